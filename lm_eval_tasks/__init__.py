@@ -1,0 +1,1 @@
+"""Benchmarks and their scores, as lm-evaluation-harness tasks."""

@@ -1,0 +1,1 @@
+"""Engines, the MathFlow pipeline and its lm-eval adapter. Knows models, never benchmarks."""
