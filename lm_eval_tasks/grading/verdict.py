@@ -1,0 +1,30 @@
+"""What the grader returns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+#: Raised whenever a change of rule can change a verdict, so that runs can be told apart.
+GRADER_VERSION = 1
+
+Status = Literal["correct", "wrong", "no_answer", "undecided"]
+Labels = Literal["letters", "numbers"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The grade of one response.
+
+    Attributes:
+        status: `undecided` means that there may be an answer, which the rules can neither accept
+            nor reject. Those are the responses worth a judge's time.
+        extracted: The answer that the response commits to, if one was found.
+        rule: Where the answer was found and what decided, such as `box/number`.
+    """
+
+    status: Status
+    extracted: str | None
+    rule: str
+
+    @property
+    def correct(self) -> bool:
+        return self.status == "correct"
