@@ -1,0 +1,1 @@
+"""Find and read data sets: files, folders, archives and the Hub."""

@@ -1,0 +1,146 @@
+"""The one seam to models: conversations in, replies out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Protocol, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from mathflow_models.images import Image
+
+Part = str | Image
+Speaker = Literal["system", "user", "assistant"]
+# JSON from a server may hold half a surrogate pair, which no UTF-8 log file could take.
+_Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Speaker
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of(cls, role: Speaker, *parts: Part) -> Self:
+        """Join neighbouring texts as paragraphs, since servers differ in how they would."""
+        joined: list[Part] = []
+        for part in parts:
+            if isinstance(part, str) and joined and isinstance(joined[-1], str):
+                joined[-1] += f"\n\n{part}" if part else ""
+            elif part:
+                joined.append(part)
+        return cls(role, tuple(joined))
+
+    def text(self, placeholder: str = "") -> str:
+        return "".join(part if isinstance(part, str) else placeholder for part in self.parts)
+
+    def to_json(self) -> dict[str, Any]:
+        content = [
+            {"text": part} if isinstance(part, str) else {"image": part.digest}
+            for part in self.parts
+        ]
+        return {"role": self.role, "content": content}
+
+    @classmethod
+    def from_json(cls, value: Mapping[str, Any]) -> Self:
+        parts = (Image(p["image"]) if "image" in p else p["text"] for p in value["content"])
+        return cls(value["role"], tuple(parts))
+
+
+def images_in(messages: Iterable[Message]) -> list[Image]:
+    return [part for message in messages for part in message.parts if isinstance(part, Image)]
+
+
+class Usage(BaseModel, frozen=True):
+    """Token counts. An unknown count is None."""
+
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Reply(BaseModel, frozen=True):
+    """What a model said, or in `error` why it said nothing."""
+
+    text: _Text = ""
+    reasoning: _Text | None = None
+    finish_reason: str | None = None
+    usage: Usage = Usage()
+    error: _Text | None = None
+
+    @property
+    def truncated(self) -> bool:
+        return self.finish_reason == "length"
+
+    @property
+    def spoken(self) -> str:
+        """The text without a leading reasoning block, closed or not."""
+        text = self.text.rpartition("</think>")[2].strip()
+        return "" if text.startswith("<think>") else text
+
+
+class Decoding(BaseModel):
+    """How to generate. The default is greedy."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    max_tokens: int = Field(4096, gt=0)
+    temperature: float = Field(0.0, ge=0)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = None
+    repetition_penalty: float | None = Field(None, gt=0)
+    seed: int | None = None
+    stop: tuple[str, ...] | None = None
+    # Passed on as they are: request fields for an API, `generate` arguments for a local model.
+    extra: dict[str, Any] | None = None
+
+    def cut_at_stop(self, reply: Reply) -> Reply:
+        ends = [end for stop in self.stop or () if (end := reply.text.find(stop)) >= 0]
+        if not ends:
+            return reply
+        return reply.model_copy(update={"text": reply.text[: min(ends)], "finish_reason": "stop"})
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: tuple[Message, ...]
+    decoding: Decoding
+    repeat: int = 0
+    """Tells apart several samples of one conversation."""
+    run_seed: int = 0
+    """The harness's seed when sampling, so that another seed draws new samples."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "messages": [message.to_json() for message in self.messages],
+            "decoding": self.decoding.model_dump(exclude_none=True),
+            "repeat": self.repeat,
+            "run_seed": self.run_seed,
+        }
+
+
+class Engine(Protocol):
+    """A model. Building one is cheap: weights load at the first `generate`."""
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """Everything about the model that changes its replies, and nothing else."""
+
+    @property
+    def batch_size(self) -> int:
+        """The most requests that one `generate` call takes."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many `generate` calls may run at once in threads; 0 for a local model."""
+
+    def check(self, *, images: bool) -> None:
+        """Raise UserError if calls are bound to fail. Makes no call and loads no weights."""
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        """Reply to requests that share their decoding, and all have images or all have none.
+
+        A fault of one request is its reply's `error`. A fault of the set-up is a UserError.
+        """
+
+    def close(self) -> None:
+        """Give back memory and connections. The engine can still be used afterwards."""

@@ -1,0 +1,7 @@
+"""Engines by name: `hf:ID_OR_FOLDER` and `openai:MODEL`."""
+
+from mathflow_models.engines.cache import ReplyCache
+from mathflow_models.engines.roles import Call, EnginePool, Role, option_names
+from mathflow_models.engines.scheduler import Job, plan, run
+
+__all__ = ["Call", "EnginePool", "Job", "ReplyCache", "Role", "option_names", "plan", "run"]

@@ -1,0 +1,243 @@
+"""`hf:ID_OR_FOLDER`: a vision or text model run in this process by transformers."""
+
+import gc
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from mathflow_models.chat import Decoding, Reply, Request, Usage
+from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
+from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import digest
+from mathflow_models.settings import Settings
+
+
+class HFOptions(Settings):
+    revision: str | None = None
+    device: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    batch_size: int = Field(8, ge=1)
+    max_length: int | None = Field(None, gt=1)
+    image_max_side: int | None = Field(None, gt=0)
+    image_splitting: bool | None = None
+    min_pixels: int | None = Field(None, gt=0)
+    max_pixels: int | None = Field(None, gt=0)
+    attn_implementation: str | None = None
+    chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
+    trust_remote_code: bool = False
+
+
+class HFEngine:
+    concurrency = 0
+
+    def __init__(self, model: str, options: HFOptions) -> None:
+        if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
+            raise UserError(
+                f"hf:{model} needs torch and transformers. In the project's folder, run: "
+                'pip install ".[hf]"'
+            )
+        folder = Path(model).expanduser()
+        self._folder = folder if folder.is_dir() else None
+        self.model, self.options = str(self._folder or model), options
+        self.batch_size = options.batch_size
+        self._network: Any = None
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        weights = (
+            {"weights": folder_fingerprint(self._folder)}
+            if self._folder
+            else {"model": self.model, "commit": self._commit}
+        )
+        unkeyed = {"revision", "device", "batch_size", "attn_implementation", "trust_remote_code"}
+        settings = self.options.model_dump(exclude=unkeyed, exclude_defaults=True)
+        return {"engine": "hf", **weights, **settings, "dtype": self._dtype}
+
+    def check(self, *, images: bool) -> None:
+        if images and not self._sees:
+            raise UserError(
+                f"hf:{self.model} is a text-only model, but it would be sent images. Let a vision "
+                "model describe them (perception=...), or choose a task without images."
+            )
+        # Reading the processor now shows a bad image option before any role spends anything.
+        _ = self._encoder
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        import torch
+
+        try:
+            replies = self._generate(requests)
+        except torch.OutOfMemoryError as error:
+            if len(requests) == 1:
+                raise UserError(
+                    f"hf:{self.model} ran out of memory on a single request. Lower "
+                    "<role>_image_max_side or <role>_max_tokens, or set <role>_device=auto."
+                ) from error
+            self.batch_size, replies = max(1, len(requests) // 2), None
+        if replies is not None:
+            return replies
+        half = len(requests) // 2
+        return self.generate(requests[:half]) + self.generate(requests[half:])
+
+    def close(self) -> None:
+        if self._network is not None:
+            import torch
+
+            self._network = None
+            gc.collect()
+            torch.cuda.empty_cache()
+
+    def _generate(self, requests: Sequence[Request]) -> list[Reply] | None:
+        """Replies, or None if the batch must be split."""
+        import torch
+
+        decoding = requests[0].decoding
+        inputs = self._encoder.encode([request.messages for request in requests])
+        width = inputs["input_ids"].shape[1]
+        room = min(decoding.max_tokens, self._context - width)
+        # A long prompt must not shorten its neighbours' replies.
+        if room < decoding.max_tokens and len(requests) > 1:
+            return None
+        if room < 1:
+            return [
+                Reply(
+                    error=f"The prompt has {width:,} tokens and does not fit the context of "
+                    f"hf:{self.model}, which is {self._context:,}. Shrink the images "
+                    "(<role>_image_splitting=false, <role>_image_max_side), lower "
+                    "perception_max_tokens, or use a model with a longer context."
+                )
+            ]
+        network = self._load()
+        if decoding.temperature:
+            torch.manual_seed(int(digest([request.to_json() for request in requests])[:15], 16))
+        inputs = inputs.to(network.device)
+        for name, tensor in inputs.items():
+            if torch.is_tensor(tensor) and tensor.is_floating_point():
+                inputs[name] = tensor.to(network.dtype)
+        with torch.inference_mode():
+            output = network.generate(**inputs, **self._arguments(decoding, room))
+        lengths = inputs["attention_mask"].sum(dim=1).tolist()
+        return [
+            decoding.cut_at_stop(self._reply(tokens, length))
+            for tokens, length in zip(output[:, width:].tolist(), lengths, strict=True)
+        ]
+
+    def _arguments(self, decoding: Decoding, room: int) -> dict[str, Any]:
+        # Each is spelt out, because a checkpoint's own defaults often sample and penalise repeats.
+        sampling = decoding.temperature > 0
+        arguments = {
+            "max_new_tokens": room,
+            "do_sample": sampling,
+            "temperature": decoding.temperature if sampling else None,
+            "top_p": (decoding.top_p or 1.0) if sampling else None,
+            "top_k": max(decoding.top_k or 0, 0) if sampling else None,
+            "repetition_penalty": decoding.repetition_penalty or 1.0,
+            "num_beams": 1,
+            "eos_token_id": self._end_tokens() or None,
+            "pad_token_id": self._encoder.tokenizer.pad_token_id,
+        }
+        if decoding.stop:
+            arguments |= {"stop_strings": list(decoding.stop), "tokenizer": self._encoder.tokenizer}
+        return arguments | (decoding.extra or {})
+
+    def _end_tokens(self) -> list[int]:
+        ends = self._network.generation_config.eos_token_id
+        ends = [*(ends if isinstance(ends, list) else [ends]), self._encoder.tokenizer.eos_token_id]
+        return sorted({end for end in ends if end is not None})
+
+    def _reply(self, tokens: list[int], prompt_tokens: int) -> Reply:
+        ends = self._end_tokens()
+        end = next((i + 1 for i, token in enumerate(tokens) if token in ends), None)
+        return Reply(
+            text=self._encoder.tokenizer.decode(tokens[:end], skip_special_tokens=True),
+            finish_reason="stop" if end else "length",
+            usage=Usage(prompt_tokens=prompt_tokens, completion_tokens=end or len(tokens)),
+        )
+
+    def _load(self) -> Any:
+        if self._network is None:
+            from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
+
+            kind = AutoModelForImageTextToText if self._sees else AutoModelForCausalLM
+            self._network = kind.from_pretrained(
+                self.model,
+                dtype=self._dtype,
+                device_map=self._device,
+                attn_implementation=self.options.attn_implementation,
+                **self._source,
+            ).eval()
+        return self._network
+
+    @cached_property
+    def _commit(self) -> str | None:
+        return None if self._folder else hub_commit(self.model, self.options.revision)
+
+    @property
+    def _source(self) -> dict[str, Any]:
+        return {
+            "revision": self.options.revision or "main",
+            "trust_remote_code": self.options.trust_remote_code,
+        }
+
+    @cached_property
+    def _device(self) -> str:
+        import torch
+
+        chosen = self.options.device
+        if chosen and chosen.startswith("cuda") and not torch.cuda.is_available():
+            raise UserError(f"The device {chosen} was asked for, but torch finds no GPU. Use cpu.")
+        return chosen or ("cuda" if torch.cuda.is_available() else "cpu")
+
+    @cached_property
+    def _dtype(self) -> str:
+        import torch
+
+        if self.options.dtype != "auto":
+            return self.options.dtype
+        # Half precision is slower than float32 on most CPUs.
+        if self._device == "cpu" or not torch.cuda.is_available():
+            return "float32"
+        return "bfloat16" if torch.cuda.is_bf16_supported() else "float16"
+
+    @cached_property
+    def _config(self) -> Any:
+        from transformers import AutoConfig
+
+        config = AutoConfig.from_pretrained(self.model, **self._source)
+        if config.is_encoder_decoder:
+            raise UserError(f"hf:{self.model} is an encoder-decoder model. Use a chat model.")
+        return config
+
+    @cached_property
+    def _sees(self) -> bool:
+        return getattr(self._config, "vision_config", None) is not None
+
+    @cached_property
+    def _context(self) -> int:
+        trained = getattr(self._config.get_text_config(), "max_position_embeddings", None)
+        return int(self.options.max_length or trained or self._encoder.tokenizer.model_max_length)
+
+    @cached_property
+    def _encoder(self) -> PromptEncoder:
+        from transformers import AutoProcessor, AutoTokenizer
+
+        options = self.options
+        kind = AutoProcessor if self._sees else AutoTokenizer
+        pixels = options.model_dump(include={"min_pixels", "max_pixels"}, exclude_none=True)
+        processor = kind.from_pretrained(self.model, **self._source, **pixels)
+        images = getattr(processor, "image_processor", None)
+        if pixels and not hasattr(images, "merge_size"):
+            raise UserError(f"hf:{self.model} has no pixel budget. Use <role>_image_max_side.")
+        if options.image_splitting is not None:
+            if images is not None and hasattr(images, "do_image_splitting"):
+                images.do_image_splitting = options.image_splitting
+            elif self._sees:
+                raise UserError(
+                    f"hf:{self.model} has no switch for splitting. Use <role>_image_max_side."
+                )
+        return PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)

@@ -1,0 +1,95 @@
+"""A role is an engine with a purpose and its own decoding: inference, perception or a judge."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mathflow_models.chat import Decoding, Engine, Message, Request
+from mathflow_models.engines.hf import HFEngine, HFOptions
+from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.settings import Settings, parse_settings, unknown_option
+
+_KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
+    "hf": (HFOptions, HFEngine),
+    "openai": (OpenAIOptions, OpenAIEngine),
+}
+_DECODING_OPTIONS = Decoding.model_fields.keys() - {"stop", "extra"}
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    name: str
+    spec: str
+    engine: Engine
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """Decoding options that the user set for this role. They win over a task's."""
+    run_seed: int = 0
+
+    def decoding(self, wanted: Decoding | None = None) -> Decoding:
+        return (wanted or Decoding()).model_copy(update=self.chosen)
+
+    def call(self, messages: Sequence[Message], decoding: Decoding, repeat: int = 0) -> "Call":
+        seed = self.run_seed if decoding.temperature and decoding.seed is None else 0
+        return Call(self, Request(tuple(messages), decoding, repeat, seed))
+
+    def describe(self) -> dict[str, Any]:
+        """For results files."""
+        return {"spec": self.spec, "identity": dict(self.engine.identity), **self.chosen}
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    role: Role
+    request: Request
+
+
+def option_names(spec: object = None) -> set[str]:
+    """The options of a role on the engine `spec`, or on any engine."""
+    kinds = [_KINDS[_split(spec)[0]]] if spec else _KINDS.values()
+    return _DECODING_OPTIONS.union(*(options.model_fields for options, _ in kinds))
+
+
+class EnginePool:
+    """Builds roles. Roles that name the same model share one engine, so it loads once."""
+
+    def __init__(self, defaults: Mapping[str, Any] | None = None, run_seed: int = 0) -> None:
+        self._defaults, self._run_seed = defaults or {}, run_seed
+        self._engines: dict[tuple[str, str], Engine] = {}
+
+    def role(self, name: str, spec: object, options: Mapping[str, Any], prefix: str = "") -> Role:
+        prefix = prefix or f"{name}_"
+        kind, model = _split(spec)
+        settings_type, engine_type = _KINDS[kind]
+        for option in sorted(options.keys() - option_names(spec)):
+            if option in option_names():
+                raise UserError(f"{prefix}{option} does not apply to {kind}: engines. Remove it.")
+            raise unknown_option(prefix + option, [prefix + known for known in option_names(spec)])
+        decoding = parse_settings(
+            Decoding, {k: v for k, v in options.items() if k in _DECODING_OPTIONS}, prefix
+        )
+        values = {**self._defaults, **options}
+        settings = parse_settings(
+            settings_type,
+            {k: v for k, v in values.items() if k in settings_type.model_fields},
+            prefix,
+        )
+        key = (f"{kind}:{model}", settings.model_dump_json())
+        if key not in self._engines:
+            self._engines[key] = engine_type(model, settings)
+        chosen = decoding.model_dump(exclude_unset=True)
+        return Role(name, key[0], self._engines[key], chosen, self._run_seed)
+
+    def close(self) -> None:
+        for engine in self._engines.values():
+            engine.close()
+
+
+def _split(spec: object) -> tuple[str, str]:
+    kind, _, model = str(spec).strip().partition(":")
+    if kind not in _KINDS or not model:
+        raise UserError(
+            f"{spec!r} names no engine.{suggestion(kind, _KINDS)} "
+            "Write hf:ID_OR_FOLDER for a local model, or openai:MODEL for an API or a vLLM server."
+        )
+    return kind, model

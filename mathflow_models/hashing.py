@@ -1,0 +1,13 @@
+"""Stable hashes of JSON values, for cache keys and for naming what a score came from."""
+
+import hashlib
+import json
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def fingerprint(value: object) -> str:
+    """A digest short enough to read in a results file."""
+    return digest(value)[:16]

@@ -1,0 +1,151 @@
+"""The one image type, and the only place where image files are decoded.
+
+An `Image` is just the SHA-256 of a file's bytes. The bytes wait in a store under the cache, so
+documents, requests and logs stay small, and pixels exist only while a model reads them.
+"""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import PIL.Image
+from PIL import ExifTags, ImageOps
+
+from mathflow_models.errors import UserError
+from mathflow_models.storage import cache_folder, write_whole
+
+MAX_BYTES = 64 * 2**20
+MAX_PIXELS = 80_000_000
+# Pillow hands some other formats (EPS) to external programs, which data must never reach.
+_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    digest: str
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The image") -> Self:
+        """Check that `data` is a whole image and keep it in the store."""
+        _check_size(len(data), name)
+        image = cls(hashlib.sha256(data).hexdigest())
+        # Only images that decoded are stored, so a known one needs no second check.
+        if not (image.path.is_file() and image.path.stat().st_size == len(data)):
+            _decode(data, name)
+            write_whole(image.path, data)
+        return image
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        try:
+            _check_size(path.stat().st_size, str(path))
+            data = path.read_bytes()
+        except OSError as error:
+            raise UserError(f"Cannot read the image {path}: {error.strerror}.") from error
+        return cls.from_bytes(data, str(path))
+
+    @classmethod
+    def from_pil(cls, picture: PIL.Image.Image) -> Self:
+        return cls.from_bytes(_png(_upright_on_white(picture)))
+
+    @property
+    def path(self) -> Path:
+        return cache_folder() / "images" / self.digest[:2] / self.digest
+
+    def read(self) -> bytes:
+        """The original file's bytes."""
+        try:
+            data = self.path.read_bytes()
+        except OSError as error:
+            raise UserError(
+                f"The image {self.digest} is not in the store at {self.path.parents[1]}. "
+                "Set MATHFLOW_CACHE to the cache of the run that used it."
+            ) from error
+        if hashlib.sha256(data).hexdigest() != self.digest:
+            self.path.unlink(missing_ok=True)
+            raise UserError(
+                f"The stored image {self.path} was damaged and has been removed. "
+                "Run the evaluation again to restore it."
+            )
+        return data
+
+    def open(self, max_side: int | None = None) -> PIL.Image.Image:
+        """Upright RGB pixels on white, shrunk to `max_side` if they are larger."""
+        picture = _upright_on_white(_decode(self.read(), self.digest))
+        if max_side:
+            picture.thumbnail((max_side, max_side), PIL.Image.Resampling.LANCZOS)
+        return picture
+
+    def encoded(self, max_side: int | None = None) -> tuple[str, bytes]:
+        """A media type and a file that any decoder reads as the pixels of `open`."""
+        data = self.read()
+        header = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+        if (
+            header.format in ("PNG", "JPEG")
+            and header.mode == "RGB"
+            and not header.has_transparency_data
+            and max(header.size) <= (max_side or MAX_PIXELS)
+            and not _is_turned(header, data)
+        ):
+            return f"image/{header.format.lower()}", data
+        return "image/png", _png(self.open(max_side))
+
+
+def _is_turned(header: PIL.Image.Image, data: bytes) -> bool:
+    # Asking a PNG for its EXIF decodes every pixel, so first look for a chunk that could hold it.
+    if header.format == "PNG" and not any(mark in data for mark in (b"eXIf", b"exif", b"xmp")):
+        return False
+    return bool(header.getexif().get(ExifTags.Base.Orientation, 1) != 1)
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise UserError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MB. Shrink it.")
+
+
+def _decode(data: bytes, name: str) -> PIL.Image.Image:
+    too_large = f"{name} has more than the limit of {MAX_PIXELS:,} pixels. Shrink it."
+    try:
+        picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+        if picture.width * picture.height <= MAX_PIXELS:
+            picture.load()
+            return picture
+    except PIL.Image.DecompressionBombError:
+        pass
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise UserError(
+            f"{name} is damaged, or is not one of {', '.join(_FORMATS)}. Replace the file."
+        ) from error
+    raise UserError(too_large)
+
+
+def _upright_on_white(picture: PIL.Image.Image) -> PIL.Image.Image:
+    picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith("I") or picture.mode == "F":
+        picture = _to_eight_bits(picture)
+    if picture.has_transparency_data:
+        white = PIL.Image.new("RGBA", picture.size, "white")
+        picture = PIL.Image.alpha_composite(white, picture.convert("RGBA"))
+    picture = picture.convert("RGB")
+    picture.info.clear()
+    return picture
+
+
+def _to_eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
+    """Scale deep greys. Pillow's own conversion clips them, which turns dark grey to white."""
+    import numpy as np
+
+    levels = np.asarray(picture, dtype=np.float64)
+    full = next((top for top in (1, 255, 65535) if levels.max() <= top), levels.max())
+    grey = np.rint(levels.clip(0) * (255 / full)).astype(np.uint8)
+    if isinstance(clear := picture.info.get("transparency"), int):
+        grey[levels == clear] = 255
+    return PIL.Image.fromarray(grey)
+
+
+def _png(picture: PIL.Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, "PNG", compress_level=3)
+    return buffer.getvalue()

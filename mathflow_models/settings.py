@@ -1,0 +1,47 @@
+"""Turn flat user options into checked, frozen settings."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from mathflow_models.errors import UserError, suggestion
+
+
+class Settings(BaseModel):
+    # The harness turns `revision=123` into a number before we see it.
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def is_off(value: object) -> bool:
+    """Whether a value means "none", in any of the forms that the harness may deliver."""
+    return value is None or str(value).lower() in ("none", "off", "false")
+
+
+def unknown_option(name: str, known: Iterable[str], advice: str = "") -> UserError:
+    if name.endswith(("api_key", "_token", "_secret")) and not name.endswith("max_token"):
+        return UserError(
+            f"{name} is not accepted, because the harness writes options into its results file. "
+            "Put the key in an environment variable and name that with <role>_api_key_env."
+        )
+    return UserError(f"Unknown option {name}.{suggestion(name, known)} {advice}".strip())
+
+
+def parse_settings(kind: type[_Model], values: Mapping[str, Any], prefix: str = "") -> _Model:
+    """Build `kind`, naming a bad option as the user typed it."""
+    try:
+        return kind.model_validate(dict(values))
+    except ValidationError as error:
+        faults = [
+            f"Bad value for {prefix}{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        ]
+        raise UserError(". ".join(dict.fromkeys(faults)) + ".") from None
+
+
+def with_prefix(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """The options that start with `prefix`, without it."""
+    return {key.removeprefix(prefix): v for key, v in values.items() if key.startswith(prefix)}
