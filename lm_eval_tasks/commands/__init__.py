@@ -1,0 +1,1 @@
+"""Subcommands of `mathflow`. Each imports its machinery only when it runs."""

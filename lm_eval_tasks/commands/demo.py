@@ -1,0 +1,36 @@
+"""`mathflow demo`: a small real run."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_MODEL_ARGUMENTS = (
+    "perception=hf:HuggingFaceTB/SmolVLM-256M-Instruct",
+    "perception_image_splitting=false",
+    "perception_max_tokens=48",
+    "inference=hf:HuggingFaceTB/SmolLM2-360M-Instruct",
+    "inference_max_tokens=96",
+)
+_CAUTION = (
+    "These tiny models score near chance, and the problems are generated samples, not FlowVerse. "
+    "The run shows the machinery; docs/models.md suggests models for real use."
+)
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="Where the results and samples go.")] = Path("runs"),
+) -> None:
+    """Run two tiny models through the pipeline on sample problems."""
+    arguments = [
+        *("--model", "mathflow", "--model_args", ",".join(_MODEL_ARGUMENTS)),
+        *("--tasks", "flowverse_*", "--metadata", "flowverse_data=sample", "cot_steps=sample"),
+        *("--limit", "2", "--output_path", str(out), "--log_samples"),
+    ]
+    print(f"{_CAUTION}\n\n$ {shlex.join(['lm_eval', *arguments])}\n", flush=True)
+    if status := subprocess.call([sys.executable, "-m", "lm_eval", *arguments]):
+        raise typer.Exit(status)
+    print(f"{_CAUTION}\nEvery description, prompt, reply and verdict is logged under {out}/.")

@@ -1,0 +1,48 @@
+"""`mathflow solve`: one problem through the pipeline."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mathflow_models.errors import UserError
+
+
+def solve(
+    images: Annotated[list[Path], typer.Argument(help="The problem's diagram or diagrams.")],
+    question: Annotated[str, typer.Option(help="The problem's text, with any options.")],
+    inference: Annotated[str | None, typer.Option(help="The engine that solves.")] = None,
+    perception: Annotated[str | None, typer.Option(help="The engine that describes.")] = None,
+    model_args: Annotated[
+        str, typer.Option("--model_args", "--model-args", help="Any options, as for lm_eval.")
+    ] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole trace.")] = False,
+) -> None:
+    """Solve one problem, showing EI, RP and the answer."""
+    from lm_eval.utils import simple_parse_args_string
+
+    from mathflow_models.adapter import MathFlow
+    from mathflow_models.images import Image
+    from mathflow_models.prompt import Prompt
+
+    engines = {"inference": inference, "perception": perception}
+    model = MathFlow(**simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v})
+    closing = 'Reason step by step. Then end with a line "Answer: " followed by the final answer.'
+    prompt = Prompt((*map(Image.from_file, images), question), closing)
+    [trace] = model.solve_all(lambda: iter([model.pipeline.solve(prompt)]))
+    if as_json:
+        print(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2))
+    else:
+        seen = trace.perception
+        for title, text in [
+            ("EI (read from the diagram)", seen.ei if seen else None),
+            ("RP (derived from it)", seen.rp if seen else None),
+            ("Answer", None if trace.reply.error else trace.reply.text.strip()),
+        ]:
+            if text is not None:
+                # A model's control characters must not drive the terminal.
+                shown = "".join(c for c in text if c.isprintable() or c in "\n\t\u200c")
+                print(f"== {title}\n{shown}\n")
+    if trace.reply.error:
+        raise UserError(trace.reply.error)

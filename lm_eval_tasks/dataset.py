@@ -1,0 +1,65 @@
+"""A loaded data set, with everything that was wrong or odd about it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
+
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError
+from mathflow_models.errors import UserError
+
+
+class HasId(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+Problem = TypeVar("Problem", bound=HasId)
+
+
+@dataclass
+class DataSet(Generic[Problem]):
+    source: str
+    pictures: Pictures
+    sample: bool = False
+    """Generated problems, whose scores must never pass for the benchmark's."""
+    problems: list[Problem] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """Each stops a run."""
+    notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """What a run tolerates, with the ids of the problems concerned."""
+
+    def read(self, rows: Iterable[Row], parse: Callable[[Row], Problem | None]) -> None:
+        """Add a problem for each row; `parse` returns None for one that is left out."""
+        places: dict[str, str] = {}
+        for row in rows:
+            try:
+                if (problem := parse(row)) is None:
+                    continue
+                if problem.id in places:
+                    raise RowError(f"the id {problem.id} is also used by {places[problem.id]}")
+                places[problem.id] = row.where
+                self.problems.append(problem)
+            except RowError as error:
+                self.faults.append(f"{row.where}: {error}")
+        if not self.problems and not self.faults:
+            self.faults.append("it holds no usable problem")
+
+    def described_notes(self, most: int | None = 5) -> list[str]:
+        return [
+            f"{len(ids)} {'problem' if len(ids) == 1 else 'problems'} {note}: "
+            + ", ".join(ids[:most])
+            + (", ..." if ids[:most] != ids else "")
+            for note, ids in self.notes.items()
+        ]
+
+
+def refuse(source: str, faults: Sequence[str]) -> None:
+    if faults:
+        shown = "".join(f"\n  {fault}" for fault in faults[:10])
+        more = f"\n  ... and {len(faults) - 10} more" if len(faults) > 10 else ""
+        raise UserError(
+            f"Cannot use {source}:{shown}{more}\n"
+            "Nothing was generated. `mathflow data check SOURCE` lists every fault."
+        )

@@ -1,0 +1,1 @@
+"""FlowVerse: six versions of each problem, scored by accuracy and CoT-E."""

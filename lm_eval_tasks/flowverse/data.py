@@ -1,0 +1,144 @@
+"""Read FlowVerse records. The layout is inferred from the authors' scripts: see docs/data.md."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
+from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.sources.archives import build_once
+from lm_eval_tasks.sources.discovery import find_rows
+from lm_eval_tasks.sources.locations import locate
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError, is_absent
+from mathflow_models.storage import cache_folder
+
+SAMPLE_SIZE = 30
+TEXT_FIELDS = ("DI", "IP", "EC1", "EC2", "only_question", "question", "fully_question")
+IMAGE_FIELDS = ("img_1", "img_5", "img_6")
+_RAW_IMAGE_FIELDS = ("img_raw", "raw_image", "raw_img", "img_0", "img", "image")
+
+
+@dataclass(frozen=True)
+class FlowVerseProblem:
+    id: str
+    texts: dict[str, str]
+    """By field name; empty where absent."""
+    images: dict[str, Any]
+    """Unread image fields, with `raw` for the unmodified problem's."""
+    choices: list[str]
+    answer: str
+    gold_indices: tuple[int, ...] | None
+    steps: list[str]
+    analysis: str
+    generated: bool
+    tags: dict[str, Any]
+
+
+def sample_folder() -> Path:
+    folder = cache_folder() / "generated" / f"problems-{GENERATOR_VERSION}-{SAMPLE_SIZE}"
+    return build_once(folder, lambda out: write_problems(out, SAMPLE_SIZE, seed=0))
+
+
+def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
+    place = sample_folder() if source == "sample" else locate(source, "flowverse_data")
+    rows, folder = find_rows(place, ("only_question", "answer"))
+    roots = [folder, place] if place.is_dir() else [folder]
+    pictures = Pictures(
+        [locate(images, "flowverse_images")] if images else roots,
+        (row.get(name) for row in rows for name in (*IMAGE_FIELDS, *_RAW_IMAGE_FIELDS)),
+        "Name the images' folder or archive with flowverse_images=PATH.",
+    )
+    data = DataSet[FlowVerseProblem](source, pictures)
+    # A field that no record has means another layout, and would empty a version without a word.
+    expected = (*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "solution")
+    if missing := [name for name in expected if not any(name in row for row in rows)]:
+        found = ", ".join(map(str, rows[0].fields))
+        data.faults.append(
+            f"no record has {', '.join(missing)} (the first has {found}). Rename the fields, or "
+            'add them with the value "None"'
+        )
+    data.read(rows, partial(_problem, notes=data.notes))
+    data.sample = any(problem.generated for problem in data.problems)
+    return data
+
+
+def _problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | None:
+    name = row.text("id") or row.key
+    if not name:
+        raise RowError("it has no id")
+    if (answer := _answer(row)) is None:
+        notes["left out for having no answer"].append(name)
+        return None
+    texts = {field: "" if row.get(field) is None else row.text(field) for field in TEXT_FIELDS}
+    images = {field: row.get(field) for field in IMAGE_FIELDS}
+    images["raw"] = row.get(*_RAW_IMAGE_FIELDS, "img_1")
+    if not any(texts.values()):
+        raise RowError("it has no text at all")
+    choices = _choices(row)
+    gold_indices = resolve_gold(answer, choices) if choices else None
+    steps = [step for step in row.texts("solution") if not is_absent(step)]
+    multiple_choice = re.sub("[^a-z]", "", row.text("question_type").lower()).startswith("multi")
+    oddities = {
+        "whose answer names no option, graded against its text": choices and not gold_indices,
+        "marked as multiple choice but without options": multiple_choice and not choices,
+        "without only_question": not texts["only_question"],
+        "without question, given DI, EI and OQ in flowverse_raw": not texts["question"],
+        "without fully_question, given Text Centric's text in Text Plus": not texts[
+            "fully_question"
+        ],
+        "without solution steps, whose cot_e is their accuracy": not steps,
+    } | {f"without {field}, asked with no image": images[field] is None for field in IMAGE_FIELDS}
+    for note in (note for note, applies in oddities.items() if applies):
+        notes[note].append(name)
+    chinese = re.search(r"[\u4e00-\u9fff]", "".join(texts.values()))
+    tags = {key: row.text(key) for key in ("subject", "subfield") if row.get(key)} | {
+        "language": "zh" if chinese else "en",
+        "question_type": "multi_choice" if choices else "free_form",
+    }
+    return FlowVerseProblem(
+        id=name,
+        texts=texts,
+        images=images,
+        choices=choices,
+        answer=answer,
+        gold_indices=gold_indices,
+        steps=steps,
+        analysis="\n".join(row.texts("analyse")),
+        generated=row.get("generated") is not None,
+        tags=tags,
+    )
+
+
+def _answer(row: Row) -> str | None:
+    if "answer" not in row:
+        raise RowError('it has no answer field. Write "None" to leave the problem out')
+    value = row.get("answer")
+    if isinstance(value, list):
+        return ", ".join(part for part in row.texts("answer") if not is_absent(part)) or None
+    return None if value is None else row.text("answer")
+
+
+def _choices(row: Row) -> list[str]:
+    choices = row.texts("choices")
+    if isinstance(row.get("choices"), dict):  # Lettered by its keys, in whatever order they came.
+        keys = [str(key).upper() for key in row.get("choices")]
+        choices = [choice for _, choice in sorted(zip(keys, choices, strict=True))]
+    while choices and not choices[-1]:
+        choices.pop()
+    # A lone or leading "None" marks a free-form problem. Later in the list it is an option.
+    if not choices or is_absent(choices[0]):
+        return []
+    if len(choices) == 1:
+        choices = split_choices(f"\n{choices[0]}")[1]
+    if not 2 <= len(choices) <= len(ascii_uppercase):
+        raise RowError("choices should be a list of 2 to 26 options, or None")
+    labelled = [
+        re.match(rf"(?:[(（]{letter}[)）]|{letter}\s*[.．、:：)）])\s*(.+)", choice, re.DOTALL)
+        for letter, choice in zip(ascii_uppercase, choices, strict=False)
+    ]
+    return [found[1] for found in labelled if found] if all(labelled) else choices

@@ -1,0 +1,1 @@
+"""The glue between benchmarks and lm-evaluation-harness."""

@@ -1,0 +1,93 @@
+"""What surrounds the harness's `evaluate` when some of the tasks are ours."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from lm_eval.evaluator_utils import _handle_back_comp
+
+from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.grading.judge_answers import check_judge
+from lm_eval_tasks.harness.stock import StockBackend
+from lm_eval_tasks.harness.task import BenchmarkTask, Shared
+from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
+from mathflow_models.adapter import MathFlow
+
+
+def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    lm, loaded = arguments["lm"], arguments["task_dict"]
+    groups, tasks = (
+        (loaded.get("groups", {}), loaded["tasks"])
+        if "tasks" in loaded
+        else _handle_back_comp(loaded)
+    )
+    ours = [task for task in tasks.values() if isinstance(task, BenchmarkTask)]
+    if not ours:
+        return evaluate(**arguments)
+    judges = share_and_gather_judges(ours)
+
+    def check_judges() -> None:
+        for judge, images in judges.items():
+            check_judge(judge, images=images)
+
+    if isinstance(lm, MathFlow):
+        lm.before_generating = check_judges
+    elif not getattr(lm, "replays", False):
+        chat = bool(arguments.get("apply_chat_template"))
+        arguments = arguments | {"lm": StockBackend(lm, chat, check_judges)}
+    try:
+        results = evaluate(**arguments)
+    finally:
+        for judge in judges:
+            judge.role.engine.close()
+        if isinstance(lm, MathFlow):
+            lm.before_generating = lambda: None
+    for group in groups.values() if results else ():
+        members = group.get_all_tasks()
+        if group.has_aggregation and all(isinstance(task, BenchmarkTask) for task in members):
+            row = _corrected_row(results["results"][group.name], group, members, lm.world_size)
+            results["results"][group.name], results["groups"][group.name] = row, dict(row)
+            results["versions"][group.name] = max(task.VERSION for task in members)
+    return results
+
+
+def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]:
+    """Let tasks load things once between them. Returns each judge, and whether it needs eyes."""
+    shared = Shared()
+    judges: dict[Judge, bool] = {}
+    for task in tasks:
+        task.shared = shared
+        if judge := task.judge:
+            judges[judge] = judges.get(judge, False) or task.benchmark.judge_sees_images
+    return judges
+
+
+def _corrected_row(
+    row: Mapping[str, Any], group: Any, tasks: Sequence[BenchmarkTask], processes: int
+) -> dict[str, Any]:
+    """The harness takes a group's tasks as independent, which makes its error far too small."""
+    row = dict(row)
+    for caveat in dict.fromkeys(filter(None, (task.origin["caveat"] for task in tasks))):
+        row["alias"] += f" ({caveat})"
+    for config in group.aggregate_metric_list:
+        name = config.metric
+        for filter_name in {task.filter_name for task in tasks}:
+            columns = [
+                {
+                    task.benchmark.cluster(task.records[problem]): metrics[name]
+                    for problem, metrics in task.metrics.items()
+                    if name in metrics
+                }
+                for task in tasks
+                if task.filter_name == filter_name
+            ]
+            values = [value for column in columns for value in column.values()]
+            if not values:
+                continue
+            stderr = None
+            # With several processes, this one has seen only its own share of the problems.
+            if processes == 1 and isinstance(values[0], Share):
+                row[f"{name},{filter_name}"] = pooled([v for v in values if isinstance(v, Share)])
+            elif processes == 1:
+                stderr = clustered_stderr(list(filter(None, columns)), config.weight_by_size)
+            row[f"{name}_stderr,{filter_name}"] = "N/A" if stderr is None else stderr
+    return row

@@ -1,0 +1,277 @@
+"""Any of our benchmarks as an lm-eval task: one document, several requests, lazy images."""
+
+import logging
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
+from itertools import groupby, islice
+from typing import Any, NoReturn
+
+from lm_eval.api.instance import Instance
+from lm_eval.api.metrics import bypass_agg, mean
+from lm_eval.api.task import Task
+from lm_eval.config.task import TaskConfig
+
+from lm_eval_tasks import plugin
+from lm_eval_tasks.benchmark import Benchmark, Posed
+from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.grading import judge_answers
+from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.metrics import Share, pooled
+from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.sources.rows import RowError
+from mathflow_models.chat import Message, Reply
+from mathflow_models.errors import UserError
+from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES, read_decoding
+from mathflow_models.hashing import fingerprint
+from mathflow_models.prompt import PromptText, Trace, TracedText
+
+logger = logging.getLogger(__name__)
+
+_LOWER_IS_BETTER = ("unscored", "undecided", "truncated")
+_NO_DIRECTION = ("err_", "cat_", "bypass")
+
+
+@dataclass
+class Shared:
+    """What the tasks of one evaluation load once between them."""
+
+    data: dict[Hashable, DataSet[Any]] = field(default_factory=dict)
+    judges: dict[str, Judge | None] = field(default_factory=dict)
+
+
+class BenchmarkTask(Task):  # type: ignore[misc]
+    """Named by a YAML file's `class`, beside `benchmark` and `variant`."""
+
+    OUTPUT_TYPE = "generate_until"
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        plugin.install()  # In case the task was found through --include_path.
+        settings = {k: v for k, v in config.items() if k not in ("class", "benchmark", "variant")}
+        self.options = TaskOptions.from_metadata(settings["metadata"])
+        self.benchmark: Benchmark[Any] = config["benchmark"](config["variant"], self.options)
+        self.VERSION = self.benchmark.version
+        # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
+        decoding = {"until": [], "max_gen_toks": self.benchmark.max_tokens, "temperature": 0.0}
+        decoding |= settings.pop("generation_kwargs", {})
+        self._config = TaskConfig(**settings, generation_kwargs=decoding, num_fewshot=0)
+        if self.config.repeats != 1:
+            raise UserError(f"{self.task_name} takes no repeats. Run it with several seeds.")
+        self.shared = Shared()
+        self.predict_only = False
+        self.origin: dict[str, Any] = {}
+        self.records: dict[str, Record] = {}
+        self.metrics: dict[str, dict[str, float]] = {}
+        self._instances: list[Instance] = []
+        self._posed: dict[int, Posed] = {}
+
+    @cached_property
+    def data(self) -> DataSet[Any]:
+        key = (self.benchmark.data_name, self.options.model_dump_json())
+        if key not in self.shared.data:
+            self.shared.data[key] = data = self.benchmark.load()
+            refuse(data.source, data.faults)
+            for note in data.described_notes():
+                logger.warning("%s: %s", data.source, note)
+        return self.shared.data[key]
+
+    @property
+    def judge(self) -> Judge | None:
+        if self.predict_only:
+            return None
+        key = self.options.model_dump_json(include={"judge", "judge_options", "judge_attempts"})
+        if key not in self.shared.judges:
+            self.shared.judges[key] = Judge.from_options(self.options)
+        return self.shared.judges[key]
+
+    def has_training_docs(self) -> bool:
+        return False
+
+    has_validation_docs = has_training_docs
+
+    def has_test_docs(self) -> bool:
+        return True
+
+    def test_docs(self) -> list[dict[str, Any]]:
+        return [{"id": problem.id} for problem in self.data.problems]
+
+    def doc_iterator(
+        self,
+        *,
+        rank: int = 0,
+        limit: int | None = None,
+        world_size: int = 1,
+        samples: Sequence[int] | None = None,
+    ) -> Iterator[tuple[int, dict[str, Any]]]:
+        docs = self.test_docs()
+        chosen = (docs[index] for index in self._select(limit, samples))
+        return islice(enumerate(chosen), rank, None, world_size)
+
+    def build_all_requests(
+        self,
+        *,
+        limit: int | None = None,
+        samples: Sequence[int] | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        system_instruction: str | None = None,
+        **_: object,  # `--cache_requests` would serve prompts made with other options.
+    ) -> None:
+        read_decoding(self.config.generation_kwargs)
+        posed = self._pose(self._select(limit, samples))
+        self._record_origin(posed)
+        self._posed = dict(islice(enumerate(posed), rank, None, world_size))
+        if not self._posed:
+            raise UserError(f"{self.task_name} has fewer problems than there are processes.")
+        self._instances = [
+            request
+            for doc_id, problem in self._posed.items()
+            for request in self._requests(doc_id, problem, system_instruction)
+        ]
+
+    def apply_filters(self) -> None:
+        """Runs once, with every response in hand, so the judge's calls go out together."""
+        for doc_id, requests in groupby(self._instances, key=lambda request: request.doc_id):
+            record = self._record(doc_id, list(requests))
+            self.records[record.id] = record
+        for request in self._instances:
+            request.filtered_resps[self.filter_name] = str(request.resps[0])
+        if self.predict_only:
+            self.metrics = {name: {"bypass": 0.0} for name in self.records}
+        else:
+            scores = self.benchmark.score(list(self.records.values()), self.judge)
+            self.metrics = dict(zip(self.records, scores, strict=True))
+
+    def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
+        # What is written into `doc` here is logged as real JSON.
+        doc.update(self.records[doc["id"]].model_dump())
+        return self.metrics[doc["id"]]
+
+    @property
+    def filter_name(self) -> str:
+        return "sample" if self.origin["data"]["sample"] else "none"
+
+    def aggregation(self) -> dict[str, Callable[..., float]]:
+        if self.predict_only:
+            return {"bypass": bypass_agg}
+        values = {name: v for metrics in self.metrics.values() for name, v in metrics.items()}
+        return {name: pooled if isinstance(v, Share) else mean for name, v in values.items()}
+
+    def higher_is_better(self) -> dict[str, bool]:
+        names = (name for name in self.aggregation() if not name.startswith(_NO_DIRECTION))
+        return {name: name not in _LOWER_IS_BETTER for name in names}
+
+    def override_metric(self, metric_name: str) -> None:
+        self.predict_only = True
+
+    def set_config(self, key: str, value: Any, update: bool = False) -> None:
+        if key == "generation_kwargs":
+            # Stock backends disagree on which spelling of the limit wins, so keep just one.
+            value = {"max_gen_toks" if k in TOKEN_LIMIT_NAMES else k: v for k, v in value.items()}
+        super().set_config(key, value, update)
+
+    def dump_config(self) -> dict[str, Any]:
+        config: dict[str, Any] = super().dump_config()
+        config["metadata"]["mathflow"] = self.origin
+        if caveat := self.origin.get("caveat"):
+            config["task_alias"] = f"{config.get('task_alias', self.task_name)} ({caveat})"
+        return config
+
+    def doc_to_target(self, doc: Mapping[str, Any]) -> str:
+        return str(doc["item"]["gold"])
+
+    def doc_to_text(self, *_: object, **__: object) -> NoReturn:
+        raise NotImplementedError("A problem has several prompts: see build_all_requests.")
+
+    construct_requests = doc_to_text
+
+    def _select(self, limit: int | None, samples: Sequence[int] | None) -> Sequence[int]:
+        """Keeps the order of `--samples`, by which the harness numbers its rows."""
+        everything = range(len(self.test_docs()))
+        if samples and (len(set(samples)) < len(samples) or not set(samples) <= set(everything)):
+            raise UserError(
+                f"--samples for {self.task_name} must be distinct and below {len(everything)}."
+            )
+        return samples or everything[: int(limit) if limit else None]
+
+    def _pose(self, indices: Sequence[int]) -> list[Posed]:
+        posed, faults = [], []
+        for problem in (self.data.problems[index] for index in indices):
+            try:
+                posed.append(self.benchmark.pose(problem, self.data))
+            except RowError as error:
+                faults.append(f"problem {problem.id}: {error}")
+        refuse(self.data.source, faults)
+        return posed
+
+    def _requests(self, doc_id: int, posed: Posed, system: str | None) -> Iterator[Instance]:
+        doc = {"id": posed.id, "item": posed.item.model_dump()}
+        for index, ask in enumerate(posed.asks):
+            prompt = ask.prompt
+            if system:
+                ours = [part for message in prompt.history for part in message.parts]
+                prompt = replace(prompt, history=(Message.of("system", system, *ours),))
+            images = {"visual": [image.digest for image in prompt.images]}
+            arguments = (PromptText.of(prompt), dict(self.config.generation_kwargs), images)
+            yield Instance("generate_until", doc, arguments, index, (self.task_name, doc_id, 1))
+
+    def _record(self, doc_id: int, requests: Sequence[Instance]) -> Record:
+        posed = self._posed[doc_id]
+        record = Record(id=posed.id, item=posed.item, attempts=[])
+        for ask, request in zip(posed.asks, requests, strict=True):
+            # Any later response is padding that evens out the ranks.
+            text = request.resps[0]
+            trace = (
+                text.trace
+                if isinstance(text, TracedText)
+                else Trace.of(request.args[0].prompt.messages(), Reply(text=text))
+            )
+            record.perception = trace.perception
+            record.attempts.append(
+                Attempt(
+                    step=ask.step,
+                    hint_states_answer=ask.hint_states_answer,
+                    prompt=trace.prompt,
+                    reply=trace.reply,
+                )
+            )
+        return record
+
+    def _record_origin(self, posed: Sequence[Posed]) -> None:
+        benchmark, data = self.benchmark, self.data
+        items = [problem.item for problem in posed]
+        self.origin = {
+            "benchmark": benchmark.name,
+            "variant": benchmark.variant,
+            "prompt_hash": fingerprint(benchmark.wording()),
+            "data": {
+                "source": data.source,
+                "sample": data.sample,
+                "problems": len(data.problems),
+                "evaluated": len(posed),
+                "fingerprint": fingerprint([(p.id, p.item.model_dump()) for p in posed]),
+                "notes": dict(data.notes),
+            },
+            "caveat": benchmark.caveat(items),
+            **benchmark.describe(items),
+            **self._marking(),
+        }
+
+    def _marking(self) -> dict[str, Any]:
+        """The part of the origin that rescoring replaces."""
+        benchmark, judge = self.benchmark, self.judge
+        options = self.options.model_dump(exclude={"judge_options"})
+        judge_wording = {**judge_answers.WORDING, **benchmark.judge_wording()}
+        return {
+            "release": version("lm-eval-mathflow"),
+            "task_version": benchmark.version,
+            "options": {
+                name: value
+                for name, value in options.items()
+                if name.startswith((*benchmark.option_prefixes, "judge"))
+            },
+            "judge": judge.describe(judge_wording) if judge else None,
+            **benchmark.describe_marking(),
+        }

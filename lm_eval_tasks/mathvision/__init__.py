@@ -1,0 +1,1 @@
+"""MathVision (MATH-V): competition problems with one picture each."""

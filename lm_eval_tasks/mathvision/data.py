@@ -1,0 +1,62 @@
+"""Read MathVision from the Hub, or from its repository's JSON Lines and images."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.sources.discovery import NoRecords, find_rows, named
+from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError
+
+SPLITS = ("test", "testmini")
+FIELDS = ("question", "options", "answer")
+
+
+@dataclass(frozen=True)
+class MathVisionProblem:
+    id: str
+    question: str
+    choices: list[str]
+    answer: str
+    image: Any
+    solution: str | None
+    tags: dict[str, Any]
+
+
+def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
+    if is_hub_id(source):
+        rows, roots = hub_rows(source, "mathvision_data", split), []
+    else:
+        place = locate(source, "mathvision_data")
+        [other] = set(SPLITS) - {split}
+        if place.is_file() and place.stem.lower() == other:
+            raise NoRecords(f"{place} is the {other} split. Run mathvision_{other} on it.")
+        rows, folder = find_rows(place, FIELDS, named(split))
+        # The repository keeps data/test.jsonl beside images/.
+        top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
+        roots = [folder, top]
+    data = DataSet[MathVisionProblem](source, Pictures(roots, (row.get("image") for row in rows)))
+    data.read(rows, _problem)
+    return data
+
+
+def _problem(row: Row) -> MathVisionProblem:
+    needed = {name: row.text(name) for name in ("id", "question", "answer")}
+    image = row.get("decoded_image", "image")
+    if missing := [name for name, value in (needed | {"image": image}).items() if not value]:
+        raise RowError(f"it has no {' and no '.join(missing)}")
+    choices, answer = row.texts("options"), needed["answer"]
+    if choices and answer not in list(ascii_uppercase[: len(choices)]):
+        raise RowError(f"the answer {answer!r} is not the letter of one of {len(choices)} options")
+    tags = {
+        "subject": row.text("subject"),
+        "level": row.text("level"),
+        "language": "en",
+        "question_type": "multi_choice" if choices else "free_form",
+    }
+    solution = row.text("solution") or None
+    return MathVisionProblem(
+        needed["id"], needed["question"], choices, answer, image, solution, tags
+    )

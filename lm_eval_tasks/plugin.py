@@ -1,0 +1,159 @@
+"""Let plain `lm_eval` find our tasks and our model.
+
+lm-eval 0.4 reads no entry points, so a `.pth` file calls `install` as Python starts. That happens
+in every interpreter: this module imports next to nothing, and acts only when lm-eval's own modules
+load. `MATHFLOW_NO_PLUGIN=1` switches the `.pth` file off.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+TASKS_FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+
+
+def install() -> None:
+    """Patch lm-eval's modules, now or as they load. Calling it again does nothing."""
+    if _Finder in sys.meta_path:
+        return
+    sys.meta_path.insert(0, _Finder)
+    for name in _PATCHES.keys() & sys.modules.keys():
+        _patch(sys.modules[name])
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        if name not in _PATCHES:
+            return None
+        for finder in sys.meta_path:
+            if finder is _Finder or not hasattr(finder, "find_spec"):
+                continue
+            if spec := finder.find_spec(name, path, target):
+                spec.loader = spec.loader and _Loader(spec.loader)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+class _Loader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _patch(module)
+
+
+def _patch(module: Any) -> None:
+    try:
+        _PATCHES[module.__name__](module)
+    except Exception as error:  # A changed lm-eval must go on working for everything else.
+        print(f"lm-eval-mathflow cannot plug into {module.__name__}: {error!r}", file=sys.stderr)
+
+
+def _add_model(_: Any) -> None:
+    from lm_eval.api.registry import model_registry
+
+    if "mathflow" not in model_registry:
+        model_registry.register("mathflow", target="mathflow_models.adapter:MathFlow")
+
+
+def _add_tasks(module: Any) -> None:
+    from functools import wraps
+
+    manager = module.TaskManager
+    initialise, match_tasks = manager.__init__, manager.match_tasks
+
+    @wraps(initialise)
+    def with_our_folder(
+        self: Any, verbosity: Any = None, include_path: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        theirs = include_path if isinstance(include_path, list | tuple) else [include_path]
+        theirs = [path for path in theirs if path]
+        defaults = args[0] if args else kwargs.get("include_defaults", True)
+        named = any(os.path.realpath(path) == os.path.realpath(TASKS_FOLDER) for path in theirs)
+        # Ours come first, so that a user's task of the same name wins.
+        paths = [TASKS_FOLDER, *theirs] if defaults and not named else theirs
+        initialise(self, verbosity, paths, *args, **kwargs)
+        self.include_path = include_path
+
+    @wraps(match_tasks)
+    def with_whole_groups(self: Any, task_list: list[str]) -> list[str]:
+        return _as_groups(match_tasks(self, task_list), self.task_index)
+
+    @wraps(load := manager.load)
+    def load_once(self: Any, task_list: Any) -> Any:
+        if isinstance(task_list, list):
+            task_list = _as_groups(task_list, self.task_index)
+        return load(self, task_list)
+
+    # A release that reads our entry points needs no help in finding the folder.
+    if not hasattr(module, "discover_plugin_task_paths"):
+        manager.__init__ = with_our_folder
+    manager.match_tasks, manager.load = with_whole_groups, load_once
+
+
+def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
+    """Replace a complete set of members by our group, which adds the All row."""
+    folder = os.path.realpath(TASKS_FOLDER) + os.sep
+    for name, entry in index.items():
+        if entry.kind.name == "GROUP" and str(entry.yaml_path).startswith(folder):
+            members = entry.cfg["task"]
+            if name in tasks or all(member in tasks for member in members):
+                tasks = [name if task in members else task for task in tasks]
+                first = tasks.index(name)
+                tasks = [task for i, task in enumerate(tasks) if task != name or i == first]
+    return tasks
+
+
+def _surround_evaluate(module: Any) -> None:
+    import inspect
+    from functools import wraps
+
+    evaluate = module.evaluate
+
+    @wraps(evaluate)
+    def evaluate_ours_too(*args: Any, **kwargs: Any) -> Any:
+        if "lm_eval_tasks.harness.task" not in sys.modules:
+            return evaluate(*args, **kwargs)
+        from lm_eval_tasks.harness.evaluation import evaluate_with_ours
+
+        arguments = inspect.signature(evaluate).bind(*args, **kwargs).arguments
+        return evaluate_with_ours(evaluate, dict(arguments))
+
+    module.evaluate = evaluate_ours_too
+
+
+def _shorten_errors(module: Any) -> None:
+    execute = module.HarnessCLI.execute
+
+    def execute_politely(self: Any, arguments: Any) -> None:
+        try:
+            execute(self, arguments)
+        except ValueError as error:
+            from mathflow_models.errors import UserError
+
+            if not isinstance(error, UserError):
+                raise
+            raise SystemExit(f"\nError: {error}") from error
+
+    module.HarnessCLI.execute = execute_politely
+
+
+_PATCHES: dict[str, Callable[[Any], None]] = {
+    "lm_eval.models": _add_model,
+    "lm_eval.tasks.manager": _add_tasks,
+    "lm_eval.evaluator": _surround_evaluate,
+    "lm_eval._cli.harness": _shorten_errors,
+}

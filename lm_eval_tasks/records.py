@@ -1,0 +1,81 @@
+"""The record that each logged sample carries as its `doc`. It holds all that regrading needs."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from lm_eval_tasks.grading import Labels, Status
+from mathflow_models.chat import Reply
+from mathflow_models.prompt import Perception
+
+RECORD_FORMAT = 1
+
+
+class Item(BaseModel):
+    """A problem as graders see it, which may be more than the solver saw."""
+
+    question: str
+    gold: str
+    choices: list[str] = []
+    gold_indices: list[int] | None = None
+    labels: Labels = "letters"
+    images: list[str] = []
+    """Content hashes."""
+    solution: str | None = None
+    steps: int = 0
+    """How many steps the reference solution has."""
+    tags: dict[str, Any] = {}
+    """What results can be broken down by: subject, language and so on."""
+
+
+class Mark(BaseModel):
+    status: Status | Literal["unscored"]
+    extracted: str | None = None
+    rule: str
+
+
+class Judgement(BaseModel):
+    """One question to the judge: its answer, or why there is none, and every reply it took."""
+
+    answer: dict[str, Any] | None = None
+    error: str | None = None
+    replies: list[Reply] = []
+
+
+class Attempt(BaseModel):
+    """One request and its response."""
+
+    step: int = 0
+    """The last solution step given as a hint; 0 for none."""
+    hint_states_answer: bool = False
+    prompt: list[dict[str, Any]] = []
+    reply: Reply = Reply()
+    verdict: Mark | None = None
+    """None only in a `--predict_only` run."""
+    rule_verdict: Mark | None = None
+    """What the rules said, where the judge had the last word."""
+    judgements: dict[str, Judgement] = {}
+
+    @property
+    def status(self) -> str | None:
+        return self.verdict.status if self.verdict else None
+
+    @property
+    def correct(self) -> bool:
+        return self.status == "correct"
+
+    @property
+    def unscored(self) -> bool:
+        return self.status == "unscored" or any(j.error for j in self.judgements.values())
+
+    def judged(self, question: str) -> dict[str, Any]:
+        """The judge's answer to `question`; empty if it was not asked or failed."""
+        return (self.judgements[question].answer or {}) if question in self.judgements else {}
+
+
+class Record(BaseModel):
+    record_format: int = RECORD_FORMAT
+    id: str
+    item: Item
+    perception: Perception | None = None
+    attempts: list[Attempt]

@@ -1,0 +1,102 @@
+"""Unpack zip and tar archives into the cache, once, so that the rest reads only folders."""
+
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import fingerprint
+from mathflow_models.storage import cache_folder, unwritable
+
+MAX_BYTES = 20 * 2**30
+MAX_FILES = 500_000
+_ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_UTF8_NAMES = 0x800
+
+_Member = tuple[str, int, Callable[[], IO[bytes] | None]]
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(_ENDINGS)
+
+
+def unpack(archive: Path) -> Path:
+    stat = archive.stat()
+    state = [str(archive.resolve()), stat.st_size, stat.st_mtime_ns]
+    return build_once(cache_folder() / "archives" / fingerprint(state), partial(_extract, archive))
+
+
+def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
+    """Fill a cache folder unless it exists. It appears whole or not at all."""
+    if folder.is_dir():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+            (draft := Path(scratch, "draft")).mkdir()
+            fill(draft)
+            draft.rename(folder)
+    except OSError as error:
+        if not folder.is_dir():  # Otherwise another process finished first.
+            raise unwritable(folder.parent, error) from error
+    return folder
+
+
+def _extract(archive: Path, out: Path) -> None:
+    try:
+        with ExitStack() as stack:
+            members, total = [], 0
+            for name, size, opener in _members(archive, stack):
+                members.append((_safe_path(name, archive), opener))
+                total += size
+                if total > MAX_BYTES or len(members) > MAX_FILES:
+                    raise UserError(
+                        f"{archive} unpacks to more than the limit of {MAX_BYTES >> 30} GB or "
+                        f"{MAX_FILES:,} files. Unpack it yourself and name the folder."
+                    )
+            for path, opener in members:
+                (out / path).parent.mkdir(parents=True, exist_ok=True)
+                if source := opener():
+                    with source, (out / path).open("wb") as target:
+                        shutil.copyfileobj(source, target)
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+        raise UserError(f"Cannot unpack {archive}: {error}. Download it again.") from error
+
+
+def _members(archive: Path, stack: ExitStack) -> Iterator[_Member]:
+    """Plain files only: links could point anywhere."""
+    if archive.suffix.lower() == ".zip":
+        zipped = stack.enter_context(zipfile.ZipFile(archive))
+        for entry in zipped.infolist():
+            if not (name := _zip_name(entry)).endswith(("/", "\\")):
+                yield name, entry.file_size, partial(zipped.open, entry)
+    else:
+        tarred = stack.enter_context(tarfile.open(archive))  # noqa: SIM115
+        for member in tarred:
+            if member.isfile():
+                yield member.name, member.size, partial(tarred.extractfile, member)
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS and Chinese Windows write names in UTF-8 and GBK without saying so."""
+    if not entry.flag_bits & _UTF8_NAMES:
+        for encoding in ("utf-8", "gb18030"):
+            try:
+                return entry.filename.encode("cp437").decode(encoding)
+            except UnicodeError:
+                continue
+    return entry.filename
+
+
+def _safe_path(name: str, archive: Path) -> PurePosixPath:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts or ":" in path.parts[0]:
+        raise UserError(f"{archive} holds {name!r}, which leaves its folder. Repack it.")
+    return path

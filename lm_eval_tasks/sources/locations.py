@@ -1,0 +1,72 @@
+"""Turn what the user named (a file, folder, archive or Hub id) into files on this machine."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lm_eval_tasks.sources.archives import is_archive, unpack
+from lm_eval_tasks.sources.rows import Row, table_rows
+from mathflow_models.errors import UserError
+
+
+def is_hub_id(name: str) -> bool:
+    """`owner/name`, unless something local has that name or is evidently what was meant."""
+    return (
+        re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) is not None
+        and not re.search(r"\.(jsonl?|parquet|zip|tar|t?gz)$", name)
+        and not Path(name).exists()
+    )
+
+
+def locate(name: str, option: str) -> Path:
+    """A file or folder. Archives are unpacked, and Hub repositories downloaded."""
+    if is_hub_id(name):
+        from huggingface_hub import snapshot_download
+
+        try:
+            return Path(snapshot_download(name, repo_type="dataset"))
+        except Exception as error:  # The client's errors share no base class.
+            raise _not_on_hub(name, option, error) from error
+    path = Path(name).expanduser()
+    if not path.exists():
+        raise UserError(f"{option}: {path} does not exist. Name a file, a folder or a Hub id.")
+    return unpack(path) if path.is_file() and is_archive(path) else path
+
+
+def hub_rows(name: str, option: str, split: str, config: str | None = None) -> list[Row]:
+    """One split of a Hub data set, with its images left undecoded on disk."""
+    import datasets
+
+    try:
+        dataset = datasets.load_dataset(name, config, split=split)
+    except Exception as error:
+        raise _not_on_hub(name, option, error) from error
+    return table_rows(dataset.with_format("arrow")[:], f"{name} {split}")
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """In a fixed order, through linked folders, without hidden files or macOS's shadow copies."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(f for f in folders if not f.startswith((".", "__MACOSX")))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def summary(files: Sequence[Path]) -> str:
+    counts = Counter(path.suffix.lower() or "no extension" for path in files)
+    return ", ".join(f"{count} {kind}" for kind, count in counts.most_common(6)) or "no files"
+
+
+def _not_on_hub(name: str, option: str, error: Exception) -> UserError:
+    cause = str(error).strip().partition("\n")[0][:200]
+    return UserError(
+        f"{name} is not a local path, and it could not be loaded from the Hub "
+        f"({type(error).__name__}: {cause}). Check the name and the network, or download the data "
+        f"and pass --metadata {option}=PATH."
+    )

@@ -1,0 +1,119 @@
+"""Find the image that a record names, and never a different one."""
+
+import base64
+import binascii
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.sources.archives import is_archive, unpack
+from lm_eval_tasks.sources.locations import files_under, summary
+from lm_eval_tasks.sources.rows import Embedded, RowError
+from mathflow_models.errors import UserError
+from mathflow_models.images import Image
+
+_Parts = tuple[str, ...]
+
+
+class Pictures:
+    """Resolves image fields by path, then by a unique file name. Nothing is read until asked."""
+
+    def __init__(self, roots: Sequence[Path], values: Iterable[Any], advice: str = "") -> None:
+        """`values` are all the image fields of the data set, to notice names that repeat."""
+        self._roots = list(dict.fromkeys(Path(os.path.abspath(r)) for r in roots))  # noqa: PTH100
+        self._advice = advice
+        self._named: dict[str, set[_Parts]] = defaultdict(set)
+        for value in values:
+            path = value.get("path") if isinstance(value, dict) else value
+            if isinstance(path, str) and (parts := _parts(path)):
+                self._named[parts[-1]].add(parts)
+        self._loaded: dict[str | tuple[int, int], Image] = {}
+
+    def load(self, value: Any) -> Image:
+        """Raises RowError if the image is missing, ambiguous or damaged."""
+        key = (id(value.column), value.index) if isinstance(value, Embedded) else value
+        try:
+            if not isinstance(key, str | tuple):
+                return self._read(value)
+            if key not in self._loaded:
+                self._loaded[key] = self._read(value)
+        except UserError as error:
+            raise RowError(str(error)) from error
+        return self._loaded[key]
+
+    def _read(self, value: Any) -> Image:
+        if isinstance(value, Embedded):
+            value = value.value()
+        if isinstance(value, dict):
+            value = value.get("bytes") or value.get("path")
+        if isinstance(value, str) and value.startswith("data:"):
+            try:
+                value = base64.b64decode(value.partition(",")[2])
+            except binascii.Error as error:
+                raise UserError("The embedded image is not valid base64.") from error
+        if isinstance(value, bytes):
+            return Image.from_bytes(value, "The embedded image")
+        if not isinstance(value, str) or not _parts(value):
+            raise UserError(f"An image should be a path or bytes, not {str(value)[:40]!r}.")
+        return Image.from_file(self._find(value.strip().replace("\\", "/")))
+
+    def _find(self, name: str) -> Path:
+        places = [Path(os.path.normpath(root / name)) for root in self._roots]
+        inside = [path for path in places if any(map(path.is_relative_to, self._roots))]
+        if ".." in name.split("/") and not inside:
+            raise UserError(f"The image path {name} leaves the data folder. {self._advice}")
+        for path in inside:
+            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+                return path
+        if found := self._by_name(name, self._loose) or self._by_name(name, self._packed):
+            return found
+        files = [path for paths in (*self._loose.values(), *self._packed.values()) for path in paths]
+        where = ", ".join(map(str, self._roots)) or "the data set"
+        raise UserError(f"No image {name} in {where} (found: {summary(files)}). {self._advice}")
+
+    def _by_name(self, name: str, index: dict[str, list[Path]]) -> Path | None:
+        """The file whose path ends most like `name`, unless it suits another record as well."""
+        parts = _parts(name)
+        rivals = self._named[parts[-1]] - {parts}
+        fits: dict[int, list[Path]] = defaultdict(list)
+        for path in index.get(parts[-1], ()):
+            ending = _parts(path.as_posix())
+            shared = _shared_ending(parts, ending)
+            if all(_shared_ending(rival, ending) < shared for rival in rivals):
+                fits[shared].append(path)
+        if not fits:
+            return None
+        best = fits[max(fits)]
+        if len({Image.from_file(path) for path in best}) > 1:
+            raise UserError(f"The image {name} could be {best[0]} or {best[1]}. Give its path.")
+        return best[0]
+
+    @cached_property
+    def _loose(self) -> dict[str, list[Path]]:
+        return _index(self._roots)
+
+    @cached_property
+    def _packed(self) -> dict[str, list[Path]]:
+        archives = (path for paths in self._loose.values() for path in paths if is_archive(path))
+        return _index([unpack(archive) for archive in archives])
+
+
+def _index(roots: Sequence[Path]) -> dict[str, list[Path]]:
+    index = defaultdict(list)
+    for path in dict.fromkeys(path for root in roots for path in files_under(root)):
+        index[_parts(path.name)[-1]].append(path)
+    return dict(index)
+
+
+def _parts(name: str) -> _Parts:
+    text = unicodedata.normalize("NFC", name.strip()).casefold().replace("\\", "/")
+    return tuple(part for part in text.split("/") if part not in ("", ".", ".."))
+
+
+def _shared_ending(one: _Parts, other: _Parts) -> int:
+    pairs = list(zip(reversed(one), reversed(other), strict=False))
+    return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))

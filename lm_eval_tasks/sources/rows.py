@@ -1,0 +1,205 @@
+"""Rows from JSON, JSON Lines, Parquet and CSV, and tolerant access to their fields."""
+
+import ast
+import csv
+import io
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.errors import UserError
+
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
+MAX_FIELD_CHARACTERS = 1_000_000
+
+
+class RowError(UserError):
+    """A fault in one row. Loaders collect these, to list them all at once."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """An image inside an Arrow table. Its bytes are copied out only when it is used."""
+
+    column: Any
+    index: int
+
+    def value(self) -> Any:
+        return self.column[self.index].as_py()
+
+
+class Row:
+    """One record. Field names are matched whatever their case, spaces or hyphens."""
+
+    def __init__(self, fields: Mapping[Any, Any], where: str, key: str | None = None) -> None:
+        self.fields, self.where, self.key = fields, where, key
+        self._by_name = {field_name(name): value for name, value in fields.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return field_name(name) in self._by_name
+
+    def get(self, *names: str) -> Any:
+        """The first of these fields that has a value."""
+        values = (self._by_name.get(field_name(name)) for name in names)
+        return next((value for value in values if not is_absent(value)), None)
+
+    def text(self, *names: str) -> str:
+        return as_text(self.get(*names), names[0])
+
+    def texts(self, *names: str) -> list[str]:
+        """A list of texts, from a list, a mapping, or a list that was saved as text."""
+        value = self.get(*names)
+        if isinstance(value, str):
+            value = _list_in(value)
+        if isinstance(value, dict):
+            value = list(value.values())
+        values = [] if value is None else value if isinstance(value, list) else [value]
+        return [as_text(entry, names[0]) for entry in values]
+
+
+def field_name(name: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def is_absent(value: object) -> bool:
+    """Only a whole field `None` means absent; the word inside a text is just a word."""
+    if isinstance(value, str):
+        return value.strip() in ("", "None")
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_text(value: object, name: str) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # Tools that hold a column as floats turn the id 7 into 7.0.
+    if not isinstance(value, str | int | float):
+        raise RowError(f"{name} should be text, but is a {type(value).__name__}")
+    text = str(value).replace("\r\n", "\n").strip()
+    if len(text) > MAX_FIELD_CHARACTERS:
+        raise RowError(f"{name} is longer than the limit of {MAX_FIELD_CHARACTERS:,} characters")
+    return text.encode(errors="replace").decode()
+
+
+def read_rows(path: Path) -> list[Row]:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        import pyarrow
+        import pyarrow.parquet
+
+        try:
+            return table_rows(pyarrow.parquet.read_table(path, memory_map=True), path.name)
+        except (OSError, pyarrow.ArrowException) as error:
+            raise UserError(f"Cannot read {path} as Parquet: {error}") from error
+    text = read_text(path)
+    if suffix in (".csv", ".tsv"):
+        return list(_csv_rows(text, path))
+    return list(_json_rows(text, path))
+
+
+def table_rows(table: Any, name: str) -> list[Row]:
+    columns = {}
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        if "binary" in str(column.type):
+            present = column.is_valid().to_pylist()
+            columns[title] = [Embedded(column, i) if ok else None for i, ok in enumerate(present)]
+        else:
+            columns[title] = column.to_pylist()
+    return [
+        Row(dict(zip(columns, values, strict=True)), f"{name}, row {number}")
+        for number, values in enumerate(zip(*columns.values(), strict=True), 1)
+    ]
+
+
+def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+    """Each top-level value with its line, so JSON and JSON Lines read alike under either name."""
+
+    def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        value = dict(pairs)
+        if len(value) < len(pairs):
+            # A parser keeps only the last of two records with one key, and says nothing.
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise UserError(f"{path}: the key {key!r} appears twice in one object. Rename one.")
+        return value
+
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=no_repeats)
+    gap, position, line = re.compile(r"[\s\ufeff\x1a]*"), 0, 1
+    while (start := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise UserError(
+                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+            ) from error
+        except RecursionError:
+            raise UserError(f"{path}, line {line}: the JSON is nested too deeply.") from None
+        yield line, value
+        line += text.count("\n", start, position)
+
+
+def _json_rows(text: str, path: Path) -> Iterator[Row]:
+    values = list(json_values(text, path))
+    if len(values) == 1:
+        entries = _records_in(values[0][1])
+        located = [(f"record {key or n}", key, entry) for n, (key, entry) in enumerate(entries, 1)]
+    else:
+        located = [(f"line {line}", None, value) for line, value in values]
+    for place, key, entry in located:
+        if not isinstance(entry, dict):
+            raise UserError(f"{path}, {place}: expected an object, found {str(entry)[:40]!r}.")
+        yield Row(entry, f"{path.name}, {place}", key)
+
+
+def _records_in(value: Any) -> list[tuple[str | None, Any]]:
+    """A list of records, an object of records, either one under a single key, or one record."""
+    if isinstance(value, list):
+        return [(None, entry) for entry in value]
+    if not isinstance(value, dict):
+        return [(None, value)]
+    for key, inner in value.items():
+        if field_name(key) in ("data", "records", "problems", "items", "results") and isinstance(
+            inner, list | dict
+        ):
+            return _records_in(inner)
+    if 2 * sum(isinstance(entry, dict) for entry in value.values()) > len(value):
+        return list(value.items())
+    return [(None, value)] if value else []
+
+
+def _csv_rows(text: str, path: Path) -> Iterator[Row]:
+    stated = re.match(r"sep=(.)\n", text)
+    text = text[stated.end() :] if stated else text
+    heading = text.lstrip().partition("\n")[0]
+    delimiter = stated[1] if stated else max(",;\t|", key=heading.count)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
+    except csv.Error as error:
+        raise UserError(f"{path}, line {reader.line_num}: not valid CSV ({error}).") from error
+    for number, cells in lines[1:]:
+        names = lines[0][1]
+        if any(cells[len(names) :]):
+            raise UserError(
+                f"{path}, line {number}: {len(cells)} cells under {len(names)} headings. The "
+                f"first line must be the header, and a cell that holds {delimiter!r} needs quotes."
+            )
+        yield Row(dict(zip(names, cells, strict=False)), f"{path.name}, line {number}")
+
+
+def _list_in(text: str) -> list[Any]:
+    if not re.fullmatch(r"\s*\[\s*(['\"].*)?\]\s*", text, re.DOTALL):
+        return [text]
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return list(parse(text))
+        except (ValueError, SyntaxError, RecursionError, MemoryError):
+            continue
+    return [text]

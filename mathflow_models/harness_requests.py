@@ -1,0 +1,90 @@
+"""Read the harness's `generate_until` requests, from our tasks or from any other."""
+
+import json
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self
+
+import PIL.Image
+
+from mathflow_models.chat import Decoding, Message, Part
+from mathflow_models.errors import UserError
+from mathflow_models.images import Image
+from mathflow_models.prompt import PLACEHOLDER, Prompt, PromptText
+from mathflow_models.settings import parse_settings
+
+TOKEN_LIMIT_NAMES = ("max_new_tokens", "max_tokens", "max_completion_tokens", "max_gen_toks")
+_PLAIN = ("temperature", "top_p", "top_k", "repetition_penalty", "seed")
+
+
+class ChatText(str):
+    """A conversation that passed through `--apply_chat_template`; engines apply the real one."""
+
+    @classmethod
+    def of(cls, turns: Sequence[Mapping[str, str]]) -> Self:
+        return cls(json.dumps(list(turns), ensure_ascii=False))
+
+
+def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
+    given = {key: value for key, value in gen_kwargs.items() if value is not None}
+    values = {name: given.pop(name) for name in _PLAIN if name in given}
+    # Tasks write `max_gen_toks`, so another spelling beside it is the user's, and wins.
+    if limits := [given.pop(name) for name in TOKEN_LIMIT_NAMES if name in given]:
+        values["max_tokens"] = limits[0]
+    stops = [
+        stop
+        for value in (given.pop("until", ()), given.pop("stop", ()))
+        for stop in ([value] if isinstance(value, str) else value)
+        if stop
+    ]
+    match given.pop("do_sample", None):
+        case False:
+            values["temperature"] = 0.0
+        case True:
+            values["temperature"] = values.get("temperature") or 1.0
+    for name in given:
+        for near in get_close_matches(name, [*_PLAIN, *TOKEN_LIMIT_NAMES, "do_sample"], 1, 0.85):
+            raise UserError(f"Unknown --gen_kwargs option {name}. Did you mean {near}?")
+    values |= {"stop": stops or None, "extra": given or None}
+    return parse_settings(Decoding, values, "--gen_kwargs ")
+
+
+def read_prompt(arguments: Sequence[Any], item: str) -> Prompt:
+    """On a task that is not ours, the whole prompt is the problem."""
+    context = arguments[0]
+    if isinstance(context, PromptText):
+        return context.prompt
+    media = arguments[2] if len(arguments) > 2 else {}
+    if media.get("audio"):
+        raise UserError(f"{item} has audio, which the mathflow model cannot send.")
+    visual = media.get("visual") or []
+    visual = visual if isinstance(visual, list | tuple) else [visual]
+    images = [_image(value, item) for value in visual if value is not None]
+    turns = json.loads(context) if isinstance(context, ChatText) else [{"content": context}]
+    history = tuple(Message.of(turn["role"], turn["content"]) for turn in turns[:-1])
+    return Prompt(_interleave(turns[-1]["content"], images), history=history)
+
+
+def _interleave(text: str, images: Sequence[Image]) -> tuple[Part, ...]:
+    if not images:
+        return (text,)
+    pieces = text.split(PLACEHOLDER)
+    if len(pieces) != len(images) + 1:
+        return (*images, "".join(pieces))
+    parts: list[Part] = [pieces[0]]
+    for image, piece in zip(images, pieces[1:], strict=True):
+        parts += [image, piece]
+    return tuple(parts)
+
+
+def _image(value: Any, item: str) -> Image:
+    if isinstance(value, dict):
+        value = value.get("bytes") or value.get("path")
+    if isinstance(value, PIL.Image.Image):
+        return Image.from_pil(value)
+    if isinstance(value, bytes):
+        return Image.from_bytes(value, f"The image of {item}")
+    if isinstance(value, str | Path):
+        return Image.from_file(Path(value))
+    raise UserError(f"{item}: doc_to_image gave a {type(value).__name__}, which is not an image.")

@@ -1,0 +1,104 @@
+"""The perception stage: read what a diagram gives (EI), then what follows from it (RP).
+
+Evaluation and training both build their prompts here, so the two cannot drift apart.
+"""
+
+from collections.abc import Sequence
+
+from mathflow_models.chat import Message, Part, Reply
+from mathflow_models.engines import Job, Role
+from mathflow_models.hashing import fingerprint
+from mathflow_models.images import Image
+from mathflow_models.prompt import Exchange, Perception
+
+WORDING = {
+    "problem": "Problem:",
+    "ei": (
+        "List the values and relations that the image gives: lengths, angles, coordinates, "
+        "equations, and marks for equal, parallel or perpendicular parts. Write one fact per line, "
+        "using the image's own letters. If a question or options are printed in the image, copy "
+        "them out. Do not solve the problem."
+    ),
+    "one_of_several": "This image is the one called",
+    "rp": (
+        "List the further properties of the figure that follow from what is given and that help "
+        "with the problem. Write one property per line. Do not repeat what is given, and do not "
+        "answer the question."
+    ),
+    "ei_heading": "Read from the figure:",
+    "rp_heading": "Derived from the figure:",
+}
+
+
+def wording_hash() -> str:
+    return fingerprint(WORDING)
+
+
+def ei_message(image: Image, problem: str, label: str | None = None) -> Message:
+    which = f"{WORDING['one_of_several']} [{label}]." if label else ""
+    return Message.of("user", image, _titled("problem", problem), which, WORDING["ei"])
+
+
+def rp_message(pictures: Sequence[Part], problem: str, ei: str | None) -> Message:
+    return Message.of(
+        "user", *pictures, _titled("problem", problem), _titled("ei_heading", ei), WORDING["rp"]
+    )
+
+
+def as_text(perception: Perception) -> str:
+    """The descriptions as the inference model reads them."""
+    sections = _titled("ei_heading", perception.ei), _titled("rp_heading", perception.rp)
+    return "\n\n".join(filter(None, sections))
+
+
+def perceive(
+    images: Sequence[Image],
+    labels: Sequence[str],
+    problem: str,
+    ei_role: Role | None,
+    rp_role: Role | None,
+    repeat: int = 0,
+) -> Job[Perception]:
+    """Describe `images`. With no `labels` there is one image, and it needs no name."""
+    seen = Perception()
+    names: Sequence[str | None] = labels or [None]
+    if ei_role:
+        # A call for each image: no model can then mix up which option shows what.
+        asks = [ei_message(image, problem, name) for image, name in zip(images, names, strict=True)]
+        seen.ei_calls = yield from _ask(ei_role, asks, repeat)
+        if error := _failure(ei_role, seen.ei_calls):
+            seen.error = error
+            return seen
+        seen.ei = "\n\n".join(
+            f"[{name}]\n{call.reply.spoken}" if name else call.reply.spoken
+            for name, call in zip(names, seen.ei_calls, strict=True)
+        )
+    if rp_role:
+        pictures: list[Part] = []
+        for image, name in zip(images, names, strict=True):
+            pictures += [f"[{name}]" if name else "", image]
+        seen.rp_calls = yield from _ask(rp_role, [rp_message(pictures, problem, seen.ei)], repeat)
+        seen.error = _failure(rp_role, seen.rp_calls)
+        seen.rp = None if seen.error else seen.rp_calls[0].reply.spoken
+    return seen
+
+
+def _ask(role: Role, messages: Sequence[Message], repeat: int) -> Job[list[Exchange]]:
+    decoding = role.decoding()
+    draw = repeat if decoding.temperature else 0
+    replies: list[Reply] = yield [role.call([message], decoding, draw) for message in messages]
+    return [Exchange.of((m,), reply) for m, reply in zip(messages, replies, strict=True)]
+
+
+def _failure(role: Role, calls: Sequence[Exchange]) -> str | None:
+    for call in calls:
+        if call.reply.error:
+            return f"{role.name} failed: {call.reply.error}"
+        # Solving blind would score the token limit, not the models.
+        if call.reply.truncated and not call.reply.spoken:
+            return f"{role.name} ran out of tokens while reasoning. Raise {role.name}_max_tokens."
+    return None
+
+
+def _titled(heading: str, text: str | None) -> str:
+    return f"{WORDING[heading]}\n{text}" if text else ""

@@ -1,0 +1,44 @@
+"""MathFlow: perception describes the diagram, then inference solves the problem."""
+
+from dataclasses import dataclass
+
+from mathflow_models.chat import Decoding, Message, Reply
+from mathflow_models.engines import Job, Role
+from mathflow_models.perception import as_text, perceive
+from mathflow_models.prompt import Perception, Prompt, Trace
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """With neither perception step, the inference model reads the images: the direct baseline."""
+
+    inference: Role
+    ei: Role | None = None
+    rp: Role | None = None
+    inference_sees_images: bool = False
+
+    @property
+    def roles(self) -> list[Role]:
+        return [role for role in (self.ei, self.rp, self.inference) if role]
+
+    def solve(self, prompt: Prompt, wanted: Decoding | None = None, repeat: int = 0) -> Job[Trace]:
+        messages, seen = prompt.messages(), None
+        if prompt.images and prompt.perceive and (self.ei or self.rp):
+            seen = yield from self._perceive(prompt, repeat)
+            if seen.error:
+                return Trace(prompt=[], reply=Reply(error=seen.error), perception=seen)
+            body = prompt.body if self.inference_sees_images else prompt.blind_body()
+            messages = (*prompt.history, Message.of("user", *body, as_text(seen), prompt.closing))
+        [reply] = yield [self.inference.call(messages, self.inference.decoding(wanted), repeat)]
+        return Trace(prompt=[m.to_json() for m in messages], reply=reply, perception=seen)
+
+    def _perceive(self, prompt: Prompt, repeat: int) -> Job[Perception]:
+        labels = prompt.image_labels if len(prompt.images) > 1 else prompt.labels
+        problem = _problem_text(prompt)
+        return perceive(prompt.images, labels, problem, self.ei, self.rp, repeat)
+
+
+def _problem_text(prompt: Prompt) -> str:
+    if prompt.problem is not None:
+        return prompt.problem
+    return Message.of("user", *prompt.blind_body()).text().strip()

@@ -1,0 +1,100 @@
+"""What a task asks of a model, and the trace that comes back.
+
+The harness passes only strings between tasks and models, so both travel on `str` subclasses.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from mathflow_models.chat import Message, Part, Reply
+from mathflow_models.images import Image
+
+PLACEHOLDER = "<image>"
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    body: tuple[Part, ...]
+    """The problem, with each image in its place."""
+    closing: str = ""
+    """Hints and the answer format, which perception never sees."""
+    history: tuple[Message, ...] = ()
+    """A system message and earlier turns."""
+    problem: str | None = None
+    """The text for perception, where `body` also holds instructions."""
+    labels: tuple[str, ...] = ()
+    """A name for each image, such as "option 2"."""
+    perceive: bool = True
+    """False where the inference model's own reading of the image is under test."""
+
+    @property
+    def images(self) -> list[Image]:
+        return [part for part in self.body if isinstance(part, Image)]
+
+    @property
+    def image_labels(self) -> tuple[str, ...]:
+        return self.labels or tuple(f"image {n + 1}" for n in range(len(self.images)))
+
+    def blind_body(self) -> tuple[str, ...]:
+        """The body for a reader who gets descriptions: labels stand where images stood."""
+        if len(self.images) == 1 and not self.labels:
+            return tuple(part for part in self.body if isinstance(part, str))
+        labels = iter(self.image_labels)
+        return tuple(part if isinstance(part, str) else f"[{next(labels)}]" for part in self.body)
+
+    def messages(self) -> tuple[Message, ...]:
+        """The conversation for a model that reads the images itself."""
+        return (*self.history, Message.of("user", *self.body, self.closing))
+
+
+class Exchange(BaseModel):
+    """One model call, as it is logged."""
+
+    prompt: list[dict[str, Any]]
+    reply: Reply
+
+    @classmethod
+    def of(cls, messages: tuple[Message, ...], reply: Reply) -> Self:
+        return cls(prompt=[message.to_json() for message in messages], reply=reply)
+
+
+class Perception(BaseModel):
+    """What the perception models made of a problem's images. A step that is off is None."""
+
+    ei: str | None = None
+    rp: str | None = None
+    ei_calls: list[Exchange] = []
+    rp_calls: list[Exchange] = []
+    error: str | None = None
+
+
+class Trace(Exchange):
+    """The inference model's prompt and last reply, and all that led to them."""
+
+    perception: Perception | None = None
+
+
+class PromptText(str):
+    """A request's text, which carries the whole prompt to models that know to look."""
+
+    prompt: Prompt
+
+    @classmethod
+    def of(cls, prompt: Prompt) -> Self:
+        text = cls("\n\n".join(message.text(PLACEHOLDER) for message in prompt.messages()))
+        text.prompt = prompt
+        return text
+
+
+class TracedText(str):
+    """A response's text, which carries its trace back to the task."""
+
+    trace: Trace
+
+    @classmethod
+    def of(cls, trace: Trace) -> Self:
+        text = cls(trace.reply.text)
+        text.trace = trace
+        return text
