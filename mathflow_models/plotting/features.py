@@ -1,0 +1,169 @@
+"""Points of interest: zeros, extrema, intersections and intercepts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from mathflow_models.plotting.arithmetic import Array
+from mathflow_models.plotting.calculator import Calculator
+from mathflow_models.plotting.calculus import slope
+from mathflow_models.plotting.curves import Contour, Curve, Path, Trace, at_points
+from mathflow_models.plotting.formula import ZERO, Formula, X, Y, substitute, variable
+from mathflow_models.plotting.limits import LABEL_WORK, Budget, PlotError
+from mathflow_models.plotting.newton import common_zeros
+from mathflow_models.plotting.request import CATEGORIES, Window
+
+_NONE = np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class Feature:
+    category: str
+    x: float
+    y: float
+
+
+@dataclass
+class Findings:
+    features: list[Feature] = field(default_factory=list)
+    """In the order of the curves, without repeats in a category."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[str]) -> Findings:
+    findings = Findings()
+    visible = [trace for trace in traces if not trace.strict and trace.is_visible(window)]
+    ranked: list[tuple[int, Feature]] = []
+    for category in categories:
+        search = _Search(window, Calculator(Budget(LABEL_WORK // len(categories))))
+        known = _NONE
+        try:
+            for rank, points in search.run(category, visible):
+                points = points[window.contains(points)]
+                for point in points[np.lexsort(points.T[::-1])]:
+                    search.calculator.budget.spend(1000 + len(known))
+                    if not (abs(known - window.unit(point)).max(axis=1) < 2e-7).any():
+                        known = np.vstack([known, window.unit(point)])
+                        ranked.append((rank, Feature(category, *map(float, point + 0.0))))
+            incomplete = search.calculator.crowded
+        except PlotError:
+            incomplete = True
+        if incomplete:
+            findings.warnings.append(
+                f"Some {category} may be missing among so much detail. Zoom in or plot less."
+            )
+        if search.overlaps:
+            subject = (
+                "Two curves coincide" if category == "intersections" else "A curve lies on the axis"
+            )
+            findings.warnings.append(
+                f"{subject} along a stretch, where no {category} are labelled."
+            )
+    ranked.sort(key=lambda pair: (pair[0], CATEGORIES.index(pair[1].category)))
+    findings.features = [feature for _, feature in ranked]
+    return findings
+
+
+class _Search:
+    def __init__(self, window: Window, calculator: Calculator) -> None:
+        self.window = window
+        self.calculator = calculator
+        self.overlaps = False
+
+    def run(self, category: str, traces: Sequence[Trace]) -> Iterator[tuple[int, Array]]:
+        """Batches of points, each with the position of the curve that it belongs to."""
+        if category == "intersections":
+            for (rank, first), (_, second) in combinations(enumerate(traces), 2):
+                yield rank, self._intersections(first, second)
+            return
+        for rank, trace in enumerate(traces):
+            if category == "extrema":
+                yield rank, self._extrema(trace)
+            else:
+                yield rank, self._on_axis(trace.curve, Y if category == "zeros" else X)
+
+    def _along(self, path: Path, equation: Formula) -> Array:
+        """The points of a path that satisfy an equation."""
+        formula = path.defined(substitute(equation, {X: path.x, Y: path.y}))
+        zeros = path.interval(self.calculator, formula).zeros(formula)
+        for low, high in zeros.stretches:
+            stretch = path.at(self.calculator, np.linspace(low, high, 50))
+            self.overlaps |= bool(self.window.contains(stretch).any())
+        return path.at(self.calculator, zeros.isolated)
+
+    def _on_axis(self, curve: Curve, vanishing: Formula) -> Array:
+        window = self.window
+        if isinstance(curve, Path):
+            points = self._along(curve, vanishing)
+        elif vanishing is Y:
+            points = self._along(Path(X, ZERO, "x", window.left, window.right), curve.equation)
+        else:
+            points = self._along(Path(ZERO, Y, "y", window.bottom, window.top), curve.equation)
+        points[:, int(vanishing is Y)] = 0.0
+        return points
+
+    def _extrema(self, trace: Trace) -> Array:
+        curve = trace.curve
+        if isinstance(curve, Path):
+            height = curve.defined(curve.y)
+            return curve.at(
+                self.calculator, curve.interval(self.calculator, height).extrema(height)
+            )
+        # The top or bottom of a contour is where the slope in x changes sign along it.
+        across = slope(curve.equation, "x")
+        points = self._along_contour(trace, across, touches=False)
+        step = np.array([1e-4 * self.window.width, 0]), np.array([0, 1e-4 * self.window.height])
+        left, right, below, above = (
+            np.sign(at_points(curve.equation, points + side * offset, self.calculator))
+            for offset in step
+            for side in (-1, 1)
+        )
+        kept: Array = points[(left * right > 0) & (below * above < 0)]
+        return kept
+
+    def _intersections(self, first: Trace, second: Trace) -> Array:
+        for walked, other in ((first.curve, second.curve), (second.curve, first.curve)):
+            if isinstance(walked, Path) and other.equation is not None:
+                return self._along(walked, other.equation)
+        if isinstance(second.curve, Contour):
+            return self._along_contour(first, second.curve.equation, touches=True)
+        return self._between_paths(first, second)
+
+    def _along_contour(self, trace: Trace, other: Formula, touches: bool) -> Array:
+        """Polishes the vertices of a contour at which another formula is nearest to zero."""
+        assert isinstance(trace.curve, Contour)
+        size = abs(at_points(other, trace.points, self.calculator))
+        padded = np.pad(np.nan_to_num(size, nan=np.inf), 1, constant_values=np.inf)
+        dips = (size <= padded[:-2]) & (size <= padded[2:])
+        scale = np.array([self.window.width, self.window.height])
+        equations = (trace.curve.equation, other)
+        points = common_zeros(equations, ("x", "y"), trace.points[dips], scale, self.calculator)
+        return self._unless_coincident(points, len(size), touches)
+
+    def _between_paths(self, first: Trace, second: Trace) -> Array:
+        from scipy.spatial import KDTree
+
+        a, b = first.curve, second.curve
+        assert isinstance(a, Path) and isinstance(b, Path)
+        here, there = (np.flatnonzero(self.window.contains(t.points)) for t in (first, second))
+        if not here.size or not there.size:
+            return _NONE
+        self.calculator.budget.spend(200 * (here.size + there.size))
+        tree = KDTree(self.window.unit(second.points[there]))
+        distance, nearest = tree.query(self.window.unit(first.points[here]))
+        padded = np.pad(distance, 1, constant_values=np.inf)
+        dips = (distance <= padded[:-2]) & (distance <= padded[2:]) & (distance < 0.05)
+        seeds = np.stack([first.parameters[here], second.parameters[there[nearest]]], axis=-1)[dips]
+        renamed = {variable(b.parameter): variable("#other")}
+        gaps = (a.x - substitute(b.x, renamed), a.y - substitute(b.y, renamed))
+        scale = np.array([a.high - a.low, b.high - b.low])
+        found = common_zeros(gaps, (a.parameter, "#other"), seeds, scale, self.calculator)
+        return self._unless_coincident(a.at(self.calculator, found[:, 0]), here.size, True)
+
+    def _unless_coincident(self, points: Array, vertices: int, report: bool) -> Array:
+        if len(points) > max(40, vertices // 12):
+            self.overlaps |= report
+            return _NONE
+        return points

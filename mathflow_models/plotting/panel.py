@@ -1,0 +1,119 @@
+"""The expression panel: each expression as it was understood, with its value or a warning sign."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mathflow_models.plotting.canvas import Canvas, Outline, outline
+from mathflow_models.plotting.notation import computed
+from mathflow_models.plotting.rows import Row
+from mathflow_models.plotting.typeset import typeset
+
+_GUTTER = 44
+_MARGIN = 10
+_SIZES = (21, 18, 15, 13, 11, 9, 7)
+_SMALLEST_MATHS = 10
+_MAX_TYPESET_TOKENS = 160
+_MAX_NESTED_GROUPS = 9
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: Outline
+    size: float
+    colour: str = "#000000"
+
+    @property
+    def ascent(self) -> float:
+        return (max(self.text.top, 0.8) + 0.15) * self.size
+
+    @property
+    def height(self) -> float:
+        return self.ascent + (max(-self.text.bottom, 0.2) + 0.15) * self.size
+
+
+def draw_panel(
+    canvas: Canvas, rows: Sequence[Row], colours: Mapping[int, str], width: int, height: int
+) -> None:
+    """Text shrinks until every row fits, since a value that is cut off cannot be read."""
+    room = width - _GUTTER - 2 * _MARGIN
+    for size in _SIZES:
+        blocks = [_lines(row, size, room) for row in rows]
+        heights = [sum(line.height for line in block) + 0.9 * size for block in blocks]
+        if sum(heights) <= height:
+            break
+    canvas.clip = (0, 0, width, height)
+    canvas.rectangle((0, 0, _GUTTER, height), "#eeeeee")
+    top = float(height)
+    for row, block, block_height in zip(rows, blocks, heights, strict=True):
+        middle, radius = top - block_height / 2, min(10, block_height / 3)
+        canvas.text(outline(str(row.number)), 2, top - 11, 10, "#666666")
+        if row.error:
+            corners = [(27 - radius, middle - radius), (27 + radius, middle - radius)]
+            canvas.polygon([*corners, (27, middle + radius)], "#e66b3c")
+            canvas.text(
+                outline("!"), 27 - 0.3 * radius, middle - 0.8 * radius, 1.4 * radius, "#ffffff"
+            )
+        elif row.number in colours:
+            canvas.dot(27, middle, radius, colours[row.number])
+        y = top - 0.45 * size
+        for line in block:
+            canvas.text(line.text, _GUTTER + _MARGIN, y - line.ascent, line.size, line.colour)
+            y -= line.height
+        top -= block_height
+        canvas.line([(0, top), (width, top)], "#d0d0d0", 1, snap=True)
+    canvas.line([(width - 1, 0), (width - 1, height)], "#999999", 1, snap=True)
+
+
+def _lines(row: Row, size: float, room: float) -> list[_Line]:
+    lines = _maths(row, size, room)
+    if lines is None:
+        source = "".join(c if " " <= c <= "~" else "?" for c in row.latex[:400])
+        lines = _plain(source, 0.75 * size, room, "#888888" if row.error else "#000000", 4)
+    numbers = [computed(*number) for number in row.shapes.numbers]
+    is_literal = bool(row.defines) and [t.type for t in row.tokens[2:] if t != "-"] == ["NUMBER"]
+    if numbers and not is_literal:
+        shown = numbers[0] if len(numbers) == 1 else f"[{', '.join(numbers)}]"
+        lines += _plain(f"= {shown}", size, room, "#1a4f8b", 12)
+    return lines
+
+
+def _plain(text: str, size: float, room: float, colour: str, most: int) -> list[_Line]:
+    columns = max(6, int(room / (0.6 * size)))
+    lines = map(outline, textwrap.wrap(text, columns, max_lines=most, placeholder=" …") or [" "])
+    return [_Line(line, min(size, room / max(line.width, 1)), colour) for line in lines]
+
+
+def _maths(row: Row, size: float, room: float) -> list[_Line] | None:
+    if row.syntax is None or len(row.tokens) > _MAX_TYPESET_TOKENS:
+        return None
+    pieces = typeset(row.syntax)
+    if max(map(_nesting, pieces)) > _MAX_NESTED_GROUPS:
+        return None
+    try:
+        whole = outline("".join(pieces), math=True)
+        lines = [whole] if whole.width * size * 0.85 <= room else _wrap(pieces, room / size)
+    except (ValueError, RecursionError):
+        return None
+    fitted = [_Line(line, min(size, room / max(line.width, 1))) for line in lines]
+    return None if min(line.size for line in fitted) < min(size, _SMALLEST_MATHS) * 0.9 else fitted
+
+
+def _wrap(pieces: Sequence[str], ems: float) -> list[Outline]:
+    lines, used = [""], 0.0
+    for piece in pieces:
+        width = outline(piece, math=True).width + 0.1
+        if used and used + width > ems:
+            lines, used = [*lines, ""], 0.0
+        lines[-1] += piece
+        used += width
+    return [outline(line, math=True) for line in lines]
+
+
+def _nesting(mathtext: str) -> int:
+    """Mathtext recurses deeply, and whether it overflows would depend on the caller's stack."""
+    depth = deepest = 0
+    for character in mathtext.replace(r"\left", "{").replace(r"\right", "}"):
+        depth += (character == "{") - (character == "}")
+        deepest = max(deepest, depth)
+    return deepest
