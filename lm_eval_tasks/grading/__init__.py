@@ -1,6 +1,8 @@
 """Rule-based grading of maths answers in English, Chinese and Persian."""
 
-from lm_eval_tasks.grading.grader import grade, resolve_gold, split_choices, states_answer
+from lm_eval_tasks.grading.grader import grade
+from lm_eval_tasks.grading.hints import states_answer
+from lm_eval_tasks.grading.options import resolve_gold, split_choices
 from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, Status, Verdict
 
 __all__ = [

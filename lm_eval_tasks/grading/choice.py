@@ -1,0 +1,119 @@
+"""Find the option labels that a response commits to."""
+
+import re
+from typing import NamedTuple
+
+from lm_eval_tasks.grading.commitments import Commitment
+from lm_eval_tasks.grading.notation import flatten
+from lm_eval_tasks.grading.options import OPTION_WORD, REJECTS, Options, leading_labels
+from lm_eval_tasks.grading.prose import CONCLUDES, REFUSES, sentences
+
+_MENTION = re.compile(
+    rf"{OPTION_WORD} ?(?=[(\dA-J]|[\u0621-\u06d3])|(?<![\w)])(?=\([A-J]\))"
+    r"|(?:\b(?:is|be)|[是为即=:]) ?(?=[A-J](?:$|[.,)]| \())"
+    r"|(?i:figure|graph|diagram|picture|shape) (?=[A-J]\b)"
+)
+_ANY_LABEL = re.compile(
+    rf"{OPTION_WORD}|(?<![\w∠△(])(?=\(?[A-J]+(?![a-z]))|(?<=[以此故有,])(?=[A-J])"
+)
+_AFFIRMS = re.compile(
+    r"\)? ?(?:(?:is|are) (?:both |all )?(?:the )?(?:only )?(?:correct|right|answer|best)(?! angle| tri)"
+    r"|(?:项|选项)?(?:都|均)?[是为]?(?:正确|符合题意)|(?:صحیح|درست|پاسخ)(?! نیست))"
+)
+_NEGATION = re.compile(
+    r"(?i)\bnot\b|n't\b|\bcannot\b|\beliminate|rules? out|\bneither\b|不是|排除|不选"
+)
+
+
+class Pick(NamedTuple):
+    indices: tuple[int, ...]
+    source: str
+    #: Whether the labels were pieced together from remarks on several options.
+    inferred: bool = False
+
+
+def declared_labels(item: Commitment, options: Options) -> tuple[int, ...] | None:
+    """The labels that a commitment starts with, or names in its first sentence."""
+    text = flatten(item.text[:400])
+    found = leading_labels(text, options)
+    own_text = options.with_text(text.partition("\n")[0])
+    if found and not (own_text and (len(found[0]) > 1 or found[1].strip(" .\n"))):
+        return None if REJECTS.match(found[1]) and item.source == "pick" else found[0]
+    first = (sentences(text) or [""])[0]
+    return None if own_text or REFUSES.search(first) else _mentioned(first, options)
+
+
+def _mentioned(sentence: str, options: Options) -> tuple[int, ...] | None:
+    """The labels that a sentence names without rejecting them."""
+    named: set[int] = set()
+    for mention in _MENTION.finditer(sentence):
+        start = mention.start() if re.match(OPTION_WORD, mention[0]) else mention.end()
+        found = leading_labels(sentence[start:], options)
+        clause = re.split("[,;]", sentence[:start])[-1]
+        if found and not REJECTS.match(found[1]) and not _NEGATION.search(clause[-25:]):
+            named.update(found[0])
+    return tuple(sorted(named)) or None
+
+
+def _affirmed(sentence: str, options: Options) -> set[int]:
+    named: set[int] = set()
+    if re.search("correct|right|answer|best|正确|符合|صحیح|درست|پاسخ", sentence):
+        for start in _ANY_LABEL.finditer(sentence):
+            found = leading_labels(sentence[start.start() :], options)
+            if found and _AFFIRMS.match(found[1]):
+                named.update(found[0])
+    return named
+
+
+def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None:
+    """The labels of a response that has no marker, as in `Option B is correct` or `(B) 5`."""
+    if not lines or any(REFUSES.search(x) and not _mentioned(x, options) for x in lines[-1:]):
+        return None
+    listed = [line for line in lines[-12:] if re.match(r"\(?[A-J][.):]", line)]
+    enumerates = len({line.lstrip("(")[0] for line in listed}) > 1
+    closing = [line for line in lines[-2:] if not (enumerates and line in listed)]
+    for line in reversed(closing):
+        if re.search(r"(?i)\bnone of\b", line) and not _mentioned(line.split("one of")[0], options):
+            return None
+        affirmed = tuple(sorted(_affirmed(line, options)))
+        if CONCLUDES.search(line) and (named := affirmed or _mentioned(line, options)):
+            return Pick(named, "conclusion", inferred=len(named) > 1)
+    if praised := set().union(*(_affirmed(line, options) for line in lines[-40:])):
+        return Pick(tuple(sorted(praised)), "affirmed", inferred=len(praised) > 1)
+    opening = leading_labels(flatten(text[:400]), options)
+    if opening and not enumerates and not REJECTS.match(opening[1]):
+        heading = re.match(r"$|\n|[.):,]| \S", opening[1]) and not re.match(
+            r" (?:is|are|and)\b", opening[1]
+        )
+        numbered_step = options.labels == "numbers" and len(lines) > 1 and opening[1][:1] in ".)"
+        whole_option = options.with_text(lines[0]) and len(opening[0]) > 1
+        if heading and not whole_option and not (numbered_step and opening[1]):
+            return Pick(opening[0], "opening")
+    for line in [*closing[::-1], *([] if enumerates else lines[:1])]:
+        found = leading_labels(line, options)
+        rest = found[1].lstrip(".:) ") if found else ""
+        if found and (not rest or options.with_text(rest)) and not options.with_text(line):
+            return Pick(found[0], "conclusion")
+        if not line.endswith("?") and (named := _mentioned(line, options)):
+            return Pick(named, "conclusion", inferred=len(named) > 1)
+    return None
+
+
+def named_by_phrase(sentence: str, options: Options) -> list[int]:
+    """The options whose wording a sentence asserts."""
+    hits: list[tuple[int, int, int]] = []
+    for index, option in enumerate(options.texts):
+        wording = re.sub(r"(?i)^(?:an?|the) ", "", option)
+        if len(wording) < 2:
+            continue
+        # "No" is an answer only when it stands alone, not in "no solution".
+        end = r"(?=$|[,.!\"])" if wording.lower() in ("yes", "no") else r"(?![A-Za-z\d])"
+        for hit in re.finditer(rf"(?i)(?<![A-Za-z\d]){re.escape(wording)}{end}", sentence):
+            clause = re.split("[,;]", sentence[: hit.start()])[-1]
+            denied = _NEGATION.search(clause) or re.search(r"than (?:the )?$|[不非]$", clause)
+            if not denied and not REJECTS.match(sentence, hit.end()):
+                hits.append((hit.start(), hit.end(), index))
+    longest = [
+        a for a in hits if not any(b[0] <= a[0] and a[1] <= b[1] and a[:2] != b[:2] for b in hits)
+    ]
+    return sorted({index for _, _, index in longest})

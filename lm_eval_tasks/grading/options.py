@@ -1,0 +1,185 @@
+"""Options and their labels: in questions, in gold answers and at the start of an answer."""
+
+import re
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from lm_eval_tasks.grading.characters import normalise
+from lm_eval_tasks.grading.comparison import compare, gold_spellings
+from lm_eval_tasks.grading.notation import compact, flatten, trim
+from lm_eval_tasks.grading.values import Context
+from lm_eval_tasks.grading.verdict import Labels
+
+_INLINE = re.compile(r"(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])")
+_HEADING = re.compile(r"(?i)(?:\b(?:answer )?(?:choices|options)|选项)\s*[:：]?\s*$")
+OPTION_WORD = r"(?:(?i:options?|choices?)|选项|گزینه(?: ?ی)?(?: شماره)?)"
+_ORDINALS = {"اول": "1", "دوم": "2", "سوم": "3", "چهارم": "4", "یک": "1", "دو": "2", "سه": "3",
+             "چهار": "4", "الف": "1", "ب": "2", "ج": "3", "د": "4"}  # fmt: skip
+_ORDINAL = re.compile(rf"(گزینه(?: ?ی)?) \(?({'|'.join(_ORDINALS)})\b\)?")
+_LABEL = re.compile(
+    rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|(?i:letter|figure|graph|diagram|picture|shape|point))"
+    r" ?)?(?:[(\[{【] ?(?P<enclosed>[A-Z]+|[a-j]|\d\d?) ?[)\]}】]"
+    r"|(?P<bare>[A-Z]+|[a-j](?=[).]?$|\))|\d\d?(?![.,/:]\d))(?![A-Za-z\d]))"
+)
+_JOIN = re.compile(
+    r" ?(?:[,、/&;\n] ?(?:and |or )?|(?:and|or|و|یا) |[和与或及]) ?| (?=\(?[A-J]\)?(?: |$))"
+)
+_FORMULA = re.compile(r" ?(?:[_^=<>≤≥≠+*∩∪∈⊥∥°%√π]|'\w|[-/] ?[\da-z](?![a-z])|\\[a-z])|\(-?\d+,")
+_EXPLAINS = re.compile(r" (?:is|are|and|or|because|since|as|which|with|would|seems|only|but)\b")
+REJECTS = re.compile(
+    r" ?(?:项|选项)?(?:(?:is|are) (?:not|wrong|incorrect|false|also|too)|fails?|does|cannot|isn't"
+    r"|是?(?:均|都)?(?:错|不)|نادرست|غلط|(?:صحیح |درست )?نیست)"
+)
+
+
+class Options(NamedTuple):
+    #: The flattened text of each option; empty where options are only in the picture.
+    texts: tuple[str, ...]
+    labels: Labels
+
+    def name(self, indices: Sequence[int]) -> str:
+        if self.labels == "numbers":
+            return ", ".join(str(index + 1) for index in indices)
+        return "".join(ascii_uppercase[index : index + 1] for index in indices)
+
+    def with_text(self, text: str) -> list[int]:
+        wanted = compact(trim(text))
+        return [i for i, option in enumerate(self.texts) if option and compact(option) == wanted]
+
+
+def read_options(choices: Sequence[str], labels: Labels) -> Options:
+    texts = [trim(flatten(normalise(choice))) for choice in choices]
+    # Some data sets leave "A. " or "(A) " in front of every option.
+    bare = [
+        re.fullmatch(rf"(?s)(?:\({letter}\)|{letter}[.:、]) ?(.+)", text)
+        for letter, text in zip(ascii_uppercase, texts, strict=False)
+    ]
+    if all(bare):
+        texts = [match[1] for match in bare if match]
+    return Options(tuple(texts), labels)
+
+
+def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] | None:
+    """The options that a flattened text starts by naming, and the rest of the text."""
+    text = _ORDINAL.sub(lambda match: f"{match[1]} {_ORDINALS[match[2]]}", text)
+    indices: list[int] = []
+    position = end = 0
+    while label := _LABEL.match(text, position):
+        rest = text[label.end() :]
+        named = _indices(label, rest, options)
+        if not named or (indices and (REJECTS.match(rest) or re.match(r" is (?!correct)", rest))):
+            break
+        indices += named
+        end = label.end()
+        # "(A) 3 or (B) 5" names two options.
+        own = options.texts[named[0]] if named[0] < len(options.texts) else ""
+        after = re.match(rf"[.:)]? ?{re.escape(own)}(?!\w)", rest) if own else None
+        join = _JOIN.match(text, end + after.end()) if after else None
+        if not (join := join or _JOIN.match(text, end)):
+            break
+        position = join.end()
+        if "\n" in join[0] and not _is_listed(text[position:].partition("\n")[0], options):
+            break
+    return (tuple(sorted(set(indices))), text[end:]) if indices else None
+
+
+def _is_listed(line: str, options: Options) -> bool:
+    label = _LABEL.match(line)
+    rest = line[label.end() :].lstrip(".:) ") if label else None
+    return rest is not None and (not rest or bool(options.with_text(rest)))
+
+
+def _indices(label: re.Match[str], rest: str, options: Options) -> list[int]:
+    name, count = label["enclosed"] or label["bare"], len(options.texts)
+    if label["bare"] and _FORMULA.match(rest) and not (label["word"] and rest[:1] == " "):
+        return []
+    if name.isdecimal():
+        announced = label["word"] and re.search(OPTION_WORD, label["word"])
+        alone = label["enclosed"] or re.match(r"$|[.):,\n]| ?(?:است|or |and |و |یا |\()", rest)
+        numbered = announced or (options.labels == "numbers" and alone)
+        return [int(name) - 1] if numbered and 0 < int(name) <= count else []
+    pronoun = (
+        label["bare"] in ("A", "I") and not label["word"] and re.match(r" [a-z]{2}|'[a-z]", rest)
+    )
+    if pronoun and not _EXPLAINS.match(rest) and not options.with_text(rest.partition("\n")[0]):
+        return []
+    indices = [ascii_uppercase.index(letter) for letter in name.upper()]
+    if len(name) > 1 and (len(set(name)) < len(name) or options.with_text(name)):
+        return []
+    # An "(E)" among four options is still a choice, and a wrong one.
+    invented = len(name) == 1 and name <= "J" and not options.with_text(name)
+    return indices if max(indices) < count or invented else []
+
+
+def resolve_gold(
+    gold: str, choices: Sequence[str], labels: Labels = "letters"
+) -> tuple[int, ...] | None:
+    """The zero-based options that a data set's gold names, or None if it names none.
+
+    The first reading that fits wins:
+
+    1. One label. So `B` is the second option even if the options are themselves letters, and with
+       `labels="numbers"`, `3` is the third option even if another reads "3". With letters, a
+       number is never a label.
+    2. An option's exact text. So `AB` is the option that reads "AB", if there is one.
+    3. Several labels (`AB`, `A, C`, one on each line), or a label followed by its option's text.
+    4. The only option with an equal value.
+    """
+    options = read_options(choices, labels)
+    text = gold_spellings(gold)[0]
+    indices, rest = leading_labels(text, options) or ((), "")
+    if indices and indices[-1] >= len(choices):
+        indices = ()
+    rest = trim(rest.lstrip(".)"))
+    if len(indices) == 1 and not rest:
+        return indices
+    folded = [i for i, option in enumerate(options.texts) if option.casefold() == text.casefold()]
+    if text and (same := options.with_text(text) or folded):
+        return (same[0],)
+    context = Context(thorough=False)
+    if indices and (not rest or compare(rest, options.texts[indices[-1]], context).same):
+        return indices
+    equal = [
+        i
+        for i, option in enumerate(options.texts)
+        if option and compare(text, option, context).same
+    ]
+    return (equal[0],) if len(equal) == 1 else None
+
+
+def split_choices(question: str) -> tuple[str, list[str]]:
+    """The stem of a question and its inline options, which are empty if it has none.
+
+    Options are labels that run from A in one style, such as `A:`, `A.`, `A．`, `A、` or `(A)`.
+    """
+    marks = list(_INLINE.finditer(question))
+    for first in reversed([i for i, mark in enumerate(marks) if (mark[1] or mark[2]) == "A"]):
+        run = [marks[first]]
+        stem = question[: run[0].start()]
+        own_lines = not stem.rpartition("\n")[2].strip()
+        for mark in marks[first + 1 :]:
+            follows = (mark[1] or mark[2]) == ascii_uppercase[len(run)]
+            if (
+                follows
+                and bool(mark[1]) == bool(run[0][1])
+                and question[run[-1].end() : mark.start()]
+            ):
+                run.append(mark)
+        lined = [
+            mark for mark in marks[first:] if question[: mark.start()].rstrip(" ").endswith("\n")
+        ]
+        if len(lined) >= len(run) and all(
+            (m[1] or m[2]) == x for m, x in zip(lined, ascii_uppercase, strict=False)
+        ):
+            run = lined
+        ends = [mark.start() for mark in run[1:]] + [len(question)]
+        texts = [
+            question[mark.end() : end].strip(" \t\r\n\u3000;；")
+            for mark, end in zip(run, ends, strict=True)
+        ]
+        # "points A. B." and "A、B两点" are prose: two options need a heading or their own lines.
+        announced = own_lines or _HEADING.search(stem)
+        if len(run) >= (2 if announced else 3) and (announced or all(texts)):
+            return _HEADING.sub("", stem).strip(), texts
+    return question, []

@@ -1,0 +1,52 @@
+"""Reduce a raw response to the text that speaks to the reader."""
+
+import re
+from typing import NamedTuple
+
+from lm_eval_tasks.grading.characters import normalise
+
+_KEPT_AT_EACH_END = 30_000
+_THOUGHT = "think|thinking|thought|reasoning|scratchpad"
+_OPENS = re.compile(rf"<(?:{_THOUGHT})>|◁think▷|\[THINK\]|<\|begin_of_thought\|>", re.IGNORECASE)
+_CLOSES = re.compile(
+    rf"</(?:{_THOUGHT})>|◁/think▷|\[/THINK\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
+    r"|assistantfinal",
+    re.IGNORECASE,
+)
+_DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|```[a-z]*")
+_BOLD = re.compile(r"(?<![A-Za-z\d)])\*\*([^*\n]{1,300})\*\*")
+_DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
+
+
+class Reply(NamedTuple):
+    text: str
+    #: What the response set in bold, which is how Markdown points at an answer.
+    emphasised: tuple[str, ...] = ()
+
+
+def visible(response: str) -> str | None:
+    """The response without its reasoning, or None if it never stopped reasoning."""
+    after = _CLOSES.split(response)[-1]
+    opening = _OPENS.search(after)
+    if opening is None:
+        return after
+    # Some models go from reasoning to the answer tag without closing the block.
+    if tagged := re.search(r"<answer>[^<]{1,500}</answer>\s*$", after):
+        return tagged[0]
+    return after[: opening.start()].strip() or None
+
+
+def read_reply(text: str) -> Reply:
+    """Normalise characters and Markdown, and put each displayed formula on one line."""
+    text = re.sub(r"\s{2,}", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
+    if len(text) > 2 * _KEPT_AT_EACH_END:
+        text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
+    text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
+    text = text.replace("<|begin_of_box|>", r"\boxed{").replace("<|end_of_box|>", "}")
+    text = _DEBRIS.sub("\n", normalise(text))
+    text = re.sub(r"\[asy\](?:[^\[]|\[(?!/?asy\]))*+(?:\[/asy\])?", "\n", text)
+    emphasised = tuple(_BOLD.findall(text))
+    text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
+    text = re.sub(r"(?m)^(?:[*>-] (?!\\frac)|#{1,3} |[-=_]{3,}$)+", "", text)
+    text = _DISPLAY.sub(lambda math: "$" + " ".join((math[1] or math[2]).split()) + "$", text)
+    return Reply(text.strip(), emphasised)

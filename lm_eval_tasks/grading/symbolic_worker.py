@@ -1,0 +1,78 @@
+"""The process behind `symbolic`: one JSON pair of LaTeX strings in, one JSON verdict out.
+
+It runs as a script and imports nothing from this package.
+"""
+
+import json
+import signal
+import sys
+from fractions import Fraction
+from typing import Any, NoReturn
+
+_SELF_DESTRUCT_SECONDS = 3
+_MEMORY_BYTES = 4 << 30
+
+
+def _refuse_evaluation(*_: object) -> NoReturn:
+    raise ValueError("text is never evaluated as code")
+
+
+def _prepare() -> None:
+    import sympy
+    from latex2sympy2_extended import latex2sympy2
+    from sympy.parsing import sympy_parser
+
+    # sympy turns strings into objects with eval(), and the LaTeX parser sends it every number.
+    sympy_parser.eval_expr = _refuse_evaluation
+    latex2sympy2._Latex2Sympy.parse_number = lambda _, text: sympy.Rational(
+        *Fraction(text.replace(",", "")).as_integer_ratio()
+    )
+    _equivalent(r"\sum_{k=1}^{2} \frac{k}{\sqrt{x}}", "x")  # Lazy imports must not use up a turn.
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+
+
+def _equivalent(answer: str, gold: str) -> bool | None:
+    import sympy
+    from latex2sympy2_extended import latex2sympy
+    from math_verify import verify
+
+    def read(text: str) -> Any:
+        return latex2sympy(text, normalization_config=None).doit()
+
+    first, second = read(answer), read(gold)
+    if all(isinstance(x, sympy.Expr) and x.is_number for x in (first, second)):
+        # math-verify would round, and call any two very small numbers equal.
+        verdict: bool | None = first.equals(second)
+        return verdict
+    if verify(second, first, timeout_seconds=None):
+        return True
+    return False if all(isinstance(x, sympy.MatrixBase) for x in (first, second)) else None
+
+
+def _alarm(seconds: int) -> None:
+    # The default action ends the process even inside C code, and even if the parent is gone.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(seconds)
+
+
+def main() -> None:
+    replies, sys.stdout = sys.stdout, sys.stderr
+    _prepare()
+    print('"ready"', file=replies, flush=True)
+    for line in sys.stdin:
+        _alarm(_SELF_DESTRUCT_SECONDS)
+        try:
+            verdict = _equivalent(*json.loads(line))
+        except Exception:  # The LaTeX parser raises a bare Exception for bad syntax.
+            verdict = None
+        _alarm(0)
+        print(json.dumps(verdict), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

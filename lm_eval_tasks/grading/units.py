@@ -1,0 +1,177 @@
+"""Separate a value from the unit or noun that follows it."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lm_eval_tasks.grading.characters import HAN, PERSIAN
+from lm_eval_tasks.grading.words import is_word
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A multiple of a product of base dimensions. Per cent and millions have no dimension."""
+
+    scale: Fraction
+    dimensions: tuple[tuple[str, int], ...] = ()
+
+    def times(self, other: "Unit", power: int = 1) -> "Unit":
+        powers = dict(self.dimensions)
+        for name, exponent in other.dimensions:
+            powers[name] = powers.get(name, 0) + exponent * power
+        dimensions = tuple(sorted(item for item in powers.items() if item[1]))
+        return Unit(self.scale * other.scale**power, dimensions)
+
+
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """`5 km north` is the value `5`, a unit, and the remark `north`."""
+
+    value: str
+    unit: Unit | None = None
+    remark: str = ""
+
+
+def _units(dimension: str, power: int, scales: dict[str, str | float]) -> dict[str, Unit]:
+    dimensions = ((dimension, power),) if dimension else ()
+    return {
+        name: Unit(Fraction(scale), dimensions)
+        for names, scale in scales.items()
+        for name in names.split("|")
+    }
+
+
+_UNITS = {
+    **_units("length", 1, {
+        "mm|millimeter|millimetre|毫米|میلی متر|میلیمتر": "1/1000",
+        "cm|centimeter|centimetre|厘米|公分|سانتی متر|سانتیمتر": "1/100",
+        "dm|decimeter|decimetre|分米": "1/10",
+        "m|meter|metre|米|متر": "1",
+        "km|kilometer|kilometre|千米|公里|کیلومتر": "1000",
+        "in|inch|inches|英寸": "0.0254", "ft|foot|feet|英尺": "0.3048", "yd|yard": "0.9144",
+        "mi|mile|英里": "1609.344", "nautical mile|海里": "1852",
+    }),
+    **_units("length", 2, {"ha|hectare|公顷": "10000"}),
+    **_units("length", 3, {
+        "L|liter|litre|升|لیتر": "1/1000", "mL|ml|milliliter|millilitre|毫升": "1/1000000",
+    }),
+    **_units("mass", 1, {
+        "mg|milligram|毫克": "1/1000", "g|gram|克|گرم": "1", "斤": "500",
+        "kg|kilogram|千克|公斤|کیلوگرم": "1000", "t|ton|tonne|吨": "1000000",
+        "lb|lbs|pound": "453.59237", "oz|ounce": "28.349523125",
+    }),
+    **_units("time", 1, {
+        "ms|millisecond": "1/1000", "s|second|秒|秒钟|ثانیه": "1",
+        "min|minute|分钟|دقیقه": "60", "h|hr|hrs|hour|小时|ساعت": "3600",
+        "day|天|روز": "86400", "week|周": "604800",
+    }),
+    **_units("angle", 1, {"°|deg|degree|度|درجه": "1", "rad|radian|弧度|رادیان": 180 / math.pi}),
+    **_units("money", 1, {"dollar|euro|yuan|元|€|£|¥": "1", "角": "1/10", "cent": "1/100"}),
+    **_units("force", 1, {"N|newton|牛": "1", "kN": "1000"}),
+    **_units("energy", 1, {"J|joule|焦": "1", "kJ": "1000"}),
+    **_units("electronvolt", 1, {"eV": "1", "keV": "1e3", "MeV": "1e6"}),
+    **_units("power", 1, {"W|watt": "1", "kW": "1000"}),
+    **_units("pressure", 1, {"Pa": "1", "kPa": "1e3", "MPa": "1e6"}),
+    **_units("frequency", 1, {"Hz": "1", "kHz": "1e3", "MHz": "1e6"}),
+    **_units("voltage", 1, {"V|volt": "1", "mV": "1/1000", "kV": "1000"}),
+    **_units("current", 1, {"A|ampere": "1", "mA": "1/1000"}),
+    **_units("resistance", 1, {"Ω|ohm": "1"}),
+    **_units("charge", 1, {"C": "1"}),
+    **_units("kelvin", 1, {"K": "1"}),
+    **_units("celsius", 1, {"°C|° C|摄氏度|degrees Celsius": "1"}),
+    **_units("fahrenheit", 1, {"°F|° F|degrees Fahrenheit": "1"}),
+    **_units("", 0, {
+        "%|percent|per cent|درصد": "1/100", "‰": "1/1000", "dozen": "12", "hundred": "100",
+        "thousand|هزار": "1e3", "万": "1e4", "million|میلیون": "1e6", "亿": "1e8", "billion": "1e9",
+    }),
+}  # fmt: skip
+_UNITS["mph"] = _UNITS["mi"].times(_UNITS["h"], -1)
+_NAMES = "|".join(
+    f"(?i:{name})s?" if len(name) > 3 and name.isascii() else name
+    for name in sorted(_UNITS, key=len, reverse=True)
+)
+_FACTOR = re.compile(
+    r" ?(?P<join>/|per |每|بر |\*)? ?(?P<before>square |sq\.? ?|cubic |平方|立方)?"
+    rf"(?P<name>{_NAMES}|days|tons)(?![A-Za-z{PERSIAN}_])"
+    r"(?: ?\^ ?\{? ?(?P<power>-?[1-4]) ?\}?| (?P<after>squared|cubed|مربع|مکعب)|(?P<digit>[23])\b)?"
+)
+_POWERS = {"square": 2, "sq": 2, "平方": 2, "squared": 2, "مربع": 2}
+_SUFFIX = re.compile(rf"(?<![A-Za-z\\_^∠△])(?:[A-Za-z]+|[°%‰€£¥Ω]|[{HAN}{PERSIAN}]+)")
+_REMARK = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'-]+ ?){{1,8}}+(?:\^ ?\{{?[23]\}}?)?")
+# Words that change a value or take it back, and so cannot be dropped like the noun in "5 apples".
+_OPERATIVE = re.compile(
+    r"\b(?:squared|cubed|factorial|plus|minus|over|divided|root|half|halves|thirds?|quarters?"
+    r"|[a-z]+ths|or|not|isn't|wrong|incorrect|fails?|impossible)\b|以上|以下|不|或|半|错|نیست|یا\b"
+)
+_SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
+
+
+def read_unit(text: str, start: int = 0) -> tuple[Unit | None, int]:
+    """The longest unit, such as `km/h` or `平方米`, at a position, and where it ends."""
+    unit = None
+    while factor := _FACTOR.match(text, start):
+        name = factor["name"]
+        # "in" is a unit in "5 in" and a preposition in "5 in total".
+        if name == "in" and re.match(r" \w", text[factor.end() :]):
+            break
+        if unit is None and factor["join"]:
+            break
+        base = _UNITS.get(name) or _UNITS.get(name.lower()) or _UNITS.get(name.lower()[:-1])
+        if base is None:
+            break
+        power = int(factor["power"] or factor["digit"] or 1)
+        if word := factor["before"] or factor["after"]:
+            power = _POWERS.get(word.strip(". "), 3)
+        if factor["join"] not in (None, "*"):
+            power = -power
+        unit, start = (unit or Unit(Fraction(1))).times(base, power), factor.end()
+    return unit, start
+
+
+def mentioned_units(text: str) -> set[Unit]:
+    """The units that a question names."""
+    starts = re.finditer(rf"(?<![A-Za-z])[A-Za-z]|[{HAN}]", text)
+    return {unit for start in starts if (unit := read_unit(text, start.start())[0])}
+
+
+def read_quantity(text: str) -> Quantity:
+    """Split a flattened answer. One that has no unit and no remark is all value."""
+    if angle := _SEXAGESIMAL.fullmatch(text):
+        return Quantity(f"{angle[1]}+{angle[2]}/60+{angle[3] or 0}/3600", _UNITS["°"])
+    if text[:1] in ("€", "£", "¥"):
+        text = f"{text[1:].strip()} {text[0]}"
+    text = re.sub(r"(?<=[\d}]) ?\(([^()\d]+(?:\^\{?[23]\}?)?)\)$", _unbracket_unit, text)
+    for suffix in _SUFFIX.finditer(text, 1):
+        value = text[: suffix.start()].strip()
+        if not value or value[-1] in "+-*/^({=√" or value.count("{") != value.count("}"):
+            continue
+        unit, end = read_unit(text, suffix.start())
+        remark = text[end:].strip()
+        if unit and _is_variable(text, suffix, value):
+            continue
+        if unit and not remark:
+            return Quantity(value, unit)
+        if _REMARK.fullmatch(remark) and not _OPERATIVE.search(remark):
+            first = _SUFFIX.match(remark)
+            if first and is_word(first[0]):
+                return Quantity(value, unit, remark)
+    return Quantity(text)
+
+
+def _unbracket_unit(match: re.Match[str]) -> str:
+    named = read_unit(match[1])[1] == len(match[1]) or re.fullmatch(f"[{HAN}]+", match[1])
+    return " " + match[1] if named else match[0]
+
+
+def _is_variable(text: str, suffix: re.Match[str], value: str) -> bool:
+    """Whether a letter that could be a unit is part of the expression, as in `2t` or `n + 2 m`."""
+    if "°" in suffix[0]:
+        return bool(re.search(r"sin|cos|tan|cot|°", value))
+    if not re.fullmatch("[A-Za-z]{1,2}", suffix[0]):
+        return False
+    if len(suffix[0]) == 2:
+        return False
+    algebraic = re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value))
+    attached = text[suffix.start() - 1] != " " and suffix[0] != "m"
+    return bool(algebraic) or attached

@@ -1,0 +1,168 @@
+"""Multiple choice: labels, values, gold answers, inline options and hints."""
+
+import pytest
+
+from lm_eval_tasks.grading import grade, resolve_gold, split_choices, states_answer
+from mathflow_models.errors import UserError
+
+ANGLES = ["30°", "35°", "60°", "70°", "5"]
+TEN = [f"{n} kg" for n in range(11, 21)]
+KINDS = [
+    "a polynomial",
+    "an exponential function",
+    "a logarithmic function",
+    "cannot be determined",
+]
+
+
+@pytest.mark.parametrize(
+    ("response", "chosen"),
+    [
+        (r"\boxed{\text{E}}", "E"), (r"\boxed{\textbf{(E) } 5}", "E"), ("故选E", "E"),
+        ("【答案】E", "E"), ("故选：Ｂ．", "B"), ("Angle B is obtuse, so (A) fails. Answer: **C**", "C"),
+        ("Answer: AB", "AB"), ("Answer: A, C, D", "ACD"), (r"\boxed{A、C、D}", "ACD"),
+        ("The answer is (A) 30° or (B) 35°.", "AB"), (r"\boxed{A} and \boxed{C}", "AC"),
+        ("The answer is B, A is too small.", "B"), ("答案：B，A错误", "B"),
+        ("x = 60°. The answer is (B) 60°.", "B"), (r"So \boxed{60^\circ}, which is option B.", "B"),
+        ("**Correct option: D**", "D"), ("### Answer\n\n**D. 70°**", "D"), ("The answer is (d).", "D"),
+        ("<answer>B</answer>", "B"), ("B", "B"), ("(B) 35°", "B"), ("B.\n\nOption A is too small.", "B"),
+        ("Option C is correct. Option A is not.", "C"), ("A错误；B正确；C错误；D正确。", "BD"),
+        ("I would go with D.", "D"), ("This corresponds to option C.", "C"),
+        ("The answer is A. Wait, that's wrong. Option B is correct.", "B"),
+        ("Answer: A\n\nOn reflection, the answer is C.", "C"),
+        ("The answer is C.\nA. 30° is too small.\nB. 35° is too small.", "C"),
+        ("35°", "B"), ("So the angle is 70 degrees.", "D"), (r"\boxed{\frac{\pi}{3}}", "C"),
+        ("Answer: A right angle less 20° is 70°.", "D"), ("گزینه ۳ صحیح است", "C"),
+    ],
+)  # fmt: skip
+def test_only_the_chosen_options_are_right(response, chosen):
+    golds = {chosen, *"ABCDE"}
+    assert {gold for gold in golds if grade(response, gold, ANGLES).correct} == {chosen}
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "The figure did not load.",
+        "None of the options A, B, C, D is correct.",
+        "The answer is not B.",
+        "(A) 30°\n(B) 35°\n(C) 60°\n(D) 70°",
+        "Choose the correct option:\n(A) 30°\n(B) 35°\n(C) 60°",
+        "A triangle has three sides.",
+        "Point B lies on AC.",
+        "So option B is wrong.",
+        "The angle is 45°.",
+    ],
+)
+def test_no_option_is_guessed(response):
+    assert not any(grade(response, gold, ANGLES).correct for gold in "ABCDE")
+
+
+@pytest.mark.parametrize(
+    ("response", "gold", "choices", "status"),
+    [
+        ("The figure did not load.", "A", ANGLES, "no_answer"),
+        ("Answer: AB", "A", ANGLES, "wrong"),
+        ("Answer: A", "AB", ANGLES, "wrong"),
+        ("Answer: B", "35°", ANGLES, "correct"),
+        ("Answer: B. So \\boxed{60°}", "B", ANGLES, "undecided"),
+        ("Answer: I", "I", TEN, "correct"),
+        ("Answer: I think it is (J).", "J", TEN, "correct"),
+        ("So the graph is an exponential function.", "B", KINDS, "correct"),
+        ("So the graph is not an exponential function.", "B", KINDS, "undecided"),
+        ("So the kind cannot be determined.", "D", KINDS, "correct"),
+        ("No, it is even.", "B", ["Yes", "No"], "correct"),
+        (r"\boxed{AB}", "C", ["AC", "BC", "AB"], "correct"),
+        (r"\boxed{5}", "A", ["5 cm", "5 m"], "undecided"),
+        (r"\boxed{2, 1}", "A", ["1, 2", "2, 1"], "wrong"),
+        (r"\boxed{7}", "A", list("ABCDE"), "undecided"),
+        ("Answer: B", "99", ANGLES, "undecided"),
+        (r"\boxed{A、C、D}", "ACD", None, "correct"),
+        ("Answer: AB", "A", None, "wrong"),
+        ("故选E", "E", None, "correct"),
+    ],
+)
+def test_status(response, gold, choices, status):
+    assert grade(response, gold, choices).status == status
+
+
+@pytest.mark.parametrize(
+    ("response", "status"),
+    [
+        ("گزینه ۳ صحیح است", "correct"), ("پاسخ: گزینهٔ سوم", "correct"), ("3", "correct"),
+        ("بنابراین گزینه‌ی (۳) درست است.", "correct"), ("گزینه ۳ نادرست است. گزینه ۲ صحیح است.", "wrong"),
+        ('<<FINAL>>{"steps_summary": "x = 3", "selected_option": "3", "errors": []}', "correct"),
+        ('{"selected_option": "N/A"}', "no_answer"), ("The answer is option 3.", "correct"),
+        ("Answer: C", "correct"), (r"\boxed{8}", "correct"), ("Answer: 2", "wrong"),
+        ("So x = 3. The answer is 3.", "undecided"),
+    ],
+)  # fmt: skip
+def test_numbered_options(response, status):
+    assert grade(response, "3", ["3", "6", "8", "9"], labels="numbers").status == status
+
+
+def test_inline_options_serve_when_none_are_passed():
+    assert grade("35°", "B", question="Find x.\nChoices:\nA:30°\nB:35°").correct
+
+
+@pytest.mark.parametrize("options", [{"gold_indices": [5]}, {"gold_indices": []}, {"labels": "x"}])
+def test_bad_arguments_are_refused(options):
+    with pytest.raises(UserError):
+        grade("A", "A", ANGLES, **options)
+
+
+@pytest.mark.parametrize(
+    ("gold", "choices", "labels", "indices"),
+    [
+        ("B", ANGLES, "letters", (1,)), ("(C)", ANGLES, "letters", (2,)),
+        ("A\nC", ANGLES, "letters", (0, 2)), ("DA", ANGLES, "letters", (0, 3)),
+        ("B. 35°", ANGLES, "letters", (1,)), (r"$35^\circ$", ANGLES, "letters", (1,)),
+        ("3", ["3", "4", "5"], "letters", (0,)), ("3", ["3", "4", "5"], "numbers", (2,)),
+        ("3", ["6", "7", "8"], "letters", None), ("AB", ["CD", "BC", "AB"], "letters", (2,)),
+        ("A", ["B", "A"], "letters", (0,)), ("False", ["true", "false"], "letters", (1,)),
+        ("0.5", ["1/3", "1/2"], "letters", (1,)), ("F", ANGLES, "letters", None),
+        ("", ["", ""], "letters", None),
+    ],
+)  # fmt: skip
+def test_resolve_gold(gold, choices, labels, indices):
+    assert resolve_gold(gold, choices, labels) == indices
+
+
+@pytest.mark.parametrize(
+    ("question", "stem", "choices"),
+    [
+        ("Find x.\nChoices:\nA:40°\nB:60°", "Find x.", ["40°", "60°"]),
+        (
+            "Find A.\nChoices:\nA.point B.\nB.point C.\nC.3",
+            "Find A.",
+            ["point B.", "point C.", "3"],
+        ),
+        ("则x=（ ）A．1 B．2 C．3 D．4", "则x=（ ）", ["1", "2", "3", "4"]),
+        ("点A、B在圆上，求x。A、1 B、2 C、3", "点A、B在圆上，求x。", ["1", "2", "3"]),
+        ("Find x. (A) 1 (B) 2 (C) 3", "Find x.", ["1", "2", "3"]),
+        ("点A、B、C、D在圆上，求x。", "点A、B、C、D在圆上，求x。", []),
+        ("Go from A. Reach B. Stop at C. How far?", "Go from A. Reach B. Stop at C. How far?", []),
+        ("", "", []),
+    ],
+)
+def test_split_choices(question, stem, choices):
+    assert split_choices(question) == (stem, choices)
+
+
+@pytest.mark.parametrize(
+    ("hint", "gold", "choices", "stated"),
+    [
+        ("so ∠C = 180° − 110° = 70°", "70", None, True),
+        ("so ∠C = 180° − 110° = 70°", "D", ANGLES, True),
+        ("∵AB∥CD，∴∠C＝70°．", "70°", None, True),
+        ("故选B", "B", ANGLES, True),
+        ("The line is y = x + 1. Now draw it.", "x-y+1=0", None, True),
+        ("故选B", "C", ANGLES, False),
+        ("so ∠C = 180° − 70° = 110°", "70", None, False),
+        ("Since ∠A = 70°, the sides are parallel.", "70", None, False),
+        ("Join B to the centre.", "B", ANGLES, False),
+        ("Step 2: use the 2 tangents.", "2", None, False),
+    ],
+)
+def test_states_answer(hint, gold, choices, stated):
+    assert states_answer(hint, gold, choices) is stated
