@@ -1,0 +1,148 @@
+"""Turn LaTeX, Markdown, HTML and the many Unicode look-alikes into one plain notation."""
+
+import html
+import re
+import unicodedata
+
+from lm_eval_tasks.facts.names import POINT
+
+MAX_CHARACTERS = 50_000
+_MAX_NESTING = 8
+
+_LOOK_ALIKES = {
+    "-": "−–‐‑﹣",
+    "°": "º˚∘",
+    "∥": "‖⫽",
+    "⊥": "⟂丄",
+    "△": "∆Δ▵▲⊿",
+    "∠": "∡∢⦟",
+    "∽": "∼~",
+    "≌": "≅≡",
+    "·": "×⋅∙",
+    "/": "÷⁄∕",
+    "′": "’",
+    "⌒": "⏜⌢",
+    ":": "∶",
+    "φ": "ϕ",
+    ",": "、",
+    ";": "。",
+    " ": "\t\u00a0\u2009\u202f\u3000",
+    "": '\r\u200b\u0304\u0305`"“”',
+}
+_CHARACTERS = {ord(odd): usual for usual, odds in _LOOK_ALIKES.items() for odd in odds}
+_COMPATIBLE = re.compile("[！-～\U0001d400-\U0001d7ff]")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+_COMMANDS = {
+    **dict.fromkeys(("angle", "measuredangle"), "∠"),
+    **dict.fromkeys(("triangle", "bigtriangleup", "Delta", "vartriangle"), "△"),
+    **dict.fromkeys(("circ", "degree", "textdegree"), "°"),
+    **dict.fromkeys(("perp", "bot"), "⊥"),
+    **dict.fromkeys(("sim", "backsim"), "∽"),
+    **dict.fromkeys(("cong", "equiv"), "≌"),
+    **dict.fromkeys(("cdot", "times"), "·"),
+    **dict.fromkeys(("phi", "varphi"), "φ"),
+    **dict.fromkeys(("left", "right", "displaystyle", "big", "Big", "rm", "bf"), ""),
+    **{"parallel": "∥", "div": "/", "odot": "⊙", "frown": "⌒", "prime": "′", "in": "∈"},
+    **{"pi": "π", "alpha": "α", "beta": "β", "gamma": "γ", "theta": "θ", "omega": "ω"},
+    **{"sin": "sin", "cos": "cos", "tan": "tan", "sqrt": "√", "parallelogram": "▱", "ell": "l"},
+}
+_GROUP = r" ?\{([^{}]{0,200})\}"
+_WRAPPERS = (
+    "text|textbf|textit|textrm|mathrm|mathbf|mathit|boldsymbol|operatorname|boxed|mbox"
+    "|overline|bar|overrightarrow|overleftrightarrow|vec|underline"
+)
+_GROUPS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (rf"\\[dtc]?frac{_GROUP}{_GROUP}", r"((\1)/(\2))"),
+        (rf"\\sqrt{_GROUP}", r"√(\1)"),
+        (rf"\\(?:overset|stackrel) ?\{{[^{{}}]{{0,12}}(?:frown|⌒) ?\}}{_GROUP}", r"⌒\1"),
+        (rf"\\(?:overarc|wideparen|overparen|arc){_GROUP}", r"⌒\1"),
+        (r"\\(?:wide)?hat ?\{([A-Z]{2})\}", r"⌒\1"),
+        (rf"\\(?:wide)?hat{_GROUP}", r"∠\1"),
+        (rf"\\(?:{_WRAPPERS}){_GROUP}", r"\1"),
+        (rf"\^{_GROUP}", r"^(\1)"),
+        (rf"_{_GROUP}", r"_\1"),
+    )
+]
+_MARKER = re.compile(
+    r"^ *(?:(?:[-+*•·>] |[•#]+|(?i:step|fact) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|\(\d{1,3}\)(?![-+/·^])"
+    r"|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))|[①-⑳]|\(?[a-h]\) |-(?=[A-Z∠])) *){1,4}",
+    re.MULTILINE,
+)
+_UNIT = re.compile(
+    r"(?<=[\d)πxyz]) ?(?:(?:square |sq\.? )?(?:[cmkd]m|units?|inch(?:es)?|ft|feet|yd"
+    r"|(?:centi|milli|kilo)?met(?:er|re)s?)|(?<= )m|(?<=\d )in(?= ?(?:[.,;)\n]|and|$)))"
+    r"(?:\^\(?2\)?|²)?(?![A-Za-z])|(?<=[\d)π]) ?(?:平方)?(?:[厘毫千分]?米|个?单位(?:长度)?)"
+)
+
+
+def plain(text: str) -> str:
+    """The text without markup, list numbers and units of length."""
+    text = html.unescape(re.sub(r"&#\d{8,}", " ", text[:MAX_CHARACTERS]))
+    text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    text = re.sub("[¼-¾⅐-⅞]", lambda match: f"({unicodedata.normalize('NFKC', match[0])})", text)
+    text = re.sub(" {2,}", " ", text.translate(_CHARACTERS))
+    text = re.sub(r"(?<=[\dx)])\*\*(?=\d)", "^", text).replace("**", "").replace("__", "")
+    text = _MARKER.sub("", _tables(text))
+    text = text.replace("<sub>", "_").replace("<sup>", "^")
+    text = re.sub(r"</?(?:su[bp]|[bi]|em|strong)>", "", text)
+    text = _latex(text)
+    text = re.sub(r"(?<![\w)°])\*([^*\n]{1,40})\*(?![\w(√])", r"\1", text).replace("*", "·")
+    text = re.sub(r"(?<=[A-Za-z])_(\d)(?!\d)", lambda match: match[1].translate(_SUBSCRIPTS), text)
+    text = re.sub(r"(?<=[A-Z₀-₉])'(?!s\b)", "′", text)
+    text = re.sub(r"\^\(? ?(°|′) ?\)|\^ ?(°|′)", r"\1\2", text)
+    text = re.sub(r" ?(?:(?i:degrees?|deg)\b|(?<=[\d)x])度)", "°", text)
+    text = re.sub(r"(?<![A-Za-z])sqrt ?|根号", "√", text)
+    text = re.sub(r"(?<![A-Za-z])pi(?![A-Za-z])", "π", text)
+    text = re.sub(r"//|\|\|", "∥", text).replace("==", "=")
+    text = re.sub(rf"\|((?:{POINT}){{2}})\|", r"\1", text)
+    text = re.sub(r"(?<=[∠△⊙⌒▱√]) ", "", re.sub(" {2,}", " ", text))
+    # Text recognisers put spaces between the letters of a name.
+    text = re.sub(r"(?<![A-Za-z])[A-Z](?: [A-Z](?![A-Za-z])){1,3}", _close_up, text)
+    text = re.sub(r"([A-Z]{2} ?= ?\d{1,9}(?:\.\d{1,9})?)m(?![A-Za-z]| ?[-+·/^²])", r"\1", text)
+    return _UNIT.sub("", text)
+
+
+def _close_up(match: re.Match[str]) -> str:
+    return match[0].replace(" ", "")
+
+
+def _latex(text: str) -> str:
+    text = re.sub(r"\\\\(?=[a-z]{3}|[()])", r"\\", text)
+    text = re.sub(r"\\\\|\\(?:begin|end)\{[a-z*]{1,12}\}|\\q?quad|\\item", "\n", text)
+    text = re.sub(r"\\[,;: ]", " ", re.sub(r"\\[()\[\]!]|[$&]", "", text)).replace("\\%", "%")
+    text = re.sub(r"\\[dtc]?frac ?(\d)(\d)", r"((\1)/(\2))", text).replace("\\|", "∥")
+    for _ in range(_MAX_NESTING):
+        before = text
+        for pattern, replacement in _GROUPS:
+            text = pattern.sub(replacement, text)
+        if text == before:
+            break
+    # An unknown command breaks the statement, so that `AB \neq CD` is never read as a product.
+    text = re.sub(r"\\([A-Za-z]+)", lambda match: _COMMANDS.get(match[1], " ¦ "), text)
+    return re.sub("[{}]", "", text)
+
+
+def _tables(text: str) -> str:
+    """Rewrite Markdown tables as `name: value` lines, whether they run down or across."""
+    lines: list[str] = []
+    heads: list[str] = []
+    for line in text.split("\n"):
+        row = line.strip()
+        if not (row.startswith("|") and row.endswith("|") and row.count("|") > 2):
+            lines.append(line)
+            heads = []
+            continue
+        cells = [cell.strip() for cell in row[1:-1].split("|")]
+        if all(re.fullmatch("[-: ]*", cell) for cell in cells):
+            continue
+        named = [cell for cell in cells if re.fullmatch(r"\W{0,3}[A-Z]{1,3}\W{0,3}", cell)]
+        if len(named) >= max(3, len(cells) - 1):
+            heads = cells
+        elif heads:
+            lines += [f"{head}: {cell}" for head, cell in zip(heads, cells, strict=False)]
+        else:
+            lines.append(": ".join(cells))
+    return "\n".join(lines)

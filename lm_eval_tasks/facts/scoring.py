@@ -1,0 +1,117 @@
+"""Score a description against the facts that it should state."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lm_eval_tasks.facts.context import Context, is_structure
+from lm_eval_tasks.facts.entailment import Knowledge
+from lm_eval_tasks.facts.notation import plain
+from lm_eval_tasks.facts.reader import read_facts, read_symbols
+
+# Not the digits of ∠1 or of x^2.
+_NUMERAL = re.compile(r"(?<![\d∠^])(?<!\^\()(?<!\d\.)\d{1,30}(?:\.\d{1,30})?(?!\d)", re.ASCII)
+_FRACTION = re.compile(r"(?<![\d.])(\d{1,9})\)? ?/ ?\(?([1-9]\d{0,8})(?![\d.]\d)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class FactScore:
+    """`matched` and `missed` divide the gold facts; `extra` holds the claims that count against."""
+
+    precision: float
+    recall: float
+    f1: float
+    matched: tuple[str, ...]
+    missed: tuple[str, ...]
+    extra: tuple[str, ...]
+
+
+def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -> FactScore:
+    """Precision, recall and F1 of the facts in `text`.
+
+    `given` holds what is true but not asked for: facts stated in the prompt, facts of the other
+    stage, and the figure's make-up. They earn nothing and cost nothing, even if they are in `gold`.
+
+    - A gold fact is matched if the text states it, or if it follows linearly from the text's true
+      statements: `AB = AC = 5`, and `AB = 5, AC = 5`, both match the gold `AB = AC` and `AB = 5`.
+    - A claim is extra unless it follows in that way from `gold` and `given`. No theorem is applied,
+      so a true claim that needs one is extra unless `given` lists it.
+    - `collinear(BDC)` in `given` makes ∠ABD the same as ∠ABC, and AD ⊥ BC the same as ∠ADB = 90°.
+      The text's own claims about make-up (on a line, on a circle, a centre) are never scored.
+    - ∠B stands for ∠ABC if that is the only angle at B in the gold facts. If there are several,
+      the claim earns nothing, and costs nothing provided that one reading of it is true.
+
+    Precision is matched / (matched + extra). With nothing matched, all three scores are 0, so a
+    problem without gold facts has to be left out of a mean.
+    """
+    gold_facts, given_facts = _canonical(gold), _canonical(given)
+    context = Context(gold_facts | given_facts)
+    free = {context.normalise(fact) for fact in given_facts}
+    wanted = {context.normalise(fact): fact for fact in sorted(gold_facts)}
+    wanted = {key: fact for key, fact in wanted.items() if key not in free}
+    truth = Knowledge(context, [*wanted, *sorted(free)])
+    asked, mentioned = context.angles(wanted), context.angles([*wanted, *free])
+
+    stated: set[str] = set()
+    extra: dict[str, str] = {}
+    for claim in sorted(read_facts(text)):
+        key = context.normalise(claim)
+        readings = [key] if key in wanted else context.readings(key, mentioned | asked)
+        if is_structure(key) and key not in wanted:
+            continue
+        if len(readings) == 1 and readings[0] in truth:
+            stated.add(readings[0])
+        elif not any(reading in truth for reading in (key, *context.readings(key, mentioned))):
+            extra.setdefault(key, claim)
+
+    said = Knowledge(context, sorted(stated))
+    copied = Knowledge(context, sorted(stated & free))
+    matched = {
+        fact for key, fact in wanted.items() if key in stated or (key in said and key not in copied)
+    }
+    precision = len(matched) / (len(matched) + len(extra)) if matched else 0.0
+    recall = len(matched) / len(wanted) if matched else 0.0
+    return FactScore(
+        precision=precision,
+        recall=recall,
+        f1=2 * precision * recall / (precision + recall) if matched else 0.0,
+        matched=tuple(sorted(matched)),
+        missed=tuple(sorted(set(wanted.values()) - matched)),
+        extra=tuple(sorted(extra.values())),
+    )
+
+
+def number_recall(text: str, gold: Collection[str], question: str = "") -> float | None:
+    """The share of the gold facts' distinct numbers that appear in `text`, attached or not.
+
+    Signs are ignored. List numbering earns nothing. A number that is also in `question` could have
+    been copied, so it is left out of the count; None means that no number is left. A right angle
+    is a mark and not a number. There is no penalty for wrong numbers, so read this beside F1.
+    """
+    wanted = {n for fact in _canonical(gold) for n in _numerals(fact)} - _numbers(question)
+    return len(wanted & _numbers(text)) / len(wanted) if wanted else None
+
+
+def _canonical(facts: Collection[str]) -> set[str]:
+    """A fact that cannot be read could never be matched, and would lower the score unseen."""
+    if isinstance(facts, str):
+        raise TypeError("Pass a collection of facts, such as read_facts(text), not one string.")
+    canonical: set[str] = set()
+    for fact in facts:
+        read = {fact} if fact in read_symbols(fact) else read_facts(fact)
+        if not read:
+            raise ValueError(f"{fact!r} is not a fact that read_facts understands.")
+        canonical |= read
+    return canonical
+
+
+def _numerals(text: str) -> set[Fraction]:
+    return set(map(Fraction, _NUMERAL.findall(text)))
+
+
+def _numbers(text: str) -> set[Fraction]:
+    """The numbers as written, and as the text's facts spell them: 11/2 also counts as 5.5."""
+    written = plain(text)
+    fractions = {Fraction(int(top), int(bottom)) for top, bottom in _FRACTION.findall(written)}
+    return _numerals(written) | fractions | _numerals("; ".join(read_facts(text)))
