@@ -1,0 +1,7 @@
+"""Problems built from exact geometry and algebra, so that their ground truth is known."""
+
+from lm_eval_tasks.generated.catalog import family_names
+from lm_eval_tasks.generated.problems import GENERATOR_VERSION
+from lm_eval_tasks.generated.writer import write_problems
+
+__all__ = ["GENERATOR_VERSION", "family_names", "write_problems"]

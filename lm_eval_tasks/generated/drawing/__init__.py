@@ -1,0 +1,1 @@
+"""From a draft to its three diagrams: pose, marks, label placement and paint."""

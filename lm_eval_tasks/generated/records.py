@@ -1,0 +1,79 @@
+"""Word a problem as a record in FlowVerse's layout."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from lm_eval_tasks.facts import read_facts, score_facts
+from lm_eval_tasks.generated.catalog import SUBJECTS, all_families
+from lm_eval_tasks.generated.exact import exact
+from lm_eval_tasks.generated.language import Text, reletter, sentence, statement
+from lm_eval_tasks.generated.problems import GENERATOR_VERSION, Problem, Split
+
+FORMAT = 1
+ABSENT = "None"
+IMAGES = ("img_1", "img_5", "img_6")
+
+_GIVEN = Text("It is given that", "已知")
+_DERIVED = Text("It can be shown that", "可以推得")
+
+
+def record(problem: Problem, index: int, seed: int, split: Split) -> dict[str, Any]:
+    draft, language, letters = problem.draft, problem.language, problem.letters
+    family = all_families()[problem.family]
+    name = f"{split}-{seed}-{index:05}"
+    di = reletter(draft.description[language], letters)
+    ei = reletter(sentence(_GIVEN, list(map(statement, draft.given)), language), letters)
+    rp = reletter(sentence(_DERIVED, list(map(statement, draft.derived)), language), letters)
+    oq = reletter(_question(problem), letters)
+    steps = [reletter(step[language], letters) for step in draft.steps]
+    unit = "°" if draft.goal.scale == "angle" else ""
+    answer, options = exact(draft.answer), problem.options
+    return {
+        "id": name,
+        "question": f"{di} {ei} {oq}",
+        "fully_question": f"{di} {ei} {oq}",
+        "DI": di,
+        "IP": rp,
+        "EC1": ei,
+        "EC2": ABSENT,
+        "only_question": oq,
+        "choices": [f"{option}{unit}" for option in options] if options else [ABSENT],
+        "question_type": "multi_choice" if options else "free_form",
+        "answer": "ABCD"[options.index(answer)] if options else f"{answer}{unit}",
+        "analyse": " ".join(steps),
+        "solution": steps,
+        **{field: f"images/{name}_{field[-1]}.png" for field in IMAGES},
+        "language": language,
+        "subject": SUBJECTS[family.subject],
+        "subfield": family.subfield,
+        "generated": {
+            "format": FORMAT,
+            "generator": GENERATOR_VERSION,
+            "family": problem.family,
+            "seed": seed,
+            "split": split,
+        },
+        "facts": _facts(problem),
+    }
+
+
+def _question(problem: Problem) -> str:
+    goal = problem.draft.goal
+    form = Text("What is {}?", "{}是多少？") if problem.options else Text("Find {}.", "求{}。")
+    parts = [goal.setting[problem.language]] if goal.setting else []
+    parts.append(form[problem.language].format(goal.name[problem.language]))
+    return (" " if problem.language == "en" else "").join(parts)
+
+
+def _facts(problem: Problem) -> dict[str, list[str]]:
+    """`neutral` is what else is known to be true: the make-up, and the solution's results."""
+    draft = problem.draft
+
+    def lettered(facts: Iterable[str]) -> str:
+        return reletter("; ".join(facts), problem.letters)
+
+    ei = read_facts(lettered(statement(item).fact for item in draft.given))
+    rp = read_facts(lettered(statement(item).fact for item in draft.derived))
+    structure = read_facts(lettered(draft.figure.structure()))
+    results = score_facts(lettered(step.result for step in draft.steps), ei | rp, structure).extra
+    return {"ei": sorted(ei), "rp": sorted(rp), "neutral": sorted({*structure, *results})}
