@@ -134,7 +134,10 @@ def _joined_slope(slope: Inexact, value: Inexact, at_join: Inexact, *sides: Inex
     tolerance = 1e-6 * (1 + abs(mean) + abs(value.value))
     continuous = abs(left - value.value) + abs(right - value.value) <= tolerance
     smooth = continuous & (gap <= 1e-5 * (1 + abs(mean)))
-    return _select(at_join, cancelled(np.where(smooth, mean, np.nan), gap), slope)
+    # The formula's own value is exact, but at a join it may belong to neither side.
+    own = _exact(abs(slope.value - mean) <= 1e-5 * (1 + abs(mean)))
+    joined = _select(own, slope, cancelled(mean, gap))
+    return _select(at_join, Inexact(np.where(smooth, joined.value, np.nan), joined.error), slope)
 
 
 OPERATIONS: dict[str, Callable[..., Inexact]] = {

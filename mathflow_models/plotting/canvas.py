@@ -46,9 +46,11 @@ def outline(text: str, math: bool = False) -> Outline:
     """Raises ValueError for maths that Matplotlib cannot set."""
     file = FilePath(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     font = FontProperties(fname=file, math_fontfamily="dejavusans")
+    # Without a font of its own, maths would take the one in `mathtext.default`.
+    source = rf"$\mathrm{{{text}}}$" if math else text
     with _TEXT_LOCK:
         converter = TextToPath()
-        vertices, codes = converter.get_text_path(font, f"${text}$" if math else text, ismath=math)
+        vertices, codes = converter.get_text_path(font, source, ismath=math)
     points = np.reshape(vertices, (-1, 2)) / converter.FONT_SCALE
     inked = points[np.asarray(codes) != Path.CLOSEPOLY]
     if not inked.size:

@@ -16,6 +16,7 @@ from mathflow_models.plotting.newton import common_zeros
 from mathflow_models.plotting.request import CATEGORIES, Window
 
 _NONE = np.empty((0, 2))
+_LONG_RUN = 24
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class _Search:
             )
         # The top or bottom of a contour is where the slope in x changes sign along it.
         across = slope(curve.equation, "x")
-        points = self._along_contour(trace, across, touches=False)
+        points = self._along_contour(trace, across, report=False)
         step = np.array([1e-4 * self.window.width, 0]), np.array([0, 1e-4 * self.window.height])
         left, right, below, above = (
             np.sign(at_points(curve.equation, points + side * offset, self.calculator))
@@ -128,19 +129,25 @@ class _Search:
             if isinstance(walked, Path) and other.equation is not None:
                 return self._along(walked, other.equation)
         if isinstance(second.curve, Contour):
-            return self._along_contour(first, second.curve.equation, touches=True)
+            return self._along_contour(first, second.curve.equation, report=True)
         return self._between_paths(first, second)
 
-    def _along_contour(self, trace: Trace, other: Formula, touches: bool) -> Array:
+    def _along_contour(self, trace: Trace, other: Formula, report: bool) -> Array:
         """Polishes the vertices of a contour at which another formula is nearest to zero."""
         assert isinstance(trace.curve, Contour)
-        size = abs(at_points(other, trace.points, self.calculator))
+        scale = np.array([self.window.width, self.window.height])
+        size, by_x, by_y = (
+            abs(at_points(formula, trace.points, self.calculator))
+            for formula in (other, slope(other, "x"), slope(other, "y"))
+        )
         padded = np.pad(np.nan_to_num(size, nan=np.inf), 1, constant_values=np.inf)
         dips = (size <= padded[:-2]) & (size <= padded[2:])
-        scale = np.array([self.window.width, self.window.height])
-        equations = (trace.curve.equation, other)
-        points = common_zeros(equations, ("x", "y"), trace.points[dips], scale, self.calculator)
-        return self._unless_coincident(points, len(size), touches)
+        shared = _in_long_run(size <= 1e-8 * np.hypot(by_x * scale[0], by_y * scale[1]))
+        self.overlaps |= report and bool(shared.any())
+        seeds = trace.points[dips & ~shared]
+        return common_zeros(
+            (trace.curve.equation, other), ("x", "y"), seeds, scale, self.calculator
+        )
 
     def _between_paths(self, first: Trace, second: Trace) -> Array:
         from scipy.spatial import KDTree
@@ -160,10 +167,20 @@ class _Search:
         gaps = (a.x - substitute(b.x, renamed), a.y - substitute(b.y, renamed))
         scale = np.array([a.high - a.low, b.high - b.low])
         found = common_zeros(gaps, (a.parameter, "#other"), seeds, scale, self.calculator)
-        return self._unless_coincident(a.at(self.calculator, found[:, 0]), here.size, True)
-
-    def _unless_coincident(self, points: Array, vertices: int, report: bool) -> Array:
-        if len(points) > max(40, vertices // 12):
-            self.overlaps |= report
+        # Paths that coincide run parallel wherever they meet, and meet at seed after seed.
+        u, v, du, dv = (
+            self.calculator.values(slope(part, path.parameter), {path.parameter: column})
+            for path, column in zip((a, b), found.T, strict=True)
+            for part in (path.x, path.y)
+        )
+        parallel = abs(u * dv - v * du) <= 1e-6 * np.hypot(u, v) * np.hypot(du, dv)
+        if len(seeds) > _LONG_RUN and np.mean(distance < 2e-3) > 0.25 and parallel.all():
+            self.overlaps = True
             return _NONE
-        return points
+        return a.at(self.calculator, found[:, 0])
+
+
+def _in_long_run(flags: Array) -> Array:
+    """The flags that belong to an unbroken run too long for a mere tangency."""
+    run = np.cumsum(~flags)
+    return np.asarray(flags & (np.bincount(run)[run] > _LONG_RUN))

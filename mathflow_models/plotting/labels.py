@@ -113,7 +113,7 @@ def _overlaps(boxes: Array, others: Array) -> Array:
 
 
 def _ink_table(strokes: Sequence[Array], paper: Paper) -> Array:
-    """Running sums of the pixels that curves pass through."""
+    """Running sums of the pixels that curves and axes pass through."""
     right, top = int(paper.box[2]), int(paper.box[3])
     ink = np.zeros((top + 1, right + 1), dtype=np.int32)
     along = np.linspace(0, 1, 4)[:, None, None]
@@ -121,4 +121,9 @@ def _ink_table(strokes: Sequence[Array], paper: Paper) -> Array:
         points = (stroke[:-1] + (stroke[1:] - stroke[:-1]) * along).reshape(-1, 2)
         points = points[((points >= 0) & (points <= [right, top])).all(axis=1)].astype(int)
         ink[points[:, 1], points[:, 0]] = 1
+    x, y = paper.pixels(np.zeros(2))
+    if 0 <= x <= right:
+        ink[:, int(x)] = 1
+    if 0 <= y <= top:
+        ink[int(y), :] = 1
     return np.asarray(ink.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32))

@@ -74,7 +74,7 @@ class Paper:
         window = self.window
         low, high = (window.bottom, window.top) if axis else (window.left, window.right)
         start, length = self.box[axis], self.box[axis + 2] - self.box[axis]
-        for gap in (48,) if axis else (62, 90, 130, 190):
+        for gap in (48,) if axis else (48, 62, 90, 130, 190):
             least = (high - low) * gap / length
             power = 10.0 ** math.floor(math.log10(least))
             multiple = next(m for m in (1, 2, 5, 10) if m * power >= least)

@@ -27,19 +27,19 @@ _COMPARISONS = {
 _MARKS = {
     "+": "SIGN", "-": "SIGN", "/": "OVER", r"\div": "OVER", "^": "_POWER", "_": "_BELOW",
     ",": "_COMMA", ":": "_COLON", "!": "_BANG", "'": "PRIME", r"\prime": "PRIME",
-    **{r"\sqrt": "_ROOT", r"\int": "_INTEGRAL", r"\sum": "SERIES", r"\prod": "SERIES"},
-    **{r"\%": "_PERCENT", "%": "_PERCENT"},
+    r"\sqrt": "_ROOT", r"\int": "_INTEGRAL", r"\sum": "SERIES", r"\prod": "SERIES",
+    r"\%": "_PERCENT", "%": "_PERCENT",
     **dict.fromkeys(("*", r"\cdot", r"\times", r"\ast"), "TIMES"),
     **dict.fromkeys((r"\frac", r"\dfrac", r"\tfrac"), "_FRACTION"),
     **dict.fromkeys(("...", r"\ldots", r"\dots", r"\cdots"), "DOTS"),
 }  # fmt: skip
 _OPENERS = {
     "(": "ROUND", "[": "SQUARE", "{": "BRACE", r"\{": "BRACE", r"\lbrace": "BRACE",
-    **{r"\lfloor": "FLOOR", r"\lceil": "CEIL", r"\lvert": "BAR"},
+    r"\lfloor": "FLOOR", r"\lceil": "CEIL", r"\lvert": "BAR",
 }  # fmt: skip
 _CLOSERS = {
     ")": "ROUND", "]": "SQUARE", "}": "BRACE", r"\}": "BRACE", r"\rbrace": "BRACE",
-    **{r"\rfloor": "FLOOR", r"\rceil": "CEIL", r"\rvert": "BAR"},
+    r"\rfloor": "FLOOR", r"\rceil": "CEIL", r"\rvert": "BAR",
 }  # fmt: skip
 _ADVICE = {
     r"\lim": "Limits are not supported. Plot the function and zoom in on the point.",
@@ -213,7 +213,9 @@ class _Scanner:
     def _bar_closes(self) -> bool:
         if not self.open or self.open[-1].kind != "BAR":
             return False
-        if self.eager_bars and re.match(r"\s*[\w(]", self.text[self.position :]):
+        rest = self.text[self.position :]
+        can_nest = rest.count("|") > sum(bracket.kind == "BAR" for bracket in self.open)
+        if self.eager_bars and can_nest and re.match(r"\s*[\w(\\-]", rest):
             return False
         return self._last().startswith(_ENDS_OPERAND)
 

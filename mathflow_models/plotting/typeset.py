@@ -6,11 +6,9 @@ from mathflow_models.plotting.grammar import Syntax, branches
 from mathflow_models.plotting.tokens import GREEK
 
 _SYMBOLS = {"<=": r"\leq ", ">=": r"\geq ", "!=": r"\neq "}
+_FENCES = {"abs": ("|", "|"), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _TEMPLATES = {
     "fraction": r"\dfrac{{{}}}{{{}}}",
-    "abs": r"\left|{}\right|",
-    "floor": r"\left\lfloor {}\right\rfloor ",
-    "ceil": r"\left\lceil {}\right\rceil ",
     "factorial": "{}!",
     "degrees": r"{{{}}}^{{\circ}}",
     "percent": r"{}\%",
@@ -74,8 +72,9 @@ def _operand(tree: Syntax) -> str:
     return _bracket(_whole(tree)) if loose else _whole(tree)
 
 
-def _bracket(text: str) -> str:
-    return rf"\left({text}\right)"
+def _bracket(text: str, left: str = "(", right: str = ")") -> str:
+    # Stretchy brackets also shrink, and around a lone x they become hard to recognise.
+    return rf"\left{left}{text}\right{right}" if "frac" in text else f"{{{left}{text}{right}}}"
 
 
 def _whole(tree: Syntax) -> str:
@@ -105,6 +104,8 @@ def _whole(tree: Syntax) -> str:
             return rf"\left[{','.join(map(_whole, parts))}\right]"
         case "range":
             return rf"\left[{','.join(map(_whole, parts[:-1]))},\ldots,{_whole(parts[-1])}\right]"
+        case "abs" | "floor" | "ceil":
+            return _bracket(_whole(parts[0]), *_FENCES[tree.data])
         case "branch":
             return ":".join(map(_whole, parts))
         case "call":
