@@ -9,15 +9,16 @@ from lm_eval_tasks.grading.options import OPTION_WORD, REJECTS, Options, leading
 from lm_eval_tasks.grading.prose import CONCLUDES, REFUSES, sentences
 
 _MENTION = re.compile(
-    rf"{OPTION_WORD} ?(?=[(\dA-J]|[\u0621-\u06d3])|(?<![\w)])(?=\([A-J]\))"
-    r"|(?:\b(?:is|be)|[是为即=:]) ?(?=[A-J](?:$|[.,)]| \())"
+    rf"{OPTION_WORD} ?(?=[(\dA-J]|[\u0621-\u06d3])|(?<![A-Za-z\d)∠])(?=\([A-J]\))"
+    r"|(?:\b(?:is|be)|[是为即=:]) ?(?=[A-J](?:$|[.,)、和]| \(| and [A-J]$))"
     r"|(?i:figure|graph|diagram|picture|shape) (?=[A-J]\b)"
 )
 _ANY_LABEL = re.compile(
     rf"{OPTION_WORD}|(?<![\w∠△(])(?=\(?[A-J]+(?![a-z]))|(?<=[以此故有,])(?=[A-J])"
 )
 _AFFIRMS = re.compile(
-    r"\)? ?(?:(?:is|are) (?:both |all )?(?:the )?(?:only )?(?:correct|right|answer|best)(?! angle| tri)"
+    r"\)? ?(?:(?:is|are) (?:both |all )?(?:the )?(?:only )?(?:correct|right"
+    r"|answer|best)(?! angle| tri)"
     r"|(?:项|选项)?(?:都|均)?[是为]?(?:正确|符合题意)|(?:صحیح|درست|پاسخ)(?! نیست))"
 )
 _NEGATION = re.compile(
@@ -67,28 +68,21 @@ def _affirmed(sentence: str, options: Options) -> set[int]:
 
 def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None:
     """The labels of a response that has no marker, as in `Option B is correct` or `(B) 5`."""
-    if not lines or any(REFUSES.search(x) and not _mentioned(x, options) for x in lines[-1:]):
+    if not lines or re.search(r"(?i)\bnone of (?!the other)", lines[-1]):
+        return None
+    if REFUSES.search(lines[-1]) and not _mentioned(lines[-1], options):
         return None
     listed = [line for line in lines[-12:] if re.match(r"\(?[A-J][.):]", line)]
     enumerates = len({line.lstrip("(")[0] for line in listed}) > 1
     closing = [line for line in lines[-2:] if not (enumerates and line in listed)]
     for line in reversed(closing):
-        if re.search(r"(?i)\bnone of\b", line) and not _mentioned(line.split("one of")[0], options):
-            return None
         affirmed = tuple(sorted(_affirmed(line, options)))
         if CONCLUDES.search(line) and (named := affirmed or _mentioned(line, options)):
             return Pick(named, "conclusion", inferred=len(named) > 1)
     if praised := set().union(*(_affirmed(line, options) for line in lines[-40:])):
         return Pick(tuple(sorted(praised)), "affirmed", inferred=len(praised) > 1)
-    opening = leading_labels(flatten(text[:400]), options)
-    if opening and not enumerates and not REJECTS.match(opening[1]):
-        heading = re.match(r"$|\n|[.):,]| \S", opening[1]) and not re.match(
-            r" (?:is|are|and)\b", opening[1]
-        )
-        numbered_step = options.labels == "numbers" and len(lines) > 1 and opening[1][:1] in ".)"
-        whole_option = options.with_text(lines[0]) and len(opening[0]) > 1
-        if heading and not whole_option and not (numbered_step and opening[1]):
-            return Pick(opening[0], "opening")
+    if not enumerates and (opening := _opening_labels(flatten(text[:400]), options)):
+        return Pick(opening, "opening")
     for line in [*closing[::-1], *([] if enumerates else lines[:1])]:
         found = leading_labels(line, options)
         rest = found[1].lstrip(".:) ") if found else ""
@@ -96,7 +90,26 @@ def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None
             return Pick(found[0], "conclusion")
         if not line.endswith("?") and (named := _mentioned(line, options)):
             return Pick(named, "conclusion", inferred=len(named) > 1)
+    # Where the options are letters in the picture, "it ends at point D" names one.
+    letters = re.findall(r"(?<![\w∠△])[A-J](?![\w'])(?<!^A)", lines[-1])
+    if len(set(letters)) == 1 and not _NEGATION.search(lines[-1]) and not lines[-1].endswith("?"):
+        index = ord(letters[0]) - ord("A")
+        if options.texts[index : index + 1] in ((letters[0],), (f"({letters[0]})",)):
+            return Pick((index,), "conclusion")
     return None
+
+
+def _opening_labels(text: str, options: Options) -> tuple[int, ...] | None:
+    """The labels of a response that answers first, as in `B. The angle is ...`."""
+    indices, rest = leading_labels(text, options) or ((), "")
+    first_line = text.partition("\n")[0]
+    if not indices or REJECTS.match(rest) or (len(indices) > 1 and options.with_text(first_line)):
+        return None
+    if text[0].isdecimal() and rest.partition("\n")[0].strip(".) "):
+        # "1. First, we ..." is a numbered step.
+        return indices if options.with_text(rest.partition("\n")[0].lstrip(".) ")) else None
+    heading = text[0] == "(" or re.match(r"$|[\n.):,]| [^a-z]", rest)
+    return indices if heading else None
 
 
 def named_by_phrase(sentence: str, options: Options) -> list[int]:

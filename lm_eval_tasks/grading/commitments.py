@@ -15,6 +15,7 @@ class Commitment(NamedTuple):
     end: int
 
 
+ENCLOSING = ("tag", "json", "box")
 _MOST_EXAMINED = 12
 _TAIL = 1500
 _TAG = re.compile(r"(?is)<(answer|final_answer|final)>((?:(?!<\1>).){0,4000}?)(?:</\1>|$)")
@@ -31,10 +32,13 @@ _BETWEEN_BOXES = re.compile(
     r"[ ,;、]*(?:(?:and|or|和|或|与|و|یا) ?)?(?:[A-Za-zα-ω](?:_\{?\w\}?)? ?= ?)?"
 )
 _MARKER = re.compile(
-    r"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) (?:the|this|your) (?:question|problem))?"
+    r"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) (?:the|this"
+    r"|your) (?:question|problem))?"
     r"(?: ?[:=]|\$?\}?:| (?:is|are|would be|should be|must be|will be)\b:?))"
-    r"|(?im:^(?:final )?answer$|\bfinal (?:value|result)(?: is:?|:))|(?m:^#### (?=[-\d][\d,./]*$))"
-    r"|【答案】|\[答案\]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n| ?[A-J(]))|(?<![解回])答:|最终结果[是为:]"
+    r"|(?im:^(?:final )?answer$|^ans\.?:"
+    r"|\bfinal (?:value|result)(?: is:?|:))|(?m:^#### (?=[-\d][\d,./]*$))"
+    r"|【答案】|\[答案\]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n"
+    r"| ?[A-J(]))|(?<![解回])答:|最终结果[是为:]"
     r"|(?:پاسخ|جواب)(?: (?:نهایی|صحیح|درست))?(?: ?:| برابر(?: است)? با| (?=[\d$]|گزینه)|\n)"
     r"|(?P<pick>(?i:\b(?:correct|right|best|closest|final|matching|selected) (?:option|choice)s?"
     r"(?: letter)?(?: ?:| (?:is|are|would be|should be)\b:?)|\boption letter(?: is|:)"
@@ -43,6 +47,7 @@ _MARKER = re.compile(
     r"|(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))"
     r"|选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ]))"
 )
+_FILLER = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
 _SUPPOSED = re.compile(
     r"(?i)(?:\b(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the)?(?: correct)?"
     r"|\bnot|n't be|如果|假设|若|不是|而非|اگر)[ $(\\]*$"
@@ -50,7 +55,10 @@ _SUPPOSED = re.compile(
 _TENTATIVE = re.compile(r"(?i)(?:perhaps|maybe|might be|could be|可能是|也许|شاید)[^.\n]{0,25}$")
 _NEW_QUESTION = re.compile(
     r"(?im)^[\[【]?(?:(?:new |next )?(?:question|problem)|q|human|user|问题|题目|سوال|سؤال)"
-    r" ?\d{0,2} ?[:\]】]"
+    r" ?[:\]】]|^【解析】|^please (?:solve|answer)\b"
+    # A long question, unless the model is asking itself whether it was right.
+    r"|^(?![^\n]*\b(?:I|we|me|you|wait|but|hmm|why|answer|correct|right|really|sure)\b)"
+    r"(?:what|which|how)\b[^\n]{45,400}\?"
 )
 RETRACTION = re.compile(
     r"(?i)\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)"
@@ -74,7 +82,7 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
         return sorted(found, key=lambda item: item.start)
     found = _boxes(text)
     for marker in _MARKER.finditer(text):
-        tail = text[marker.end() : marker.end() + _TAIL].lstrip(" :\n")
+        tail = _FILLER.sub("", text[marker.end() : marker.end() + _TAIL])
         if tail and not any(
             box.start <= marker.start() < box.end for box in found[:_MOST_EXAMINED]
         ):
@@ -85,13 +93,26 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
         before = text[max(item.start - 40, 0) : item.start]
         return not _SUPPOSED.search(before) and (tentative or not _TENTATIVE.search(before))
 
-    return sorted(filter(holds, found), key=lambda item: item.start)[-_MOST_EXAMINED:]
+    found = sorted(filter(holds, found), key=lambda item: item.start)[-_MOST_EXAMINED:]
+    # "The answer is not C" commits to nothing, so it cannot replace an earlier answer.
+    return [item for item in found if not re.match(r"not [($]*\w\b", item.text)] or found
+
+
+def ends_inside_box(text: str) -> bool:
+    start = text.rfind("\\boxed{")
+    return start >= 0 and "$" not in text[start:] and _closing(text, start + 7) is None
 
 
 def before_invented_question(text: str) -> str:
     """The text up to a new question that the model set itself after answering."""
     for count, heading in enumerate(_NEW_QUESTION.finditer(text, 1)):
-        if count < 3 and find_commitments(text[: heading.start()]):
+        if count == _MOST_EXAMINED:
+            break
+        # A marker that only heads the working, as in "Answer: Let us see", has not answered yet.
+        if any(
+            item.source in ENCLOSING or re.match(r"[^\n]{0,12}(?:\d|\b[A-J]\b)", item.text)
+            for item in find_commitments(text[: heading.start()])
+        ):
             return text[: heading.start()]
     return text
 

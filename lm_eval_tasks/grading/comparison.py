@@ -9,10 +9,10 @@ from lm_eval_tasks.grading.notation import compact, enclosed, flatten, split, tr
 from lm_eval_tasks.grading.regions import read_region
 from lm_eval_tasks.grading.relations import (
     EQUALS,
+    chain_results,
     compare_relations,
     is_name,
     names_conflict,
-    stated_values,
 )
 from lm_eval_tasks.grading.values import Context, Match, all_of, any_of, compare_values
 from lm_eval_tasks.grading.words import has_words, with_digits
@@ -32,6 +32,7 @@ _CAPTION = re.compile(
 _ABOUT = re.compile(r"^(?:(?:about|approximately|approx\.|around|exactly|only|just) |[≈=约] ?)")
 _ORDER_MATTERS = re.compile(r"(?i)respectively|\border(?:ed)?\b|分别|依次|顺序|به ترتیب|__[^_]+__")
 _SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|^\[.*\)$|^\(.*\]$|^R$")
+_ASIDE = re.compile(r"(?P<value>[^()]+?)(?: ?\((?P<choice>or |或)| \()(?P<other>[^()]+)\)")
 _INEQUALITY = re.compile("[<>≤≥≠]")
 
 
@@ -59,6 +60,12 @@ def compare(answer: str, gold: str, context: Context) -> Match:
         return Match(True, "exact")
     if _too_large(answer) or _too_large(gold):
         return Match(None, "too_large")
+    if aside := _ASIDE.fullmatch(answer):
+        # "1/2 (50%)" says one thing twice, and "3 (or 5)" says two things.
+        if compare(aside["value"], aside["other"], context._replace(thorough=False)).same:
+            answer = aside["value"]
+        elif aside["choice"]:
+            answer = f"{aside['value']} or {aside['other']}"
     if _SET_NOTATION.search(answer) or _SET_NOTATION.search(gold):
         first, second = (read_region(_without_name(_bare(text))) for text in (answer, gold))
         if first is not None and second is not None:
@@ -66,6 +73,11 @@ def compare(answer: str, gold: str, context: Context) -> Match:
             renamed = all(names) and names[0] != names[1]
             return Match(None if first == second and renamed else first == second, "region")
     given, wanted = read_parts(answer), read_parts(gold)
+    if len(given.items) != len(wanted.items):
+        # Beside a list, the comma in "100,120" separates values, not thousands.
+        listed = [read_parts(text.replace(",", ", ")) for text in (answer, gold)]
+        if len(listed[0].items) == len(listed[1].items):
+            given, wanted = listed
     if max(len(given.items), len(wanted.items)) > _MAX_PARTS:
         return Match(None, "too_large")
     if len(given.items) == len(wanted.items) == 1:
@@ -92,6 +104,7 @@ def _too_large(text: str) -> bool:
 
 def _bare(text: str) -> str:
     """The answer without a caption (`Area: `, `最大值为`) or a leading `about`."""
+    text = re.sub(r"^\([A-E]\) (?=[-\d\\√])", "", text)
     caption = _CAPTION.match(text)
     if caption and has_words(caption[0]) and not _is_prose(text[caption.end() :]):
         text = text[caption.end() :]
@@ -202,7 +215,7 @@ def _compare_single(answer: str, gold: str, context: Context) -> Match:
     if len(given) == 1 and len(wanted) > 1 and not is_name(wanted[0]) and _is_curve(wanted[0]):
         return Match(None if has_words(answer) else False, "relation")
     match = any_of(
-        [compare_values(a, b, context) for a in stated_values(answer) for b in stated_values(gold)]
+        [compare_values(a, b, context) for a in chain_results(answer) for b in chain_results(gold)]
     )
     if len(given) > 1 and len(wanted) > 1:
         if match.same and names_conflict(given[0], wanted[0]):

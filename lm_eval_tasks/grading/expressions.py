@@ -175,7 +175,7 @@ class _Parser:
         if token == "√":
             self.descend()
             degree = self.bracketed("[") if self.accept("[") else Fraction(2)
-            radicand = self.atom() if self.peek()[0] != "mixed" else self.argument()
+            radicand = self.signed() if self.peek()[1] == "-" else self.atom()
             self.depth -= 1
             return apply("^", radicand, apply("reciprocal", degree))
         raise _UnreadableError

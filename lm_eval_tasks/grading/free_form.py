@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.commitments import Commitment
+from lm_eval_tasks.grading.commitments import ENCLOSING, Commitment
 from lm_eval_tasks.grading.comparison import read_parts
 from lm_eval_tasks.grading.notation import compact, flatten, trim
 from lm_eval_tasks.grading.prose import (
+    CONCLUDES,
     REFUSES,
     conclusions,
     opening_value,
@@ -17,7 +18,6 @@ from lm_eval_tasks.grading.replies import Reply
 from lm_eval_tasks.grading.units import read_quantity
 from lm_eval_tasks.grading.words import has_words
 
-ENCLOSING = ("tag", "json", "box")
 _PART = re.compile(r"\(?(?:[1-9]|[a-e]|i{1,3})[).] ?\S")
 
 
@@ -75,7 +75,7 @@ def _boxed(boxes: list[str], shape: Shape) -> Answer:
 
 
 def _enclosed_value(text: str, shape: Shape) -> str | None:
-    if shape.verbal or len(text) > 600 or not has_words(text):
+    if shape.verbal or len(text) > 600:
         return text
     if REFUSES.search(text):
         return None
@@ -163,7 +163,8 @@ def concluded_value(lines: list[str], reply: Reply, shape: Shape, question: str)
     if shape.verbal and candidates:
         if opening := re.match(r"(?i)(?:yes|no|true|false)(?=,|$)", lines[0]):
             return Answer("conclusion", opening[0])
-        return Answer("conclusion", trim(candidates[0]))
+        cue = CONCLUDES.match(candidates[0])
+        return Answer("conclusion", trim(candidates[0][cue.end() if cue else 0 :]))
     # A first or last line that is nothing but a bold value is the headline answer.
     bold = {compact(trim(flatten(text))) for text in reply.emphasised[:1] + reply.emphasised[-1:]}
     headlines = [x for x in lines[-1:] + lines[:1] if compact(x) in bold and opening_value(x)]

@@ -10,6 +10,7 @@ from lm_eval_tasks.grading.commitments import (
     RETRACTION,
     Commitment,
     before_invented_question,
+    ends_inside_box,
     find_commitments,
 )
 from lm_eval_tasks.grading.comparison import compare, gold_spellings
@@ -29,6 +30,7 @@ from mathflow_models.errors import UserError
 
 _STATUS: dict[bool | None, Status] = {True: "correct", False: "wrong", None: "undecided"}
 _UNSEEN_OPTIONS = [""] * 10
+_EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
 _PROSE_WINDOW = 3000
 
 
@@ -98,33 +100,43 @@ def read_key(
 
 def grade_reply(reply: Reply, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
     reply = reply._replace(text=before_invented_question(reply.text))
+    truncated = truncated or ends_inside_box(reply.text)
     commitments = find_commitments(reply.text, tentative=not truncated)
+    open_ended = bool(commitments) and _may_continue(commitments[-1], reply.text)
     if commitments and commitments[-1].source in ("tag", "json"):
-        outer = commitments[-1]
-        inner = find_commitments(normalise(outer.text))
-        commitments = inner or [outer._replace(text=normalise(outer.text))]
-        unclosed = outer.source == "tag" and not reply.text[: outer.end].endswith(">")
-        cut = truncated and unclosed and not inner
-    else:
-        last = commitments[-1] if commitments else None
-        if last and (retraction := RETRACTION.search(reply.text, last.end)):
-            reply, commitments = reply._replace(text=reply.text[retraction.end() :]), []
-        # "The answer is 1" may be the start of "The answer is 12".
-        cut = bool(
-            truncated
-            and last
-            and last.source != "box"
-            and not re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
-        )
+        # The field is the whole answer, and may hold a box or a marker of its own.
+        reply = reply._replace(text=normalise(commitments[-1].text))
+        commitments = find_commitments(reply.text) or [
+            commitments[-1]._replace(text=reply.text, start=0)
+        ]
+    elif commitments and (retraction := RETRACTION.search(reply.text, commitments[-1].end)):
+        reply, commitments = reply._replace(text=reply.text[retraction.end() :]), []
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
     if key.options and key.indices:
         verdict = _grade_choice(reply, commitments, key.options, key.indices, context, truncated)
     else:
         verdict = _grade_value(reply, commitments, key, context, truncated)
-    return (
-        Verdict("undecided", verdict.extracted, "truncated") if cut and verdict.correct else verdict
-    )
+    if truncated and open_ended and verdict.correct:
+        return Verdict("undecided", verdict.extracted, "truncated")
+    if verdict.rule == "nothing_found" and not truncated and _may_hold_answer(reply, context):
+        return Verdict("undecided", None, "nothing_found")
+    return verdict
+
+
+def _may_continue(item: Commitment, text: str) -> bool:
+    """At a cut, "The answer is 1" may be the start of "The answer is 12"."""
+    if item.source == "tag":
+        return not text[: item.end].endswith(">") and "\\boxed" not in item.text
+    return item.source in ("marker", "pick") and not re.search(r"[.。,](?!\d)|\n|[)$]$", item.text)
+
+
+def _may_hold_answer(reply: Reply, context: Context) -> bool:
+    """Whether a response ends on something that a judge might read as an answer."""
+    lines = _lines(reply)
+    if not conclusions(lines, context.question) or any(map(REFUSES.search, lines[-2:])):
+        return False
+    return bool(re.search(r"\d|(?<=.)\b[A-H]\b", lines[-1]))
 
 
 def _lines(reply: Reply) -> list[str]:
@@ -149,7 +161,9 @@ def _grade_value(
 
     match = against_gold(answer.text, context) if answer.text else Match(False, "ambiguous")
     quick = context._replace(thorough=False)
-    if match.same is False and any(against_gold(rival, quick).same for rival in answer.rivals):
+    # "12!" is a factorial or an exclamation.
+    rivals = [*answer.rivals, *re.findall(r"^(\d+)!$", answer.text or "")]
+    if match.same is False and any(against_gold(rival, quick).same for rival in rivals):
         match = Match(None, "ambiguous")
     if key.options and not match.same:
         return Verdict("undecided", answer.text, "unresolved_gold")
@@ -189,11 +203,11 @@ def _grade_choice(
             return verdict
     answer = committed_value(commitments, reply, shape, context.question)
     lines = [] if truncated else _lines(reply)
-    if answer and answer.source != "conclusion" and commitments:
+    if answer:
         # Only a label beside or after the declared value can overrule it.
         start = reply.text.rfind("\n", 0, commitments[-1].start) + 1
         nearby = [] if truncated else _lines(Reply(reply.text[start:]))
-        pick = implied_labels("", nearby, options) if answer.source not in ("tag", "json") else None
+        pick = implied_labels("", nearby, options) if any(map(_EQUATES.search, nearby)) else None
     else:
         pick = implied_labels(reply.text, lines, options)
     if pick:

@@ -36,7 +36,7 @@ def states_answer(
         if pick and pick.indices == key.indices:
             return True
         targets = [key.options.texts[key.indices[0]]] if len(key.indices) == 1 else []
-    values = [value for line in lines for value in stated_values(line)[-1:] or [line]]
+    values = [value for line in lines for value in stated_values(line, strict=True) or [line]]
     return any(
         compare(value, target, _QUICK).same for value in values for target in targets if target
     )

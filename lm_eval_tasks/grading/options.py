@@ -18,14 +18,18 @@ _ORDINALS = {"اول": "1", "دوم": "2", "سوم": "3", "چهارم": "4", "ی
              "چهار": "4", "الف": "1", "ب": "2", "ج": "3", "د": "4"}  # fmt: skip
 _ORDINAL = re.compile(rf"(گزینه(?: ?ی)?) \(?({'|'.join(_ORDINALS)})\b\)?")
 _LABEL = re.compile(
-    rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|(?i:letter|figure|graph|diagram|picture|shape|point))"
+    rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|(?i:letter|figure"
+    r"|graph|diagram|picture|shape|point))"
     r" ?)?(?:[(\[{【] ?(?P<enclosed>[A-Z]+|[a-j]|\d\d?) ?[)\]}】]"
     r"|(?P<bare>[A-Z]+|[a-j](?=[).]?$|\))|\d\d?(?![.,/:]\d))(?![A-Za-z\d]))"
 )
 _JOIN = re.compile(
-    r" ?(?:[,、/&;\n] ?(?:and |or )?|(?:and|or|و|یا) |[和与或及]) ?| (?=\(?[A-J]\)?(?: |$))"
+    r" ?(?:选?项)?(?:[,、/&;\n] ?(?:and |or )?(?:also )?|(?:and(?: also)?|or|as well as|و|یا) |"
+    r"[和与或及]) ?"
+    r"| (?=\(?[A-J]\)?(?:[ .]|$))|(?=\([A-J]\))"
 )
-_FORMULA = re.compile(r" ?(?:[_^=<>≤≥≠+*∩∪∈⊥∥°%√π]|'\w|[-/] ?[\da-z](?![a-z])|\\[a-z])|\(-?\d+,")
+_FORMULA = re.compile(r" ?[_^=<>≤≥≠+*∩∪∈⊥∥°%]|[√π]|'\w|[-/][\da-z](?![a-z])|\\[a-z]|\(-?\d+,")
+_GLOSS = re.compile(r"[.:]? ?\(?-?\d[^ ,;\n]{0,20}(?= or | and |或)")
 _EXPLAINS = re.compile(r" (?:is|are|and|or|because|since|as|which|with|would|seems|only|but)\b")
 REJECTS = re.compile(
     r" ?(?:项|选项)?(?:(?:is|are) (?:not|wrong|incorrect|false|also|too)|fails?|does|cannot|isn't"
@@ -63,6 +67,7 @@ def read_options(choices: Sequence[str], labels: Labels) -> Options:
 def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] | None:
     """The options that a flattened text starts by naming, and the rest of the text."""
     text = _ORDINAL.sub(lambda match: f"{match[1]} {_ORDINALS[match[2]]}", text)
+    text = re.sub(r"^[(\[{]((?:[A-J] ?[,、] ?)+[A-J])[)\]}]", r"\1", text)
     indices: list[int] = []
     position = end = 0
     while label := _LABEL.match(text, position):
@@ -75,8 +80,8 @@ def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] |
         # "(A) 3 or (B) 5" names two options.
         own = options.texts[named[0]] if named[0] < len(options.texts) else ""
         after = re.match(rf"[.:)]? ?{re.escape(own)}(?!\w)", rest) if own else None
-        join = _JOIN.match(text, end + after.end()) if after else None
-        if not (join := join or _JOIN.match(text, end)):
+        after = after or (None if _JOIN.match(rest) else _GLOSS.match(rest))
+        if not (join := _JOIN.match(text, end + (after.end() if after else 0))):
             break
         position = join.end()
         if "\n" in join[0] and not _is_listed(text[position:].partition("\n")[0], options):
@@ -180,6 +185,7 @@ def split_choices(question: str) -> tuple[str, list[str]]:
         ]
         # "points A. B." and "A、B两点" are prose: two options need a heading or their own lines.
         announced = own_lines or _HEADING.search(stem)
-        if len(run) >= (2 if announced else 3) and (announced or all(texts)):
+        needed = 2 if announced else 4 if re.search(r"[A-Za-z] $", stem) else 3
+        if len(run) >= needed and (announced or all(texts)):
             return _HEADING.sub("", stem).strip(), texts
     return question, []

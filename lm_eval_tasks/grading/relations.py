@@ -25,7 +25,7 @@ def is_name(text: str) -> bool:
     )
 
 
-def stated_values(text: str) -> list[str]:
+def chain_results(text: str) -> list[str]:
     """What a chain ends on: its last member, and those before it that it merely rounds."""
     members, signs = split(EQUALS, text)
     values = [members[-1]]
@@ -81,9 +81,10 @@ def _compare_links(
         return Match(a[0] in "=≠" or ratio.real > 0, "relation")
     # y = 1/x and xy = 1 differ by a factor that is not constant.
     for (sign, name, value), other in ((a, second), (b, first)):
-        if sign == "=" and isinstance(name, str) and variables(value):
-            if identical(_substituted(other, name, value), Fraction(0)):
-                return Match(None, "relation")
+        if sign != "=" or not isinstance(name, str) or not variables(value):
+            continue
+        if identical(_substituted(other, name, value), Fraction(0)):
+            return Match(None, "relation")
     return Match(False, "relation")
 
 

@@ -92,6 +92,7 @@ def equivalent(answer: str, gold: str) -> bool | None:
 
 
 def _latex(text: str) -> str:
+    text = re.sub(r"\\frac ?(\d)(\d)", r"\\frac{\1}{\2}", text)
     return re.sub(r"√ ?(\d+|[a-z])", r"√{\1}", text).translate(_LATEX)
 
 

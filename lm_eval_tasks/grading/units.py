@@ -102,7 +102,7 @@ _REMARK = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'-]+ ?){{1,8}}+(?:\^ ?\{{?[23]\}
 # Words that change a value or take it back, and so cannot be dropped like the noun in "5 apples".
 _OPERATIVE = re.compile(
     r"\b(?:squared|cubed|factorial|plus|minus|over|divided|root|half|halves|thirds?|quarters?"
-    r"|[a-z]+ths|or|not|isn't|wrong|incorrect|fails?|impossible)\b|以上|以下|不|或|半|错|نیست|یا\b"
+    r"|[a-z]+ths|times the|or|not|isn't|wrong|incorrect|fails?|impossible)\b|以上|以下|不|或|半|错|نیست|یا\b"
 )
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 
@@ -173,5 +173,7 @@ def _is_variable(text: str, suffix: re.Match[str], value: str) -> bool:
     if len(suffix[0]) == 2:
         return False
     algebraic = re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value))
-    attached = text[suffix.start() - 1] != " " and suffix[0] != "m"
+    # "5m" and "500g" are measurements, while "2t" is as likely a product.
+    measured = suffix[0] == "m" or re.fullmatch(r"\d{2,}|\d+\.\d+", value)
+    attached = text[suffix.start() - 1] != " " and not measured
     return bool(algebraic) or attached

@@ -32,6 +32,7 @@ _CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?: ?([ap])\.?m\.?)?", re.IGNORECASE)
 _ADVANCED = re.compile(
     r"\\(?:sum|prod|i?int|lim|begin|det|gcd|lcm|max|min|Gamma|choose|over)(?![a-z])"
 )
+_DOUBTS = re.compile(r"(?i)\b(?:not?|if|whether|neither|none|nor)\b|n't|[不否若]|如果|可能")
 _SYNONYMS = {
     **dict.fromkeys(["yes", "true", "是", "是的", "对", "正确", "بله", "درست"], "yes"),
     **dict.fromkeys(["no", "false", "否", "不是", "错", "错误", "خیر", "نادرست"], "no"),
@@ -82,6 +83,9 @@ def _compare_phrases(answer: str, gold: str) -> Match:
     phrases = {_phrase(answer), _phrase(gold)}
     if len(phrases) == 1:
         return Match(True, "text")
+    subject, *predicate = re.split(r"\b(?:is|are) |[是为]", answer)
+    if len(predicate) == 1 and _phrase(predicate[0]) == _phrase(gold):
+        return Match(None if _DOUBTS.search(subject) else True, "text")
     return Match(False if any(phrases <= kind for kind in _EXCLUSIVE) else None, "text")
 
 
@@ -133,6 +137,8 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
     same = identical(first, second)
     if same is None and context.thorough:
         return Match(symbolic.equivalent(given.value, wanted.value), "symbolic")
+    if not same and re.fullmatch(rf"{re.escape(wanted.value)}[ghsLNJVW]", given.value):
+        return Match(None, "unit")
     if not same and ("°" in given.value) != ("°" in wanted.value):
         bare = (Quantity(quantity.value.replace("°", "")) for quantity in (given, wanted))
         return _compare_quantities(next(bare), next(bare), context)

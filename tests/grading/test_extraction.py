@@ -19,6 +19,16 @@ $$
 Let me know if you would like 2 more examples!"""
 
 CORRECT = [
+    ("\\boxed{4}\nWhat is the sum of the first three primes larger than ten?\n\\boxed{41}", "4"),
+    ("Answer:\nProblem: add the two sides.\nSo \\boxed{7}.", "7"),
+    (r"\boxed{500g}", "500"),
+    (r"\boxed{4^{th}}", "4"),
+    (r"\boxed{1又1/2}", "1.5"),
+    ("Ans: 12", "12"),
+    ("The answer is __12__.", "12"),
+    ("The answer is 1/2 (50%).", "0.5"),
+    (r"【答案】$\frac{\pi}{3}$（或60°）", r"\frac{\pi}{3}"),
+    (r"\boxed{100,120}", "100, 120"),
     (r"First \boxed{5}. That counts the base twice, so \boxed{9}.", "9"),
     (r"maybe \boxed{3}</think> The answer is 5", "5"),
     (r"<think>\boxed{3}</think>So the side is 5.", "5"),
@@ -96,6 +106,12 @@ WRONG = [
     (r"$\boxed{5}$ cm", "5 m"),
 ]
 NEVER_CORRECT = [
+    ("The answer is:\n\n- 3", "3"),
+    ("The answer is 3 (or 5).", "3"),
+    ("The range is 13 to 20.", "13"),
+    ("The answer is 2 hours 30 minutes.", "2"),
+    ("The answer is 5 km north.", "5 km south"),
+    (r"\boxed{3余2}", "3"),
     ("The answer is not 3", "3"),
     ("答案不是3", "3"),
     ("پاسخ ۳ نیست", "3"),
