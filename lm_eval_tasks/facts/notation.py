@@ -43,9 +43,24 @@ _COMMANDS = {
     **dict.fromkeys(("cdot", "times"), "·"),
     **dict.fromkeys(("phi", "varphi"), "φ"),
     **dict.fromkeys(("left", "right", "displaystyle", "big", "Big", "rm", "bf"), ""),
-    **{"parallel": "∥", "div": "/", "odot": "⊙", "frown": "⌒", "prime": "′", "in": "∈"},
-    **{"pi": "π", "alpha": "α", "beta": "β", "gamma": "γ", "theta": "θ", "omega": "ω"},
-    **{"sin": "sin", "cos": "cos", "tan": "tan", "sqrt": "√", "parallelogram": "▱", "ell": "l"},
+    "parallel": "∥",
+    "div": "/",
+    "odot": "⊙",
+    "frown": "⌒",
+    "prime": "′",
+    "in": "∈",
+    "pi": "π",
+    "alpha": "α",
+    "beta": "β",
+    "gamma": "γ",
+    "theta": "θ",
+    "omega": "ω",
+    "sin": "sin",
+    "cos": "cos",
+    "tan": "tan",
+    "sqrt": "√",
+    "parallelogram": "▱",
+    "ell": "l",
 }
 _GROUP = r" ?\{([^{}]{0,200})\}"
 _WRAPPERS = (
@@ -86,6 +101,7 @@ def plain(text: str) -> str:
     text = re.sub(" {2,}", " ", text.translate(_CHARACTERS))
     text = re.sub(r"(?<=[\dx)])\*\*(?=\d)", "^", text).replace("**", "").replace("__", "")
     text = _MARKER.sub("", _tables(text))
+    text = re.sub(r"(?<=[;:.]) ?\(\d{1,2}\)(?![-+/·^])", " ", text)
     text = text.replace("<sub>", "_").replace("<sup>", "^")
     text = re.sub(r"</?(?:su[bp]|[bi]|em|strong)>", "", text)
     text = _latex(text)

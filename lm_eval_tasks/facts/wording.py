@@ -33,7 +33,7 @@ _FRAGMENTS = {
     "LINE": names.START + names.LINE,
     "ANGLE": names.ANGLE,
     "QUANTITY": QUANTITY,
-    "THING": rf"(?:{QUANTITY}|△{names.POLYGON}|{names.START}{names.LINE})",
+    "THING": rf"(?>{QUANTITY}|△{names.POLYGON}|{names.START}{names.LINE})",
     "TERM": rf"(?:{QUANTITY}|{_NUMBER})",
     "NUMBER": _NUMBER,
     "FIGURE": rf"(?:(?i:the|quadrilateral|polygon|right|{_SHAPE}|四边形|△) ?){{0,3}}",
@@ -196,7 +196,7 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"\b(radius|diameter) of {CIRCLE}(?: {POINT})?(?: \(?[rd]\b\)?)?", r"\1"),
     (r"\b(radius|diameter) \(?[rd]\b\)?", r"\1"),
     (r"\b(mean|median|total)(?: (?!is|are)[a-z]{2,12}\b){1,5}(?= (?:is\b|[=:]))", r"\1"),
-    (r"\b<(?:the )?(?:lengths?|measures?|values?|size|measurement) of(?: the)?> ", ""),
+    (r"(?<!\ba[ ])\b<(?:the )?(?:lengths?|measures?|values?|size|measurement) of(?: the)?> ", ""),
     (r"\b<length|measure>\(({QUANTITY})\)", r"\1"),
     (r"(?<=[A-Z\d)′]) (?:的(?:长度|度数|大小|长|值)|长度|长|<length|measure>(?= [=:]))", ""),
     (r"\bthe (?=[∠△]|{QUANTITY})", ""),
@@ -204,12 +204,14 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"\bl([12])\b", lambda match: "l" + "₁₂"[int(match[1]) - 1]),
     # An aside between a name and its value: "AB (the hypotenuse) = 5".
     (r"({QUANTITY}) \((?:[a-z]{2}[A-Za-z -]{1,40}|[一-鿿]{1,12})\)", r"\1"),
-    (r"\(({QUANTITY})\)(?= (?:[=:]|is\b))", r" \1"),
+    (r"(?<![a-z])\(({QUANTITY})\)(?= (?:[=:]|is\b))", r" \1"),
 ]
 
 _THINGS = "(" + _list("{THING}") + ")"
 _POINTS = "({POINT}(?: {AND} {POINT}){0,7})"
 _SEGMENTS = "({SEGMENT}(?: {AND} {SEGMENT}){0,7})"
+# A list of objects ends where the next statement begins: "the midpoint of AB and CD = 5".
+_OBJECTS = r"({SEGMENT}(?: {AND} {SEGMENT}(?! (?:[-+:=⊥∥]|is\b|bisects|equals|has\b))){0,7})"
 # A list cannot begin in the middle of an equation: "AB = CD and EF is 5".
 _FRESH = r"(?<![=+·/∥⊥∽≌-])(?<![=+·/∥⊥∽≌-][ ])"
 _MARKED = r"(?:<marked|shown|drawn|labell?ed|given> (?:<as|to be> )?)?"
@@ -248,7 +250,7 @@ _STATEMENTS: list[tuple[str, Replacement]] = [
         _THINGS + r" (?:<(?:add up|sum) to>|[之的]和[是为])",
         lambda m: " + ".join(_items(m[1])) + " = ",
     ),
-    (_POINTS + r" {IS} (?:the |a )?mid-?points? of " + _SEGMENTS, _midpoints),
+    (_POINTS + r" {IS} (?:the |a )?mid-?points? of " + _OBJECTS, _midpoints),
     (_POINTS + r" (?:分别)?[是为] " + _SEGMENTS + " 边?上?的?中点", _midpoints),
     (
         r"(?:\b<midpoint of> ({SEGMENT}) is|({SEGMENT})的中点[是为]) ({POINT})",
@@ -327,7 +329,10 @@ _VERBS: list[tuple[str, Replacement]] = [
         r"(?=\((?:[^(),;\n]|\([^,;\n]{0,30}\)){1,30},)",
         r"\1",
     ),
-    (r"({POINT}) (?:所?(?:表示|对应)的?数?[是为]?|有|的?(?:人数|频数)[是为]?) {VALUE}", r"\1 = "),
+    (
+        r"({POINT}) (?:所?(?:表示|对应)的?数?[是为]?|有|的得分[是为]|的?(?:人数|频数)[是为]?) {VALUE}",
+        r"\1 = ",
+    ),
     (
         r"({POINT}) (?:represents|corresponds to|is (?:located )?at|has|contains|scored)"
         r"(?: the number| a (?:value|frequency|count|height) of)? {VALUE}",
@@ -353,7 +358,9 @@ def _rules() -> list[tuple[re.Pattern[str], Replacement]]:
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
-    pattern = re.sub(r"(?<![?\[])<([^<>]+)>", lambda m: f"(?i:{m[1].replace(' ', '␣')})", pattern)
+    pattern = re.sub(
+        r"(?<!\(\?)(?<!\[)<([^<>]+)>", lambda m: f"(?i:{m[1].replace(' ', '␣')})", pattern
+    )
     pattern = pattern.replace("[ ]", "␣").replace(" -]", "␣-]")
     pattern = pattern.replace(" ", " ?").replace("␣", " ")
     pattern = re.sub(r"\{([A-Z]+)\}", lambda match: f"(?:{_FRAGMENTS[match[1]]})", pattern)

@@ -66,7 +66,7 @@ def _question(problem: Problem) -> str:
 
 
 def _facts(problem: Problem) -> dict[str, list[str]]:
-    """`neutral` is what else is known to be true: the make-up, and the solution's results."""
+    """`given` is what else is true, and so costs nothing: the make-up and the steps' results."""
     draft = problem.draft
 
     def lettered(facts: Iterable[str]) -> str:
@@ -76,4 +76,4 @@ def _facts(problem: Problem) -> dict[str, list[str]]:
     rp = read_facts(lettered(statement(item).fact for item in draft.derived))
     structure = read_facts(lettered(draft.figure.structure()))
     results = score_facts(lettered(step.result for step in draft.steps), ei | rp, structure).extra
-    return {"ei": sorted(ei), "rp": sorted(rp), "neutral": sorted({*structure, *results})}
+    return {"ei": sorted(ei), "rp": sorted(rp), "given": sorted({*structure, *results})}

@@ -32,7 +32,14 @@ def draw_frame(scene: Scene, figure: Figure, bottom: int, language: Language, rn
     for line in figure.dashed.split():
         scene.dash(at[line[0]], at[line[-1]])
     scene.fills += [[at[name] for name in polygon] for polygon in figure.shaded.split()]
-    if figure.kind != "bars" and (scene.style.dots or figure.kind not in ("plane", "upright")):
+    # Without a dot, a point shows only where lines end or cross.
+    unmarked = any(
+        "".join(figure.straight_lines).count(name) == 1 and name not in figure.circle
+        for line in figure.straight_lines
+        for name in line[1:-1]
+    )
+    is_plain = figure.kind in ("plane", "upright") and not unmarked
+    if figure.kind != "bars" and (scene.style.dots or not is_plain):
         scene.dots += at.values()
     return paths
 

@@ -3,7 +3,6 @@
 import cmath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from math import pi
 from random import Random
 
@@ -11,7 +10,7 @@ from lm_eval_tasks.generated.draft import Draft
 from lm_eval_tasks.generated.drawing.frames import Paths, draw_frame
 from lm_eval_tasks.generated.drawing.marks import Marks
 from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, Style, beside
-from lm_eval_tasks.generated.drawing.type import FACES
+from lm_eval_tasks.generated.drawing.typesetting import FACES
 from lm_eval_tasks.generated.figure import Figure
 from lm_eval_tasks.generated.language import Language, reletter, statement
 
@@ -52,14 +51,16 @@ def lay_out(draft: Draft, letters: dict[str, str], language: Language, rng: Rand
     paths = draw_frame(scene, figure, bottom, language, rng)
     for row, (text, layer) in enumerate(captions):
         scene.place(text, [complex(SIZE / 2, bottom + _LINE_HEIGHT * row + 11)], layer)
-    for draw in (*marks.strokes, *marks.angle_labels):
+    for draw in (*marks.strokes, *marks.arrows, *marks.angle_labels):
         draw()
     for name in sorted(figure.points, key=lambda name: name in pairs):
         _letter(scene, figure, name, letters.get(name, name), pairs.get(name))
     for draw in marks.length_labels:
         draw()
     for name, text, layer in values:
-        offsets = (-20j, -26j, -12 - 22j, 12 - 22j) if figure.is_chart else (24j,)
+        offsets = (
+            (-20j, -26j, -16 - 22j, 16 - 22j, -24 + 14j, 24 + 14j) if figure.is_chart else (24j,)
+        )
         scene.place(text, [scene.points[name] + offset for offset in offsets], layer)
     for equation, layer in equations:
         scene.place(equation, _beside_curve(scene, equation, paths), layer)
@@ -95,8 +96,7 @@ def _letter(
         # nearest to the point.
         slack = (scene.half_size(text) - scene.half_size(letter)).real
         shift = min(slack, max(-slack, (point - centre).real))
-        alone = Label(letter, centre + shift, Layer.BARE)
-        scene.labels.append(replace(alone, last=Layer(layer - 1)))
+        scene.labels.append(Label(letter, centre + shift, Layer.BARE, last=Layer(layer - 1)))
 
 
 def _around(scene: Scene, name: str, text: str) -> Iterator[complex]:
@@ -134,7 +134,7 @@ def _beside_curve(scene: Scene, equation: str, paths: Paths) -> Iterator[complex
         for side in (-normal, normal):
             spot = beside(path[index], side, half, 8)
             if scene.is_clear(spot, half, 4) and not any(
-                abs((z - spot).real) < half.real + 22 and abs((z - spot).imag) < half.imag + 22
+                abs((z - spot).real) < half.real + 30 and abs((z - spot).imag) < half.imag + 30
                 for z in others
             ):
                 yield spot

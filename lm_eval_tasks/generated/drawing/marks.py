@@ -23,6 +23,7 @@ class Marks:
     scene: Scene
     figure: Figure
     strokes: list[Callable[[], object]] = field(default_factory=list)
+    arrows: list[Callable[[], object]] = field(default_factory=list)
     angle_labels: list[Callable[[], object]] = field(default_factory=list)
     length_labels: list[Callable[[], object]] = field(default_factory=list)
     _groups: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -87,7 +88,8 @@ class Marks:
         for name, key in keys.items():
             if key not in groups:
                 groups[key] = count
-                self.strokes.append(partial(mark, name, count, layer))
+                queue = self.arrows if kind == "∥" else self.strokes
+                queue.append(partial(mark, name, count, layer))
         return True
 
     def _at(self, name: str) -> list[complex]:
@@ -96,7 +98,7 @@ class Marks:
     def _square(self, one: str, other: str, layer: Layer) -> None:
         corner = meet(*self._at(one + other))
         u, v = (
-            13 * unit(max(self._at(name), key=lambda end: round(abs(end - corner))) - corner)
+            15 * unit(max(self._at(name), key=lambda end: round(abs(end - corner))) - corner)
             for name in (one, other)
         )
         self.scene.draw([corner + u, corner + u + v, corner + v], layer)
@@ -112,10 +114,15 @@ class Marks:
         start, end = self._at(segment)
         tail, head = self._at(first)
         ahead = unit(head - tail)
-        # Off the middle, where ticks and values go, and away from the named points.
+        marks = [z for stroke in self.scene.strokes if stroke.layer for z in stroke.path]
+        taken = [*self.scene.points.values(), *marks]
+        # Off the middle, where values go, and away from points, other marks and crossing lines.
         spot = max(
-            (start + (end - start) * share for share in (0.36, 0.64, 0.22, 0.78)),
-            key=lambda z: min(56, *(round(abs(z - point)) for point in self.scene.points.values())),
+            (start + (end - start) * share for share in (0.36, 0.64, 0.25, 0.75, 0.5)),
+            key=lambda z: (
+                all(self.scene.is_clear(z + side * ahead, 0, 3) for side in (9j, -9j)),
+                min(40, *(round(abs(z - other)) for other in taken)),
+            ),
         )
         for offset in _spread(count, 8):
             tip = spot + ahead * (offset + 4)

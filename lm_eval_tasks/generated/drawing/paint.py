@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene
-from lm_eval_tasks.generated.drawing.type import typeset
+from lm_eval_tasks.generated.drawing.typesetting import typeset
 
 if TYPE_CHECKING:
     from PIL import Image, ImageDraw, ImageFont

@@ -7,7 +7,7 @@ from enum import IntEnum
 from itertools import pairwise
 from math import ceil
 
-from lm_eval_tasks.generated.drawing.type import typeset
+from lm_eval_tasks.generated.drawing.typesetting import typeset
 
 SIZE = 512
 MARGIN = 6

@@ -122,7 +122,7 @@ def variance(rng: Random) -> Draft:
                 f"{hidden} = {5 * mean} - {rest} = {scores[hidden]}",
             ),
             Step(
-                "Square each deviation from the mean and add",
+                "The deviations from the mean are squared and added",
                 "求各得分与平均数之差的平方和",
                 f"{' + '.join(map(str, squares))} = {sum(squares)}",
             ),

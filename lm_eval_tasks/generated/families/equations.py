@@ -68,7 +68,9 @@ def right_triangle(rng: Random) -> Draft:
                 f"({one})({other}) = {a * b}",
             ),
             Step(
-                "Expand and factorise", "整理并因式分解", f"(x - {x})({linear(1, -rejected)}) = 0"
+                "The quadratic factorises",
+                "整理并因式分解",
+                f"(x - {x})({linear(1, -rejected)}) = 0",
             ),
             Step("The other root makes the sides negative", "另一个根使边长为负，舍去", f"x = {x}"),
         ],

@@ -1,5 +1,6 @@
 """The hyperbola y = k/x."""
 
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
@@ -15,9 +16,10 @@ from lm_eval_tasks.generated.language import (
     Step,
     Text,
     area,
-    graph,
     located,
 )
+
+_SETTING = Text("The curve is the graph of y = k/x.", "图中曲线是反比例函数y = k/x的图象，")
 
 
 def two_points(rng: Random) -> Draft:
@@ -36,12 +38,11 @@ def two_points(rng: Random) -> Draft:
             "如图，点A、B在双曲线上，过A、B分别作x轴的垂线，垂足为C、D。",
         ),
         given=[
-            graph("y = k/x", "hyperbola", "双曲线"),
             located("A", near, high),
             located("D", far, 0),
         ],
         derived=["OC·AC = OD·BD"],
-        goal=area_of("ACDB"),
+        goal=replace(area_of("ACDB"), setting=_SETTING),
         steps=[
             Step("The hyperbola passes through A", "点A在双曲线上", f"k = {near}·{high} = {k}"),
             Step(
@@ -61,7 +62,7 @@ def two_points(rng: Random) -> Draft:
 
 
 def line_through_origin(rng: Random) -> Draft:
-    x, y = rng.randint(2, 9), rng.choice((-1, 1)) * rng.randint(2, 9)
+    x, y = rng.randint(2, 12), rng.choice((-1, 1)) * rng.randint(2, 12)
     require(0.5 <= abs(y) / x <= 2)
     k = x * y
     points = {"O": 0, "A": complex(x, y), "B": complex(-x, -y), "C": x}
@@ -73,9 +74,9 @@ def line_through_origin(rng: Random) -> Draft:
             f"The hyperbola in the {quadrants.en} quadrants meets a line through the origin O at A and B. The perpendicular from A to the x-axis meets it at C.",
             f"如图，位于第{quadrants.zh}象限的双曲线与过原点O的直线交于点A、B，过A作x轴的垂线，垂足为C。",
         ),
-        given=[graph("y = k/x", "hyperbola", "双曲线"), area("BOC", Fraction(abs(k), 2))],
+        given=[area("BOC", Fraction(abs(k), 2))],
         derived=["OA = OB"],
-        goal=value_of("k"),
+        goal=replace(value_of("k"), setting=_SETTING),
         steps=[
             Step("The hyperbola is symmetric about O", "双曲线关于原点对称", "OA = OB"),
             Step(

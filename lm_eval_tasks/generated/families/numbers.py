@@ -29,7 +29,7 @@ def number_line(rng: Random) -> Draft:
         steps=[
             Step("B is the midpoint of AC", "B是AC的中点", f"C = 2·{bracketed(b)} - ({a}) = {c}"),
             Step("D lies to the right of C", "点D在点C的右侧", f"D = {c} + {rest} = {d}"),
-            Step("Multiply the two numbers", "把两数相乘", f"{c}·{bracketed(d)} = {c * d}"),
+            Step("Both numbers are now known", "把两数相乘", f"{c}·{bracketed(d)} = {c * d}"),
         ],
         answer=c * d,
         slips=[-c * d, c * (c - rest), b * d, c * rest, b * (b + rest)],
@@ -67,7 +67,7 @@ def sum_of_squares(rng: Random) -> Draft:
                 "△BCE has legs a and b", "Rt△BCE的两直角边为a和b", f"ab = 2·{a * b // 2} = {a * b}"
             ),
             Step(
-                "Expand the square of a + b",
+                "The square of a + b is a² + 2ab + b²",
                 "由完全平方公式",
                 f"a² + b² = {a + b}² - 2·{a * b} = {a * a + b * b}",
             ),

@@ -21,7 +21,7 @@ def spinner(rng: Random) -> Draft:
     first, second, third = (5 * rng.randint(8, 28) for _ in range(3))
     last = 360 - first - second - third
     once = Fraction(first + last, 360)
-    require(70 <= last <= 150 and once.denominator <= 12)
+    require(60 <= last <= 150 and once.denominator <= 12)
     turns = {"A": 0, "B": first, "C": first + second, "D": first + second + last}
     points = {"O": 0j} | {name: polar(1, turn) for name, turn in turns.items()}
     return Draft(
@@ -31,7 +31,7 @@ def spinner(rng: Random) -> Draft:
             "如图，半径OA、OB、OC、OD依次把转盘分成四个扇形，其中扇形AOB和扇形COD涂有阴影。",
         ),
         given=[f"∠AOB = {first}°", f"∠BOC = {second}°", f"∠AOD = {third}°"],
-        derived=[f"∠COD = {last}°"],
+        derived=[f"∠AOD + ∠COD = {third + last}°"],
         goal=Goal(
             "((∠AOB + ∠COD)/360)²",
             Text(

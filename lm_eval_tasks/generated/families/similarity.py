@@ -50,7 +50,7 @@ def parallel_cut(rng: Random) -> Draft:
 
 
 def hourglass(rng: Random) -> Draft:
-    near, far, short = rng.randint(3, 12), rng.randint(4, 18), rng.randint(3, 14)
+    near, far, short = rng.randint(3, 18), rng.randint(4, 30), rng.randint(3, 24)
     answer = Fraction(short * far, near)
     require(
         answer.denominator == 1
@@ -78,7 +78,9 @@ def hourglass(rng: Random) -> Draft:
                 "相似三角形的对应边成比例",
                 f"CD/AB = DE/AE = {far}/{near}",
             ),
-            Step("AB is known", "AB的长已知", f"CD = {short}·{far}/{near} = {answer}"),
+            Step(
+                "CD is that multiple of AB", "AB的长已知", f"CD = {short}·{far}/{near} = {answer}"
+            ),
         ],
         answer=answer,
         slips=[

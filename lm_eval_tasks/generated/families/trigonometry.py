@@ -15,7 +15,6 @@ from lm_eval_tasks.generated.figure import Curve, Figure
 from lm_eval_tasks.generated.language import (
     Step,
     Text,
-    graph,
     located,
 )
 
@@ -81,7 +80,6 @@ def wave(rng: Random) -> Draft:
             "如图，点A是曲线的一个最高点，点B是与它相邻的最低点。",
         ),
         given=[
-            graph(curve.equation, "curve", "曲线"),
             located("A", crest, amplitude),
             located("B", crest + half, -amplitude),
         ],
@@ -90,7 +88,10 @@ def wave(rng: Random) -> Draft:
             lambda figure: figure.curves[0].function(where),
             Text(f"the value of y on the curve at x = {where}", f"曲线上x = {where}时y的值"),
             "signed",
-            Text("Take a and ω to be positive.", "设a、ω均为正数，"),
+            Text(
+                f"The curve is {curve.equation}, where a and ω are positive.",
+                f"图中曲线是{curve.equation}（a > 0，ω > 0）的图象，",
+            ),
         ),
         steps=[
             Step("From A to B is half a period", "从A到B是半个周期", f"ω = {omega}"),
@@ -100,7 +101,7 @@ def wave(rng: Random) -> Draft:
                 f"y = {amplitude}cos({bracketed(Fraction(1, half))}π(x - {crest}))",
             ),
             Step(
-                f"Substitute x = {where}",
+                f"This holds at x = {where}",
                 f"代入x = {where}",
                 f"{amplitude}cos({PI * Fraction(thirds, 3)}) = {answer}",
             ),
