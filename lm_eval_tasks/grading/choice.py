@@ -66,15 +66,22 @@ def _affirmed(sentence: str, options: Options) -> set[int]:
     return named
 
 
+def without_option_list(lines: list[str]) -> list[str]:
+    """Going through the options one by one chooses none of them."""
+    listed = {line for line in lines[-12:] if re.match(r"\(?[A-J][.):]", line)}
+    several = len({line.lstrip("(")[0] for line in listed}) > 1
+    return [line for line in lines if line not in listed] if several else lines
+
+
 def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None:
     """The labels of a response that has no marker, as in `Option B is correct` or `(B) 5`."""
     if not lines or re.search(r"(?i)\bnone of (?!the other)", lines[-1]):
         return None
     if REFUSES.search(lines[-1]) and not _mentioned(lines[-1], options):
         return None
-    listed = [line for line in lines[-12:] if re.match(r"\(?[A-J][.):]", line)]
-    enumerates = len({line.lstrip("(")[0] for line in listed}) > 1
-    closing = [line for line in lines[-2:] if not (enumerates and line in listed)]
+    unlisted = without_option_list(lines)
+    enumerates = len(unlisted) < len(lines)
+    closing = [line for line in lines[-2:] if line in unlisted]
     for line in reversed(closing):
         affirmed = tuple(sorted(_affirmed(line, options)))
         if CONCLUDES.search(line) and (named := affirmed or _mentioned(line, options)):

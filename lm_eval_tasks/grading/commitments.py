@@ -32,6 +32,8 @@ _BETWEEN_BOXES = re.compile(
     r"[ ,;、]*(?:(?:and|or|和|或|与|و|یا) ?)?(?:[A-Za-zα-ω](?:_\{?\w\}?)? ?= ?)?"
 )
 _MARKER = re.compile(
+    # Trying every alternative only where one can start makes the scan several times faster.
+    r"(?=[#【\[答最选پجگ]|\b[AaBbCcFfIiMmOoRrSsWw])(?:"
     r"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) (?:the|this"
     r"|your) (?:question|problem))?"
     r"(?: ?[:=]|\$?\}?:| (?:is|are|would be|should be|must be|will be)\b:?))"
@@ -46,6 +48,7 @@ _MARKER = re.compile(
     r"|\b(?:corresponds? to|corresponding to|matches|matching) (?=(?:answer )?(?:option|choice)))"
     r"|(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))"
     r"|选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ]))"
+    r")"
 )
 _FILLER = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
 _SUPPOSED = re.compile(

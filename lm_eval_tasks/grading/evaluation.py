@@ -35,6 +35,15 @@ def evaluate(expression: Expression, point: Point | None = None) -> Number | Non
     return None if isinstance(value, complex) and cmath.isnan(value) else value
 
 
+def overflows(expression: Expression) -> bool:
+    """Whether a constant is astronomically large, like a tower of powers."""
+    try:
+        _value(expression, {})
+    except (ArithmeticError, ValueError) as error:
+        return isinstance(error, OverflowError)
+    return False
+
+
 def real_value(expression: Expression | None) -> float | None:
     """The value of a real constant."""
     value = None if expression is None else evaluate(expression)

@@ -1,6 +1,7 @@
 """Choose the value that a response commits to."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.grading.commitments import ENCLOSING, Commitment
@@ -36,6 +37,7 @@ class Answer(NamedTuple):
     rivals: tuple[str, ...] = ()
 
 
+@lru_cache(maxsize=256)
 def shape_of(gold: str) -> Shape:
     parts = read_parts(gold[:600]).items
     values = (read_quantity(re.split("[=:≈]", part)[-1].strip()).value for part in parts)

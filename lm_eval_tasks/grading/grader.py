@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lm_eval_tasks.grading.characters import normalise
-from lm_eval_tasks.grading.choice import Pick, declared_labels, implied_labels, named_by_phrase
+from lm_eval_tasks.grading.choice import (
+    Pick,
+    declared_labels,
+    implied_labels,
+    named_by_phrase,
+    without_option_list,
+)
 from lm_eval_tasks.grading.commitments import (
     RETRACTION,
     Commitment,
@@ -92,10 +98,12 @@ def read_key(
     if not choices:
         return Key(spellings, None, None)
     if gold_indices is None:
-        return Key(spellings, read_options(choices, labels), resolve_gold(gold, choices, labels))
+        return Key(
+            spellings, read_options(tuple(choices), labels), resolve_gold(gold, choices, labels)
+        )
     if not gold_indices or not all(0 <= index < len(choices) for index in gold_indices):
         raise UserError(f"gold_indices {list(gold_indices)} do not fit {len(choices)} options.")
-    return Key(spellings, read_options(choices, labels), tuple(sorted(set(gold_indices))))
+    return Key(spellings, read_options(tuple(choices), labels), tuple(sorted(set(gold_indices))))
 
 
 def grade_reply(reply: Reply, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
@@ -212,6 +220,7 @@ def _grade_choice(
         pick = implied_labels(reply.text, lines, options)
     if pick:
         return _grade_pick(pick, options, gold)
+    lines = without_option_list(lines)
     answer = answer or concluded_value(lines, reply, shape, context.question)
     if answer and (answer.text or answer.rivals):
         return _grade_option_value(answer, options, gold, shape, context)

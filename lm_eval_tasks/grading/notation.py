@@ -70,6 +70,7 @@ _REWRITES = [
         (r" {2,}", " "),
     ]
 ]
+_ALREADY_PLAIN = re.compile(r"[-\d./°A-H]*")
 _OPENING, _CLOSING = "([{", ")]}"
 _BRACKET = re.compile(r"[()\[\]{}]")
 
@@ -79,6 +80,8 @@ def flatten(text: str) -> str:
 
     `\frac`, functions and commands that are not understood stay as they are.
     """
+    if _ALREADY_PLAIN.fullmatch(text):
+        return text
     if "\\" in text:
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
         if "matrix}" not in text:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -52,7 +53,8 @@ class Options(NamedTuple):
         return [i for i, option in enumerate(self.texts) if option and compact(option) == wanted]
 
 
-def read_options(choices: Sequence[str], labels: Labels) -> Options:
+@lru_cache(maxsize=256)
+def read_options(choices: tuple[str, ...], labels: Labels) -> Options:
     texts = [trim(flatten(normalise(choice))) for choice in choices]
     # Some data sets leave "A. " or "(A) " in front of every option.
     bare = [
@@ -79,14 +81,21 @@ def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] |
         end = label.end()
         # "(A) 3 or (B) 5" names two options.
         own = options.texts[named[0]] if named[0] < len(options.texts) else ""
-        after = re.match(rf"[.:)]? ?{re.escape(own)}(?!\w)", rest) if own else None
-        after = after or (None if _JOIN.match(rest) else _GLOSS.match(rest))
-        if not (join := _JOIN.match(text, end + (after.end() if after else 0))):
+        if not (join := _JOIN.match(text, end + _gloss_length(rest, own))):
             break
         position = join.end()
         if "\n" in join[0] and not _is_listed(text[position:].partition("\n")[0], options):
             break
     return (tuple(sorted(set(indices))), text[end:]) if indices else None
+
+
+def _gloss_length(rest: str, option: str) -> int:
+    """How much of the text after a label only repeats that option's value."""
+    bare = rest.lstrip(".:) ")
+    if option and bare.startswith(option) and not bare[len(option) :][:1].isalnum():
+        return len(rest) - len(bare) + len(option)
+    gloss = _GLOSS.match(rest)
+    return gloss.end() if gloss else 0
 
 
 def _is_listed(line: str, options: Options) -> bool:
@@ -131,7 +140,7 @@ def resolve_gold(
     3. Several labels (`AB`, `A, C`, one on each line), or a label followed by its option's text.
     4. The only option with an equal value.
     """
-    options = read_options(choices, labels)
+    options = read_options(tuple(choices), labels)
     text = gold_spellings(gold)[0]
     indices, rest = leading_labels(text, options) or ((), "")
     if indices and indices[-1] >= len(choices):

@@ -55,7 +55,8 @@ _JOINS = re.compile(r"(?:and|or|或者?|和|与|且|و|یا)")
 # What follows a number and makes it part of something else: the whole phrase is then the value.
 _CONTINUES = re.compile(
     r"(?:squared|cubed|factorial|plus|minus|divided|multiplied|times (?:the|\d)|or (?:more|less))\b"
-    r"|(?:to|over|out of|root) [-\d]|(?:[a-z]+,? (?:\d+ )?){1,4}or \d|.?或 ?\d|[到至余又] ?\d|以[上下]"
+    r"|(?:to|over|out of|root) [-\d]|(?:[a-z]+,? (?:\d+ )?){1,4}or \d|.?或 ?\d"
+    r"|[到至余又] ?\d|以[上下]"
 )
 _DIRECTION = re.compile(r" ?(?:(?:north|south|east|west)\w*|left|right|up|down|\w*clockwise)\b")
 _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥{CIRCLED}]")
@@ -63,7 +64,7 @@ _UNFINISHED = re.compile(r"(?i)(?:[,:=+*/(-]|\b(?:the|of|is|and|to|we|that|by))$
 
 
 def sentences(text: str) -> list[str]:
-    """The flattened sentences of a text. One that ends in `is` or `:` continues on the next line."""
+    """Flattened sentences. One that ends in `is` or `:` continues on the next line."""
     text = re.sub(r"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是])) ?\n+", " ", flatten(text))
     pieces = (piece.strip() for piece in _SENTENCE_END.split(text))
     return [piece[-_LONGEST_SENTENCE:] for piece in pieces if re.search(r"[\wπ∞∅]", piece)]

@@ -102,7 +102,8 @@ _REMARK = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'-]+ ?){{1,8}}+(?:\^ ?\{{?[23]\}
 # Words that change a value or take it back, and so cannot be dropped like the noun in "5 apples".
 _OPERATIVE = re.compile(
     r"\b(?:squared|cubed|factorial|plus|minus|over|divided|root|half|halves|thirds?|quarters?"
-    r"|[a-z]+ths|times the|or|not|isn't|wrong|incorrect|fails?|impossible)\b|以上|以下|不|或|半|错|نیست|یا\b"
+    r"|[a-z]+ths|times the|or|not|isn't|wrong|incorrect|fails?|impossible)\b"
+    r"|以上|以下|不|或|半|错|نیست|یا\b"
 )
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 

@@ -6,7 +6,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import symbolic
-from lm_eval_tasks.grading.evaluation import Number, close, evaluate, identical, real_value
+from lm_eval_tasks.grading.evaluation import (
+    Number,
+    close,
+    evaluate,
+    identical,
+    overflows,
+    real_value,
+)
 from lm_eval_tasks.grading.expressions import parse, variables
 from lm_eval_tasks.grading.notation import compact, split
 from lm_eval_tasks.grading.units import Quantity, Unit, mentioned_units, read_quantity
@@ -135,9 +142,11 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
     if given.unit and wanted.unit and given.unit != wanted.unit:
         return Match(None, "unit")
     same = identical(first, second)
+    if same is None and (overflows(first) or overflows(second)):
+        return Match(None, "too_large")
     if same is None and context.thorough:
         return Match(symbolic.equivalent(given.value, wanted.value), "symbolic")
-    if not same and re.fullmatch(rf"{re.escape(wanted.value)}[ghsLNJVW]", given.value):
+    if not same and given.value[:-1] == wanted.value and given.value[-1] in "ghsLNJVW":
         return Match(None, "unit")
     if not same and ("°" in given.value) != ("°" in wanted.value):
         bare = (Quantity(quantity.value.replace("°", "")) for quantity in (given, wanted))

@@ -33,6 +33,8 @@ def is_word(letters: str) -> bool:
 
 
 def has_words(text: str) -> bool:
+    if not LETTERS.search(text):
+        return False
     text = re.sub(r"_ ?\{[^{}]*\}|\\(?:begin|end)\{\w+\}|_[A-Za-z]+", "", text)
     return any(is_word(run) for run in LETTERS.findall(text))
 

@@ -86,6 +86,11 @@ def test_threads_get_their_own_symbolic_verdicts():
         assert [verdict.correct for verdict in verdicts] == [n == 4 for n in range(2, 8)]
 
 
+def test_a_runaway_comparison_is_undecided_and_the_next_one_works():
+    assert grade(r"\boxed{\sum_{k=1}^{2} 9^{9^{9^9}}}", "7").status == "undecided"
+    assert grade(r"\boxed{\sum_{k=1}^{2} k}", "3").correct
+
+
 def test_model_text_is_not_run(tmp_path):
     target = tmp_path / "made"
     assert not grade(rf"\boxed{{\sum open('{target}', 'w')}}", "1").correct
