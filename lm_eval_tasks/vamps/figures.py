@@ -332,6 +332,8 @@ def _landmarks(trace: Trace, search: Window) -> list[tuple[float, float]]:
     chosen = [int(np.hypot(*points.T).argmin())]
     if search.contains(points).all():
         chosen += [*points.argmin(axis=0), *points.argmax(axis=0)]
+    elif isinstance(trace.curve, Path):
+        chosen += [end for end in (0, -1) if abs(points[end]).max() < 20]
     return [(x, y) for x, y in points[chosen].tolist()]
 
 

@@ -1,12 +1,13 @@
 """A pixel surface on Matplotlib's Agg renderer, with the origin at the bottom left.
 
-There is no Figure and no pyplot, and text is drawn as outlines of the bundled font, so neither a
-user's matplotlibrc nor the installed fonts can change a picture.
+There is no Figure and no pyplot, and text is drawn as outlines of the bundled font, so a
+user's matplotlibrc does not change a picture.
 """
 
 import io
 import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path as FilePath
@@ -41,6 +42,14 @@ class Outline:
     top: float
 
 
+def _plain_font_settings() -> AbstractContextManager[None]:
+    """Mathtext finds its fonts through global settings, which are touched only if they matter."""
+    plain: dict[Any, str] = dict.fromkeys(("font.weight", "font.style", "font.stretch"), "normal")
+    if all(matplotlib.rcParams[key] == value for key, value in plain.items()):
+        return nullcontext()
+    return matplotlib.rc_context(plain)
+
+
 @lru_cache(maxsize=1024)
 def outline(text: str, math: bool = False) -> Outline:
     """Raises ValueError for maths that Matplotlib cannot set."""
@@ -48,7 +57,7 @@ def outline(text: str, math: bool = False) -> Outline:
     font = FontProperties(fname=file, math_fontfamily="dejavusans")
     # Without a font of its own, maths would take the one in `mathtext.default`.
     source = rf"$\mathrm{{{text}}}$" if math else text
-    with _TEXT_LOCK:
+    with _TEXT_LOCK, _plain_font_settings():
         converter = TextToPath()
         vertices, codes = converter.get_text_path(font, source, ismath=math)
     points = np.reshape(vertices, (-1, 2)) / converter.FONT_SCALE

@@ -11,7 +11,7 @@ from mathflow_models.plotting.calculator import Calculator
 from mathflow_models.plotting.calculus import slope
 from mathflow_models.plotting.curves import Contour, Curve, Path, Trace, at_points
 from mathflow_models.plotting.formula import ZERO, Formula, X, Y, substitute, variable
-from mathflow_models.plotting.limits import LABEL_WORK, Budget, PlotError
+from mathflow_models.plotting.limits import CATEGORY_WORK, LABEL_WORK, Budget, PlotError
 from mathflow_models.plotting.newton import common_zeros
 from mathflow_models.plotting.request import CATEGORIES, Window
 
@@ -31,14 +31,18 @@ class Findings:
     features: list[Feature] = field(default_factory=list)
     """In the order of the curves, without repeats in a category."""
     warnings: list[str] = field(default_factory=list)
+    incomplete: set[str] = field(default_factory=set)
+    """The categories in which points may have been missed."""
 
 
 def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[str]) -> Findings:
     findings = Findings()
     visible = [trace for trace in traces if not trace.strict and trace.is_visible(window)]
     ranked: list[tuple[int, Feature]] = []
-    for category in categories:
-        search = _Search(window, Calculator(Budget(LABEL_WORK // len(categories))))
+    budget = Budget(LABEL_WORK)
+    # Intersections go last, because their cost grows with the square of the number of curves.
+    for category in sorted(categories, key=lambda name: name == "intersections"):
+        search = _Search(window, Calculator(Budget(CATEGORY_WORK, budget)))
         known = _NONE
         try:
             for rank, points in search.run(category, visible):
@@ -52,6 +56,7 @@ def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[
         except PlotError:
             incomplete = True
         if incomplete:
+            findings.incomplete.add(category)
             findings.warnings.append(
                 f"Some {category} may be missing among so much detail. Zoom in or plot less."
             )

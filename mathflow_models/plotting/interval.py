@@ -16,6 +16,7 @@ from mathflow_models.plotting.formula import Formula, apply
 
 SAMPLES = 2400
 _MAX_CUTS = 1500
+_SYMBOLIC_WORK = 5000
 _SECTIONS = np.linspace(0, 1, 49)
 _APPROACH = 10.0 ** -np.array([3.5, 4, 4.5, 5, 6, 7, 8, 10, 12])
 # A wide window must not hide what happens near the origin, where most problems are set.
@@ -99,6 +100,7 @@ class Interval:
         return kept
 
     def _turns(self, formula: Formula) -> Array:
+        self._calculator.budget.spend(_SYMBOLIC_WORK * len(formula.steps))
         rate = slope(formula, self._name)
         if not rate.free:
             return np.empty(0)

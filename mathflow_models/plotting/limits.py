@@ -22,7 +22,9 @@ MAX_SIZE = (2560, 1600)
 # one. A unit is one operation on one number.
 ROW_WORK = 60_000_000
 DRAWING_WORK = 150_000_000
-LABEL_WORK = 150_000_000
+CATEGORY_WORK = 150_000_000
+LABEL_WORK = 250_000_000
+# The backstop is this thread's processor time, which waiting for other threads does not use up.
 MAX_SECONDS = 30.0
 
 
@@ -44,13 +46,13 @@ class Budget:
     def __init__(self, work: int, parent: "Budget | None" = None) -> None:
         self._left = work
         self._parent = parent
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._deadline = time.thread_time() + MAX_SECONDS
 
     def spend(self, work: int) -> None:
         if work > self._left:
             raise OutOfWork("This takes too much computation. Simplify it or plot less at once.")
         if self._parent is not None:
             self._parent.spend(work)
-        elif time.monotonic() > self._deadline:
+        elif time.thread_time() > self._deadline:
             raise OutOfTime
         self._left -= work

@@ -13,7 +13,7 @@ _GUTTER = 44
 _MARGIN = 10
 _SIZES = (21, 18, 15, 13, 11, 9, 7)
 _SMALLEST_MATHS = 10
-_MAX_TYPESET_TOKENS = 160
+_MAX_TYPESET_TOKENS = 360
 _MAX_NESTED_GROUPS = 9
 
 
@@ -37,15 +37,20 @@ def draw_panel(
 ) -> None:
     """Text shrinks until every row fits, since a value that is cut off cannot be read."""
     room = width - _GUTTER - 2 * _MARGIN
+    pieces = _typeset_rows(rows)
     for size in _SIZES:
-        blocks = [_lines(row, size, room) for row in rows]
-        heights = [sum(line.height for line in block) + 0.9 * size for block in blocks]
-        if sum(heights) <= height:
+        blocks, heights = [], []
+        for row in rows:
+            blocks.append(_lines(row, pieces.get(row.number, []), size, room))
+            heights.append(sum(line.height for line in blocks[-1]) + 0.9 * size)
+            if sum(heights) > height:
+                break
+        else:
             break
     canvas.clip = (0, 0, width, height)
     canvas.rectangle((0, 0, _GUTTER, height), "#eeeeee")
     top = float(height)
-    for row, block, block_height in zip(rows, blocks, heights, strict=True):
+    for row, block, block_height in zip(rows, blocks, heights, strict=False):
         middle, radius = top - block_height / 2, min(10, block_height / 3)
         canvas.text(outline(str(row.number)), 2, top - 11, 10, "#666666")
         if row.error:
@@ -65,8 +70,20 @@ def draw_panel(
     canvas.line([(width - 1, 0), (width - 1, height)], "#999999", 1, snap=True)
 
 
-def _lines(row: Row, size: float, room: float) -> list[_Line]:
-    lines = _maths(row, size, room)
+def _typeset_rows(rows: Sequence[Row]) -> dict[int, list[str]]:
+    """Mathtext is slow, so past a total length the remaining rows show their source."""
+    typeset_rows, tokens_left = {}, _MAX_TYPESET_TOKENS
+    for row in rows:
+        if row.syntax is not None and len(row.tokens) <= tokens_left:
+            pieces = typeset(row.syntax)
+            if max(map(_nesting, pieces)) <= _MAX_NESTED_GROUPS:
+                typeset_rows[row.number] = pieces
+                tokens_left -= len(row.tokens)
+    return typeset_rows
+
+
+def _lines(row: Row, pieces: Sequence[str], size: float, room: float) -> list[_Line]:
+    lines = _maths(pieces, size, room) if pieces else None
     if lines is None:
         source = "".join(c if " " <= c <= "~" else "?" for c in row.latex[:400])
         lines = _plain(source, 0.75 * size, room, "#888888" if row.error else "#000000", 4)
@@ -84,12 +101,7 @@ def _plain(text: str, size: float, room: float, colour: str, most: int) -> list[
     return [_Line(line, min(size, room / max(line.width, 1)), colour) for line in lines]
 
 
-def _maths(row: Row, size: float, room: float) -> list[_Line] | None:
-    if row.syntax is None or len(row.tokens) > _MAX_TYPESET_TOKENS:
-        return None
-    pieces = typeset(row.syntax)
-    if max(map(_nesting, pieces)) > _MAX_NESTED_GROUPS:
-        return None
+def _maths(pieces: Sequence[str], size: float, room: float) -> list[_Line] | None:
     try:
         whole = outline("".join(pieces), math=True)
         lines = [whole] if whole.width * size * 0.85 <= room else _wrap(pieces, room / size)

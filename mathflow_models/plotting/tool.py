@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mathflow_models.plotting.features import Feature, find_features
+from mathflow_models.plotting.features import Feature, Findings, find_features
 from mathflow_models.plotting.limits import MAX_LABELS, OutOfTime, PlotError
 from mathflow_models.plotting.notation import LABEL_COLOURS
 from mathflow_models.plotting.request import CATEGORIES, Request, read_request
@@ -89,7 +89,7 @@ def _plot(request: Request, panel: bool, coordinates: bool) -> PlotResult:
         f"Accepted {len(rows) - len(errors)} of {len(rows)} expression(s).",
         *_told([f"Rejected: {error}" for error in errors], _ERRORS_TOLD),
         *_told([f"Warning: {warning}" for warning in warnings], _WARNINGS_TOLD),
-        *_label_report(request.categories, findings.features, labelled),
+        *_label_report(request.categories, findings, labelled),
     ]
     return PlotResult(
         ok=True,
@@ -136,19 +136,18 @@ def _row_warnings(rows: Sequence[Row], request: Request, graphed: bool) -> list[
 
 
 def _label_report(
-    categories: Sequence[str], found: Sequence[Feature], labelled: Sequence[Feature]
+    categories: Sequence[str], findings: Findings, labelled: Sequence[Feature]
 ) -> list[str]:
     if not categories:
         return []
     shown = Counter(feature.category for feature in labelled)
-    present = {feature.category for feature in found}
-    counts = [
-        f"{name}: {shown[name]} ({LABEL_COLOURS[name][0]})"
-        if name in present
-        else f"{name}: none found"
-        for name in categories
-    ]
+    present = {feature.category for feature in findings.features}
+    counts = []
+    for name in categories:
+        count = f"{shown[name]} ({LABEL_COLOURS[name][0]})" if name in present else "none found"
+        caveat = ", search incomplete" if name in findings.incomplete else ""
+        counts.append(f"{name}: {count}{caveat}")
     lines = [f"Labelled points in the window: {'; '.join(counts)}."]
-    if capped := len(found) - len(labelled):
+    if capped := len(findings.features) - len(labelled):
         lines.append(f"{capped} more exceed the limit of {MAX_LABELS} labels. Zoom in to see them.")
     return lines

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mathflow_models.plotting import limits, plot
+from mathflow_models.plotting import features, limits, plot
 from mathflow_models.plotting.notation import computed, coordinate
 
 ROOT = Path(__file__).parents[2]
@@ -116,6 +116,13 @@ def test_labels_are_capped_but_points_are_complete():
     assert len(result.points["zeros"]) == 41
     assert "zeros: 30 (orange)" in result.feedback
     assert "11 more" in result.feedback
+
+
+def test_a_search_that_was_cut_short_does_not_pass_for_a_count(monkeypatch):
+    monkeypatch.setattr(features, "LABEL_WORK", 1)
+    result = plot(request("y=x-1", label_zeros=True))
+    assert result.graphed
+    assert "zeros: none found, search incomplete" in result.feedback
 
 
 def test_a_probe_and_a_value_reach_the_picture():
