@@ -63,6 +63,7 @@ def plot_arguments(question: str, level: Level) -> dict[str, Any] | None:
         "expressions": [{"latex": latex} for latex in expressions],
         "bounds": {key: getattr(window, key) for key in ("left", "right", "bottom", "top")},
         **{f"label_{category}": level != "curves" for category in CATEGORIES},
+        "hide_coordinates": level == "marked",
     }
 
 
@@ -71,7 +72,7 @@ def draw_question(question: str, level: Level) -> bytes | None:
     arguments = plot_arguments(question, level)
     if arguments is None:
         return None
-    result = plot(arguments, coordinates=level == "labelled")
+    result = plot(arguments)
     return result.png if result.graphed else None
 
 

@@ -22,9 +22,7 @@ _PANEL_SHARE = 0.29
 _CURVE_WIDTH = 3.4
 
 
-def render(
-    request: Request, rows: Sequence[Row], marks: Sequence[Feature], panel: bool, coordinates: bool
-) -> bytes:
+def render(request: Request, rows: Sequence[Row], marks: Sequence[Feature], panel: bool) -> bytes:
     width, height = request.size
     panel_width = max(130, round(width * _PANEL_SHARE)) if panel else 0
     canvas = Canvas(width, height)
@@ -48,7 +46,7 @@ def render(
         for x, y in paper.pixels(dots[request.window.contains(dots)]):
             canvas.dot(x, y, 6.5, colours[row.number])
             numbers.append((x - 7, y - 7, x + 7, y + 7))
-    draw_labels(canvas, paper, marks, strokes, numbers, coordinates)
+    draw_labels(canvas, paper, marks, strokes, numbers, request.coordinates)
     if panel:
         draw_panel(canvas, rows, colours, panel_width, height)
     return canvas.png()

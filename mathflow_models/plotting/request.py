@@ -19,6 +19,7 @@ from mathflow_models.plotting.tokens import tokenise
 CATEGORIES = ("intersections", "extrema", "intercepts", "zeros")
 _KEYS = (
     *("rationale", "expressions", "bounds", "probe_points", "width", "height"),
+    "hide_coordinates",
     *(f"label_{category}" for category in CATEGORIES),
 )
 _DEFAULT_BOUNDS = {"left": -10.0, "right": 10.0, "bottom": -10.0, "top": 10.0}
@@ -54,6 +55,7 @@ class Request:
     window: Window
     size: tuple[int, int]
     categories: list[str]
+    coordinates: bool
     probes: list[tuple[float, float]]
     warnings: list[str]
 
@@ -76,6 +78,7 @@ def read_request(arguments: object) -> Request:
         window=_window(arguments.get("bounds")),
         size=(width, height),
         categories=[name for name in CATEGORIES if _is_on(arguments.get(f"label_{name}"))],
+        coordinates=not _is_on(arguments.get("hide_coordinates")),
         probes=_probes(arguments.get("probe_points")),
         warnings=warnings,
     )

@@ -44,15 +44,14 @@ class PlotResult:
     """Every point found in each requested category, sorted, whether or not its label fitted."""
 
 
-def plot(arguments: dict[str, Any], *, panel: bool = True, coordinates: bool = True) -> PlotResult:
+def plot(arguments: dict[str, Any], *, panel: bool = True) -> PlotResult:
     """Runs the tool on its `arguments` object. Faults are reported in the result, never raised.
 
-    The keywords are for callers that draw figures, and are out of a model's reach: `panel=False`
-    hides the formulas, and `coordinates=False` marks points without labelling them.
+    `panel=False` hides the formulas, for a figure that must not give them away.
     """
     try:
         with np.errstate(all="ignore"):
-            return _plot(read_request(arguments), panel, coordinates)
+            return _plot(read_request(arguments), panel)
     except PlotError as error:
         return _failure([str(error)])
     except OutOfTime:
@@ -63,7 +62,7 @@ def plot(arguments: dict[str, Any], *, panel: bool = True, coordinates: bool = T
         return _failure([f"Internal error ({type(error).__name__}). Try another form."])
 
 
-def _plot(request: Request, panel: bool, coordinates: bool) -> PlotResult:
+def _plot(request: Request, panel: bool) -> PlotResult:
     window = request.window
     rows = read_rows(request.expressions, window)
     errors = [f"Expression {row.number} ({_quote(row)}): {row.error}" for row in rows if row.error]
@@ -94,7 +93,7 @@ def _plot(request: Request, panel: bool, coordinates: bool) -> PlotResult:
     return PlotResult(
         ok=True,
         feedback="\n".join(feedback),
-        png=render(request, rows, [*labelled, *probes], panel, coordinates),
+        png=render(request, rows, [*labelled, *probes], panel),
         graphed=graphed,
         errors=errors,
         warnings=warnings,
