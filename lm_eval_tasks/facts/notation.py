@@ -82,7 +82,7 @@ _GROUPS = [
     )
 ]
 _MARKER = re.compile(
-    r"^ *(?:(?:[-+*•·>] |[•#]+|(?i:step|fact) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|\(\d{1,3}\)(?![-+/·^])"
+    r"^ *(?:(?:[-+*•·>] |[•#]+|(?:[Ss]tep|[Ff]act) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|\(\d{1,3}\)(?![-+/·^])"
     r"|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))|[①-⑳]|\(?[a-h]\) |-(?=[A-Z∠])) *){1,4}",
     re.MULTILINE,
 )
@@ -109,7 +109,8 @@ def plain(text: str) -> str:
     text = re.sub(r"(?<=[A-Za-z])_(\d)(?!\d)", lambda match: match[1].translate(_SUBSCRIPTS), text)
     text = re.sub(r"(?<=[A-Z₀-₉])'(?!s\b)", "′", text)
     text = re.sub(r"\^\(? ?(°|′) ?\)|\^ ?(°|′)", r"\1\2", text)
-    text = re.sub(r" ?(?:(?i:degrees?|deg)\b|(?<=[\d)x])度)", "°", text)
+    text = re.sub(r" ?(?:(?<![A-Za-w])(?:[Dd]egrees?|deg)\b|(?<=[\d)x])度)", "°", text)
+    text = re.sub(r"(= ?\d{1,3}),(\d{3})(?![\d,°])", r"\1\2", text)
     text = re.sub(r"(?<![A-Za-z])sqrt ?|根号", "√", text)
     text = re.sub(r"(?<![A-Za-z])pi(?![A-Za-z])", "π", text)
     text = re.sub(r"//|\|\|", "∥", text).replace("==", "=")

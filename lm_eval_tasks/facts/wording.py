@@ -1,7 +1,8 @@
 """Rewrite English and Chinese statements as symbols: "AB is parallel to CD" as `AB ∥ CD`.
 
 The rules run in order: first the names of things, then lists, then verbs. In a pattern a space
-stands for an optional space, `<word|word>` for words in any case, and `{NAME}` for a fragment.
+stands for an optional space, `<word|word>` for words that may be capitalised (but LEG and ARC
+are triangles), and `{NAME}` for a fragment.
 """
 
 import re
@@ -36,11 +37,11 @@ _FRAGMENTS = {
     "THING": rf"(?>{QUANTITY}|△{names.POLYGON}|{names.START}{names.LINE})",
     "TERM": rf"(?:{QUANTITY}|{_NUMBER})",
     "NUMBER": _NUMBER,
-    "FIGURE": rf"(?:(?i:the|quadrilateral|polygon|right|{_SHAPE}|四边形|△) ?){{0,3}}",
+    "FIGURE": rf"(?:(?![A-Z]{{2}})(?i:the|shaded|quadrilateral|polygon|right|{_SHAPE}|四边形|△) ?){{0,3}}",
     "SHAPE": f"(?i:{_SHAPE})",
     # What can start a value. The article "a" cannot.
     "VALUE": r"(?=[-+(]{0,3}(?:[\d√π]|[b-zα-ω](?![A-Za-z'])|a(?! ?[A-Za-z\d])))",
-    "IS": r"(?:(?i:\b(?:is|are)\b)(?: (?:also|therefore|thus|both|all|each))?|[都均]?[是为])",
+    "IS": r"(?:\b(?:is|are)\b(?: (?:also|therefore|thus|both|all|each))?|[都均]?[是为])",
     "AND": r"(?:, ?and\b|,|\band\b|[和与及])",
     "CIRCLE": r"(?:(?:the )?circle|⊙|圆)",
 }
@@ -148,6 +149,9 @@ _NOUNS: list[tuple[str, Replacement]] = [
         r"|是否|求证|无法|不能|不一定)[^,;.\n]{0,200}",
         ";",
     ),
+    # The axes are not lines called x and y.
+    (r"(?<![A-Za-z])[xy](?:[-\s]ax[ie]s|轴|-coordinate|-intercept)", "¦"),
+    (r"\b<there are> (\d{1,9}) [a-z]{1,20} in <group|class|category> ({POINT})", r"\2 = \1;"),
     (r"\b<angles> (" + _list(r"(?:{NAME}|[1-9]\b)") + ")", _plural("∠")),
     (r"\b<triangles> (" + _list("{POLYGON}") + ")", _plural("△")),
     (r"(?:\b<triangle>|三角形) △?(?={POLYGON})", "△"),
@@ -171,7 +175,8 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"(?:\b<radius>|半径) (?={SEGMENT})", ""),
     (
         r"(?:\b<line segments?|segments?|sides?|lines?|rays?|chords?|edges?|diagonals?|hypotenuse"
-        r"|legs?|base|points?|vertex|group|bar|category|class>|线段|直线|射线|对角线|斜边|[边弦点])"
+        r"|legs?|base|points?|vertex|group|bar|category|class>\b"
+        r"|线段|直线|射线|对角线|斜边|[边弦点])"
         r" (?={NAME}|[a-z][₀-₉]?(?![A-Za-z]| [a-z]{3,}(?<!and)\b(?<!parallel)))",
         " ",
     ),
@@ -204,6 +209,9 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"\bl([12])\b", lambda match: "l" + "₁₂"[int(match[1]) - 1]),
     # An aside between a name and its value: "AB (the hypotenuse) = 5".
     (r"({QUANTITY}) \((?:[a-z]{2}[A-Za-z -]{1,40}|[一-鿿]{1,12})\)", r"\1"),
+    (r"({QUANTITY}), (?:the|an?) [a-z]{2}[a-z -]{1,30},(?= (?:=|is\b|measures))", r"\1"),
+    (r"(?<![=+·/-])(?<![=+·/-][ ])({ANGLE}|{SEGMENT}) \(({NUMBER}) \)(?! [=+·/-])", r"\1 = \2;"),
+    (r"(?m)^ ({ANGLE}|{SEGMENT}) [-—] ({NUMBER}) \.?$", r"\1 = \2"),
     (r"(?<![a-z])\(({QUANTITY})\)(?= (?:[=:]|is\b))", r" \1"),
 ]
 
@@ -230,7 +238,9 @@ _STATEMENTS: list[tuple[str, Replacement]] = [
     (_FRESH + _THINGS + " {IS} (?:<right angles>|直角)", _each("{} = 90°")),
     (
         _FRESH + _THINGS + r" (?:\bare (?:both |all )?" + _MARKED + r"<equal|congruent"
-        r"|the same>(?! to)|\bhave (?:the same|equal) <length|measure|size>|相等|全等)",
+        r"|the same>(?! to)|\bhave (?:the same|equal) <length|measure|size>"
+        r"|\b(?:are|have) [a-z -]{1,60},? (?:indicating|showing|so)(?: that)? they are equal"
+        r"|相等|全等)",
         _joined("≌"),
     ),
     (
@@ -297,6 +307,10 @@ _STATEMENTS: list[tuple[str, Replacement]] = [
         r"({POLYGON}) (?:is|forms|[是为]) (?:an? |一个)?({SHAPE})",
         lambda m: _shape(m[2], m[1]) + ";",
     ),
+    (
+        "(" + _list("{POLYGON}") + r") {IS} ({SHAPE})",
+        lambda match: "".join(_shape(match[2], name) + ";" for name in _items(match[1])),
+    ),
     (r"(?<![A-Za-z])({SHAPE}) △?({POLYGON})", lambda match: _shape(match[1], match[2])),
 ]
 
@@ -320,17 +334,19 @@ _VERBS: list[tuple[str, Replacement]] = [
     ),
     (r"\b<ratio of> ({QUANTITY}) to ({QUANTITY}) is", r"\1:\2 ="),
     (
-        r"(?:\b(?:is|are) )?\b(?:equal (?:in length )?to|equals?|the same (?:length )?as)\b|(?<!不)等于",
+        r"(?:\b(?:is|are) )?\b(?:equal (?:in length )?to|equals?|the same (?:length )?as)\b"
+        r"|(?<!不)等于",
         " = ",
     ),
     (r"\b<coordinates? of> ({POINT}) (?:{IS}|[=:]) ", r"\1 = "),
     (
-        r"({POINT}) (?:的?坐标[是为]?:?|(?:is )?(?:located )?at|(?:has|with) coordinates|{IS}|[=:])? "
+        r"({POINT}) (?:的?坐标[是为]?:?|(?:is )?(?:located )?at(?: the)?(?: coordinates)?"
+        r"|(?:has|with) coordinates|{IS}|[=:])? "
         r"(?=\((?:[^(),;\n]|\([^,;\n]{0,30}\)){1,30},)",
         r"\1",
     ),
     (
-        r"({POINT}) (?:所?(?:表示|对应)的?数?[是为]?|有|的得分[是为]|的?(?:人数|频数)[是为]?) {VALUE}",
+        r"({POINT}) (?:所?(?:表示|对应)的?数?[是为]?|有|的?(?:人数|频数|得分)[是为]?) {VALUE}",
         r"\1 = ",
     ),
     (
@@ -343,7 +359,8 @@ _VERBS: list[tuple[str, Replacement]] = [
     (r"\b<has|with> an? (radius|diameter|area|perimeter|height|mean|total) of", r"; \1 ="),
     (
         r"({QUANTITY}|(?<![A-Za-z])[a-z]) (?:,? (?:which )?(?:{IS}(?: " + _MARKED + r"(?:with )?)?"
-        r"|measur(?:es|ing)|(?:has|with|of) (?:an? )?(?:length|measure|value)(?: of)?|标注?[为有])|:|→)"
+        r"|measur(?:es|ing)|(?:has|with|(?:is )?of) (?:an? )?(?:length|measure|value)(?: of)?"
+        r"|标注?[为有])|:|→)"
         r" :? {VALUE}(?![^,;.\n=:]{0,20}[xy] =|[a-z] =)",
         r"\1 = ",
     ),
@@ -359,7 +376,9 @@ def _rules() -> list[tuple[re.Pattern[str], Replacement]]:
 
 def _compile(pattern: str) -> re.Pattern[str]:
     pattern = re.sub(
-        r"(?<!\(\?)(?<!\[)<([^<>]+)>", lambda m: f"(?i:{m[1].replace(' ', '␣')})", pattern
+        r"(?<!\(\?)(?<!\[)<([^<>]+)>",
+        lambda m: f"(?:(?![A-Z]{{2}})(?i:{m[1].replace(' ', '␣')}))",
+        pattern,
     )
     pattern = pattern.replace("[ ]", "␣").replace(" -]", "␣-]")
     pattern = pattern.replace(" ", " ?").replace("␣", " ")

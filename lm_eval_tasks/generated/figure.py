@@ -1,9 +1,10 @@
 """A figure in exact coordinates, before it is posed, lettered or drawn."""
 
 import cmath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from math import radians, sin
+from itertools import combinations
+from math import degrees, radians, sin
 from typing import Literal
 
 from lm_eval_tasks.generated.language import Text
@@ -51,11 +52,24 @@ class Figure:
     def structure(self) -> list[str]:
         """The facts that the bare figure shows."""
         lines = [f"collinear({line})" for line in self.straight_lines if len(line) > 2]
-        return lines + [f"{point} ∈ ⊙{self.circle[0]}" for point in self.circle[1:]]
+        origin = ["O(0, 0)"] if self.kind in ("graph", "wave") else []
+        return lines + origin + [f"{point} ∈ ⊙{self.circle[0]}" for point in self.circle[1:]]
+
+    def whole_angles(self) -> Iterator[str]:
+        """The angles between drawn lines that measure a whole number of degrees."""
+        for vertex, at in self.points.items():
+            lines = [line for line in self.straight_lines if vertex in line]
+            ends = [end for line in lines for end in (line[0], line[-1]) if end != vertex]
+            for one, other in combinations(ends, 2):
+                size = abs(
+                    degrees(cmath.phase((self.points[one] - at) / (self.points[other] - at)))
+                )
+                if abs(size - round(size)) < 1e-6:
+                    yield f"∠{one}{vertex}{other} = {round(size)}°"
 
 
-def polar(length: float, degrees: float) -> complex:
-    return cmath.rect(length, radians(degrees))
+def polar(length: float, angle: float) -> complex:
+    return cmath.rect(length, radians(angle))
 
 
 def apex(base: float, left: float, right: float) -> complex:

@@ -5,8 +5,9 @@ from typing import Any
 
 from lm_eval_tasks.facts import read_facts, score_facts
 from lm_eval_tasks.generated.catalog import SUBJECTS, all_families
+from lm_eval_tasks.generated.checks import FalseProblem
 from lm_eval_tasks.generated.exact import exact
-from lm_eval_tasks.generated.language import Text, reletter, sentence, statement
+from lm_eval_tasks.generated.language import Statement, Text, reletter, sentence, statement
 from lm_eval_tasks.generated.problems import GENERATOR_VERSION, Problem, Split
 
 FORMAT = 1
@@ -72,8 +73,17 @@ def _facts(problem: Problem) -> dict[str, list[str]]:
     def lettered(facts: Iterable[str]) -> str:
         return reletter("; ".join(facts), problem.letters)
 
-    ei = read_facts(lettered(statement(item).fact for item in draft.given))
-    rp = read_facts(lettered(statement(item).fact for item in draft.derived))
+    def canonical(items: Iterable[str | Statement]) -> frozenset[str]:
+        read = {item: read_facts(lettered([statement(item).fact])) for item in items}
+        if lost := [item for item, facts in read.items() if not facts]:
+            raise FalseProblem(f"{lost} in the letters {problem.letters} cannot be read as facts")
+        return frozenset().union(*read.values())
+
+    ei, rp = canonical(draft.given), canonical(draft.derived)
     structure = read_facts(lettered(draft.figure.structure()))
-    results = score_facts(lettered(step.result for step in draft.steps), ei | rp, structure).extra
+    found = [step.result for step in draft.steps]
+    if draft.goal.scale == "angle":
+        found += draft.figure.whole_angles()
+    # Only what does not already follow from the gold facts, which must stay worth their credit.
+    results = score_facts(lettered(found), ei | rp, structure).extra
     return {"ei": sorted(ei), "rp": sorted(rp), "given": sorted({*structure, *results})}

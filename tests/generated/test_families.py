@@ -4,8 +4,10 @@ import cmath
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from itertools import combinations, islice, pairwise
+from random import Random
 from statistics import mean, pvariance
 
 import numpy as np
@@ -14,6 +16,9 @@ import pytest
 from lm_eval_tasks.facts import number_recall, read_facts, score_facts
 from lm_eval_tasks.generated import family_names
 from lm_eval_tasks.generated.catalog import all_families
+from lm_eval_tasks.generated.checks import verify
+from lm_eval_tasks.generated.draft import Unsuitable
+from lm_eval_tasks.generated.options import options
 from lm_eval_tasks.generated.problems import stream
 from lm_eval_tasks.generated.records import record
 
@@ -270,3 +275,16 @@ def test_the_place_and_rank_of_the_right_option_tell_little():
         ranks[sorted(values).index(values["ABCD".index(row["answer"])])] += 1
     for counts in (ranks, Counter(row["answer"] for row in rows)):
         assert max(counts.values()) / len(rows) < 0.35
+
+
+@every_family
+def test_many_drafts_are_true_and_have_four_options(family):
+    """Without drawing, so that rare numbers are reached too."""
+    rng, count = Random(0), 0
+    for variant in all_families()[family].variants * 150:
+        with suppress(Unsuitable):
+            draft = variant(rng)
+            verify(draft)
+            assert len({round(float(option), 6) for option in options(draft, rng)}) == 4
+            count += 1
+    assert count >= 10

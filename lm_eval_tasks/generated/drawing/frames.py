@@ -82,7 +82,7 @@ def _plane(scene: Scene, figure: Figure, bottom: int, rng: Random) -> None:
         centre, rim = (at[name] for name in figure.circle[:2])
         scene.draw(arc(centre, abs(rim - centre), 0, 2 * pi))
         scene.dots.append(centre)
-    for one, vertex, other in figure.sectors.split():
+    for one, vertex, other in map(list, figure.sectors.split()):
         start, end = at[one] - at[vertex], at[other] - at[vertex]
         rim_path = arc(at[vertex], abs(start), cmath.phase(start), cmath.phase(end / start))
         scene.fills.append([at[vertex], *rim_path])

@@ -37,7 +37,7 @@ class Marks:
         if re.fullmatch("[A-Z]{2} ⊥ [A-Z]{2}", fact):
             one, other = map(self._line, names)
             if drawn := bool(set(one) & set(other)):
-                self.strokes.append(partial(self._square, *names, layer))
+                self.strokes.append(partial(self._square, names[0], names[1], layer))
             return drawn
         if re.fullmatch("[A-Z]{2}( ∥ [A-Z]{2})+", fact) and all(map(self._line, names)):
             return self._group("∥", names, partial(self._arrows, names[0]), layer)

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene
+from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, distance
 from lm_eval_tasks.generated.drawing.typesetting import typeset
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def paint(scene: Scene) -> Iterator["Image.Image"]:
     for layer in Layer:
         for stroke in scene.strokes:
             if stroke.layer == layer:
-                path, width = _enlarged(stroke.path), round(stroke.width * _OVERSAMPLE)
+                path, width = _enlarged(_simplified(stroke.path)), round(stroke.width * _OVERSAMPLE)
                 pen.line(path, inks[layer], width)
                 for joint in path:
                     pen.circle(joint, width / 2 - 0.5, inks[layer])
@@ -39,6 +39,16 @@ def paint(scene: Scene) -> Iterator["Image.Image"]:
             if label.layer <= layer <= label.last:
                 _write(ImageDraw.Draw(image), label, scene)
         yield image
+
+
+def _simplified(path: Sequence[complex]) -> list[complex]:
+    """Without needless points. Pillow rounds each one, which makes a dense path look beaded."""
+    kept = [0]
+    for index in range(2, len(path)):
+        start = kept[-1]
+        if distance(path[(start + index) // 2], path[start], path[index]) > 0.15:
+            kept.append(index - 1)
+    return [*(path[index] for index in kept), path[-1]]
 
 
 def _enlarged(points: Sequence[complex]) -> list[tuple[float, float]]:

@@ -86,7 +86,8 @@ def tangent(rng: Random) -> Draft:
     return Draft(
         Figure(points, "BOCD OA AD AB", circle="OABC"),
         Text(
-            "Diameter BC of a circle with centre O is extended beyond C to D. Point A lies on the circle and is joined to B, O and D.",
+            "Diameter BC of a circle with centre O is extended beyond C to D. Point A lies on "
+            "the circle and is joined to B, O and D.",
             "如图，点D在⊙O的直径BC的延长线上，点A在⊙O上，连接AB、AO、AD。",
         ),
         given=["OA ⊥ AD", f"∠ADB = {p}°"],

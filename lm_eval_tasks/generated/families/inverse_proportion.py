@@ -34,7 +34,8 @@ def two_points(rng: Random) -> Draft:
             points, "AB", "AC BD", shaded="ACDB", curves=(curve,), unknowns={"k": k}, kind="graph"
         ),
         Text(
-            "Points A and B lie on a hyperbola. The perpendiculars from A and B to the x-axis meet it at C and D.",
+            "Points A and B lie on a hyperbola. The perpendiculars from A and B to the x-axis "
+            "meet it at C and D.",
             "如图，点A、B在双曲线上，过A、B分别作x轴的垂线，垂足为C、D。",
         ),
         given=[
@@ -71,7 +72,8 @@ def line_through_origin(rng: Random) -> Draft:
     return Draft(
         Figure(points, "AOB BC AC", shaded="ABC", curves=(curve,), unknowns={"k": k}, kind="graph"),
         Text(
-            f"The hyperbola in the {quadrants.en} quadrants meets a line through the origin O at A and B. The perpendicular from A to the x-axis meets it at C.",
+            f"The hyperbola in the {quadrants.en} quadrants meets a line through the origin O at "
+            "A and B. The perpendicular from A to the x-axis meets it at C.",
             f"如图，位于第{quadrants.zh}象限的双曲线与过原点O的直线交于点A、B，过A作x轴的垂线，垂足为C。",
         ),
         given=[area("BOC", Fraction(abs(k), 2))],

@@ -32,7 +32,8 @@ def through_two_points(rng: Random) -> Draft:
             points, shaded="COD", curves=(line,), unknowns={"k": float(k), "b": b}, kind="graph"
         ),
         Text(
-            "The line through A and B meets the x-axis at C and the y-axis at D, and O is the origin.",
+            "The line through A and B meets the x-axis at C and the y-axis at D, and O is the "
+            "origin.",
             "如图，在以O为原点的平面直角坐标系中，直线AB与x轴交于点C，与y轴交于点D。",
         ),
         given=[located("A", x1, y1), located("B", x2, y2)],

@@ -17,7 +17,8 @@ def bend(rng: Random) -> Draft:
     return Draft(
         Figure(points, "AB CDF AE DE"),
         Text(
-            "Point D lies on CF. Point E lies between lines AB and CF, on the same side of AD as B and F, and is joined to A and D.",
+            "Point D lies on CF. Point E lies between lines AB and CF, on the same side of AD "
+            "as B and F, and is joined to A and D.",
             "如图，点D在CF上，点E在直线AB与CF之间，且与点B、F在AD的同侧，连接AE、DE。",
         ),
         given=["AB ∥ CF", f"∠BAE = {upper}°", f"∠CDE = {lower}°"],
@@ -49,7 +50,8 @@ def triangle_between(rng: Random) -> Draft:
     return Draft(
         Figure(points, "DAE BCF AB AC"),
         Text(
-            "Side BC of △ABC is extended to F. Line DE passes through A, with D on the other side of AB from C.",
+            "Side BC of △ABC is extended to F. Line DE passes through A, with D on the other "
+            "side of AB from C.",
             "如图，延长△ABC的边BC至点F，直线DE经过点A，点D与点C在AB的两侧。",
         ),
         given=["DE ∥ BF", f"∠DAB = {left}°", f"∠ACF = {right}°"],
@@ -84,7 +86,8 @@ def bisected_transversal(rng: Random) -> Draft:
     return Draft(
         Figure(points, "AEGB CFD EF FG"),
         Text(
-            "Points A, E, G and B lie on a line in that order. Point F lies on CD, with D on the same side of EF as B, and is joined to E and G.",
+            "Points A, E, G and B lie on a line in that order. Point F lies on CD, with D on "
+            "the same side of EF as B, and is joined to E and G.",
             "如图，点A、E、G、B依次在同一条直线上，点F在CD上，点D与点B在EF的同侧，连接EF、FG。",
         ),
         given=["AB ∥ CD", bisects("FG", "EFD"), f"∠AEF = {2 * half}°"],

@@ -22,7 +22,8 @@ def rays(rng: Random) -> Draft:
     return Draft(
         Figure(points, "AOB OC OD OE"),
         Text(
-            "Point O lies on line AB. Rays OC, OE and OD lie on one side of AB, in that order from OA.",
+            "Point O lies on line AB. Rays OC, OE and OD lie on one side of AB, in that order "
+            "from OA.",
             "如图，点O在直线AB上，射线OC、OE、OD在AB的同侧，且从OA起依次排列。",
         ),
         given=[f"∠AOC = {first}°", f"∠BOD = {last}°", bisects("OE", "COD")],

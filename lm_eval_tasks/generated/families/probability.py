@@ -27,7 +27,8 @@ def spinner(rng: Random) -> Draft:
     return Draft(
         Figure(points, "OA OB OC OD", circle="OABCD", sectors="AOB COD"),
         Text(
-            "Radii OA, OB, OC and OD, in that order, divide a spinner into four sectors. Sectors AOB and COD are shaded.",
+            "Radii OA, OB, OC and OD, in that order, divide a spinner into four sectors. "
+            "Sectors AOB and COD are shaded.",
             "如图，半径OA、OB、OC、OD依次把转盘分成四个扇形，其中扇形AOB和扇形COD涂有阴影。",
         ),
         given=[f"∠AOB = {first}°", f"∠BOC = {second}°", f"∠AOD = {third}°"],

@@ -29,7 +29,8 @@ def intercepts(rng: Random) -> Draft:
     return Draft(
         Figure(points, curves=(curve,), unknowns={"a": float(a)}, kind="graph"),
         Text(
-            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B and the y-axis at C.",
+            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B "
+            "and the y-axis at C.",
             "如图，二次函数的图象与x轴交于点A、B，与y轴交于点C，顶点为D。",
         ),
         given=[located("A", left, 0), located("B", right, 0), located("C", 0, height)],
@@ -75,7 +76,8 @@ def vertex_form(rng: Random) -> Draft:
             points, "AC BC", shaded="ABC", curves=(curve,), unknowns={"a": float(a)}, kind="graph"
         ),
         Text(
-            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B and the y-axis at C.",
+            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B "
+            "and the y-axis at C.",
             "如图，二次函数的图象与x轴交于点A、B，与y轴交于点C，顶点为D。",
         ),
         given=[located("D", h, k), located("B", h + half, 0)],
