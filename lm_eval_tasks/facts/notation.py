@@ -82,10 +82,12 @@ _GROUPS = [
     )
 ]
 _MARKER = re.compile(
-    r"^ *(?:(?:[-+*•·>] |[•#]+|(?:[Ss]tep|[Ff]act) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|\(\d{1,3}\)(?![-+/·^])"
-    r"|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))|[①-⑳]|\(?[a-h]\) |-(?=[A-Z∠])) *){1,4}",
+    r"^ *(?:(?:[-+*•·>] |[•#]+|(?:[Ss]tep|[Ff]act) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|"
+    r"\(\d{1,3}\)(?![-+/·^])|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))"
+    r"|[①-⑳]|\(?[a-h]\) |-(?=[A-Z∠])) *){1,4}",
     re.MULTILINE,
 )
+_DEGREES = re.compile(r" ?(?:(?<![A-Za-w])(?:[Dd]egrees?|deg)\b|(?<=[\d)x])度)")
 _UNIT = re.compile(
     r"(?<=[\d)πxyz]) ?(?:(?:square |sq\.? )?(?:[cmkd]m|units?|inch(?:es)?|ft|feet|yd"
     r"|(?:centi|milli|kilo)?met(?:er|re)s?)|(?<= )m|(?<=\d )in(?= ?(?:[.,;)\n]|and|$)))"
@@ -109,7 +111,7 @@ def plain(text: str) -> str:
     text = re.sub(r"(?<=[A-Za-z])_(\d)(?!\d)", lambda match: match[1].translate(_SUBSCRIPTS), text)
     text = re.sub(r"(?<=[A-Z₀-₉])'(?!s\b)", "′", text)
     text = re.sub(r"\^\(? ?(°|′) ?\)|\^ ?(°|′)", r"\1\2", text)
-    text = re.sub(r" ?(?:(?<![A-Za-w])(?:[Dd]egrees?|deg)\b|(?<=[\d)x])度)", "°", text)
+    text = _DEGREES.sub("°", text)
     text = re.sub(r"(= ?\d{1,3}),(\d{3})(?![\d,°])", r"\1\2", text)
     text = re.sub(r"(?<![A-Za-z])sqrt ?|根号", "√", text)
     text = re.sub(r"(?<![A-Za-z])pi(?![A-Za-z])", "π", text)

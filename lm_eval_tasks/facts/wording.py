@@ -25,6 +25,7 @@ SHAPES = {
     "isosceles": "等腰",
 }
 _SHAPE = "|".join(f"{name}|{others}" for name, others in SHAPES.items())
+_KIND = "the|shaded|quadrilateral|polygon|right|四边形|△"
 _NUMBER = r"-?(?:\d{1,9}(?:\.\d{1,9})?|√\d{1,6})(?:[√/]\d{1,6})?°?"
 _FRAGMENTS = {
     "POINT": rf"{names.START}{names.POINT}{names.END}",
@@ -37,7 +38,7 @@ _FRAGMENTS = {
     "THING": rf"(?>{QUANTITY}|△{names.POLYGON}|{names.START}{names.LINE})",
     "TERM": rf"(?:{QUANTITY}|{_NUMBER})",
     "NUMBER": _NUMBER,
-    "FIGURE": rf"(?:(?![A-Z]{{2}})(?i:the|shaded|quadrilateral|polygon|right|{_SHAPE}|四边形|△) ?){{0,3}}",
+    "FIGURE": rf"(?:(?![A-Z]{{2}})(?i:{_KIND}|{_SHAPE}) ?){{0,3}}",
     "SHAPE": f"(?i:{_SHAPE})",
     # What can start a value. The article "a" cannot.
     "VALUE": r"(?=[-+(]{0,3}(?:[\d√π]|[b-zα-ω](?![A-Za-z'])|a(?! ?[A-Za-z\d])))",
@@ -203,7 +204,7 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"\b(mean|median|total)(?: (?!is|are)[a-z]{2,12}\b){1,5}(?= (?:is\b|[=:]))", r"\1"),
     (r"(?<!\ba[ ])\b<(?:the )?(?:lengths?|measures?|values?|size|measurement) of(?: the)?> ", ""),
     (r"\b<length|measure>\(({QUANTITY})\)", r"\1"),
-    (r"(?<=[A-Z\d)′]) (?:的(?:长度|度数|大小|长|值)|长度|长|<length|measure>(?= [=:]))", ""),
+    (r"(?<=[A-Z\d)′]) (?:的(?:长度|角度|度数|大小|长|值)|长度|长|<length|measure>(?= [=:]))", ""),
     (r"\bthe (?=[∠△]|{QUANTITY})", ""),
     (r"\b[fg]\(x\)", "y"),
     (r"\bl([12])\b", lambda match: "l" + "₁₂"[int(match[1]) - 1]),

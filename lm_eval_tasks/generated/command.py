@@ -1,11 +1,12 @@
 """`mathflow data generate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, cast
 
 import typer
 
 from lm_eval_tasks.generated import write_problems
+from lm_eval_tasks.generated.problems import Split
 
 
 def generate_command(
@@ -13,7 +14,7 @@ def generate_command(
     count: Annotated[int, typer.Option(help="How many problems to write.")] = 150,
     seed: Annotated[int, typer.Option(help="The same seed gives the same problems.")] = 0,
     split: Annotated[
-        Literal["train", "test"], typer.Option(help="The splits share no problem, for any seeds.")
+        str, typer.Option(help="train or test. They share no problem, for any seeds.")
     ] = "test",
     families: Annotated[
         str | None,
@@ -24,7 +25,7 @@ def generate_command(
     """Write problems with exact ground truth, in FlowVerse's layout."""
     chosen = None if families is None else _listed(families)
     path = write_problems(
-        out, count, seed, split=split, families=chosen, languages=_listed(languages)
+        out, count, seed, split=cast(Split, split), families=chosen, languages=_listed(languages)
     )
     typer.echo(f"Wrote {count} {split} problem{'s' * (count != 1)} to {path}")
 

@@ -9,7 +9,7 @@ from random import Random
 from lm_eval_tasks.generated.draft import Draft
 from lm_eval_tasks.generated.drawing.frames import Paths, draw_frame
 from lm_eval_tasks.generated.drawing.marks import Marks
-from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, Style, beside
+from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, Style
 from lm_eval_tasks.generated.drawing.typesetting import FACES
 from lm_eval_tasks.generated.figure import Figure
 from lm_eval_tasks.generated.language import Language, reletter, statement
@@ -99,6 +99,12 @@ def _letter(
         scene.labels.append(Label(letter, centre + shift, Layer.BARE, last=Layer(layer - 1)))
 
 
+def _touching(point: complex, way: complex, half: complex, reach: float) -> complex:
+    """The centre of a box that slides round a point, touching a circle of radius `reach`."""
+    x, y = (min(1.0, max(-1.0, 2 * part)) for part in (way.real, way.imag))
+    return point + way * reach + complex(x * half.real, y * half.imag)
+
+
 def _around(scene: Scene, name: str, text: str) -> Iterator[complex]:
     """Spots next to a point, the most open side first, that no other point could claim."""
     point, half = scene.points[name], scene.half_size(text)
@@ -118,9 +124,7 @@ def _around(scene: Scene, name: str, text: str) -> Iterator[complex]:
     ways = sorted(_COMPASS, key=openness, reverse=True)
     for reach in (9, 13, 18, 24):
         for way in ways:
-            # The box slides round the point, touching a circle of radius `reach`.
-            x, y = (min(1.0, max(-1.0, 2 * part)) for part in (way.real, way.imag))
-            centre = point + way * reach + complex(x * half.real, y * half.imag)
+            centre = _touching(point, way, half, reach)
             if all(gap(centre, other) > gap(centre, point) + 10 for other in others):
                 yield centre
 
@@ -132,7 +136,7 @@ def _beside_curve(scene: Scene, equation: str, paths: Paths) -> Iterator[complex
     for index in sorted(range(1, len(path), 5), key=lambda i: min(i, len(path) - i)):
         normal = cmath.rect(1, cmath.phase(path[index] - path[index - 1]) + pi / 2)
         for side in (-normal, normal):
-            spot = beside(path[index], side, half, 8)
+            spot = _touching(path[index], side, half, 9)
             if scene.is_clear(spot, half, 4) and not any(
                 abs((z - spot).real) < half.real + 30 and abs((z - spot).imag) < half.imag + 30
                 for z in others

@@ -154,11 +154,18 @@ class Marks:
     def _segments(self) -> list[list[complex]]:
         return [self._at(line[0] + line[-1]) for line in self.figure.straight_lines]
 
+    def _inside_circle(self, spot: complex) -> bool:
+        if not self.figure.circle:
+            return False
+        centre, rim = self._at(self.figure.circle[:2])
+        return abs(spot - centre) < abs(rim - centre)
+
     def _label_angle(self, angle: str, text: str, layer: Layer) -> None:
         vertex, start, sweep = self._wedge(angle)
         radius = self._arc(angle, layer)
         others = [self.scene.points[key[1]] for key in self._radii if key[1] != angle[1]]
         segments = [ends for ends in self._segments() if distance(vertex, *ends) > 1]
+        beside_arc = vertex + cmath.rect(5, start + sweep / 2)
         spots = (
             vertex + cmath.rect(radius + reach, start + sweep * share)
             for reach in range(14, 62 + 5 * len(text), 4)
@@ -171,6 +178,7 @@ class Marks:
                 for spot in spots
                 if all(abs(spot - other) > 1.15 * abs(spot - vertex) for other in others)
                 and not any(_crosses(vertex, spot, *ends) for ends in segments)
+                and self._inside_circle(spot) == self._inside_circle(beside_arc)
             ),
             layer,
         )

@@ -26,19 +26,24 @@ def paint(scene: Scene) -> Iterator["Image.Image"]:
     for polygon in scene.fills:
         pen.polygon(_enlarged(polygon), scene.style.shade)
     for centre in _enlarged(scene.dots):
-        pen.circle(centre, 3.6 * _OVERSAMPLE, inks[Layer.BARE])
+        _disc(pen, centre, 3.6 * _OVERSAMPLE, inks[Layer.BARE])
     for layer in Layer:
         for stroke in scene.strokes:
             if stroke.layer == layer:
                 path, width = _enlarged(_simplified(stroke.path)), round(stroke.width * _OVERSAMPLE)
                 pen.line(path, inks[layer], width)
                 for joint in path:
-                    pen.circle(joint, width / 2 - 0.5, inks[layer])
+                    _disc(pen, joint, width / 2 - 0.5, inks[layer])
         image = large.reduce(_OVERSAMPLE)
         for label in scene.labels:
             if label.layer <= layer <= label.last:
                 _write(ImageDraw.Draw(image), label, scene)
         yield image
+
+
+def _disc(pen: "ImageDraw.ImageDraw", centre: tuple[float, float], radius: float, ink: str) -> None:
+    x, y = centre
+    pen.ellipse((x - radius, y - radius, x + radius, y + radius), ink)
 
 
 def _simplified(path: Sequence[complex]) -> list[complex]:

@@ -80,7 +80,7 @@ def chord(rng: Random) -> Draft:
 
 
 def tangent(rng: Random) -> Draft:
-    p = 2 * rng.randint(13, 29)
+    p = 2 * rng.randint(13, 25)
     centre = 90 - p
     points = {"O": 0, "A": polar(1, centre), "B": -1, "C": 1, "D": 1 / cos(radians(centre))}
     return Draft(

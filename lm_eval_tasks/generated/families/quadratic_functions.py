@@ -19,11 +19,11 @@ from lm_eval_tasks.generated.language import (
 
 
 def intercepts(rng: Random) -> Draft:
-    left, right, sign = rng.randint(-8, -2), rng.randint(2, 9), rng.choice((-1, 1))
-    height = rng.randint(3, 10) * sign
+    left, right, sign = rng.randint(-12, -2), rng.randint(2, 12), rng.choice((-1, 1))
+    height = rng.randint(3, 15) * sign
     a, axis = Fraction(height, left * right), Fraction(left + right, 2)
     peak = a * (axis - left) * (axis - right)
-    require(axis.denominator == 1 and axis and peak.denominator <= 4 and abs(peak) <= 14)
+    require(axis.denominator == 1 and axis and peak.denominator <= 8 and abs(peak) <= 20)
     points = {"O": 0, "A": left, "B": right, "C": height * 1j, "D": complex(axis, peak)}
     curve = Curve("", lambda x: float(a) * (x - left) * (x - right), "ABCD")
     return Draft(
@@ -63,13 +63,13 @@ def intercepts(rng: Random) -> Draft:
 
 
 def vertex_form(rng: Random) -> Draft:
-    a = Fraction(rng.choice((-1, 1)), rng.randint(1, 4))
-    h, half = rng.choice((-1, 1)) * rng.randint(1, 5), rng.randint(3, 8)
-    k = -a * half**2
+    h, half = rng.choice((-1, 1)) * rng.randint(1, 7), rng.randint(3, 12)
+    k = rng.choice((-1, 1)) * rng.randint(4, 20)
+    a = Fraction(-k, half**2)
     c = a * h * h + k
-    require(abs(h) < half - 1 and k.denominator == 1 and c.denominator <= 2 and abs(k) <= 18)
+    require(abs(h) < half - 1 and c.denominator <= 9 and (c * half).denominator <= 3)
     points = {"O": 0, "A": h - half, "B": h + half, "C": complex(0, c), "D": complex(h, k)}
-    curve = Curve("", lambda x: float(a) * (x - h) ** 2 + float(k), "ABCD")
+    curve = Curve("", lambda x: float(a) * (x - h) ** 2 + k, "ABCD")
     answer = half * abs(c)
     return Draft(
         Figure(
