@@ -67,7 +67,7 @@ def _question(problem: Problem) -> str:
 
 
 def _facts(problem: Problem) -> dict[str, list[str]]:
-    """`given` is what else is true, and so costs nothing: the make-up and the steps' results."""
+    """`neutral` is what else is true, and so costs nothing: the make-up and the steps' results."""
     draft = problem.draft
 
     def lettered(facts: Iterable[str]) -> str:
@@ -86,4 +86,4 @@ def _facts(problem: Problem) -> dict[str, list[str]]:
         found += draft.figure.whole_angles()
     # Only what does not already follow from the gold facts, which must stay worth their credit.
     results = score_facts(lettered(found), ei | rp, structure).extra
-    return {"ei": sorted(ei), "rp": sorted(rp), "given": sorted({*structure, *results})}
+    return {"ei": sorted(ei), "rp": sorted(rp), "neutral": sorted({*structure, *results})}

@@ -33,8 +33,8 @@ def write_problems(
     takes family names and the subjects `plane`, `functions` and `algebra`. An earlier generated set
     in `out` is replaced; a folder that holds anything else is refused.
 
-    A record's `facts` has `ei`, `rp` and `given`. Pass `given` on to `score_facts`: it
-    tells the scorer which points share a line, and which other statements are true.
+    A record's `facts` has `ei`, `rp` and `neutral`. Pass `neutral` to `score_facts` as `given`:
+    it tells the scorer which points share a line, and which other statements are true.
     """
     if count < 1:
         raise UserError(f"The number of problems must be at least 1, not {count}.")

@@ -167,7 +167,7 @@ def test_gold_facts_hold_in_the_coordinates(family):
 def freedom(problem, row, facts):
     """How fast the answer can change while the facts and the figure's make-up stay true."""
     figure, start = problem.draft.figure, coordinates(problem)
-    lines = [fact for fact in row["facts"]["given"] if fact.startswith("collinear")]
+    lines = [fact for fact in row["facts"]["neutral"] if fact.startswith("collinear")]
     rim = [problem.letters[name] for name in figure.circle[1:]]
     radii = [f"O{a} = O{b}" for a, b in pairwise(rim)]
 

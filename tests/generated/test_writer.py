@@ -13,6 +13,7 @@ from lm_eval_tasks.generated.catalog import select
 from lm_eval_tasks.generated.command import generate_command
 from lm_eval_tasks.generated.language import statement
 from lm_eval_tasks.generated.problems import stream
+from lm_eval_tasks.perception.data import load_diagrams
 from mathflow_models.errors import UserError
 
 
@@ -117,3 +118,12 @@ def test_the_command(tmp_path):
     }
     assert (second["subject"], second["language"]) == ("Algebra", "en")
     assert second["generated"]["family"] in family_names()
+
+
+def test_the_perception_task_receives_the_neutral_facts(tmp_path):
+    """Without them, other names of an angle would count as mistakes and nothing would say so."""
+    (row,) = rows(write_problems(tmp_path, 1, families=["triangles"]))
+    (diagram,) = load_diagrams(str(tmp_path)).problems
+    received = {fact for facts in diagram.facts.values() for fact in facts}
+    assert any(fact.startswith("collinear") for fact in received)
+    assert received == {fact for facts in row["facts"].values() for fact in facts}
