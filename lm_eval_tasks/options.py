@@ -13,6 +13,15 @@ from mathflow_models.settings import Settings, is_off, parse_settings, unknown_o
 _OUR_PREFIXES = ("flowverse", "vamps", "mathverse", "mathvision", "facts_", "cot_", "judge")
 
 
+def is_about_marking(name: str) -> bool:
+    """Whether an option can change after generation, because no prompt depends on it."""
+    return name.startswith("judge") or name in (
+        "cot_alpha",
+        "vamps_extraction",
+        "vamps_judge_images",
+    )
+
+
 class TaskOptions(Settings):
     flowverse_data: str = "MathFlow-ZJU/MathFlow"
     flowverse_images: str | None = None
@@ -21,6 +30,24 @@ class TaskOptions(Settings):
     cot_steps: Literal["all", "none", "sample"] = "all"
     cot_protocol: Literal["paper", "script"] = "paper"
     cot_seed: int = 0
+
+    vamps_data: str = "VAMPSBenchmark/VAMPS"
+    vamps_prompts: str | None = None
+    vamps_extraction: Literal["lenient", "strict"] = "lenient"
+    vamps_max_screenshots: int = Field(4, ge=0)
+    vamps_max_tokens: int = Field(4096, ge=0)
+    vamps_max_turns: int = Field(12, ge=1)
+    vamps_require_plot: bool = False
+    vamps_question_image: bool = True
+    vamps_visualizations: str | None = None
+    vamps_level: Literal["curves", "marked", "labelled"] = "labelled"
+    vamps_judge_images: bool = True
+
+    mathverse_data: str = "AI4Math/MathVerse"
+    mathverse_prompts: str | None = None
+    mathverse_query: Literal["cot", "direct"] = "cot"
+
+    facts_data: str = "sample"
 
     mathvision_data: str = "MathLLMs/MathVision"
     mathvision_prompts: str | None = None

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from lm_eval_tasks.grading import Labels, Status
 from mathflow_models.chat import Reply
-from mathflow_models.prompt import Perception
+from mathflow_models.prompt import Perception, ToolTrace
 
 RECORD_FORMAT = 1
 
@@ -21,9 +21,12 @@ class Item(BaseModel):
     labels: Labels = "letters"
     images: list[str] = []
     """Content hashes."""
+    image_labels: list[str] = []
     solution: str | None = None
     steps: int = 0
     """How many steps the reference solution has."""
+    facts: dict[str, list[str]] = {}
+    """For perception: the gold `ei` and `rp`, and what is `given` and so earns nothing."""
     tags: dict[str, Any] = {}
     """What results can be broken down by: subject, language and so on."""
 
@@ -50,6 +53,9 @@ class Attempt(BaseModel):
     hint_states_answer: bool = False
     prompt: list[dict[str, Any]] = []
     reply: Reply = Reply()
+    tool: ToolTrace | None = None
+    facts: dict[str, Any] | None = None
+    """For perception: the facts that were matched, missed and extra."""
     verdict: Mark | None = None
     """None only in a `--predict_only` run."""
     rule_verdict: Mark | None = None

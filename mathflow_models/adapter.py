@@ -1,5 +1,6 @@
 """The lm-eval model `mathflow`."""
 
+import logging
 import os
 import re
 import sys
@@ -18,6 +19,8 @@ from mathflow_models.harness_requests import ChatText, read_decoding, read_promp
 from mathflow_models.options import build_pipeline, run_options, with_config_file
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import PromptText, Trace, TracedText
+
+logger = logging.getLogger(__name__)
 
 
 class _MadeUpName(str):
@@ -59,10 +62,13 @@ class MathFlow(LM):  # type: ignore[misc]
         # Models are not told `--seed`, but the harness has just seeded NumPy with it.
         seeded: Any = np.random.get_state(legacy=False)
         flags = _chosen_flags(additional_config or {})
-        model = cls(run_seed=int(seeded["state"]["key"][0]), **flags | with_config_file(arg_dict))
+        given = with_config_file(
+            {name: value for name, value in arg_dict.items() if not isinstance(value, _MadeUpName)}
+        )
+        model = cls(run_seed=int(seeded["state"]["key"][0]), **flags | given)
         # The harness names the output folder after `model`, and without it gives all runs one name.
         if isinstance(arg_dict.get("model", _MadeUpName()), _MadeUpName):
-            arg_dict["model"] = _MadeUpName(with_config_file(arg_dict).get("model") or model.name)
+            arg_dict["model"] = _MadeUpName(given.get("model") or model.name)
         return model
 
     @property
@@ -81,7 +87,9 @@ class MathFlow(LM):  # type: ignore[misc]
                 yield self.pipeline.solve(prompt, read_decoding(request.args[1]), seen[id(request)])
                 seen[id(request)] += 1
 
-        traces = self.solve_all(jobs)
+        if len(self.pipeline.roles) > 1 and not all(prompt.perceive for prompt in prompts):
+            logger.warning("mathflow_perception tests the inference model, not the perception one.")
+        traces = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
         self._failed += sum(trace.reply.error is not None for trace in traces)
         for request, trace in zip(requests, traces, strict=True):
             # Other tasks know nothing of traces, but the harness logs this argument as JSON.
@@ -89,7 +97,9 @@ class MathFlow(LM):  # type: ignore[misc]
                 request.args[2].setdefault("mathflow", []).append(trace.model_dump())
         return [TracedText.of(trace) for trace in traces]
 
-    def solve_all(self, jobs: Callable[[], Iterator[Job[Trace]]]) -> list[Trace]:
+    def solve_all(
+        self, jobs: Callable[[], Iterator[Job[Trace]]], *, plots: bool = False
+    ) -> list[Trace]:
         """Say what the jobs will cost, check the engines, then run them."""
         with ReplyCache() as cache:
             demands = plan(jobs(), cache)
@@ -100,12 +110,16 @@ class MathFlow(LM):  # type: ignore[misc]
                     f"{demand.cached:,} of them cached",
                     file=sys.stderr,
                 )
+            if plots:
+                print("Tool conversations may add more requests as they go.", file=sys.stderr)
             if self.dry_run:
                 print("Dry run: nothing was generated.", file=sys.stderr)
                 raise SystemExit(0)
             if needed := {role: demand for role, demand in demands.items() if demand.new}:
                 for role, demand in needed.items():
                     role.engine.check(images=demand.images)
+                for role in self.pipeline.screenshot_readers() if plots else ():
+                    role.engine.check(images=True)
                 self.before_generating()
             try:
                 return run(jobs(), cache, demands)

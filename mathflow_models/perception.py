@@ -25,6 +25,12 @@ WORDING = {
         "with the problem. Write one property per line. Do not repeat what is given, and do not "
         "answer the question."
     ),
+    "screenshot": (
+        "This is a graphing tool's screenshot. Describe it for someone who cannot see it: the "
+        "entries and any values in the panel, the shape of each curve, where the curves meet each "
+        "other and the axes, and every labelled point with its coordinates. "
+        "Do not solve the problem."
+    ),
     "ei_heading": "Read from the figure:",
     "rp_heading": "Derived from the figure:",
 }
@@ -81,6 +87,13 @@ def perceive(
         seen.error = _failure(rp_role, seen.rp_calls)
         seen.rp = None if seen.error else seen.rp_calls[0].reply.spoken
     return seen
+
+
+def describe_screenshot(role: Role, problem: str, repeat: int, image: Image) -> Job[Exchange]:
+    message = Message.of("user", image, _titled("problem", problem), WORDING["screenshot"])
+    [call] = yield from _ask(role, [message], repeat)
+    call.reply = call.reply.model_copy(update={"error": _failure(role, [call])})
+    return call
 
 
 def _ask(role: Role, messages: Sequence[Message], repeat: int) -> Job[list[Exchange]]:

@@ -1,11 +1,13 @@
 """MathFlow: perception describes the diagram, then inference solves the problem."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from mathflow_models.chat import Decoding, Message, Reply
 from mathflow_models.engines import Job, Role
-from mathflow_models.perception import as_text, perceive
+from mathflow_models.perception import as_text, describe_screenshot, perceive
 from mathflow_models.prompt import Perception, Prompt, Trace
+from mathflow_models.tool_loop import Eyes, converse
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,28 @@ class Pipeline:
                 return Trace(prompt=[], reply=Reply(error=seen.error), perception=seen)
             body = prompt.body if self.inference_sees_images else prompt.blind_body()
             messages = (*prompt.history, Message.of("user", *body, as_text(seen), prompt.closing))
-        [reply] = yield [self.inference.call(messages, self.inference.decoding(wanted), repeat)]
-        return Trace(prompt=[m.to_json() for m in messages], reply=reply, perception=seen)
+        decoding, tool = self.inference.decoding(wanted), None
+        if prompt.tool:
+            eyes = self._eyes(prompt, repeat)
+            reply, tool = yield from converse(
+                self.inference, messages, prompt.tool, decoding, repeat, eyes
+            )
+        else:
+            [reply] = yield [self.inference.call(messages, decoding, repeat)]
+        sent = [message.to_json() for message in messages]
+        return Trace(prompt=sent, reply=reply, perception=seen, tool=tool)
+
+    def screenshot_readers(self) -> list[Role]:
+        """The roles that a tool conversation sends images to."""
+        describer = self.ei or self.rp
+        sees = [self.inference] if self.inference_sees_images or not describer else []
+        return [describer, *sees] if describer else sees
+
+    def _eyes(self, prompt: Prompt, repeat: int) -> Eyes | None:
+        if not (role := self.ei or self.rp):
+            return None
+        describe = partial(describe_screenshot, role, _problem_text(prompt), repeat)
+        return Eyes(describe, self.inference_sees_images)
 
     def _perceive(self, prompt: Prompt, repeat: int) -> Job[Perception]:
         labels = prompt.image_labels if len(prompt.images) > 1 else prompt.labels

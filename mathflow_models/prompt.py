@@ -3,8 +3,9 @@
 The harness passes only strings between tasks and models, so both travel on `str` subclasses.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -12,6 +13,17 @@ from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.images import Image
 
 PLACEHOLDER = "<image>"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRules:
+    """The limits of a conversation with the plot tool. A budget of 0 is unlimited."""
+
+    wording: Mapping[str, str]
+    max_screenshots: int = 4
+    max_tokens: int = 4096
+    max_turns: int = 12
+    require_plot: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +40,7 @@ class Prompt:
     """A name for each image, such as "option 2"."""
     perceive: bool = True
     """False where the inference model's own reading of the image is under test."""
+    tool: ToolRules | None = None
 
     @property
     def images(self) -> list[Image]:
@@ -70,10 +83,40 @@ class Perception(BaseModel):
     error: str | None = None
 
 
+class Turn(BaseModel):
+    """One message of the model in a tool conversation, and what it was told in return."""
+
+    reply: Reply
+    kind: Literal["tool", "final", "other"]
+    arguments: dict[str, Any] | None = None
+    error_code: str | None = None
+    result: str | None = None
+    """What the tool said: `feedback` without the reminders."""
+    feedback: str | None = None
+    screenshot: str | None = None
+    graphed: bool = False
+    description: Exchange | None = None
+
+
+class ToolTrace(BaseModel):
+    turns: list[Turn] = []
+    tool_calls: int = 0
+    failed_calls: int = 0
+    screenshots: int = 0
+    plots: int = 0
+    """Screenshots in which something was graphed, rather than only computed."""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    tokens_estimated: bool = False
+    error: str | None = None
+    """Why the conversation ended, if not with an accepted final answer."""
+
+
 class Trace(Exchange):
     """The inference model's prompt and last reply, and all that led to them."""
 
     perception: Perception | None = None
+    tool: ToolTrace | None = None
 
 
 class PromptText(str):

@@ -15,3 +15,28 @@ def corpora():
     if not folder:
         pytest.skip("MATHFLOW_CORPORA is not set, so the third-party test data is not available")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """No test sees the user's cache, keys or endpoint, or another test's replies."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("MATHFLOW_CACHE", str(folder))
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def server():
+    """A scripted chat-completions endpoint on the loopback interface."""
+    from tests.support.server import ScriptedServer
+
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    """The client's pauses between retries, except those that a server asks for."""
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)

@@ -71,7 +71,7 @@ def _load_and_pose(
         data = found[benchmark.data_name]
         for problem in data.problems:
             try:
-                benchmark.pose(problem, data)
+                benchmark.check(problem, data)
             except RowError as error:
                 data.faults.append(f"problem {problem.id}: {error}")
         data.faults = list(dict.fromkeys(data.faults))

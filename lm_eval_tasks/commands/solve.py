@@ -27,7 +27,9 @@ def solve(
     from mathflow_models.prompt import Prompt
 
     engines = {"inference": inference, "perception": perception}
-    model = MathFlow(**simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v})
+    model = MathFlow(
+        **simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v}
+    )
     closing = 'Reason step by step. Then end with a line "Answer: " followed by the final answer.'
     prompt = Prompt((*map(Image.from_file, images), question), closing)
     [trace] = model.solve_all(lambda: iter([model.pipeline.solve(prompt)]))

@@ -1,6 +1,6 @@
 """FlowVerse's versions, prompts and metrics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
@@ -12,7 +12,9 @@ from lm_eval_tasks.grading.judge import Judge
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.wording import ANSWER_FORMATS, fill, lettered, load_wording
+from mathflow_models.chat import Part
 from mathflow_models.engines import Job
+from mathflow_models.images import Image
 from mathflow_models.prompt import Prompt
 
 # The release calls RP `IP`, and splits EI into `EC1` and `EC2`.
@@ -57,29 +59,15 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
         field = VERSIONS[self.variant][1]
         picture = problem.images[field] if field else None
         images = [] if picture is None else [data.pictures.load(picture)]
-        body = (*images, question, self._options_text(question, problem.choices))
+        body: tuple[Part, ...] = (*images, question, self._options_text(question, problem.choices))
         closing = words["multi_choice" if problem.choices else "free_form"]
         asks = [Ask(Prompt(body, closing))]
         hints = cot.hints(problem.steps, options.cot_protocol)
         for step in cot.steps_to_ask(len(hints), options.cot_steps, options.cot_seed, problem.id):
             hint = hints[step - 1]
             hinted = Prompt(body, f"{fill(words['hint'], steps=hint)}\n\n{closing}")
-            gold = (problem.answer, tuple(problem.choices), problem.gold_indices)
-            asks.append(Ask(hinted, step, _gives_away(hint, *gold)))
-        tags = dict(problem.tags)
-        if self.variant == "text_plus":
-            tags["differs_from_text_centric"] = question != version_text(problem, "text_centric")
-        item = Item(
-            question=question,
-            gold=problem.answer,
-            choices=problem.choices,
-            gold_indices=list(problem.gold_indices) if problem.gold_indices else None,
-            images=[image.digest for image in images],
-            solution="".join(cot.hints(problem.steps, "paper")[-1:]) or problem.analysis or None,
-            steps=len(problem.steps),
-            tags=tags,
-        )
-        return Posed(problem.id, item, asks)
+            asks.append(Ask(hinted, step, gives_away(hint, problem)))
+        return Posed(problem.id, item_for(problem, self.variant, images), asks)
 
     def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
         yield from super().consult(judge, item, attempt)
@@ -112,6 +100,22 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
         return f"{self._wording['options']}\n{lettered(choices)}"
 
 
+def item_for(problem: FlowVerseProblem, version: str, images: Sequence[Image]) -> Item:
+    question, tags = version_text(problem, version), dict(problem.tags)
+    if version == "text_plus":
+        tags["differs_from_text_centric"] = question != version_text(problem, "text_centric")
+    return Item(
+        question=question,
+        gold=problem.answer,
+        choices=problem.choices,
+        gold_indices=list(problem.gold_indices) if problem.gold_indices else None,
+        images=[image.digest for image in images],
+        solution=cot.hints(problem.steps, "paper")[-1] if problem.steps else problem.analysis,
+        steps=len(problem.steps),
+        tags=tags,
+    )
+
+
 def version_text(problem: FlowVerseProblem, version: str) -> str:
     fields = VERSIONS[version][0]
     if version == "text_plus" and (problem.generated or not problem.texts["fully_question"]):
@@ -119,6 +123,10 @@ def version_text(problem: FlowVerseProblem, version: str) -> str:
     elif version == "raw" and not problem.texts["question"]:
         fields = ("DI", "EC1", "EC2", "only_question")
     return " ".join(filter(None, (problem.texts[field] for field in fields)))
+
+
+def gives_away(hint: str, problem: FlowVerseProblem) -> bool:
+    return _gives_away(hint, problem.answer, tuple(problem.choices), problem.gold_indices)
 
 
 # Every version has the same hints.

@@ -3,19 +3,16 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 from lm_eval_tasks.grading import resolve_gold, split_choices
-from lm_eval_tasks.sources.archives import build_once
+from lm_eval_tasks.samples import sample_problems
 from lm_eval_tasks.sources.discovery import find_rows
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, is_absent
-from mathflow_models.storage import cache_folder
 
 SAMPLE_SIZE = 30
 TEXT_FIELDS = ("DI", "IP", "EC1", "EC2", "only_question", "question", "fully_question")
@@ -39,13 +36,8 @@ class FlowVerseProblem:
     tags: dict[str, Any]
 
 
-def sample_folder() -> Path:
-    folder = cache_folder() / "generated" / f"problems-{GENERATOR_VERSION}-{SAMPLE_SIZE}"
-    return build_once(folder, lambda out: write_problems(out, SAMPLE_SIZE, seed=0))
-
-
 def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
-    place = sample_folder() if source == "sample" else locate(source, "flowverse_data")
+    place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "flowverse_data")
     rows, folder = find_rows(place, ("only_question", "answer"))
     roots = [folder, place] if place.is_dir() else [folder]
     pictures = Pictures(
@@ -62,12 +54,12 @@ def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseP
             f"no record has {', '.join(missing)} (the first has {found}). Rename the fields, or "
             'add them with the value "None"'
         )
-    data.read(rows, partial(_problem, notes=data.notes))
+    data.read(rows, partial(read_problem, notes=data.notes))
     data.sample = any(problem.generated for problem in data.problems)
     return data
 
 
-def _problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | None:
+def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | None:
     name = row.text("id") or row.key
     if not name:
         raise RowError("it has no id")

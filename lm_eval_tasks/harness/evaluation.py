@@ -31,7 +31,7 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
 
     if isinstance(lm, MathFlow):
         lm.before_generating = check_judges
-    elif not getattr(lm, "replays", False):
+    else:
         chat = bool(arguments.get("apply_chat_template"))
         arguments = arguments | {"lm": StockBackend(lm, chat, check_judges)}
     try:
@@ -41,13 +41,18 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
             judge.role.engine.close()
         if isinstance(lm, MathFlow):
             lm.before_generating = lambda: None
-    for group in groups.values() if results else ():
+    if results:
+        correct_groups(results, groups, lm.world_size)
+    return results
+
+
+def correct_groups(results: dict[str, Any], groups: Mapping[str, Any], processes: int = 1) -> None:
+    for group in groups.values():
         members = group.get_all_tasks()
         if group.has_aggregation and all(isinstance(task, BenchmarkTask) for task in members):
-            row = _corrected_row(results["results"][group.name], group, members, lm.world_size)
+            row = _corrected_row(results["results"][group.name], group, members, processes)
             results["results"][group.name], results["groups"][group.name] = row, dict(row)
             results["versions"][group.name] = max(task.VERSION for task in members)
-    return results
 
 
 def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]:

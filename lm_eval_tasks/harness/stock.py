@@ -39,7 +39,9 @@ class StockBackend:
         return getattr(self._lm, name)
 
     def generate_until(self, requests: Sequence[Instance]) -> list[str]:
-        others, with_images, without = [], [], []
+        others: list[int] = []
+        with_images: list[int] = []
+        without: list[int] = []
         for index, request in enumerate(requests):
             if not isinstance(request.args[0], PromptText):
                 others.append(index)
@@ -61,6 +63,11 @@ class StockBackend:
     def _check(self, request: Instance, prompt: Prompt) -> None:
         model, count = self._model, len(prompt.images)
         about = f"{request.task_name}, problem {request.doc['id']}"
+        if prompt.tool:
+            raise UserError(
+                f"{request.task_name} is a conversation with the plot tool, which "
+                f"{type(model).__name__} cannot hold. Use {_USE_MATHFLOW}."
+            )
         sees = getattr(model, "MULTIMODAL", False) and not self._kinds & {"HFAUDIOLMQWEN"}
         if count and not self._chat_api and (not sees or "TemplateAPI" in self._kinds):
             raise UserError(

@@ -19,8 +19,9 @@ from lm_eval_tasks.dataset import DataSet, refuse
 from lm_eval_tasks.grading import judge_answers
 from lm_eval_tasks.grading.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.options import TaskOptions, is_about_marking
 from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.chat import Message, Reply
 from mathflow_models.errors import UserError
@@ -79,7 +80,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     @property
     def judge(self) -> Judge | None:
-        if self.predict_only:
+        if self.predict_only or not self.benchmark.uses_judge:
             return None
         key = self.options.model_dump_json(include={"judge", "judge_options", "judge_attempts"})
         if key not in self.shared.judges:
@@ -141,8 +142,20 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if self.predict_only:
             self.metrics = {name: {"bypass": 0.0} for name in self.records}
         else:
-            scores = self.benchmark.score(list(self.records.values()), self.judge)
-            self.metrics = dict(zip(self.records, scores, strict=True))
+            self._score()
+
+    def rescore(self, records: Sequence[Record], origin: Mapping[str, Any]) -> None:
+        """Score the responses of an earlier run as if they had just arrived."""
+        self.data = DataSet(origin["data"]["source"], Pictures([], []), problems=list(records))
+        self.records = {record.id: record for record in records}
+        marking = self._marking()
+        changed = {k: v for k, v in marking["options"].items() if is_about_marking(k)}
+        self.origin = {**origin, **marking, "options": origin["options"] | changed}
+        self._score()
+
+    def _score(self) -> None:
+        scores = self.benchmark.score(list(self.records.values()), self.judge)
+        self.metrics = dict(zip(self.records, scores, strict=True))
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.
@@ -235,6 +248,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                     hint_states_answer=ask.hint_states_answer,
                     prompt=trace.prompt,
                     reply=trace.reply,
+                    tool=trace.tool,
                 )
             )
         return record

@@ -35,7 +35,11 @@ class MathVision(Benchmark[MathVisionProblem]):
         return load_mathvision(self.options.mathvision_data, self.variant)
 
     def pose(self, problem: MathVisionProblem, data: DataSet[MathVisionProblem]) -> Posed:
-        image, choices, question = data.pictures.load(problem.image), problem.choices, problem.question
+        image, choices, question = (
+            data.pictures.load(problem.image),
+            problem.choices,
+            problem.question,
+        )
         # With several placeholders the one file is a stack of panels that bear their names, so
         # the text keeps them. A lone one on its own line only marks where the picture stood.
         if len(re.findall(r"<image\d+>", " ".join([question, *choices]))) == 1:

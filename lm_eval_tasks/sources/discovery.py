@@ -38,6 +38,10 @@ def find_rows(
     sets: dict[Path, list[Path]] = {}
     for path in tables:
         sets.setdefault(path.with_name(_SHARD.sub("", path.name)), []).append(path)
+    # Hub repositories often hold one table twice; the Parquet copy has its images with it.
+    for path in [path for path in tables if path.suffix != ".parquet"]:
+        if len(tables.get(path.with_suffix(".parquet"), ())) == len(tables[path]):
+            sets.pop(path, None)
     if len(sets) > 1:
         names = "".join(f"\n  {paths[0]}" for paths in sets.values())
         raise UserError(f"{place} holds several sets of such records. Name one of:{names}")

@@ -71,7 +71,9 @@ class Pictures:
                 return path
         if found := self._by_name(name, self._loose) or self._by_name(name, self._packed):
             return found
-        files = [path for paths in (*self._loose.values(), *self._packed.values()) for path in paths]
+        files = [
+            path for paths in (*self._loose.values(), *self._packed.values()) for path in paths
+        ]
         where = ", ".join(map(str, self._roots)) or "the data set"
         raise UserError(f"No image {name} in {where} (found: {summary(files)}). {self._advice}")
 

@@ -49,6 +49,10 @@ class Row:
         values = (self._by_name.get(field_name(name)) for name in names)
         return next((value for value in values if not is_absent(value)), None)
 
+    def literal(self, name: str) -> str:
+        """A field as written, for fields where the word None is an ordinary value."""
+        return as_text(self._by_name.get(field_name(name)), name)
+
     def text(self, *names: str) -> str:
         return as_text(self.get(*names), names[0])
 
@@ -101,6 +105,14 @@ def read_rows(path: Path) -> list[Row]:
     if suffix in (".csv", ".tsv"):
         return list(_csv_rows(text, path))
     return list(_json_rows(text, path))
+
+
+def read_header(path: Path, name: str) -> dict[str, Any]:
+    """An object that stands beside the records in a JSON file; empty if there is none."""
+    values = json_values(read_text(path), path) if path.suffix.lower() == ".json" else iter(())
+    top = next((value for _, value in values), None)
+    header = Row(top, path.name).get(name) if isinstance(top, dict) else None
+    return header if isinstance(header, dict) else {}
 
 
 def table_rows(table: Any, name: str) -> list[Row]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from mathflow_models.chat import Decoding, Reply, Request, Usage
+from mathflow_models.chat import Decoding, Reply, Request, Usage, images_in
 from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
 from mathflow_models.engines.hf_prompts import PromptEncoder
 from mathflow_models.errors import UserError
@@ -70,6 +70,7 @@ class HFEngine:
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         import torch
 
+        self.check(images=bool(images_in(requests[0].messages)))
         try:
             replies = self._generate(requests)
         except torch.OutOfMemoryError as error:

@@ -232,7 +232,7 @@ class _Progress:
         if role not in self._bars:
             total = self._expected.get(role, Demand()).new
             self._bars[role] = tqdm(desc=role.name, total=total, unit="call", mininterval=1)
-        self._bars[role].total = max(self._bars[role].total, self._asked[role])
+        self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 
     def answered(self, role: Role, reply: Reply) -> None:
         self._bars[role].update()

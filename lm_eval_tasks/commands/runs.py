@@ -1,0 +1,94 @@
+"""`mathflow rescore` and `mathflow import`."""
+
+from enum import StrEnum
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lm_eval_tasks.commands.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
+from mathflow_models.errors import UserError
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.runs.files import Run
+
+_Out = Annotated[Path | None, typer.Option(help="A new folder for the run.")]
+
+
+class Protocol(StrEnum):
+    script = "script"
+    paper = "paper"
+
+
+def rescore(
+    run: Annotated[Path, typer.Argument(help="A results file, or a folder that holds one.")],
+    more: MoreMetadata = None,
+    metadata: Metadata = None,
+    judge: JudgeOption = None,
+    alpha: Annotated[float | None, typer.Option(help="Short for cot_alpha=VALUE.")] = None,
+    out: _Out = None,
+) -> None:
+    """Grade a finished run again, with today's grader or another judge or alpha."""
+    from lm_eval_tasks.runs import files, rescoring
+
+    changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha)
+    source = files.find_results(run)
+    # Beside what the user named, never inside it, which would leave that folder with two runs.
+    named = (run if run.is_dir() else source.parent).resolve()
+    folder = _new_folder(out, named.with_name(f"{named.name}-rescored"))
+    rescored = rescoring.rescore(files.read_run(source), changes)
+    rescored.results["rescored_from"] = source.name
+    _save(rescored, folder)
+
+
+def import_results(
+    file: Annotated[Path, typer.Argument(help="A VAMPS result file or FlowVerse response file.")],
+    more: MoreMetadata = None,
+    metadata: Metadata = None,
+    split: Annotated[str | None, typer.Option(help="VAMPS: such as konkour_en.")] = None,
+    version: Annotated[str | None, typer.Option(help="FlowVerse: such as vision_dense.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="FlowVerse: the data set, for its answers and images.")
+    ] = None,
+    protocol: Annotated[
+        Protocol, typer.Option(help="FlowVerse: how the hints were given.")
+    ] = Protocol.script,
+    out: _Out = None,
+) -> None:
+    """Turn the benchmark authors' result files into a run."""
+    from lm_eval_tasks.flowverse.importer import import_flowverse
+    from lm_eval_tasks.runs.importing import as_run
+    from lm_eval_tasks.sources.rows import read_header, read_rows
+    from lm_eval_tasks.vamps.importer import import_vamps
+
+    folder = _new_folder(out, Path(f"{file.stem}-imported"))
+    if not (rows := read_rows(file)):
+        raise UserError(f"{file} holds no records.")
+    if any("gt" in row for row in rows):
+        parts = import_vamps(file, rows, read_header(file, "meta"), split)
+    else:
+        parts = [import_flowverse(file, rows, version, data, protocol.value)]
+    for part in parts:
+        for note, ids in part.notes.items():
+            print(f"{part.task}: {len(ids)} {note}")
+    _save(as_run(parts, file.name, read_metadata(metadata, more)), folder)
+
+
+def _new_folder(chosen: Path | None, default: Path) -> Path:
+    if chosen is None:
+        names = (default.with_name(f"{default.name}-{n}") if n > 1 else default for n in count(1))
+        return next(name for name in names if not name.exists())
+    if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
+        raise UserError(f"{chosen} already holds something. Give --out a new folder.")
+    return chosen
+
+
+def _save(run: "Run", folder: Path) -> None:
+    from lm_eval.utils import make_table
+
+    from lm_eval_tasks.runs.files import write_run
+
+    path = write_run(run, folder)
+    print(make_table(run.results))
+    print(f"Written to {path}")

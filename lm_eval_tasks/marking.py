@@ -1,0 +1,64 @@
+"""From responses to verdicts and metrics. Live runs, rescoring and `mathflow grade` share it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from lm_eval_tasks.grading import GRADER_VERSION
+from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.grading.judge_answers import judge_answer, mark_by_rules
+from lm_eval_tasks.metrics import trust_metrics
+from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from mathflow_models.engines import Job
+
+
+class Marker:
+    """Rules first, then the judge. A benchmark overrides what it does differently."""
+
+    uses_judge: ClassVar[bool] = True
+
+    def __init__(self, options: TaskOptions) -> None:
+        self.options = options
+
+    def mark(self, item: Item, attempt: Attempt) -> Mark:
+        return mark_by_rules(item, attempt.reply)
+
+    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
+        """Put this benchmark's questions about one response to the judge."""
+        yield from judge_answer(judge, item, attempt, self.options.judge_scope)
+
+    @property
+    def judge_sees_images(self) -> bool:
+        return False
+
+    def judge_wording(self) -> Mapping[str, str]:
+        """The text of any questions of its own that `consult` asks."""
+        return {}
+
+    def scores(self, record: Record) -> dict[str, float]:
+        return {"acc": float(record.attempts[0].correct)}
+
+    def describe_marking(self) -> dict[str, Any]:
+        return {"grader": GRADER_VERSION}
+
+    def score(self, records: Sequence[Record], judge: Judge | None) -> list[dict[str, float]]:
+        """Mark `records` in place and return each one's metrics."""
+        for item, attempt in _attempts(records):
+            attempt.rule_verdict, attempt.judgements = None, {}
+            failed = attempt.reply.error is not None
+            attempt.verdict = (
+                Mark(status="unscored", rule="request failed")
+                if failed
+                else self.mark(item, attempt)
+            )
+        if judge:
+            judge.run(
+                self.consult(judge, item, attempt)
+                for item, attempt in _attempts(records)
+                if attempt.reply.error is None
+            )
+        return [self.scores(record) | trust_metrics(record) for record in records]
+
+
+def _attempts(records: Sequence[Record]) -> Iterator[tuple[Item, Attempt]]:
+    return ((record.item, attempt) for record in records for attempt in record.attempts)

@@ -1,0 +1,1 @@
+"""MathVerse: six versions of each problem, with accuracy and judged step scores."""

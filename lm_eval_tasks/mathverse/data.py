@@ -1,0 +1,105 @@
+"""Read one version of MathVerse from the Hub, or from the authors' JSON and images."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.sources.discovery import NoRecords, find_rows
+from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError, field_name
+
+_FIELDS = ("problem_index", "problem_version", "answer")
+_FULLEST_FIRST = ("text_dominant", "text_lite", "text_only", "vision_intensive", "vision_dominant")
+
+
+@dataclass(frozen=True)
+class MathVerseProblem:
+    id: str
+    question: str
+    """What the solver is told; empty in Vision Only."""
+    queries: dict[str, str]
+    image: Any
+    stem: str
+    """The question for graders, without its options."""
+    choices: list[str]
+    answer: str
+    gold_indices: tuple[int, ...] | None
+    tags: dict[str, Any]
+
+
+def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
+    rows, roots = _rows(source, text_only=version == "text_only")
+    pictures = Pictures(roots, (row.get("image") for row in rows), "Put images.zip beside it.")
+    data = DataSet[MathVerseProblem](source, pictures)
+    versions: dict[str, list[Row]] = {}
+    for row in rows:
+        name = field_name(row.get("problem_version"))
+        if name not in (*_FULLEST_FIRST, "vision_only"):
+            data.faults.append(f"{row.where}: unknown problem_version {name!r}")
+        versions.setdefault(name, []).append(row)
+    if version not in versions:
+        raise NoRecords(f"{source} has no {version} problems, only {', '.join(versions)}.")
+    worded = {
+        row.text("problem_index"): row.text("question")
+        for name in reversed(_FULLEST_FIRST)
+        for row in versions.get(name, ())
+        if row.get("question")
+    }
+    parse = partial(_problem, worded=worded, notes=data.notes, has_image=version != "text_only")
+    data.read(versions[version], parse)
+    return data
+
+
+def _rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
+    if is_hub_id(source):
+        name = "testmini_text_only" if text_only else "testmini"
+        return hub_rows(source, "mathverse_data", name, name), []
+    place = locate(source, "mathverse_data")
+    if text_only and (beside := place.with_stem(f"{place.stem}_text_only")).is_file():
+        place = beside
+    try:
+        rows, folder = find_rows(place, _FIELDS, lambda p: ("text_only" in str(p)) == text_only)
+    except NoRecords:
+        rows, folder = find_rows(place, _FIELDS)  # One file may hold every version.
+    return rows, [folder, place] if place.is_dir() else [folder]
+
+
+def _problem(
+    row: Row, worded: dict[str, str], notes: dict[str, list[str]], has_image: bool
+) -> MathVerseProblem:
+    name, answer, image = row.text("problem_index"), row.literal("answer"), row.get("image")
+    if not name or not answer:
+        raise RowError("it needs both a problem_index and an answer")
+    if has_image and image is None:
+        raise RowError("it has no image")
+    # Vision Only prints its question in the picture, so graders take it from another version.
+    question = row.text("question") or row.text("question_for_eval") or worded.get(name)
+    if not question:
+        raise RowError("no version of it has a question to grade by. Keep all versions in one file")
+    multiple_choice = field_name(row.get("question_type")).startswith("multi")
+    stem, choices = split_choices(question) if multiple_choice else (question, [])
+    gold_indices = resolve_gold(answer, choices) if choices else None
+    if multiple_choice and not gold_indices:
+        notes["whose answer names no option, graded against its text"].append(name)
+    details = row.get("metadata")
+    about = Row(details if isinstance(details, dict) else {}, row.where)
+    return MathVerseProblem(
+        id=name,
+        question=row.text("question"),
+        queries={"cot": row.text("query_cot"), "direct": row.text("query_wo")},
+        image=image if has_image else None,
+        stem=stem if choices else question,
+        choices=choices,
+        answer=answer,
+        gold_indices=gold_indices,
+        tags={key: about.text(key) for key in ("subject", "subfield", "source")}
+        | {
+            "sample_index": row.text("sample_index"),
+            "language": "en",
+            "question_type": "multi_choice" if multiple_choice else "free_form",
+        },
+    )

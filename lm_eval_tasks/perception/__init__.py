@@ -1,0 +1,1 @@
+"""`mathflow_perception`: how well a model reads a diagram, scored fact by fact."""

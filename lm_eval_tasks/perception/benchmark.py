@@ -1,0 +1,67 @@
+"""The pipeline's own perception prompts, put to the inference model and scored by F1."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.facts import FACTS_VERSION, number_recall, read_facts, score_facts
+from lm_eval_tasks.perception.data import Diagram, load_diagrams
+from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from mathflow_models import perception
+from mathflow_models.prompt import Prompt
+
+# An attempt's `step` is its index here.
+_STAGES = ("ei", "rp")
+
+
+class DiagramFacts(Benchmark[Diagram]):
+    name = "perception"
+    version = 1
+    option_prefixes = ("facts_",)
+    uses_judge = False
+
+    def wording(self) -> Mapping[str, str]:
+        return perception.WORDING
+
+    def load(self) -> DataSet[Diagram]:
+        return load_diagrams(self.options.facts_data)
+
+    def pose(self, problem: Diagram, data: DataSet[Diagram]) -> Posed:
+        image = data.pictures.load(problem.image)
+        messages = [perception.ei_message(image, problem.question)]
+        if problem.facts["rp"]:
+            messages.append(perception.rp_message([image], problem.question, None))
+        item = Item(
+            question=problem.question,
+            gold="; ".join(problem.facts["ei"]),
+            images=[image.digest],
+            facts=problem.facts,
+            tags=problem.tags,
+        )
+        asks = [Ask(Prompt(m.parts, perceive=False), step) for step, m in enumerate(messages)]
+        return Posed(problem.id, item, asks)
+
+    def mark(self, item: Item, attempt: Attempt) -> Mark:
+        gold, text = item.facts[_STAGES[attempt.step]], attempt.reply.spoken
+        # True facts of the other stage are beside the point, but not mistakes.
+        others = {fact for facts in item.facts.values() for fact in facts} - set(gold)
+        score = score_facts(text, gold, others | read_facts(item.question))
+        attempt.facts = asdict(score)
+        if score.f1 == 1:
+            return Mark(status="correct", rule="facts")
+        return Mark(status="wrong" if score.matched or score.extra else "no_answer", rule="facts")
+
+    def scores(self, record: Record) -> dict[str, float]:
+        item = record.item
+        scores = {
+            f"{_STAGES[attempt.step]}_{measure}": float((attempt.facts or {}).get(measure, 0))
+            for attempt in record.attempts
+            for measure in ("f1", "precision", "recall")
+        }
+        numbers = number_recall(record.attempts[0].reply.spoken, item.facts["ei"], item.question)
+        return scores if numbers is None else scores | {"number_recall": numbers}
+
+    def describe_marking(self) -> dict[str, Any]:
+        return {"fact_reader": FACTS_VERSION}

@@ -1,0 +1,59 @@
+"""Make a run out of responses that another tool collected."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lm_eval_tasks.imported import Imported
+from lm_eval_tasks.records import Record
+from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.runs.rescoring import rescore
+from mathflow_models.hashing import fingerprint
+
+
+def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -> Run:
+    """Score imported responses with our rules. The table marks each task as imported."""
+    model = next((part.model for part in parts if part.model), None)
+    results = {
+        "configs": {p.task: {"metadata": {"mathflow": _origin(p, source)}} for p in parts},
+        "n-samples": {
+            p.task: {"original": len(p.records), "effective": len(p.records)} for p in parts
+        },
+        "config": {"model": "imported", "model_args": {"model": model}},
+        "model_name": model,
+        "date": time.time(),
+    }
+    samples = {p.task: [_row(n, record) for n, record in enumerate(p.records)] for p in parts}
+    return rescore(Run(results, samples), changes)
+
+
+def _origin(part: Imported, source: str) -> dict[str, Any]:
+    benchmark, variant = part.task.split("_", 1)
+    return {
+        "benchmark": benchmark,
+        "variant": variant,
+        "prompt_hash": None,
+        "data": {
+            "source": source,
+            "sample": part.sample,
+            "problems": len(part.records),
+            "evaluated": len(part.records),
+            "fingerprint": fingerprint([(r.id, r.item.model_dump()) for r in part.records]),
+            "notes": part.notes,
+        },
+        "caveat": "imported",
+        "options": part.options,
+    }
+
+
+def _row(doc_id: int, record: Record) -> dict[str, Any]:
+    texts = [attempt.reply.text for attempt in record.attempts]
+    return {
+        "doc_id": doc_id,
+        "doc": record.model_dump(),
+        "target": record.item.gold,
+        "arguments": {},
+        "resps": [[text] for text in texts],
+        "filtered_resps": texts,
+        "metrics": [],
+    }

@@ -1,0 +1,1 @@
+"""VAMPS: graph questions solved directly, with a plot tool, or with a plot provided."""

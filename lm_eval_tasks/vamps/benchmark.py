@@ -1,0 +1,191 @@
+"""VAMPS's three regimes, their prompts and their metrics."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.grading.judge_answers import mark_by_rules
+from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.vamps import categories, extraction
+from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
+from lm_eval_tasks.vamps.prompts import WORDING
+from lm_eval_tasks.vamps.visualizations import Visualizations
+from lm_eval_tasks.wording import fill, load_wording
+from mathflow_models.chat import Message, Part
+from mathflow_models.engines import Job
+from mathflow_models.images import Image
+from mathflow_models.prompt import Prompt, ToolRules
+
+logger = logging.getLogger(__name__)
+
+
+class Vamps(Benchmark[VampsProblem]):
+    name = "vamps"
+    version = 1
+    option_prefixes = ("vamps_",)
+
+    def __init__(self, variant: str, options: TaskOptions) -> None:
+        super().__init__(variant, options)
+        self.regime, self.split = variant.split("_", 1)
+        self._wording = load_wording(WORDING, options.vamps_prompts)
+        self._plots: Visualizations | None = None
+
+    @property
+    def data_name(self) -> str:
+        return f"{self.name} {self.split}"
+
+    @property
+    def max_tokens(self) -> int:
+        return self.options.vamps_max_tokens or super().max_tokens
+
+    def wording(self) -> Mapping[str, str]:
+        return self._wording
+
+    def load(self) -> DataSet[VampsProblem]:
+        return load_vamps(self.options.vamps_data, self.split)
+
+    def check(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> None:
+        for value in problem.all_images:
+            data.pictures.load(value)
+
+    def pose(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> Posed:
+        words, load = self._wording, data.pictures.load
+        body: list[Part] = [f"{words['question']} {problem.question}"]
+        labels: list[str] = []
+
+        def show(name: str, images: Sequence[Image], caption: str) -> None:
+            for number, image in enumerate(images, 1):
+                body.extend([fill(caption, number=number), image])
+                labels.append(f"{name} {number}" if len(images) > 1 else name)
+
+        lead = problem.question_image if self.options.vamps_question_image else None
+        stem = dict.fromkeys(load(v) for v in (lead, *problem.stem_images) if v is not None)
+        show("stem", list(stem), words["question_image"] + " {number}:")
+        tags: dict[str, Any] = {"language": self.split[-2:], "question_type": "multi_choice"}
+        if self.regime == "provided":
+            self._plots = self._plots or Visualizations(data, self.split, self.options)
+            show("plot", plots := self._plots.of(problem), words["provided_plot"])
+            tags["plots"] = len(plots)
+        lines = [words["options"]]
+        for number, (text, picture) in enumerate(problem.options, 1):
+            lines.append(f"{number}. {text}".strip())
+            if picture is not None:
+                body.extend(["\n".join(lines), load(picture)])
+                labels.append(f"option {number}")
+                lines = []
+        prompt = self._prompt((*body, "\n".join(lines)), tuple(labels))
+        item = Item(
+            question=problem.question,
+            gold=str(problem.answer),
+            choices=[text or "(an image)" for text, _ in problem.options],
+            gold_indices=[problem.answer - 1],
+            labels="numbers",
+            images=[image.digest for image in prompt.images],
+            image_labels=labels,
+            tags=tags,
+        )
+        return Posed(problem.id, item, [Ask(prompt)])
+
+    def _prompt(self, body: tuple[Part, ...], labels: tuple[str, ...]) -> Prompt:
+        options, words = self.options, self._wording
+        slots = words | {
+            "screenshots": str(options.vamps_max_screenshots or "unlimited"),
+            "tokens": str(options.vamps_max_tokens or "unlimited"),
+        }
+        if self.regime != "tool":
+            system = Message.of("system", fill(words["direct_system"], **slots))
+            return Prompt(body, history=(system,), labels=labels)
+        rules = ToolRules(
+            words,
+            options.vamps_max_screenshots,
+            options.vamps_max_tokens,
+            options.vamps_max_turns,
+            options.vamps_require_plot,
+        )
+        system = Message.of("system", fill(words["tool_system"], **slots))
+        closing = fill(words["tool_closing"], **slots)
+        return Prompt(body, closing, (system,), labels=labels, tool=rules)
+
+    def mark(self, item: Item, attempt: Attempt) -> Mark:
+        reply = attempt.reply
+        if attempt.tool and attempt.tool.turns and attempt.tool.turns[-1].kind == "tool":
+            return Mark(status="no_answer", rule="ended on a tool request")
+        # Some servers put a whole reply into the reasoning field.
+        if not reply.text.strip() and reply.reasoning and not reply.truncated:
+            reply = reply.model_copy(update={"text": reply.reasoning})
+        if self.options.vamps_extraction == "strict":
+            found = extraction.strict(reply.spoken)
+            value = found.value if found and found.value in ("1", "2", "3", "4") else None
+            return _mark_option(item, value, found.method if found else "none")
+        if found := extraction.lenient(reply.spoken, truncated=reply.truncated):
+            return _mark_option(item, found.value, found.method)
+        return mark_by_rules(item, reply)
+
+    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
+        attempt.judgements["category"] = yield from categories.categorise(
+            judge, item, attempt, images=self.judge_sees_images
+        )
+        if self.options.judge_scope == "all" or attempt.status == "undecided":
+            report, attempt.rule_verdict = attempt.judged("category"), attempt.verdict
+            attempt.verdict = (
+                _mark_option(item, str(report["selected_option"]), "judge")
+                if report
+                else Mark(status="unscored", rule="judge failed")
+            )
+
+    @property
+    def judge_sees_images(self) -> bool:
+        return self.options.vamps_judge_images
+
+    def judge_wording(self) -> Mapping[str, str]:
+        return categories.WORDING
+
+    def scores(self, record: Record) -> dict[str, float]:
+        [attempt] = record.attempts
+        scores = super().scores(record)
+        category = attempt.judged("category").get("category")
+        if self.options.judge:
+            scores |= {name: float(category == kind) for name, kind in categories.METRICS.items()}
+        if self.regime == "tool":
+            gated = attempt.correct and attempt.tool is not None and attempt.tool.plots > 0
+            scores["acc_gated"] = float(gated)
+            if self.options.judge:
+                scores["acc_filtered"] = float(gated and category == categories.VISUAL)
+        return scores
+
+    def cluster(self, record: Record) -> str:
+        """A question's two languages are paired where their ids agree but for the split's name."""
+        return f"{self.split[:-3]} {record.id.replace(SPLITS[self.split], '')}"
+
+    def caveat(self, items: Sequence[Item]) -> str | None:
+        drawn = self._plots and self._plots.source == "drawn"
+        return f"self-drawn plots, {self.options.vamps_level}" if drawn else None
+
+    def describe(self, items: Sequence[Item]) -> dict[str, Any]:
+        from mathflow_models.plotting import RENDERER
+
+        about: dict[str, Any] = {"prompts": "our own wording, not the VAMPS authors'"}
+        if self.regime == "tool" or self.caveat(items):
+            about["renderer"] = f"{RENDERER}, not Desmos"
+        if self._plots:
+            count = sum(item.tags["plots"] > 0 for item in items)
+            about["visualizations"] = {"source": self._plots.source, "items_with_one": count}
+            if count < len(items):
+                logger.warning(
+                    "vamps_%s: only %d of %d problems have a plot; the rest are asked without one.",
+                    *(self.variant, count, len(items)),
+                )
+        return about
+
+
+def _mark_option(item: Item, value: str | None, rule: str) -> Mark:
+    if not value or value.upper() in ("N/A", "NA"):
+        return Mark(status="no_answer", extracted=value or None, rule=rule)
+    if (number := extraction.option_number(value)) is None:
+        return Mark(status="undecided", extracted=value, rule=rule)
+    status = "correct" if [number - 1] == item.gold_indices else "wrong"
+    return Mark.model_validate({"status": status, "extracted": str(number), "rule": rule})

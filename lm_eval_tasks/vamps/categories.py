@@ -1,0 +1,69 @@
+"""The VAMPS judge: how a response reached its answer, and which option that is."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from lm_eval_tasks.grading.judge import Judge, quoted
+from lm_eval_tasks.records import Attempt, Item, Judgement
+from mathflow_models.chat import Part, Reply
+from mathflow_models.engines import Job
+from mathflow_models.images import Image
+
+VISUAL = "visual_evidence_based"
+METRICS = {
+    "cat_analytic": "solved_analytically",
+    "cat_visual": VISUAL,
+    "cat_no_answer": "no_definitive_answer",
+    "cat_other": "other",
+}
+WORDING = {
+    "category_task": (
+        "Below are a maths question with four options and a model's attempt at it. Do not solve "
+        "or check the question. Report two things.\n"
+        "1. The option that the model chose: its last explicit label; failing that, the option "
+        "that a value it states belongs to; otherwise N/A. If the evidence conflicts or is "
+        "incomplete, give N/A, normally with no_definitive_answer.\n"
+        "2. How it got there:\n"
+        "- solved_analytically: chiefly by symbolic work or heavy calculation.\n"
+        "- visual_evidence_based: by reading plots or images, with at most light arithmetic.\n"
+        "- no_definitive_answer: it made no clear choice.\n"
+        "- other: none of these."
+    ),
+    "category_form": (
+        '{"rationale": "a short quotation that supports your report", "category": "one of the '
+        'four names", "selected_option": "1" or "2" or "3" or "4" or "N/A"}'
+    ),
+}
+
+
+class _Report(BaseModel):
+    rationale: str
+    category: Literal[
+        "solved_analytically", "visual_evidence_based", "no_definitive_answer", "other"
+    ]
+    selected_option: Literal["1", "2", "3", "4", "N/A", 1, 2, 3, 4]
+
+
+def categorise(judge: Judge, item: Item, attempt: Attempt, *, images: bool) -> Job[Judgement]:
+    """The judge sees what the model saw and said, but neither the right answer nor the nudges."""
+    options = (f"{n}. {choice}" for n, choice in enumerate(item.choices, 1))
+    material: list[Part] = [quoted("question", "\n".join([item.question, *options]))]
+    for label, image in zip(item.image_labels, item.images, strict=True) if images else ():
+        material += [f"[{label}]", Image(image)]
+    if not (attempt.tool and attempt.tool.turns):
+        material += _said("response", attempt.reply)
+    for number, turn in enumerate(attempt.tool.turns if attempt.tool else (), 1):
+        material += _said(f"message_{number}", turn.reply)
+        if turn.result:
+            material.append(quoted(f"tool_result_{number}", turn.result))
+        if turn.screenshot and images:
+            material.append(Image(turn.screenshot))
+        if turn.description:
+            material.append(quoted(f"screenshot_{number}", turn.description.reply.spoken))
+    return judge.ask(WORDING["category_task"], WORDING["category_form"], material, _Report)
+
+
+def _said(name: str, reply: Reply) -> list[Part]:
+    reasoning = [quoted(f"{name}_reasoning", reply.reasoning)] if reply.reasoning else []
+    return [*reasoning, quoted(name, reply.text)]

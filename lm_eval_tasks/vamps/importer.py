@@ -1,0 +1,165 @@
+"""Read the result files of the VAMPS authors' runners."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.imported import Imported
+from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError
+from lm_eval_tasks.vamps.data import SPLITS, split_named_in
+from lm_eval_tasks.vamps.extraction import option_number
+from mathflow_models.chat import Reply, Usage
+from mathflow_models.errors import UserError
+from mathflow_models.prompt import ToolTrace, Turn
+from mathflow_models.tool_loop.protocol import read_move
+
+_REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
+_NOT_FOUND = "with an image that is not beside the file, which a judge will not see"
+
+
+def import_vamps(
+    path: Path, rows: list[Row], meta: Mapping[str, Any], split: str | None
+) -> list[Imported]:
+    split = split_named_in(split or f"{path} {meta.get('data', '')} {meta.get('input', '')}")
+    if split is None:
+        raise UserError(f"Cannot tell the split of {path}. Give --split: {', '.join(SPLITS)}.")
+    regimes: dict[str, list[Row]] = {}
+    for row in rows:
+        if (variant := row.text("variant")) not in _REGIMES:
+            raise UserError(f"{row.where}: variant should be one of {', '.join(_REGIMES)}.")
+        regimes.setdefault(_REGIMES[variant], []).append(row)
+    parts = []
+    for regime, own in regimes.items():
+        named = [value for row in own for value in _image_paths(row.fields)]
+        data = DataSet[Record](str(path), Pictures([path.parent], named))
+        data.read(own, partial(_record, data=data, split=split, tool=regime == "tool"))
+        refuse(str(path), data.faults)
+        task, model = f"vamps_{regime}_{split}", meta.get("model")
+        parts.append(Imported(task, data.problems, model and str(model), notes=dict(data.notes)))
+    return parts
+
+
+def _record(row: Row, data: DataSet[Record], split: str, tool: bool) -> Record | None:
+    if not (name := row.text("id", "qnum")):
+        raise RowError("it has no id")
+    if row.get("gt") is None:
+        data.notes["left out for having no answer"].append(name)
+        return None
+    if (gold := option_number(row.text("gt"))) is None:
+        raise RowError(f"gt should be 1, 2, 3 or 4, not {row.text('gt')!r}")
+
+    def stored(value: Any) -> str | None:
+        try:
+            return data.pictures.load(value).digest
+        except RowError:
+            if name not in data.notes[_NOT_FOUND][-1:]:
+                data.notes[_NOT_FOUND].append(name)
+            return None
+
+    try:
+        events = row.get("trace") or []
+        opening = row.get("input_messages") or next((e.get("messages") for e in events), None) or []
+        asked = [message["content"] for message in opening if message["role"] == "user"][:1]
+        question, choices = _question(asked[0] if asked else "")
+        images = list(filter(None, map(stored, _image_paths(asked))))
+        screenshots = list(map(stored, row.get("screenshots") or []))
+        attempt = Attempt(reply=_reply(row), tool=_trace(row, screenshots) if tool else None)
+    except (TypeError, KeyError, AttributeError, ValidationError) as error:
+        raise RowError(
+            f"its messages or trace are not as the authors write them ({error})"
+        ) from error
+    item = Item(
+        question=question,
+        gold=str(gold),
+        choices=choices,
+        gold_indices=[gold - 1],
+        labels="numbers",
+        images=images,
+        image_labels=[f"image {number + 1}" for number in range(len(images))],
+        tags={"language": split[-2:], "question_type": "multi_choice"},
+    )
+    return Record(id=name, item=item, attempts=[attempt])
+
+
+def _reply(row: Row) -> Reply:
+    text, error = row.text("final_response_text", "response_text"), row.text("error")
+    reasoning = row.text("final_reasoning", "reasoning") or None
+    # Spent budgets are errors there too, but only a failed call leaves an item unscored.
+    spent = error.startswith(("completion_token_budget", "final_before_successful_plot"))
+    failed = error.startswith("question_failed") or (error and not spent and not text)
+    return Reply(
+        text=text,
+        reasoning=reasoning,
+        finish_reason=row.text("finish_reason") or None,
+        usage=_usage(row.fields),
+        error=error if failed else None,
+    )
+
+
+def _usage(counts: Mapping[str, Any]) -> Usage:
+    return Usage(**{name: counts.get(name) for name in ("prompt_tokens", "completion_tokens")})
+
+
+def _trace(row: Row, screenshots: list[str | None]) -> ToolTrace:
+    # The authors count every screenshot as a plot, and their files do not say which were empty.
+    usage = _usage(row.fields)
+    trace = ToolTrace(
+        screenshots=len(screenshots),
+        plots=len(screenshots),
+        prompt_tokens=usage.prompt_tokens or 0,
+        completion_tokens=usage.completion_tokens or 0,
+        error=row.text("error") or None,
+    )
+    pictures = iter(screenshots)
+    for fields in row.get("trace") or []:
+        event = Row(fields, row.where)
+        if event.text("event") == "model_response":
+            reply = Reply(
+                text=event.text("model_text"),
+                reasoning=event.text("model_reasoning") or None,
+                usage=_usage(event.get("usage") or {}),
+            )
+            move = read_move(reply.text)
+            code = event.text("prompt_tool_request_error_code") or None
+            turn = Turn(reply=reply, kind=move.kind, arguments=move.arguments or None)
+            turn.error_code = code
+            trace.turns.append(turn)
+        elif trace.turns:
+            turn = trace.turns[-1]
+            turn.feedback = event.text("follow_up_user_prompt") or turn.feedback
+            if event.text("event") == "tool_error":
+                turn.result = str(event.get("tool_error"))
+            elif event.text("event") == "tool_result":
+                turn.result = turn.feedback
+                if (event.get("tool_result") or {}).get("ok"):
+                    turn.screenshot, turn.graphed = next(pictures, None), True
+    trace.tool_calls = sum(turn.kind == "tool" for turn in trace.turns)
+    trace.failed_calls = max(0, trace.tool_calls - trace.screenshots)
+    return trace
+
+
+def _question(content: Any) -> tuple[str, list[str]]:
+    """The question and its options, from the first user message."""
+    parts = [content] if isinstance(content, str) else [p.get("text", "") for p in content]
+    text = "\n".join(parts)
+    stem, _, rest = text[max(text.find("Question:"), 0) :].partition("\nOptions:")
+    lines = dict(reversed(re.findall(r"(?m)^([1-4])\.[ \t]*(.*)$", rest)))
+    choices = [lines.get(number, "").strip() or "(not recorded)" for number in "1234"]
+    return stem.removeprefix("Question:").strip(), choices
+
+
+def _image_paths(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        if value.get("type") == "image" and isinstance(value.get("path"), str):
+            yield value["path"]
+        yield from (path for path in value.get("screenshots") or () if isinstance(path, str))
+        value = list(value.values())
+    for entry in value if isinstance(value, list) else ():
+        yield from _image_paths(entry)

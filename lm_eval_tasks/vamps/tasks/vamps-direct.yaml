@@ -1,0 +1,15 @@
+group: vamps-direct
+task:
+  - vamps_direct_konkour_en
+  - vamps_direct_konkour_fa
+  - vamps_direct_synth_en
+  - vamps_direct_synth_fa
+aggregate_metric_list:
+  - {metric: acc, weight_by_size: true}
+  - {metric: cat_analytic, weight_by_size: true}
+  - {metric: cat_visual, weight_by_size: true}
+  - {metric: cat_no_answer, weight_by_size: true}
+  - {metric: cat_other, weight_by_size: true}
+  - {metric: unscored, weight_by_size: true}
+  - {metric: undecided, weight_by_size: true}
+  - {metric: truncated, weight_by_size: true}

@@ -1,0 +1,132 @@
+"""One tool conversation, as a job."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from mathflow_models.chat import Decoding, Message, Part, Reply
+from mathflow_models.engines import Job, Role
+from mathflow_models.engines.scheduler import NOT_YET_ASKED
+from mathflow_models.images import Image
+from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
+from mathflow_models.tool_loop.messages import next_steps, tool_error
+from mathflow_models.tool_loop.protocol import Move, read_move
+from mathflow_models.tool_loop.screenshots import take_screenshot
+
+
+@dataclass(frozen=True)
+class Eyes:
+    """How screenshots reach a model that does not read them itself, or not only itself."""
+
+    describe: Callable[[Image], Job[Exchange]]
+    also_show: bool
+
+
+def converse(
+    role: Role,
+    opening: Sequence[Message],
+    rules: ToolRules,
+    decoding: Decoding,
+    repeat: int = 0,
+    eyes: Eyes | None = None,
+) -> Job[tuple[Reply, ToolTrace]]:
+    """Returns the last reply, which is the one to score, and the whole trajectory."""
+    messages, trace = list(opening), ToolTrace()
+    while True:
+        allowance = min(decoding.max_tokens, _tokens_left(rules, trace) or decoding.max_tokens)
+        limited = decoding.model_copy(update={"max_tokens": allowance})
+        [reply] = yield [role.call(messages, limited, repeat)]
+        move = read_move(reply.spoken)
+        turn = Turn(reply=reply, kind=move.kind, arguments=move.arguments or None)
+        trace.turns.append(turn)
+        if reply.error or reply.finish_reason == NOT_YET_ASKED:
+            trace.error = f"question_failed: {reply.error}"
+            return reply, trace
+        _count(trace, reply, move, allowance)
+        if _is_over(rules, trace, move):
+            return reply, trace
+        parts: list[Part] = [_respond(rules, trace, turn, move)]
+        if turn.screenshot and eyes:
+            turn.description = yield from eyes.describe(Image(turn.screenshot))
+            if error := turn.description.reply.error:
+                trace.error = f"question_failed: {error}"
+                return Reply(error=error), trace
+            parts.append(f"{rules.wording['described']}\n{turn.description.reply.spoken}")
+        if turn.screenshot and (not eyes or eyes.also_show):
+            parts.append(Image(turn.screenshot))
+        # Some servers reject an empty message.
+        messages += [Message.of("assistant", reply.spoken or "..."), Message.of("user", *parts)]
+
+
+def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> None:
+    spent = reply.usage.completion_tokens
+    if not spent:  # Without this a server that reports no usage could never exhaust the budget.
+        characters = len(reply.text) + len(reply.reasoning or "")
+        spent = allowance if reply.truncated else characters // 4 + 1
+        trace.tokens_estimated = True
+    trace.completion_tokens += spent
+    trace.prompt_tokens += reply.usage.prompt_tokens or 0
+    trace.tool_calls += move.kind == "tool"
+
+
+def _is_over(rules: ToolRules, trace: ToolTrace, move: Move) -> bool:
+    # Once the screenshots are used up, asking for a plot would be asking the impossible.
+    too_early = rules.require_plot and not trace.plots and _screenshots_left(rules, trace) != 0
+    if move.kind == "final" and not too_early:
+        return True
+    if _tokens_left(rules, trace) == 0:
+        trace.error = "completion_token_budget_exceeded"
+    elif len(trace.turns) >= rules.max_turns:
+        trace.error = "turn_limit_reached"
+    if trace.error and move.kind == "final":
+        trace.error = "final_before_successful_plot"
+    return trace.error is not None
+
+
+def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:
+    words = rules.wording
+    if move.kind == "tool":
+        turn.result = _run_tool(rules, trace, turn, move)
+        lines = [turn.result, *next_steps(words, _screenshots_left(rules, trace))]
+    else:
+        screenshots, tokens = _screenshots_left(rules, trace), _tokens_left(rules, trace)
+        lines = [
+            words["nudge"] if move.kind == "other" else "",
+            words["plot_first"] if not trace.plots and screenshots != 0 else "",
+            *next_steps(words, screenshots),
+            "" if tokens is None else f"{words['tokens_left']} {tokens}",
+        ]
+    turn.feedback = "\n".join(filter(None, lines))
+    return turn.feedback
+
+
+def _run_tool(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:
+    code, detail = move.error_code, move.detail
+    if _screenshots_left(rules, trace) == 0 and code != "unknown_tool":
+        code, detail = "screenshot_limit_reached", "no screenshots are left"
+    elif code is None and not _has_lists(move):
+        code = "tool_exception"
+        detail = '"expressions" must be a list of {"latex": ...}, and "probe_points" a list'
+    elif code is None:
+        shot = take_screenshot(move.arguments)
+        if shot.image:
+            turn.screenshot, turn.graphed = shot.image, shot.graphed
+            trace.screenshots += 1
+            trace.plots += shot.graphed
+            return f"{rules.wording['plotted']}\n{shot.feedback}".strip()
+        code, detail = "desmos_plot_rejected", shot.feedback
+    turn.error_code = code
+    trace.failed_calls += 1
+    return tool_error(code, detail)
+
+
+def _has_lists(move: Move) -> bool:
+    expressions, probes = move.arguments.get("expressions"), move.arguments.get("probe_points")
+    return bool(expressions) and isinstance(expressions, list) and isinstance(probes or [], list)
+
+
+def _tokens_left(rules: ToolRules, trace: ToolTrace) -> int | None:
+    return max(0, rules.max_tokens - trace.completion_tokens) if rules.max_tokens else None
+
+
+def _screenshots_left(rules: ToolRules, trace: ToolTrace) -> int | None:
+    return rules.max_screenshots - trace.screenshots if rules.max_screenshots else None

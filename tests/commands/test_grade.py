@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from tests.support.datasets import write
+from tests.support.judging import GOLD, UNDECIDED, verdict, with_judge
+from tests.support.running import judged, mathflow, pairs
+
+ROWS = [
+    {"id": "a", "response": "答案是12。", "gold": 12},
+    {"response": "So it is 35°.", "gold": "B", "choices": ["20°", "35°"]},
+    {"response": "\\boxed{3}", "gold": "4"},
+    {"response": "", "gold": "4"},
+    {"response": UNDECIDED, "gold": GOLD},
+]
+CSV = (
+    "Response;Gold;Choices\r\n答案是12。;12;\r\n"
+    'So it is 35°.;B;"[""20°"", ""35°""]"\r\n\\boxed{3};4;\r\n;4;\r\n'
+    f"{UNDECIDED};{GOLD};\r\n\r\n"
+)
+FILES = {
+    "rows.jsonl": "\n".join(map(json.dumps, ROWS)),
+    "rows.json": ROWS,
+    "rows.csv": CSV.encode("gbk"),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_verdict_for_each_row_and_the_totals(tmp_path, capsys, name):
+    assert mathflow("grade", write(tmp_path / name, FILES[name])) == 0
+    out, totals = capsys.readouterr()
+    statuses = [json.loads(line)["status"] for line in out.splitlines()]
+    assert statuses == ["correct", "correct", "wrong", "no_answer", "undecided"]
+    assert "5 rows, accuracy 0.4000: 2 correct, 1 wrong, 1 no answer, 1 undecided" in totals
+
+
+def test_a_judge_decides_the_rest(tmp_path, server, capsys):
+    server.script = with_judge(None, verdict("correct"))
+    file, out = write(tmp_path / "rows.json", ROWS), tmp_path / "out.jsonl"
+    assert mathflow("grade", file, "--metadata", pairs(judged(server)), "--out", out) == 0
+    last = json.loads(out.read_text().splitlines()[-1])
+    assert (last["id"], last["correct"], last["rule"]) == ("5", True, "judge")
+    assert "accuracy 0.6000" in capsys.readouterr().out
+
+
+def test_bad_rows_are_all_named_and_the_input_is_safe(tmp_path):
+    file = write(tmp_path / "r.json", [{"output": "1", "gold": "1"}, ROWS[0], {"response": "1"}])
+    message = mathflow("grade", file)
+    assert "record 1: it needs response and gold; it has output, gold" in message
+    assert "record 3" in message
+    assert "overwrite" in mathflow("grade", file, "--out", file)

@@ -1,0 +1,101 @@
+import json
+
+import pytest
+
+from tests.support.datasets import flowverse_record, write_flowverse
+from tests.support.judging import GOLD, UNDECIDED, verdict, with_judge
+from tests.support.running import (
+    evaluate,
+    judged,
+    load_run,
+    mathflow,
+    origin,
+    pairs,
+    save_run,
+    scores,
+    solver,
+)
+
+TASK = "flowverse_text_plus"
+
+
+def solve(request):
+    if " 2]" in request.text:
+        return f"Line\u2028separator. {UNDECIDED}"
+    return "Answer: 42" if "STEP-b" in request.text else "Answer: 7"
+
+
+@pytest.fixture
+def make_run(server, tmp_path):
+    folder = write_flowverse(
+        tmp_path / "data", [flowverse_record(1), flowverse_record(2, answer=GOLD)]
+    )
+
+    def make(name="run", metadata=(), **options):
+        server.script = with_judge(solve, verdict("correct"))
+        data = {"flowverse_data": folder, **dict(metadata)}
+        results = evaluate(solver(server), "flowverse_*", data, **options)
+        server.requests.clear()
+        return save_run(results, tmp_path / name)
+
+    return make
+
+
+def test_rescoring_without_changes_gives_the_same_run(make_run, server, tmp_path, monkeypatch):
+    run = make_run()
+    (tmp_path / "data").rename(tmp_path / "gone")
+    monkeypatch.setenv("MATHFLOW_CACHE", str(tmp_path / "another machine"))
+    before = load_run(run)
+    assert mathflow("rescore", run) == 0
+    after = load_run(tmp_path / "run-rescored")
+    for part in ("results", "groups", "samples", "n-samples", "versions", "config"):
+        assert after[part] == before[part]
+    assert origin(after, TASK) == origin(before, TASK)
+    assert server.requests == [] and load_run(run) == before
+
+
+def test_another_alpha(make_run, tmp_path):
+    assert mathflow("rescore", make_run(), "--alpha", 0.4, "--out", tmp_path / "a") == 0
+    assert scores(load_run(tmp_path / "a"), "flowverse")["cot_e"] == pytest.approx(0.3 / 2)
+    # A rescored run is a run, and keeps what was changed.
+    assert mathflow("rescore", tmp_path / "a", "--out", tmp_path / "b") == 0
+    assert scores(load_run(tmp_path / "b"), "flowverse")["cot_e"] == pytest.approx(0.3 / 2)
+
+
+def test_a_judge_gives_what_it_would_have_given_live(make_run, server, tmp_path):
+    options = pairs(judged(server)).split(",")
+    assert mathflow("rescore", make_run(), "--metadata", *options, "--out", tmp_path / "a") == 0
+    assert server.asked("solver") == [] and server.asked("judge")
+    later, live = load_run(tmp_path / "a"), load_run(make_run("live", judged(server)))
+    assert (later["results"], later["samples"]) == (live["results"], live["samples"])
+    assert scores(later, "flowverse")["acc"] == 0.5
+
+    assert "judge=none" in mathflow("rescore", tmp_path / "live")
+    assert mathflow("rescore", tmp_path / "live", "judge=none", "--out", tmp_path / "b") == 0
+    without = load_run(tmp_path / "b")
+    assert (scores(without, TASK)["undecided"], origin(without, TASK)["judge"]) == (0.5, None)
+
+
+def test_a_predict_only_run_can_be_scored_later(make_run, tmp_path):
+    assert mathflow("rescore", make_run(predict_only=True), "--out", tmp_path / "a") == 0
+    assert load_run(tmp_path / "a")["samples"] == load_run(make_run("live"))["samples"]
+
+
+def test_refusals(make_run, tmp_path):
+    run = make_run()
+    assert "without generating again" in mathflow("rescore", run, "cot_steps=none")
+    assert "Did you mean cot_alpha" in mathflow("rescore", run, "cot_alpa=1")
+    assert "new folder" in mathflow("rescore", run, "--out", run)
+    assert "No results_" in mathflow("rescore", tmp_path / "data")
+    make_run("second")
+    assert "holds 2 runs" in mathflow("rescore", tmp_path)
+    [samples] = run.rglob(f"samples_{TASK}_*")
+    first, second = samples.read_bytes().splitlines()
+    samples.write_bytes(first)
+    assert "has 1 samples, but the run had 2" in mathflow("rescore", run)
+    later = json.loads(second)
+    later["doc"]["record_format"] = 2
+    samples.write_bytes(first + b"\n" + json.dumps(later).encode())
+    assert "Upgrade" in mathflow("rescore", run)
+    samples.unlink()
+    assert "--log_samples" in mathflow("rescore", run)

@@ -1,0 +1,186 @@
+import socket
+import threading
+import time
+
+import pytest
+
+from mathflow_models.chat import Decoding, Message
+from mathflow_models.engines import EnginePool, ReplyCache, run
+from mathflow_models.errors import UserError
+from tests.support.server import Raw, ScriptedServer, completion, failure
+
+pytestmark = pytest.mark.usefixtures("no_backoff")
+
+
+def ask(url, texts=("hi",), model="m", decoding=None, **options):
+    role = EnginePool().role("inference", f"openai:{model}", {"base_url": url, **options})
+    role.engine.check(images=False)
+
+    def job(text):
+        [reply] = yield [role.call([Message.of("user", text)], role.decoding(decoding))]
+        return reply
+
+    with ReplyCache() as cache:
+        return run(map(job, texts), cache)
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+def test_a_reply_keeps_its_reasoning_and_usage(server, field):
+    server.in_turn(completion("a\n\nb", **{field: "because"}))
+    [reply] = ask(server.url)
+    assert (reply.text, reply.reasoning, reply.finish_reason) == ("a\n\nb", "because", "stop")
+    assert (reply.usage.prompt_tokens, reply.usage.completion_tokens) == (11, 7)
+    assert server.requests[0].body == {
+        "model": "m",
+        "messages": [{"role": "user", "content": "hi"}],
+        "max_tokens": 4096,
+        "temperature": 0,
+    }
+
+
+def test_null_content_at_the_limit_is_truncated_and_not_retried(server, caplog):
+    server.in_turn(completion(None, "length"))
+    [reply] = ask(server.url)
+    assert (reply.text, reply.truncated, reply.error) == ("", True, None)
+    assert len(server.requests) == 1
+    assert "Raise inference_max_tokens" in caplog.text
+
+
+def test_retry_after_is_obeyed(server, monkeypatch):
+    pauses, sleep = [], time.sleep
+    monkeypatch.setattr(time, "sleep", lambda s: pauses.append(s) if s > 1 else sleep(s))
+    server.in_turn(failure(429, Retry_After="7"), failure(429, Retry_After="9"), "done")
+    assert ask(server.url)[0].text == "done"
+    assert pauses == pytest.approx([7, 9], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        failure(500),
+        Raw(None),
+        Raw(200, '{"choices": [{"mess'),
+        Raw(200, {"error": "overloaded"}),
+        completion("half", "error"),
+    ],
+)
+def test_a_passing_fault_is_retried(server, fault):
+    server.in_turn(fault, "done")
+    assert ask(server.url)[0].text == "done"
+
+
+def test_a_hanging_call_times_out_and_is_retried(server):
+    released = threading.Event()
+    server.script = lambda r: "done" if len(server.requests) > 1 else released.wait(30) and "late"
+    assert ask(server.url, timeout=1)[0].text == "done"
+    released.set()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (failure(401, "bad key"), "OPENAI_API_KEY"),
+        (failure(404, "no such route"), "model's name"),
+        (failure(400, "Model Not Exist"), "model's name"),
+        (failure(400, "The model `m` does not exist"), "model's name"),
+        (failure(402, "no money"), "credit"),
+    ],
+)
+def test_a_set_up_fault_stops_at_once_and_keeps_finished_replies(server, fault, cause):
+    server.in_turn("one", "two", fault)
+    with pytest.raises(UserError, match=cause):
+        ask(server.url, "abcdefgh", concurrency=1)
+    assert len(server.requests) == 3
+    server.in_turn("later")
+    assert [reply.text for reply in ask(server.url, "abc")] == ["one", "two", "later"]
+
+
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (500, 3)])
+def test_one_bad_item_fails_alone_and_is_retried_next_time(server, status, tries):
+    server.script = lambda r: failure(status, "boom") if r.text == "b" else "fine"
+    replies = ask(server.url, "abc", max_retries=2)
+    assert [bool(reply.error) for reply in replies] == [False, True, False]
+    assert len(server.requests) == 2 + tries
+    server.in_turn("mended")
+    assert [reply.text for reply in ask(server.url, "abc")] == ["fine", "mended", "fine"]
+
+
+def test_a_long_run_of_bad_items_is_not_taken_for_a_dead_server(server):
+    server.script = lambda r: failure(400) if r.text.isdigit() else "fine"
+    replies = ask(server.url, [*map(str, range(60)), "last"], concurrency=1)
+    assert replies[-1].text == "fine"
+
+
+def test_a_server_that_fails_everything_stops_the_run_early(server):
+    server.in_turn(failure(500))
+    with pytest.raises(UserError, match="HTTP 500"):
+        ask(server.url, map(str, range(500)), max_retries=0)
+    assert len(server.requests) < 100
+
+
+def test_a_server_that_is_down_stops_the_run():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(UserError, match="Connection failed"):
+            ask(f"http://127.0.0.1:{closed.getsockname()[1]}/v1", "abc", max_retries=1)
+
+
+@pytest.mark.parametrize("model", ["o3-mini", "gpt-5", "openai/gpt-5.2"])
+def test_known_reasoning_models_get_their_own_fields(server, model):
+    ask(server.url, model=model, max_tokens=99, reasoning_effort="low")
+    body = server.requests[0].body
+    assert body.keys() == {"model", "messages", "max_completion_tokens", "reasoning_effort"}
+    assert body["max_completion_tokens"] == 99
+
+
+def test_other_reasoning_models_teach_their_rules_once(server):
+    def script(request):
+        if "max_tokens" in request.body:
+            return failure(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'")
+        if "temperature" in request.body:
+            return failure(400, "Unsupported value: 'temperature' does not support 0")
+        return "fine"
+
+    server.script = script
+    assert [reply.text for reply in ask(server.url, "abc", concurrency=1)] == ["fine"] * 3
+    assert len(server.requests) == 5
+
+
+def test_extra_fields_and_stops(server):
+    server.in_turn("kept STOP5 dropped")
+    stops = tuple(f"STOP{n}" for n in range(6))
+    [reply] = ask(server.url, decoding=Decoding(stop=stops), extra_body={"a": {"b": 1}}, top_k=3)
+    body = server.requests[0].body
+    assert (body["a"], body["top_k"], len(body["stop"]), reply.text) == ({"b": 1}, 3, 4, "kept ")
+
+
+def test_calls_overlap_up_to_the_concurrency(server):
+    together = threading.Barrier(4, timeout=30)
+    server.script = lambda request: str(together.wait())
+    assert sorted(r.text for r in ask(server.url, "abcd", concurrency=4)) == list("0123")
+
+
+def test_several_urls_share_the_load(server):
+    with ScriptedServer() as other:
+        ask(f"{server.url}|{other.url}/chat/completions", "abcd")
+    assert len(server.requests) == len(other.requests) == 2
+
+
+def test_the_key_is_sent_but_never_kept(server, monkeypatch, private_cache):
+    monkeypatch.setenv("MY_KEY", "sk-very-secret")
+    server.in_turn("fine", failure(400, "sk-very-secret is odd"))
+    replies = ask(server.url, "ab", api_key_env="MY_KEY", concurrency=1)
+    assert server.requests[0].headers["Authorization"] == "Bearer sk-very-secret"
+    assert "[key] is odd" in replies[1].error
+    assert not any(b"very-secret" in f.read_bytes() for f in private_cache.iterdir())
+
+
+def test_a_remote_endpoint_needs_a_key():
+    engine = EnginePool().role("inference", "openai:m", {}).engine
+    with pytest.raises(UserError, match="OPENAI_API_KEY is not set"):
+        engine.check(images=False)
+
+
+def test_half_a_surrogate_pair_cannot_break_the_logs(server):
+    server.in_turn("a\ud83db")
+    assert ask(server.url)[0].text == "a?b"

@@ -1,0 +1,130 @@
+"""Small data sets in each benchmark's layout. Every text and picture can be told from the rest."""
+
+import io
+import json
+
+import PIL.Image
+
+
+def png(shade):
+    buffer = io.BytesIO()
+    PIL.Image.new("RGB", (32, 24), (shade, 0, 0)).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(content, bytes | str):
+        content = json.dumps(content, ensure_ascii=False)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def flowverse_record(n, **changes):
+    """Problem n has the answer 42, four steps, and the shades 10n+1, 10n+5 and 10n+6."""
+    texts = ("question", "fully_question", "DI", "IP", "EC1", "EC2", "only_question")
+    return {
+        "id": str(n),
+        **{name: f"[{name} {n}]" for name in texts},
+        "choices": ["None"],
+        "question_type": "free_form",
+        "answer": "42",
+        "analyse": "None",
+        "solution": ["STEP-a", "STEP-b", "STEP-c", "STEP-d so x = 42"],
+        **{f"img_{kind}": f"images/{kind}/{n}.png" for kind in (1, 5, 6)},
+    } | changes
+
+
+def write_flowverse(folder, records=None):
+    records = records or [flowverse_record(1)]
+    for record in records:
+        for kind in (1, 5, 6):
+            write(folder / f"images/{kind}/{record['id']}.png", png(10 * int(record["id"]) + kind))
+    write(folder / "final_2000.json", {record["id"]: record for record in records})
+    return folder
+
+
+def mathvision_record(n, **changes):
+    return {
+        "id": str(n),
+        "question": f"How many? ({n})\n<image1>",
+        "options": [],
+        "answer": "42",
+        "solution": None,
+        "level": 2,
+        "subject": "counting",
+        "image": f"images/{n}.png",
+    } | changes
+
+
+def write_mathvision(folder, records):
+    for record in records:
+        write(folder / record["image"], png(int(record["id"])))
+    write(folder / "testmini.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    return folder
+
+
+MATHVERSE_SHADES = {
+    "Text Dominant": ("1-4", 14),
+    "Text Lite": ("1-4", 14),
+    "Vision Intensive": ("1-4", 14),
+    "Vision Dominant": ("5", 50),
+    "Vision Only": ("6", 60),
+}
+
+
+def mathverse_record(version):
+    """One problem, whose answer is B, 35°."""
+    question = f"[{version}] Find x.\nChoices:\nA:20°\nB:35°\nC:55°\nD:70°"
+    question = "" if version == "Vision Only" else question
+    folder = MATHVERSE_SHADES.get(version)
+    return {
+        "sample_index": "1",
+        "problem_index": "1",
+        "problem_version": version,
+        "question": question,
+        "image": f"images_version_{folder[0]}/image_1.png" if folder else "",
+        "question_type": "multi-choice",
+        "answer": "B",
+        "query_wo": f"BE BRIEF {question}".strip(),
+        "query_cot": f"THINK FIRST {question}".strip(),
+        "metadata": {"split": "testmini", "source": "x", "subject": "Plane", "subfield": "Angle"},
+    }
+
+
+def write_mathverse(folder):
+    for name, shade in MATHVERSE_SHADES.values():
+        write(folder / f"images/images_version_{name}/image_1.png", png(shade))
+    write(folder / "testmini.json", list(map(mathverse_record, MATHVERSE_SHADES)))
+    write(folder / "testmini_text_only.json", [mathverse_record("Text Only")])
+    return folder
+
+
+def vamps_image(shade):
+    return {"content_type": "image/png", "ext": "png", "path": f"images/{shade}.png"}
+
+
+def vamps_record(name, *, stem=None, pictures=(None,) * 4, **changes):
+    """The answer is option 2. `stem` and `pictures` are shades."""
+    options = [
+        {"label": str(n), "text": f"{10 * n}", "image": shade and vamps_image(shade)}
+        for n, shade in enumerate(pictures, 1)
+    ]
+    return {
+        "id": name,
+        "qnum": 1,
+        "question_text": f"[{name}] Where does $y=x^2-4$ cross the axis?",
+        "answer": "2",
+        "original_image": stem and vamps_image(stem),
+        "question_images": [],
+        "visualization_images": [],
+        "options": options,
+    } | changes
+
+
+def write_vamps(folder, records, splits=("Konkour_EN",)):
+    for split in splits:
+        for shade in range(1, 10):
+            write(folder / split / f"images/{shade}.png", png(shade))
+        write(folder / split / "data.json", records)
+    return folder

@@ -1,0 +1,112 @@
+"""A chat-completions server that answers by a script and remembers what it was asked."""
+
+import base64
+import io
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import PIL.Image
+
+
+@dataclass
+class Raw:
+    """An HTTP response, as it is. A status of None drops the connection."""
+
+    status: int | None
+    body: object = ""
+    headers: dict = field(default_factory=dict)
+
+
+def completion(content, finish="stop", tokens=7, **message):
+    body = {"choices": [{"index": 0, "message": {"content": content, **message}}]}
+    body["choices"][0]["finish_reason"] = finish
+    if tokens:
+        body["usage"] = {"prompt_tokens": 11, "completion_tokens": tokens}
+    return Raw(200, body)
+
+
+def failure(status, message="failed", **headers):
+    return Raw(status, {"error": {"message": message}}, headers)
+
+
+class Seen:
+    def __init__(self, body, headers):
+        self.body, self.headers, self.model = body, headers, body["model"]
+        self.messages = [self._flatten(message) for message in body["messages"]]
+        self.text = "\n".join(self.messages)
+        self.turn = sum(message["role"] == "assistant" for message in body["messages"])
+
+    @staticmethod
+    def _flatten(message):
+        content = message["content"]
+        if isinstance(content, str):
+            return content
+        return "".join(part.get("text", "<IMG>") for part in content)
+
+    @property
+    def images(self):
+        parts = (
+            part
+            for message in self.body["messages"]
+            if isinstance(message["content"], list)
+            for part in message["content"]
+        )
+        urls = (part["image_url"]["url"] for part in parts if part["type"] == "image_url")
+        return [PIL.Image.open(io.BytesIO(base64.b64decode(u.split(",")[1]))) for u in urls]
+
+    @property
+    def shades(self):
+        """Test pictures are told apart by the red of their first pixel."""
+        return [image.getpixel((0, 0))[0] for image in self.images]
+
+
+class ScriptedServer(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.script = lambda request: "Answer: 0"
+        self.requests = []
+
+    def asked(self, model):
+        return [request for request in self.requests if request.model == model]
+
+    def in_turn(self, *responses):
+        """Give these responses in order, and then the last one for ever."""
+        queue = list(responses)
+        self.script = lambda request: queue.pop(0) if len(queue) > 1 else queue[0]
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(seen := Seen(body, self.headers))
+        response = self.server.script(seen)
+        response = response if isinstance(response, Raw) else completion(response)
+        if response.status is None:
+            return
+        text = response.body if isinstance(response.body, str) else json.dumps(response.body)
+        try:
+            self.send_response(response.status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(text.encode())))
+            for name, value in response.headers.items():
+                self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            self.wfile.write(text.encode())
+        except ConnectionError:
+            pass  # The client timed out, which is what some tests want.
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,66 @@
+import json
+
+import PIL.Image
+import pytest
+
+from lm_eval_tasks.generated import write_problems
+from tests.support.running import docs, evaluate, pipeline, scores, solver
+from tests.support.server import failure
+
+TASK = "mathflow_perception"
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    path = write_problems(tmp_path_factory.mktemp("generated"), 15, seed=3)
+    return path.parent, list(json.loads(path.read_text(encoding="utf-8")).values())
+
+
+def oracle(folder, records, shift=0):
+    """Recognises each picture, and recites the EI or RP of the problem `shift` further on."""
+    pixels = [PIL.Image.open(folder / r["img_5"]).convert("RGB").tobytes() for r in records]
+
+    def script(request):
+        record = records[(pixels.index(request.images[0].tobytes()) + shift) % len(records)]
+        fields = ["IP"] if "further properties" in request.text else ["EC1", "EC2"]
+        return " ".join(record[field] for field in fields if record[field] != "None")
+
+    return script
+
+
+def test_the_true_facts_score_one(server, generated):
+    folder, records = generated
+    server.script = oracle(folder, records)
+    results = evaluate(pipeline(server), TASK, {"facts_data": folder})
+    found = scores(results, TASK)
+    assert [found[name] for name in ("ei_f1", "rp_f1", "number_recall")] == [1, 1, 1]
+    assert "ei_f1,sample" in results["results"][TASK]
+    assert server.asked("eyes") == []
+    sent = "\n".join(request.text for request in server.requests)
+    assert all(r["only_question"] in sent and r["EC1"] not in sent for r in records)
+
+
+def test_another_problems_facts_score_next_to_nothing(server, generated):
+    server.script = oracle(*generated, shift=1)
+    found = scores(evaluate(solver(server), TASK, {"facts_data": generated[0]}), TASK)
+    assert found["ei_f1"] < 0.05 and found["rp_f1"] < 0.05
+
+
+def test_a_failed_call_earns_nothing_and_is_counted(server, generated):
+    server.in_turn(failure(400))
+    found = scores(evaluate(solver(server), TASK, {"facts_data": generated[0]}, limit=2), TASK)
+    assert (found["ei_f1"], found["rp_recall"], found["unscored"]) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("source", ["generated", "real"])
+def test_copying_the_prompt_earns_nothing(server, generated, source, request):
+    folder = (
+        generated[0] if source == "generated" else request.getfixturevalue("corpora") / "geometry"
+    )
+    server.script = lambda request: request.text
+    results = evaluate(solver(server), TASK, {"facts_data": folder})
+    found = scores(results, TASK)
+    assert found["ei_f1"] == found["number_recall"] == 0
+    assert ("rp_f1" in found, len(docs(results, TASK))) == (
+        (True, 15) if source == "generated" else (False, 60)
+    )

@@ -1,0 +1,107 @@
+"""Plain `lm_eval` finds us after every kind of install, and nothing else changes."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from lm_eval_tasks.catalog import task_manager
+
+ROOT = Path(__file__).parents[1]
+SPLITS = ["konkour_en", "konkour_fa", "synth_en", "synth_fa"]
+REGIMES = ["direct", "tool", "provided"]
+VARIANTS = {
+    "flowverse": "text_centric text_limited text_plus vision_dense vision_centric vision_primary raw",
+    "mathverse": "text_dominant text_lite vision_intensive vision_dominant vision_only text_only",
+    "mathvision": "test testmini",
+    "mathflow": "perception",
+    "vamps": " ".join(f"{regime}_{split}" for regime in REGIMES for split in SPLITS),
+}
+# Indexing one stock folder instead of all of them keeps this quick.
+FIND_US = """
+import sys
+import lm_eval.tasks._index as index
+every = index.TaskIndex._iter_yaml_files
+index.TaskIndex._iter_yaml_files = lambda root: every(
+    root / "gsm8k" if root.parent.name == "lm_eval" else root
+)
+from lm_eval.api.registry import get_model
+from lm_eval.tasks import TaskManager
+manager = TaskManager(metadata={"flowverse_data": "sample"})
+assert {"gsm8k", "flowverse", "vamps-tool"} <= set(manager.all_tasks)
+assert get_model("mathflow").__name__ == "MathFlow"
+task = manager.load(["flowverse_raw"])["tasks"]["flowverse_raw"]
+task.build_all_requests(limit=1)
+assert "torch" not in sys.modules and get_model("dummy")
+from mathflow_models.plotting import plot
+assert plot({"expressions": [{"latex": "y=x"}]}).ok
+print(sys.modules["lm_eval_tasks"].__file__)
+"""
+
+
+def python(code, program=sys.executable, **environment):
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"} | environment
+    done = subprocess.run(
+        [program, "-I", "-c", code], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_the_task_names_are_the_published_ones():
+    manager = task_manager()
+    expected = [f"{name}_{v}" for name, variants in VARIANTS.items() for v in variants.split()]
+    assert manager.all_subtasks == sorted(expected)
+    assert manager.all_groups == sorted(
+        ["flowverse", "mathverse", *(f"vamps-{r}" for r in REGIMES)]
+    )
+    assert manager.match_tasks(["flowverse_*"]) == ["flowverse_raw", "flowverse"]
+    assert len(manager.match_tasks(["flowverse_text_*"])) == 3
+    assert len(manager.load(manager.match_tasks(["*"]))["tasks"]) == len(expected)
+
+
+def test_start_up_loads_only_the_hook_and_can_be_switched_off():
+    code = (
+        "import sys; print(sorted(m for m in sys.modules if m.startswith(('lm_eval', 'mathflow'))))"
+    )
+    assert python(code) == "['lm_eval_tasks', 'lm_eval_tasks.plugin']"
+    assert python(code, MATHFLOW_NO_PLUGIN="1") == "[]"
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A repository with the working tree's files, less those that git ignores."""
+    folder = tmp_path_factory.mktemp("checkout")
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "test"]):
+        subprocess.run(["git", *arguments], cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["editable", "wheel from sdist", "git"])
+def test_every_kind_of_install(checkout, tmp_path, kind):
+    target = {"editable": ["-e", checkout], "git": [f"git+{checkout.as_uri()}"]}.get(kind)
+    if target is None:
+        build = [sys.executable, "-m", "build", "--outdir", tmp_path, checkout]
+        subprocess.run(build, check=True, capture_output=True)
+        target = list(tmp_path.glob("*.whl"))
+    venv.create(home := tmp_path / "venv")
+    program = home / "bin" / "python"
+    install = [sys.executable, "-m", "pip", "--python", program, "install", "--no-deps", *target]
+    subprocess.run(install, check=True, capture_output=True)
+    # Borrow the dependencies. A folder named in a .pth file has its own .pth files ignored.
+    [packages] = home.glob("lib/python*/site-packages")
+    (packages / "zz_dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    found = Path(python(FIND_US, program))
+    assert found.is_relative_to(checkout if kind == "editable" else home)
