@@ -16,7 +16,8 @@ ROOT = Path(__file__).parents[1]
 SPLITS = ["konkour_en", "konkour_fa", "synth_en", "synth_fa"]
 REGIMES = ["direct", "tool", "provided"]
 VARIANTS = {
-    "flowverse": "text_centric text_limited text_plus vision_dense vision_centric vision_primary raw",
+    "flowverse": "text_centric text_limited text_plus vision_dense vision_centric "
+    "vision_primary raw",
     "mathverse": "text_dominant text_lite vision_intensive vision_dominant vision_only text_only",
     "mathvision": "test testmini",
     "mathflow": "perception",

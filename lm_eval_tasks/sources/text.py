@@ -57,8 +57,9 @@ def _legacy_encoding(data: bytes) -> str | None:
     if as_utf8.count("\ufffd") < len(as_utf8) / 4:
         return None  # Mostly good UTF-8: the file is damaged, not in another encoding.
     try:
-        wide = "".join(re.findall(r"[^\0-\x7f]", data.decode("gb18030")))
-        if len(wide.encode("gb2312", errors="ignore")) / 2 >= 0.8 * len(wide):
+        wide = [c.encode("gb18030") for c in re.findall(r"[^\0-\x7f]", data.decode("gb18030"))]
+        # These rows hold the symbols and the 3,755 everyday characters.
+        if sum(0xA1 <= code[0] <= 0xD7 and code[1] >= 0xA1 for code in wide) >= 0.85 * len(wide):
             return "gb18030"
     except UnicodeDecodeError:
         pass

@@ -9,7 +9,8 @@ from typing import Any
 
 MAX_CHARACTERS = 50_000
 _MAX_DEPTH = 30
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+# An unclosed string runs to the end; searching on from each later quote would be quadratic.
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
 _TOKEN = re.compile(rf"{_STRING}|[{{}}\[\]]", re.DOTALL)
 _NUMERIC_FIELD = r'("(?:left|right|bottom|top|x|y|width|height)"\s*:\s*+)([^\s"{\[,}\]][^",}\]\n]*)'
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|null|true|false")

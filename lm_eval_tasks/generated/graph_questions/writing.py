@@ -61,6 +61,8 @@ def write_graph_questions(out: Path, count: int, seed: int, language: Literal["e
                 ],
                 "difficulty": None,
                 "provenance": {"docx": None, "start_paragraph_index": None},
+                # Marks scores on these questions as samples, wherever the folder is copied.
+                "generated": {"format": 1, "generator": GRAPH_QUESTIONS_VERSION, "seed": seed},
             }
         )
     path = out / "data.json"
