@@ -1,5 +1,6 @@
 """The `mathflow` command. Packages add subcommands through the `mathflow.commands` entry points."""
 
+import io
 import logging
 import sys
 from importlib.metadata import entry_points, version
@@ -29,6 +30,8 @@ def main() -> None:
                 context_settings={"ignore_unknown_options": point.name in _FREE_ARGUMENTS},
                 add_help_option=point.name != "run",
             )(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Chinese and Persian, whatever the locale.
     logging.basicConfig(format="%(message)s")
     try:
         app(arguments, prog_name="mathflow")

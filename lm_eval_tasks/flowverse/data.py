@@ -78,6 +78,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     oddities = {
         "whose answer names no option, graded against its text": choices and not gold_indices,
         "marked as multiple choice but without options": multiple_choice and not choices,
+        "that lack a text field, read as None": not all(field in row for field in TEXT_FIELDS),
         "without only_question": not texts["only_question"],
         "without question, given DI, EI and OQ in flowverse_raw": not texts["question"],
         "without fully_question, given Text Centric's text in Text Plus": not texts[

@@ -148,7 +148,8 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             value, position = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise UserError(
-                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+                f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+                "Remove any comment, trailing comma or code fence there."
             ) from error
         except RecursionError:
             raise UserError(f"{path}, line {line}: the JSON is nested too deeply.") from None

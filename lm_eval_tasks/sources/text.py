@@ -46,7 +46,8 @@ def _declared_encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
-    if b"\0" in (start := data[:400]):
+    start = data[:400]
+    if start.count(0) > len(start) / 10:
         return "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
     return "utf-8"
 

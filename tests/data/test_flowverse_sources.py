@@ -191,6 +191,16 @@ def test_a_field_that_no_record_has_is_a_fault(folder):
     assert fault.startswith("no record has IP") and "RP" in fault
 
 
+def test_a_field_that_one_record_lacks_is_noted(folder):
+    write(folder / "final_2000.json", as_json().replace('"IP"', '"RP"', 1))
+    assert load_flowverse(str(folder)).notes == {"that lack a text field, read as None": ["1"]}
+
+
+def test_a_stray_nul_does_not_make_a_file_utf_16(folder):
+    write(folder / "final_2000.json", as_json().replace("[DI 1]", "[DI\0 1]"))
+    assert essence(folder)[0][1]["only_question"] == CHINESE
+
+
 def test_data_check_lists_every_fault_at_once(tmp_path, capsys):
     records = [flowverse_record(n) for n in range(1, 6)]
     records[0]["DI"], records[1]["answer"] = {"a": 1}, "None"
