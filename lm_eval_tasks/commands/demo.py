@@ -8,13 +8,20 @@ from typing import Annotated
 
 import typer
 
+from mathflow_models.errors import UserError
+
 _MODEL_ARGUMENTS = (
     "perception=hf:HuggingFaceTB/SmolVLM-256M-Instruct",
     "perception_image_splitting=false",
     "perception_max_tokens=48",
     "inference=hf:HuggingFaceTB/SmolLM2-360M-Instruct",
-    "inference_max_tokens=96",
+    "inference_max_tokens=40",
 )
+# Asked to reason, models this small ramble until the token limit and never answer.
+_SHORT_PROMPTS = """\
+multi_choice: Which option is right? Reply with its letter only.
+free_form: Reply with the final value only.
+"""
 _CAUTION = (
     "These tiny models score near chance, and the problems are generated samples, not FlowVerse. "
     "The run shows the machinery; docs/models.md suggests models for real use."
@@ -25,9 +32,16 @@ def demo(
     out: Annotated[Path, typer.Option(help="Where the results and samples go.")] = Path("runs"),
 ) -> None:
     """Run two tiny models through the pipeline on sample problems."""
+    prompts = out / "demo-prompts.yaml"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        prompts.write_text(_SHORT_PROMPTS, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"Cannot write to {out}: {error.strerror}. Use another --out.") from error
     arguments = [
         *("--model", "mathflow", "--model_args", ",".join(_MODEL_ARGUMENTS)),
         *("--tasks", "flowverse_*", "--metadata", "flowverse_data=sample", "cot_steps=sample"),
+        f"flowverse_prompts={prompts}",
         *("--limit", "2", "--output_path", str(out), "--log_samples"),
     ]
     print(f"{_CAUTION}\n\n$ {shlex.join(['lm_eval', *arguments])}\n", flush=True)
