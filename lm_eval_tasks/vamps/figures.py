@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from mathflow_models.errors import UserError
-from mathflow_models.plotting import plot
+from mathflow_models.images import Image
 from mathflow_models.plotting.curves import Path, Trace
 from mathflow_models.plotting.features import find_features
 from mathflow_models.plotting.functions import FUNCTION_NAMES
@@ -20,6 +20,7 @@ from mathflow_models.plotting.limits import MAX_EXPRESSIONS
 from mathflow_models.plotting.request import CATEGORIES, Window
 from mathflow_models.plotting.rows import Row, read_rows
 from mathflow_models.plotting.spelling import inline_cases, plain_symbols, restore_commands
+from mathflow_models.tool_loop.screenshots import take_screenshot
 
 Level = Literal["curves", "marked", "labelled"]
 
@@ -67,13 +68,13 @@ def plot_arguments(question: str, level: Level) -> dict[str, Any] | None:
     }
 
 
-def draw_question(question: str, level: Level) -> bytes | None:
-    """A PNG of the question's curves: alone, with points marked, or with points labelled."""
+def draw_question(question: str, level: Level) -> Image | None:
+    """A picture of the question's curves: alone, with points marked, or with points labelled."""
     arguments = plot_arguments(question, level)
     if arguments is None:
         return None
-    result = plot(arguments)
-    return result.png if result.graphed else None
+    shot = take_screenshot(arguments)
+    return Image(shot.image) if shot.image and shot.graphed else None
 
 
 def _pieces(question: str) -> Iterator[tuple[str, str]]:

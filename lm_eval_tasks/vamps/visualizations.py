@@ -12,7 +12,6 @@ from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps.data import VampsProblem, split_named_in
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.tool_loop.screenshots import take_screenshot
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
@@ -37,11 +36,10 @@ class Visualizations:
                 return [Image.from_file(path) for path in self._files.get(problem.id, ())]
             except UserError as error:
                 raise RowError(str(error)) from error
-        from lm_eval_tasks.vamps.figures import plot_arguments
+        from lm_eval_tasks.vamps.figures import draw_question
 
-        arguments = plot_arguments(problem.question, self._level)
-        shot = take_screenshot(arguments) if arguments else None
-        return [Image(shot.image)] if shot and shot.image and shot.graphed else []
+        drawing = draw_question(problem.question, self._level)
+        return [drawing] if drawing else []
 
 
 def _by_problem(name: str, split: str, data: DataSet[VampsProblem]) -> dict[str, list[Path]]:

@@ -229,13 +229,18 @@ class HFEngine:
 
         options = self.options
         kind = AutoProcessor if self._sees else AutoTokenizer
-        pixels = options.model_dump(include={"min_pixels", "max_pixels"}, exclude_none=True)
-        processor = kind.from_pretrained(self.model, **self._source, **pixels)
-        images = getattr(processor, "image_processor", None)
-        if pixels and not hasattr(images, "merge_size"):
-            raise UserError(f"hf:{self.model} has no pixel budget. Use <role>_image_max_side.")
+        processor = kind.from_pretrained(self.model, **self._source)
+        images: Any = getattr(processor, "image_processor", None)
+        if options.min_pixels or options.max_pixels:
+            if not hasattr(images, "merge_size"):
+                raise UserError(f"hf:{self.model} has no pixel budget. Use <role>_image_max_side.")
+            # In Qwen's processors these two keys count pixels, whatever their names say.
+            images.size = type(images.size)(
+                shortest_edge=options.min_pixels or images.size["shortest_edge"],
+                longest_edge=options.max_pixels or images.size["longest_edge"],
+            )
         if options.image_splitting is not None:
-            if images is not None and hasattr(images, "do_image_splitting"):
+            if hasattr(images, "do_image_splitting"):
                 images.do_image_splitting = options.image_splitting
             elif self._sees:
                 raise UserError(

@@ -64,7 +64,7 @@ def test_a_vision_model_sees_each_requests_own_image():
 
 def test_batching_changes_no_reply():
     model = engine(TEXT)
-    texts = ["What is the capital of France?", "Count from one to twenty, slowly and in words."]
+    texts = ["What is the capital of France?", "Write a long story about a dragon, please."]
     requests = [request(text, max_tokens=12) for text in texts]
     together = model.generate(requests)
     assert together == [model.generate([one])[0] for one in requests]

@@ -96,7 +96,7 @@ def test_each_level_shows_more():
     assert len({draw_question(question, level) for level in ("curves", "marked", "labelled")}) == 3
     assert plot(plot_arguments(question, "curves")).points["zeros"] == []
     assert len(plot(plot_arguments(question, "marked")).points["zeros"]) == 2
-    assert plot(plot_arguments(question, "marked")).png == draw_question(question, "marked")
+    assert plot(plot_arguments(question, "marked")).png == draw_question(question, "marked").read()
     with pytest.raises(UserError, match="labelled"):
         plot_arguments(question, "labeled")
 
