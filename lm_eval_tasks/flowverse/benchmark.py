@@ -7,13 +7,11 @@ from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import cot
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
-from lm_eval_tasks.grading import judge_errors, split_choices, states_answer
-from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.grading import split_choices, states_answer
 from lm_eval_tasks.options import TaskOptions
-from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.wording import ANSWER_FORMATS, fill, lettered, load_wording
 from mathflow_models.chat import Part
-from mathflow_models.engines import Job
 from mathflow_models.images import Image
 from mathflow_models.prompt import Prompt
 
@@ -69,29 +67,14 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
             asks.append(Ask(hinted, step, gives_away(hint, problem)))
         return Posed(problem.id, item_for(problem, self.variant, images), asks)
 
-    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
-        yield from super().consult(judge, item, attempt)
-        if self.options.judge_errors and attempt.step == 0:
-            yield from judge_errors.label_error(judge, item, attempt)
-
-    @property
-    def judge_sees_images(self) -> bool:
-        return self.options.judge_errors and self.variant != "text_plus"
-
-    def judge_wording(self) -> Mapping[str, str]:
-        wording = judge_errors.WORDING if self.options.judge_errors else {}
-        return {f"errors_{key}": text for key, text in wording.items()}
-
     def scores(self, record: Record) -> dict[str, float]:
         options = self.options
         unhinted, *hinted = (float(attempt.correct) for attempt in record.attempts)
-        scores = {"acc": unhinted}
+        scores = super().scores(record)
         if options.cot_steps != "none":
             script = options.cot_protocol == "script"
             alpha = cot.script_alpha(record.item.steps) if script else options.cot_alpha
             scores["cot_e"] = cot.cot_e(unhinted, hinted, alpha)
-        if options.judge_errors:
-            scores |= judge_errors.error_shares(record.attempts[0])
         return scores
 
     def _options_text(self, question: str, choices: list[str]) -> str:

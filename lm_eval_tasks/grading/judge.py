@@ -91,8 +91,8 @@ class Judge:
             self._rejected.clear()
         return results
 
-    def describe(self, wording: Mapping[str, str]) -> dict[str, Any]:
-        return self.role.describe() | {"prompt_hash": fingerprint([WORDING, wording])}
+    def describe(self, wording: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        return self.role.describe() | {"prompt_hash": fingerprint([WORDING, *wording])}
 
 
 def _read(reply: Reply, answer_type: type[BaseModel]) -> BaseModel:

@@ -16,7 +16,6 @@ from lm_eval.config.task import TaskConfig
 from lm_eval_tasks import plugin
 from lm_eval_tasks.benchmark import Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.grading import judge_answers
 from lm_eval_tasks.grading.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import TaskOptions, is_about_marking
@@ -277,7 +276,6 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         """The part of the origin that rescoring replaces."""
         benchmark, judge = self.benchmark, self.judge
         options = self.options.model_dump(exclude={"judge_options"})
-        judge_wording = {**judge_answers.WORDING, **benchmark.judge_wording()}
         return {
             "release": version("lm-eval-mathflow"),
             "task_version": benchmark.version,
@@ -286,6 +284,6 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 for name, value in options.items()
                 if name.startswith((*benchmark.option_prefixes, "judge"))
             },
-            "judge": judge.describe(judge_wording) if judge else None,
+            "judge": judge.describe(benchmark.judge_wording()) if judge else None,
             **benchmark.describe_marking(),
         }

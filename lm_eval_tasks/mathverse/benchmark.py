@@ -61,10 +61,12 @@ class MathVerse(Benchmark[MathVerseProblem]):
 
     @property
     def judge_sees_images(self) -> bool:
-        return self.options.judge_steps and self.variant != "text_only"
+        return (
+            self.options.judge_steps or super().judge_sees_images
+        ) and self.variant != "text_only"
 
-    def judge_wording(self) -> Mapping[str, str]:
-        return steps.WORDING if self.options.judge_steps else {}
+    def judge_wording(self) -> list[Mapping[str, str]]:
+        return super().judge_wording() + ([steps.WORDING] if self.options.judge_steps else [])
 
     def scores(self, record: Record) -> dict[str, float]:
         scores = super().scores(record)

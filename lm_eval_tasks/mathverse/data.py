@@ -59,7 +59,11 @@ def _rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
         name = "testmini_text_only" if text_only else "testmini"
         return hub_rows(source, "mathverse_data", name, name), []
     place = locate(source, "mathverse_data")
-    if text_only and (beside := place.with_stem(f"{place.stem}_text_only")).is_file():
+    if (
+        text_only
+        and place.is_file()
+        and (beside := place.with_stem(f"{place.stem}_text_only")).is_file()
+    ):
         place = beside
     try:
         rows, folder = find_rows(place, _FIELDS, lambda p: ("text_only" in str(p)) == text_only)

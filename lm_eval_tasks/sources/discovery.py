@@ -65,7 +65,7 @@ def _candidates(
 ) -> list[Path]:
     data = [path for path in files if path.suffix.lower() in SUFFIXES]
     chosen = [path for path in data if wanted(path.relative_to(root))]
-    seen += [f"{path.name}: named for another split" for path in data if path not in chosen]
+    seen += [f"{path.name}: not named for this split" for path in data if path not in chosen]
     return chosen
 
 

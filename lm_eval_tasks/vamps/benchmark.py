@@ -141,12 +141,12 @@ class Vamps(Benchmark[VampsProblem]):
     def judge_sees_images(self) -> bool:
         return self.options.vamps_judge_images
 
-    def judge_wording(self) -> Mapping[str, str]:
-        return categories.WORDING
+    def judge_wording(self) -> list[Mapping[str, str]]:
+        return [categories.WORDING]
 
     def scores(self, record: Record) -> dict[str, float]:
         [attempt] = record.attempts
-        scores = super().scores(record)
+        scores = {"acc": float(attempt.correct)}
         category = attempt.judged("category").get("category")
         if self.options.judge:
             scores |= {name: float(category == kind) for name, kind in categories.METRICS.items()}

@@ -11,6 +11,7 @@ from tests.support.datasets import (
     write_mathverse,
 )
 from tests.support.hub import serve_splits
+from tests.support.judging import with_judge
 from tests.support.running import docs, evaluate, judged, pipeline, scores, solver
 
 ONLY = "mathverse_vision_only"
@@ -104,3 +105,11 @@ def test_miscounted_marks_are_unscored(server, data):
     results = evaluate(solver(server), ONLY, data | judged(server, judge_steps=True))
     assert (scores(results, ONLY)["step_score"], scores(results, ONLY)["unscored"]) == (0, 1)
     assert "exactly 3" in docs(results, ONLY)[0]["attempts"][0]["judgements"]["step_marks"]["error"]
+
+
+def test_error_categories_add_up_over_the_group(server, data):
+    label = json.dumps({"reason": "", "category": "reasoning"})
+    server.script = with_judge(lambda r: "Answer: B" if "[Text" in r.text else "Answer: C", label)
+    results = evaluate(solver(server), "mathverse", data | judged(server, judge_errors=True))
+    assert scores(results, "mathverse")["err_reasoning"] == 1
+    assert scores(results, "mathverse_text_lite")["err_reasoning"] == 0

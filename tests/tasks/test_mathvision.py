@@ -41,7 +41,7 @@ def test_the_letter_or_its_value_is_right(server, tmp_path, options, response, a
 
 
 def test_testmini_is_never_passed_off_as_test(server, tmp_path):
-    with pytest.raises(UserError, match="testmini.jsonl: named for another split"):
+    with pytest.raises(UserError, match="testmini.jsonl: not named for this split"):
         run(server, tmp_path, mathvision_record(1), task="mathvision_test")
     with pytest.raises(UserError, match="Run mathvision_testmini"):
         evaluate(

@@ -76,7 +76,7 @@ def test_the_hub_copy_and_a_group_that_pools_its_splits(server, monkeypatch):
 
 def test_one_split_is_never_passed_off_as_another(server, data):
     for source in (data["vamps_data"], data["vamps_data"] / "Konkour_EN"):
-        with pytest.raises(UserError, match="another split|not synth_fa"):
+        with pytest.raises(UserError, match="not named for this split|not synth_fa"):
             evaluate(solver(server), "vamps_direct_synth_fa", {"vamps_data": source})
 
 

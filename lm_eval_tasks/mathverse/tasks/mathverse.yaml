@@ -9,6 +9,9 @@ task:
 aggregate_metric_list:
   - {metric: acc, weight_by_size: false}
   - {metric: step_score, weight_by_size: false}
+  - {metric: err_perception, weight_by_size: false}
+  - {metric: err_reasoning, weight_by_size: false}
+  - {metric: err_knowledge, weight_by_size: false}
   - {metric: unscored, weight_by_size: false}
   - {metric: undecided, weight_by_size: false}
   - {metric: truncated, weight_by_size: false}
