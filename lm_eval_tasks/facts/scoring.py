@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import groupby
 
 from lm_eval_tasks.facts.context import Context, is_structure
 from lm_eval_tasks.facts.entailment import Knowledge
@@ -13,6 +14,8 @@ from lm_eval_tasks.facts.reader import read_facts, read_symbols
 # Not the digits of ∠1 or of x^2.
 _NUMERAL = re.compile(r"(?<![\d∠^])(?<!\^\()(?<!\d\.)\d{1,30}(?:\.\d{1,30})?(?!\d)", re.ASCII)
 _FRACTION = re.compile(r"(?<![\d.])(\d{1,9})\)? ?/ ?\(?([1-9]\d{0,8})(?![\d.]\d)", re.ASCII)
+_LISTED = re.compile(r"(?<![\d.])\d{1,9}(?:[,;\s]{1,3}\d{1,9}(?!\.?\d))+", re.ASCII)
+_COUNTING = 6
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,9 @@ def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -
 def number_recall(text: str, gold: Collection[str], question: str = "") -> float | None:
     """The share of the gold facts' distinct numbers that appear in `text`, attached or not.
 
-    Signs are ignored. List numbering earns nothing. A number that is also in `question` could have
-    been copied, so it is left out of the count; None means that no number is left. A right angle
-    is a mark and not a number. There is no penalty for wrong numbers, so read this beside F1.
+    Signs are ignored. List numbering and counting earn nothing. A number that is also in `question`
+    could have been copied, so it is left out of the count; None means that no number is left. A
+    right angle is a mark and not a number. Wrong numbers cost nothing, so read this beside F1.
     """
     wanted = {n for fact in _canonical(gold) for n in _numerals(fact)} - _numbers(question)
     return len(wanted & _numbers(text)) / len(wanted) if wanted else None
@@ -112,6 +115,13 @@ def _numerals(text: str) -> set[Fraction]:
 
 def _numbers(text: str) -> set[Fraction]:
     """The numbers as written, and as the text's facts spell them: 11/2 also counts as 5.5."""
-    written = plain(text)
+    written = _LISTED.sub(_without_counting, plain(text))
     fractions = {Fraction(int(top), int(bottom)) for top, bottom in _FRACTION.findall(written)}
     return _numerals(written) | fractions | _numerals("; ".join(read_facts(text)))
+
+
+def _without_counting(listed: re.Match[str]) -> str:
+    """Small models fall into "1, 2, 3, 4, ...", which would find any small number."""
+    numbered = enumerate(re.findall(r"\d+", listed[0]))
+    runs = [[n for _, n in run] for _, run in groupby(numbered, lambda p: int(p[1]) - p[0])]
+    return ", ".join(number for run in runs if len(run) < _COUNTING for number in run)

@@ -76,6 +76,8 @@ def test_gold_that_could_never_match_is_refused():
         ("I see 5 and 30.", ["AB = 5", "∠ABC = 30°"], "", 1),
         ("15, 50, 0.5 and 5.2", ["AB = 5"], "", 0),
         ("1. a triangle\n2) a line\n(3) a point\nStep 4: done", ["A(1, 2)", "B(3, 4)"], "", 0),
+        ("40, 1, 2, 3, 4, 5, 6, 7, 8", ["AB = 5", "CD = 40"], "", 0.5),
+        ("The sides are 3, 4, 5, 6.5", ["AB = 5", "CD = 6.5"], "", 1),
         ("∠1 and x^2", ["A(1, 2)"], "", 0),
         ("5", ["AB = 5", "CD = 7"], "EF = 5. Find x.", 0),
         ("5", ["AB = 5"], "EF = 5. Find x.", None),
