@@ -24,5 +24,5 @@ $(VENV)/.hf: setup.cfg setup.py pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: setup.cfg setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[hf,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[train,dev]"
 	touch $@ $(VENV)/.hf

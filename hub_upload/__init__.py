@@ -1,0 +1,1 @@
+"""Build data sets, models, results and leaderboards for the Hugging Face Hub."""
