@@ -39,12 +39,7 @@ class Image:
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        try:
-            _check_size(path.stat().st_size, str(path))
-            data = path.read_bytes()
-        except OSError as error:
-            raise UserError(f"Cannot read the image {path}: {error.strerror}.") from error
-        return cls.from_bytes(data, str(path))
+        return cls.from_bytes(_read_file(path), str(path))
 
     @classmethod
     def from_pil(cls, picture: PIL.Image.Image) -> Self:
@@ -93,6 +88,36 @@ class Image:
         return "image/png", _png(self.open(max_side))
 
 
+@dataclass(frozen=True, slots=True)
+class FileImage(Image):
+    """An image that stays in its own file, for collections too large to copy into the store."""
+
+    file: Path
+
+    @classmethod
+    def at(cls, file: Path) -> Self:
+        """Names the file's content. It is first decoded, and so checked, by `open`."""
+        return cls(hashlib.sha256(_read_file(file)).hexdigest(), file)
+
+    def read(self) -> bytes:
+        data = _read_file(self.file)
+        if hashlib.sha256(data).hexdigest() != self.digest:
+            raise UserError(f"The image {self.file} has changed since it was checked. Restore it.")
+        return data
+
+
+class ImageTooLarge(UserError):
+    """Over a limit, though perhaps sound."""
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        _check_size(path.stat().st_size, str(path))
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read the image {path}: {error.strerror}.") from error
+
+
 def _is_turned(header: PIL.Image.Image, data: bytes) -> bool:
     # Asking a PNG for its EXIF decodes every pixel, so first look for a chunk that could hold it.
     if header.format == "PNG" and not any(mark in data for mark in (b"eXIf", b"exif", b"xmp")):
@@ -102,7 +127,7 @@ def _is_turned(header: PIL.Image.Image, data: bytes) -> bool:
 
 def _check_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
-        raise UserError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MB. Shrink it.")
+        raise ImageTooLarge(f"{name} is larger than the limit of {MAX_BYTES >> 20} MB. Shrink it.")
 
 
 def _decode(data: bytes, name: str) -> PIL.Image.Image:
@@ -118,7 +143,7 @@ def _decode(data: bytes, name: str) -> PIL.Image.Image:
         raise UserError(
             f"{name} is damaged, or is not one of {', '.join(_FORMATS)}. Replace the file."
         ) from error
-    raise UserError(too_large)
+    raise ImageTooLarge(too_large)
 
 
 def _upright_on_white(picture: PIL.Image.Image) -> PIL.Image.Image:

@@ -51,16 +51,9 @@ class Pipeline:
     def _eyes(self, prompt: Prompt, repeat: int) -> Eyes | None:
         if not (role := self.ei or self.rp):
             return None
-        describe = partial(describe_screenshot, role, _problem_text(prompt), repeat)
+        describe = partial(describe_screenshot, role, prompt.problem_text, repeat)
         return Eyes(describe, self.inference_sees_images)
 
     def _perceive(self, prompt: Prompt, repeat: int) -> Job[Perception]:
         labels = prompt.image_labels if len(prompt.images) > 1 else prompt.labels
-        problem = _problem_text(prompt)
-        return perceive(prompt.images, labels, problem, self.ei, self.rp, repeat)
-
-
-def _problem_text(prompt: Prompt) -> str:
-    if prompt.problem is not None:
-        return prompt.problem
-    return Message.of("user", *prompt.blind_body()).text().strip()
+        return perceive(prompt.images, labels, prompt.problem_text, self.ei, self.rp, repeat)

@@ -57,6 +57,13 @@ class Prompt:
         labels = iter(self.image_labels)
         return tuple(part if isinstance(part, str) else f"[{next(labels)}]" for part in self.body)
 
+    @property
+    def problem_text(self) -> str:
+        """What perception is told of the problem."""
+        if self.problem is not None:
+            return self.problem
+        return Message.of("user", *self.blind_body()).text().strip()
+
     def messages(self) -> tuple[Message, ...]:
         """The conversation for a model that reads the images itself."""
         return (*self.history, Message.of("user", *self.body, self.closing))

@@ -55,6 +55,10 @@ def record(problem: Problem, index: int, seed: int, split: Split) -> dict[str, A
             "split": split,
         },
         "facts": _facts(problem),
+        "statements": {
+            part: [reletter(statement(item).fact, letters) for item in items]
+            for part, items in (("ei", draft.given), ("rp", draft.derived))
+        },
     }
 
 

@@ -27,10 +27,18 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    return data.decode(encoding_of(data, path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(data: bytes, path: Path, *, whole: bool = True) -> str:
+    """`data` is the file, or if not `whole` its start."""
     try:
-        text = data.decode(_declared_encoding(data))
+        codecs.getincrementaldecoder(declared := _declared_encoding(data))().decode(data, whole)
+        return declared
     except UnicodeDecodeError as error:
-        legacy = _legacy_encoding(data) if error.encoding == "utf-8" else None
+        # No legacy encoding has these bytes inside a character, so the start can be cut there.
+        sample = data if whole else data[: max(map(data.rfind, (b"\n", b'"'))) + 1]
+        legacy = _legacy_encoding(sample) if error.encoding == "utf-8" else None
         if legacy is None:
             line = data.count(b"\n", 0, error.start) + 1
             raise UserError(
@@ -38,8 +46,7 @@ def read_text(path: Path) -> str:
                 "tell. Save the file as UTF-8."
             ) from error
         logger.warning("%s is not UTF-8; reading it as %s.", path, legacy)
-        text = data.decode(legacy)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return legacy
 
 
 def _declared_encoding(data: bytes) -> str:

@@ -11,22 +11,18 @@ from pydantic import Field
 
 from mathflow_models.chat import Decoding, Reply, Request, Usage, images_in
 from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
-from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.engines.hf_prompts import ImageOptions, PromptEncoder, set_image_options
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
-from mathflow_models.settings import Settings
 
 
-class HFOptions(Settings):
+class HFOptions(ImageOptions):
     revision: str | None = None
     device: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     batch_size: int = Field(8, ge=1)
     max_length: int | None = Field(None, gt=1)
     image_max_side: int | None = Field(None, gt=0)
-    image_splitting: bool | None = None
-    min_pixels: int | None = Field(None, gt=0)
-    max_pixels: int | None = Field(None, gt=0)
     attn_implementation: str | None = None
     chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
     trust_remote_code: bool = False
@@ -230,20 +226,6 @@ class HFEngine:
         options = self.options
         kind = AutoProcessor if self._sees else AutoTokenizer
         processor = kind.from_pretrained(self.model, **self._source)
-        images: Any = getattr(processor, "image_processor", None)
-        if options.min_pixels or options.max_pixels:
-            if not hasattr(images, "merge_size"):
-                raise UserError(f"hf:{self.model} has no pixel budget. Use <role>_image_max_side.")
-            # In Qwen's processors these two keys count pixels, whatever their names say.
-            images.size = type(images.size)(
-                shortest_edge=options.min_pixels or images.size["shortest_edge"],
-                longest_edge=options.max_pixels or images.size["longest_edge"],
-            )
-        if options.image_splitting is not None:
-            if hasattr(images, "do_image_splitting"):
-                images.do_image_splitting = options.image_splitting
-            elif self._sees:
-                raise UserError(
-                    f"hf:{self.model} has no switch for splitting. Use <role>_image_max_side."
-                )
+        if self._sees:
+            set_image_options(processor, f"hf:{self.model}", options)
         return PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)

@@ -5,10 +5,37 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import Field
+
 from mathflow_models.chat import Message, images_in
 from mathflow_models.errors import UserError
+from mathflow_models.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+
+class ImageOptions(Settings):
+    """What a processor keeps when it is saved."""
+
+    image_splitting: bool | None = None
+    min_pixels: int | None = Field(None, gt=0)
+    max_pixels: int | None = Field(None, gt=0)
+
+
+def set_image_options(processor: Any, model: str, options: ImageOptions) -> None:
+    images = processor.image_processor
+    if options.min_pixels or options.max_pixels:
+        if not hasattr(images, "merge_size"):
+            raise UserError(f"{model} has no pixel budget. Remove min_pixels and max_pixels.")
+        # In Qwen's processors these two keys count pixels, whatever their names say.
+        images.size = type(images.size)(
+            shortest_edge=options.min_pixels or images.size["shortest_edge"],
+            longest_edge=options.max_pixels or images.size["longest_edge"],
+        )
+    if options.image_splitting is not None:
+        if not hasattr(images, "do_image_splitting"):
+            raise UserError(f"{model} has no switch for splitting. Remove image_splitting.")
+        images.do_image_splitting = options.image_splitting
 
 
 class PromptEncoder:
@@ -48,12 +75,21 @@ class PromptEncoder:
             arguments["images"] = images
         return self._processor(text=texts, **arguments)
 
-    def _render(self, messages: Sequence[Message]) -> str:
+    def encode_reply(self, messages: Sequence[Message], reply: str) -> list[int]:
+        """The tokens that a model must generate to give `reply`, its end-of-turn token included."""
+        prompt = self._render(messages)
+        whole = self._render([*messages, Message("assistant", (reply,))], open_turn=False)
+        text = whole.removeprefix(prompt).rstrip()
+        if not whole.startswith(prompt) or not self._special.search(text):
+            text = self._as_text(reply) + self.tokenizer.eos_token
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _render(self, messages: Sequence[Message], open_turn: bool = True) -> str:
         if not self._processor.chat_template:
             return "\n\n".join(self._as_text(message.text()) for message in messages) + "\n\n"
         chat = [{"role": message.role, "content": self._content(message)} for message in messages]
         text: str = self._processor.apply_chat_template(
-            chat, tokenize=False, add_generation_prompt=True, **self._template_options
+            chat, tokenize=False, add_generation_prompt=open_turn, **self._template_options
         )
         return text
 

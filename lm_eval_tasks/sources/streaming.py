@@ -1,0 +1,72 @@
+"""Rows of files too large to hold in memory."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.sources.rows import Row, read_rows
+from lm_eval_tasks.sources.text import encoding_of
+from mathflow_models.errors import UserError
+
+SMALL_FILE_BYTES = 4 * 2**20
+_START_BYTES = 2**20
+
+
+def stream_rows(path: Path) -> Iterator[Row]:
+    """Like `read_rows`. A large JSON file must be a list of records, an object of them, or lines."""
+    if path.stat().st_size <= SMALL_FILE_BYTES:
+        yield from read_rows(path)
+        return
+    entries = _parquet(path) if path.suffix.lower() == ".parquet" else _json(path)
+    for number, (key, entry) in enumerate(entries, 1):
+        if not isinstance(entry, dict):
+            raise UserError(
+                f"{path}, record {key or number}: expected an object, found {str(entry)[:40]!r}."
+            )
+        yield Row(entry, f"{path.name}, record {key or number}", key)
+
+
+def _parquet(path: Path) -> Iterator[tuple[None, Any]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        for batch in pyarrow.parquet.ParquetFile(path, buffer_size=2**20).iter_batches(64):
+            yield from ((None, entry) for entry in batch.to_pylist())
+    except (OSError, pyarrow.ArrowException) as error:
+        raise UserError(f"Cannot read {path} as Parquet: {error}") from error
+
+
+def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
+    import ijson
+
+    with path.open("rb") as file:
+        encoding = encoding_of(file.read(_START_BYTES), path, whole=False)
+    try:
+        with path.open(encoding=encoding) as text:
+            start = text.read(_START_BYTES).lstrip()
+            text.seek(0)
+            first, _, rest = start.partition("\n")
+            if start.startswith("["):
+                entries = ijson.items(_Utf8(text), "item", use_float=True)
+            elif first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
+                entries = ijson.items(_Utf8(text), "", multiple_values=True, use_float=True)
+            else:
+                yield from ijson.kvitems(_Utf8(text), "", use_float=True)
+                return
+            yield from ((None, entry) for entry in entries)
+    except ijson.JSONError as error:
+        raise UserError(f"{path} is not valid JSON. Repair it here: {error}") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} does not stay {encoding} to its end. Save it as UTF-8.") from error
+
+
+class _Utf8:
+    """The parser takes only UTF-8 bytes."""
+
+    def __init__(self, text: io.TextIOBase) -> None:
+        self._text = text
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()

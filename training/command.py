@@ -1,0 +1,39 @@
+"""`mathflow train`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mathflow_models.errors import UserError
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or `cpu` or `paper-7b`.")],
+    output: Annotated[Path | None, typer.Option(help="The folder for the model.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Such as stages.1.epochs=2; repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Prepare the data, print the counts, and stop.")
+    ] = False,
+) -> None:
+    """Train a perception model. Run the same command again to resume."""
+    from training.recipe import load_recipe
+
+    loaded = load_recipe(recipe, changes or ())
+    if output:
+        loaded = loaded.model_copy(update={"output": str(output)})
+    needs = dict.fromkeys(("torch", "transformers", "accelerate", "peft"), "train")
+    if loaded.deepspeed and not dry_run:
+        needs = {"deepspeed": "deepspeed"} | needs
+    for module, extra in needs.items():
+        if not find_spec(module):
+            raise UserError(
+                f'This recipe needs {module}. In the project\'s folder, run: pip install ".[{extra}]"'
+            )
+    from training import run
+
+    run.train(loaded, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""From published files to training samples. Nothing here needs torch."""

@@ -1,0 +1,204 @@
+"""A stage's samples, in an SQLite file, so that memory does not grow with the data."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from tqdm import tqdm
+
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import digest, fingerprint
+from training.data.overlap import text_key
+from training.data.reading import read_source
+from training.data.samples import Dropped, Entry, Sample
+from training.data.screening import screen
+from training.data.splitting import FAILED_CALL, Splitter
+from training.recipe import Recipe, Source, Stage
+
+FORMAT = 1
+VALIDATION = "validation"
+_CHUNK = 512
+_TABLES = f"""
+PRAGMA user_version = {FORMAT};
+PRAGMA journal_mode = OFF;
+CREATE TABLE entries (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE marks (mark TEXT, place TEXT, PRIMARY KEY (mark, place)) WITHOUT ROWID;
+CREATE TABLE samples (pool TEXT, lot TEXT, sample TEXT);
+CREATE TABLE summary (summary TEXT);
+"""
+_SHUFFLE = """
+CREATE TABLE ranks (pool TEXT, rank INT, sample INT, PRIMARY KEY (pool, rank)) WITHOUT ROWID;
+INSERT INTO ranks
+SELECT pool, row_number() OVER (PARTITION BY pool ORDER BY lot) - 1, rowid FROM samples;
+"""
+
+
+class SourceCounts(BaseModel):
+    name: str
+    read: int = 0
+    kept: int = 0
+    dropped: dict[str, int] = {}
+    examples: dict[str, str] = {}
+    generated: dict[str, int] = {}
+    """Kept problems that were generated, by split."""
+
+    def drop(self, dropped: Dropped) -> None:
+        self.dropped[dropped.reason] = self.dropped.get(dropped.reason, 0) + 1
+        self.examples.setdefault(dropped.reason, dropped.where)
+
+
+class Summary(BaseModel):
+    sources: list[SourceCounts]
+    pools: dict[str, int]
+    """Training samples by kind, and `validation`."""
+    fingerprint: str
+
+    @property
+    def has_failed_calls(self) -> bool:
+        return any(FAILED_CALL in source.dropped for source in self.sources)
+
+
+class Corpus:
+    """Holds no connection, so that data-loading workers can be given it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        [(found,)] = self._query("PRAGMA user_version")
+        if found > FORMAT:
+            raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
+        self.summary = Summary.model_validate_json(self._query("SELECT * FROM summary")[0][0])
+
+    def sample(self, pool: str, rank: int) -> Sample:
+        [(text,)] = self._query(
+            "SELECT samples.sample FROM ranks JOIN samples ON samples.rowid = ranks.sample "
+            "WHERE ranks.pool = ? AND rank = ?",
+            (pool, rank),
+        )
+        return Sample.from_json(text)
+
+    def places(self, marks: Sequence[str]) -> list[str]:
+        """The records that hold any of these pixel or text keys."""
+        query = f"SELECT place FROM marks WHERE mark IN ({','.join('?' * len(marks))}) LIMIT 100"
+        return [place for (place,) in self._query(query, marks)]
+
+    def _query(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        try:
+            address = f"{self.path.absolute().as_uri()}?immutable=1"
+            with closing(sqlite3.connect(address, uri=True)) as database:
+                return database.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise UserError(f"Cannot read {self.path}: {error}. Delete it, and rerun.") from error
+
+
+def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | None) -> Corpus:
+    unfinished = path.with_suffix(".unfinished")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.unlink(missing_ok=True)
+        with closing(sqlite3.connect(unfinished)) as database:
+            database.executescript(_TABLES)
+            builder = _Builder(recipe, stage, database, splitter)
+            sources = [builder.add(source) for source in stage.data]
+            summary = Summary(sources=sources, pools=builder.pools, fingerprint=builder.fingerprint)
+            _require_samples(stage, summary)
+            database.execute("INSERT INTO summary VALUES (?)", (summary.model_dump_json(),))
+            database.executescript(_SHUFFLE)
+        unfinished.replace(path)
+    except (OSError, sqlite3.Error) as error:
+        raise UserError(f"Cannot prepare {path}: {error}. Check the space and rights.") from error
+    return Corpus(path)
+
+
+class _Builder:
+    def __init__(
+        self, recipe: Recipe, stage: Stage, database: sqlite3.Connection, splitter: Splitter | None
+    ) -> None:
+        self._recipe, self._stage = recipe, stage
+        self._database, self._splitter = database, splitter
+        self.pools: Counter[str] = Counter()
+        self.fingerprint = ""
+
+    def add(self, source: Source) -> SourceCounts:
+        counts = SourceCounts(name=source.name)
+        records = iter(tqdm(read_source(source, self._stage.mix), source.name, unit=" records"))
+        while chunk := list(islice(records, _CHUNK)):
+            counts.read += len(chunk)
+            fit = list(self._fit(chunk, counts))
+            entries: Sequence[Entry | Dropped] = [entry for entry, _ in fit]
+            if source.solutions and self._splitter and fit:
+                entries = self._splitter.split([entry for entry, _ in fit])
+            for entry, (_, pixels) in zip(entries, fit, strict=True):
+                if isinstance(entry, Dropped):
+                    counts.drop(entry)
+                else:
+                    self._store(entry, pixels, counts)
+        return counts
+
+    def _fit(
+        self, chunk: Sequence[Entry | Dropped], counts: SourceCounts
+    ) -> Iterator[tuple[Entry, list[str]]]:
+        for dropped in (entry for entry in chunk if isinstance(entry, Dropped)):
+            counts.drop(dropped)
+        entries = [entry for entry in chunk if isinstance(entry, Entry)]
+        # Pillow decodes without the interpreter's lock.
+        with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as threads:
+            verdicts = list(threads.map(partial(screen, limits=self._recipe.limits), entries))
+        for entry, pixels in zip(entries, verdicts, strict=True):
+            if isinstance(pixels, Dropped):
+                counts.drop(pixels)
+            elif self._is_new(digest([pixels, entry.problem])):
+                yield entry, pixels
+            else:
+                counts.drop(Dropped("duplicate image", entry.where))
+
+    def _is_new(self, key: str) -> bool:
+        return (
+            self._database.execute("INSERT OR IGNORE INTO entries VALUES (?)", [key]).rowcount > 0
+        )
+
+    def _store(self, entry: Entry, pixels: Sequence[str], counts: SourceCounts) -> None:
+        counts.kept += 1
+        if split := entry.generated_split:
+            counts.generated[split] = counts.generated.get(split, 0) + 1
+        # The picture decides, so that no stage trains on another's validation diagrams.
+        held_out = int(pixels[0][:8], 16) / 16**8 < self._recipe.validation_share
+        for sample in entry.samples:
+            pool = VALIDATION if held_out else sample.kind
+            lot = fingerprint([[message.to_json() for message in sample.messages], sample.target])
+            self._database.execute(
+                "INSERT INTO samples VALUES (?, ?, ?)", (pool, lot, sample.to_json())
+            )
+            self.pools[pool] += 1
+            self.fingerprint = fingerprint([self.fingerprint, pool, lot])
+        place = f"{counts.name}: {entry.where}"
+        marks = [*pixels, *filter(None, map(text_key, entry.texts))]
+        self._database.executemany(
+            "INSERT OR IGNORE INTO marks VALUES (?, ?)", [(mark, place) for mark in marks]
+        )
+
+
+def _require_samples(stage: Stage, summary: Summary) -> None:
+    for source in summary.sources:
+        if not source.kept:
+            why = "".join(
+                f"\n  {source.dropped[reason]:,} for {reason}, such as {example}"
+                for reason, example in source.examples.items()
+            )
+            raise UserError(
+                f"{source.name} gives no sample. "
+                + (f"Left out:{why}" if why else "It holds no JSON, JSON Lines or Parquet record.")
+            )
+    for kind in stage.mix:
+        if not summary.pools.get(kind):
+            raise UserError(
+                f"The data of {stage.name} gives no {kind} sample to train on. Add data, or take "
+                f"{kind} out of its mix."
+            )

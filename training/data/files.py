@@ -1,0 +1,75 @@
+"""Find a source's record files and images, without listing the images."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
+from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
+from lm_eval_tasks.sources.locations import files_under, locate
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import SUFFIXES, Embedded, RowError
+from mathflow_models.hashing import fingerprint
+from mathflow_models.images import FileImage, Image
+from mathflow_models.storage import cache_folder
+from training.recipe import Source
+
+
+class MissingImage(RowError):
+    """A record names no image, or one that is not there."""
+
+
+def place_of(source: Source) -> Path:
+    if not (wanted := source.generate):
+        return locate(source.name, source.layout).absolute()
+    name = f"training-{GENERATOR_VERSION}-{fingerprint(wanted.model_dump())}"
+    write = partial(write_problems, split="train", **wanted.model_dump())
+    return build_once(cache_folder().absolute() / "generated" / name, write)
+
+
+def record_files(place: Path) -> Iterator[Path]:
+    if place.is_file():
+        yield place
+    else:
+        yield from (path for path in files_under(place) if path.suffix.lower() in SUFFIXES)
+
+
+def image_roots(source: Source, place: Path) -> list[Path]:
+    if source.images:
+        return [locate(source.images, "images").absolute()]
+    folder = place if place.is_dir() else place.parent
+    packed = (path for path in folder.glob("[Ii]mages.*") if is_archive(path))
+    return [folder, *([] if (folder / "images").is_dir() else map(unpack, packed))]
+
+
+class ImageFiles(Pictures):
+    """Finds images by path alone, leaves them where they are, and remembers nothing."""
+
+    def __init__(self, roots: Sequence[Path]) -> None:
+        super().__init__(roots, [])
+
+    def load(self, value: Any) -> Image:
+        if isinstance(value, Embedded):
+            value = value.value()
+        if isinstance(value, dict):
+            value = value.get("bytes") or value.get("path")
+        if not value:
+            raise MissingImage("it names no image")
+        if not isinstance(value, str) or value.startswith("data:"):
+            return self._read(value)
+        for path in self._candidates(value.strip().replace("\\", "/")):
+            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+                return FileImage.at(path)
+        raise MissingImage(f"no {value} under {self._roots[0]}; name their folder with `images`")
+
+    def _candidates(self, name: str) -> Iterable[Path]:
+        """Published files often name an image from their author's own root, so try its endings."""
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if ".." in parts:
+            return
+        for start in range(len(parts)):
+            for root in self._roots:
+                yield root.joinpath(*parts[start:])
+                yield root.joinpath("images", *parts[start:])

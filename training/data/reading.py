@@ -1,0 +1,55 @@
+"""Stream a source's records as entries, and say which could not be read."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+from lm_eval_tasks.sources.rows import Row, RowError
+from lm_eval_tasks.sources.streaming import stream_rows
+from mathflow_models.errors import UserError
+from mathflow_models.images import ImageTooLarge
+from training.data.conversations import read_caption, read_solution
+from training.data.files import ImageFiles, MissingImage, image_roots, place_of, record_files
+from training.data.problems import read_flowverse
+from training.data.samples import Dropped, Entry
+from training.recipe import Kind, Source
+
+
+def read_source(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
+    return islice(_read(source, kinds), source.limit)
+
+
+def _read(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
+    place = place_of(source)
+    roots = image_roots(source, place)
+    for file in record_files(place):
+        pictures = ImageFiles(roots if source.images else [file.parent, *roots])
+        try:
+            for row in stream_rows(file):
+                if place.is_dir():
+                    row.where = row.where.replace(file.name, str(file.relative_to(place)), 1)
+                yield _entry(source, row, file, pictures, kinds)
+        except UserError as error:
+            # Where each record has a file of its own, one bad file is one bad record.
+            if not file.name.endswith("_annotation.json"):
+                raise
+            yield Dropped("unusable record", str(error))
+
+
+def _entry(
+    source: Source, row: Row, file: Path, pictures: ImageFiles, kinds: Collection[Kind]
+) -> Entry | Dropped:
+    try:
+        if source.captions:
+            return read_caption(row, file, pictures)
+        if source.solutions:
+            return read_solution(row, file, pictures)
+        return read_flowverse(row, pictures, source.versions, kinds)
+    except MissingImage as error:
+        return Dropped("missing image", f"{row.where}: {error}")
+    except RowError as error:
+        return Dropped("unusable record", f"{row.where}: {error}")
+    except ImageTooLarge:
+        return Dropped("oversized image", row.where)
+    except UserError:
+        return Dropped("broken image", row.where)

@@ -1,0 +1,40 @@
+"""Decide whether an entry is fit to train on."""
+
+import hashlib
+
+import PIL.Image
+
+from mathflow_models.errors import UserError
+from mathflow_models.images import ImageTooLarge
+from training.data.samples import Dropped, Entry
+from training.recipe import Limits
+
+
+def pixel_key(picture: PIL.Image.Image) -> str:
+    """Equal for the same picture, whatever file format holds it."""
+    return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
+
+
+def screen(entry: Entry, limits: Limits) -> list[str] | Dropped:
+    """The pixel key of each image, or why the entry is left out."""
+    lengths = [len(entry.problem + entry.solution), *(s.characters for s in entry.samples)]
+    if max(lengths) > limits.max_characters:
+        return Dropped("overlong text", entry.where)
+    if not (entry.samples or entry.solution):
+        return Dropped("no target for this mix", entry.where)
+    keys = []
+    for image in entry.images:
+        try:
+            picture = image.open()
+        except ImageTooLarge:
+            return Dropped("oversized image", entry.where)
+        except UserError:
+            return Dropped("broken image", entry.where)
+        if max(picture.size) > limits.max_side:
+            return Dropped("oversized image", entry.where)
+        if min(picture.size) < limits.min_side:
+            return Dropped("tiny image", entry.where)
+        if picture.getcolors(1):
+            return Dropped("blank image", entry.where)
+        keys.append(pixel_key(picture))
+    return keys

@@ -1,0 +1,153 @@
+"""The one training loop. A stage is a configuration of it."""
+
+import inspect
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from transformers import Trainer, TrainerCallback, TrainingArguments
+
+from mathflow_models.errors import UserError
+from training.batches import Collator, target_loss
+from training.data.mixing import HeldOut, Mix
+from training.parts import part_of
+from training.recipe import Part, Recipe, Stage
+
+_WEIGHTS = "trained.safetensors"
+ZERO_2 = {
+    "zero_optimization": {"stage": 2, "overlap_comm": True, "contiguous_gradients": True},
+    "bf16": {"enabled": "auto"},
+    "gradient_accumulation_steps": "auto",
+    "gradient_clipping": "auto",
+    "train_batch_size": "auto",
+    "train_micro_batch_size_per_gpu": "auto",
+}
+
+
+def on_gpu(recipe: Recipe) -> bool:
+    return recipe.device != "cpu" and torch.cuda.is_available()
+
+
+def in_bfloat16(recipe: Recipe) -> bool:
+    return on_gpu(recipe) and bool(torch.cuda.is_bf16_supported())
+
+
+def training_arguments(recipe: Recipe, stage: Stage, folder: Path, validate: bool) -> Any:
+    # transformers renamed this setting in 5.23.
+    known = inspect.signature(TrainingArguments).parameters
+    checkpointing = next(
+        n for n in ("activation_checkpointing", "gradient_checkpointing") if n in known
+    )
+    return TrainingArguments(
+        output_dir=str(folder),
+        num_train_epochs=1,  # `Mix` holds all the epochs.
+        per_device_train_batch_size=stage.batch_size,
+        per_device_eval_batch_size=stage.batch_size,
+        gradient_accumulation_steps=stage.accumulate,
+        learning_rate=max(stage.train.values()),
+        lr_scheduler_type=recipe.schedule,
+        warmup_steps=stage.warmup,
+        adam_beta1=recipe.betas[0],
+        adam_beta2=recipe.betas[1],
+        weight_decay=recipe.weight_decay,
+        seed=recipe.seed,
+        use_cpu=not on_gpu(recipe),
+        bf16=in_bfloat16(recipe),
+        deepspeed=ZERO_2 if recipe.deepspeed else None,
+        eval_strategy="steps" if validate else "no",
+        eval_steps=recipe.save_every,
+        prediction_loss_only=True,
+        label_names=["labels"],
+        save_steps=recipe.save_every,
+        save_total_limit=2,
+        logging_steps=max(1, recipe.save_every // 10),
+        logging_nan_inf_filter=False,
+        report_to="none",
+        remove_unused_columns=False,
+        dataloader_num_workers=recipe.workers,
+        dataloader_pin_memory=on_gpu(recipe),
+        ddp_find_unused_parameters=False,
+        **{checkpointing: recipe.activation_checkpointing},
+    )
+
+
+class StageTrainer(Trainer):  # type: ignore[misc]
+    optimizer: Any
+
+    def __init__(
+        self, model: Any, processor: Any, arguments: Any, stage: Stage, mix: Mix, held_out: HeldOut
+    ) -> None:
+        self._rates: Mapping[Part, float] = stage.train
+        super().__init__(
+            model=model,
+            args=arguments,
+            data_collator=Collator(processor),
+            train_dataset=mix,
+            eval_dataset=held_out or None,
+            compute_loss_func=target_loss,
+            callbacks=[_Guard()],
+        )
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        if self.optimizer is None:
+            groups = defaultdict(list)
+            for name, weight in self.model.named_parameters():
+                if weight.requires_grad:
+                    decay = self.args.weight_decay if weight.ndim > 1 else 0.0
+                    groups[self._rates[part_of(self.model, name)], decay].append(weight)
+            kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
+            # The log shows the first group's rate, so the highest comes first.
+            ordered = [
+                {"params": groups[rate, decay], "lr": rate, "weight_decay": decay}
+                for rate, decay in sorted(groups, reverse=True)
+            ]
+            self.optimizer = kind(ordered, **settings)
+        return self.optimizer
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        return torch.utils.data.SequentialSampler(self.train_dataset)
+
+    # A checkpoint holds just the weights that learn, under their names in memory. That is small,
+    # and the same with LoRA and for Qwen, whose files use other names.
+    def _save(self, output_dir: str, state_dict: Any = None) -> None:
+        Path(output_dir).mkdir(parents=True, exist_ok=True)
+        weights = {name: weight.detach().cpu().clone() for name, weight in self._learning().items()}
+        safetensors.torch.save_file(weights, Path(output_dir, _WEIGHTS))
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        saved = safetensors.torch.load_file(Path(resume_from_checkpoint, _WEIGHTS))
+        for name, weight in self._learning().items():
+            weight.data.copy_(saved[name])
+
+    def _learning(self) -> dict[str, Any]:
+        return {name: w for name, w in self.model.named_parameters() if w.requires_grad}
+
+
+class _Guard(TrainerCallback):  # type: ignore[misc]
+    def on_train_begin(self, *_: object, model: Any, **__: object) -> None:
+        # Activation checkpointing adds hooks that would send gradients through a frozen encoder.
+        if getattr(model, "_require_grads_hooks", None):
+            model.disable_input_require_grads()
+
+    def on_log(self, *_: object, logs: Mapping[str, Any], **__: object) -> None:
+        if not torch.isfinite(torch.tensor(logs.get("loss", 0.0))):
+            raise UserError(
+                "The loss is no longer a number, so training has diverged. Lower the rates under "
+                "`train`, and start again with another output folder."
+            )
+
+
+def last_checkpoint(folder: Path) -> str | None:
+    """The newest whole one. Its state is written last, so a kill leaves that missing or cut."""
+    numbered = {int(path.name.partition("-")[2]): path for path in folder.glob("checkpoint-[0-9]*")}
+    for _, path in sorted(numbered.items(), reverse=True):
+        try:
+            json.loads((path / "trainer_state.json").read_bytes())
+        except (OSError, ValueError):
+            continue
+        return str(path)
+    return None

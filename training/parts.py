@@ -1,0 +1,90 @@
+"""Which weights are the vision encoder, the connector and the language model, and which learn."""
+
+from collections import Counter
+from typing import Any
+
+from mathflow_models.errors import UserError
+from training.recipe import Part, Stage
+
+_Prefixes = dict[Part, tuple[str, ...]]
+# The connector comes first, because Qwen keeps it inside the encoder.
+_QWEN: _Prefixes = {
+    "connector": ("model.visual.merger.", "model.visual.deepstack_merger_list."),
+    "vision": ("model.visual.",),
+    "language": ("model.language_model.", "lm_head."),
+}
+_SMOL: _Prefixes = {
+    "connector": ("model.connector.",),
+    "vision": ("model.vision_model.",),
+    "language": ("model.text_model.", "lm_head."),
+}
+FAMILIES = {
+    "qwen2_vl": _QWEN,
+    "qwen2_5_vl": _QWEN,
+    "qwen3_vl": _QWEN,
+    "idefics3": _SMOL,
+    "smolvlm": _SMOL,
+}
+
+
+def check_family(config: Any, name: str, stage: Stage) -> None:
+    if config.model_type not in FAMILIES:
+        raise UserError(
+            f"{name} is a {config.model_type} model, whose parts we cannot tell apart. "
+            "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL or SmolVLM."
+        )
+    if stage.cache_encoder and FAMILIES[config.model_type] is not _SMOL:
+        raise UserError(
+            f"{stage.name}: cache_encoder works for SmolVLM only, because Qwen's connector is "
+            "inside its encoder. Remove it."
+        )
+
+
+def part_of(model: Any, name: str) -> Part:
+    plain = name.removeprefix("base_model.model.")  # What peft puts in front.
+    for part, prefixes in FAMILIES[model.config.model_type].items():
+        if plain.startswith(prefixes):
+            return part
+    raise UserError(
+        f"The weight {name} belongs to no known part. This transformers release lays the model "
+        "out differently; use the one that docs/training.md names."
+    )
+
+
+def set_trainable(model: Any, stage: Stage) -> Any:
+    """Freeze what the stage does not train. With LoRA, the result wraps `model`."""
+    if stage.lora:
+        model = _with_adapters(model, stage)
+    for name, weight in model.named_parameters():
+        part = part_of(model, name)
+        adapted = stage.lora is not None and part == "language" and ".lora_" not in name
+        weight.requires_grad_(part in stage.train and not adapted)
+    return model
+
+
+def count_weights(model: Any, *, trainable: bool) -> Counter[Part]:
+    counts: Counter[Part] = Counter()
+    for name, weight in model.named_parameters():
+        counts[part_of(model, name)] += weight.numel() * (weight.requires_grad or not trainable)
+    return counts
+
+
+def _with_adapters(model: Any, stage: Stage) -> Any:
+    import peft
+    import torch
+
+    assert stage.lora
+    layers = [
+        name
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.Linear)
+        and name != "lm_head"
+        and part_of(model, f"{name}.") == "language"
+    ]
+    config = peft.LoraConfig(
+        r=stage.lora.rank,
+        lora_alpha=stage.lora.alpha,
+        lora_dropout=stage.lora.dropout,
+        target_modules=layers,
+    )
+    return peft.get_peft_model(model, config)

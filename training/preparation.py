@@ -1,0 +1,76 @@
+"""Get each stage's data ready, and say what is in it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import fingerprint
+from mathflow_models.perception import wording_hash
+from training.data.corpus import Corpus, build_corpus
+from training.data.files import place_of
+from training.data.overlap import find_overlap
+from training.data.splitting import Splitter
+from training.recipe import Recipe, Stage
+
+
+def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
+    """Named by all that decides its content, so that a changed file is read again."""
+    files = [place for place in map(place_of, stage.data) if place.is_file()]
+    settings = [
+        stage.model_dump(include={"data"}),
+        sorted(stage.mix),
+        recipe.model_dump(include={"limits", "validation_share", "splitter"}),
+        [(file.stat().st_size, file.stat().st_mtime_ns) for file in files],
+        wording_hash(),
+    ]
+    return folder / f"data-{fingerprint(settings)}.sqlite"
+
+
+def prepare(recipe: Recipe, stage: Stage, folder: Path, started: bool) -> Corpus:
+    path = corpus_path(recipe, stage, folder)
+    # Failed calls are tried again, but not once training has begun on the data without them.
+    if path.is_file() and (started or not Corpus(path).summary.has_failed_calls):
+        return Corpus(path)
+    splitter = Splitter(recipe.splitter) if recipe.splitter else None
+    try:
+        return build_corpus(recipe, stage, path, splitter)
+    finally:
+        if splitter:
+            splitter.role.engine.close()
+
+
+def describe_sources(corpus: Corpus) -> Iterator[str]:
+    for source in corpus.summary.sources:
+        yield f"{source.name}: {source.read:,} records read, {source.kept:,} kept"
+        for reason, count in source.dropped.items():
+            yield f"  {count:,} left out for {reason}, such as {source.examples[reason]}"
+
+
+def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
+    """Prints what was checked. Returns the findings, without paths, for the model's card."""
+    findings = []
+    sources = [source for corpus in corpora for source in corpus.summary.sources]
+    if count := sum(source.generated.get("test", 0) for source in sources):
+        findings.append(f"{count:,} training problems are from the generator's test split")
+        print(f"Warning: {findings[-1]}. Generate them with --split train.")
+    if not recipe.check_against:
+        print("Overlap with benchmarks was not checked. Name them under check_against.")
+    for option, source in recipe.check_against.items():
+        try:
+            total, shared = find_overlap(
+                option, source, lambda marks: [p for c in corpora for p in c.places(marks)]
+            )
+        except UserError as error:
+            print(f"Warning: overlap with {option}={source} could not be checked: {error}")
+            continue
+        if not shared:
+            print(f"No overlap found with the {total:,} problems of {option}={source}.")
+            continue
+        findings.append(
+            f"{len(shared):,} of {total:,} problems in {option} share an image or their text with "
+            "the training data"
+        )
+        print(f"Warning: {findings[-1]}, so scores on {source} will be too high.")
+        for problem, place in list(shared.items())[:5]:
+            print(f"  {problem} is in {place}")
+    return findings

@@ -1,0 +1,208 @@
+"""A recipe: the base model, and for each stage its data and what it trains."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.engines.hf_prompts import ImageOptions
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.settings import Settings
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent / "recipes"
+
+Part = Literal["vision", "connector", "language"]
+Kind = Literal["caption", "step", "ei", "rp"]
+Version = Literal[
+    "perception", "text_centric", "text_limited", "vision_dense", "vision_centric", "vision_primary"
+]
+BenchmarkData = Literal[
+    "flowverse_data", "mathverse_data", "mathvision_data", "vamps_data", "facts_data"
+]
+_Rate = Annotated[float, Field(gt=0, lt=1)]
+_KINDS: dict[str, set[Kind]] = {
+    "captions": {"caption"},
+    "solutions": {"step"},
+    "problems": {"step", "ei", "rp"},
+    "generate": {"step", "ei", "rp"},
+}
+
+
+class Generation(Settings):
+    count: int = Field(gt=0)
+    seed: int = 0
+    families: tuple[str, ...] | None = None
+    languages: tuple[str, ...] = ("zh", "en")
+
+
+class Source(Settings):
+    """Exactly one of the first four says what it is."""
+
+    captions: str | None = None
+    solutions: str | None = None
+    problems: str | None = None
+    generate: Generation | None = None
+    images: str | None = None
+    versions: tuple[Version, ...] = Field(("perception",), min_length=1)
+    limit: int | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if sum(getattr(self, layout) is not None for layout in _KINDS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(_KINDS)}")
+        return self
+
+    @property
+    def layout(self) -> str:
+        return next(layout for layout in _KINDS if getattr(self, layout) is not None)
+
+    @property
+    def name(self) -> str:
+        if self.generate:
+            return f"{self.generate.count:,} generated problems, seed {self.generate.seed}"
+        return str(getattr(self, self.layout))
+
+
+class Limits(Settings):
+    max_side: int = Field(4096, gt=0)
+    min_side: int = Field(28, gt=0)
+    max_characters: int = Field(6000, gt=0)
+
+
+class Lora(Settings):
+    rank: int = Field(16, gt=0)
+    alpha: float = Field(32, gt=0)
+    dropout: float = Field(0.0, ge=0, lt=1)
+
+
+class Stage(Settings):
+    name: str = Field(pattern=r"^[A-Za-z][\w-]*$")
+    data: tuple[Source, ...] = Field(min_length=1)
+    mix: dict[Kind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
+    """An epoch is one pass over the first kind."""
+    train: dict[Part, _Rate] = Field(min_length=1)
+    """Peak learning rates. A part that is not named is frozen."""
+    lora: Lora | None = None
+    epochs: float = Field(1, gt=0, allow_inf_nan=False)
+    batch_size: int = Field(4, gt=0)
+    accumulate: int = Field(1, gt=0)
+    warmup: float = Field(0.03, ge=0, lt=1)
+    cache_encoder: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = [_KINDS[source.layout] for source in self.data]
+        if lacking := self.mix.keys() - set().union(*given):
+            raise ValueError(f"mix asks for {min(lacking)} samples, which no source gives")
+        for source, kinds in zip(self.data, given, strict=True):
+            if not kinds & self.mix.keys():
+                raise ValueError(f"mix uses nothing from {source.name}. Add {min(kinds)} to it")
+        if self.lora and "language" not in self.train:
+            raise ValueError("lora adapts the language model, so train needs a language rate")
+        if self.cache_encoder and "vision" in self.train:
+            raise ValueError("cache_encoder needs a frozen encoder. Remove it, or train.vision")
+        return self
+
+
+class Recipe(ImageOptions):
+    format: Literal[1] = 1
+    model: str
+    revision: str | None = None
+    output: str
+    stages: tuple[Stage, ...] = Field(min_length=1)
+    image_longest_edge: int | None = Field(None, gt=0)
+    limits: Limits = Limits()
+    splitter: dict[str, Any] | None = None
+    """`engine`, and any of that engine's options."""
+    check_against: dict[BenchmarkData, str] = Field(default_factory=dict)
+    validation_share: float = Field(0.02, ge=0, le=0.5)
+    max_validation_samples: int = Field(512, gt=0)
+    seed: int = Field(0, ge=0, lt=2**32)
+    betas: tuple[_Rate, _Rate] = (0.9, 0.95)
+    weight_decay: float = Field(0.1, ge=0)
+    schedule: Literal["cosine", "linear", "constant_with_warmup"] = "cosine"
+    device: Literal["auto", "cpu"] = "auto"
+    deepspeed: bool = False
+    activation_checkpointing: bool = False
+    attn_implementation: str | None = None
+    workers: int = Field(0, ge=0)
+    save_every: int = Field(500, gt=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len({stage.name.lower() for stage in self.stages}) < len(self.stages):
+            raise ValueError("each stage needs a name of its own")
+        splits = any(source.solutions for stage in self.stages for source in stage.data)
+        if splits and "engine" not in (self.splitter or {}):
+            raise ValueError("solutions need a splitter, such as {engine: 'openai:MODEL'}")
+        return self
+
+
+def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
+    """A file or a shipped recipe's name, with `key.key=value` changes."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    path = Path(name).expanduser()
+    if not path.is_file():
+        if name not in shipped:
+            raise UserError(
+                f"There is no recipe {name}.{suggestion(name, shipped)} "
+                f"Name a YAML file, or one of {', '.join(shipped)}."
+            )
+        path = shipped[name]
+    values = _yaml(read_text(path), name)
+    if not isinstance(values, dict):
+        raise UserError(f"{name} must hold `key: value` lines. Start from {shipped['cpu']}.")
+    if isinstance(values.get("format"), int) and values["format"] > FORMAT:
+        raise UserError(f"{name} was written for a later release. Upgrade lm-eval-mathflow.")
+    for change in changes:
+        _apply(values, change)
+    try:
+        return Recipe.model_validate(values)
+    except ValidationError as error:
+        faults = "".join(f"\n  {fault}" for fault in _faults(error))
+        raise UserError(f"Cannot use the recipe {name}:{faults}") from None
+
+
+def _yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UserError(f"{name} is not valid YAML: {error}") from error
+
+
+def _apply(values: dict[str, Any], change: str) -> None:
+    path, equals, text = change.partition("=")
+    if not equals:
+        raise UserError(f"--set {change} needs a value: write KEY=VALUE.")
+    *parents, last = path.split(".")
+    place: Any = values
+    try:
+        for key in parents:
+            place = place[int(key)] if isinstance(place, list) else place.setdefault(key, {})
+        place[int(last) if isinstance(place, list) else last] = _yaml(text, f"--set {change}")
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        if isinstance(error, UserError):
+            raise
+        raise UserError(
+            f"--set {path}: the recipe has no such place. Lists are numbered from 0, as in "
+            "stages.0.epochs=2."
+        ) from None
+
+
+def _faults(error: ValidationError) -> Iterator[str]:
+    models: list[type[BaseModel]] = [Recipe, Stage, Source, Generation, Limits, Lora]
+    known = {*get_args(Part), *(name for model in models for name in model.model_fields)}
+    faults: Sequence[Mapping[str, Any]] = error.errors()
+    for fault in faults:
+        # A list whose only entry is faulty is also reported as too short.
+        if fault["type"] == "too_short" and fault["input"]:
+            continue
+        place = ".".join(str(key) for key in fault["loc"] if key != "[key]")
+        message = fault["msg"].removeprefix("Value error, ") + "."
+        if fault["type"] == "extra_forbidden":
+            message = f"unknown key.{suggestion(str(fault['loc'][-1]), known)}"
+        yield f"{place}: {message}" if place else message

@@ -1,0 +1,58 @@
+"""Load the model that a stage starts from."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+
+from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
+from mathflow_models.engines.hf_prompts import set_image_options
+from mathflow_models.errors import UserError
+from training.loop import in_bfloat16
+from training.parts import check_family
+from training.recipe import Recipe
+
+
+class StartingModel:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        folder = Path(recipe.model.removeprefix("hf:")).expanduser()
+        self.local = folder.is_dir()
+        self.place = str(folder) if self.local else recipe.model.removeprefix("hf:")
+        self.name = folder.resolve().name if self.local else self.place
+        self.revision = (
+            folder_fingerprint(folder) if self.local else hub_commit(self.place, recipe.revision)
+        )
+        self._source = {"revision": recipe.revision or "main"}
+        self.config = AutoConfig.from_pretrained(self.place, **self._source)
+        for stage in recipe.stages:
+            check_family(self.config, recipe.model, stage)
+
+    def outline(self) -> Any:
+        """The model without its weights."""
+        with torch.device("meta"):
+            return AutoModelForImageTextToText.from_config(self.config)
+
+    def network(self, trained: Path | None, *, adapters_only: bool) -> Any:
+        recipe = self._recipe
+        # Small updates vanish in bfloat16 weights. DeepSpeed and LoRA keep theirs in float32.
+        halve = in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
+        return AutoModelForImageTextToText.from_pretrained(
+            trained or self.place,
+            dtype=torch.bfloat16 if halve else torch.float32,
+            attn_implementation=recipe.attn_implementation,
+            **({} if trained else self._source),
+        )
+
+    def processor(self) -> Any:
+        """With the recipe's image settings, which are saved with it and so apply at inference."""
+        recipe = self._recipe
+        processor = AutoProcessor.from_pretrained(self.place, **self._source)
+        set_image_options(processor, recipe.model, recipe)
+        if recipe.image_longest_edge:
+            images = processor.image_processor
+            if not hasattr(images, "do_image_splitting"):
+                raise UserError("image_longest_edge is for SmolVLM. For Qwen, use max_pixels.")
+            images.size = type(images.size)(longest_edge=recipe.image_longest_edge)
+        return processor
