@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from lm_eval_tasks.commands.report import report
 from mathflow_models.errors import UserError
 
 _MODEL_ARGUMENTS = (
@@ -22,6 +23,7 @@ _SHORT_PROMPTS = """\
 multi_choice: Which option is right? Reply with its letter only.
 free_form: Reply with the final value only.
 """
+_RESULTS = "SmolVLM*/results_*.json"
 _CAUTION = (
     "These tiny models score near chance, and the problems are generated samples, not FlowVerse. "
     "The run shows the machinery; docs/models.md suggests models for real use."
@@ -31,7 +33,7 @@ _CAUTION = (
 def demo(
     out: Annotated[Path, typer.Option(help="Where the results and samples go.")] = Path("runs"),
 ) -> None:
-    """Run two tiny models through the pipeline on sample problems."""
+    """Run two tiny models through the pipeline on sample problems, and write a report."""
     prompts = out / "demo-prompts.yaml"
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -45,6 +47,11 @@ def demo(
         *("--limit", "2", "--output_path", str(out), "--log_samples"),
     ]
     print(f"{_CAUTION}\n\n$ {shlex.join(['lm_eval', *arguments])}\n", flush=True)
+    earlier = set(out.rglob(_RESULTS))
     if status := subprocess.call([sys.executable, "-m", "lm_eval", *arguments]):
         raise typer.Exit(status)
-    print(f"{_CAUTION}\nEvery description, prompt, reply and verdict is logged under {out}/.")
+    [results] = set(out.rglob(_RESULTS)) - earlier
+    page = out / "demo-report.html"
+    print(f"\n$ {shlex.join(['mathflow', 'report', str(results), '--out', str(page)])}\n")
+    report([results], out=[page])
+    print(f"\n{_CAUTION}\nOpen {page} to read every description, prompt, reply and verdict.")

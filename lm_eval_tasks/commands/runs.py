@@ -13,6 +13,7 @@ from mathflow_models.errors import UserError
 if TYPE_CHECKING:
     from lm_eval_tasks.runs.files import Run
 
+RUN_HELP = "A results file, a folder that holds one, or a pack."
 _Out = Annotated[Path | None, typer.Option(help="A new folder for the run.")]
 
 
@@ -22,7 +23,7 @@ class Protocol(StrEnum):
 
 
 def rescore(
-    run: Annotated[Path, typer.Argument(help="A results file, or a folder that holds one.")],
+    run: Annotated[Path, typer.Argument(help=RUN_HELP)],
     more: MoreMetadata = None,
     metadata: Metadata = None,
     judge: JudgeOption = None,
@@ -35,8 +36,9 @@ def rescore(
     changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha)
     source = files.find_results(run)
     # Beside what the user named, never inside it, which would leave that folder with two runs.
-    named = (run if run.is_dir() else source.parent).resolve()
-    folder = _new_folder(out, named.with_name(f"{named.name}-rescored"))
+    named = (source.parent if run == source else run).resolve()
+    name = named.name if named.is_dir() else named.stem
+    folder = _new_folder(out, named.with_name(f"{name}-rescored"))
     rescored = rescoring.rescore(files.read_run(source), changes)
     rescored.results["rescored_from"] = source.name
     _save(rescored, folder)

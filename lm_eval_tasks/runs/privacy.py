@@ -1,0 +1,54 @@
+"""Take keys and local paths out of what a run says about itself, before it goes to other people."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from lm_eval.utils import simple_parse_args_string
+
+# Our own options refuse keys, but stock backends take them in `--model_args`.
+_SECRET = re.compile(r"(?i)(?:^|[_-])(?:api_?key|key|token|secret|password|auth\w*|headers?)$")
+_URL = re.compile(r"(?i)\b([a-z][a-z0-9+]{1,9}://)(?:[^\s/]*@)?([^\s?#|]*)[^\s|]*")
+_ROOT = r"(?:~\w*/|\.{0,2}/|\.{1,2}\\|[A-Za-z]:[/\\]|\\\\)"
+# `owner/name` is a Hub id; with more folders, or the ending of a file, it is a path.
+_RELATIVE = r"[^\s/:]+/(?:\S+/\S*|\S+\.(?:ya?ml|jsonl?|csv|parquet|zip|tar|t?gz))$"
+_WHOLE_PATH = re.compile(rf"(\w{{2,}}:)?(?={_ROOT}|{_RELATIVE})(.*)")
+_FOLDERS = re.compile(rf"(?<![^\s'\"(\[=,]){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+")
+
+
+def public_results(results: Mapping[str, Any]) -> dict[str, Any]:
+    """A results file's content without secrets, and with each path cut to its last name."""
+    # One describes the machine, and the other is the model's path in another spelling.
+    left_out = ("pretty_env_info", "model_name_sanitized")
+    return dict(_public({key: value for key, value in results.items() if key not in left_out}))
+
+
+def public_errors(value: Any) -> Any:
+    """A dumped record whose error messages are fit to share. What models said stays as it is."""
+    if isinstance(value, list):
+        return [public_errors(entry) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _public_text(v) if key == "error" and isinstance(v, str) else public_errors(v)
+        for key, v in value.items()
+    }
+
+
+def _public_text(text: str) -> str:
+    """Without folders, or the credentials and queries of URLs."""
+    return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
+
+
+def _public(value: Any, key: str = "") -> Any:
+    if isinstance(value, str) and key == "model_args":
+        value = simple_parse_args_string(value)
+    if isinstance(value, dict):
+        return {k: _public(v, k) for k, v in value.items() if not _SECRET.search(k)}
+    if isinstance(value, list):
+        return [_public(entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    if "://" not in value and (path := _WHOLE_PATH.fullmatch(value)):
+        return (path[1] or "") + re.split(r"[/\\]", path[2].rstrip("/\\"))[-1]
+    return _public_text(value)

@@ -1,0 +1,169 @@
+// One problem: what was asked, what was seen, and each reply with its verdict.
+
+const STATUSES = {
+  correct: ["✓", "Correct"],
+  wrong: ["✗", "Wrong"],
+  no_answer: ["–", "No answer"],
+  undecided: ["?", "Undecided"],
+  unscored: ["!", "Unscored"],
+};
+const JUDGEMENTS = {
+  answer: "The judge's verdict",
+  error: "Kind of error",
+  category: "Approach",
+  steps: "Steps found",
+  step_marks: "Marks for the steps",
+};
+
+const heading = (text) => element("h4", {}, text);
+const note = (...text) => element("p", { class: "note" }, text);
+const caveat = (text) => element("span", { class: "caveat" }, text);
+const failure = (text) => text && element("p", { class: "failure" }, `Failed: ${text}`);
+const quote = (...content) => element("div", { class: "quote" }, content);
+
+function mark(status, { spelt } = {}) {
+  const [sign, name] = STATUSES[status];
+  const label = spelt ? {} : { role: "img", "aria-label": name, title: name };
+  return element("span", { class: `status ${status}`, ...label }, spelt ? `${sign} ${name}` : sign);
+}
+
+// Its content is built at the first opening, which keeps stepping through problems quick.
+function fold(summary, content, attributes = {}) {
+  const body = element("div", {});
+  const fill = () => body.hasChildNodes() || body.append(...element("div", {}, content()).childNodes);
+  if (attributes.open) fill();
+  return element("details", { ...attributes, toggle: fill }, element("summary", {}, summary), body);
+}
+
+function picture(hash, label) {
+  const stored = document.getElementById(`image-${hash}`);
+  const zoom = ({ currentTarget: button }) => {
+    button.ariaPressed = button.ariaPressed !== "true";
+  };
+  const image = stored
+    ? element(
+        "button",
+        { click: zoom, "aria-pressed": "false", title: "Enlarge" },
+        element("img", { src: `data:image/webp;base64,${stored.textContent}`, alt: label || "Diagram" }),
+      )
+    : element("div", { class: "missing" }, `Image missing (${hash.slice(0, 8)})`);
+  return element("figure", {}, image, label && element("figcaption", {}, label));
+}
+
+function statement(item, seen, perception) {
+  const options = item.choices.map((choice, index) => {
+    const gold = item.gold_indices?.includes(index);
+    const label = item.labels === "numbers" ? index + 1 : String.fromCharCode(65 + index);
+    const parts = [element("b", {}, `${label}.`), value(choice), gold && mark("correct")];
+    return element("div", { class: gold && "gold" }, parts);
+  });
+  const words = element(
+    "div",
+    {},
+    heading("Question"),
+    item.question ? prose(item.question) : note("The question is in the image."),
+    element("div", { class: "options", dir: direction(item.question) }, options),
+    !perception && !item.gold_indices && [heading("Reference answer"), value(item.gold)],
+    item.solution && fold("Reference solution", () => prose(item.solution)),
+    seen && [
+      description("EI: the given values, as perception read them", seen.ei, seen.ei_calls),
+      description("RP: the properties that perception derived", seen.rp, seen.rp_calls),
+      failure(seen.error),
+    ],
+  );
+  const pictures = item.images.map((hash, index) => picture(hash, item.image_labels[index]));
+  return element("div", { class: "statement" }, words, element("div", { class: "pictures" }, pictures));
+}
+
+function description(title, text, calls) {
+  const cut = calls.some((call) => call.reply.finish_reason === "length");
+  return text !== undefined && [element("h4", {}, title, " ", cut && caveat("truncated")), prose(text)];
+}
+
+function reply({ text, reasoning, error }) {
+  // The protocol's JSON doubles its backslashes, which no typesetter should read.
+  const start = text.search(/<<(?:TOOL|FINAL)>>/);
+  const [words, json] = start < 0 ? [text, ""] : [text.slice(0, start), text.slice(start)];
+  return [
+    reasoning && fold("Reasoning", () => prose(reasoning)),
+    words.trim() && prose(words),
+    json && plain(json),
+    failure(error) || (!text.trim() && note("The reply is empty.")),
+  ];
+}
+
+function conversation(tool) {
+  const turns = tool.turns.map((turn, index) => [
+    heading(`Message ${index + 1}`),
+    reply(turn.reply),
+    (turn.result || turn.feedback || turn.screenshot) &&
+      quote(
+        element("h4", {}, turn.kind === "tool" ? "Tool " : "Reminder ", turn.error_code && caveat(turn.error_code)),
+        plain(turn.result || turn.feedback || ""),
+        turn.screenshot && picture(turn.screenshot, "Screenshot"),
+        turn.description && description("As described", turn.description.reply.text, [turn.description]),
+      ),
+  ]);
+  return [turns, tool.error && note(`The conversation ended with ${tool.error}.`)];
+}
+
+function verdict(title, { status, extracted, reason, rule }) {
+  return quote(
+    element("h4", {}, title, " ", mark(status, { spelt: true })),
+    extracted && element("div", { class: "options" }, element("div", {}, element("b", {}, "Answer taken"), value(extracted))),
+    note(reason, " ", element("code", {}, rule)),
+  );
+}
+
+function judgement([kind, { answer, error, replies }]) {
+  const shown = (said) => (Array.isArray(said) ? said.join(" | ") : said);
+  const lines = Object.entries(answer ?? {}).map(([name, said]) => `${name}: ${shown(said)}`);
+  return quote(
+    heading(`${JUDGEMENTS[kind] ?? kind} (model-labelled)`),
+    prose(lines.join("\n")),
+    failure(error),
+    error && fold("What the judge said", () => replies.map(reply)),
+  );
+}
+
+function facts(found) {
+  const lists = { Matched: found.matched, Missed: found.missed, Extra: found.extra };
+  return quote(Object.entries(lists).map(([name, list]) => [heading(name), plain(list.join("\n") || "none")]));
+}
+
+function messages(prompt) {
+  const part = ({ text }) => plain(text ?? "[image]");
+  return prompt.map(({ role, content }) => quote(heading(role), content.map(part)));
+}
+
+function attemptTitle({ step }, count, perception) {
+  if (perception) return step ? "RP" : "EI";
+  return step ? `With hint ${step}` : count > 1 ? "Without a hint" : "Reply";
+}
+
+function attemptOf(attempt, index, count, perception) {
+  const summary = [
+    element("b", {}, attemptTitle(attempt, count, perception)),
+    mark(attempt.verdict.status, { spelt: true }),
+    attempt.hint_states_answer && caveat("the hint states the answer"),
+    attempt.reply.finish_reason === "length" && caveat("truncated"),
+  ];
+  const content = () => [
+    !perception && attempt.hint && [heading("Hint"), prose(attempt.hint), heading("Reply")],
+    attempt.tool?.turns.length ? conversation(attempt.tool) : reply(attempt.reply),
+    verdict("Verdict", attempt.verdict),
+    attempt.rule_verdict && verdict("The rules had said", attempt.rule_verdict),
+    Object.entries(attempt.judgements).map(judgement),
+    attempt.facts && facts(attempt.facts),
+    attempt.prompt.length > 0 && fold("The prompt as sent", () => messages(attempt.prompt)),
+  ];
+  return fold(summary, content, { class: "attempt", open: index === 0 });
+}
+
+function problem({ item, perception: seen, attempts }, perception) {
+  return [
+    statement(item, seen, perception),
+    heading("Replies"),
+    attempts.map((attempt, index) => attemptOf(attempt, index, attempts.length, perception)),
+  ];
+}

@@ -1,0 +1,112 @@
+"""Each run against the first, problem by problem."""
+
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.runs.report.caveats import caveats
+from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
+from lm_eval_tasks.runs.report.names import BENCHMARKS, HEADLINE, scope_name
+from lm_eval_tasks.runs.report.origins import task_differences
+from lm_eval_tasks.runs.report.scores import ablation_table
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
+
+_LONGEST_ANSWER = 60
+
+
+class Comparison:
+    """Run B against run A, on the problems that both have."""
+
+    def __init__(self, a: ScoredRun, b: ScoredRun) -> None:
+        self.a, self.b = a, b
+        self.name = f"A: {a.name}, B: {b.name}"
+        shared = [name for name in a.tasks if name in b.tasks]
+        self.pairs = {name: pairs(a.tasks[name], b.tasks[name]) for name in shared}
+        self._unlike = {name for name in shared if any(task_differences(a, b, name))}
+        both = {problem for task in self.pairs.values() for pair in task for problem in pair}
+        self.scopes = [
+            (scope.only(both), b.scopes[name].only(both))
+            for name, scope in a.scopes.items()
+            if name in b.scopes and all(self.pairs[task.name] for task in scope.tasks)
+        ]
+
+    def flips(self, task: str) -> Iterator[tuple[Problem, Problem]]:
+        return ((a, b) for a, b in self.pairs[task] if a.scores.get("acc") != b.scores.get("acc"))
+
+    def rows(self) -> Iterator[Row]:
+        for before, after in self.scopes:
+            for metric, title in HEADLINE.items():
+                if not (gain := after.gain_over(before, metric)):
+                    continue
+                cells = {
+                    ("", "Problems"): gain.problems,
+                    ("", "A"): before.mean(metric),
+                    ("", "B"): after.mean(metric),
+                    ("", "B − A"): gain,
+                    **flip_cells("", gain),
+                }
+                said = self._caveats(before, after, cot_e=metric == "cot_e")
+                yield Row(self.name, [scope_name(before), title], cells, said)
+
+    def findings(self) -> Iterator[Finding]:
+        inner = {task.name for scope, _ in self.scopes if scope.tasks[1:] for task in scope.tasks}
+        for before, after in self.scopes:
+            if before.name not in inner and (gain := after.gain_over(before, "acc")):
+                text = sentence("Going from A to B", gain)
+                said = self._caveats(before, after)
+                yield Finding(self.name, scope_name(before), text, gain, said)
+
+    def flip_rows(self) -> Iterator[Row]:
+        for before, after in (pair for pair in self.scopes if pair[0].name in self.pairs):
+            said = self._caveats(before, after)
+            for a, b in self.flips(before.name):
+                cells: dict[Column, Cell] = {
+                    ("", "B"): "gained" if b.scores["acc"] else "lost",
+                    ("", "Gold"): _clipped(b.record.item.gold),
+                    ("", "A said"): _answer(a),
+                    ("", "B said"): _answer(b),
+                }
+                yield Row(self.name, [scope_name(before), b.record.id], cells, said)
+
+    def _caveats(self, before: Scope, after: Scope, *, cot_e: bool = False) -> list[str]:
+        first, second = caveats([before], cot_e=cot_e), caveats([after], cot_e=cot_e)
+        # A count is one run's own, even if the other has as many.
+        both = [caveat for caveat in first if caveat in second and not caveat[0].isdigit()]
+        sides = (("A", first), ("B", second))
+        own = [f"{side}: {caveat}" for side, said in sides for caveat in said if caveat not in both]
+        unlike = any(task.name in self._unlike for task in before.tasks)
+        return both + own + ["not like for like"] * unlike
+
+
+def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
+    comparisons = [Comparison(runs[0], run) for run in runs[1:]]
+    differences = Table(
+        "differences",
+        "Paired differences",
+        ["Task", "Metric"],
+        [row for comparison in comparisons for row in comparison.rows()],
+        "On the problems that both runs have. McNemar's test is exact, and takes the versions of "
+        "a problem as one trial.",
+    )
+    flipped = Table(
+        "flips",
+        "Problems that flipped",
+        ["Task", "Problem"],
+        [row for comparison in comparisons for row in comparison.flip_rows()],
+        "Answers without a hint.",
+        flips,
+    )
+    tables = [*(ablation_table(runs, name) for name in BENCHMARKS), differences, flipped]
+    findings = [finding for comparison in comparisons for finding in comparison.findings()]
+    return Section("comparison", "Comparison", tables, findings)
+
+
+def _answer(problem: Problem) -> str:
+    attempt = problem.record.attempts[0]
+    said = _clipped((attempt.verdict and attempt.verdict.extracted) or "")
+    if attempt.status in ("correct", "wrong") and said:
+        return said
+    return f"{said} ({str(attempt.status).replace('_', ' ')})"
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]}…"

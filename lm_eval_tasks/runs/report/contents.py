@@ -1,0 +1,59 @@
+"""Which sections a report and a comparison have."""
+
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.runs.report import caveats
+from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
+from lm_eval_tasks.runs.report.document import Document
+from lm_eval_tasks.runs.report.flowverse import diagnosis_section
+from lm_eval_tasks.runs.report.origins import differences, origin_section
+from lm_eval_tasks.runs.report.replies import reply_section
+from lm_eval_tasks.runs.report.scores import breakdown_section, score_section
+from lm_eval_tasks.runs.report.vamps import vamps_section
+from lm_eval_tasks.runs.scored import ScoredRun
+from mathflow_models.errors import UserError
+
+_FLIPS = 20
+
+
+def report_of(runs: Sequence[ScoredRun]) -> Document:
+    sections = [
+        score_section(runs),
+        diagnosis_section(runs),
+        vamps_section(runs),
+        comparison_section(runs, _FLIPS),
+        breakdown_section(runs),
+        reply_section(runs),
+        origin_section(runs),
+    ]
+    return Document("Evaluation report", _names(runs), list(_warnings(runs)), sections)
+
+
+def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:
+    first, warnings = runs[0], list(_warnings(runs))
+    for run in runs[1:]:
+        if not Comparison(first, run).scopes:
+            raise UserError(
+                f"{first.name} and {run.name} have no problem of any task in common, so nothing "
+                "can be paired. `mathflow report` shows such runs side by side."
+            )
+        if unpaired := sorted(first.tasks.keys() ^ run.tasks.keys()):
+            names = f"{first.name} and {run.name}"
+            warnings.append(f"Not paired: only one of {names} has {', '.join(unpaired)}.")
+    sections = [comparison_section(runs, flips), origin_section(runs)]
+    return Document("Comparison of runs", _names(runs), warnings, sections)
+
+
+def _names(runs: Sequence[ScoredRun]) -> str:
+    return ", ".join(run.name for run in runs)
+
+
+def _warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
+    yield from caveats.warnings(runs)
+    # Runs that share a task stand in one table, even if the first run lacks that task.
+    for number, run in enumerate(runs):
+        seen: set[str] = set()
+        for earlier in runs[:number]:
+            if (shared := earlier.tasks.keys() & run.tasks.keys()) - seen:
+                yield from differences(earlier, run)
+            seen |= shared

@@ -1,0 +1,146 @@
+"""What a report says, in no particular format. All of its text is untrusted."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TypeVar
+
+from lm_eval_tasks.runs.intervals import Difference, Estimate
+
+SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
+READING = (
+    "Scores are percentages and differences are percentage points, each with a 95% interval "
+    "clustered by problem. Unscored and undecided replies earn 0 and stay in the denominator."
+)
+
+Column = tuple[str, str]
+"""A heading that neighbours may share, or nothing, and the column's own."""
+Cell = str | int | float | Estimate | None
+"""An int is a count, and a float is a p-value."""
+
+# Control codes could drive a terminal, and direction overrides could reorder the figures nearby.
+_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+
+
+@dataclass(frozen=True)
+class Row:
+    run: str
+    labels: Sequence[str]
+    cells: Mapping[Column, Cell]
+    caveats: Sequence[str]
+    """What must stand beside these figures wherever they appear."""
+
+    @property
+    def empty(self) -> bool:
+        return all(cell is None for cell in self.cells.values())
+
+
+@dataclass
+class Table:
+    key: str
+    title: str
+    labels: Sequence[str]
+    rows: Sequence[Row]
+    note: str = ""
+    most: int | None = None
+    """How many rows to show in formats that people read. CSV has them all."""
+    columns: list[Column] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.rows = [row for row in self.rows if not row.empty]
+        filled = {name for row in self.rows for name, v in row.cells.items() if v is not None}
+        names = [n for n in dict.fromkeys(n for row in self.rows for n in row.cells) if n in filled]
+        headings = [heading for heading, _ in names]
+        self.columns = sorted(names, key=lambda name: headings.index(name[0]))
+        if len(self.shown) < len(self.rows):
+            self.note += f" These are the first {self.most} of {len(self.rows):,}; CSV has all."
+
+    @property
+    def shown(self) -> Sequence[Row]:
+        return self.rows[: self.most]
+
+    @property
+    def headings(self) -> list[tuple[str, int]]:
+        """Each shared heading with its number of columns; nothing if there are none."""
+        spans = [(name, len(list(run))) for name, run in groupby(c[0] for c in self.columns)]
+        return spans if any(name for name, _ in spans) else []
+
+    def is_text(self, column: Column) -> bool:
+        return any(isinstance(row.cells.get(column), str) for row in self.shown)
+
+
+@dataclass(frozen=True)
+class Finding:
+    run: str
+    topic: str
+    sentence: str
+    difference: Difference
+    caveats: Sequence[str]
+
+
+@dataclass
+class Section:
+    key: str
+    title: str
+    tables: Sequence[Table]
+    findings: Sequence[Finding] = ()
+
+    def __post_init__(self) -> None:
+        self.tables = [table for table in self.tables if table.rows]
+
+
+@dataclass
+class Document:
+    title: str
+    subject: str
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section.tables]
+
+
+_Said = TypeVar("_Said", Row, Finding)
+
+
+def by_run(entries: Iterable[_Said]) -> Iterator[tuple[str, list[str], list[_Said]]]:
+    """Each run, the caveats that all of its entries have, and those entries."""
+    for run, grouped in groupby(entries, key=lambda entry: entry.run):
+        own = list(grouped)
+        yield run, shared_caveats(own), own
+
+
+def shared_caveats(entries: Sequence[_Said]) -> list[str]:
+    return [c for c in entries[0].caveats if all(c in entry.caveats for entry in entries)]
+
+
+def one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text).strip()
+
+
+def column_name(column: Column) -> str:
+    return ": ".join(filter(None, column))
+
+
+def points(fraction: float, *, signed: bool = False) -> str:
+    sign = "+" if signed and round(100 * fraction, 1) else ""
+    return f"{100 * fraction:{sign}z.1f}".replace("-", "−")
+
+
+def figure(cell: Cell) -> str:
+    """A cell's text, without its interval."""
+    match cell:
+        case None:
+            return "–"
+        case Estimate():
+            return points(cell.value, signed=isinstance(cell, Difference))
+        case int():
+            return f"{cell:,}"
+        case float():
+            return "<0.001" if cell < 0.001 else f"{cell:.3f}"
+    return one_line(cell)
+
+
+def interval(cell: Cell) -> str:
+    return f"[{points(cell.low)}, {points(cell.high)}]" if isinstance(cell, Estimate) else ""

@@ -1,0 +1,124 @@
+"""FlowVerse's diagnosis: what each kind of information is worth, and what hints add."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from lm_eval_tasks.flowverse import cot
+from lm_eval_tasks.runs.report.caveats import caveats, scored_row
+from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
+from lm_eval_tasks.runs.report.names import scope_name, variant_name
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+
+_LAST_STEP = 8
+
+
+class _Contrast(NamedTuple):
+    topic: str
+    before: str
+    after: str
+    change: str
+
+
+_CONTRASTS = (
+    _Contrast("DI", "text_limited", "text_centric", "Describing the figure in words (DI)"),
+    _Contrast("RP", "vision_dense", "text_limited", "Stating the derived properties (RP)"),
+    _Contrast("The image", "text_plus", "text_centric", "Adding the image to the full text"),
+    _Contrast(
+        "Reading EI",
+        "text_limited",
+        "vision_centric",
+        "Having to read the given values (EI) from the diagram",
+    ),
+    _Contrast(
+        "Reading RP",
+        "vision_centric",
+        "vision_primary",
+        "Having to read the derived properties (RP) from the diagram too",
+    ),
+)
+
+
+def diagnosis_section(runs: Sequence[ScoredRun]) -> Section:
+    measured = [entry for run in runs for entry in _contrasts(run)]
+    note = "Each problem is paired with itself. Gained and lost count the answers that flipped."
+    rows = [row for row, _ in measured]
+    tables = [
+        Table("diagnosis", "What each version changes", ["Effect of", "Versions"], rows, note),
+        Table(
+            "hint-steps",
+            "Accuracy by hint step",
+            ["Task"],
+            [_by_step(run, scope) for run in runs for scope in _hinted(run)],
+            "A column counts only the problems asked with that step, so later columns have fewer.",
+        ),
+        Table(
+            "hints-that-answer",
+            "CoT-E without hints that state the answer",
+            ["Task"],
+            [_without_answers(run, scope) for run in runs for scope in _hinted(run)],
+            "A problem with no other hint counts by its unhinted answer. With one sampled step, it "
+            "is left out instead, so the two CoT-E columns cover different problems.",
+        ),
+    ]
+    return Section("diagnosis", "FlowVerse diagnosis", tables, [found for _, found in measured])
+
+
+def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
+    for topic, first, second, change in _CONTRASTS:
+        before, after = (run.scopes.get(f"flowverse_{name}") for name in (first, second))
+        if not (before and after and (gain := after.gain_over(before, "acc"))):
+            continue
+        text = sentence(change, gain)
+        tags = (problem.record.item.tags for problem in before.problems)
+        if reworded := sum(bool(tag.get("differs_from_text_centric")) for tag in tags):
+            text += f" Text Plus also rewords {reworded:,} of them, which blurs this comparison."
+        cells = {
+            ("Acc", "Change"): gain,
+            **flip_cells("Acc", gain),
+            ("CoT-E", "Change"): after.gain_over(before, "cot_e"),
+        }
+        labels = [topic, f"{variant_name(after)} − {variant_name(before)}"]
+        finding = Finding(run.name, topic, text, gain, caveats([before, after]))
+        yield scored_row(run.name, labels, cells, [before, after]), finding
+
+
+def _hinted(run: ScoredRun) -> list[Scope]:
+    scopes = (scope for scope in run.scopes.values() if scope.benchmark == "flowverse")
+    return [s for s in scopes if any(len(p.record.attempts) > 1 for p in s.problems)]
+
+
+def _by_step(run: ScoredRun, scope: Scope) -> Row:
+    def answers(step: int, problem: Problem) -> list[bool]:
+        return [a.correct for a in problem.record.attempts if min(a.step, _LAST_STEP) == step]
+
+    cells: dict[Column, Cell] = {("", "No hint"): scope.mean("acc")}
+    for step in range(1, _LAST_STEP + 1):
+        cells["", f"Step {step}{'+' * (step == _LAST_STEP)}"] = scope.share(partial(answers, step))
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _without_answers(run: ScoredRun, scope: Scope) -> Row:
+    options = scope.tasks[0].origin["options"]
+
+    def cot_e(problem: Problem) -> float | None:
+        unhinted, *hinted = problem.record.attempts
+        kept = [attempt.correct for attempt in hinted if not attempt.hint_states_answer]
+        # The problem's other hints were not asked, so nothing says how they would have gone.
+        if options["cot_steps"] == "sample" and not kept and problem.record.item.steps > 1:
+            return None
+        script = options["cot_protocol"] == "script"
+        alpha = cot.script_alpha(len(kept)) if script else options["cot_alpha"]
+        return cot.cot_e(float(unhinted.correct), kept, alpha)
+
+    cells: dict[Column, Cell] = {
+        ("", "Hints that state the answer"): scope.share(
+            lambda problem: (attempt.hint_states_answer for attempt in problem.record.attempts[1:])
+        ),
+        ("", "CoT-E"): scope.mean("cot_e"),
+        ("", "CoT-E without them"): scope.mean(cot_e),
+        ("", "Problems left out"): len({p.cluster for p in scope.problems if cot_e(p) is None})
+        or None,
+    }
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])

@@ -1,0 +1,58 @@
+"""A document as GitHub's Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from lm_eval_tasks.runs.report.document import (
+    READING,
+    SIGNATURE,
+    Document,
+    Table,
+    column_name,
+    figure,
+    interval,
+    one_line,
+)
+
+# Besides markup: what would become a link, a mention, an emoji or, at a line's start, a list.
+_SPECIAL = re.compile(r"[\\`*_\[\]<>|$&#~@]|:(?=\S)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= )")
+
+
+def markdown(document: Document) -> str:
+    blocks = [f"<!-- {SIGNATURE} -->", f"# {_text(document.title)}", _text(document.subject)]
+    blocks += [f"> {_text(warning)}" for warning in document.warnings]
+    blocks.append(READING)
+    for section in document.sections:
+        blocks.append(f"## {section.title}")
+        findings = (
+            f"- **{_text(f.topic)}.** {_text(f.sentence)} *{_text('; '.join([f.run, *f.caveats]))}*"
+            for f in section.findings
+        )
+        blocks.append("\n".join(findings))
+        for table in section.tables:
+            blocks += [f"### {table.title}", "\n".join(_table(table)), _text(table.note)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(table: Table) -> Iterator[str]:
+    noted = any(row.caveats for row in table.shown)
+    names = [_text(column_name(column)) for column in table.columns]
+    yield _line(["Run", *table.labels, *names, *["Caveats"] * noted])
+    sides = ["---" if table.is_text(column) else "--:" for column in table.columns]
+    yield _line(["---"] * (1 + len(table.labels)) + sides + ["---"] * noted)
+    for row in table.shown:
+        cells = (row.cells.get(column) for column in table.columns)
+        figures = [
+            _text(cell) if isinstance(cell, str) else f"{figure(cell)} {interval(cell)}".strip()
+            for cell in cells
+        ]
+        caveats = [_text("; ".join(row.caveats))] * noted
+        yield _line([*map(_text, (row.run, *row.labels)), *figures, *caveats])
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _text(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", one_line(text))

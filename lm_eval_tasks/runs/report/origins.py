@@ -1,0 +1,137 @@
+"""Where each run's scores come from, and what makes two runs unfit to compare."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from lm_eval_tasks.runs.report.document import Row, Section, Table
+from lm_eval_tasks.runs.report.names import ROLES, scope_name
+from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
+
+# They name files or the judge, whose content is compared instead.
+_NAMES_ONLY = ("_data", "_images", "_prompts", "_visualizations", "judge", "judge_attempts")
+
+
+def origin_section(runs: Sequence[ScoredRun]) -> Section:
+    rows = [
+        Row(run.name, [name], {("", "Value"): value}, [])
+        for run in runs
+        for name, value in _facts(run)
+    ]
+    return Section("origin", "Origin", [Table("origin", "Models, data and graders", [""], rows)])
+
+
+def differences(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
+    """What, other than the models, may have moved the scores of the tasks that both have."""
+    shared = [name for name in before.tasks if name in after.tasks]
+    found = defaultdict(list)
+    for name in shared:
+        for difference in task_differences(before, after, name):
+            found[difference].append(name)
+    for difference, names in found.items():
+        where = "" if names == shared else f" in {', '.join(names)}"
+        yield f"Not like for like: {before.name} and {after.name} differ{where}. {difference}"
+
+
+def task_differences(before: ScoredRun, after: ScoredRun, name: str) -> Iterator[str]:
+    old, new = before.tasks[name], after.tasks[name]
+    if old.origin["data"]["fingerprint"] != new.origin["data"]["fingerprint"]:
+        yield _data_difference(old, new)
+    first, second = _conditions(before, old), _conditions(after, new)
+    for what in (what for what in first if what in second and first[what] != second[what]):
+        a, b = first[what], second[what]
+        if isinstance(a, dict) and isinstance(b, dict):
+            keys = [key for key in a | b if a.get(key) != b.get(key)]
+            a, b = ({key: side.get(key) for key in keys} for side in (a, b))
+        yield f"{what}: {_shown(a)} against {_shown(b)}."
+
+
+def _data_difference(old: Task, new: Task) -> str:
+    def content(problem: Problem) -> object:
+        item = problem.record.item
+        return item.question, item.gold, item.choices, item.images
+
+    both = pairs(old, new)
+    sources = (f"{len(t.problems):,} problems of {t.origin['data']['source']}" for t in (old, new))
+    text = f"Data: {' against '.join(sources)}. Differences use the {len(both):,} that share an id"
+    if changed := sum(content(a) != content(b) for a, b in both):
+        return f"{text}, of which {changed:,} have another question, answer or image."
+    return f"{text}."
+
+
+def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
+    origin, judge = task.origin, task.origin["judge"]
+    conditions = {
+        "Prompts": origin["prompt_hash"] or "unknown",
+        "System instruction": run.results.get("system_instruction_sha"),
+        "Task version": origin["task_version"],
+        "Grader": origin.get("grader") or origin.get("fact_reader"),
+        "Judge": judge and judge["spec"],
+        "Options": _options(task),
+        "Decoding asked for": dict(task.decoding),
+        "Plot renderer": origin.get("renderer"),
+    }
+    # These count only where both runs have them.
+    if judge:
+        conditions["Options of the judge"] = _options(task, judge=True)
+        conditions[f"Set-up of the judge {judge['spec']}"] = _settings(judge) | judge["identity"]
+    if wording := run.pipeline.get("perception_prompt_hash"):
+        conditions["Perception prompts"] = wording
+    return conditions
+
+
+def _options(task: Task, *, judge: bool = False) -> dict[str, Any]:
+    options = task.origin["options"].items()
+    chosen = {k: v for k, v in options if not k.endswith(_NAMES_ONLY) or isinstance(v, bool)}
+    return {name: value for name, value in chosen.items() if ("judge" in name) == judge}
+
+
+def _settings(role: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in role.items() if name not in ("spec", "identity")}
+
+
+def _role(role: Mapping[str, Any]) -> str:
+    identity = {k: v for k, v in role["identity"].items() if k not in ("engine", "model")}
+    identity.pop("endpoint", None)
+    details = identity | _settings(role)
+    return f"{role['spec']} ({_shown(details)})" if details else str(role["spec"])
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        # An endpoint may be a private address, and reports get passed around.
+        return ", ".join(
+            "its own endpoint" if name == "endpoint" else f"{name}={_shown(v)}"
+            for name, v in value.items()
+        )
+    return (
+        "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
+    if date := run.results.get("date"):
+        yield "Date", f"{datetime.fromtimestamp(date, UTC):%Y-%m-%d %H:%M} UTC"
+    if not (roles := run.pipeline.get("roles", {})):
+        yield "Model", f"{run.model} ({run.results['config']['model']})"
+    yield from ((f"{ROLES[name]} model", _role(role)) for name, role in roles.items())
+    said: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for scope in run.outer_scopes:
+        for fact in dict.fromkeys(fact for task in scope.tasks for fact in _task_facts(task)):
+            said[fact].append(scope_name(scope))
+    for (name, value), scopes in sorted(said.items(), key=lambda entry: entry[0][0]):
+        everywhere = len(scopes) == len(run.outer_scopes)
+        yield name, value if everywhere else f"{', '.join(scopes)}: {value}"
+
+
+def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
+    origin, data = task.origin, task.origin["data"]
+    yield "Data", f"{data['evaluated']:,} of the {data['problems']:,} problems of {data['source']}"
+    yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data["notes"].items())
+    yield "Judge", _role(origin["judge"]) if origin["judge"] else "none"
+    options = _options(task) | (_options(task, judge=True) if origin["judge"] else {})
+    if options:
+        yield "Options", _shown(options)
+    versions = ("release", "task_version", "prompt_hash", "grader", "fact_reader", "renderer")
+    yield "Versions", _shown({name: origin[name] for name in versions if name in origin})

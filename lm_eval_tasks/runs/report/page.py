@@ -1,0 +1,75 @@
+"""A document and its problem browser as one HTML file that fetches nothing."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+
+import jinja2
+
+from lm_eval_tasks.runs.intervals import Difference, Estimate
+from lm_eval_tasks.runs.report import document as parts
+from lm_eval_tasks.runs.report.document import Document, Finding
+from lm_eval_tasks.runs.report.problems import Browser
+
+_SCRIPTS = ("katex.min.js", "text.js", "problem.js", "browser.js")
+_AXES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
+
+
+def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> Iterator[str]:
+    """`exports` holds the same document in other formats, by file ending."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "figure": parts.figure,
+        "interval": parts.interval,
+        "points": parts.points,
+        "one_line": parts.one_line,
+        "by_run": parts.by_run,
+        "axis": _axis,
+    }
+    environment.tests |= {
+        "estimate": lambda cell: isinstance(cell, Estimate),
+        "clear": lambda cell: isinstance(cell, Difference) and cell.clear,
+    }
+    script = "\n".join(map(_asset, _SCRIPTS))
+    return environment.from_string(_asset("page.html")).generate(
+        document=document,
+        browser=browser,
+        signature=parts.SIGNATURE,
+        reading=parts.READING,
+        licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],
+        style=_with_fonts(_asset("katex.min.css")) + _asset("page.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        exports={ending: _base64(text.encode()) for ending, text in exports.items()},
+    )
+
+
+def _axis(findings: Sequence[Finding]) -> float:
+    """How far to either side of zero the intervals are drawn."""
+    reach = max(max(-finding.difference.low, finding.difference.high) for finding in findings)
+    return next((axis for axis in _AXES if axis >= reach), _AXES[-1])
+
+
+def _with_fonts(style: str) -> str:
+    return re.sub(
+        r"src:url\(fonts/([\w-]+\.woff2)\)[^;}]*",
+        lambda font: f"src:url(data:font/woff2;base64,{_base64(_read('fonts', font[1]))})",
+        style,
+    )
+
+
+def _asset(name: str) -> str:
+    # Browsers hash a script after turning a Windows checkout's line ends into plain ones.
+    return _read("assets", name).decode().replace("\r\n", "\n")
+
+
+def _read(folder: str, name: str) -> bytes:
+    return (files(__package__) / folder / name).read_bytes()
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,0 +1,162 @@
+"""The data behind the problem browser: an index, and blocks that the page opens on demand."""
+
+import base64
+import gzip
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from typing import Any
+
+from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.runs.files import images_of
+from lm_eval_tasks.runs.privacy import public_errors
+from lm_eval_tasks.runs.report.caveats import caveats
+from lm_eval_tasks.runs.report.comparison import Comparison
+from lm_eval_tasks.runs.report.names import scope_name, tag_name
+from lm_eval_tasks.runs.report.reasons import reason
+from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task
+from mathflow_models.errors import UserError
+from mathflow_models.images import Image
+
+# Enough to read the labels of a diagram or a screenshot.
+_IMAGE_SIDE = 960
+_WEBP = {"quality": 60, "method": 2}
+_TAGS = {"subject": "Subject", "language": "Language", "question_type": "Type", "level": "Level"}
+
+
+class Browser:
+    """With `most`, only that many problems of each benchmark can be browsed."""
+
+    def __init__(self, runs: Sequence[ScoredRun], most: int | None = None) -> None:
+        self.runs, self.missing_images = runs, 0
+        # All versions of a problem in all runs share a block, where they compress well together.
+        groups = defaultdict(list)
+        for number, run in enumerate(runs):
+            for task in run.tasks.values():
+                for problem in task.problems:
+                    groups[task.benchmark, problem.cluster].append((number, task, problem))
+        by_benchmark = defaultdict(list)
+        for (benchmark, _), group in groups.items():
+            by_benchmark[benchmark].append(group)
+        self._groups = [group for all_ in by_benchmark.values() for group in all_[:most]]
+        self.shown, self.total = len(self._groups), len(groups)
+
+    def blocks(self) -> Iterator[tuple[str, str]]:
+        """Each block's name, and its content in base 64."""
+        yield "index", _squeezed(self._index())
+        for number, group in enumerate(self._groups):
+            yield f"problem-{number}", _squeezed([_details(problem) for *_, problem in group])
+        records = (problem.record for group in self._groups for *_, problem in group)
+        digests = sorted(set().union(*map(images_of, records)))
+        self.missing_images = 0
+        with ThreadPoolExecutor(4) as pool:
+            for digest, picture in zip(digests, pool.map(_picture, digests), strict=True):
+                self.missing_images += not picture
+                if picture:
+                    yield f"image-{digest}", picture
+
+    def _index(self) -> dict[str, Any]:
+        flips = {
+            after: "Gained" if after.scores["acc"] else "Lost"
+            for comparison in (Comparison(self.runs[0], run) for run in self.runs[1:])
+            for task in comparison.pairs
+            for _, after in comparison.flips(task)
+        }
+        tasks: dict[Task, dict[str, Any]] = {
+            task: {
+                "key": name,
+                "name": scope_name(run.scopes[name]),
+                "run": number,
+                "caveats": caveats([run.scopes[name]]),
+                "perception": task.benchmark == "perception",
+            }
+            for number, run in enumerate(self.runs)
+            for name, task in run.tasks.items()
+        }
+        numbers = {task: number for number, task in enumerate(tasks)}
+        entries = [
+            {
+                "block": block,
+                "slot": slot,
+                "task": numbers[task],
+                "id": problem.record.id,
+                "question": problem.record.item.question,
+                "statuses": [attempt.status for attempt in problem.record.attempts],
+                "facets": _facets(problem.record, task, flips.get(problem)),
+            }
+            for block, group in enumerate(self._groups)
+            for slot, (_, task, problem) in enumerate(group)
+        ]
+        return {"runs": [r.name for r in self.runs], "tasks": [*tasks.values()], "entries": entries}
+
+
+def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]]:
+    """What the filters offer."""
+    first, *later = record.attempts
+    hinted = later if task.benchmark == "flowverse" else []
+    signs = {
+        "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
+        "Unscored reply": any(attempt.unscored for attempt in record.attempts),
+        "Undecided reply": any(attempt.status == "undecided" for attempt in record.attempts),
+        "Decided by the judge": any(attempt.rule_verdict for attempt in record.attempts),
+        "Correct only with a hint": not first.correct and any(a.correct for a in hinted),
+        "Failed tool call": bool(first.tool and first.tool.failed_calls),
+        "No plot made": bool(first.tool and not first.tool.plots),
+    }
+    values = {
+        **{title: record.item.tags.get(tag) for tag, title in _TAGS.items()},
+        "Error (model-labelled)": first.judged("error").get("category"),
+        "Approach (model-labelled)": first.judged("category").get("category"),
+        "Against the first run": flip,
+    }
+    facets = {name: [tag_name(value)] for name, value in values.items() if value}
+    return facets | {"Flag": [name for name, applies in signs.items() if applies]}
+
+
+def _details(problem: Problem) -> dict[str, Any]:
+    record = problem.record
+    dumped = record.model_dump(include={"item", "perception", "attempts"}, exclude_none=True)
+    for attempt, shown in zip(record.attempts, dumped["attempts"], strict=True):
+        shown["hint"] = _hint(record.attempts[0], attempt)
+        for name in ("verdict", "rule_verdict"):
+            if name in shown:
+                shown[name]["reason"] = reason(shown[name]["rule"])
+    return {**public_errors(dumped), "scores": problem.scores}
+
+
+def _hint(unhinted: Attempt, attempt: Attempt) -> str:
+    """The paragraphs that a hinted prompt adds, since a record keeps its hint nowhere else."""
+    plain, hinted = (
+        [
+            paragraph
+            for message in side.prompt
+            for part in message["content"]
+            for paragraph in part.get("text", "").split("\n\n")
+        ]
+        for side in (unhinted, attempt)
+    )
+    start = _alike(plain, hinted)
+    end = _alike(plain[start:][::-1], hinted[start:][::-1])
+    return "\n\n".join(hinted[start : len(hinted) - end])
+
+
+def _alike(first: Sequence[str], second: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
+
+
+def _picture(digest: str) -> str | None:
+    """Encoded afresh, which makes it small and leaves its metadata behind."""
+    try:
+        picture = Image(digest).open(_IMAGE_SIDE)
+    except UserError:
+        return None
+    picture.save(file := io.BytesIO(), "WEBP", **_WEBP)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _squeezed(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()

@@ -1,0 +1,58 @@
+"""A verdict's rule, such as `box/unit`, in words."""
+
+_WHOLE = {
+    "judge": "The judge decided (model-labelled).",
+    "judge failed": "The judge gave no readable verdict.",
+    "request failed": "The request failed.",
+    "unfinished_reasoning": "The reasoning never ended, so there is no answer.",
+    "truncated": "The reply was cut off before it declared an answer.",
+    "nothing_found": "The rules found no answer.",
+    "refusal": "The reply declines to answer.",
+    "unresolved_gold": "The reference answer names none of the options.",
+    "ended on a tool request": "The conversation ended on a tool request.",
+    "facts": "Its facts were compared with the diagram's. Only a full match is correct.",
+    "none": "No final answer is in the required form.",
+    "json": "Read from the final JSON object.",
+    "regex": "Read from the prose, as there is no final JSON object.",
+    "strict_final_relaxed": "Read from the malformed object after the final marker.",
+    "strict_final_fenced_json": "Read from a fenced JSON object.",
+}
+_SOURCES = {
+    "box": "the box",
+    "tag": "the answer tag",
+    "json": "a JSON field",
+    "marker": "the declared answer",
+    "pick": "the declared choice",
+    "conclusion": "the conclusion",
+    "opening": "the opening words",
+    "affirmed": "the option that the reply calls right",
+}
+_COMPARISONS = {
+    "label": "compared by option label",
+    "option_value": "compared with the options' values",
+    "exact": "the same as the reference",
+    "number": "compared as a number",
+    "rounded": "compared as a rounded number",
+    "unit": "compared with its unit",
+    "expression": "compared as an expression",
+    "symbolic": "compared symbolically",
+    "relation": "compared as an equation or inequality",
+    "region": "compared as a set of numbers",
+    "ratio": "compared as a ratio",
+    "parts": "compared part by part",
+    "text": "compared as words",
+    "phrase": "compared with the options' words",
+    "ambiguous": "found to hold several answers",
+    "conflict": "found to conflict with the rest of the reply",
+    "unreadable": "found unreadable",
+    "too_large": "found too large to evaluate",
+}
+
+
+def reason(rule: str) -> str:
+    """The page shows the rule beside this, so one that has no words here loses nothing."""
+    source, _, comparison = rule.partition("/")
+    if not comparison or source not in _SOURCES:
+        return _WHOLE.get(rule, "")
+    how = _COMPARISONS.get(comparison, "compared with the reference")
+    return f"Read from {_SOURCES[source]}, and {how}."

@@ -1,0 +1,154 @@
+"""VAMPS: regime against regime, English against Persian, and how the tool was used."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.runs.intervals import Difference, unpaired
+from lm_eval_tasks.runs.report.caveats import caveats, scored_row
+from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
+from lm_eval_tasks.runs.report.names import HEADLINE, scope_name, variant_name
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
+from lm_eval_tasks.vamps.data import SPLITS
+from mathflow_models.prompt import ToolTrace
+
+_REGIMES = ("direct", "tool", "provided")
+_CHANGES = {
+    ("direct", "tool"): "Solving with the plot tool instead of directly",
+    ("direct", "provided"): "Being given a plot",
+    ("tool", "provided"): "Being given a plot instead of making one",
+}
+_CATEGORIES = {
+    "cat_analytic": "Analytic",
+    "cat_visual": "Visual",
+    "cat_no_answer": "No answer",
+    "cat_other": "Other",
+}
+
+
+def regime_table(runs: Sequence[ScoredRun]) -> Table:
+    rows = []
+    for run in runs:
+        for regime in _REGIMES:
+            names = [f"vamps-{regime}", *(f"vamps_{regime}_{split}" for split in SPLITS)]
+            scopes = [run.scopes[name] for name in names if name in run.scopes]
+            for metric, title in HEADLINE.items():
+                cells: dict[Column, Cell] = {
+                    ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric)
+                    for scope in scopes
+                }
+                rows.append(scored_row(run.name, [regime.title(), title], cells, scopes))
+    note = (
+        "Gated accuracy also needs a successful plot, and filtered accuracy the judge's visual "
+        "category. Prompts and plots are ours, not those of the VAMPS authors and Desmos."
+    )
+    return Table("vamps", "VAMPS by regime", ["Regime", "Metric"], rows, note)
+
+
+def vamps_section(runs: Sequence[ScoredRun]) -> Section:
+    measured = [entry for run in runs for entry in (*_regimes(run), *_languages(run))]
+    scopes = [(run, s) for run in runs for s in run.scopes.values() if s.benchmark == "vamps"]
+    with_tool = [(r, s) for r, s in scopes if any(p.record.attempts[0].tool for p in s.problems)]
+    outer = [(run, scope) for run, scope in with_tool if scope in run.outer_scopes]
+    tables = [
+        Table(
+            "vamps-contrasts",
+            "What regime and language change",
+            ["Change"],
+            [row for row, _ in measured],
+            "Accuracy, on the splits that both sides have. Languages are paired, and have flips, "
+            "only where every question's id has its twin.",
+        ),
+        Table(
+            "vamps-categories",
+            "How answers were reached (model-labelled)",
+            ["Task"],
+            [_categories(run, scope) for run, scope in scopes],
+            "Shares of all questions, as the judge saw them. A failed judge call is in none.",
+        ),
+        Table("vamps-tool", "Tool-call reliability", ["Task"], [_tool(*e) for e in with_tool]),
+        Table(
+            "vamps-tool-errors",
+            "Tool errors",
+            ["Task", "Error"],
+            [row for run, scope in outer for row in _errors(run, scope)],
+        ),
+    ]
+    return Section("vamps", "VAMPS", tables, [finding for _, finding in measured])
+
+
+def _regimes(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
+    for (first, second), change in _CHANGES.items():
+        before, after = _sides(run, [(f"{first}_{s}", f"{second}_{s}") for s in SPLITS])
+        if gain := after.gain_over(before, "acc"):
+            yield _contrast(run, f"{second.title()} − {first}", change, gain, before, after)
+
+
+def _languages(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
+    sources = dict.fromkeys(split[:-3] for split in SPLITS)
+    for regime in _REGIMES:
+        before, after = _sides(run, [(f"{regime}_{s}_en", f"{regime}_{s}_fa") for s in sources])
+        if not ((english := before.mean("acc")) and (persian := after.mean("acc"))):
+            continue
+        twins = sum(map(len, map(pairs, before.tasks, after.tasks)))
+        whole = twins == len(before.problems) == len(after.problems)
+        gain = (whole and after.gain_over(before, "acc")) or unpaired(english, persian)
+        change = f"In the {regime} regime, asking in Persian instead of English"
+        yield _contrast(run, f"Persian − English, {regime}", change, gain, before, after)
+
+
+def _sides(run: ScoredRun, variants: Sequence[tuple[str, str]]) -> tuple[Scope, Scope]:
+    found = [[run.tasks.get(f"vamps_{variant}") for variant in pair] for pair in variants]
+    both = [(before, after) for before, after in found if before and after]
+    return Scope("before", [pair[0] for pair in both]), Scope("after", [pair[1] for pair in both])
+
+
+def _contrast(
+    run: ScoredRun, topic: str, change: str, gain: Difference, before: Scope, after: Scope
+) -> tuple[Row, Finding]:
+    cells = {
+        ("", "From"): before.mean("acc"),
+        ("", "To"): after.mean("acc"),
+        ("", "Difference"): gain,
+        **flip_cells("", gain),
+    }
+    finding = Finding(run.name, topic, sentence(change, gain), gain, caveats([before, after]))
+    return scored_row(run.name, [topic], cells, [before, after]), finding
+
+
+def _categories(run: ScoredRun, scope: Scope) -> Row:
+    cells: dict[Column, Cell] = {("", name): scope.mean(m) for m, name in _CATEGORIES.items()}
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _trace(problem: Problem) -> ToolTrace:
+    return problem.record.attempts[0].tool or ToolTrace()
+
+
+def _tool(run: ScoredRun, scope: Scope) -> Row:
+    def failures(problem: Problem) -> Iterator[bool]:
+        trace = _trace(problem)
+        return (call < trace.failed_calls for call in range(trace.tool_calls))
+
+    traces = list(map(_trace, scope.problems))
+    cells: dict[Column, Cell] = {
+        ("Conversations", "Number"): len(traces),
+        ("Conversations", "With a plot"): scope.mean(lambda problem: _trace(problem).plots > 0),
+        ("Conversations", "Unfinished"): scope.mean(lambda problem: bool(_trace(problem).error)),
+        ("Calls", "Number"): sum(trace.tool_calls for trace in traces),
+        ("Calls", "Failed"): scope.share(failures),
+        ("Calls", "Screenshots"): sum(trace.screenshots for trace in traces),
+    }
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _errors(run: ScoredRun, scope: Scope) -> Iterator[Row]:
+    traces = list(map(_trace, scope.problems))
+    calls = Counter(turn.error_code for trace in traces for turn in trace.turns if turn.error_code)
+    endings = Counter(trace.error.partition(":")[0] for trace in traces if trace.error)
+    for code, _ in (calls + endings).most_common():
+        cells: dict[Column, Cell] = {
+            ("", "Calls"): calls.get(code),
+            ("", "Conversations ended"): endings.get(code),
+        }
+        yield scored_row(run.name, [scope_name(scope), code], cells, [scope])
