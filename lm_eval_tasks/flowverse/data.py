@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
@@ -36,10 +37,15 @@ class FlowVerseProblem:
     tags: dict[str, Any]
 
 
-def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
+def flowverse_rows(source: str) -> tuple[list[Row], list[Path]]:
+    """The records as they are, and the folders in which to look for their images."""
     place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "flowverse_data")
     rows, folder = find_rows(place, ("only_question", "answer"))
-    roots = [folder, place] if place.is_dir() else [folder]
+    return rows, [folder, place] if place.is_dir() else [folder]
+
+
+def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
+    rows, roots = flowverse_rows(source)
     pictures = Pictures(
         [locate(images, "flowverse_images")] if images else roots,
         (row.get(name) for row in rows for name in (*IMAGE_FIELDS, *_RAW_IMAGE_FIELDS)),

@@ -32,7 +32,7 @@ class MathVerseProblem:
 
 
 def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
-    rows, roots = _rows(source, text_only=version == "text_only")
+    rows, roots = mathverse_rows(source, text_only=version == "text_only")
     pictures = Pictures(roots, (row.get("image") for row in rows), "Put images.zip beside it.")
     data = DataSet[MathVerseProblem](source, pictures)
     versions: dict[str, list[Row]] = {}
@@ -54,7 +54,8 @@ def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
     return data
 
 
-def _rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
+def mathverse_rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
+    """The records as they are, and the folders in which to look for their images."""
     if is_hub_id(source):
         name = "testmini_text_only" if text_only else "testmini"
         return hub_rows(source, "mathverse_data", name, name), []

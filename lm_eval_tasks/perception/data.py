@@ -46,7 +46,7 @@ def _generated(row: Row) -> Diagram:
         image=row.get("img_5"),
         question=row.text("only_question"),
         facts={"ei": facts.texts("ei"), "rp": facts.texts("rp"), "given": facts.texts("neutral")},
-        tags={key: row.text(key) for key in ("language", "subject", "subfield")},
+        tags={key: row.text(key) for key in ("language", "subject", "subfield") if row.get(key)},
     )
 
 

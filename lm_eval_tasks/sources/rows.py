@@ -116,17 +116,20 @@ def read_header(path: Path, name: str) -> dict[str, Any]:
 
 
 def table_rows(table: Any, name: str) -> list[Row]:
-    columns = {}
-    for title, column in zip(table.column_names, table.columns, strict=True):
-        if "binary" in str(column.type):
-            present = column.is_valid().to_pylist()
-            columns[title] = [Embedded(column, i) if ok else None for i, ok in enumerate(present)]
-        else:
-            columns[title] = column.to_pylist()
+    columns = dict(zip(table.column_names, map(_cells, table.columns), strict=True))
     return [
         Row(dict(zip(columns, values, strict=True)), f"{name}, row {number}")
         for number, values in enumerate(zip(*columns.values(), strict=True), 1)
     ]
+
+
+def _cells(column: Any) -> list[Any]:
+    if "binary" not in (kind := str(column.type)):
+        return list(column.to_pylist())
+    if kind.startswith(("list", "large_list")):
+        return [_cells(cell.values) if cell.is_valid else None for cell in column]
+    present = column.is_valid().to_pylist()
+    return [Embedded(column, index) if ok else None for index, ok in enumerate(present)]
 
 
 def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
