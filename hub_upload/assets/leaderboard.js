@@ -1,0 +1,49 @@
+"use strict";
+
+function sortBy(heading) {
+  const table = heading.closest("table");
+  const kind = heading.dataset.kind;
+  const before = heading.getAttribute("aria-sort");
+  const descending = before ? before === "ascending" : kind !== "text";
+  const rows = [...table.tBodies[0].rows];
+  const value = (row) => row.cells[heading.cellIndex].dataset.value;
+  const present = rows.filter((row) => value(row) !== undefined);
+  const order = kind === "text" ? (a, b) => a.localeCompare(b) : (a, b) => a - b;
+
+  present.sort((a, b) => (descending ? -1 : 1) * order(value(a), value(b)));
+  table.tBodies[0].append(...present, ...rows.filter((row) => !present.includes(row)));
+  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+  if (kind !== "score") return;
+  for (const row of rows) {
+    const better = present.filter((other) => Number(value(other)) > Number(value(row)));
+    row.cells[0].textContent = present.includes(row) ? better.length + 1 : "–";
+  }
+}
+
+for (const heading of document.querySelectorAll("th[data-kind]")) {
+  heading.addEventListener("click", () => sortBy(heading));
+}
+
+for (const group of document.querySelectorAll(".metrics")) {
+  const buttons = [...group.children];
+  const tables = group.closest("section").querySelectorAll(".scroll");
+  const show = (chosen) =>
+    buttons.forEach((button, index) => {
+      button.setAttribute("aria-pressed", button === chosen);
+      tables[index].hidden = button !== chosen;
+    });
+  for (const button of buttons) button.addEventListener("click", () => show(button));
+  show(buttons[0]);
+  group.hidden = false;
+}
+
+const search = document.querySelector("nav input");
+search.hidden = false;
+search.addEventListener("input", () => {
+  const wanted = search.value.trim().toLowerCase();
+  for (const row of document.querySelectorAll("tbody tr")) {
+    row.hidden = !row.querySelector("summary").textContent.toLowerCase().includes(wanted);
+  }
+});
+document.body.classList.add("scripted");

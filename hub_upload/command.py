@@ -1,0 +1,260 @@
+"""`mathflow hub`: build a folder for the Hub, and upload it only if asked to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mathflow_models.errors import UserError
+
+if TYPE_CHECKING:
+    from hub_upload.push import Upload
+
+app = typer.Typer(
+    help="Build data sets, models, results and leaderboards for the Hub.", no_args_is_help=True
+)
+
+_PANEL = "Uploading"
+_Out = Annotated[Path, typer.Option(help="The folder to build. An earlier build is replaced.")]
+_Repo = Annotated[
+    str | None, typer.Option(metavar="OWNER/NAME", help="The repository.", rich_help_panel=_PANEL)
+]
+_Push = Annotated[bool, typer.Option("--push", help="Upload it.", rich_help_panel=_PANEL)]
+_Public = Annotated[
+    bool,
+    typer.Option(
+        "--public", help="Create it public, or upload to a public one.", rich_help_panel=_PANEL
+    ),
+]
+_PullRequest = Annotated[
+    bool, typer.Option("--pr", help="Open a pull request.", rich_help_panel=_PANEL)
+]
+_Licence = Annotated[str | None, typer.Option("--license", help="The Hub's id, such as mit.")]
+_AcceptUnscored = Annotated[
+    bool, typer.Option("--accept-unscored", help="Publish failed calls as 0, with their count.")
+]
+_Unofficial = Annotated[
+    bool,
+    typer.Option("--unofficial", help="Publish scores on generated or other data, labelled so."),
+]
+
+
+class Kind(StrEnum):
+    flowverse = "flowverse"
+    mathverse = "mathverse"
+    mathvision = "mathvision"
+    vamps = "vamps"
+    perception = "perception"
+
+
+@dataclass(frozen=True)
+class _Target:
+    """Made before any work is done, so that a slip in these options costs nothing."""
+
+    repos: Sequence[str | None]
+    push: bool
+    public: bool
+    pull_request: bool
+
+    def __post_init__(self) -> None:
+        for repo in filter(None, self.repos):
+            if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo, re.ASCII):
+                raise UserError(f"{repo!r} is not a repository's name. Write OWNER/NAME.")
+        if self.push and not any(self.repos):
+            raise UserError("--push needs --repo OWNER/NAME.")
+        if (self.public or self.pull_request) and not self.push:
+            raise UserError("--public and --pr say how to upload. Add --push, or leave them out.")
+
+    def finish(self, out: Path, *uploads: "Upload") -> None:
+        from hub_upload.push import push
+
+        print(f"Built {out}")
+        if self.push:
+            wanted = [upload for upload in uploads if upload.repo]
+            push(out, wanted, public=self.public, pull_request=self.pull_request)
+        else:
+            print(f"Nothing was uploaded. Add {'' if any(self.repos) else '--repo and '}--push.")
+
+
+@app.command()
+def dataset(
+    source: Annotated[str, typer.Argument(help="A file, folder, archive, Hub id or `sample`.")],
+    out: _Out = Path("hub/dataset"),
+    benchmark: Annotated[Kind | None, typer.Option(help="Otherwise told by the fields.")] = None,
+    split: Annotated[list[str] | None, typer.Option(help="Only this split; repeatable.")] = None,
+    images: Annotated[str | None, typer.Option(help="FlowVerse's images, if elsewhere.")] = None,
+    licence: _Licence = None,
+    credit: Annotated[
+        str | None, typer.Option(help="Who made the data, if not the benchmark's authors.")
+    ] = None,
+    repo: _Repo = None,
+    push: _Push = False,
+    public: _Public = False,
+    pr: _PullRequest = False,
+) -> None:
+    """A data set as Parquet with embedded images, which our tasks load back unchanged."""
+    target = _Target([repo], push, public, pr)
+    from hub_upload.dataset.export import export, read_source
+    from hub_upload.folder import building
+    from hub_upload.push import Upload
+
+    with building(out, *filter(Path.exists, map(Path, filter(None, [source, images])))) as folder:
+        found = read_source(source, benchmark and benchmark.value, split or (), images)
+        shards = export(found, folder, repo=repo, licence=licence, credit=credit)
+    for name, table in found.tables.items():
+        print(f"{found.benchmark} {name}: {len(table.problems)} problems, loaded back unchanged")
+        for note in table.notes:
+            print(f"  note: {note}")
+    target.finish(out, Upload(repo or "", "dataset", "Upload the data set", replaces=shards))
+
+
+@app.command()
+def model(
+    checkpoint: Annotated[Path, typer.Argument(help="A transformers folder.")],
+    out: _Out = Path("hub/model"),
+    run: Annotated[
+        list[Path] | None, typer.Option(help="A run of these weights, for the card; repeatable.")
+    ] = None,
+    licence: _Licence = None,
+    base_model: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="What it was trained from.")
+    ] = None,
+    accept_unscored: _AcceptUnscored = False,
+    unofficial: _Unofficial = False,
+    repo: _Repo = None,
+    push: _Push = False,
+    public: _Public = False,
+    pr: _PullRequest = False,
+) -> None:
+    """A checkpoint, with a card that holds its recipe and results."""
+    target = _Target([repo], push, public, pr)
+    from hub_upload.folder import building
+    from hub_upload.model.card import write_model_card
+    from hub_upload.model.checkpoint import REPLACED, copy_checkpoint
+    from hub_upload.model.evidence import read_evidence
+    from hub_upload.push import Upload
+    from hub_upload.results.from_run import Consent
+
+    with building(out, checkpoint, *(run or ())) as folder:
+        copy = copy_checkpoint(checkpoint, folder)
+        evidence = read_evidence(run or (), copy, Consent(accept_unscored, unofficial))
+        write_model_card(copy, evidence, repo=repo, licence=licence, base_model=base_model)
+    for note in copy.notes:
+        print(note)
+    target.finish(out, Upload(repo or "", "model", "Upload the model", replaces=REPLACED))
+
+
+@app.command()
+def results(
+    runs: Annotated[
+        list[Path], typer.Argument(help="A run, or several of one model on different tasks.")
+    ],
+    out: _Out = Path("hub/results"),
+    name: Annotated[str | None, typer.Option(help="What a leaderboard calls it.")] = None,
+    accept_unscored: _AcceptUnscored = False,
+    unofficial: _Unofficial = False,
+    mathverse_data: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Also write MathVerse's format, with these records."),
+    ] = None,
+    repo: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OWNER/NAME", help="The data set of submissions.", rich_help_panel=_PANEL
+        ),
+    ] = None,
+    model_repo: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OWNER/NAME", help="The model that gets .eval_results.", rich_help_panel=_PANEL
+        ),
+    ] = None,
+    push: _Push = False,
+    public: _Public = False,
+    pr: _PullRequest = False,
+) -> None:
+    """A leaderboard submission, with scores, each item's verdicts and their origin."""
+    target = _Target([repo, model_repo], push, public, pr)
+    from hub_upload.folder import building
+    from hub_upload.push import Upload
+    from hub_upload.results.bundle import write_bundle
+    from hub_upload.results.eval_results import FOLDER
+    from hub_upload.results.from_run import Consent, submission_of
+    from lm_eval_tasks.runs.files import read_run
+
+    with building(out, *runs) as folder:
+        finished = [read_run(run) for run in runs]
+        checked = submission_of(finished, name, Consent(accept_unscored, unofficial))
+        notes = write_bundle(folder, checked, finished, mathverse_data)
+        if model_repo and not (folder / FOLDER).exists():
+            raise UserError(
+                "--model-repo takes only scores on a benchmark's Hub release, or on a copy of its "
+                "published size, and these runs have none. Leave it out."
+            )
+    for note in notes:
+        print(note)
+    message = f"Add the results of {checked.submission.name}"
+    files = ["submissions/*", "README.md"]
+    target.finish(
+        out,
+        Upload(repo or "", "dataset", message, files, keeps=["README.md"]),
+        Upload(model_repo or "", "model", message, [f"{FOLDER}/*"], creates=False),
+    )
+
+
+@app.command()
+def leaderboard(
+    sources: Annotated[list[str], typer.Argument(help="Submissions: files, folders or Hub ids.")],
+    out: _Out = Path("hub/leaderboard"),
+    title: Annotated[str, typer.Option(help="The page's heading.")] = "Visual mathematics",
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Build nothing if a submission is rejected.")
+    ] = False,
+    repo: _Repo = None,
+    push: _Push = False,
+    public: _Public = False,
+    pr: _PullRequest = False,
+) -> None:
+    """Check submissions against their items, and build a static page for a Space."""
+    target = _Target([repo], push, public, pr)
+    from hub_upload.folder import building
+    from hub_upload.leaderboard.intake import take_in
+    from hub_upload.leaderboard.page import write_site
+    from hub_upload.push import Upload
+
+    with building(out) as folder:
+        accepted, rejected = take_in(sources)
+        for rejection in rejected:
+            print(f"Rejected {rejection.file}:", *rejection.reasons, sep="\n  ")
+        if not accepted or (strict and rejected):
+            raise UserError(
+                f"{len(rejected)} of {len(accepted) + len(rejected)} submissions were rejected, "
+                "so nothing was built. Make them again with `mathflow hub results`."
+            )
+        boards = write_site(folder, title, accepted, rejected)
+    print(f"Accepted: {len(accepted)}. Rejected: {len(rejected)}. Tables: {len(boards)}.")
+    print(f"Open {out / 'index.html'}")
+    target.finish(out, Upload(repo or "", "space", "Update the leaderboard"))
+
+
+@app.command()
+def metric(
+    out: _Out = Path("hub/cot_e"),
+    repo: _Repo = None,
+    push: _Push = False,
+    public: _Public = False,
+    pr: _PullRequest = False,
+) -> None:
+    """CoT-E as a module for `evaluate.load`."""
+    target = _Target([repo], push, public, pr)
+    from hub_upload.folder import building
+    from hub_upload.metric.module import write_module
+    from hub_upload.push import Upload
+
+    with building(out) as folder:
+        write_module(folder, out.resolve().name, repo)
+    target.finish(out, Upload(repo or "", "space", "Upload the CoT-E metric"))

@@ -1,0 +1,1 @@
+"""A data set as Parquet with embedded images, which our tasks load back."""

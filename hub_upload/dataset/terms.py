@@ -1,0 +1,83 @@
+"""The licence and credit that a copy of a data set must carry."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from hub_upload.benchmarks import Release
+from hub_upload.cards import TAG, licence_id, read_header
+from lm_eval_tasks.sources.locations import is_hub_id, locate
+from mathflow_models.errors import UserError
+
+_SOURCE_CARD = "SOURCE_CARD.md"
+_NOTICES = ("LICEN[CS]E*", "COPYING*", "NOTICE*", "CITATION*", "SOURCE*.md")
+# Generated problems are made of this project's own sentences and drawings.
+_OUR_LICENCE = "apache-2.0"
+
+
+@dataclass(frozen=True)
+class Terms:
+    header: dict[str, Any]
+    """For the card's front matter, from which a later export reads them again."""
+    files: dict[str, Path]
+    """The source's own notices, by the name that they get."""
+
+
+def find_terms(
+    source: str, release: Release, *, generated: bool, licence: str | None, credit: str | None
+) -> Terms:
+    folder = _folder(source)
+    card = read_header(folder) if folder else {}
+    files = {
+        path.name: path
+        for path in (sorted(folder.iterdir()) if folder else ())
+        if path.is_file() and any(fnmatchcase(path.name, pattern) for pattern in _NOTICES)
+    }
+    # Any other README is somebody's notes, and a card of ours has nothing that the next lacks.
+    if folder and card and TAG not in (card.get("tags") or ()):
+        files[_SOURCE_CARD] = folder / "README.md"
+    stated = card.get("license") if card.get("license") != "unknown" else None
+    stated = stated or (release.licence if source == release.hub_id else None)
+    chosen = licence_id(licence) if licence else None
+    if stated and chosen and chosen not in (stated if isinstance(stated, list) else [stated]):
+        raise UserError(f"{source} is under {stated}, and a copy keeps that. Leave out --license.")
+    if not (final := stated or chosen or (_OUR_LICENCE if generated else None)):
+        hints = [f"See {path}." for name, path in files.items() if name.startswith("LICEN")]
+        hints += [f"The {release.title} release is {release.licence}."] if release.licence else []
+        raise UserError(
+            " ".join(
+                [
+                    f"The licence of {source} is unknown. State it with --license, such as mit.",
+                    *hints,
+                ]
+            )
+        )
+    author = credit or card.get("attribution") or (TAG if generated else release.credit)
+    if not author:
+        raise UserError(f"Say who made {source} with --credit, which the card will carry.")
+    header = {"license": final} | {key: card.get(key) for key in ("license_name", "license_link")}
+    return Terms(header | {"attribution": author}, files)
+
+
+def _folder(source: str) -> Path | None:
+    """Where the source keeps its card and licence."""
+    if source == "sample":
+        return None
+    if is_hub_id(source):
+        from huggingface_hub import snapshot_download
+
+        try:
+            wanted = ["README.md", *_NOTICES]
+            return Path(snapshot_download(source, repo_type="dataset", allow_patterns=wanted))
+        except Exception as error:  # The client's errors share no base class.
+            raise UserError(
+                f"Cannot fetch the card and licence of {source} ({type(error).__name__}). "
+                "Check the network and run the command again."
+            ) from error
+    place = locate(source, "SOURCE")
+    if place.is_file():
+        return place.parent.parent if place.parent.name == "data" else place.parent
+    # An archive usually holds one folder with everything in it.
+    inside = [path for path in place.iterdir() if not path.name.startswith((".", "__MACOSX"))]
+    return inside[0] if len(inside) == 1 and inside[0].is_dir() else place

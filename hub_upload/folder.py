@@ -1,0 +1,81 @@
+"""The local folder that a command builds. It appears whole, and replaces only an earlier build."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hub_upload.privacy import refuse_leaks
+from mathflow_models.errors import UserError
+
+# Without a suffix, which would make it a part of a checkpoint's fingerprint.
+MANIFEST = ".mathflow-hub"
+# Nobody edits weights or Parquet by hand, and hashing them would slow every rerun.
+_LARGEST_HASHED = 2**24
+
+
+def built_files(folder: Path) -> list[str]:
+    paths = (path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    return sorted(name for name in names if name != MANIFEST)
+
+
+@contextmanager
+def building(out: Path, *sources: Path) -> Iterator[Path]:
+    """Yields an empty folder, which becomes `out` if nothing goes wrong."""
+    out = out.resolve()
+    for source in (source.resolve() for source in sources):
+        if out.is_relative_to(source) or source.is_relative_to(out):
+            raise UserError(f"--out {out} overlaps {source}, which is read. Name another folder.")
+    try:
+        _check_replaceable(out)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
+            (draft := Path(scratch, "draft")).mkdir()
+            yield draft
+            refuse_leaks(draft / name for name in built_files(draft))
+            write_json(draft / MANIFEST, {"format": 1, "files": _states(draft)})
+            _check_replaceable(out)
+            if out.exists():
+                out.rename(Path(scratch, "earlier"))
+            draft.rename(out)
+    except OSError as error:
+        raise UserError(f"Cannot build {out}: {error}. Fix that, or use another --out.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
+
+
+def _check_replaceable(out: Path) -> None:
+    if not out.exists():
+        return
+    if not out.is_dir() or Path.cwd().is_relative_to(out):
+        raise UserError(f"{out} is a file, or the working folder. Give --out a new folder.")
+    try:
+        earlier = dict(json.loads((out / MANIFEST).read_bytes())["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        earlier = {}
+    for name in built_files(out):
+        if name not in earlier or earlier[name] != _state(out / name):
+            why = "has been edited" if name in earlier else "was not built by `mathflow hub`"
+            raise UserError(
+                f"{out / name} {why}, and would be lost. Give --out a new folder, or upload this "
+                "one as it is with `hf upload`."
+            )
+
+
+def _states(folder: Path) -> dict[str, str]:
+    return {name: _state(folder / name) for name in built_files(folder)}
+
+
+def _state(path: Path) -> str:
+    size = path.stat().st_size
+    return str(size) if size > _LARGEST_HASHED else hashlib.sha256(path.read_bytes()).hexdigest()

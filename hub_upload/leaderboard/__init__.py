@@ -1,0 +1,1 @@
+"""A static page that ranks checked submissions."""

@@ -1,0 +1,73 @@
+"""Sort submissions into boards, on each of which every task was run under the same conditions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hub_upload.results.checks import Checked, release_of
+from hub_upload.results.conditions import describe
+from hub_upload.results.scoring import known_groups, known_tasks, members_of
+
+_Conditions = Mapping[str, Mapping[str, str]]
+
+
+@dataclass
+class Board:
+    family: str
+    """A group, or a task that is in none."""
+    conditions: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """By task."""
+    entries: list[Checked] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        benchmark = release_of(members_of(self.family)[0]).title
+        variant = self.family.replace("-", "_").partition("_")[2].replace("_", " ")
+        return f"{benchmark}: {variant}" if variant and variant != benchmark.lower() else benchmark
+
+    def differences(self, other: _Conditions) -> list[str]:
+        """The conditions that differ in a task that both have."""
+        pairs = ((self.conditions[task], other[task]) for task in self.conditions if task in other)
+        return list(
+            dict.fromkeys(
+                label
+                for ours, theirs in pairs
+                for label in {**ours, **theirs}
+                if ours.get(label) != theirs.get(label)
+            )
+        )
+
+    def stated(self) -> dict[str, list[str]]:
+        """Each condition, with the values that it has among the tasks."""
+        values: dict[str, dict[str, None]] = {}
+        for task in members_of(self.family):
+            for label, value in self.conditions.get(task, {}).items():
+                values.setdefault(label, {})[value] = None
+        return {label: list(found) for label, found in values.items()}
+
+
+def arrange(accepted: Sequence[Checked]) -> list[Board]:
+    grouped = {task for group in known_groups() for task in members_of(group)}
+    families = [*known_groups(), *(task for task in known_tasks() if task not in grouped)]
+    # Perception is last, as it is no benchmark.
+    families.sort(key=lambda name: (name.startswith("mathflow"), name))
+    return [board for family in families for board in _boards(family, accepted)]
+
+
+def _boards(family: str, accepted: Iterable[Checked]) -> list[Board]:
+    members = members_of(family)
+    described = [
+        ({n: describe(n, t) for n, t in entry.submission.tasks.items() if n in members}, entry)
+        for entry in accepted
+    ]
+    boards: list[Board] = []
+    # Whole groups go first, so that runs of a few versions join them.
+    for conditions, entry in sorted(described, key=lambda d: (-len(d[0]), d[1].stem)):
+        if not conditions:
+            continue
+        overlapping = (board for board in boards if board.conditions.keys() & conditions.keys())
+        board = next((b for b in overlapping if not b.differences(conditions)), None)
+        if board is None:
+            boards.append(board := Board(family))
+        board.conditions |= conditions
+        board.entries.append(entry)
+    return sorted(boards, key=lambda board: ("Caveat" in board.stated(), -len(board.entries)))

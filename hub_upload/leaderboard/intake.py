@@ -1,0 +1,72 @@
+"""Read submissions, and keep those that add up and agree with each other about the problems."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub_upload.results.checks import Checked, check
+from hub_upload.results.conditions import roster
+from hub_upload.results.submission import CONTROLS, Faulty, read_submission
+from lm_eval_tasks.sources.locations import files_under, locate
+from mathflow_models.errors import UserError
+
+
+@dataclass(frozen=True)
+class Rejection:
+    file: str
+    reasons: Sequence[str]
+
+
+def take_in(sources: Sequence[str]) -> tuple[list[Checked], list[Rejection]]:
+    sound: dict[Path, Checked] = {}
+    faults: dict[Path, list[str]] = defaultdict(list)
+    for path in {p.resolve(): p for source in sources for p in _files(source)}.values():
+        try:
+            sound[path] = check(read_submission(path))
+        except Faulty as error:
+            faults[path] = error.reasons
+    first: dict[str, Path] = {}
+    for path, checked in list(sound.items()):
+        if (original := first.setdefault(checked.content, path)) != path:
+            faults[path].append(f"it repeats the models and verdicts of {_shown(original)}")
+            del sound[path]
+    for path, fault in _outvoted(sound):
+        faults[path].append(fault)
+    return (
+        [checked for path, checked in sound.items() if path not in faults],
+        [Rejection(_shown(path), reasons) for path, reasons in faults.items()],
+    )
+
+
+def _files(source: str) -> list[Path]:
+    place = locate(source, "leaderboard")
+    if place.is_file():
+        return [place]
+    files = [path for path in files_under(place) if path.suffix.lower() == ".json"]
+    if not files:
+        raise UserError(f"{source} holds no submission. Make one with `mathflow hub results`.")
+    # Beside that folder lie files of other kinds, such as MathVerse's.
+    return [path for path in files if "submissions" in path.relative_to(place).parts] or files
+
+
+def _outvoted(sound: Mapping[Path, Checked]) -> Iterator[tuple[Path, str]]:
+    """One fingerprint means one list of problems, so a list that differs has been edited.
+
+    The list that most submissions give stands, or among equals the longest.
+    """
+    claims: dict[tuple[str, str], dict[Path, tuple[str, int]]] = defaultdict(dict)
+    for path, checked in sound.items():
+        for name, task in checked.submission.tasks.items():
+            length = sum(1 + item.steps for item in task.items)
+            claims[name, task.conditions.data.fingerprint][path] = (roster(task), length)
+    for (name, _), lists in claims.items():
+        votes = Counter(lists.values())
+        support = {path: (votes[claim], claim[1]) for path, claim in lists.items()}
+        best = max(support, key=support.__getitem__)
+        for path in (path for path in lists if support[path] < support[best]):
+            yield path, f"{name}: it claims the data of {_shown(best)}, but lists other problems"
+
+
+def _shown(path: Path) -> str:
+    return CONTROLS.sub("?", path.name)

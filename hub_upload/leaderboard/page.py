@@ -1,0 +1,105 @@
+"""Write the page, its Space card, and the same numbers as CSV."""
+
+import base64
+import csv
+import hashlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from hub_upload.cards import TAG, render, write_card
+from hub_upload.folder import write_text
+from hub_upload.leaderboard.boards import Board, arrange
+from hub_upload.leaderboard.intake import Rejection
+from hub_upload.leaderboard.tables import FLAGS, Table, sort_value, tables_of
+from hub_upload.results.checks import Checked
+from hub_upload.results.scoring import Tally
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    problems: int
+    conditions: Mapping[str, list[str]]
+    apart: str | None
+    """Why it is not ranked with its benchmark's first board."""
+    tables: Sequence[Table]
+
+
+def write_site(
+    folder: Path, title: str, accepted: Sequence[Checked], rejected: Sequence[Rejection]
+) -> list[Section]:
+    sections, title = list(_sections(arrange(accepted))), " ".join(title.split())
+    script, style = (_asset(f"leaderboard.{kind}") for kind in ("js", "css"))
+    page = render(
+        "leaderboard.html",
+        title=title,
+        sections=sections,
+        accepted=len(accepted),
+        rejected=rejected,
+        sort_value=sort_value,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=style,
+    )
+    write_text(folder / "index.html", page)
+    # The mark lets spreadsheets read Chinese and Persian names.
+    write_text(folder / "leaderboard.csv", f"\ufeff{_csv(sections)}")
+    header = {"title": title, "sdk": "static", "tags": ["leaderboard", TAG]}
+    write_card(folder, "leaderboard.md", header, title=title, sections=sections)
+    return sections
+
+
+def _sections(boards: Sequence[Board]) -> Iterator[Section]:
+    for board in boards:
+        family = [other for other in boards if other.family == board.family]
+        number = 1 + next(index for index, other in enumerate(family) if other is board)
+        differences = ", ".join(family[0].differences(board.conditions)).lower()
+        reason = f"differs in: {differences}" if differences else "shares no task with it"
+        tallies = {
+            t: e.tallies[t] for e in board.entries for t in board.conditions if t in e.tallies
+        }
+        yield Section(
+            f"{board.family}-{number}",
+            board.title if len(family) == 1 else f"{board.title}, table {number}",
+            Tally([tally.columns[0] for tally in tallies.values()]).problems,
+            board.stated(),
+            f"Not comparable with table 1. It {reason}." if number > 1 else None,
+            tables_of(board),
+        )
+
+
+def _csv(sections: Sequence[Section]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    counts = ("problems", "responses", *FLAGS)
+    writer.writerow(["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"])
+    for section in sections:
+        caveat = "; ".join(section.conditions.get("Caveat", ()))
+        for table in section.tables:
+            for row in table.rows:
+                for column, cell in zip(table.columns, row.cells, strict=True):
+                    if cell is None:
+                        continue
+                    tally = row.tallies[column.scope]
+                    writer.writerow(
+                        [
+                            *(section.anchor, _inert(row.submission.name)),
+                            *(column.scope, column.metric),
+                            *(round(value, 6) for value in (cell.value, cell.low, cell.high)),
+                            *(cell.problems, tally.responses, *map(tally.count, FLAGS), caveat),
+                        ]
+                    )
+    return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
+def _asset(name: str) -> str:
+    return files("hub_upload").joinpath("assets", name).read_text(encoding="utf-8")

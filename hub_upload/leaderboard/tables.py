@@ -1,0 +1,115 @@
+"""A board as ranked tables: one for each metric of a group, or one for all of a lone task's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hub_upload.leaderboard.boards import Board
+from hub_upload.results.checks import Checked
+from hub_upload.results.conditions import in_pairs
+from hub_upload.results.models import in_words
+from hub_upload.results.scoring import RANKED, Tally, known_tasks, members_of
+from hub_upload.results.submission import Submission
+from lm_eval_tasks.runs.intervals import Estimate
+
+FLAGS = ("unscored", "undecided", "truncated")
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    scope: str
+    metric: str
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: int | None
+    """By the first column; None for an entry that lacks it."""
+    submission: Submission
+    tallies: Mapping[str, Tally]
+    system: str
+    details: Sequence[str]
+    cells: Sequence[Estimate | None]
+    responses: int
+    flags: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+
+
+def tables_of(board: Board) -> list[Table]:
+    members = members_of(board.family)
+    scopes = list(dict.fromkeys([board.family, *members]))
+    found = [
+        {scope: entry.tallies[scope].estimates() for scope in scopes if scope in entry.tallies}
+        for entry in board.entries
+    ]
+
+    def filled(columns: Sequence[Column]) -> list[Column]:
+        return [c for c in columns if any(c.metric in one.get(c.scope, ()) for one in found)]
+
+    if len(members) == 1:
+        views = {"Scores": [Column(label, board.family, m) for m, label in RANKED.items()]}
+    else:
+        views = {
+            label: [Column(_heading(scope), scope, metric) for scope in scopes]
+            for metric, label in RANKED.items()
+        }
+    return [
+        Table(title, columns, _rows(board, columns, found))
+        for title, wanted in views.items()
+        if (columns := filled(wanted))
+    ]
+
+
+def sort_value(estimate: Estimate) -> float:
+    """Equal scores must tie, in whatever order they were added up."""
+    return round(estimate.value, 9)
+
+
+def _rows(
+    board: Board, columns: Sequence[Column], found: Sequence[Mapping[str, Mapping[str, Estimate]]]
+) -> list[Row]:
+    cells = [[one.get(c.scope, {}).get(c.metric) for c in columns] for one in found]
+    leading = [sort_value(first) for first, *_ in cells if first]
+    rows = []
+    for entry, own in zip(board.entries, cells, strict=True):
+        tasks = [task for task in members_of(board.family) if task in entry.tallies]
+        tally = Tally([entry.tallies[task].columns[0] for task in tasks])
+        rows.append(
+            Row(
+                1 + sum(value > sort_value(own[0]) for value in leading) if own[0] else None,
+                entry.submission,
+                entry.tallies,
+                in_words(entry.submission.system),
+                _details(entry, tasks),
+                own,
+                tally.responses,
+                {flag: tally.count(flag) for flag in FLAGS},
+            )
+        )
+    return sorted(rows, key=lambda row: (row.rank is None, row.rank, row.submission.name))
+
+
+def _details(entry: Checked, tasks: Sequence[str]) -> list[str]:
+    submission = entry.submission
+    lines = []
+    for role, model in submission.system.roles.items():
+        identity = {"weights": model.weights, "revision": model.revision}
+        known = {name: value[:12] for name, value in identity.items() if value}
+        settings = in_pairs(known | model.settings)
+        lines.append(f"{role}: {model.engine}:{model.name}{f' ({settings})' * bool(settings)}")
+    decodings = dict.fromkeys(in_pairs(submission.tasks[task].decoding) for task in tasks)
+    lines += [f"decoding, unless a role sets its own: {text}" for text in decodings if text]
+    return [*lines, f"run on {submission.date} with release {submission.release}"]
+
+
+def _heading(scope: str) -> str:
+    if scope not in known_tasks():
+        return "All"
+    words = known_tasks()[scope]["variant"].split("_")[-2:]
+    return " ".join(word.upper() if word in ("en", "fa") else word.title() for word in words)

@@ -1,0 +1,1 @@
+"""CoT-E for the `evaluate` library."""

@@ -1,0 +1,86 @@
+"""CoT-E of responses from anywhere, marked and added up by the FlowVerse task itself."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, TypeVar
+
+from lm_eval_tasks.flowverse.benchmark import FlowVerse
+from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
+from lm_eval_tasks.metrics import Share, pooled
+from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.records import Attempt, Item, Record
+from mathflow_models.chat import Reply
+from mathflow_models.errors import UserError
+from mathflow_models.settings import parse_settings
+
+_Value = TypeVar("_Value")
+
+
+def compute_cot_e(
+    predictions: Sequence[Sequence[str | None]],
+    references: Sequence[str],
+    *,
+    questions: Sequence[str | None] | None = None,
+    choices: Sequence[Sequence[str] | None] | None = None,
+    truncated: Sequence[Sequence[bool] | None] | None = None,
+    alpha: float = 0.8,
+    protocol: str = "paper",
+) -> dict[str, float]:
+    """Each prediction is a problem's unhinted response and then its hinted ones."""
+    options = parse_settings(TaskOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
+    count = len(predictions)
+    if not count:
+        raise UserError("There are no predictions.")
+    given = zip(
+        predictions,
+        _one_each("references", references, count),
+        _one_each("questions", questions, count),
+        _one_each("choices", choices, count),
+        _one_each("truncated", truncated, count),
+        strict=True,
+    )
+    records = [_record(index, *problem) for index, problem in enumerate(given)]
+    rows = FlowVerse("raw", options).score(records, None)
+    columns: dict[str, list[Any]] = {name: [row[name] for row in rows] for name in rows[0]}
+    scores = {
+        name: (pooled if isinstance(v[0], Share) else fmean)(v) for name, v in columns.items()
+    }
+    return scores | {"grader": GRADER_VERSION}
+
+
+def _one_each(name: str, values: Sequence[_Value] | None, count: int) -> Sequence[_Value | None]:
+    if values is not None and (isinstance(values, str) or len(values) != count):
+        raise UserError(f"{name} must be a list with an entry for each of the {count} problems.")
+    return [None] * count if values is None else values
+
+
+def _record(
+    index: int,
+    responses: Sequence[str | None],
+    gold: str | None,
+    question: str | None,
+    choices: Sequence[str] | None,
+    truncated: Sequence[bool] | None,
+) -> Record:
+    if not responses or isinstance(responses, str) or isinstance(choices, str):
+        raise UserError(f"Problem {index}: its responses, and any choices, must be lists of texts.")
+    if not gold or not gold.strip():
+        raise UserError(f"Problem {index} has no reference. Leave it out.")
+    if truncated is not None and len(truncated) != len(responses):
+        raise UserError(f"Problem {index}: truncated needs a flag for each response.")
+    indices = resolve_gold(gold, choices) if choices else None
+    item = Item(
+        question=question or "",
+        gold=gold,
+        choices=list(choices or ()),
+        gold_indices=list(indices) if indices else None,
+        steps=len(responses) - 1,
+    )
+    replies = (
+        Reply(error="no response")
+        if text is None
+        else Reply(text=text, finish_reason="length" if cut else None)
+        for text, cut in zip(responses, truncated or [False] * len(responses), strict=True)
+    )
+    attempts = [Attempt(step=step, reply=reply) for step, reply in enumerate(replies)]
+    return Record(id=str(index), item=item, attempts=attempts)

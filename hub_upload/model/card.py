@@ -1,0 +1,74 @@
+"""Write a checkpoint's card."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import yaml
+
+from hub_upload.cards import TAG, licence_id, read_header, write_card
+from hub_upload.model.checkpoint import Copy
+from hub_upload.model.evidence import Evidence
+from hub_upload.results.eval_results import write_eval_results
+from hub_upload.results.models import in_words
+from hub_upload.results.summary import summarise
+from mathflow_models.errors import UserError
+
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+def write_model_card(
+    copy: Copy,
+    evidence: Sequence[Evidence],
+    *,
+    repo: str | None,
+    licence: str | None,
+    base_model: str | None,
+) -> None:
+    if base_model and not _HUB_ID.fullmatch(base_model):
+        raise UserError(f"--base-model takes a Hub id, OWNER/NAME, not {base_model!r}.")
+    training, earlier = copy.training, read_header(copy.source)
+    base = base_model or (training.base_model if training else None)
+    terms = {key: earlier.get(key) for key in ("license", "license_name", "license_link")}
+    if licence and licence_id(licence) != terms["license"]:
+        terms = {"license": licence_id(licence)}
+    if not terms["license"]:
+        copy.notes.append("The card states no licence. Add one with --license.")
+    # A model that can read images has a processor for them.
+    sees = any(copy.folder.glob("*processor_config.json"))
+    for one in evidence:
+        write_eval_results(copy.folder, one.checked)
+    write_card(
+        copy.folder,
+        "model.md",
+        {
+            **terms,
+            "library_name": "transformers",
+            "pipeline_tag": "image-text-to-text" if sees else "text-generation",
+            "base_model": base if base and _HUB_ID.fullmatch(base) else None,
+            "tags": ["math", TAG],
+        },
+        name=repo.partition("/")[2] if repo else copy.source.resolve().name,
+        place=repo or "FOLDER_OR_HUB_ID",
+        base=base,
+        licence=terms.get("license_name") or terms["license"],
+        sees=sees,
+        own_code=any(copy.folder.glob("*.py")),
+        training=training,
+        recipe=training and _recipe_text(training.recipe),
+        results=[
+            (in_words(e.checked.submission.system), e, summarise(e.checked)) for e in evidence
+        ],
+        fingerprint=copy.fingerprint,
+    )
+
+
+def _recipe_text(recipe: object) -> str:
+    """Without the keys that were left unset."""
+    filled = json.loads(
+        json.dumps(recipe),
+        object_hook=lambda part: {k: v for k, v in part.items() if v is not None},
+    )
+    return yaml.safe_dump(
+        filled, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    )

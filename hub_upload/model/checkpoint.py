@@ -1,0 +1,137 @@
+"""Copy the files that make up a model, and none of those that only training needs."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hub_upload.folder import write_json
+from hub_upload.model.training import FILE, Training, read_training
+from hub_upload.privacy import is_rooted, last_part
+from hub_upload.results.eval_results import FOLDER
+from mathflow_models.engines.checkpoints import folder_fingerprint
+from mathflow_models.errors import UserError
+
+# Best first. Only one kind is copied, as transformers would read only one.
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_SETTINGS = (
+    *("config.json", "generation_config.json", "tokenizer_config.json"),
+    *("*processor_config.json", "quantiz*_config.json"),
+)
+_PLAIN = (
+    *("tokenizer.json", "special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt"),
+    *("*.model", "*.tiktoken", "chat_template.*", "LICEN[CS]E*", "NOTICE*"),
+)
+# Left in a repository, earlier weights could be loaded in place of these, or lend them scores.
+REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", FILE, f"{FOLDER}/mathflow-*.yaml")
+
+
+@dataclass
+class Copy:
+    source: Path
+    folder: Path
+    training: Training | None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return folder_fingerprint(self.folder)
+
+    @cached_property
+    def source_fingerprint(self) -> str:
+        """It differs from the copy's if a path was removed or a file left out."""
+        return folder_fingerprint(self.source)
+
+
+def copy_checkpoint(source: Path, folder: Path) -> Copy:
+    if not (source / "config.json").is_file():
+        raise UserError(
+            f"{source} holds no config.json, so it is not a whole transformers checkpoint. Name "
+            "the folder that `mathflow train` or save_pretrained wrote; merge an adapter first."
+        )
+    copy = Copy(source, folder, read_training(source))
+    weights = _weights(source)
+    # Only a model with code of its own needs the Python files that lie beside it.
+    own_code = any(
+        "auto_map" in _read(path) for path in source.iterdir() if _matches(path, *_SETTINGS)
+    )
+    left, cleaned = [], []
+    for path in sorted(source.iterdir()):
+        name, target = path.name, folder / path.name
+        if name.startswith("."):
+            continue
+        if name in weights:
+            _link(path, target)
+        elif name == FILE and copy.training:
+            write_json(target, copy.training.model_dump())
+        elif _matches(path, *_SETTINGS):
+            if (public := _without_places(settings := _read(path))) == settings:
+                shutil.copyfile(path, target)
+            else:
+                write_json(target, public)
+                cleaned.append(name)
+        elif _matches(path, *_PLAIN) or (own_code and _matches(path, "*.py")):
+            shutil.copyfile(path, target)
+        elif name == "additional_chat_templates":
+            shutil.copytree(path, target)
+        else:
+            left.append(name + "/" * path.is_dir())
+    copy.notes += [f"Paths and keys were removed from: {', '.join(cleaned)}"] if cleaned else []
+    copy.notes += [f"Left out: {', '.join(left)}"] if left else []
+    return copy
+
+
+def _weights(source: Path) -> set[str]:
+    if (source / "adapter_config.json").exists():
+        raise UserError(f"{source} holds an adapter, which is not copied. Merge it first.")
+    for name in _WEIGHTS:
+        if (source / name).is_file():
+            return {name}
+        if (index := source / f"{name}.index.json").is_file():
+            listed = _read(index).get("weight_map")
+            shards = set(map(str, listed.values())) if isinstance(listed, dict) else {name}
+            if missing := sorted(shards - {p.name for p in source.iterdir() if p.is_file()}):
+                raise UserError(f"{source} lacks {missing[0]}. Copy the checkpoint again.")
+            return {index.name, *shards}
+    raise UserError(f"{source} holds no weights ({' or '.join(_WEIGHTS)}). Has training ended?")
+
+
+def _link(path: Path, target: Path) -> None:
+    """Weights are too large to keep twice where that can be avoided."""
+    try:
+        os.link(path.resolve(), target)
+    except OSError:
+        shutil.copyfile(path, target)
+
+
+def _matches(path: Path, *patterns: str) -> bool:
+    return path.is_file() and any(fnmatchcase(path.name, pattern) for pattern in patterns)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
+
+
+def _without_places(value: Any) -> Any:
+    return dict(_public_entries(value)) if isinstance(value, dict) else value
+
+
+def _public_entries(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if not isinstance(value, str) or not value:
+            yield key, _without_places(value)
+        elif key.endswith("name_or_path") or key in ("token", "use_auth_token"):
+            continue
+        # Tokens and templates are the model's own text, whatever they look like.
+        elif key.endswith(("_token", "content", "template")) or not is_rooted(value):
+            yield key, value
+        elif not key.endswith(("_file", "_dir")):
+            yield key, last_part(value)

@@ -1,0 +1,57 @@
+"""The results that a card may show: those of runs that used these very weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub_upload.model.checkpoint import Copy
+from hub_upload.results.checks import Checked
+from hub_upload.results.from_run import Consent, submission_of
+from lm_eval_tasks.runs.files import read_run
+from mathflow_models.errors import UserError
+
+_PERCEPTION = "mathflow_perception"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    checked: Checked
+    roles: Sequence[str]
+    """Those that this checkpoint played."""
+    weights: str
+
+
+def read_evidence(places: Sequence[Path], copy: Copy, consent: Consent) -> list[Evidence]:
+    return [_evidence(place, copy, consent) for place in places]
+
+
+def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
+    run = read_run(place)
+    roles = (run.results.get("config", {}).get("mathflow") or {}).get("roles", {})
+    weights = {name: role.get("identity", {}).get("weights") for name, role in roles.items()}
+    if not any(weights.values()):
+        raise UserError(
+            f"{place} does not record a checkpoint's weights, so it cannot be tied to this one. "
+            f"Evaluate with --model mathflow and hf:{copy.source}."
+        )
+    ours = {
+        name: found
+        for name, found in weights.items()
+        if found in (copy.source_fingerprint, copy.fingerprint)
+    }
+    if not ours:
+        raise UserError(
+            f"{place} was run with other weights than {copy.source} holds now, or with other "
+            "configuration files. Evaluate this checkpoint, and name that run."
+        )
+    if "inference" not in ours and _PERCEPTION in run.samples:
+        note = f"{_PERCEPTION} in {place} tested the inference model, which is another one."
+        run = replace(run, samples={k: v for k, v in run.samples.items() if k != _PERCEPTION})
+        if not run.samples:
+            raise UserError(f"{note} Run it with inference=hf:{copy.source}.")
+        copy.notes.append(f"{note} It is left out.")
+    try:
+        checked = submission_of([run], None, consent)
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from error
+    return Evidence(checked, list(ours), next(iter(ours.values())))

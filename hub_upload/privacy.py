@@ -1,0 +1,67 @@
+"""Keep this machine's paths and the user's keys out of what is published."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from mathflow_models.errors import UserError
+from mathflow_models.storage import cache_folder
+
+_ROOTED = re.compile(r"(?:[/\\]|~[\w.-]*[/\\]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://)")
+_SECRET_NAME = re.compile(r"(?<![a-z])(?:api_?)?(?:key|token|secret|password)(?![a-z])", re.I)
+# Shorter values, such as the EMPTY that local servers are given, are also ordinary words.
+_SHORTEST_SECRET = 12
+# A vocabulary holds fragments of every common path.
+_VOCABULARIES = ("tokenizer.json", "vocab.json", "vocab.txt", "merges.txt")
+_TEXT = (".csv", ".html", ".jinja", ".json", ".md", ".py", ".txt", ".yaml", "")
+
+
+def is_rooted(text: str) -> bool:
+    return _ROOTED.match(text) is not None and len(text) > 2
+
+
+def is_path(text: str) -> bool:
+    """Whether a name is evidently a place, and so not a Hub id or a model's name at an API."""
+    return is_rooted(text) or "\\" in text or text.count("/") > 1
+
+
+def last_part(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+
+
+def names_a_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def refuse_leaks(files: Iterable[Path]) -> None:
+    """The last line of defence, for text that we copy and did not write."""
+    secrets, places = _secrets(), _places()
+    for path in files:
+        text = _text_in(path)
+        for value, what in (secrets | ({} if path.name in _VOCABULARIES else places)).items():
+            if os.fsencode(value) in text:
+                raise UserError(
+                    f"{path.name} would publish {what}. Remove it from the file or option that "
+                    "it comes from. Nothing was built."
+                )
+
+
+def _secrets() -> dict[str, str]:
+    return {
+        value: f"the value of {name}"
+        for name, value in os.environ.items()
+        if names_a_secret(name) and len(value) >= _SHORTEST_SECRET
+    }
+
+
+def _places() -> dict[str, str]:
+    folders = (Path.home(), cache_folder().absolute(), Path.cwd())
+    return {f"{f}{os.sep}": f"the local path {f}" for f in folders if f != f.parent}
+
+
+def _text_in(path: Path) -> bytes:
+    if path.suffix == ".safetensors":
+        with path.open("rb") as file:
+            return file.read(min(int.from_bytes(file.read(8), "little"), 2**27))
+    return path.read_bytes() if path.suffix.lower() in _TEXT else b""

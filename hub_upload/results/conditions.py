@@ -1,0 +1,56 @@
+"""The conditions of a score in words. Scores are comparable exactly when all of them are equal."""
+
+from collections.abc import Mapping
+
+from hub_upload.results.checks import caveat
+from hub_upload.results.scoring import benchmark_for, score_options
+from hub_upload.results.submission import Conditions, TaskResult
+from mathflow_models.hashing import fingerprint
+
+_OF_THE_TOOL = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
+
+
+def describe(name: str, task: TaskResult) -> dict[str, str]:
+    conditions, data, judge = task.conditions, task.conditions.data, task.conditions.judge
+    plots = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn", None: None}
+    described = {
+        "Caveat": caveat(name, data),
+        "Task version": conditions.task_version,
+        "Grader version": conditions.grader,
+        "Judge": f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none",
+        "Options": in_pairs(_effective_options(name, conditions)) or None,
+        "Plots": plots[conditions.plots],
+        "Plot renderer": conditions.renderer,
+        "Data fingerprint": data.fingerprint,
+        "Problem list": roster(task),
+        "Prompts": fingerprint([conditions.wording, conditions.prompts]),
+    }
+    return {label: str(value) for label, value in described.items() if value is not None}
+
+
+def roster(task: TaskResult) -> str:
+    return fingerprint(sorted((item.id, item.steps) for item in task.items))
+
+
+def in_pairs(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name}={str(value).lower()}" for name, value in settings.items())
+
+
+def _effective_options(task: str, conditions: Conditions) -> dict[str, object]:
+    """Without those that cannot have moved this score, which must not keep runs apart."""
+    options = benchmark_for(task, conditions).options
+    idle = {
+        "cot_alpha": options.cot_steps == "none" or options.cot_protocol == "script",
+        "cot_protocol": options.cot_steps == "none",
+        "cot_seed": options.cot_steps != "sample",
+        "vamps_level": conditions.plots != "drawn",
+        "vamps_judge_images": not conditions.judge,
+        # It decides only how many responses stay unscored, and those are shown.
+        "judge_attempts": True,
+        **dict.fromkeys(_OF_THE_TOOL, not task.startswith("vamps_tool")),
+    }
+    return {
+        name: getattr(options, name)
+        for name in score_options(task)
+        if not idle.get(name, name.startswith("judge") and not conditions.judge)
+    }

@@ -1,0 +1,100 @@
+"""What a submission may say about a model: its name, its weights' hash and plain settings."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from lm_eval.utils import simple_parse_args_string
+
+from hub_upload.privacy import is_path, last_part
+from hub_upload.results.submission import System
+from mathflow_models.harness_requests import read_decoding
+from mathflow_models.hashing import fingerprint
+
+_PLAIN = (
+    *("max_tokens", "temperature", "top_p", "top_k", "repetition_penalty", "seed"),
+    *("reasoning_model", "reasoning_effort", "dtype", "max_length", "prompt_hash"),
+    *("image_max_side", "image_detail", "image_splitting", "min_pixels", "max_pixels"),
+)
+# These change replies too, but may hold anything, so only their hash is published.
+_FREE = ("extra", "extra_body", "chat_template_kwargs", "stop")
+_STEPS = {"perception_ei": "EI", "perception_rp": "RP"}
+
+
+def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
+    config = results["config"]
+    if not (ours := config.get("mathflow")):
+        return {"roles": {"inference": _stock_model(config)}}
+    return {
+        "roles": {name: model_of(role) for name, role in ours["roles"].items()},
+        "inference_sees_images": ours["inference_sees_images"],
+        "perception_prompts": ours["perception_prompt_hash"],
+    }
+
+
+def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
+    identity = role["identity"]
+    engine, _, name = role["spec"].partition(":")
+    return {
+        "engine": engine,
+        "name": _public_name(name, local="weights" in identity),
+        "weights": identity.get("weights"),
+        "revision": identity.get("commit"),
+        "settings": _settings({**identity, **role}),
+    }
+
+
+def decoding_of(generation_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
+    return _settings(read_decoding(generation_kwargs or {}).model_dump())
+
+
+def short_name(system: System) -> str:
+    roles = sorted(system.roles.items(), key=lambda role: role[0] == "inference")
+    *perception, inference = (last_part(model.name) for _, model in roles)
+    return " + ".join([*dict.fromkeys(perception), inference])[:200]
+
+
+def in_words(system: System) -> str:
+    solver = system.roles["inference"].name
+    steps = {label: system.roles[r].name for r, label in _STEPS.items() if r in system.roles}
+    if not steps:
+        return f"{solver} alone"
+    readers = [f"{label} by {name}" for label, name in steps.items()]
+    if len(steps) == 2 and steps["EI"] == steps["RP"]:
+        readers = [f"perception by {steps['EI']}"]
+    sees = ", which also sees the images" if system.inference_sees_images else ""
+    return f"{', '.join(readers)}, inference by {solver}{sees}"
+
+
+def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
+    given = config.get("model_args") or {}
+    arguments = simple_parse_args_string(given) if isinstance(given, str) else given
+    key = next((k for k in ("peft", "delta", "pretrained", "model") if arguments.get(k)), None)
+    # `out/tuned` may be a folder. The harness logs a commit only for what the Hub has.
+    commit = config.get("model_sha" if key == "pretrained" else f"{key}_sha") or None
+    name = str(arguments[key] if key else config["model"])
+    return {
+        "engine": config["model"],
+        "name": _public_name(name, local=key != "model" and not commit),
+        "revision": commit,
+        "settings": _settings(arguments),
+    }
+
+
+def _public_name(name: str, *, local: bool) -> str:
+    if "://" in name:
+        return "model"
+    short = last_part(name) if local or is_path(name) or Path(name).exists() else name
+    return short if short.strip(".~") else "model"
+
+
+def _settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {
+        name: value
+        for name in _PLAIN
+        if isinstance(value := values.get(name), int | float)
+        or (isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9][\w.]{0,63}", value, re.ASCII))
+    }
+    free = {name: values[name] for name in _FREE if values.get(name)}
+    return settings | ({"other_settings": fingerprint(free)} if free else {})

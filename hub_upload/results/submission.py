@@ -1,0 +1,172 @@
+"""The submission format. Its fields are the allow-list: nothing else of a run is published."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from lm_eval_tasks.grading import Status
+from lm_eval_tasks.sources.rows import json_values
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.errors import UserError
+
+FORMAT = 1
+MAX_BYTES = 64 * 2**20
+# Line breaks, terminal codes, and the marks that reverse the text around them.
+CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _visible(text: str) -> str:
+    if CONTROLS.search(text) or not text.strip():
+        raise ValueError("it must be one line of visible text")
+    return text
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_visible)]
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$")]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=10**6)]
+Settings = Annotated[dict[Word, bool | int | float | Word], Field(max_length=40)]
+RoleName = Literal["perception_ei", "perception_rp", "inference"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Facts(_Part):
+    precision: Fraction
+    recall: Fraction
+    f1: Fraction
+    number_recall: Fraction | None = None
+
+
+class Answer(_Part):
+    """The verdict on one response, and whatever else a metric reads. It holds no text."""
+
+    step: Count = 0
+    status: Status | Literal["unscored"]
+    truncated: bool = False
+    judge_failed: bool = False
+    error: Word | None = None
+    category: Word | None = None
+    plots: Count = 0
+    step_marks: list[Literal[0, 1]] | None = None
+    """MathVerse's marks, the final answer's last."""
+    facts: Facts | None = None
+
+
+class Item(_Part):
+    id: Annotated[str, Field(min_length=1, max_length=500)]
+    steps: Annotated[int, Field(ge=0, le=1000)] = 0
+    """FlowVerse's solution steps; in perception, 1 if RP is asked for after EI."""
+    answers: Annotated[list[Answer], Field(min_length=1)]
+
+
+class Model(_Part):
+    engine: Word
+    name: Name
+    weights: Word | None = None
+    """The fingerprint of a local checkpoint."""
+    revision: Word | None = None
+    settings: Settings = {}
+
+
+class System(_Part):
+    roles: Annotated[dict[RoleName, Model], Field(min_length=1)]
+    inference_sees_images: bool = False
+    perception_prompts: Word | None = None
+
+
+class Data(_Part):
+    from_release: bool
+    """Whether the run named the benchmark's own Hub repository."""
+    sample: bool
+    problems: Count
+    left_out: Count = 0
+    """Records that no run asks, such as those without an answer."""
+    fingerprint: Word
+
+
+class Conditions(_Part):
+    """All that decides a score, besides the models under test."""
+
+    task_version: Count
+    data: Data
+    wording: Word
+    prompts: Word
+    """A hash of every prompt as the task posed it, with any system instruction."""
+    grader: Count
+    judge: Model | None = None
+    options: Settings = {}
+    renderer: Name | None = None
+    plots: Literal["folder", "data", "drawn"] | None = None
+
+
+class TaskResult(_Part):
+    conditions: Conditions
+    decoding: Settings = {}
+    scores: dict[Word, Fraction]
+    items: list[Item]
+
+
+class Submission(_Part):
+    format: Literal[1]
+    name: Name
+    date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
+    release: Word
+    unofficial: bool = False
+    """Admits that some scores are not on a benchmark's data."""
+    system: System
+    groups: dict[Word, dict[Word, Fraction]] = {}
+    tasks: Annotated[dict[Word, TaskResult], Field(min_length=1)]
+
+
+class Faulty(UserError):
+    def __init__(self, reasons: list[str]) -> None:
+        shown = [CONTROLS.sub("?", reason)[:300] for reason in reasons[:10]]
+        self.reasons = shown + ([f"and {len(reasons) - 10} more"] if len(reasons) > 10 else [])
+        super().__init__("; ".join(self.reasons))
+
+
+def parse(value: Any) -> Submission:
+    if not isinstance(value, dict) or type(value.get("format")) is not int:
+        raise Faulty(["it is not a submission; make one with `mathflow hub results`"])
+    if value["format"] > FORMAT:
+        raise Faulty(["it was written by a later release; upgrade lm-eval-mathflow"])
+    try:
+        return Submission.model_validate(value)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+        raise Faulty(faults) from None
+
+
+def read_submission(path: Path) -> Submission:
+    """Reasons name the file without its folder, because the leaderboard shows them."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
+        values = [value for _, value in json_values(read_text(path), path)]
+    except OSError as error:
+        raise Faulty([f"it cannot be read: {error.strerror}"]) from error
+    except ValueError as error:
+        raise Faulty([str(error).replace(str(path), path.name)]) from error
+    return parse(values[0] if len(values) == 1 else None)
+
+
+def as_text(submission: Submission) -> str:
+    """One item to a line, so that a pull request can be read and stays small."""
+    return _layout(submission.model_dump(exclude_defaults=True), "") + "\n"
+
+
+def _layout(value: Any, indent: str) -> str:
+    inner = f"{indent}  "
+    if isinstance(value, dict) and value:
+        lines = (f"{json.dumps(key)}: {_layout(entry, inner)}" for key, entry in value.items())
+        return "{\n" + ",\n".join(inner + line for line in lines) + f"\n{indent}}}"
+    if isinstance(value, list):
+        lines = (json.dumps(entry, separators=(",", ":")) for entry in value)
+        return "[\n" + ",\n".join(inner + line for line in lines) + f"\n{indent}]"
+    return json.dumps(value, ensure_ascii=False)
