@@ -23,7 +23,7 @@ _SHORT_PROMPTS = """\
 multi_choice: Which option is right? Reply with its letter only.
 free_form: Reply with the final value only.
 """
-_RESULTS = "SmolVLM*/results_*.json"
+_RESULTS = "results_*.json"
 _CAUTION = (
     "These tiny models score near chance, and the problems are generated samples, not FlowVerse. "
     "The run shows the machinery; docs/models.md suggests models for real use."
@@ -50,7 +50,7 @@ def demo(
     earlier = set(out.rglob(_RESULTS))
     if status := subprocess.call([sys.executable, "-m", "lm_eval", *arguments]):
         raise typer.Exit(status)
-    [results] = set(out.rglob(_RESULTS)) - earlier
+    results = max(set(out.rglob(_RESULTS)) - earlier, key=lambda path: path.name)
     page = out / "demo-report.html"
     print(f"\n$ {shlex.join(['mathflow', 'report', str(results), '--out', str(page)])}\n")
     report([results], out=[page])

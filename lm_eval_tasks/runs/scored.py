@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from lm_eval.tasks import TaskManager
+
 from lm_eval_tasks.catalog import task_manager
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs import intervals
@@ -33,6 +35,8 @@ class Task:
     origin: Mapping[str, Any]
     decoding: Mapping[str, Any]
     problems: Sequence[Problem]
+    built_in: bool
+    """False for a task that a user defined with one of our classes."""
 
     @property
     def benchmark(self) -> str:
@@ -137,10 +141,10 @@ def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[Score
     """Without `names`, runs are called after their models, and told apart by their places."""
     if names and not len(names) == len(set(names)) == len(places):
         raise UserError(f"Give a different --name for each of the {len(places)} runs, or none.")
-    runs = []
+    runs, manager = [], task_manager()
     for place in places:
         try:
-            runs.append(_scored(read_run(place), place))
+            runs.append(_scored(read_run(place), place, manager))
         except (AttributeError, KeyError, TypeError) as error:
             raise UserError(
                 f"{place} is not as lm_eval wrote it ({error!r}). Copy the run again."
@@ -159,8 +163,8 @@ def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:
     ]
 
 
-def _scored(run: Run, place: Path) -> ScoredRun:
-    results, manager = public_results(run.results), task_manager()
+def _scored(run: Run, place: Path, manager: TaskManager) -> ScoredRun:
+    results = public_results(run.results)
     # With default options, since the run's own may name files. Only clusters and groups are used.
     loaded = manager.load([name for name in run.samples if name in manager.all_subtasks])
     tasks = {}
@@ -171,7 +175,7 @@ def _scored(run: Run, place: Path) -> ScoredRun:
             for record, row in zip(run.records(name), rows, strict=True)
         ]
         origin, decoding = config["metadata"]["mathflow"], config.get("generation_kwargs") or {}
-        tasks[name] = Task(name, origin, decoding, problems)
+        tasks[name] = Task(name, origin, decoding, problems, known is not None)
         _check(tasks[name], results["results"][name], place)
     scopes = {}
     for name, group in loaded["groups"].items():

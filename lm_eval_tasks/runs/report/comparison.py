@@ -65,7 +65,8 @@ class Comparison:
                     ("", "A said"): _answer(a),
                     ("", "B said"): _answer(b),
                 }
-                yield Row(self.name, [scope_name(before), b.record.id], cells, said)
+                problem = (self.b.name, before.name, b.record.id)
+                yield Row(self.name, [scope_name(before), b.record.id], cells, said, problem)
 
     def _caveats(self, before: Scope, after: Scope, *, cot_e: bool = False) -> list[str]:
         first, second = caveats([before], cot_e=cot_e), caveats([after], cot_e=cot_e)

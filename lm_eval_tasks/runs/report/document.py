@@ -30,6 +30,8 @@ class Row:
     cells: Mapping[Column, Cell]
     caveats: Sequence[str]
     """What must stand beside these figures wherever they appear."""
+    problem: tuple[str, str, str] | None = None
+    """The run, task and id of the one problem that this row is about."""
 
     @property
     def empty(self) -> bool:

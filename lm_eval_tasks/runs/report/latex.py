@@ -35,7 +35,7 @@ _ESCAPES = str.maketrans(
 
 
 def latex(document: Document) -> str:
-    needs = r"% Needs \usepackage{booktabs,adjustbox}, and XeLaTeX if the data has other scripts."
+    needs = r"% Needs \usepackage{booktabs,graphicx}, and XeLaTeX if the data has other scripts."
     blocks = [f"% {SIGNATURE}\n{needs}", *map(_text, (*document.warnings, READING))]
     for section in document.sections:
         blocks.append(rf"\section*{{{section.title}}}")
@@ -58,7 +58,7 @@ def _table(table: Table, start: int) -> Iterator[str]:
     caption = f"{table.title}{', continued' * bool(start)}. {table.note}"
     yield r"\begin{table}[htbp]\centering"
     yield rf"\caption{{{_text(caption)}}}" + rf"\label{{tab:{table.key}}}" * (not start)
-    yield r"\begin{adjustbox}{max width=\linewidth}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{'l' * left}{sides}{'l' * noted}}}"
     yield r"\toprule"
     if table.headings:
@@ -75,7 +75,7 @@ def _table(table: Table, start: int) -> Iterator[str]:
         cells = [_cell(row.cells.get(column)) for column in table.columns]
         caveats = [_stack(map(_text, row.caveats), "l")] * noted
         yield _line([*map(_text, (row.run, *row.labels)), *cells, *caveats])
-    yield from (r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}")
+    yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table}")
 
 
 def _cell(cell: Cell) -> str:

@@ -39,7 +39,7 @@ def variant_name(scope: Scope) -> str:
     """A scope's name within its benchmark: All, Text Centric, Tool Konkour EN."""
     if scope.name == scope.benchmark:
         return "All"
-    if not scope.name.startswith(scope.benchmark):
+    if not (scope.tasks[0].built_in and scope.name.startswith(scope.benchmark)):
         return scope.name
     words = scope.name[len(scope.benchmark) + 1 :].split("_")
     return " ".join(_WORDS.get(word, word.title()) for word in words)

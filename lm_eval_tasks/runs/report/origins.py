@@ -113,6 +113,8 @@ def _shown(value: object) -> str:
 def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
     if date := run.results.get("date"):
         yield "Date", f"{datetime.fromtimestamp(date, UTC):%Y-%m-%d %H:%M} UTC"
+    if source := run.results.get("rescored_from"):
+        yield "Rescored from", source
     if not (roles := run.pipeline.get("roles", {})):
         yield "Model", f"{run.model} ({run.results['config']['model']})"
     yield from ((f"{ROLES[name]} model", _role(role)) for name, role in roles.items())

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from typing import Any
+from urllib.parse import quote
 
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import images_of
 from lm_eval_tasks.runs.privacy import public_errors
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
-from lm_eval_tasks.runs.report.names import scope_name, tag_name
+from lm_eval_tasks.runs.report.names import HEADLINE, scope_name, tag_name
 from lm_eval_tasks.runs.report.reasons import reason
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task
 from mathflow_models.errors import UserError
@@ -43,6 +44,7 @@ class Browser:
             by_benchmark[benchmark].append(group)
         self._groups = [group for all_ in by_benchmark.values() for group in all_[:most]]
         self.shown, self.total = len(self._groups), len(groups)
+        self._present = {(n, t.name, p.record.id) for group in self._groups for n, t, p in group}
 
     def blocks(self) -> Iterator[tuple[str, str]]:
         """Each block's name, and its content in base 64."""
@@ -57,6 +59,14 @@ class Browser:
                 self.missing_images += not picture
                 if picture:
                     yield f"image-{digest}", picture
+
+    def link(self, run: str, task: str, problem: str) -> str | None:
+        """As `browser.js` spells it; nothing for a problem that `most` left out."""
+        number = [known.name for known in self.runs].index(run)
+        if (number, task, problem) not in self._present:
+            return None
+        names = (quote(name, safe="!'()*", errors="replace") for name in (task, problem))
+        return "/".join(["#problem", str(number + 1), *names])
 
     def _index(self) -> dict[str, Any]:
         flips = {
@@ -124,7 +134,10 @@ def _details(problem: Problem) -> dict[str, Any]:
         for name in ("verdict", "rule_verdict"):
             if name in shown:
                 shown[name]["reason"] = reason(shown[name]["rule"])
-    return {**public_errors(dumped), "scores": problem.scores}
+    scores = {
+        title: problem.scores[name] for name, title in HEADLINE.items() if name in problem.scores
+    }
+    return {**public_errors(dumped), "scores": scores}
 
 
 def _hint(unhinted: Attempt, attempt: Attempt) -> str:

@@ -77,7 +77,7 @@ def _errors(run: ScoredRun, scope: Scope) -> Row:
 
 
 def _tokens(run: ScoredRun) -> Iterator[Row]:
-    by_role = defaultdict(list)
+    by_role: dict[str, list[Reply]] = defaultdict(list)
     for problem in (problem for task in run.tasks.values() for problem in task.problems):
         for role, reply in _calls(problem.record):
             by_role[role] += [reply] if reply.error is None else []
@@ -101,7 +101,8 @@ def _calls(record: Record) -> Iterator[tuple[str, Reply]]:
     for attempt in record.attempts:
         turns = attempt.tool.turns if attempt.tool else []
         # A conversation's reply is its last turn, which must not count twice.
-        yield from (("Inference", turn.reply) for turn in turns or [attempt])
+        for reply in [turn.reply for turn in turns] or [attempt.reply]:
+            yield "Inference", reply
         yield from ((_ROLES[2], turn.description.reply) for turn in turns if turn.description)
         for judgement in attempt.judgements.values():
             yield from (("Judge", reply) for reply in judgement.replies)

@@ -86,7 +86,7 @@ def _headlines(scopes: Iterable[Scope], *, short: bool = False) -> dict[Column, 
 
 
 def _ours(run: ScoredRun, benchmark: str) -> list[Scope]:
-    return [scope for name, scope in run.scopes.items() if name.startswith(benchmark)]
+    return [s for s in run.scopes.values() if s.benchmark == benchmark and s.tasks[0].built_in]
 
 
 def _versions(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
@@ -126,14 +126,11 @@ def _perception(runs: Sequence[ScoredRun]) -> Table:
 
 
 def _others(runs: Sequence[ScoredRun]) -> Table:
-    """Tasks that users defined under names of their own."""
     rows = [
-        scored_row(run.name, [name], {("", m): scope.mean(m) for m in metrics}, [scope])
+        scored_row(run.name, [name], {("", t): scope.mean(m) for m, t in HEADLINE.items()}, [scope])
         for run in runs
         for name, scope in run.scopes.items()
-        if not name.startswith(("flowverse", "mathverse", "mathvision", "mathflow_perception"))
-        and name.replace("-", "_").split("_")[0] != "vamps"
-        and (metrics := scope.problems[0].scores)
+        if not scope.tasks[0].built_in
     ]
     return Table("others", "Other tasks", ["Task"], rows)
 

@@ -21,7 +21,7 @@ class Browser {
       const task = (entry.task = tasks[entry.task]);
       const verdict = STATUSES[entry.statuses[0]][1];
       entry.facets = { Run: [runs[task.run]], Task: [task.name], Verdict: [verdict], ...entry.facets };
-      entry.link = `#problem/${task.run + 1}/${encodeURIComponent(task.key)}/${encodeURIComponent(entry.id)}`;
+      entry.link = ["#problem", task.run + 1, encodeURIComponent(task.key), encodeURIComponent(entry.id)].join("/");
     }
     byId("filters").append(this.search(), ...this.menus());
     byId("previous").onclick = () => this.choose(this.matches[(this.page - 1) * PAGE_SIZE]);
@@ -79,10 +79,7 @@ class Browser {
 
   follow() {
     const entry = this.entries.find(({ link }) => link === location.hash);
-    if (entry) {
-      this.choose(entry);
-      byId("problems").scrollIntoView();
-    }
+    if (entry) this.choose(entry).then(() => byId("problems").scrollIntoView());
     return entry;
   }
 
@@ -129,7 +126,7 @@ class Browser {
   row(entry, stop) {
     const marks = entry.statuses.slice(0, MOST_MARKS).map((status) => mark(status));
     const run = this.runs.length > 1 && ` · ${this.runs[entry.task.run]}`;
-    const question = entry.question.slice(0, 120).replaceAll("$", "");
+    const question = entry.question.slice(0, 200).replaceAll("\n", " ");
     return element(
       "button",
       {
@@ -144,7 +141,7 @@ class Browser {
         element("span", { class: "marks" }, marks, entry.statuses.length > MOST_MARKS && "…"),
       ),
       element("span", { class: "snippet" }, entry.task.name, run),
-      element("span", { class: "snippet", dir: direction(question) }, question),
+      element("span", { class: "snippet" }, line(pieces(question))),
     );
   }
 
@@ -175,7 +172,7 @@ class Browser {
     };
     const source = element("input", { id: "source", type: "checkbox", checked: !view.typeset, change });
     const tags = ["Subject", "Language", "Type"].flatMap((name) => entry.facets[name] ?? []);
-    const scores = Object.entries(details.scores).map(([name, score]) => `${name} ${+score.toFixed(3)}`);
+    const scores = Object.entries(details.scores).map(([name, score]) => `${name} ${+(100 * score).toFixed(1)}%`);
     const content = [
       element("label", { class: "note source" }, source, " Show LaTeX source"),
       element("h3", {}, `${entry.id} · ${task.name}`, task.caveats.map((text) => [" ", caveat(text)])),

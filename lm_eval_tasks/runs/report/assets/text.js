@@ -14,6 +14,8 @@ function element(tag, attributes, ...children) {
 const MOST_CHARACTERS = 30000;
 const MOST_FORMULAS = 400;
 const LONGEST_FORMULA = 2000;
+// Laying out a few hundred nested roots crashes the tab.
+const DEEPEST = 80;
 const UP_TO = `{1,${LONGEST_FORMULA}}?`;
 const FORMULA = new RegExp(
   [
@@ -27,19 +29,22 @@ const FORMULA = new RegExp(
   ].join("|"),
   "g",
 );
-// Macros can grow without bound, and the rest can hide or fake what a reply says.
-const REFUSED = /\\(?:[gex]?def|let|futurelet|(?:re)?newcommand|providecommand|[hv]?phantom)(?![a-z])/i;
+// Macros and counts of columns can grow without bound, and phantoms hide what a reply says.
+const REFUSED = /\\(?:[gex]?def|let|futurelet|(?:re)?newcommand|providecommand|[hv]?phantom)(?![a-z])|align(?:ed)?at/i;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 const CHINESE = /[\u4e00-\u9fff]/;
 const LATIN_RUN = /([-(\[|<]*[A-Za-z0-9](?:[ -~]*[A-Za-z0-9)\]|}>"])?)/;
 
 const view = { typeset: true };
 
+const depth = (node) => 1 + Math.max(0, ...Array.from(node.children, depth));
+
 function formula(source, latex, displayMode) {
   const node = element("span", { dir: "ltr" });
   if (REFUSED.test(latex) || latex.length > LONGEST_FORMULA) return element("bdi", {}, source);
   try {
     katex.render(latex, node, { displayMode, trust: false, strict: false, maxSize: 10 });
+    if (depth(node) > DEEPEST) node.textContent = source;
   } catch {
     node.textContent = source;
   }
