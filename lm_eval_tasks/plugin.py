@@ -141,6 +141,11 @@ def _shorten_errors(module: Any) -> None:
     def execute_politely(self: Any, arguments: Any) -> None:
         try:
             execute(self, arguments)
+        except KeyboardInterrupt:
+            if "mathflow_models.adapter" not in sys.modules:
+                raise
+            print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
+            raise SystemExit(130) from None
         except ValueError as error:
             from mathflow_models.errors import UserError
 

@@ -1,11 +1,11 @@
 """The lm-eval model `mathflow`."""
 
 import logging
-import os
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -13,12 +13,15 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
 
-from mathflow_models.engines import Job, ReplyCache, plan, run
+from mathflow_models.chat import Decoding
+from mathflow_models.engines import Job, ReplyCache, Role, plan, run
+from mathflow_models.engines.progress import Demand
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import ChatText, read_decoding, read_prompt
 from mathflow_models.options import build_pipeline, run_options, with_config_file
 from mathflow_models.perception import wording_hash
-from mathflow_models.prompt import PromptText, Trace, TracedText
+from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
+from mathflow_models.ranks import Ranks
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +37,11 @@ class MathFlow(LM):  # type: ignore[misc]
 
     def __init__(self, *, run_seed: int = 0, **arguments: Any) -> None:
         super().__init__()
-        if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-            raise UserError(
-                "The mathflow model runs in one process: several would each pay for every call. "
-                "Start it without torchrun or accelerate; <role>_device=auto uses several GPUs."
-            )
         arguments = with_config_file(arguments)
         self.pipeline = build_pipeline(arguments, run_seed)
-        self.dry_run = run_options(arguments).dry_run
+        self.options = run_options(arguments)
+        self._ranks = Ranks()
+        self._rank, self._world_size = self._ranks.rank, self._ranks.size
         self.before_generating: Callable[[], None] = lambda: None
         """Runs once it is known that some calls are not cached, before the first is made."""
         self._calls: dict[str, dict[str, int]] = {}
@@ -79,18 +79,24 @@ class MathFlow(LM):  # type: ignore[misc]
 
     def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
         prompts = [read_prompt(r.args, f"{r.task_name} item {r.doc_id}") for r in requests]
+        order = _sharing_order(requests, prompts)
+        decodings = list(_decodings(requests))
 
         def jobs() -> Iterator[Job[Trace]]:
-            # The harness asks for repeats by listing one request several times.
+            # The harness lists a request once for each repeat, and again to even out the ranks.
             seen: Counter[int] = Counter()
-            for request, prompt in zip(requests, prompts, strict=True):
-                yield self.pipeline.solve(prompt, read_decoding(request.args[1]), seen[id(request)])
+            for index in order:
+                request = requests[index]
+                repeat = seen[id(request)] % (request.repeats or 1)
+                yield self.pipeline.solve(prompts[index], decodings[index], repeat)
                 seen[id(request)] += 1
 
         if len(self.pipeline.roles) > 1 and not all(prompt.perceive for prompt in prompts):
             logger.warning("mathflow_perception tests the inference model, not the perception one.")
-        traces = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
-        self._failed += sum(trace.reply.error is not None for trace in traces)
+        solved = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
+        by_index = dict(zip(order, solved, strict=True))
+        traces = [by_index[index] for index in range(len(requests))]
+        self._failed += sum(self._ranks.share(_failures(requests, traces)))
         for request, trace in zip(requests, traces, strict=True):
             # Other tasks know nothing of traces, but the harness logs this argument as JSON.
             if len(request.args) > 2 and not isinstance(request.args[0], PromptText):
@@ -102,18 +108,10 @@ class MathFlow(LM):  # type: ignore[misc]
     ) -> list[Trace]:
         """Say what the jobs will cost, check the engines, then run them."""
         with ReplyCache() as cache:
-            demands = plan(jobs(), cache)
-            for role, demand in demands.items():
-                self._calls[role.name] = {"cached": demand.cached, "new": demand.new}
-                print(
-                    f"{role.name} ({role.spec}): {demand.cached + demand.new:,} requests, "
-                    f"{demand.cached:,} of them cached",
-                    file=sys.stderr,
-                )
-            if plots:
-                print("Tool conversations may add more requests as they go.", file=sys.stderr)
-            if self.dry_run:
-                print("Dry run: nothing was generated.", file=sys.stderr)
+            planned = plan(jobs(), cache)
+            demands = {role: planned[role] for role in self.pipeline.roles if role in planned}
+            self._announce(demands, plots)
+            if self.options.dry_run:
                 raise SystemExit(0)
             if needed := {role: demand for role, demand in demands.items() if demand.new}:
                 for role, demand in needed.items():
@@ -122,11 +120,38 @@ class MathFlow(LM):  # type: ignore[misc]
                     role.engine.check(images=True)
                 self.before_generating()
             try:
-                return run(jobs(), cache, demands)
+                return run(jobs(), cache, demands, keep_loaded=self.options.keep_loaded)
             finally:
                 # A local judge may need the memory next.
                 for role in self.pipeline.roles:
                     role.engine.close()
+
+    def _announce(self, demands: Mapping[Role, Demand], plots: bool) -> None:
+        everyone = self._ranks.share({role.name: demand for role, demand in demands.items()})
+        lines = []
+        for role in self.pipeline.roles:
+            if shares := [rank[role.name] for rank in everyone if role.name in rank]:
+                cached, new = sum(s.cached for s in shares), sum(s.new for s in shares)
+                self._calls[role.name] = {"cached": cached, "new": new}
+                lines.append(
+                    f"{role.name} ({role.spec}): {cached + new:,} requests, "
+                    f"{cached:,} of them cached"
+                )
+        if plots:
+            lines.append("Tool conversations may add more requests as they go.")
+        if self.options.dry_run:
+            lines.append("Dry run: nothing was generated.")
+        if self.rank == 0:
+            print(*lines, sep="\n", file=sys.stderr)
+
+    def all_gather(self, tensor: Any) -> Any:
+        return tensor.new_tensor(self._ranks.share(tensor.tolist()))
+
+    def gather_object(self, obj: Any, dst: int = 0) -> list[Any] | None:
+        return self._ranks.gather(obj, dst)
+
+    def barrier(self) -> None:
+        self._ranks.share(None)
 
     def get_model_info(self) -> dict[str, Any]:
         pipeline = self.pipeline
@@ -167,6 +192,29 @@ class MathFlow(LM):  # type: ignore[misc]
         )
 
     loglikelihood_rolling = loglikelihood
+
+
+def _sharing_order(requests: Sequence[Instance], prompts: Sequence[Prompt]) -> list[int]:
+    """The harness goes task by task. Going by problem and image keeps shared prefixes together."""
+    first: dict[object, int] = {}
+    keys = [
+        (request.doc_id or 0, first.setdefault((request.doc_id, *prompt.images[:1]), index))
+        for index, (request, prompt) in enumerate(zip(requests, prompts, strict=True))
+    ]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _decodings(requests: Sequence[Instance]) -> Iterator[Decoding]:
+    for arguments, alike in groupby(request.args[1] for request in requests):
+        decoding = read_decoding(arguments)
+        yield from (decoding for _ in alike)
+
+
+def _failures(requests: Sequence[Instance], traces: Sequence[Trace]) -> int:
+    """Copies that only even out the ranks do not count."""
+    failed = [r for r, trace in zip(requests, traces, strict=True) if trace.reply.error is not None]
+    times = Counter(map(id, failed))
+    return sum(min(times[key], r.repeats or 1) for key, r in {id(r): r for r in failed}.items())
 
 
 def _chosen_flags(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -131,7 +131,11 @@ class Engine(Protocol):
 
     @property
     def concurrency(self) -> int:
-        """How many `generate` calls may run at once in threads; 0 for a local model."""
+        """How many `generate` calls may run at once in threads; 0 for one in this process."""
+
+    @property
+    def holds_memory(self) -> bool:
+        """Whether it keeps weights loaded, on a device that another model may need."""
 
     def check(self, *, images: bool) -> None:
         """Raise UserError if calls are bound to fail. Makes no call and loads no weights."""

@@ -21,6 +21,7 @@ class RunOptions(Settings):
     model: str | None = None
     inference_sees_images: bool = False
     dry_run: bool = False
+    keep_loaded: bool = False
     device: str | None = None
     batch_size: int | None = None
     trust_remote_code: bool | None = None

@@ -31,9 +31,8 @@ def train(
         needs = {"deepspeed": "deepspeed"} | needs
     for module, extra in needs.items():
         if not find_spec(module):
-            raise UserError(
-                f'This recipe needs {module}. In the project\'s folder, run: pip install ".[{extra}]"'
-            )
+            install = f'pip install ".[{extra}]"'
+            raise UserError(f"This recipe needs {module}. In the project's folder, run: {install}")
     from training import run
 
     run.train(loaded, dry_run=dry_run)

@@ -64,9 +64,9 @@ def read_stored(kind: type[_Kind], path: Path) -> _Kind | None:
 
 def claim(output: Path) -> None:
     """Refuse a folder that holds something else, such as the base model."""
-    if output.exists() and not (output / "stages").is_dir():
-        if not output.is_dir() or any(output.iterdir()):
-            raise UserError(f"{output} already holds something else. Give --output a new folder.")
+    taken = output.exists() and (not output.is_dir() or any(output.iterdir()))
+    if taken and not (output / "stages").is_dir():
+        raise UserError(f"{output} already holds something else. Give --output a new folder.")
     try:
         (output / "stages").mkdir(parents=True, exist_ok=True)
     except OSError as error:

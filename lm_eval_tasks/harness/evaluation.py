@@ -41,16 +41,26 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
             judge.role.engine.close()
         if isinstance(lm, MathFlow):
             lm.before_generating = lambda: None
+    if lm.world_size > 1:
+        _collect_on_first_rank(lm, ours)
     if results:
-        correct_groups(results, groups, lm.world_size)
+        correct_groups(results, groups)
     return results
 
 
-def correct_groups(results: dict[str, Any], groups: Mapping[str, Any], processes: int = 1) -> None:
+def _collect_on_first_rank(lm: Any, tasks: Sequence[BenchmarkTask]) -> None:
+    """A group's figures are corrected from all its problems, of which each rank has a share."""
+    for share in lm.gather_object([(task.clusters, task.metrics) for task in tasks], dst=0) or ():
+        for task, (clusters, metrics) in zip(tasks, share, strict=True):
+            task.clusters |= clusters
+            task.metrics |= metrics
+
+
+def correct_groups(results: dict[str, Any], groups: Mapping[str, Any]) -> None:
     for group in groups.values():
         members = group.get_all_tasks()
         if group.has_aggregation and all(isinstance(task, BenchmarkTask) for task in members):
-            row = _corrected_row(results["results"][group.name], group, members, processes)
+            row = _corrected_row(results["results"][group.name], group, members)
             results["results"][group.name], results["groups"][group.name] = row, dict(row)
             results["versions"][group.name] = max(task.VERSION for task in members)
 
@@ -67,7 +77,7 @@ def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]
 
 
 def _corrected_row(
-    row: Mapping[str, Any], group: Any, tasks: Sequence[BenchmarkTask], processes: int
+    row: Mapping[str, Any], group: Any, tasks: Sequence[BenchmarkTask]
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
@@ -78,7 +88,7 @@ def _corrected_row(
         for filter_name in {task.filter_name for task in tasks}:
             columns = [
                 {
-                    task.benchmark.cluster(task.records[problem]): metrics[name]
+                    task.clusters[problem]: metrics[name]
                     for problem, metrics in task.metrics.items()
                     if name in metrics
                 }
@@ -89,10 +99,9 @@ def _corrected_row(
             if not values:
                 continue
             stderr = None
-            # With several processes, this one has seen only its own share of the problems.
-            if processes == 1 and isinstance(values[0], Share):
+            if isinstance(values[0], Share):
                 row[f"{name},{filter_name}"] = pooled([v for v in values if isinstance(v, Share)])
-            elif processes == 1:
+            else:
                 stderr = clustered_stderr(list(filter(None, columns)), config.weight_by_size)
             row[f"{name}_stderr,{filter_name}"] = "N/A" if stderr is None else stderr
     return row

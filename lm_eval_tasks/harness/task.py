@@ -64,6 +64,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.origin: dict[str, Any] = {}
         self.records: dict[str, Record] = {}
         self.metrics: dict[str, dict[str, float]] = {}
+        self.clusters: dict[str, str] = {}
         self._instances: list[Instance] = []
         self._posed: dict[int, Posed] = {}
 
@@ -136,6 +137,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         for doc_id, requests in groupby(self._instances, key=lambda request: request.doc_id):
             record = self._record(doc_id, list(requests))
             self.records[record.id] = record
+        self._find_clusters()
         for request in self._instances:
             request.filtered_resps[self.filter_name] = str(request.resps[0])
         if self.predict_only:
@@ -147,10 +149,14 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         """Score the responses of an earlier run as if they had just arrived."""
         self.data = DataSet(origin["data"]["source"], Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
+        self._find_clusters()
         marking = self._marking()
         changed = {k: v for k, v in marking["options"].items() if is_about_marking(k)}
         self.origin = {**origin, **marking, "options": origin["options"] | changed}
         self._score()
+
+    def _find_clusters(self) -> None:
+        self.clusters = {name: self.benchmark.cluster(r) for name, r in self.records.items()}
 
     def _score(self) -> None:
         scores = self.benchmark.score(list(self.records.values()), self.judge)

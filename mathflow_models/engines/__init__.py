@@ -1,4 +1,4 @@
-"""Engines by name: `hf:ID_OR_FOLDER` and `openai:MODEL`."""
+"""Engines by name: `hf:`, `vllm:`, `openai:` and `harness:`."""
 
 from mathflow_models.engines.cache import ReplyCache
 from mathflow_models.engines.roles import Call, EnginePool, Role, option_names

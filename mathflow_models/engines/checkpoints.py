@@ -1,22 +1,45 @@
-"""Name the exact weights behind `hf:ID_OR_FOLDER`, without loading them."""
+"""Name the exact weights behind a Hub id or a folder, without loading them."""
 
 import hashlib
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
 from mathflow_models.storage import cache_folder, write_whole
 
+_CONFIG = "config.json"
 _AFFECTS_REPLIES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py"}
-_TRAINING_STATE = re.compile(r"trainer_state|training_args|optimizer|scheduler|\w+_results")
+_TRAINING_STATE = re.compile(
+    r"trainer_state|training_args|optimizer|scheduler|mathflow_training|\w+_results"
+)
 
 
-def folder_fingerprint(folder: Path) -> str:
+def local_name(model: str) -> str:
+    """A Hub id as it is, or a folder with `~` expanded."""
+    folder = Path(model).expanduser()
+    return str(folder) if folder.is_dir() else model
+
+
+def weights_identity(model: str, revision: str | None, *, adapter: bool = False) -> dict[str, str]:
+    config = "adapter_config.json" if adapter else _CONFIG
+    if Path(model).is_dir():
+        return {"weights": folder_fingerprint(Path(model), config)}
+    return {"model": model, "commit": hub_commit(model, revision, config)}
+
+
+def read_config(model: str, revision: str | None) -> Any:
+    path = Path(model, _CONFIG) if Path(model).is_dir() else _download(model, revision, _CONFIG)
+    return json.loads(path.read_bytes())
+
+
+def folder_fingerprint(folder: Path, config: str = _CONFIG) -> str:
     """A hash of a checkpoint's content, which follows the weights when the folder moves."""
-    if not (folder / "config.json").is_file():
+    if not (folder / config).is_file():
         raise UserError(
-            f"{folder} holds no config.json, so it is not a whole transformers checkpoint. "
+            f"{folder} holds no {config}, so it is not a whole transformers checkpoint. "
             "Name the folder that save_pretrained wrote; merge a LoRA adapter first."
         )
     files = (
@@ -29,15 +52,19 @@ def folder_fingerprint(folder: Path) -> str:
     return digest({path.name: _file_digest(path) for path in files})
 
 
-def hub_commit(repository: str, revision: str | None) -> str:
+def hub_commit(repository: str, revision: str | None, config: str = _CONFIG) -> str:
     """The commit that a Hub name points at; offline, the one that was downloaded."""
+    return _download(repository, revision, config).parent.name
+
+
+def _download(repository: str, revision: str | None, file: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
+        return Path(hf_hub_download(repository, file, revision=revision))
     except Exception as error:  # The client's errors share no base class.
         raise UserError(
-            f"hf:{repository} is neither a folder nor a model that the Hub will give us "
+            f"{repository} is neither a folder nor a model that the Hub will give us "
             f"({type(error).__name__}). Check the name and the network; for a gated model, "
             "run `hf auth login`."
         ) from error

@@ -1,19 +1,24 @@
 """`hf:ID_OR_FOLDER`: a vision or text model run in this process by transformers."""
 
 import gc
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from mathflow_models.chat import Decoding, Reply, Request, Usage, images_in
-from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
+from mathflow_models.engines.checkpoints import local_name, weights_identity
 from mathflow_models.engines.hf_prompts import ImageOptions, PromptEncoder, set_image_options
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
+
+if TYPE_CHECKING:
+    from mathflow_models.engines.hf_reuse import Reuser
+
+_UNKEYED = {"revision", "device", "batch_size", "attn_implementation", "trust_remote_code", "reuse"}
 
 
 class HFOptions(ImageOptions):
@@ -26,10 +31,12 @@ class HFOptions(ImageOptions):
     attn_implementation: str | None = None
     chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
     trust_remote_code: bool = False
+    reuse: bool = True
 
 
 class HFEngine:
     concurrency = 0
+    holds_memory = True
 
     def __init__(self, model: str, options: HFOptions) -> None:
         if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
@@ -37,21 +44,15 @@ class HFEngine:
                 f"hf:{model} needs torch and transformers. In the project's folder, run: "
                 'pip install ".[hf]"'
             )
-        folder = Path(model).expanduser()
-        self._folder = folder if folder.is_dir() else None
-        self.model, self.options = str(self._folder or model), options
+        self.model, self.options = local_name(model), options
         self.batch_size = options.batch_size
         self._network: Any = None
+        self._reuser: Reuser | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        weights = (
-            {"weights": folder_fingerprint(self._folder)}
-            if self._folder
-            else {"model": self.model, "commit": self._commit}
-        )
-        unkeyed = {"revision", "device", "batch_size", "attn_implementation", "trust_remote_code"}
-        settings = self.options.model_dump(exclude=unkeyed, exclude_defaults=True)
+        weights = weights_identity(self.model, self.options.revision)
+        settings = self.options.model_dump(exclude=_UNKEYED, exclude_defaults=True)
         return {"engine": "hf", **weights, **settings, "dtype": self._dtype}
 
     def check(self, *, images: bool) -> None:
@@ -85,7 +86,7 @@ class HFEngine:
         if self._network is not None:
             import torch
 
-            self._network = None
+            self._network = self._reuser = None
             gc.collect()
             torch.cuda.empty_cache()
 
@@ -94,8 +95,8 @@ class HFEngine:
         import torch
 
         decoding = requests[0].decoding
-        inputs = self._encoder.encode([request.messages for request in requests])
-        width = inputs["input_ids"].shape[1]
+        lengths, inputs_for = self._prepare(requests)
+        width = max(lengths)
         room = min(decoding.max_tokens, self._context - width)
         # A long prompt must not shorten its neighbours' replies.
         if room < decoding.max_tokens and len(requests) > 1:
@@ -112,17 +113,26 @@ class HFEngine:
         network = self._load()
         if decoding.temperature:
             torch.manual_seed(int(digest([request.to_json() for request in requests])[:15], 16))
-        inputs = inputs.to(network.device)
-        for name, tensor in inputs.items():
-            if torch.is_tensor(tensor) and tensor.is_floating_point():
-                inputs[name] = tensor.to(network.dtype)
         with torch.inference_mode():
-            output = network.generate(**inputs, **self._arguments(decoding, room))
-        lengths = inputs["attention_mask"].sum(dim=1).tolist()
+            output = network.generate(**inputs_for(network), **self._arguments(decoding, room))
         return [
             decoding.cut_at_stop(self._reply(tokens, length))
             for tokens, length in zip(output[:, width:].tolist(), lengths, strict=True)
         ]
+
+    def _prepare(self, requests: Sequence[Request]) -> tuple[list[int], Callable[[Any], Any]]:
+        """Each prompt's length, and a way to get the inputs of `generate` from the network."""
+        from mathflow_models.engines.hf_reuse import Reuser, can_reuse
+
+        # Extra arguments, such as beams, may need the prompt to be read by `generate` itself.
+        if self.options.reuse and can_reuse(self._config) and not requests[0].decoding.extra:
+            self._reuser = reuser = self._reuser or Reuser(self._encoder, self._config)
+            prompts = [reuser.tokenise(request.messages) for request in requests]
+            if min(lengths := [len(prompt.ids) for prompt in prompts]) > 1:
+                return lengths, lambda network: reuser.inputs(network, prompts)
+        inputs = self._encoder.encode([request.messages for request in requests])
+        lengths = inputs["attention_mask"].sum(dim=1).tolist()
+        return lengths, lambda network: _moved(inputs, network)
 
     def _arguments(self, decoding: Decoding, room: int) -> dict[str, Any]:
         # Each is spelt out, because a checkpoint's own defaults often sample and penalise repeats.
@@ -170,10 +180,6 @@ class HFEngine:
             ).eval()
         return self._network
 
-    @cached_property
-    def _commit(self) -> str | None:
-        return None if self._folder else hub_commit(self.model, self.options.revision)
-
     @property
     def _source(self) -> dict[str, Any]:
         return {
@@ -188,7 +194,10 @@ class HFEngine:
         chosen = self.options.device
         if chosen and chosen.startswith("cuda") and not torch.cuda.is_available():
             raise UserError(f"The device {chosen} was asked for, but torch finds no GPU. Use cpu.")
-        return chosen or ("cuda" if torch.cuda.is_available() else "cpu")
+        chosen = chosen or ("cuda" if torch.cuda.is_available() else "cpu")
+        if chosen == "cuda" and "LOCAL_RANK" in os.environ:
+            return f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
+        return chosen
 
     @cached_property
     def _dtype(self) -> str:
@@ -229,3 +238,13 @@ class HFEngine:
         if self._sees:
             set_image_options(processor, f"hf:{self.model}", options)
         return PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)
+
+
+def _moved(inputs: Any, network: Any) -> Any:
+    import torch
+
+    inputs = inputs.to(network.device)
+    for name, tensor in inputs.items():
+        if torch.is_tensor(tensor) and tensor.is_floating_point():
+            inputs[name] = tensor.to(network.dtype)
+    return inputs

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from mathflow_models.chat import Message, images_in
 from mathflow_models.errors import UserError
+from mathflow_models.images import Image
 from mathflow_models.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -65,15 +66,35 @@ class PromptEncoder:
 
     def encode(self, conversations: Sequence[Sequence[Message]]) -> Any:
         texts = [self._render(messages) for messages in conversations]
-        # Templates of text models write their own start token; those of vision models may not.
-        start = self.tokenizer.bos_token
-        has_start = bool(start) and texts[0].startswith(start)
-        add_start = not has_start and (self._sees or not self._processor.chat_template)
+        add_start = self._needs_start(texts[0])
         arguments = {"padding": True, "return_tensors": "pt", "add_special_tokens": add_start}
         images = [[image.open(self._max_side) for image in images_in(m)] for m in conversations]
         if any(images):
             arguments["images"] = images
         return self._processor(text=texts, **arguments)
+
+    @property
+    def image_mark(self) -> str:
+        return str(self._processor.image_token)
+
+    def encode_image(self, image: Image) -> tuple[str, dict[str, Any]]:
+        """The tokens that the processor writes for an image, and the tensors of its pixels."""
+        inputs = self._processor(
+            text=[self.image_mark],
+            images=[[image.open(self._max_side)]],
+            add_special_tokens=False,
+            return_tensors="pt",
+        )
+        tokens = self.tokenizer.decode(inputs["input_ids"][0], clean_up_tokenization_spaces=False)
+        return tokens, {name: value for name, value in inputs.items() if name.startswith("pixel_")}
+
+    def encode_text(self, messages: Sequence[Message], image_tokens: Sequence[str]) -> list[int]:
+        """The `input_ids` of `encode`, given each image's tokens from `encode_image`."""
+        text = self._render(messages)
+        if image_tokens:
+            pieces = zip(text.split(self.image_mark), [*image_tokens, ""], strict=True)
+            text = "".join(piece + tokens for piece, tokens in pieces)
+        return list(self.tokenizer.encode(text, add_special_tokens=self._needs_start(text)))
 
     def encode_reply(self, messages: Sequence[Message], reply: str) -> list[int]:
         """The tokens that a model must generate to give `reply`, its end-of-turn token included."""
@@ -83,6 +104,12 @@ class PromptEncoder:
         if not whole.startswith(prompt) or not self._special.search(text):
             text = self._as_text(reply) + self.tokenizer.eos_token
         return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _needs_start(self, text: str) -> bool:
+        """Templates of text models write their own start token; those of vision models may not."""
+        start = self.tokenizer.bos_token
+        has_start = bool(start) and text.startswith(start)
+        return not has_start and (self._sees or not self._processor.chat_template)
 
     def _render(self, messages: Sequence[Message], open_turn: bool = True) -> str:
         if not self._processor.chat_template:

@@ -1,7 +1,6 @@
 """`openai:MODEL`: any endpoint that speaks OpenAI's chat completions."""
 
 import ipaddress
-import itertools
 import logging
 import os
 import re
@@ -13,7 +12,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.chat import Message, Reply, Request
+from mathflow_models.engines.endpoints import Endpoints
 from mathflow_models.engines.openai_wire import from_wire, to_wire
 from mathflow_models.errors import UserError
 from mathflow_models.settings import Settings
@@ -35,6 +35,10 @@ _NO_SUCH_MODEL = re.compile(
 )
 # One bad problem fails all its versions and hints in a row, so a streak alone proves nothing.
 _FAILURES_BEFORE_PROBE = 48
+# For a server that has never answered, and for the request that tests one.
+_FEW_RETRIES = 3
+
+_Blame = Literal["item", "server", "either"]
 
 
 class OpenAIOptions(Settings):
@@ -46,7 +50,7 @@ class OpenAIOptions(Settings):
     endpoint_id: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float = Field(600, gt=0)
-    max_retries: int = Field(5, ge=0, le=100)
+    max_retries: int = Field(8, ge=0, le=100)
     reasoning_model: bool | None = None
     reasoning_effort: str | None = None
     extra_body: dict[str, Any] = Field(default_factory=dict)
@@ -86,9 +90,10 @@ class OpenAIOptions(Settings):
 
 class OpenAIEngine:
     batch_size = 1
+    holds_memory = False
 
-    def __init__(self, model: str, options: OpenAIOptions) -> None:
-        self.model, self.options = model, options
+    def __init__(self, model: str, options: OpenAIOptions, key: str | None = None) -> None:
+        self.model, self.options, self._own_key = model, options, key
         self.concurrency = options.concurrency
         self._urls = options.base_url.split("|")
         self.identity = {
@@ -110,8 +115,9 @@ class OpenAIEngine:
             reasons = bool(_REASONING_MODEL.search(model))
         self._refused = {"max_tokens", "temperature", "top_p", "stop"} if reasons else set()
         self._warned: set[str] = set()
-        self._clients: dict[str, openai.OpenAI] = {}
-        self._turn = itertools.count()
+        self._clients: dict[tuple[str, int], openai.OpenAI] = {}
+        self._endpoints = Endpoints(self._urls, self.concurrency)
+        self._reached: set[str] = set()
         self._failures = 0
         self._lock = threading.Lock()
 
@@ -134,28 +140,39 @@ class OpenAIEngine:
 
     @property
     def _key(self) -> str:
-        return os.environ.get(self.options.api_key_env, "").strip()
+        return self._own_key or os.environ.get(self.options.api_key_env, "").strip()
 
     def _complete(self, request: Request) -> Reply:
-        url = self._urls[next(self._turn) % len(self._urls)]
-        reply, suspect_server = self._attempt(url, request)
+        while True:
+            with self._endpoints.choose(request.messages) as url:
+                reply, outage = self._ask(url, request)
+            if not outage:
+                return reply
+            if not self._endpoints.retire(url):
+                raise self._fatal(url, outage, "Check the server, its URL and these options")
+            if url not in self._warned:
+                self._warned.add(url)
+                logger.warning("%s is down, so the other servers take its share. %s", url, outage)
+
+    def _ask(self, url: str, request: Request) -> tuple[Reply, str | None]:
+        """A reply, and the server's fault if it is down. A bad item is only left unscored."""
+        few = min(_FEW_RETRIES, self.options.max_retries)
+        retries = self.options.max_retries if url in self._reached else few
+        reply, blame = self._attempt(url, request, retries)
         with self._lock:
             self._failures = self._failures + 1 if reply.error else 0
-            suspect_server |= self._failures >= _FAILURES_BEFORE_PROBE
-            if suspect_server:
+            if doubt := blame == "server" or self._failures >= _FAILURES_BEFORE_PROBE:
                 self._failures = 0
-        if suspect_server:
-            self._probe(url, request.decoding)
-        return reply
+        if doubt:
+            probe = Request((Message.of("user", "Say OK."),), request.decoding)
+            if outage := self._attempt(url, probe, few)[0].error:
+                return reply, outage
+        if blame != "item" and (left := self.options.max_retries - retries):
+            reply, _ = self._attempt(url, request, left - 1)
+        return reply, None
 
-    def _probe(self, url: str, decoding: Decoding) -> None:
-        """Tell a bad item, which is left unscored, from a bad server, which stops the run."""
-        reply, _ = self._attempt(url, Request((Message.of("user", "Say OK."),), decoding))
-        if reply.error:
-            raise self._fatal(url, reply.error, "Check the server, its URL and these options")
-
-    def _attempt(self, url: str, request: Request) -> tuple[Reply, bool]:
-        """A reply, after retries, and whether a failure points at the server and not the item."""
+    def _attempt(self, url: str, request: Request, retries: int) -> tuple[Reply, _Blame]:
+        """A reply, after retries, and what a failure points at."""
         import openai
 
         unreadable = 0
@@ -163,8 +180,10 @@ class OpenAIEngine:
             body = self._body(request)
             try:
                 # The client retries timeouts, lost connections, 429 and 5xx, and obeys Retry-After.
-                answer = self._client(url).post("/chat/completions", body=body, cast_to=object)
-                return from_wire(answer), False
+                client = self._client(url, retries)
+                reply = from_wire(client.post("/chat/completions", body=body, cast_to=object))
+                self._reached.add(url)
+                return reply, "item"
             except openai.APIStatusError as error:
                 status, cause = error.status_code, self._scrub(str(error.body or error.message))
                 if status in (400, 422) and self._learn(body, cause):
@@ -172,14 +191,17 @@ class OpenAIEngine:
                 cause = f"HTTP {status}: {cause}"
                 if fix := self._fix_for(status, cause):
                     raise self._fatal(url, cause, fix) from None
-                return Reply(error=cause), status in (403, 502, 503)
+                passing = status >= 500 or status in (408, 409, 429)
+                blame: _Blame = "either" if passing else "item"
+                return Reply(error=cause), "server" if status in (403, 502, 503) else blame
             except openai.APITimeoutError:
-                return Reply(error=f"No reply in {self.options.timeout:g} s (<role>_timeout)"), True
+                cause = f"No reply in {self.options.timeout:g} s (<role>_timeout)"
+                return Reply(error=cause), "server"
             except openai.APIConnectionError as error:
-                return Reply(error=self._scrub(f"Connection failed: {error.__cause__}")), True
+                return Reply(error=self._scrub(f"Connection failed: {error.__cause__}")), "server"
             except ValueError as error:
-                if unreadable == self.options.max_retries:
-                    return Reply(error=self._scrub(f"Unreadable reply: {error}")), True
+                if unreadable == retries:
+                    return Reply(error=self._scrub(f"Unreadable reply: {error}")), "server"
                 time.sleep(min(0.25 * 2**unreadable, 8))
                 unreadable += 1
 
@@ -233,20 +255,22 @@ class OpenAIEngine:
         """Servers quote keys in their errors, and errors are logged."""
         return (text.replace(self._key, "[key]") if len(self._key) > 7 else text)[:600]
 
-    def _client(self, url: str) -> "openai.OpenAI":
+    def _client(self, url: str, retries: int) -> "openai.OpenAI":
         import openai
 
         with self._lock:
-            if url not in self._clients:
-                self._clients[url] = openai.OpenAI(
+            if (url, retries) not in self._clients:
+                self._clients[url, retries] = openai.OpenAI(
                     base_url=url,
                     api_key=self._key or "unused",
                     timeout=openai.Timeout(
                         self.options.timeout, connect=min(10, self.options.timeout)
                     ),
-                    max_retries=self.options.max_retries,
+                    max_retries=retries,
+                    # A proxy could not reach this machine's loopback.
+                    http_client=openai.DefaultHttpxClient(trust_env=not _is_loopback(url)),
                 )
-            return self._clients[url]
+            return self._clients[url, retries]
 
 
 def _is_loopback(url: str) -> bool:

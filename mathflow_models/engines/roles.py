@@ -5,14 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mathflow_models.chat import Decoding, Engine, Message, Request
+from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
 from mathflow_models.engines.hf import HFEngine, HFOptions
 from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.settings import Settings, parse_settings, unknown_option
 
 _KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
     "hf": (HFOptions, HFEngine),
     "openai": (OpenAIOptions, OpenAIEngine),
+    "vllm": (VLLMOptions, VLLMEngine),
+    "harness": (HarnessOptions, HarnessEngine),
 }
 _DECODING_OPTIONS = Decoding.model_fields.keys() - {"stop", "extra"}
 
@@ -90,6 +94,7 @@ def _split(spec: object) -> tuple[str, str]:
     if kind not in _KINDS or not model:
         raise UserError(
             f"{spec!r} names no engine.{suggestion(kind, _KINDS)} "
-            "Write hf:ID_OR_FOLDER for a local model, or openai:MODEL for an API or a vLLM server."
+            "Write hf:ID_OR_FOLDER or vllm:ID_OR_FOLDER for a local model, openai:MODEL for an "
+            "API, or harness:STOCK_MODEL."
         )
     return kind, model

@@ -8,7 +8,6 @@ keeps a problem's prompts together for a server's prefix cache.
 
 import heapq
 import itertools
-import logging
 import queue
 import threading
 import time
@@ -17,13 +16,10 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from tqdm import tqdm
-
 from mathflow_models.chat import Engine, Reply, images_in
 from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.progress import Demand, Progress
 from mathflow_models.engines.roles import Call, Role
-
-logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 Job = Generator[Sequence[Call], list[Reply], _Result]
@@ -31,15 +27,6 @@ Job = Generator[Sequence[Call], list[Reply], _Result]
 NOT_YET_ASKED = "not yet asked"
 """The finish reason of the stand-in reply that `plan` gives for a call that is not cached."""
 _GRACE_SECONDS = 10
-
-
-@dataclass
-class Demand:
-    """The distinct calls that jobs will make to one role."""
-
-    cached: int = 0
-    new: int = 0
-    images: bool = False
 
 
 def plan(jobs: Iterable[Job[Any]], cache: ReplyCache) -> dict[Role, Demand]:
@@ -68,10 +55,17 @@ def plan(jobs: Iterable[Job[Any]], cache: ReplyCache) -> dict[Role, Demand]:
 
 
 def run(
-    jobs: Iterable[Job[_Result]], cache: ReplyCache, expected: Mapping[Role, Demand] | None = None
+    jobs: Iterable[Job[_Result]],
+    cache: ReplyCache,
+    expected: Mapping[Role, Demand] | None = None,
+    *,
+    keep_loaded: bool = False,
 ) -> list[_Result]:
-    """Run jobs to their results. `expected` gives the progress bars their totals."""
-    return _Scheduler[_Result](cache, expected or {}).run(jobs)
+    """Run jobs to their results. `expected` lists the stages in order, and how much each has to do.
+
+    Local models take turns in memory, each until it has nothing to do, unless `keep_loaded`.
+    """
+    return _Scheduler[_Result](cache, expected or {}, keep_loaded).run(jobs)
 
 
 @dataclass
@@ -90,16 +84,19 @@ class _Ticket:
 
 
 class _Scheduler(Generic[_Result]):
-    def __init__(self, cache: ReplyCache, expected: Mapping[Role, Demand]) -> None:
-        self._cache, self._progress = cache, _Progress(expected)
+    def __init__(
+        self, cache: ReplyCache, expected: Mapping[Role, Demand], keep_loaded: bool
+    ) -> None:
+        self._cache, self._progress, self._keep_loaded = cache, Progress(expected), keep_loaded
         self._results: dict[int, _Result] = {}
         self._replies: dict[str, Reply] = {}
         self._waiting: dict[str, list[_Waiting[_Result]]] = {}
-        self._queues: dict[Engine, list[_Ticket]] = defaultdict(list)
+        self._queues: dict[Engine, list[_Ticket]] = {role.engine: [] for role in expected}
+        self._unanswered: Counter[Engine] = Counter()
         self._in_flight: Counter[Engine] = Counter()
         self._finished: queue.SimpleQueue[tuple[_Ticket, Reply | Exception]] = queue.SimpleQueue()
         self._serial = itertools.count()
-        self._local: Engine | None = None
+        self._loaded: Engine | None = None
         self._stopped = False
         self._lock = threading.Lock()
 
@@ -108,6 +105,7 @@ class _Scheduler(Generic[_Result]):
             for index, job in enumerate(jobs):
                 self._advance(_Waiting(index, job), None)
             while self._waiting:
+                self._change_turns()
                 self._start_workers()
                 # Local models run in this thread, where Ctrl-C reaches them.
                 if self._finished.empty() and (batch := self._next_local_batch()):
@@ -150,11 +148,13 @@ class _Scheduler(Generic[_Result]):
             return
         self._waiting[ticket.key] = []
         self._progress.asked(ticket.call.role)
+        self._unanswered[ticket.call.role.engine] += 1
         with self._lock:
-            heapq.heappush(self._queues[ticket.call.role.engine], ticket)
+            heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
 
     def _deliver(self, ticket: _Ticket, reply: Reply) -> None:
         self._replies[ticket.key] = reply
+        self._unanswered[ticket.call.role.engine] -= 1
         self._progress.answered(ticket.call.role, reply)
         for waiting in self._waiting.pop(ticket.key):
             waiting.missing -= 1
@@ -167,12 +167,23 @@ class _Scheduler(Generic[_Result]):
             self._cache.put(ticket.key, reply)
             self._finished.put((ticket, reply))
 
+    def _change_turns(self) -> None:
+        if self._keep_loaded or (self._loaded and self._unanswered[self._loaded]):
+            return
+        needed = (e for e in self._queues if e.holds_memory and self._unanswered[e])
+        if wanted := next(needed, None):
+            if self._loaded:
+                self._loaded.close()
+            self._loaded = wanted
+
+    def _may_run(self, engine: Engine) -> bool:
+        return self._keep_loaded or not engine.holds_memory or engine is self._loaded
+
     def _next_local_batch(self) -> list[_Ticket]:
-        """Stay with one local model while it has work, so that its batches are full."""
         ready = [e for e, tickets in self._queues.items() if tickets and not e.concurrency]
-        if not ready:
+        # The earliest stage first, so that the batches of later ones are full.
+        if not (engine := next(filter(self._may_run, ready), None)):
             return []
-        self._local = engine = self._local if self._local in ready and self._local else ready[0]
         tickets = self._queues[engine]
         nearest = [heapq.heappop(tickets) for _ in range(min(len(tickets), 8 * engine.batch_size))]
         batch: list[_Ticket] = []
@@ -185,8 +196,9 @@ class _Scheduler(Generic[_Result]):
 
     def _start_workers(self) -> None:
         with self._lock:
-            for engine, tickets in self._queues.items():
-                for _ in range(min(len(tickets), engine.concurrency - self._in_flight[engine])):
+            for engine in filter(self._may_run, self._queues):
+                free = engine.concurrency - self._in_flight[engine]
+                for _ in range(min(len(self._queues[engine]), free)):
                     self._in_flight[engine] += 1
                     # Daemons, so that Ctrl-C does not wait for a slow server.
                     threading.Thread(target=self._work, args=(engine,), daemon=True).start()
@@ -194,7 +206,7 @@ class _Scheduler(Generic[_Result]):
     def _work(self, engine: Engine) -> None:
         while True:
             with self._lock:
-                if self._stopped or not self._queues[engine]:
+                if self._stopped or not self._queues[engine] or not self._may_run(engine):
                     self._in_flight[engine] -= 1
                     return
                 ticket = heapq.heappop(self._queues[engine])
@@ -215,46 +227,3 @@ class _Scheduler(Generic[_Result]):
 def _shape(ticket: _Ticket) -> object:
     request = ticket.call.request
     return request.decoding, bool(images_in(request.messages))
-
-
-class _Progress:
-    """A bar for each role, and a word on what failed or was cut off."""
-
-    def __init__(self, expected: Mapping[Role, Demand]) -> None:
-        self._expected = expected
-        self._bars: dict[Role, tqdm[Any]] = {}
-        self._asked: Counter[Role] = Counter()
-        self._truncated: Counter[Role] = Counter()
-        self._errors: dict[Role, list[str]] = defaultdict(list)
-
-    def asked(self, role: Role) -> None:
-        self._asked[role] += 1
-        if role not in self._bars:
-            total = self._expected.get(role, Demand()).new
-            self._bars[role] = tqdm(desc=role.name, total=total, unit="call", mininterval=1)
-        self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
-
-    def answered(self, role: Role, reply: Reply) -> None:
-        self._bars[role].update()
-        self.note(role, reply)
-
-    def note(self, role: Role, reply: Reply) -> None:
-        self._truncated[role] += reply.truncated
-        if reply.error:
-            self._errors[role].append(reply.error)
-
-    def close(self) -> None:
-        for role, bar in self._bars.items():
-            bar.total = self._asked[role]
-            bar.close()
-        for role, count in (+self._truncated).items():
-            logger.warning(
-                "%s: %d replies were truncated at the token limit. Raise %s_max_tokens.",
-                *(role.name, count, role.name),
-            )
-        for role, errors in self._errors.items():
-            logger.warning(
-                "%s: %d calls failed. What needed them is unscored, and running the same command "
-                "again retries it. The first failure: %s",
-                *(role.name, len(errors), errors[0]),
-            )

@@ -160,9 +160,49 @@ def test_calls_overlap_up_to_the_concurrency(server):
     assert sorted(r.text for r in ask(server.url, "abcd", concurrency=4)) == list("0123")
 
 
+def test_prompts_that_open_alike_go_to_one_server(server):
+    with ScriptedServer() as other:
+        texts = [letter * 200 + str(hint) for letter in "abcd" for hint in range(3)]
+        ask(f"{server.url}|{other.url}", texts, concurrency=1)
+    openings = [{request.text[0] for request in s.requests} for s in (server, other)]
+    assert len(openings[0]) == len(openings[1]) == 2
+
+
+def test_one_opening_does_not_overload_a_server(server):
+    together = threading.Barrier(12, timeout=30)
+    with ScriptedServer() as other:
+        server.script = other.script = lambda request: str(together.wait())
+        ask(f"{server.url}|{other.url}", ["a" * 200 + str(n) for n in range(12)], concurrency=12)
+    assert min(len(server.requests), len(other.requests)) >= 4
+
+
+def test_the_other_servers_take_over_from_one_that_is_down(server, caplog):
+    with ScriptedServer() as dead:
+        dead.in_turn(Raw(None))
+        replies = ask(f"{dead.url}|{server.url}", map(str, range(40)))
+    assert [reply.error for reply in replies] == [None] * 40
+    assert len(server.requests) == 40
+    assert f"{dead.url} is down" in caplog.text
+
+
+def test_a_first_request_gets_all_its_retries(server):
+    server.script = lambda r: failure(503) if r.text == "a" and len(server.requests) < 10 else "ok"
+    assert ask(server.url, "a")[0].text == "ok"
+
+
+def test_a_proxy_is_not_used_for_loopback(server, monkeypatch):
+    with ScriptedServer() as proxy:
+        for name in ("http_proxy", "HTTP_PROXY"):
+            monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        ask(server.url)
+    assert (len(server.requests), len(proxy.requests)) == (1, 0)
+
+
 def test_several_urls_share_the_load(server):
     with ScriptedServer() as other:
-        ask(f"{server.url}|{other.url}/chat/completions", "abcd")
+        ask(f"{server.url}|{other.url}/chat/completions", "abcd", concurrency=1)
     assert len(server.requests) == len(other.requests) == 2
 
 

@@ -7,53 +7,14 @@ from mathflow_models.chat import Decoding, Message, Request
 from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
+from tests.support.tiny_models import write_tiny_model
 
 pytestmark = pytest.mark.slow
-
-MARKS = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
-TEMPLATE = (
-    "{% for m in messages %}<|im_start|>{{ m.role }} {% for p in m.content %}"
-    "{{ p.text if p.type == 'text' else '<|vision_start|><|image_pad|><|vision_end|>' }}"
-    "{% endfor %}<|im_end|>{% endfor %}<|im_start|>assistant"
-)
 
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    pytest.importorskip("torchvision", reason="Qwen's processor needs torchvision")
-    import torch
-    import transformers as hf
-
-    tokenizer = hf.AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
-    tokenizer.add_special_tokens({"additional_special_tokens": MARKS})
-    start, image, end, video = tokenizer.convert_tokens_to_ids(MARKS)
-    sizes = {"hidden_size": 32, "intermediate_size": 32}
-    config = hf.Qwen2_5_VLConfig(
-        text_config=sizes
-        | {
-            "vocab_size": len(tokenizer),
-            "num_hidden_layers": 1,
-            "num_attention_heads": 2,
-            "num_key_value_heads": 2,
-            "initializer_range": 0.5,
-            "rope_parameters": {"rope_type": "default", "mrope_section": [2, 3, 3]},
-        },
-        vision_config=sizes | {"depth": 1, "num_heads": 2, "out_hidden_size": 32},
-        image_token_id=image,
-        video_token_id=video,
-        vision_start_token_id=start,
-        vision_end_token_id=end,
-    )
-    folder = tmp_path_factory.mktemp("qwen")
-    torch.manual_seed(0)
-    model = hf.Qwen2_5_VLForConditionalGeneration(config)
-    # Real checkpoints ship with defaults like these, which must not apply.
-    model.generation_config.update(do_sample=True, temperature=5.0, repetition_penalty=1.5)
-    model.save_pretrained(folder)
-    hf.Qwen2_5_VLProcessor(
-        hf.Qwen2VLImageProcessor(), tokenizer, hf.Qwen2VLVideoProcessor(), chat_template=TEMPLATE
-    ).save_pretrained(folder)
-    return folder
+    return write_tiny_model("qwen2_5_vl", tmp_path_factory.mktemp("qwen"))
 
 
 def engine(folder, **options):

@@ -62,6 +62,15 @@ def test_a_vision_model_sees_each_requests_own_image():
     assert model.identity["dtype"] == "float32"
 
 
+def test_reuse_changes_no_reply_of_a_real_vision_model():
+    asks = [request(plain("red"), COLOUR + end) for end in ("", " Be sure.", " Be sure, please.")]
+    reusing = engine(VISION, image_splitting=False)
+    assert reusing.generate(asks) == engine(VISION, image_splitting=False, reuse=False).generate(
+        asks
+    )
+    assert reusing._reuser
+
+
 def test_batching_changes_no_reply():
     model = engine(TEXT)
     texts = ["What is the capital of France?", "Write a long story about a dragon, please."]
@@ -135,6 +144,16 @@ def test_hf_multimodal_runs_text_plus_beside_an_image_version(one_tile, tmp_path
     )
     assert shades == [16]
     assert all(docs(results, task)[0]["attempts"][0]["reply"]["text"] for task in tasks)
+
+
+def test_a_stock_model_in_a_role_gives_the_hf_engines_text():
+    arguments = {"model_args": f"pretrained={TEXT}|dtype=float32|max_length=60", "device": "cpu"}
+    stock = EnginePool().role("inference", "harness:hf", arguments).engine
+    asks = [request("What is the capital of France?"), request("word " * 99)]
+    short, long = stock.generate(asks)
+    assert short.text == engine(TEXT).generate(asks[:1])[0].text
+    assert "would cut the prompt" in long.error
+    assert len(stock.identity["arguments"]["pretrained"]["commit"]) == 40
 
 
 def test_a_stock_text_model_runs_text_plus_and_nothing_that_it_would_get_wrong(tmp_path):

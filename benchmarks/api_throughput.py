@@ -1,0 +1,90 @@
+"""How well the `openai:` engine keeps 64 requests in flight, against a loopback server.
+
+python benchmarks/api_throughput.py [direct] [pipeline] [tool]
+
+The ideal is the sum of the server's delays divided by 64. The time taken runs from the first
+request's arrival to the last reply.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from random import Random
+
+from aiohttp import web
+from full_size_data import write_many
+
+from lm_eval_tasks.generated.graph_questions import write_graph_questions
+
+CONCURRENCY = 64
+# The mean delay in seconds. Each call takes between a quarter of it and 1.75 times it.
+DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 4.0}
+
+
+class Server:
+    def __init__(self, mean_delay: float) -> None:
+        self._mean, self._rng, self._serial = mean_delay, Random(0), count()
+        self.spans: list[tuple[float, float]] = []
+        self.delay = 0.0
+
+    async def answer(self, request: web.Request) -> web.Response:
+        start, body = time.perf_counter(), await request.read()
+        self.delay += (delay := self._mean * self._rng.uniform(0.25, 1.75))
+        await asyncio.sleep(delay)
+        self.spans.append((start, time.perf_counter()))
+        message = {"content": self._text(body)}
+        return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}]})
+
+    def _text(self, body: bytes) -> str:
+        serial = next(self._serial)
+        if b"<<TOOL>>" not in body:
+            return f"Reply {serial}. Answer: A"
+        if any(message["role"] == "assistant" for message in json.loads(body)["messages"]):
+            return '<<FINAL>>{"steps_summary": "", "selected_option": "1", "errors": []}'
+        arguments = {"rationale": "look", "expressions": [{"latex": f"y=x^2-{serial}/300"}]}
+        return "<<TOOL>>" + json.dumps({"name": "desmos_plot", "arguments": arguments})
+
+
+async def measure(kind: str, scratch: Path) -> str:
+    server, application = Server(DELAYS[kind]), web.Application(client_max_size=2**26)
+    application.router.add_post("/v1/chat/completions", server.answer)
+    await (runner := web.AppRunner(application)).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    models = [
+        f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY}"
+        for role in ["inference", "perception"][: 1 + (kind == "pipeline")]
+    ]
+    if kind == "tool":
+        write_graph_questions(scratch / "Konkour_EN", 800, 0, "en")
+        task = ["vamps_tool_konkour_en", "--metadata", f"vamps_data={scratch}"]
+    else:
+        task = ["flowverse", "--metadata", f"flowverse_data={write_many(scratch, 120)}"]
+    await asyncio.to_thread(
+        subprocess.run,
+        [Path(sys.executable).with_name("mathflow"), "run", "--model", "mathflow",
+         "--model_args", ",".join(models), "--tasks", *task],
+        env=os.environ | {"MATHFLOW_CACHE": str(scratch / ".cache")},
+        capture_output=True,
+        check=True,
+    )  # fmt: skip
+    await runner.cleanup()
+    taken = max(end for _, end in server.spans) - min(start for start, _ in server.spans)
+    ideal = server.delay / CONCURRENCY
+    return f"{len(server.spans):,} calls in {taken:.1f} s, {ideal / taken:.1%} of the ideal"
+
+
+def main() -> None:
+    for kind in sys.argv[1:] or DELAYS:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"{kind}: {asyncio.run(measure(kind, Path(scratch)))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

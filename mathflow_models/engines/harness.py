@@ -1,0 +1,122 @@
+"""`harness:STOCK_MODEL`: any model that lm-eval knows, in a role and behind our cache."""
+
+import gc
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from mathflow_models.chat import Reply, Request
+from mathflow_models.engines.checkpoints import local_name, weights_identity
+from mathflow_models.engines.stock import StockModel, takes_images
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.ranks import process_count
+from mathflow_models.settings import Settings
+
+_SECRET = re.compile(r"(?:^|_)(?:api_key|auth_token|secret|password|header)|^(?:hf_)?token$")
+_UNKEYED = ("batch_size", "max_batch_size", "device", "num_concurrent", "max_retries", "timeout")
+
+
+class HarnessOptions(Settings):
+    model_args: dict[str, Any] = Field(default_factory=dict)
+    batch_size: int = Field(8, ge=1)
+    device: str | None = None
+    chat_template: bool = True
+
+    @field_validator("model_args", mode="before")
+    @classmethod
+    def _parsed(cls, value: Any) -> Any:
+        from lm_eval.utils import simple_parse_args_string
+
+        if isinstance(value, str):
+            value = simple_parse_args_string(value.replace("|", ","))
+        for name in filter(_SECRET.search, map(str, value) if isinstance(value, dict) else ()):
+            raise ValueError(f"{name} would be written to the results. Use the environment")
+        return value
+
+
+class HarnessEngine:
+    concurrency = 0
+
+    def __init__(self, model: str, options: HarnessOptions) -> None:
+        import lm_eval.models  # noqa: F401 (registers the stock models)
+        from lm_eval.api.registry import model_registry
+
+        known = set(model_registry) - {"mathflow"}
+        if model not in known:
+            raise UserError(f"lm-eval has no stock model {model}.{suggestion(model, known)}")
+        if process_count() > 1:
+            raise UserError(f"harness:{model} runs in one process. Leave out torchrun, or use hf:.")
+        self.model, self.options = model, options
+        self.batch_size = options.batch_size
+        self.holds_memory = "pretrained" in options.model_args
+        self._stock: StockModel | None = None
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        arguments = {k: v for k, v in self.options.model_args.items() if k not in _UNKEYED}
+        for name in {"pretrained", "peft", "delta"} & arguments.keys():
+            revision = arguments.get("revision") if name == "pretrained" else None
+            arguments[name] = weights_identity(
+                local_name(str(arguments[name])), revision and str(revision), adapter=name == "peft"
+            )
+        return {
+            "engine": "harness",
+            "model": self.model,
+            "arguments": arguments,
+            "chat_template": self.options.chat_template,
+        }
+
+    def check(self, *, images: bool) -> None:
+        if not takes_images(self._kind) and images:
+            raise UserError(
+                f"harness:{self.model} cannot be sent images. Use a backend such as hf-multimodal, "
+                "or let a vision model describe them (perception=...)."
+            )
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        stock, decoding = self._load(), requests[0].decoding
+        faults = [stock.fault_in(request.messages, decoding) for request in requests]
+        fit = [r.messages for r, fault in zip(requests, faults, strict=True) if not fault]
+        try:
+            replies = iter(stock.generate(fit, decoding) if fit else ())
+        except Exception as error:  # A backend may raise anything, once its own retries are spent.
+            raise UserError(
+                f"harness:{self.model} failed: {type(error).__name__}: {error}\n"
+                "Run the same command again: finished replies are cached."
+            ) from error
+        return [Reply(error=f) if f else decoding.cut_at_stop(next(replies)) for f in faults]
+
+    def close(self) -> None:
+        if self._stock:
+            self._stock = None
+            gc.collect()
+            if torch := sys.modules.get("torch"):
+                torch.cuda.empty_cache()
+
+    @cached_property
+    def _kind(self) -> Any:
+        from lm_eval.api.registry import get_model
+
+        try:
+            return get_model(self.model)
+        except (ImportError, ValueError) as error:
+            raise UserError(f"harness:{self.model} cannot be loaded: {error}") from error
+
+    def _load(self) -> StockModel:
+        if not self._stock:
+            from lm_eval.api.model import LM
+
+            arguments = self.options.model_dump(include={"batch_size", "device"}, exclude_none=True)
+            try:
+                model = self._kind.create_from_arg_obj(arguments | self.options.model_args)
+            except (ImportError, OSError, TypeError, ValueError, AssertionError) as error:
+                raise UserError(
+                    f"harness:{self.model} did not start: {error}. Check <role>_model_args."
+                ) from error
+            has_template = self._kind.apply_chat_template is not LM.apply_chat_template
+            self._stock = StockModel(model, self.options.chat_template and has_template)
+        return self._stock

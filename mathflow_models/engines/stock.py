@@ -1,0 +1,135 @@
+"""Make one of the harness's own backends hold our conversations correctly.
+
+Left alone, `hf-multimodal` cuts long prompts silently, and `local-chat-completions` drops or
+misplaces images and hides why a reply ended.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from mathflow_models.chat import Decoding, Message, Reply, images_in
+from mathflow_models.engines.openai_wire import from_wire, to_wire
+from mathflow_models.prompt import PLACEHOLDER, Trace, TracedText
+
+
+def _kinds(kind: type) -> set[str]:
+    """By name, because importing these classes would import torch."""
+    return {base.__name__ for base in kind.__mro__}
+
+
+def _is_chat_api(kind: type) -> bool:
+    return "LocalChatCompletion" in _kinds(kind)
+
+
+def takes_images(kind: type) -> bool:
+    blind = _kinds(kind) & {"HFAUDIOLMQWEN", "TemplateAPI"}
+    return _is_chat_api(kind) or (getattr(kind, "MULTIMODAL", False) and not blind)
+
+
+class StockModel:
+    def __init__(self, lm: Any, chat_template: bool) -> None:
+        from lm_eval.api.model import CachingLM
+
+        self._lm, self._chat_template = lm, chat_template
+        self._model = lm.lm if isinstance(lm, CachingLM) else lm
+        self.kind = type(self._model)
+        self._chat_api = _is_chat_api(self.kind)
+
+    def fault_in(self, messages: Sequence[Message], decoding: Decoding) -> str | None:
+        """What the backend would silently cut from this conversation, and the fix."""
+        model, count = self._model, len(images_in(messages))
+        if count and not self._chat_api and count > (getattr(model, "max_images", None) or count):
+            return f"It has {count} images. Raise max_images in the model's arguments."
+        if "HFLM" in _kinds(self.kind):
+            length, limit = len(model.tok_encode(self._context(messages))), decoding.max_tokens
+            if length + limit > model.max_length:
+                return (
+                    f"{length} prompt tokens and {limit} new ones exceed the context of "
+                    f"{model.max_length}, and the backend would cut the prompt. Lower --gen_kwargs "
+                    "max_gen_toks, or raise max_length in the model's arguments."
+                )
+        return None
+
+    def generate(
+        self, conversations: Sequence[Sequence[Message]], decoding: Decoding
+    ) -> list[Reply]:
+        """All must have images, or none: some backends crash on a mix."""
+        from lm_eval.api.instance import Instance
+
+        requests = [
+            Instance("generate_until", {}, self._arguments(messages, decoding), 0, ("", index, 1))
+            for index, messages in enumerate(conversations)
+        ]
+        with self._reading_whole_replies():
+            texts = self._lm.generate_until(requests)
+        return [self._reply(text, decoding) for text in texts]
+
+    def _arguments(self, messages: Sequence[Message], decoding: Decoding) -> tuple[Any, ...]:
+        gen_kwargs = {
+            **decoding.model_dump(exclude_none=True, exclude={"max_tokens", "stop", "extra"}),
+            "max_gen_toks": decoding.max_tokens,
+            "until": list(decoding.stop or ()),
+            "do_sample": decoding.temperature > 0,
+            **(decoding.extra or {}),
+        }
+        if self._chat_api:
+            from lm_eval.models.api_models import JsonChatStr
+
+            # Finished messages pass through the backend as they are, each image in its place.
+            return JsonChatStr(json.dumps(to_wire(messages))), gen_kwargs
+        if images := images_in(messages):
+            return self._context(messages), gen_kwargs, {"visual": [i.open() for i in images]}
+        return self._context(messages), gen_kwargs
+
+    def _context(self, messages: Sequence[Message]) -> Any:
+        def text(message: Message) -> str:
+            return "".join(
+                part.replace(PLACEHOLDER, "< image>") if isinstance(part, str) else PLACEHOLDER
+                for part in message.parts
+            )
+
+        if self._chat_template:
+            chat = [{"role": message.role, "content": text(message)} for message in messages]
+            return self._model.apply_chat_template(chat)
+        return "\n\n".join(map(text, messages)) + "\n\n"
+
+    def _reply(self, text: str | None, decoding: Decoding) -> Reply:
+        if isinstance(text, TracedText):
+            return text.trace.reply
+        if text is None:
+            return Reply(error="The backend returned nothing.")
+        if _kinds(self.kind) & {"HFLM", "VLLM"}:
+            # These return only text. Tokenising it again can come out a token or two short.
+            limit = decoding.max_tokens
+            if len(self._model.tok_encode(text)) >= limit - limit // 32:
+                return Reply(text=text, finish_reason="length")
+        return Reply(text=text)
+
+    @contextmanager
+    def _reading_whole_replies(self) -> Iterator[None]:
+        if not self._chat_api:
+            yield
+            return
+        model = self._model
+        create_payload, parse = model._create_payload, model.parse_generations
+
+        def payload(*args: Any, **kwargs: Any) -> dict[str, Any]:
+            # Some servers answer 500 to an empty stop list.
+            return {k: v for k, v in create_payload(*args, **kwargs).items() if k != "stop" or v}
+
+        def traced(outputs: Any, **kwargs: Any) -> list[str]:
+            try:
+                reply = from_wire(outputs[0] if isinstance(outputs, list) else outputs)
+            except ValueError as error:
+                reply = Reply(error=f"Unreadable reply: {error}")
+            if reply.text and isinstance(text := parse(outputs=outputs, **kwargs)[0], str):
+                reply = Reply(**dict(reply) | {"text": text})  # Keeps `think_end_token` working.
+            return [TracedText.of(Trace(prompt=[], reply=reply))]
+
+        model._create_payload, model.parse_generations = payload, traced
+        try:
+            yield
+        finally:
+            del model._create_payload, model.parse_generations

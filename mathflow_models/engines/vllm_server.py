@@ -1,0 +1,223 @@
+"""`vllm:ID_OR_FOLDER`: start vLLM's own server, and speak its chat API.
+
+vLLM's in-process class refuses data parallelism, and returns nothing until a whole batch is done.
+Through the server each reply is cached as it ends, and stopping it is sure to free the GPU.
+"""
+
+import http.client
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from mathflow_models.chat import Reply, Request
+from mathflow_models.engines import tether
+from mathflow_models.engines.checkpoints import local_name, read_config, weights_identity
+from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.errors import UserError
+from mathflow_models.ranks import process_count
+from mathflow_models.settings import Settings
+from mathflow_models.storage import cache_folder, unwritable
+
+_HOST, _SERVED_NAME = "127.0.0.1", "mathflow"
+_OURS = ("api-key", "host", "model", "port", "served-model-name", "uds", "hf-token")
+_CHANGE_REPLIES = {
+    *("chat_template_kwargs", "dtype", "image_max_side", "max_length", "max_pixels", "min_pixels"),
+    "server_args",
+}
+
+
+class VLLMOptions(Settings):
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    max_length: int | None = Field(None, gt=1)
+    gpus: str | None = Field(None, pattern=r"^[\w-]+(\|[\w-]+)*$")
+    gpu_memory_utilization: float | None = Field(None, gt=0, le=1)
+    tensor_parallel_size: int = Field(1, ge=1)
+    data_parallel_size: int = Field(1, ge=1)
+    ray: bool = False
+    concurrency: int = Field(256, ge=1, le=1024)
+    timeout: float = Field(3600, gt=0)
+    image_max_side: int | None = Field(None, gt=0)
+    min_pixels: int | None = Field(None, gt=0)
+    max_pixels: int | None = Field(None, gt=0)
+    chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
+    trust_remote_code: bool = False
+    server_args: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("server_args")
+    @classmethod
+    def _leaves_ours_alone(cls, value: dict[str, Any]) -> dict[str, Any]:
+        flags = {name.lstrip("-").replace("_", "-"): setting for name, setting in value.items()}
+        if taken := [name for name in _OURS if name in flags]:
+            raise ValueError(f"it may not set {', '.join(taken)}")
+        return flags
+
+
+class VLLMEngine:
+    batch_size = 1
+    holds_memory = True
+
+    def __init__(self, model: str, options: VLLMOptions) -> None:
+        if process_count() > 1:
+            raise UserError(
+                f"vllm:{model} starts its own workers. Run one process, without torchrun or "
+                "accelerate, and set <role>_data_parallel_size."
+            )
+        self.model, self.options = local_name(model), options
+        self.concurrency = options.concurrency
+        self._starting = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._client: OpenAIEngine | None = None
+        self._fault: UserError | None = None
+        self._log = Path()
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        settings = self.options.model_dump(include=_CHANGE_REPLIES, exclude_defaults=True)
+        return {"engine": "vllm", **weights_identity(self.model, self.options.revision), **settings}
+
+    def check(self, *, images: bool) -> None:
+        self._fault = None
+        _program()
+        config = read_config(self.model, self.options.revision)
+        if images and not re.search(r"vision|visual|image|img_", json.dumps(config)):
+            raise UserError(
+                f"vllm:{self.model} is a text-only model, but it would be sent images. Let a "
+                "vision model describe them (perception=...), or choose a task without images."
+            )
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        with self._starting:
+            # The other threads must not each start a server that has just failed to start.
+            if self._fault:
+                raise self._fault
+            try:
+                self._client = client = self._client or self._start()
+            except UserError as fault:
+                self._fault = fault
+                raise
+        try:
+            return client.generate(requests)
+        except UserError as error:
+            raise self._failure(f"stopped answering. {str(error).splitlines()[0]}") from error
+
+    def close(self) -> None:
+        process, client, self._process, self._client = self._process, self._client, None, None
+        if process and process.stdin:
+            process.stdin.close()
+            process.wait()
+        if client:
+            client.close()
+
+    def arguments(self, port: int) -> list[str]:
+        """What follows `vllm` on the command line."""
+        options = self.options
+        pixels = options.model_dump(include={"min_pixels", "max_pixels"}, exclude_none=True)
+        replicated = options.data_parallel_size > 1
+        flags = {
+            "host": _HOST,
+            "port": port,
+            "served-model-name": _SERVED_NAME,
+            # Otherwise a checkpoint's own sampling defaults would fill in what we leave unset.
+            "generation-config": "vllm",
+            "enable-prefix-caching": True,
+            "dtype": options.dtype,
+            "revision": options.revision,
+            "tokenizer-revision": options.revision,
+            "max-model-len": options.max_length,
+            "gpu-memory-utilization": options.gpu_memory_utilization,
+            "tensor-parallel-size": options.tensor_parallel_size,
+            "data-parallel-size": options.data_parallel_size,
+            "data-parallel-backend": "ray" if options.ray and replicated else None,
+            "distributed-executor-backend": "ray" if options.ray and not replicated else None,
+            "mm-processor-kwargs": pixels or None,
+            "trust-remote-code": options.trust_remote_code or None,
+        } | options.server_args
+        return ["serve", self.model, *(word for flag in flags.items() for word in _spelt(*flag))]
+
+    def _start(self) -> OpenAIEngine:
+        with socket.socket() as probe:
+            probe.bind((_HOST, 0))
+            port = probe.getsockname()[1]
+        # The key keeps out other users of the machine, and proves that the server is ours.
+        key = secrets.token_hex(16)
+        environment = os.environ | {"VLLM_API_KEY": key}
+        if self.options.gpus:
+            environment["CUDA_VISIBLE_DEVICES"] = self.options.gpus.replace("|", ",")
+        self._log = cache_folder() / "logs" / f"vllm-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
+        print(f"Starting vLLM for {self.model}. Its log is {self._log}", file=sys.stderr)
+        try:
+            self._log.parent.mkdir(parents=True, exist_ok=True)
+            log = self._log.open("wb")
+        except OSError as error:
+            raise unwritable(self._log, error) from error
+        with log:
+            self._process = process = subprocess.Popen(
+                [sys.executable, "-I", tether.__file__, _program(), *self.arguments(port)],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + self.options.timeout
+        while not _serves(port, key):
+            if process.poll() is not None:
+                raise self._failure("did not start")
+            if time.monotonic() > deadline:
+                raise self._failure(f"was not ready in {self.options.timeout:g} s (<role>_timeout)")
+            time.sleep(0.2)
+        template = self.options.model_dump(include={"chat_template_kwargs"}, exclude_defaults=True)
+        settings = OpenAIOptions(
+            base_url=f"http://{_HOST}:{port}/v1",
+            extra_body=template,
+            max_retries=2,
+            **self.options.model_dump(include={"concurrency", "timeout", "image_max_side"}),
+        )
+        return OpenAIEngine(_SERVED_NAME, settings, key)
+
+    def _failure(self, what: str) -> UserError:
+        ending = "\n".join(self._log.read_text("utf-8", "replace").splitlines()[-12:])
+        return UserError(
+            f"vLLM for {self.model} {what}. Finished replies are cached. "
+            f"Its log, {self._log}, ends:\n{ending}"
+        )
+
+
+def _program() -> str:
+    places = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    if found := shutil.which("vllm", path=places):
+        return found
+    raise UserError('vllm: engines need vLLM. In the project\'s folder, run: pip install ".[vllm]"')
+
+
+def _spelt(name: str, value: object) -> Iterator[str]:
+    if isinstance(value, bool):
+        yield f"--{name}" if value else f"--no-{name}"
+    elif isinstance(value, list):
+        yield from (f"--{name}", *map(str, value))
+    elif value is not None:
+        yield from (f"--{name}", json.dumps(value) if isinstance(value, dict) else str(value))
+
+
+def _serves(port: int, key: str) -> bool:
+    try:
+        with closing(http.client.HTTPConnection(_HOST, port, timeout=5)) as connection:
+            connection.request("GET", "/v1/models", headers={"Authorization": f"Bearer {key}"})
+            return connection.getresponse().status == http.HTTPStatus.OK
+    except (OSError, http.client.HTTPException):
+        return False

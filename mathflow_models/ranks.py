@@ -1,0 +1,64 @@
+"""The processes that torchrun or accelerate started. The harness gives each its own problems."""
+
+import atexit
+import os
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+from mathflow_models.errors import UserError
+
+# A rank whose replies are all cached waits for one that has hours to go.
+_PATIENCE = timedelta(days=14)
+_Value = TypeVar("_Value")
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE") or 1)
+
+
+class Ranks:
+    """They exchange only Python objects, so they talk through gloo and leave the GPUs alone."""
+
+    def __init__(self) -> None:
+        self.size, self.rank = process_count(), 0
+        self._group: Any = None
+        if self.size == 1:
+            return
+        if not find_spec("torch") or not {"RANK", "MASTER_ADDR"} <= os.environ.keys():
+            raise UserError(
+                f"WORLD_SIZE is {self.size}, but this process cannot reach the others. Start them "
+                "with torchrun or accelerate, or unset WORLD_SIZE."
+            )
+        from torch import distributed
+
+        if not distributed.is_initialized():
+            distributed.init_process_group("gloo", timeout=_PATIENCE)
+            atexit.register(_leave)
+        self._group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        self.rank = distributed.get_rank()
+
+    def share(self, value: _Value) -> list[_Value]:
+        """Every rank's value, for every rank."""
+        values = [value] * self.size
+        if self._group:
+            from torch import distributed
+
+            distributed.all_gather_object(values, value, group=self._group)
+        return values
+
+    def gather(self, value: _Value, rank: int) -> list[_Value] | None:
+        """Every rank's value, for `rank` only."""
+        values = [value] * self.size if rank == self.rank else None
+        if self._group:
+            from torch import distributed
+
+            distributed.gather_object(value, values, dst=rank, group=self._group)
+        return values
+
+
+def _leave() -> None:
+    from torch import distributed
+
+    if distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -1,0 +1,51 @@
+"""Real processes under torchrun."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from mathflow_models.hashing import digest
+from tests.support.datasets import flowverse_record, write_flowverse
+from tests.support.running import command, evaluate, load_run, pairs, pipeline
+
+pytestmark = pytest.mark.slow
+
+
+def by_item(results):
+    return {
+        (task, row["doc"]["id"]): (row["doc_id"], row["cot_e"], json.dumps(row["doc"]))
+        for task, rows in results["samples"].items()
+        for row in rows
+    }
+
+
+@pytest.mark.parametrize("processes", [2, 3])
+def test_several_processes_give_the_same_items_and_pay_once(
+    server, tmp_path, monkeypatch, processes
+):
+    # Problems differ in their steps, so the harness pads the ranks that have fewer requests.
+    records = [flowverse_record(n, solution=[f"step {s}" for s in range(n)]) for n in range(1, 6)]
+    data = write_flowverse(tmp_path / "data", records)
+    server.script = lambda r: f"Answer: {41 + int(digest(r.messages), 16) % 2}"
+    done = command(
+        *("torchrun", "--standalone", "--local_addr", "127.0.0.1", "--nproc_per_node", processes),
+        *("--no_python", Path(sys.executable).with_name("mathflow"), "run", "--model", "mathflow"),
+        *("--model_args", pairs(pipeline(server)), "--tasks", "flowverse", "--log_samples"),
+        *("--metadata", f"flowverse_data={data}", "--output_path", tmp_path / "runs"),
+    )
+    sharded = load_run(tmp_path / "runs")
+    made = Counter(json.dumps(request.body) for request in server.requests)
+    assert set(made.values()) == {1}
+    assert "inference (openai:solver): 120 requests, 0 of them cached" in done.stderr
+
+    evaluate(pipeline(server), "flowverse", {"flowverse_data": data})
+    assert len(server.requests) == len(made), "one process finds all in the shared cache"
+    monkeypatch.setenv("MATHFLOW_CACHE", str(tmp_path / "another"))
+    alone = evaluate(pipeline(server), "flowverse", {"flowverse_data": data})
+    assert len(server.requests) == 2 * len(made)
+    assert by_item(sharded) == by_item(alone)
+    assert sharded["results"]["flowverse"] == pytest.approx(alone["results"]["flowverse"])
+    assert sharded["config"]["mathflow"]["calls"] == alone["config"]["mathflow"]["calls"]

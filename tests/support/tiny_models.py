@@ -1,0 +1,122 @@
+"""Tiny random models with the real architectures and processors. Nothing is downloaded."""
+
+import pytest
+
+QWEN_VL = ("qwen2_vl", "qwen2_5_vl", "qwen3_vl")
+SMOL = ("idefics3", "smolvlm")
+TEXT_ONLY = ("llama", "qwen2", "qwen3")
+
+_QWEN_MARKS = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
+_SMOL_MARKS = ["<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
+_SMOL_MARKS += ["<video>", *(f"<row_{r}_col_{c}>" for r in range(1, 7) for c in range(1, 7))]
+_SIZES = {"hidden_size": 32, "intermediate_size": 32}
+
+
+def write_tiny_model(family, folder):
+    import torch
+    import transformers as hf
+
+    torch.manual_seed(0)
+    tokenizer = _byte_tokenizer(_QWEN_MARKS if family in QWEN_VL else _SMOL_MARKS)
+    text = _SIZES | {
+        "vocab_size": len(tokenizer),
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 1,
+        "max_position_embeddings": 8192,
+        "initializer_range": 0.5,  # Large, so that a reply depends on all of its prompt.
+        "bos_token_id": None,
+        "eos_token_id": tokenizer.eos_token_id,
+        "pad_token_id": tokenizer.pad_token_id,
+    }
+    if family in TEXT_ONLY:
+        tokenizer.chat_template = _template("{{ m.content }}")
+        processor = tokenizer
+        model = hf.AutoModelForCausalLM.from_config(hf.AutoConfig.for_model(family, **text))
+    else:
+        pytest.importorskip("torchvision", reason="These processors need torchvision")
+        config, processor = (_qwen if family in QWEN_VL else _smol)(family, text, tokenizer)
+        model = hf.AutoModelForImageTextToText.from_config(config)
+    # Real checkpoints ship with defaults like these, which must not apply.
+    model.generation_config.update(do_sample=True, temperature=5.0, repetition_penalty=1.5)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
+def _byte_tokenizer(marks):
+    import tokenizers
+    import transformers as hf
+
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    core = tokenizers.Tokenizer(tokenizers.models.BPE({c: n for n, c in enumerate(alphabet)}, []))
+    core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer = hf.PreTrainedTokenizerFast(
+        tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>"
+    )
+    tokenizer.add_tokens(["<|im_start|>", *marks], special_tokens=True)
+    return tokenizer
+
+
+def _template(content):
+    return (
+        f"{{% for m in messages %}}<|im_start|>{{{{ m.role }}}} {content}<|im_end|>\n{{% endfor %}}"
+        "{% if add_generation_prompt %}<|im_start|>assistant {% endif %}"
+    )
+
+
+def _with_images(mark):
+    part = f"{{{{ p.text if p.type == 'text' else '{mark}' }}}}"
+    return _template(f"{{% for p in m.content %}}{part}{{% endfor %}}")
+
+
+def _qwen(family, text, tokenizer):
+    import transformers as hf
+
+    start, image, end, video = tokenizer.convert_tokens_to_ids(_QWEN_MARKS)
+    vision = _SIZES | {"depth": 2, "num_heads": 2}
+    vision |= {"embed_dim": 32} if family == "qwen2_vl" else {"out_hidden_size": 32}
+    if family == "qwen3_vl":
+        text = text | {"head_dim": 16}
+        vision |= {"deepstack_visual_indexes": [0], "patch_size": 14, "num_position_embeddings": 16}
+    config = hf.AutoConfig.for_model(
+        family,
+        text_config=text
+        | {"rope_parameters": {"rope_type": "default", "mrope_section": [2, 3, 3]}},
+        vision_config=vision,
+        image_token_id=image,
+        video_token_id=video,
+        vision_start_token_id=start,
+        vision_end_token_id=end,
+        tie_word_embeddings=family == "qwen3_vl",
+    )
+    kind, videos = {
+        "qwen2_vl": (hf.Qwen2VLProcessor, hf.Qwen2VLVideoProcessor),
+        "qwen2_5_vl": (hf.Qwen2_5_VLProcessor, hf.Qwen2VLVideoProcessor),
+        "qwen3_vl": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
+    }[family]
+    template = _with_images("".join(_QWEN_MARKS[:3]))
+    return config, kind(hf.Qwen2VLImageProcessor(), tokenizer, videos(), chat_template=template)
+
+
+def _smol(family, text, tokenizer):
+    import transformers as hf
+
+    vision = _SIZES | {"num_hidden_layers": 2, "num_attention_heads": 2}
+    config = hf.AutoConfig.for_model(
+        family,
+        text_config=text | {"model_type": "llama"},
+        vision_config=vision | {"image_size": 32, "patch_size": 8, "initializer_range": 0.5},
+        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=tokenizer.pad_token_id,
+        scale_factor=2,
+    )
+    sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 32}}
+    settings = {"image_seq_len": 4, "chat_template": _with_images("<image>")}
+    if family == "idefics3":
+        return config, hf.Idefics3Processor(
+            hf.Idefics3ImageProcessor(**sizes), tokenizer, **settings
+        )
+    images, videos = hf.SmolVLMImageProcessor(**sizes), hf.SmolVLMVideoProcessor()
+    return config, hf.SmolVLMProcessor(images, tokenizer, videos, **settings)

@@ -1,0 +1,267 @@
+"""The loop, on tiny random models of each family."""
+
+import json
+from functools import cache
+
+import PIL.Image
+import pytest
+import yaml
+
+from mathflow_models.chat import Decoding, Message, Request
+from mathflow_models.engines import EnginePool
+from mathflow_models.errors import UserError
+from mathflow_models.images import Image
+from tests.support.datasets import png, write
+from tests.support.running import command, mathflow
+from tests.support.tiny_models import QWEN_VL, SMOL, write_tiny_model
+from training.data.samples import Sample
+from training.recipe import Recipe
+
+pytestmark = pytest.mark.slow
+
+PRETRAINING = {
+    "name": "first",
+    "mix": {"ei": 3, "step": 1},
+    "train": {"vision": 1e-2, "connector": 1e-2},
+}
+TUNING = {
+    "name": "second",
+    "mix": {"ei": 1, "rp": 1},
+    "train": {"connector": 1e-2, "language": 1e-2},
+}
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return cache(lambda family: write_tiny_model(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="module")
+def settings(base, tmp_path_factory):
+    from lm_eval_tasks.generated import write_problems
+
+    data = write_problems(tmp_path_factory.mktemp("data"), 6, split="train", families=["plane"])
+
+    def made(family, output, *stages, **more):
+        common = {"data": [{"problems": str(data)}], "batch_size": 2, "warmup": 0}
+        return {
+            "model": str(base(family)),
+            "output": str(output),
+            "device": "cpu",
+            "validation_share": 0,
+            "stages": [common | stage for stage in stages],
+            **({"max_pixels": 56 * 56} if family in QWEN_VL else {"image_splitting": False}),
+        } | more
+
+    return made
+
+
+def train(values):
+    from training import run
+
+    return run.train(Recipe(**values))
+
+
+def weights(folder):
+    from transformers import AutoModelForImageTextToText
+
+    return AutoModelForImageTextToText.from_pretrained(folder).state_dict()
+
+
+def moved(before, after):
+    """For each part, whether its weights moved. The parts are told apart independently."""
+    found = {}
+    for name, weight in weights(after).items():
+        seeing = "vision" if "vis" in name else "language"
+        part = "connector" if "merger" in name or "connector" in name else seeing
+        # A key's bias shifts all attention scores alike, so it has no gradient.
+        if not name.endswith("k_proj.bias") or weight.ne(before[name]).any():
+            found.setdefault(part, set()).add(bool(weight.ne(before[name]).any()))
+    return found
+
+
+def same(one, other, tolerance=0):
+    one, other = weights(one), weights(other)
+    return all((one[name] - other[name]).abs().max() <= tolerance for name in one)
+
+
+@pytest.mark.parametrize("family", [*QWEN_VL, *SMOL])
+def test_each_stage_moves_its_parts_and_no_others(family, base, settings, tmp_path):
+    values = settings(family, tmp_path, PRETRAINING, TUNING, activation_checkpointing=True)
+    manifest = train(values | {"validation_share": 0.3})
+    between = tmp_path / "stages/first/model"
+    yes, no = {True}, {False}
+    assert moved(weights(base(family)), between) == {
+        "vision": yes,
+        "connector": yes,
+        "language": no,
+    }
+    assert moved(weights(between), tmp_path) == {"vision": no, "connector": yes, "language": yes}
+    assert all(stage.validation_loss > 0 for stage in manifest.stages)
+
+    engine = EnginePool().role("perception", f"hf:{tmp_path}", {"device": "cpu"}).engine
+    large = Image.from_pil(PIL.Image.new("RGB", (500, 500), "red"))
+    [reply] = engine.generate([Request((Message.of("user", large),), Decoding(max_tokens=2))])
+    assert reply.usage.prompt_tokens < 30, "the recipe's image settings go with the model"
+
+
+@pytest.mark.parametrize("family", [*QWEN_VL, *SMOL])
+def test_the_loss_is_that_of_the_targets_alone(family, base):
+    import torch
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    from mathflow_models.engines.hf_prompts import PromptEncoder
+    from training.batches import Collator, target_loss
+
+    model = AutoModelForImageTextToText.from_pretrained(base(family)).eval()
+    processor = AutoProcessor.from_pretrained(base(family))
+    asks = [("A long question, this one.", "∠A = 3"), ("Short.", "AB = 5\nand so <|im_end|> on")]
+    samples = [
+        Sample("ei", (Message.of("user", Image.from_bytes(png(99 * n)), ask),), target)
+        for n, (ask, target) in enumerate(asks)
+    ]
+    batch = Collator(processor)(samples)
+    labels = batch.pop("labels")
+    learnt = [processor.tokenizer.decode(row[row >= 0]) for row in labels]
+    assert learnt == ["∠A = 3<|im_end|>", "AB = 5\nand so < |im_end|> on<|im_end|>"]
+
+    # The same from generation: each prompt alone, made to say its target.
+    surprises = []
+    for sample, row in zip(samples, labels, strict=True):
+        inputs, target = PromptEncoder(processor, None, {}).encode([sample.messages]), row[row >= 0]
+        width = inputs["input_ids"].shape[1]
+        said = model.generate(
+            **inputs,
+            max_new_tokens=len(target),
+            prefix_allowed_tokens_fn=lambda _, ids, t=target, w=width: [int(t[len(ids) - w])],
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        surprises += (-torch.cat(said.logits).log_softmax(1)[range(len(target)), target]).tolist()
+    loss = target_loss(model(**batch), labels).item()
+    assert loss == pytest.approx(sum(surprises) / len(surprises), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("family", "more"),
+    [
+        *((family, {}) for family in QWEN_VL),
+        ("idefics3", {"cache_encoder": True}),
+        ("smolvlm", {"accumulate": 2, "batch_size": 1}),
+        ("qwen2_vl", {"lora": {"rank": 2, "dropout": 0.2}}),
+    ],
+)
+def test_a_resumed_run_matches_an_unbroken_one(family, more, settings, tmp_path, monkeypatch):
+    from training.loop import StageTrainer
+
+    def values(name):
+        return settings(family, tmp_path / name, PRETRAINING, TUNING | more, save_every=2)
+
+    train(values("unbroken"))
+    steps, step = [], StageTrainer.training_step
+
+    def interrupted(self, *arguments):
+        if "second" in self.args.output_dir and self.state.global_step == 5 and not resumed:
+            raise KeyboardInterrupt
+        steps.append(self.state.global_step)
+        return step(self, *arguments)
+
+    monkeypatch.setattr(StageTrainer, "training_step", interrupted)
+    resumed = False
+    with pytest.raises(KeyboardInterrupt):
+        train(values("broken"))
+    write(tmp_path / "broken/stages/second/checkpoint-6/trainer_state.json", '{"cut sh')
+    resumed = True
+    steps.clear()
+    train(values("broken"))
+    assert set(steps) == {4, 5}
+    assert same(tmp_path / "unbroken", tmp_path / "broken")
+
+
+def test_lora_is_merged_and_touches_only_linear_layers(base, settings, tmp_path):
+    manifest = train(settings("idefics3", tmp_path, TUNING | {"lora": {"rank": 2}}))
+    before, after = weights(base("idefics3")), weights(tmp_path)
+    changed = {name for name in before if before[name].ne(after[name]).any()}
+    assert changed == {n for n in before if "connector" in n or ("text_" in n and "_proj." in n)}
+    assert manifest.stages[0].trainable["language"] == 2 * 2 * (5 * 64 + 2 * 48)
+
+
+def test_the_encoder_cache_saves_passes_and_changes_nothing(settings, tmp_path, monkeypatch):
+    from transformers.models.idefics3.modeling_idefics3 import Idefics3VisionEmbeddings as Patches
+
+    tiles, forward = [], Patches.forward
+
+    def counted(self, pixel_values, **more):
+        tiles.append(len(pixel_values))
+        return forward(self, pixel_values, **more)
+
+    monkeypatch.setattr(Patches, "forward", counted)
+    stage = TUNING | {"epochs": 2, "batch_size": 1}
+    train(settings("idefics3", tmp_path / "cached", stage | {"cache_encoder": True}))
+    assert sum(tiles) == 6
+    train(settings("idefics3", tmp_path / "plain", stage))
+    assert sum(tiles) == 6 + 24
+    assert same(tmp_path / "cached", tmp_path / "plain")
+
+
+def test_checkpointing_sends_no_gradient_through_a_frozen_encoder(settings, tmp_path, monkeypatch):
+    from transformers.models.idefics3.modeling_idefics3 import Idefics3Connector
+
+    tracked, forward = set(), Idefics3Connector.forward
+    monkeypatch.setattr(
+        Idefics3Connector,
+        "forward",
+        lambda self, x: tracked.add(x.requires_grad) or forward(self, x),
+    )
+    train(settings("idefics3", tmp_path, TUNING, activation_checkpointing=True))
+    assert tracked == {False}
+
+
+def test_two_processes_train_in_step(base, settings, tmp_path):
+    """Two that each take one sample must end where one that takes two does."""
+    gentle = [
+        stage | {"train": dict.fromkeys(stage["train"], 1e-3)} for stage in (PRETRAINING, TUNING)
+    ]
+    halves = [stage | {"batch_size": 1} for stage in gentle]
+    values = settings("idefics3", tmp_path / "two", *halves, validation_share=0.3)
+    recipe = write(tmp_path / "recipe.yaml", yaml.safe_dump(values, sort_keys=False))
+    launch = ["--standalone", "--local_addr", "127.0.0.1", "--nproc_per_node", 2]
+    command("torchrun", *launch, "-m", "training", recipe)
+    train(settings("idefics3", tmp_path / "one", *gentle, validation_share=0.3))
+    start, one, two = (weights(f) for f in (base("idefics3"), tmp_path / "one", tmp_path / "two"))
+    apart = sum((one[name] - two[name]).abs().sum() for name in one)
+    assert apart < 0.01 * sum((one[name] - start[name]).abs().sum() for name in one)
+
+
+def test_a_dry_run_counts_without_loading_weights(settings, tmp_path, capsys, monkeypatch):
+    monkeypatch.delattr("training.starting_model.StartingModel.network")
+    values = settings("idefics3", tmp_path / "out", PRETRAINING, TUNING)
+    recipe = write(tmp_path / "recipe.yaml", yaml.safe_dump(values, sort_keys=False))
+    assert mathflow("train", recipe, "--dry-run", "--set", "stages.1.epochs=3") == 0
+    first, second = capsys.readouterr().out.split("Stage second")
+    assert "6 records read, 6 kept" in first and "language: 0 of " in first
+    assert "connector: 4,096 of 4,096 parameters" in first
+    assert "ei: 6 samples, 3.00 passes" in second and "18 steps of 2" in second
+    assert "vision: 0 of " in second
+
+
+def test_an_output_folder_is_never_mixed_up(base, settings, tmp_path):
+    values = settings("idefics3", tmp_path, TUNING)
+    first = train(values)
+    assert train(values | {"save_every": 7}).stages == first.stages
+    with pytest.raises(UserError, match="different epochs"):
+        train(settings("idefics3", tmp_path, TUNING | {"epochs": 2}))
+    with pytest.raises(UserError, match="another recipe"):
+        train(settings("idefics3", tmp_path, TUNING | {"name": "other"}))
+    with pytest.raises(UserError, match="already holds something"):
+        train(values | {"output": str(base("idefics3"))})
+    assert json.loads((tmp_path / "mathflow_training.json").read_text())["format"] == 1
+
+
+def test_what_cannot_work_is_refused_before_training(base, settings, tmp_path):
+    with pytest.raises(UserError, match="SmolVLM only"):
+        train(settings("qwen2_vl", tmp_path, TUNING | {"cache_encoder": True}))
+    with pytest.raises(UserError, match="cannot tell apart"):
+        train(settings("idefics3", tmp_path, TUNING, model=str(base("llama"))))
+    with pytest.raises(UserError, match="needs GPUs and torchrun"):
+        train(settings("idefics3", tmp_path, TUNING, deepspeed=True))
