@@ -14,7 +14,9 @@ from mathflow_models.errors import UserError
 
 TAG = "lm-eval-mathflow"
 # `$` starts a formula on the Hub, and `://`, `www.` and `@` start links by themselves.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>&|~$#!@]|:(?=\S)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_MARKDOWN = re.compile(
+    r"[\\`*\[\]<>&|~$#!@]|:(?=[^\s\d])|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])|^[-+=]"
+)
 
 
 def markdown_text(value: object) -> str:

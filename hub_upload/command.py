@@ -102,7 +102,8 @@ def dataset(
     from hub_upload.folder import building
     from hub_upload.push import Upload
 
-    with building(out, *filter(Path.exists, map(Path, filter(None, [source, images])))) as folder:
+    places = [Path(name).expanduser() for name in (source, images) if name]
+    with building("dataset", out, *filter(Path.exists, places)) as folder:
         found = read_source(source, benchmark and benchmark.value, split or (), images)
         shards = export(found, folder, repo=repo, licence=licence, credit=credit)
     for name, table in found.tables.items():
@@ -139,7 +140,7 @@ def model(
     from hub_upload.push import Upload
     from hub_upload.results.from_run import Consent
 
-    with building(out, checkpoint, *(run or ())) as folder:
+    with building("model", out, checkpoint, *(run or ())) as folder:
         copy = copy_checkpoint(checkpoint, folder)
         evidence = read_evidence(run or (), copy, Consent(accept_unscored, unofficial))
         write_model_card(copy, evidence, repo=repo, licence=licence, base_model=base_model)
@@ -186,7 +187,7 @@ def results(
     from hub_upload.results.from_run import Consent, submission_of
     from lm_eval_tasks.runs.files import read_run
 
-    with building(out, *runs) as folder:
+    with building("results", out, *runs) as folder:
         finished = [read_run(run) for run in runs]
         checked = submission_of(finished, name, Consent(accept_unscored, unofficial))
         notes = write_bundle(folder, checked, finished, mathverse_data)
@@ -226,7 +227,7 @@ def leaderboard(
     from hub_upload.leaderboard.page import write_site
     from hub_upload.push import Upload
 
-    with building(out) as folder:
+    with building("leaderboard", out) as folder:
         accepted, rejected = take_in(sources)
         for rejection in rejected:
             print(f"Rejected {rejection.file}:", *rejection.reasons, sep="\n  ")
@@ -255,6 +256,6 @@ def metric(
     from hub_upload.metric.module import write_module
     from hub_upload.push import Upload
 
-    with building(out) as folder:
+    with building("metric", out) as folder:
         write_module(folder, out.resolve().name, repo)
     target.finish(out, Upload(repo or "", "space", "Upload the CoT-E metric"))

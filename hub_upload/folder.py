@@ -23,21 +23,21 @@ def built_files(folder: Path) -> list[str]:
 
 
 @contextmanager
-def building(out: Path, *sources: Path) -> Iterator[Path]:
+def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
     """Yields an empty folder, which becomes `out` if nothing goes wrong."""
     out = out.resolve()
     for source in (source.resolve() for source in sources):
         if out.is_relative_to(source) or source.is_relative_to(out):
             raise UserError(f"--out {out} overlaps {source}, which is read. Name another folder.")
     try:
-        _check_replaceable(out)
+        _check_replaceable(out, kind)
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
             (draft := Path(scratch, "draft")).mkdir()
             yield draft
             refuse_leaks(draft / name for name in built_files(draft))
-            write_json(draft / MANIFEST, {"format": 1, "files": _states(draft)})
-            _check_replaceable(out)
+            write_json(draft / MANIFEST, {"format": 1, "kind": kind, "files": _states(draft)})
+            _check_replaceable(out, kind)
             if out.exists():
                 out.rename(Path(scratch, "earlier"))
             draft.rename(out)
@@ -54,18 +54,19 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=2) + "\n")
 
 
-def _check_replaceable(out: Path) -> None:
+def _check_replaceable(out: Path, kind: str) -> None:
     if not out.exists():
         return
     if not out.is_dir() or Path.cwd().is_relative_to(out):
         raise UserError(f"{out} is a file, or the working folder. Give --out a new folder.")
     try:
-        earlier = dict(json.loads((out / MANIFEST).read_bytes())["files"])
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        earlier = dict(manifest["files"]) if manifest["kind"] == kind else {}
     except (OSError, ValueError, KeyError, TypeError):
         earlier = {}
     for name in built_files(out):
         if name not in earlier or earlier[name] != _state(out / name):
-            why = "has been edited" if name in earlier else "was not built by `mathflow hub`"
+            why = "has been edited" if name in earlier else f"was not built by `hub {kind}`"
             raise UserError(
                 f"{out / name} {why}, and would be lost. Give --out a new folder, or upload this "
                 "one as it is with `hf upload`."

@@ -14,6 +14,8 @@ _SECRET_NAME = re.compile(r"(?<![a-z])(?:api_?)?(?:key|token|secret|password)(?!
 _SHORTEST_SECRET = 12
 # A vocabulary holds fragments of every common path.
 _VOCABULARIES = ("tokenizer.json", "vocab.json", "vocab.txt", "merges.txt")
+# Straight after a letter, a path is the end of something else, such as a URL.
+_START = rb"(?<![A-Za-z])"
 _TEXT = (".csv", ".html", ".jinja", ".json", ".md", ".py", ".txt", ".yaml", "")
 
 
@@ -40,7 +42,7 @@ def refuse_leaks(files: Iterable[Path]) -> None:
     for path in files:
         text = _text_in(path)
         for value, what in (secrets | ({} if path.name in _VOCABULARIES else places)).items():
-            if os.fsencode(value) in text:
+            if re.search(_START * (value in places) + re.escape(os.fsencode(value)), text):
                 raise UserError(
                     f"{path.name} would publish {what}. Remove it from the file or option that "
                     "it comes from. Nothing was built."

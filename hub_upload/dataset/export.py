@@ -49,6 +49,12 @@ def read_source(
                 tables[split] = LAYOUTS[kind].read(name, split, images)
             except NoRecords as error:
                 misses.append(error)
+            except UserError as error:
+                # The Hub's client does not tell a missing split from any other failure.
+                if error.__cause__ and is_hub_id(name) and not splits and kind != "flowverse":
+                    advice = "If it has only some splits, name them with --benchmark and --split."
+                    raise UserError(f"{error} {advice}") from error
+                raise
         if not tables:
             continue
         if splits and len(tables) < len(wanted):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub_upload.results.checks import Checked, release_of
-from hub_upload.results.conditions import describe
+from hub_upload.results.conditions import describe, warnings
 from hub_upload.results.scoring import known_groups, known_tasks, members_of
 
 _Conditions = Mapping[str, Mapping[str, str]]
@@ -24,17 +24,28 @@ class Board:
         variant = self.family.replace("-", "_").partition("_")[2].replace("_", " ")
         return f"{benchmark}: {variant}" if variant and variant != benchmark.lower() else benchmark
 
-    def differences(self, other: _Conditions) -> list[str]:
-        """The conditions that differ in a task that both have."""
-        pairs = ((self.conditions[task], other[task]) for task in self.conditions if task in other)
-        return list(
-            dict.fromkeys(
-                label
-                for ours, theirs in pairs
-                for label in {**ours, **theirs}
-                if ours.get(label) != theirs.get(label)
+    @property
+    def warnings(self) -> list[str]:
+        """Copies with the fingerprint of a run on the release need no warning."""
+        witnesses = {
+            name: max(
+                (e.submission.tasks[name] for e in self.entries if name in e.submission.tasks),
+                key=lambda task: task.conditions.data.from_release,
             )
-        )
+            for name in self.conditions
+        }
+        return warnings(witnesses)
+
+    def differences(self, other: _Conditions) -> list[str]:
+        """How `other` differs in the tasks that both have."""
+        found = []
+        for task in (task for task in self.conditions if task in other):
+            ours, theirs = self.conditions[task], other[task]
+            for label in (k for k in {**ours, **theirs} if ours.get(k) != theirs.get(k)):
+                old, new = (side.get(label, "").split(", ") for side in (ours, theirs))
+                options = [pair for pair in new if pair not in old] if label == "Options" else []
+                found += list(filter(None, options)) or [label.lower()]
+        return list(dict.fromkeys(found))
 
     def stated(self) -> dict[str, list[str]]:
         """Each condition, with the values that it has among the tasks."""

@@ -24,6 +24,7 @@ class Section:
     title: str
     problems: int
     conditions: Mapping[str, list[str]]
+    warnings: Sequence[str]
     apart: str | None
     """Why it is not ranked with its benchmark's first board."""
     tables: Sequence[Table]
@@ -38,6 +39,7 @@ def write_site(
         "leaderboard.html",
         title=title,
         sections=sections,
+        metrics={c.metric for one in sections for table in one.tables for c in table.columns},
         accepted=len(accepted),
         rejected=rejected,
         sort_value=sort_value,
@@ -57,7 +59,7 @@ def _sections(boards: Sequence[Board]) -> Iterator[Section]:
     for board in boards:
         family = [other for other in boards if other.family == board.family]
         number = 1 + next(index for index, other in enumerate(family) if other is board)
-        differences = ", ".join(family[0].differences(board.conditions)).lower()
+        differences = ", ".join(family[0].differences(board.conditions))
         reason = f"differs in: {differences}" if differences else "shares no task with it"
         tallies = {
             t: e.tallies[t] for e in board.entries for t in board.conditions if t in e.tallies
@@ -67,6 +69,7 @@ def _sections(boards: Sequence[Board]) -> Iterator[Section]:
             board.title if len(family) == 1 else f"{board.title}, table {number}",
             Tally([tally.columns[0] for tally in tallies.values()]).problems,
             board.stated(),
+            board.warnings,
             f"Not comparable with table 1. It {reason}." if number > 1 else None,
             tables_of(board),
         )
@@ -78,7 +81,7 @@ def _csv(sections: Sequence[Section]) -> str:
     counts = ("problems", "responses", *FLAGS)
     writer.writerow(["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"])
     for section in sections:
-        caveat = "; ".join(section.conditions.get("Caveat", ()))
+        caveat = "; ".join(section.warnings)
         for table in section.tables:
             for row in table.rows:
                 for column, cell in zip(table.columns, row.cells, strict=True):

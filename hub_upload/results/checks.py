@@ -111,6 +111,8 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         yield f"problem {repeated[0]} is listed more than once"
     if len(ids) != data.problems or not ids:
         yield f"it lists {len(ids):,} problems, but its data has {data.problems:,}"
+    if data.left_out and benchmark.name not in ("flowverse", "perception"):
+        yield "it says that problems were left out, which this task never does"
     if not data.sample and any(map(_GENERATED_ID.fullmatch, ids)):
         yield "it holds generated problems, but is not marked as a sample"
     if needs_admission(name, data) and not unofficial:
@@ -141,7 +143,10 @@ def _group_faults(submission: Submission) -> Iterator[str]:
     yield from (f"{name} is no group" for name in submission.groups if name not in known_groups())
     for group, config in known_groups().items():
         members = [t.conditions for name, t in submission.tasks.items() if name in config["task"]]
-        ways = [(c.task_version, c.grader, c.judge, c.options, c.wording) for c in members]
+        ways = [
+            (c.task_version, c.grader, c.judge, c.options, c.wording, c.own_prompts)
+            for c in members
+        ]
         if any(way != ways[0] for way in ways) or len({c.data.sample for c in members}) > 1:
             yield f"{group}: its tasks differ in their data, prompts, grader, judge or options"
 

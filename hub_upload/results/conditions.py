@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hub_upload.results.checks import caveat
+from hub_upload.results.checks import caveat, release_of
 from hub_upload.results.scoring import benchmark_for, score_options
 from hub_upload.results.submission import Conditions, TaskResult
 from mathflow_models.hashing import fingerprint
@@ -21,11 +21,31 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
         "Options": in_pairs(_effective_options(name, conditions)) or None,
         "Plots": plots[conditions.plots],
         "Plot renderer": conditions.renderer,
+        "Wording": "the submitter's" if conditions.own_prompts else "built in",
         "Data fingerprint": data.fingerprint,
         "Problem list": roster(task),
         "Prompts": fingerprint([conditions.wording, conditions.prompts]),
     }
     return {label: str(value) for label, value in described.items() if value is not None}
+
+
+def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
+    """What must stand beside a score on these tasks."""
+    found = []
+    for name, task in tasks.items():
+        conditions = task.conditions
+        copied = release_of(name).hub_id and not conditions.data.from_release
+        found += [
+            caveat(name, conditions.data) or ("run on a copy of the data" if copied else ""),
+            "own prompts" if conditions.own_prompts else "",
+            "self-drawn plots" if conditions.plots == "drawn" else "",
+        ]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def marking(name: str, task: TaskResult) -> str:
+    described = describe(name, task)
+    return "; ".join(f"{key}: {described[key]}" for key in ("Judge", "Options") if key in described)
 
 
 def roster(task: TaskResult) -> str:

@@ -8,7 +8,7 @@ from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
 from hub_upload.folder import write_text
 from hub_upload.results.checks import Checked, caveat, published_size, release_of
-from hub_upload.results.conditions import describe
+from hub_upload.results.conditions import marking, warnings
 from hub_upload.results.models import in_words
 from hub_upload.results.scoring import RANKED, members_of
 from hub_upload.results.submission import Data
@@ -34,17 +34,12 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
         dataset, conditions = release_of(first).hub_id, tasks[first].conditions
         if not dataset or not all(_is_whole(n, t.conditions.data) for n, t in tasks.items()):
             continue
-        described = describe(first, tasks[first])
         notes = [
             f"lm-eval-mathflow {submission.release}",
             in_words(submission.system),
-            *(
-                f"{key}: {described[key]}"
-                for key in ("Judge", "Options", "Plots")
-                if key in described
-            ),
+            marking(first, tasks[first]),
             f"{tally.count('unscored')} of {tally.responses} responses unscored",
-            *(() if conditions.data.from_release else ["run on a copy of the data"]),
+            *warnings(tasks),
         ]
         for metric in (metric for metric in RANKED if metric in tally.metrics):
             # The format has no field for a metric or a version.

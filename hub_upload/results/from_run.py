@@ -55,7 +55,7 @@ def _unfinished(run: Run) -> Iterator[tuple[str, str]]:
         elif len(rows) < data["problems"]:
             share = f"only {len(rows):,} of {data['problems']:,} problems were run"
             yield task, f"{share}. Run it again without --limit and --samples; replies are cached."
-        elif data["fingerprint"] not in map(_fingerprint, (rows, _in_order(rows))):
+        elif data["fingerprint"] not in (_fingerprint(rows), _fingerprint(_in_order(rows))):
             yield task, "its samples are not those that were evaluated. Copy the run again."
 
 
@@ -111,6 +111,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     data, judge = origin["data"], origin["judge"]
     records = {record.id: record for record in run.records(task)}
     asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
+    reworded = any(value for name, value in origin["options"].items() if name.endswith("_prompts"))
     table = {key.partition(",")[0]: v for key, v in run.results["results"][task].items()}
     return {
         "conditions": {
@@ -124,6 +125,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             },
             "wording": origin["prompt_hash"],
             "prompts": fingerprint(asked),
+            "own_prompts": reworded or bool(run.results.get("system_instruction")),
             "grader": origin.get("grader", origin.get("fact_reader")),
             "judge": judge and model_of(judge),
             "options": {

@@ -98,6 +98,8 @@ class Conditions(_Part):
     wording: Word
     prompts: Word
     """A hash of every prompt as the task posed it, with any system instruction."""
+    own_prompts: bool = False
+    """Whether the user replaced some wording, or added a system instruction."""
     grader: Count
     judge: Model | None = None
     options: Settings = {}

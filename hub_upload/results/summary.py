@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hub_upload.results.checks import Checked, caveat
-from hub_upload.results.conditions import describe
+from hub_upload.results.checks import Checked
+from hub_upload.results.conditions import marking, warnings
 from hub_upload.results.scoring import RANKED, members_of
 from lm_eval_tasks.runs.intervals import Estimate
 
@@ -23,16 +23,13 @@ def summarise(checked: Checked) -> list[Line]:
     lines = []
     for name, tally in checked.tallies.items():
         tasks = {member: checked.submission.tasks[member] for member in members_of(name)}
-        caveats = [caveat(member, task.conditions.data) for member, task in tasks.items()]
-        caveats += ["self-drawn plots" for t in tasks.values() if t.conditions.plots == "drawn"]
-        described = describe(*next(iter(tasks.items())))
         lines.append(
             Line(
                 name,
                 {RANKED[metric]: estimate for metric, estimate in tally.estimates().items()},
                 tally.count("unscored"),
-                "; ".join(dict.fromkeys(filter(None, caveats))),
-                "; ".join(f"{k}: {described[k]}" for k in ("Judge", "Options") if k in described),
+                "; ".join(warnings(tasks)),
+                marking(*next(iter(tasks.items()))),
             )
         )
     return lines

@@ -21,6 +21,11 @@ def test_the_user_s_own_work_is_never_replaced(name, why, tmp_path):
     assert everything_in(out) == before
 
 
+def test_a_build_of_another_kind_is_not_replaced(tmp_path):
+    build("model", write_checkpoint(tmp_path / "model"), "--out", out := tmp_path / "out")
+    assert "not built by `hub metric`" in refusal("metric", "--out", out)
+
+
 def test_a_failed_build_leaves_the_earlier_one(tmp_path):
     source = write_checkpoint(tmp_path / "model")
     build("model", source, "--out", out := tmp_path / "out")

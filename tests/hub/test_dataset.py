@@ -7,7 +7,7 @@ from hub_upload.dataset import parquet
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.generated.graph_questions import write_graph_questions
 from tests.hub import online as worker
-from tests.hub.making import build, everything_in, observed, refusal
+from tests.hub.making import build, everything_in, observed, read, refusal
 from tests.hub.stand_in import Repository
 from tests.support import datasets as made
 from tests.support.running import solver
@@ -90,6 +90,15 @@ def test_an_export_loads_back_unchanged(write, tasks, sizes, tmp_path, server, h
     assert str(tmp_path) not in everything_in(out)
 
 
+def test_generated_problems_keep_all_that_is_known_of_them(tmp_path):
+    build("dataset", source := generated(tmp_path / "source"), "--out", out := tmp_path / "out")
+    [shard] = (out / "data").iterdir()
+    kept = ["id", "facts", "statements", "generated"]
+    written = [{key: r[key] for key in kept} for r in read(source / "problems.json").values()]
+    assert pyarrow.parquet.read_table(shard, columns=kept).to_pylist() == written
+    assert read_header(out)["license"] == "apache-2.0"
+
+
 def test_datasets_decodes_the_images_of_a_local_folder(tmp_path, online):
     build("dataset", vamps(tmp_path / "source"), "--out", tmp_path / "out", *LICENSED)
     _, row = online(worker.first_rows, str(tmp_path / "out"))["default", "Konkour_EN"]
@@ -160,6 +169,7 @@ def test_the_licence_and_credit_follow_every_copy(tmp_path, hub, online):
 
     push = ("--repo", "lab/mathvision-copy", "--push")
     online(worker.command, "dataset", source, "--out", first, "--credit", "A *lab*", *push)
+    assert "only some splits" in online(worker.command, "dataset", push[1], "--out", second)[0]
     status, _ = online(worker.command, "dataset", push[1], "--split", "testmini", "--out", second)
 
     assert status == 0

@@ -191,6 +191,15 @@ def test_real_differences_between_runs_keep_them_apart(server, tmp_path):
     names = [sorted(entry.submission.name for entry in board.entries) for board in boards]
     assert names[0] == ["plain", "warmer"]
     assert sorted(names[1:]) == [["alpha"], ["instructed"], ["judged"], ["judged otherwise"]]
+    told = {tuple(boards[0].differences(board.conditions)) for board in boards[1:]}
+    assert told >= {("cot_alpha=0.5",), ("prompts",)}
+
+
+def test_a_copy_is_flagged_until_a_run_on_the_release_matches_it(submissions):
+    copied, original = (only(submissions[name], TASK) for name in ("weak", "strong"))
+    put(original, f"{_CONDITIONS}.data.from_release", True)
+    assert arrange([check(parse(copied))])[0].warnings == ["run on a copy of the data"]
+    assert arrange([check(parse(copied)), check(parse(original))])[0].warnings == []
 
 
 @given(st.text("ab_*`[]()<>&|~$#!:/\\-+=@. \n1w") | st.just(HOSTILE))
@@ -286,4 +295,5 @@ def test_the_page_shows_caveats_and_runs_no_submitted_text(submissions, server, 
     assert second.locator(".badge").inner_text() == "generated problems, not a benchmark"
     assert "data fingerprint" in second.locator(".apart").inner_text()
     assert second.locator(".unscored:visible").inner_text().split() == ["1", "of", "2"]
+    assert second.locator(".narrow:visible").inner_text() == "1 unscored"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
