@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -60,7 +61,8 @@ def test_what_makes_runs_unlike_is_flagged(make_run, server, tmp_path):
         either = with_judge(lambda r: verdict("correct") if r.model == "x" else script(r), script)
         other = make_run(f"m{number}", either, **options)
         for command in ("compare", "report"):
-            [warning] = Figures(tmp_path, command, base, other).warnings
+            *others, warning = Figures(tmp_path, command, base, other).warnings
+            assert [text[:11] for text in others] == ["Own prompts"] * ("Prompts" in words)
             assert warning.startswith("Not like for like") and words in warning
     [results] = base.rglob("results_*")
     assert mathflow("pack", base) == 0
@@ -81,6 +83,18 @@ def test_several_runs_give_the_ablation_table(make_run, server, tmp_path):
     assert table == {"none / none / a": "0.25", "eyes / none / b": "0.5", "eyes / mind / c": "0.75"}
     gains = [x["value"] for x in figures.table("differences") if x["column"] == "B − A"]
     assert gains == ["0.25", "0.5"] and figures.warnings == []
+
+
+def test_a_stock_backend_in_a_role_is_named_by_its_model(make_run, tmp_path):
+    run = make_run("m")
+    [file] = make_run("stock").rglob("results_*")
+    results = json.loads(file.read_bytes())
+    arguments = {"pretrained": {"model": "org/solver"}, "base_url": "http://private.invalid"}
+    role = {"spec": "harness:hf", "identity": {"engine": "harness", "arguments": arguments}}
+    results["config"]["mathflow"]["roles"]["inference"] = role
+    figures = Figures(tmp_path, "compare", run, write(file, results))
+    assert figures.table("flowverse-ablation")[1]["row"] == "none / none / hf (org/solver)"
+    assert "private.invalid" not in str(figures.lines)
 
 
 def test_runs_of_one_model_are_told_apart(make_run, tmp_path):

@@ -81,6 +81,7 @@ def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, run):
     expect(detail.locator("h3")).to_have_text("b · VAMPS Tool Konkour FA")
     expect(detail.get_by_text("missing_tool_name", exact=True)).to_be_visible()
     expect(detail.get_by_alt_text("Screenshot")).to_have_js_property("naturalWidth", 960)
+    expect(detail.get_by_text("look", exact=True)).to_be_visible()
     page.locator("#entries button").first.focus()
     page.keyboard.press("ArrowDown")
     expect(detail.locator("h3")).to_have_text("b · VAMPS Tool Synth FA")

@@ -11,6 +11,7 @@ _PAPER_ALPHA = TaskOptions.model_fields["cot_alpha"].default
 _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
     "partial run": "only some of the data's problems were evaluated.",
+    "own prompts": "a file replaced the built-in wording.",
     "imported": "another tool collected these responses, and our rules scored them.",
     "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'.",
 }
@@ -55,6 +56,8 @@ def _about_data(task: Task) -> Iterator[str]:
         yield "sample data"
     if data["evaluated"] < data["problems"]:
         yield "partial run"
+    if task.origin["options"].get(f"{task.benchmark}_prompts"):
+        yield "own prompts"
     if caveat := task.origin.get("caveat"):
         yield caveat
     if (plots := task.origin.get("visualizations")) and plots["items_with_one"] < data["evaluated"]:

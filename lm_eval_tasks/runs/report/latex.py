@@ -14,7 +14,7 @@ from lm_eval_tasks.runs.report.document import (
 )
 
 # A float cannot break across pages.
-_ROWS = 24
+_ROWS = 18
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     # After a line break, LaTeX would read `[` and `*` as its options.
@@ -56,8 +56,11 @@ def _table(table: Table, start: int) -> Iterator[str]:
     left, noted = 1 + len(table.labels), any(row.caveats for row in rows)
     sides = "".join("l" if table.is_text(column) else "r" for column in table.columns)
     caption = f"{table.title}{', continued' * bool(start)}. {table.note}"
+    if any(interval(cell) for row in rows for cell in row.cells.values()):
+        caption += " Percentages, with 95% intervals clustered by problem."
     yield r"\begin{table}[htbp]\centering"
     yield rf"\caption{{{_text(caption)}}}" + rf"\label{{tab:{table.key}}}" * (not start)
+    yield r"\smallskip"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{'l' * left}{sides}{'l' * noted}}}"
     yield r"\toprule"

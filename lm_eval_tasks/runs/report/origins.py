@@ -102,7 +102,7 @@ def _shown(value: object) -> str:
     if isinstance(value, dict):
         # An endpoint may be a private address, and reports get passed around.
         return ", ".join(
-            "its own endpoint" if name == "endpoint" else f"{name}={_shown(v)}"
+            "its own endpoint" if name in ("endpoint", "base_url") else f"{name}={_shown(v)}"
             for name, v in value.items()
         )
     return (

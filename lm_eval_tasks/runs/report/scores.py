@@ -73,7 +73,15 @@ def _models(run: ScoredRun) -> list[str]:
 
 
 def _model(role: Mapping[str, Any] | None) -> str:
-    return str(role["spec"]).partition(":")[2] if role else "none"
+    if not role:
+        return "none"
+    name = str(role["spec"]).partition(":")[2]
+    # A `harness:` engine's spec names only the backend.
+    arguments = role["identity"].get("arguments", {})
+    model = arguments.get("pretrained") or arguments.get("model")
+    if isinstance(model, dict):
+        model = model.get("model") or f"weights {model.get('weights', '')[:8]}"
+    return f"{name} ({model})" if model else name
 
 
 def _headlines(scopes: Iterable[Scope], *, short: bool = False) -> dict[Column, Cell]:
@@ -102,7 +110,7 @@ def _unmodified(runs: Sequence[ScoredRun]) -> Table:
     for run in runs if any("flowverse_raw" in run.scopes for run in runs) else ():
         scopes = [run.scopes[name] for name in ("mathverse", "flowverse_raw") if name in run.scopes]
         rows.append(scored_row(run.name, [], _headlines(scopes), scopes))
-    note = "FlowVerse† has the problems as they were set, and is not part of All."
+    note = "The problems as they were first set, which are not part of FlowVerse's All."
     return Table("flowverse-raw", "FlowVerse†", [], rows, note)
 
 

@@ -80,6 +80,17 @@ function description(title, text, calls) {
   return text !== undefined && [element("h4", {}, title, " ", cut && caveat("truncated")), prose(text)];
 }
 
+// In VAMPS the reasoning is inside the JSON, where it is neither typeset nor easy to read.
+function explanation(json) {
+  try {
+    const said = JSON.parse(json.slice(json.indexOf("{"), json.lastIndexOf("}") + 1));
+    const text = said.steps_summary ?? said.arguments.rationale;
+    return view.typeset && text.trim() && prose(text);
+  } catch {
+    return null;
+  }
+}
+
 function reply({ text, reasoning, error }) {
   // The protocol's JSON doubles its backslashes, which no typesetter should read.
   const start = text.search(/<<(?:TOOL|FINAL)>>/);
@@ -87,7 +98,7 @@ function reply({ text, reasoning, error }) {
   return [
     reasoning && fold("Reasoning", () => prose(reasoning)),
     words.trim() && prose(words),
-    json && plain(json),
+    json && [explanation(json), plain(json)],
     failure(error) || (!text.trim() && note("The reply is empty.")),
   ];
 }
@@ -107,10 +118,11 @@ function conversation(tool) {
   return [turns, tool.error && note(`The conversation ended with ${tool.error}.`)];
 }
 
-function verdict(title, { status, extracted, reason, rule }) {
+function verdict(title, { status, extracted, reason, rule }, item) {
+  const taken = item.labels === "numbers" && /^[1-4]$/.test(extracted) ? "Option taken" : "Answer taken";
   return quote(
     element("h4", {}, title, " ", mark(status, { spelt: true })),
-    extracted && element("div", { class: "options" }, element("div", {}, element("b", {}, "Answer taken"), value(extracted))),
+    extracted && element("div", { class: "options" }, element("div", {}, element("b", {}, taken), value(extracted))),
     note(reason, " ", element("code", {}, rule)),
   );
 }
@@ -141,7 +153,7 @@ function attemptTitle({ step }, count, perception) {
   return step ? `With hint ${step}` : count > 1 ? "Without a hint" : "Reply";
 }
 
-function attemptOf(attempt, index, count, perception) {
+function attemptOf(item, attempt, index, count, perception) {
   const summary = [
     element("b", {}, attemptTitle(attempt, count, perception)),
     mark(attempt.verdict.status, { spelt: true }),
@@ -151,8 +163,8 @@ function attemptOf(attempt, index, count, perception) {
   const content = () => [
     !perception && attempt.hint && [heading("Hint"), prose(attempt.hint), heading("Reply")],
     attempt.tool?.turns.length ? conversation(attempt.tool) : reply(attempt.reply),
-    verdict("Verdict", attempt.verdict),
-    attempt.rule_verdict && verdict("The rules had said", attempt.rule_verdict),
+    verdict("Verdict", attempt.verdict, item),
+    attempt.rule_verdict && verdict("The rules had said", attempt.rule_verdict, item),
     Object.entries(attempt.judgements).map(judgement),
     attempt.facts && facts(attempt.facts),
     attempt.prompt.length > 0 && fold("The prompt as sent", () => messages(attempt.prompt)),
@@ -164,6 +176,6 @@ function problem({ item, perception: seen, attempts }, perception) {
   return [
     statement(item, seen, perception),
     heading("Replies"),
-    attempts.map((attempt, index) => attemptOf(attempt, index, attempts.length, perception)),
+    attempts.map((attempt, index) => attemptOf(item, attempt, index, attempts.length, perception)),
   ];
 }
