@@ -34,13 +34,12 @@ def report(
     problems: _Problems = None,
 ) -> None:
     """Write tables, a diagnosis and a problem browser, by default to report.html."""
-    from lm_eval_tasks.runs.report import check_formats, print_document, report_of
+    from lm_eval_tasks.runs.report import check_formats, report_of
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out := out or [Path("report.html")])
     scored = read_scored(runs, names or ())
-    print_document(document := report_of(scored), tables=False)
-    _write(document, scored, out, problems)
+    _deliver(report_of(scored), scored, out, problems, tables=False)
 
 
 def compare(
@@ -53,13 +52,12 @@ def compare(
     """Show how runs differ from the first, problem by problem."""
     if len(runs) < 2:
         raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
-    from lm_eval_tasks.runs.report import check_formats, comparison_of, print_document
+    from lm_eval_tasks.runs.report import check_formats, comparison_of
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out or [])
     scored = read_scored(runs, names or ())
-    print_document(document := comparison_of(scored, flips), tables=True)
-    _write(document, scored, out or [], problems)
+    _deliver(comparison_of(scored, flips), scored, out or [], problems, tables=True)
 
 
 def pack(
@@ -83,15 +81,26 @@ def pack(
     print(f"Written to {out} ({_size(out)}, {packed:,} images)")
 
 
-def _write(
-    document: "Document", runs: Sequence["ScoredRun"], paths: Sequence[Path], most: int | None
+def _deliver(
+    document: "Document",
+    runs: Sequence["ScoredRun"],
+    paths: Sequence[Path],
+    most: int | None,
+    *,
+    tables: bool,
 ) -> None:
-    from lm_eval_tasks.runs.report import Browser, write_document
+    from rich.console import Console
+
+    from lm_eval_tasks.runs.report import Browser, print_document, write_document
 
     browser = Browser(runs, most)
+    # Files come first, or `| head` would end the command and leave an old report in place.
+    with Console(stderr=True).status("Writing"):
+        for path in paths:
+            write_document(document, browser, path)
+    print_document(document, tables=tables)
     print()
     for path in paths:
-        write_document(document, browser, path)
         print(f"Written to {path} ({_size(path)})")
     _warn_of_missing(browser.missing_images)
 
