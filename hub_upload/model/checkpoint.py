@@ -128,7 +128,9 @@ def _public_entries(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if not isinstance(value, str) or not value:
             yield key, _without_places(value)
-        elif key.endswith("name_or_path") or key in ("token", "use_auth_token"):
+        elif key in ("token", "use_auth_token") or (
+            key.endswith("name_or_path") and value != last_part(value)
+        ):
             continue
         # Tokens and templates are the model's own text, whatever they look like.
         elif key.endswith(("_token", "content", "template")) or not is_rooted(value):

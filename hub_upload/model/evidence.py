@@ -31,7 +31,7 @@ def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
     weights = {name: role.get("identity", {}).get("weights") for name, role in roles.items()}
     if not any(weights.values()):
         raise UserError(
-            f"{place} does not record a checkpoint's weights, so it cannot be tied to this one. "
+            f"{place} ran no folder through hf: or vllm:, so it cannot be tied to these weights. "
             f"Evaluate with --model mathflow and hf:{copy.source}."
         )
     ours = {

@@ -17,8 +17,9 @@ _PLAIN = (
     *("reasoning_model", "reasoning_effort", "dtype", "max_length", "prompt_hash"),
     *("image_max_side", "image_detail", "image_splitting", "min_pixels", "max_pixels"),
 )
-# These change replies too, but may hold anything, so only their hash is published.
-_FREE = ("extra", "extra_body", "chat_template_kwargs", "stop")
+# What names a model, or says only where it was served.
+_NOT_SETTINGS = ("spec", "identity", "engine", "model", "weights", "commit", "endpoint")
+_CHECKPOINTS = ("peft", "delta", "pretrained", "model")
 _STEPS = {"perception_ei": "EI", "perception_rp": "RP"}
 
 
@@ -34,13 +35,18 @@ def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
-    identity = role["identity"]
+    identity = checkpoint = role["identity"]
     engine, _, name = role["spec"].partition(":")
+    # The `harness` engine is named after a stock backend, and its model is an argument.
+    arguments = identity.get("arguments", {})
+    if key := next((key for key in _CHECKPOINTS if arguments.get(key)), None):
+        checkpoint = arguments[key] if key != "model" else {"model": arguments[key]}
+        name = str(checkpoint.get("model") or f"local-{checkpoint['weights'][:8]}")
     return {
         "engine": engine,
-        "name": _public_name(name, local="weights" in identity),
-        "weights": identity.get("weights"),
-        "revision": identity.get("commit"),
+        "name": _public_name(name, local="weights" in checkpoint),
+        "weights": checkpoint.get("weights"),
+        "revision": checkpoint.get("commit"),
         "settings": _settings({**identity, **role}),
     }
 
@@ -70,7 +76,7 @@ def in_words(system: System) -> str:
 def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
     given = config.get("model_args") or {}
     arguments = simple_parse_args_string(given) if isinstance(given, str) else given
-    key = next((k for k in ("peft", "delta", "pretrained", "model") if arguments.get(k)), None)
+    key = next((k for k in _CHECKPOINTS if arguments.get(k)), None)
     # `out/tuned` may be a folder. The harness logs a commit only for what the Hub has.
     commit = config.get("model_sha" if key == "pretrained" else f"{key}_sha") or None
     name = str(arguments[key] if key else config["model"])
@@ -78,7 +84,8 @@ def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
         "engine": config["model"],
         "name": _public_name(name, local=key != "model" and not commit),
         "revision": commit,
-        "settings": _settings(arguments),
+        # Stock backends take keys as arguments, so the rest is not even hashed.
+        "settings": _settings({name: arguments.get(name) for name in _PLAIN}),
     }
 
 
@@ -96,5 +103,8 @@ def _settings(values: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value := values.get(name), int | float)
         or (isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9][\w.]{0,63}", value, re.ASCII))
     }
-    free = {name: values[name] for name in _FREE if values.get(name)}
+    # The others change replies too, but may hold anything, so only their hash is published.
+    free = {
+        k: v for k, v in values.items() if v is not None and k not in (*settings, *_NOT_SETTINGS)
+    }
     return settings | ({"other_settings": fingerprint(free)} if free else {})

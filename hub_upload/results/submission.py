@@ -135,7 +135,7 @@ class Faulty(UserError):
 
 def parse(value: Any) -> Submission:
     if not isinstance(value, dict) or type(value.get("format")) is not int:
-        raise Faulty(["it is not a submission; make one with `mathflow hub results`"])
+        raise Faulty(["it is not a submission: it has no whole number as its `format`"])
     if value["format"] > FORMAT:
         raise Faulty(["it was written by a later release; upgrade lm-eval-mathflow"])
     try:

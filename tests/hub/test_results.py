@@ -6,7 +6,7 @@ import yaml
 from huggingface_hub import parse_eval_result_entries
 
 from hub_upload.results.checks import check
-from hub_upload.results.models import system_of
+from hub_upload.results.models import model_of, system_of
 from hub_upload.results.submission import read_submission
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.runs.scored import read_scored
@@ -218,6 +218,19 @@ def test_a_stock_backend_is_named_without_its_arguments(server, data, tmp_path):
 )
 def test_only_the_hub_s_own_models_keep_their_owner(config, name):
     assert system_of({"config": {"model": "hf"} | config})["roles"]["inference"]["name"] == name
+
+
+def test_models_behind_the_harness_engine_are_told_apart():
+    def described(**arguments):
+        identity = {"engine": "harness", "model": "hf", "arguments": arguments}
+        return model_of({"spec": "harness:hf", "identity": identity})
+
+    base = {"model": "lab/big", "commit": "abc"}
+    plain, quantised = described(pretrained=base), described(pretrained=base, load_in_4bit=True)
+    assert (plain["name"], plain["revision"]) == ("lab/big", "abc")
+    assert plain["settings"] != quantised["settings"]
+    assert described(pretrained=base, peft={"weights": "f" * 64})["name"] == "local-ffffffff"
+    assert described(model="/home/alice/served")["name"] == "served"
 
 
 def test_runs_of_one_model_on_different_tasks_make_one_submission(server, data, tmp_path):
