@@ -6,6 +6,7 @@ documents, requests and logs stay small, and pixels exist only while a model rea
 
 import hashlib
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,6 +21,7 @@ MAX_BYTES = 64 * 2**20
 MAX_PIXELS = 80_000_000
 # Pillow hands some other formats (EPS) to external programs, which data must never reach.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,9 @@ class Image:
 
     @property
     def path(self) -> Path:
+        # A name may come from someone else's run, and `read` removes a file that does not match it.
+        if not _DIGEST.fullmatch(self.digest):
+            raise UserError(f"{self.digest[:80]!r} is not an image's hash. The run is damaged.")
         return cache_folder() / "images" / self.digest[:2] / self.digest
 
     def read(self) -> bytes:

@@ -16,6 +16,10 @@ def cache_folder() -> Path:
 
 
 def unwritable(path: Path, cause: Exception) -> UserError:
+    if not path.absolute().is_relative_to(cache_folder().absolute()):
+        return UserError(
+            f"Cannot write to {path}: {cause}. Free some space, and run the same command again."
+        )
     return UserError(
         f"Cannot write to the cache at {path}: {cause}. Free some space, or set MATHFLOW_CACHE "
         "to a writable folder, and run the same command again."

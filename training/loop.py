@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import torch
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from mathflow_models.errors import UserError
+from mathflow_models.storage import unwritable
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
 from training.parts import part_of
@@ -111,6 +114,10 @@ class StageTrainer(Trainer):  # type: ignore[misc]
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         return torch.utils.data.SequentialSampler(self.train_dataset)
 
+    def _save_checkpoint(self, *arguments: Any, **more: Any) -> None:
+        with saving(Path(self.args.output_dir)):
+            super()._save_checkpoint(*arguments, **more)
+
     # A checkpoint holds just the weights that learn, under their names in memory. That is small,
     # and the same with LoRA and for Qwen, whose files use other names.
     def _save(self, output_dir: str, state_dict: Any = None) -> None:
@@ -134,11 +141,20 @@ class _Guard(TrainerCallback):  # type: ignore[misc]
             model.disable_input_require_grads()
 
     def on_log(self, *_: object, logs: Mapping[str, Any], **__: object) -> None:
-        if not torch.isfinite(torch.tensor(logs.get("loss", 0.0))):
+        if not math.isfinite(logs.get("loss", logs.get("train_loss", 0.0))):
             raise UserError(
                 "The loss is no longer a number, so training has diverged. Lower the rates under "
                 "`train`, and start again with another output folder."
             )
+
+
+@contextmanager
+def saving(folder: Path) -> Iterator[None]:
+    """Each library has its own error for a full disk."""
+    try:
+        yield
+    except (OSError, RuntimeError, safetensors.SafetensorError) as error:
+        raise unwritable(folder, error) from error
 
 
 def last_checkpoint(folder: Path) -> str | None:

@@ -39,7 +39,8 @@ class Step:
     def __getitem__(self, language: Language) -> str:
         if language == "en":
             return f"{self.en}, so {self.result}."
-        return f"{self.zh}，所以{self.result}。"
+        joint = "得" if self.zh.startswith("由") else "所以"
+        return f"{self.zh}，{joint}{self.result}。"
 
 
 def statement(fact: str | Statement) -> Statement:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from transformers import DynamicCache
+from transformers.cache_utils import Cache, DynamicCache, DynamicLayer
 
 from mathflow_models.chat import Message, images_in
 from mathflow_models.engines.hf_prompts import PromptEncoder
@@ -22,6 +22,7 @@ from mathflow_models.images import Image
 # positions depend on the images.
 PROVEN_FAMILIES = ("idefics3", "smolvlm", "llama", "qwen2", "qwen3")
 _KEPT_PROMPTS = 4
+_SPARE_TOKENS = 128
 _KEPT_IMAGE_BYTES = 256 * 2**20
 
 _Layers = list[tuple[Any, Any]]
@@ -60,6 +61,30 @@ class Tokenised:
     pictures: list[_Picture]
 
 
+class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
+    """Keys and values with room to grow. The stock layer copies all of them for each new token."""
+
+    def __init__(self, rows: Sequence[tuple[Any, Any]], length: int, spare: int) -> None:
+        """Each row is one prompt's keys and values. They are padded on the left to `length`."""
+        super().__init__()
+        first = rows[0][0]
+        self.lazy_initialization(*rows[0])
+        self._room = first.new_zeros(2, len(rows), first.shape[1], length + spare, first.shape[3])
+        for index, row in enumerate(rows):
+            for room, states in zip(self._room, row, strict=True):
+                room[index, :, length - states.shape[2] : length] = states[0]
+        self.keys, self.values = self._room[..., :length, :]
+
+    def update(self, keys: Any, values: Any, *_: object, **__: object) -> tuple[Any, Any]:
+        start = self.keys.shape[2]
+        end = start + keys.shape[2]
+        if end > self._room.shape[3]:
+            self._room = torch.nn.functional.pad(self._room, (0, 0, 0, end - start + _SPARE_TOKENS))
+        self._room[0, :, :, start:end], self._room[1, :, :, start:end] = keys, values
+        self.keys, self.values = self._room[..., :end, :]
+        return self.keys, self.values
+
+
 class Reuser:
     def __init__(self, encoder: PromptEncoder, config: Any) -> None:
         self._encoder = encoder
@@ -76,27 +101,23 @@ class Reuser:
             for image, picture in zip(images, pictures, strict=True)
             for _ in range(picture.tokens.count(self._encoder.image_mark))
         )
-        content = [next(owners) if token == self._image_token else token for token in ids]
+        content: list[object] = [
+            next(owners) if token == self._image_token else token for token in ids
+        ]
         return Tokenised(ids, content, pictures)
 
     def inputs(self, network: Any, prompts: Sequence[Tokenised]) -> dict[str, Any]:
         """Arguments for `generate`, in which only each prompt's last token is still unread."""
         width = max(len(prompt.ids) for prompt in prompts)
         read = [self._read(network, prompt) for prompt in prompts]
-        layers = [
-            tuple(
-                torch.cat([_padded(tensor, width - 1) for tensor in tensors])
-                for tensors in zip(*layer, strict=True)
-            )
-            for layer in zip(*read, strict=True)
-        ]
+        layers = [_RoomyLayer(rows, width - 1, _SPARE_TOKENS) for rows in zip(*read, strict=True)]
         pad = self._encoder.tokenizer.pad_token_id
         ids = [[pad] * (width - len(prompt.ids)) + prompt.ids for prompt in prompts]
         mask = [[0] * (width - len(prompt.ids)) + [1] * len(prompt.ids) for prompt in prompts]
         return {
             "input_ids": torch.tensor(ids, device=network.device),
             "attention_mask": torch.tensor(mask, device=network.device),
-            _cache_argument(network): _cache_of(layers),
+            _cache_argument(network): Cache(layers=layers),
             "use_cache": True,
             "cache_implementation": None,
         }
@@ -119,7 +140,8 @@ class Reuser:
         )
         layers = [(keys[:, :, :shared], values[:, :, :shared]) for keys, values in earlier]
         if shared < len(content):
-            cache = _cache_of(layers if shared else [])
+            roomy = [_RoomyLayer([layer], shared, len(content) - shared) for layer in layers]
+            cache = Cache(layers=roomy) if shared else DynamicCache()
             decoder = getattr(network.model, "text_model", network.model)
             embeddings = self._embed(network, prompt)[:, shared : len(content)]
             decoder(inputs_embeds=embeddings, use_cache=True, **{_cache_argument(decoder): cache})
@@ -144,17 +166,6 @@ class Reuser:
 def _shared(one: Sequence[object], other: Sequence[object]) -> int:
     differences = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
-
-
-def _padded(tensor: Any, length: int) -> Any:
-    return torch.nn.functional.pad(tensor, (0, 0, length - tensor.shape[2], 0))
-
-
-def _cache_of(layers: Sequence[Sequence[Any]]) -> Any:
-    cache = DynamicCache()
-    for index, (keys, values) in enumerate(layers):
-        cache.update(keys, values, index)
-    return cache
 
 
 def _cache_argument(model: Any) -> str:

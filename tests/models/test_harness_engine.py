@@ -30,12 +30,13 @@ def test_a_stock_model_plays_both_roles_behind_the_cache(server, tmp_path):
     assert asked == [([], True, 77)] * 5
 
 
-def test_a_model_without_a_chat_template_gets_plain_text(tmp_path):
+def test_a_text_model_gets_plain_text_and_no_images(tmp_path):
+    dummy = {"inference": "harness:dummy", "inference_chat_template": False}
     data = {"flowverse_data": write_flowverse(tmp_path)}
-    results = evaluate({"inference": "harness:dummy"}, "flowverse_text_plus", data)
+    results = evaluate(dict(dummy), "flowverse_text_plus", data)
     assert scores(results, "flowverse_text_plus")["unscored"] == 0
     with pytest.raises(UserError, match="cannot be sent images"):
-        evaluate({"inference": "harness:dummy"}, TASK, data)
+        evaluate(dummy, TASK, data)
 
 
 def test_new_weights_in_the_same_folder_are_another_model(tmp_path):

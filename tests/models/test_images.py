@@ -92,3 +92,10 @@ def test_a_damaged_store_is_noticed_and_heals():
     with pytest.raises(UserError, match="damaged"):
         image.open()
     assert Image.from_bytes(png(1)).open().getpixel((0, 0)) == (1, 0, 0)
+
+
+def test_a_name_that_is_no_hash_reaches_no_file(tmp_path):
+    (file := tmp_path / "mine.txt").write_text("keep")
+    with pytest.raises(UserError, match="not an image's hash"):
+        Image(str(file)).read()
+    assert file.exists()

@@ -109,7 +109,7 @@ def test_a_misspelt_gen_kwarg_is_not_passed_to_a_server_that_would_ignore_it():
 def test_engines_that_cannot_shard_refuse_several_processes(monkeypatch, spec):
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(UserError, match="one process"):
-        build({"inference": spec})
+        build(f"inference={spec}")
 
 
 def test_a_stray_world_size_is_not_run_as_one_process_of_two(monkeypatch):

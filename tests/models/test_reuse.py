@@ -32,7 +32,8 @@ def test_every_family_that_reuses_is_tested_here():
 
 
 @pytest.mark.parametrize("family", [*SMOL, *TEXT_ONLY])
-def test_replies_equal_those_of_the_plain_path(family, tmp_path):
+def test_replies_equal_those_of_the_plain_path(family, tmp_path, monkeypatch):
+    monkeypatch.setattr("mathflow_models.engines.hf_reuse._SPARE_TOKENS", 3)
     folder = write_tiny_model(family, tmp_path)
     batches = [hinted("One."), hinted("Another problem.") + hinted("One.")[:1]]
     if family in SMOL:

@@ -265,3 +265,19 @@ def test_what_cannot_work_is_refused_before_training(base, settings, tmp_path):
         train(settings("idefics3", tmp_path, TUNING, model=str(base("llama"))))
     with pytest.raises(UserError, match="needs GPUs and torchrun"):
         train(settings("idefics3", tmp_path, TUNING, deepspeed=True))
+
+
+def test_a_diverged_run_leaves_no_model(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("training.loop.target_loss", lambda out, *_, **__: out.logits.sum() / 0 * 0)
+    with pytest.raises(UserError, match="diverged"):
+        train(settings("idefics3", tmp_path, TUNING))
+    assert not (tmp_path / "model.safetensors").exists()
+
+
+def test_a_checkpoint_that_cannot_be_written_is_a_clear_error(settings, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise RuntimeError("file write failed")
+
+    monkeypatch.setattr("torch.save", full)
+    with pytest.raises(UserError, match="Cannot write to .*second.*Free some space"):
+        train(settings("idefics3", tmp_path, TUNING))

@@ -1,0 +1,101 @@
+"""Work out what each stage will do, and whether it can go on from an earlier run."""
+
+import math
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import fingerprint
+from training.data.corpus import Corpus
+from training.data.mixing import HeldOut, Mix
+from training.loop import last_checkpoint
+from training.output import MANIFEST, StageState, read_stored
+from training.parts import count_weights, set_trainable
+from training.preparation import corpus_path, describe_sources, prepare
+from training.recipe import Part, Recipe, Stage
+from training.starting_model import StartingModel
+
+# None of these changes the weights, beyond rounding.
+_FREE_TO_CHANGE = {
+    *("activation_checkpointing", "attn_implementation", "check_against", "device", "model"),
+    *(
+        "max_validation_samples",
+        "output",
+        "revision",
+        "save_every",
+        "splitter",
+        "stages",
+        "workers",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Planned:
+    stage: Stage
+    folder: Path
+    corpus: Corpus
+    mix: Mix
+    held_out: HeldOut
+    state: StageState
+
+
+def plan_stages(recipe: Recipe, base: StartingModel, output: Path, processes: Any) -> list[Planned]:
+    plans, start = [], base.revision
+    for stage in recipe.stages:
+        folder = output / "stages" / stage.name
+        earlier = read_stored(StageState, folder / "state.json")
+        started = earlier is not None and bool(earlier.result or last_checkpoint(folder))
+        corpus = (
+            prepare(recipe, stage, folder, started)
+            if processes.is_main_process
+            else Corpus(corpus_path(recipe, stage, folder))
+        )
+        settings = {
+            **recipe.model_dump(mode="json", exclude=_FREE_TO_CHANGE),
+            **stage.model_dump(mode="json", exclude={"data", "cache_encoder"}),
+            "data": corpus.summary.fingerprint,
+            "starting weights": start,
+            "number of processes": processes.num_processes,
+            "place in the recipe": "last" if stage is recipe.stages[-1] else "earlier",
+        }
+        state = _resumable(earlier, settings, folder) if started else StageState(settings=settings)
+        if earlier and not started and earlier.settings != settings and processes.is_main_process:
+            shutil.rmtree(folder / "encoder", ignore_errors=True)
+        mix = Mix(corpus, stage.mix, stage.epochs, recipe.seed)
+        held_out = HeldOut(corpus, recipe.max_validation_samples)
+        plans.append(Planned(stage, folder, corpus, mix, held_out, state))
+        start = fingerprint(state.settings)
+    if (output / MANIFEST).exists() and not plans[-1].state.result:
+        raise UserError(f"{output} holds a model from another recipe. Give --output a new folder.")
+    return plans
+
+
+def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Path) -> StageState:
+    assert earlier
+    changed = [name for name, value in earlier.settings.items() if settings.get(name) != value]
+    if changed := [name for name in changed if not earlier.result or "processes" not in name]:
+        raise UserError(
+            f"{folder} was trained with a different {', '.join(changed)}. Change that back to "
+            "resume, or give --output a new folder."
+        )
+    return earlier
+
+
+def show_plan(plan: Planned, base: StartingModel, processes: int) -> None:
+    stage, pools = plan.stage, plan.corpus.summary.pools
+    batch = stage.batch_size * stage.accumulate * processes
+    lines = list(describe_sources(plan.corpus))
+    for kind, draws in plan.mix.draws.items():
+        lines.append(f"{kind}: {pools[kind]:,} samples, {draws / pools[kind]:.2f} passes")
+    lines.append(f"validation: {len(plan.held_out):,} samples")
+    lines.append(f"{math.ceil(len(plan.mix) / batch):,} steps of {batch} samples")
+    model = set_trainable(base.outline(), stage)
+    learning, total = (count_weights(model, trainable=flag) for flag in (True, False))
+    for part in get_args(Part):
+        rate = f"at a rate of {stage.train[part]:g}" if part in stage.train else "(frozen)"
+        lines.append(f"{part}: {learning[part]:,} of {total[part]:,} parameters learn {rate}")
+    done = " (finished)" if plan.state.result else ""
+    print(f"Stage {stage.name}{done}", *lines, sep="\n  ", flush=True)
