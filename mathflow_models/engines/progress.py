@@ -37,7 +37,9 @@ class Progress:
         self._asked[role] += 1
         if role not in self._bars:
             total = self._expected.get(role, Demand()).new
-            self._bars[role] = tqdm(desc=role.name, total=total, unit="call", mininterval=1)
+            self._bars[role] = tqdm(
+                desc=role.name, total=total, unit="call", mininterval=1, smoothing=0
+            )
         self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 
     def answered(self, role: Role, reply: Reply) -> None:
@@ -48,6 +50,11 @@ class Progress:
         self._truncated[role] += reply.truncated
         if reply.error:
             self._errors[role].append(reply.error)
+
+    def refresh(self) -> None:
+        """A batch's replies arrive faster than a bar redraws, which leaves it a batch behind."""
+        for bar in self._bars.values():
+            bar.refresh()
 
     def close(self) -> None:
         for role, bar in self._bars.items():

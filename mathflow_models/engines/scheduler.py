@@ -109,6 +109,7 @@ class _Scheduler(Generic[_Result]):
                 self._start_workers()
                 # Local models run in this thread, where Ctrl-C reaches them.
                 if self._finished.empty() and (batch := self._next_local_batch()):
+                    self._progress.refresh()
                     self._generate(batch)
                 ticket, outcome = self._finished.get()
                 if isinstance(outcome, Exception):
