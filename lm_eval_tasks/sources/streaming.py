@@ -14,7 +14,7 @@ _START_BYTES = 2**20
 
 
 def stream_rows(path: Path) -> Iterator[Row]:
-    """Like `read_rows`. A large JSON file must be a list of records, an object of them, or lines."""
+    """Like `read_rows`. A large JSON file must be a list or an object of records, or lines."""
     if path.stat().st_size <= SMALL_FILE_BYTES:
         yield from read_rows(path)
         return
