@@ -8,7 +8,7 @@ demo: $(VENV)/.hf
 	$(BIN)/mathflow demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -57,6 +57,7 @@ async def measure(kind: str, scratch: Path) -> str:
     await (runner := web.AppRunner(application)).setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    # Roles with the same model and options share one engine, and so the 64.
     models = [
         f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY}"
         for role in ["inference", "perception"][: 1 + (kind == "pipeline")]
