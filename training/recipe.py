@@ -80,7 +80,7 @@ class Lora(Settings):
 
 
 class Stage(Settings):
-    name: str = Field(pattern=r"^[A-Za-z][\w-]*$")
+    name: str = Field(pattern=r"^\w[\w-]*$")
     data: tuple[Source, ...] = Field(min_length=1)
     mix: dict[Kind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
     """An epoch is one pass over the first kind."""
