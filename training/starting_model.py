@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
-from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit
+from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit, local_name
 from mathflow_models.engines.hf_prompts import set_image_options
 from mathflow_models.errors import UserError
 from training.loop import in_bfloat16
@@ -17,9 +17,9 @@ from training.recipe import Recipe
 class StartingModel:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        folder = Path(recipe.model.removeprefix("hf:")).expanduser()
+        self.place = local_name(recipe.model.removeprefix("hf:"))
+        folder = Path(self.place)
         self.local = folder.is_dir()
-        self.place = str(folder) if self.local else recipe.model.removeprefix("hf:")
         self.name = folder.resolve().name if self.local else self.place
         self.revision = (
             folder_fingerprint(folder) if self.local else hub_commit(self.place, recipe.revision)
