@@ -1,8 +1,9 @@
 """The `hf:` engine against stock `hf-multimodal`, on the `flowverse` group.
 
-python benchmarks/local_model.py [--tokens 32] [--batch-size 16]
+python benchmarks/local_model.py [--tokens 32] [--batch-size 16] [--device cpu] [--model FOLDER]
 
 Both run one local copy of SmolVLM-256M in float32, with one image tile and the same batch size.
+`--model` names a folder to use in its place, as it is, and `--dtype` another precision.
 """
 
 import argparse
@@ -47,23 +48,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, default=32)
     parser.add_argument("--batch-size", type=int, default=16)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--problems", type=int, default=4)
     arguments = parser.parse_args()
     import lm_eval.models.hf_vlms  # noqa: F401 (so that neither side pays for importing torch)
 
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MATHFLOW_CACHE"] = scratch
-        model = one_tile_copy(Path(scratch, "model"))
-        data = write_problems(Path(scratch, "data"), 4)  # The first four of `sample`.
-        common = {"device": "cpu", "batch_size": arguments.batch_size}
-        ours = timed(
-            data, arguments.tokens, model="mathflow", model_args=f"inference=hf:{model}", **common
-        )
+        model = arguments.model or one_tile_copy(Path(scratch, "model"))
+        data = write_problems(Path(scratch, "data"), arguments.problems)  # The first of `sample`.
+        common = {"device": arguments.device, "batch_size": arguments.batch_size}
+        engine = f"inference=hf:{model},inference_dtype={arguments.dtype}"
+        ours = timed(data, arguments.tokens, model="mathflow", model_args=engine, **common)
         print(f"hf: engine: {ours[0]:.0f} s, {ours[1]:.0f} s CPU", flush=True)
         stock = timed(
             data,
             arguments.tokens,
             model="hf-multimodal",
-            model_args=f"pretrained={model},dtype=float32",
+            model_args=f"pretrained={model},dtype={arguments.dtype}",
             apply_chat_template=True,
             **common,
         )

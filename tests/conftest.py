@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,14 @@ def private_cache(tmp_path_factory, monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def base(tmp_path_factory):
+    """The folder of a family's tiny random model. Tests must not change it."""
+    from tests.support.tiny_models import write_tiny_model
+
+    return cache(lambda family: write_tiny_model(family, tmp_path_factory.mktemp(family)))
 
 
 @pytest.fixture

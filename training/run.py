@@ -48,9 +48,16 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     results, previous = [], None
     for plan in plans:
         target = output if plan is plans[-1] else plan.folder / "model"
-        results.append(
-            plan.state.result or _train_stage(recipe, plan, base, previous, target, processor)
-        )
+        try:
+            results.append(
+                plan.state.result or _train_stage(recipe, plan, base, previous, target, processor)
+            )
+        except torch.OutOfMemoryError as error:
+            raise UserError(
+                f"The GPU ran out of memory in the stage {plan.stage.name}. Lower its batch_size "
+                "and raise accumulate, or use activation_checkpointing, lora, or deepspeed on more "
+                "GPUs. Finished stages are kept."
+            ) from error
         previous = target
     manifest = Manifest(
         release=version("lm-eval-mathflow"),

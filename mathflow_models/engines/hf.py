@@ -61,8 +61,8 @@ class HFEngine:
                 f"hf:{self.model} is a text-only model, but it would be sent images. Let a vision "
                 "model describe them (perception=...), or choose a task without images."
             )
-        # Reading the processor now shows a bad image option before any role spends anything.
-        _ = self._encoder
+        # These show a bad device or image option before any role spends anything.
+        _ = self._device, self._encoder
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         import torch
@@ -168,16 +168,23 @@ class HFEngine:
 
     def _load(self) -> Any:
         if self._network is None:
+            import torch
             from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
             kind = AutoModelForImageTextToText if self._sees else AutoModelForCausalLM
-            self._network = kind.from_pretrained(
-                self.model,
-                dtype=self._dtype,
-                device_map=self._device,
-                attn_implementation=self.options.attn_implementation,
-                **self._source,
-            ).eval()
+            try:
+                self._network = kind.from_pretrained(
+                    self.model,
+                    dtype=self._dtype,
+                    device_map=self._device,
+                    attn_implementation=self.options.attn_implementation,
+                    **self._source,
+                ).eval()
+            except torch.OutOfMemoryError as error:
+                raise UserError(
+                    f"The weights of hf:{self.model} do not fit on {self._device}. Free that GPU, "
+                    "leave out keep_loaded, or spread them with <role>_device=auto."
+                ) from error
         return self._network
 
     @property
@@ -191,12 +198,14 @@ class HFEngine:
     def _device(self) -> str:
         import torch
 
-        chosen = self.options.device
-        if chosen and chosen.startswith("cuda") and not torch.cuda.is_available():
-            raise UserError(f"The device {chosen} was asked for, but torch finds no GPU. Use cpu.")
-        chosen = chosen or ("cuda" if torch.cuda.is_available() else "cpu")
-        if chosen == "cuda" and "LOCAL_RANK" in os.environ:
-            return f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
+        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        gpus = [f"cuda:{number}" for number in range(count)]
+        chosen = self.options.device or ("cuda" if gpus else "cpu")
+        if chosen == "cuda" and gpus:
+            return gpus[int(os.environ.get("LOCAL_RANK", 0)) % count]
+        if chosen.startswith("cuda") and chosen not in gpus:
+            found = f"only {', '.join(gpus)}" if gpus else "no GPU. Use cpu"
+            raise UserError(f"The device {chosen} was asked for, but torch finds {found}.")
         return chosen
 
     @cached_property

@@ -1,7 +1,6 @@
 """The loop, on tiny random models of each family."""
 
 import json
-from functools import cache
 
 import PIL.Image
 import pytest
@@ -13,76 +12,16 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png, write
 from tests.support.running import command, mathflow
-from tests.support.tiny_models import QWEN_VL, SMOL, write_tiny_model
+from tests.support.tiny_models import QWEN_VL, SMOL
+from tests.support.training import PRETRAINING, TUNING, moved, recipe_maker, same, train, weights
 from training.data.samples import Sample
-from training.recipe import Recipe
 
 pytestmark = pytest.mark.slow
-
-PRETRAINING = {
-    "name": "first",
-    "mix": {"ei": 3, "step": 1},
-    "train": {"vision": 1e-2, "connector": 1e-2},
-}
-TUNING = {
-    "name": "second",
-    "mix": {"ei": 1, "rp": 1},
-    "train": {"connector": 1e-2, "language": 1e-2},
-}
-
-
-@pytest.fixture(scope="module")
-def base(tmp_path_factory):
-    return cache(lambda family: write_tiny_model(family, tmp_path_factory.mktemp(family)))
 
 
 @pytest.fixture(scope="module")
 def settings(base, tmp_path_factory):
-    from lm_eval_tasks.generated import write_problems
-
-    data = write_problems(tmp_path_factory.mktemp("data"), 6, split="train", families=["plane"])
-
-    def made(family, output, *stages, **more):
-        common = {"data": [{"problems": str(data)}], "batch_size": 2, "warmup": 0}
-        return {
-            "model": str(base(family)),
-            "output": str(output),
-            "device": "cpu",
-            "validation_share": 0,
-            "stages": [common | stage for stage in stages],
-            **({"max_pixels": 56 * 56} if family in QWEN_VL else {"image_splitting": False}),
-        } | more
-
-    return made
-
-
-def train(values):
-    from training import run
-
-    return run.train(Recipe(**values))
-
-
-def weights(folder):
-    from transformers import AutoModelForImageTextToText
-
-    return AutoModelForImageTextToText.from_pretrained(folder).state_dict()
-
-
-def moved(before, after):
-    """For each part, whether its weights moved. The parts are told apart independently."""
-    found = {}
-    for name, weight in weights(after).items():
-        seeing = "vision" if "vis" in name else "language"
-        part = "connector" if "merger" in name or "connector" in name else seeing
-        # A key's bias shifts all attention scores alike, so it has no gradient.
-        if not name.endswith("k_proj.bias") or weight.ne(before[name]).any():
-            found.setdefault(part, set()).add(bool(weight.ne(before[name]).any()))
-    return found
-
-
-def same(one, other, tolerance=0):
-    one, other = weights(one), weights(other)
-    return all((one[name] - other[name]).abs().max() <= tolerance for name in one)
+    return recipe_maker(base, tmp_path_factory.mktemp("data"), "cpu")
 
 
 @pytest.mark.parametrize("family", [*QWEN_VL, *SMOL])
