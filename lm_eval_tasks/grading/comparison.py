@@ -1,11 +1,13 @@
 """Compare a chosen answer with the gold: by parts, as sets, as relations, then as values."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.grading.characters import CIRCLED, HAN, PERSIAN, normalise
 from lm_eval_tasks.grading.expressions import parse, variables
-from lm_eval_tasks.grading.notation import compact, enclosed, flatten, split, trim
+from lm_eval_tasks.grading.notation import REMEMBERED, compact, enclosed, flatten, split, trim
 from lm_eval_tasks.grading.regions import read_region
 from lm_eval_tasks.grading.relations import (
     EQUALS,
@@ -37,13 +39,14 @@ _INEQUALITY = re.compile("[<>≤≥≠]")
 
 
 class Parts(NamedTuple):
-    items: list[str]
+    items: Sequence[str]
     #: True for numbered parts and tuples, False for sets and alternatives, None for a plain list.
     ordered: bool | None = None
     brackets: str = ""
 
 
-def gold_spellings(gold: str) -> list[str]:
+@lru_cache(maxsize=REMEMBERED)
+def gold_spellings(gold: str) -> Sequence[str]:
     """The tidy, flattened forms of a gold answer: one, unless it lists accepted alternatives."""
     text = flatten(normalise(gold))
     text = re.sub(r"^(-?\d+)\. (\d+ ?\.?)$", r"\1.\2", text)
@@ -94,6 +97,8 @@ def _is_prose(text: str) -> bool:
 
 
 def _too_large(text: str) -> bool:
+    if len(text) <= _MAX_BRACKET_RUN:
+        return False
     depth = 0
     for bracket in re.findall(r"[()\[\]{}]", text[:_MAX_LENGTH]):
         depth += 1 if bracket in "([{" else -1
@@ -102,6 +107,7 @@ def _too_large(text: str) -> bool:
     return len(text) > _MAX_LENGTH
 
 
+@lru_cache(maxsize=REMEMBERED)
 def _bare(text: str) -> str:
     """The answer without a caption (`Area: `, `最大值为`) or a leading `about`."""
     text = re.sub(r"^\([A-E]\) (?=[-\d\\√])", "", text)
@@ -116,6 +122,7 @@ def _without_name(text: str) -> str:
     return re.sub(r"^(?:[A-Z](?: ?[∩∪] ?[A-Z])?|[A-Za-z]{4,}) ?= ?(?=[(\[{])", "", text)
 
 
+@lru_cache(maxsize=REMEMBERED)
 def read_parts(text: str) -> Parts:
     """Split a flattened answer into its parts, of which a single value has one."""
     if re.fullmatch(f"[{CIRCLED} ,、和]+", text):
@@ -196,7 +203,7 @@ def _compare_parts(given: Parts, wanted: Parts, context: Context) -> Match:
     return Match(same or None, "unordered")
 
 
-def _pairwise(ours: list[str], theirs: list[str], context: Context) -> bool | None:
+def _pairwise(ours: Sequence[str], theirs: Sequence[str], context: Context) -> bool | None:
     return all_of([compare(a, b, context) for a, b in zip(ours, theirs, strict=True)])
 
 

@@ -44,7 +44,7 @@ _PROSE_WINDOW = 3000
 class Key:
     """What counts as right: options if the gold names some, and otherwise a value."""
 
-    spellings: list[str]
+    spellings: Sequence[str]
     options: Options | None
     indices: tuple[int, ...] | None
 
@@ -210,7 +210,8 @@ def _grade_choice(
                 return Verdict("undecided", verdict.extracted, f"{item.source}/conflict")
             return verdict
     answer = committed_value(commitments, reply, shape, context.question)
-    lines = [] if truncated else _lines(reply)
+    valued = answer and (answer.text or answer.rivals)
+    lines = [] if truncated or valued else _lines(reply)
     if answer:
         # Only a label beside or after the declared value can overrule it.
         start = reply.text.rfind("\n", 0, commitments[-1].start) + 1

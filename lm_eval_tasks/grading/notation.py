@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 from lm_eval_tasks.grading.characters import CIRCLED
 
+REMEMBERED = 32
+"""Readings to cache: enough for one problem's gold and options, which each of its replies needs."""
+
 _GREEK = {
     "alpha": "α", "beta": "β", "gamma": "γ", "delta": "δ", "epsilon": "ε", "varepsilon": "ε",
     "eta": "η", "theta": "θ", "lambda": "λ", "mu": "μ", "nu": "ν", "xi": "ξ", "pi": "π",
@@ -127,7 +130,7 @@ def trim(text: str) -> str:
 
 def compact(text: str) -> str:
     """The text without insignificant spaces: `1 2/3` must stay apart from `12/3`."""
-    return re.sub(r"(?<![\d,]) | (?!\d)", "", text)
+    return re.sub(r"(?<![\d,]) | (?!\d)", "", text) if " " in text else text
 
 
 def top_level(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
@@ -143,6 +146,8 @@ def top_level(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
 
 def split(pattern: re.Pattern[str], text: str) -> tuple[list[str], list[str]]:
     """The pieces between top-level separators, and those separators."""
+    if not pattern.search(text):
+        return [text.strip()], []
     pieces, separators, position = [], [], 0
     for match in top_level(pattern, text):
         pieces.append(text[position : match.start()].strip())

@@ -28,6 +28,8 @@ def is_name(text: str) -> bool:
 def chain_results(text: str) -> list[str]:
     """What a chain ends on: its last member, and those before it that it merely rounds."""
     members, signs = split(EQUALS, text)
+    if len(members) == 1:
+        return members
     values = [members[-1]]
     last = real_value(parse(read_quantity(members[-1]).value))
     for member, sign in zip(members[-2::-1], signs[::-1], strict=True):

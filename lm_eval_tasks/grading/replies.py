@@ -45,13 +45,19 @@ def read_reply(text: str) -> Reply:
     text = text.replace("<|begin_of_box|>", r"\boxed{").replace("<|end_of_box|>", "}")
     text = _DEBRIS.sub("\n", normalise(text))
     text = re.sub(r"\[asy\](?:[^\[]|\[(?!/?asy\]))*+(?:\[/asy\])?", "\n", text)
-    emphasised = tuple(dict.fromkeys(_BOLD.findall(text)))
-    emphasised = emphasised[:1] + emphasised[1:][-5:]
-    text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
-    text = re.sub(r"(?<!\w)__([^_\n]{1,100})__(?!\w)", r"\1", text)
+    emphasised: tuple[str, ...] = ()
+    # `in` is far quicker than a pattern that opens by looking behind.
+    if "**" in text:
+        emphasised = tuple(dict.fromkeys(_BOLD.findall(text)))
+        emphasised = emphasised[:1] + emphasised[1:][-5:]
+        text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
+    if "__" in text:
+        text = re.sub(r"(?<!\w)__([^_\n]{1,100})__(?!\w)", r"\1", text)
     # Before a number, a dash is a bullet in a list and a minus sign on its own.
-    bullet = r"- " if len(re.findall(r"(?m)^- ", text)) > 1 else r"- (?![\d\\√])"
-    text = re.sub(rf"(?m)^ ?{bullet}", "", text)
+    if "- " in text:
+        bullet = r"- " if len(re.findall(r"(?m)^- ", text)) > 1 else r"- (?![\d\\√])"
+        text = re.sub(rf"(?m)^ ?{bullet}", "", text)
     text = re.sub(r"(?m)^(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+", "", text)
-    text = _DISPLAY.sub(lambda math: "$" + " ".join((math[1] or math[2]).split()) + "$", text)
+    if "$$" in text or "\\[" in text:
+        text = _DISPLAY.sub(lambda math: "$" + " ".join((math[1] or math[2]).split()) + "$", text)
     return Reply(text.strip(), emphasised)

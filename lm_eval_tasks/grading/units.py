@@ -4,8 +4,10 @@ import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from lm_eval_tasks.grading.characters import HAN, PERSIAN
+from lm_eval_tasks.grading.notation import REMEMBERED
 from lm_eval_tasks.grading.words import is_word
 
 
@@ -136,6 +138,7 @@ def mentioned_units(text: str) -> set[Unit]:
     return {unit for start in starts if (unit := read_unit(text, start.start())[0])}
 
 
+@lru_cache(maxsize=REMEMBERED)
 def read_quantity(text: str) -> Quantity:
     """Split a flattened answer. One that has no unit and no remark is all value."""
     if angle := _SEXAGESIMAL.fullmatch(text):

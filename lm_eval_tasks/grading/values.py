@@ -209,6 +209,8 @@ def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
 def _compare_rounded(
     a: Number, b: Number, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
+    if "." not in given.value + wanted.value:
+        return Match(False, "number")
     asked = bool(_ASKS_ROUNDING.search(context.question))
     if digits := _rounds_to(a, b, wanted.value):
         # A gold such as 14.14 is itself a rounding of the exact answer 4.5π.

@@ -1,8 +1,11 @@
 """What surrounds the harness's `evaluate` when some of the tasks are ours."""
 
-from collections.abc import Callable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from lm_eval import evaluator
 from lm_eval.evaluator_utils import _handle_back_comp
 
 from lm_eval_tasks.grading.judge import Judge
@@ -35,7 +38,8 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
         chat = bool(arguments.get("apply_chat_template"))
         arguments = arguments | {"lm": StockBackend(lm, chat, check_judges)}
     try:
-        results = evaluate(**arguments)
+        with _thrifty(only_ours=len(ours) == len(tasks)):
+            results = evaluate(**arguments)
     finally:
         for judge in judges:
             judge.role.engine.close()
@@ -46,6 +50,23 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
     if results:
         correct_groups(results, groups)
     return results
+
+
+@contextmanager
+def _thrifty(*, only_ours: bool) -> Iterator[None]:
+    """Spare a run's millions of long-lived objects two kinds of walk that find nothing.
+
+    One is the garbage collector's full pass. The other is the harness's copy of every sample in
+    search of pixels to hash, where ours hold hashes already.
+    """
+    thresholds, hashing = gc.get_threshold(), getattr(evaluator, "LMEVAL_HASHMM", True)
+    gc.set_threshold(*thresholds[:2], max(thresholds[2], 1000))
+    evaluator.LMEVAL_HASHMM = hashing and not only_ours
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        evaluator.LMEVAL_HASHMM = hashing
 
 
 def _collect_on_first_rank(lm: Any, tasks: Sequence[BenchmarkTask]) -> None:
