@@ -5,7 +5,7 @@ python benchmarks/overhead.py [--problems 2000 20000] [--baseline 50]
 A problem has six versions with four requests each, and samples are logged. The baseline is a plain
 lm-eval task with a `datasets.Image` column. It is run on fewer problems, since at full size it
 needs tens of gigabytes. Each run is a process of its own, with an empty cache, and its CPU time
-leaves out the imports.
+leaves out the imports, among them that of torch when lm-eval describes the machine.
 """
 
 import argparse
@@ -21,9 +21,10 @@ from pathlib import Path
 from typing import Any
 
 from full_size_data import write_many
-from lm_eval import simple_evaluate
+from lm_eval import evaluator
 from lm_eval.api.model import LM
 from lm_eval.loggers import EvaluationTracker
+from lm_eval.loggers.utils import add_env_info
 
 from lm_eval_tasks.catalog import task_manager
 from lm_eval_tasks.flowverse.benchmark import VERSIONS
@@ -84,7 +85,15 @@ def one_run(kind: str, data: Path) -> None:
         how = {"model": InstantStockModel(), "tasks": tasks}
     tracker = EvaluationTracker(output_path=str(data.parent / "runs"))
     start = time.process_time()
-    results = simple_evaluate(
+
+    def describe_machine(results: dict[str, Any]) -> None:
+        nonlocal start
+        before = time.process_time()
+        add_env_info(results)
+        start += time.process_time() - before
+
+    evaluator.add_env_info = describe_machine
+    results = evaluator.simple_evaluate(
         task_manager=manager, evaluation_tracker=tracker, torch_random_seed=None, **how
     )
     samples = results.pop("samples")
