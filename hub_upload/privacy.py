@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mathflow_models.errors import UserError
+from mathflow_models.settings import names_a_secret
 from mathflow_models.storage import cache_folder
 
 _ROOTED = re.compile(r"(?:[/\\]|~[\w.-]*[/\\]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://)")
-_SECRET_NAME = re.compile(r"(?<![a-z])(?:api_?)?(?:key|token|secret|password)(?![a-z])", re.I)
 # Shorter values, such as the EMPTY that local servers are given, are also ordinary words.
 _SHORTEST_SECRET = 12
 # A vocabulary holds fragments of every common path.
@@ -30,10 +30,6 @@ def is_path(text: str) -> bool:
 
 def last_part(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
-
-
-def names_a_secret(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
 
 
 def refuse_leaks(files: Iterable[Path]) -> None:

@@ -1,11 +1,18 @@
 """Turn flat user options into checked, frozen settings."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mathflow_models.errors import UserError, suggestion
+
+# A tokenizer's own tokens, as in `add_bos_token` and `prefix_token_id`, are no secret.
+_SECRET_NAME = re.compile(
+    r"(?i)(?<![a-z])(?:(?:api)?key|secret|password|auth(?:orization|token)?|headers?"
+    r"|(?<![be]os_)(?<!pad_)(?<!end_)(?<!max_)token(?!_id))(?![a-z])"
+)
 
 
 class Settings(BaseModel):
@@ -21,8 +28,13 @@ def is_off(value: object) -> bool:
     return value is None or str(value).lower() in ("none", "off", "false")
 
 
+def names_a_secret(name: str) -> bool:
+    """Whether an option or an environment variable may hold a credential."""
+    return _SECRET_NAME.search(name) is not None
+
+
 def unknown_option(name: str, known: Iterable[str], advice: str = "") -> UserError:
-    if name.endswith(("api_key", "_token", "_secret")) and not name.endswith("max_token"):
+    if names_a_secret(name) and not name.endswith("_env"):
         return UserError(
             f"{name} is not accepted, because the harness writes options into its results file. "
             "Put the key in an environment variable and name that with <role>_api_key_env."

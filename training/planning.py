@@ -17,6 +17,7 @@ from training.preparation import corpus_path, describe_sources, prepare
 from training.recipe import Part, Recipe, Stage
 from training.starting_model import StartingModel
 
+_PROCESSES = "number of processes"
 # None of these changes the weights, beyond rounding.
 _FREE_TO_CHANGE = {
     *("activation_checkpointing", "attn_implementation", "check_against", "device", "model"),
@@ -42,7 +43,9 @@ class Planned:
     state: StageState
 
 
-def plan_stages(recipe: Recipe, base: StartingModel, output: Path, processes: Any) -> list[Planned]:
+def plan_stages(
+    recipe: Recipe, base: StartingModel, output: Path, processes: Any, *, dry_run: bool
+) -> list[Planned]:
     plans, start = [], base.revision
     for stage in recipe.stages:
         folder = output / "stages" / stage.name
@@ -58,9 +61,12 @@ def plan_stages(recipe: Recipe, base: StartingModel, output: Path, processes: An
             **stage.model_dump(mode="json", exclude={"data", "cache_encoder"}),
             "data": corpus.summary.fingerprint,
             "starting weights": start,
-            "number of processes": processes.num_processes,
+            _PROCESSES: processes.num_processes,
             "place in the recipe": "last" if stage is recipe.stages[-1] else "earlier",
         }
+        if dry_run and earlier and started:
+            # A dry run needs no torchrun, whatever the training itself was started with.
+            settings[_PROCESSES] = earlier.settings[_PROCESSES]
         state = _resumable(earlier, settings, folder) if started else StageState(settings=settings)
         if earlier and not started and earlier.settings != settings and processes.is_main_process:
             shutil.rmtree(folder / "encoder", ignore_errors=True)
@@ -76,7 +82,7 @@ def plan_stages(recipe: Recipe, base: StartingModel, output: Path, processes: An
 def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Path) -> StageState:
     assert earlier
     changed = [name for name, value in earlier.settings.items() if settings.get(name) != value]
-    if changed := [name for name in changed if not earlier.result or "processes" not in name]:
+    if changed := [name for name in changed if not earlier.result or name != _PROCESSES]:
         raise UserError(
             f"{folder} was trained with a different {', '.join(changed)}. Change that back to "
             "resume, or give --output a new folder."
@@ -84,9 +90,9 @@ def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Pat
     return earlier
 
 
-def show_plan(plan: Planned, base: StartingModel, processes: int) -> None:
+def show_plan(plan: Planned, base: StartingModel) -> None:
     stage, pools = plan.stage, plan.corpus.summary.pools
-    batch = stage.batch_size * stage.accumulate * processes
+    batch = stage.batch_size * stage.accumulate * plan.state.settings[_PROCESSES]
     lines = list(describe_sources(plan.corpus))
     for kind, draws in plan.mix.draws.items():
         lines.append(f"{kind}: {pools[kind]:,} samples, {draws / pools[kind]:.2f} passes")

@@ -37,10 +37,10 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     overlaps: list[str] = []
     with processes.main_process_first():
         claim(output)
-        plans = plan_stages(recipe, base, output, processes)
+        plans = plan_stages(recipe, base, output, processes, dry_run=dry_run)
         if processes.is_main_process:
             for plan in plans:
-                show_plan(plan, base, processes.num_processes)
+                show_plan(plan, base)
             overlaps = check_overlap(recipe, [plan.corpus for plan in plans])
     if dry_run:
         processes.print("Dry run: nothing was trained.")

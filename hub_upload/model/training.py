@@ -6,8 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from hub_upload.privacy import is_path, last_part, names_a_secret
+from hub_upload.privacy import is_path, last_part
 from mathflow_models.errors import UserError
+from mathflow_models.settings import names_a_secret
 
 FILE, FORMAT = "mathflow_training.json", 1
 REMOVED = "(removed)"

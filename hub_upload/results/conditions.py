@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hub_upload.results.checks import caveat, release_of
 from hub_upload.results.scoring import benchmark_for, score_options
-from hub_upload.results.submission import Conditions, TaskResult
+from hub_upload.results.submission import Conditions, Data, TaskResult
 from mathflow_models.hashing import fingerprint
 
 _OF_THE_TOOL = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
@@ -34,13 +34,18 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
     found = []
     for name, task in tasks.items():
         conditions = task.conditions
-        copied = release_of(name).hub_id and not conditions.data.from_release
         found += [
-            caveat(name, conditions.data) or ("run on a copy of the data" if copied else ""),
+            caveat(name, conditions.data) or _other_data(name, conditions.data),
             "own prompts" if conditions.own_prompts else "",
             "self-drawn plots" if conditions.plots == "drawn" else "",
         ]
     return list(dict.fromkeys(filter(None, found)))
+
+
+def _other_data(task: str, data: Data) -> str:
+    if not release_of(task).hub_id:
+        return f"the submitter's data, fingerprint {data.fingerprint}"
+    return "" if data.from_release else "run on a copy of the data"
 
 
 def marking(name: str, task: TaskResult) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from lm_eval.utils import simple_parse_args_string
 
-# Our own options refuse keys, but stock backends take them in `--model_args`.
-_SECRET = re.compile(r"(?i)(?:^|[_-])(?:api_?key|key|token|secret|password|auth\w*|headers?)$")
+from mathflow_models.settings import names_a_secret
+
 _URL = re.compile(r"(?i)\b([a-z][a-z0-9+]{1,9}://)(?:[^\s/]*@)?([^\s?#|]*)[^\s|]*")
 _ROOT = r"(?:~\w*/|\.{0,2}/|\.{1,2}\\|[A-Za-z]:[/\\]|\\\\)"
 # `owner/name` is a Hub id; with more folders, or the ending of a file, it is a path.
@@ -44,7 +44,8 @@ def _public(value: Any, key: str = "") -> Any:
     if isinstance(value, str) and key == "model_args":
         value = simple_parse_args_string(value)
     if isinstance(value, dict):
-        return {k: _public(v, k) for k, v in value.items() if not _SECRET.search(k)}
+        # Our own options refuse keys, but stock backends take them in `--model_args`.
+        return {k: _public(v, k) for k, v in value.items() if not names_a_secret(k)}
     if isinstance(value, list):
         return [_public(entry) for entry in value]
     if not isinstance(value, str):

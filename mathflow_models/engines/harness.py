@@ -1,7 +1,6 @@
 """`harness:STOCK_MODEL`: any model that lm-eval knows, in a role and behind our cache."""
 
 import gc
-import re
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,9 +13,8 @@ from mathflow_models.engines.checkpoints import local_name, weights_identity
 from mathflow_models.engines.stock import StockModel, takes_images
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.ranks import process_count
-from mathflow_models.settings import Settings
+from mathflow_models.settings import Settings, names_a_secret
 
-_SECRET = re.compile(r"(?:^|_)(?:api_key|auth_token|secret|password|header)|^(?:hf_)?token$")
 _UNKEYED = ("batch_size", "max_batch_size", "device", "num_concurrent", "max_retries", "timeout")
 
 
@@ -33,7 +31,7 @@ class HarnessOptions(Settings):
 
         if isinstance(value, str):
             value = simple_parse_args_string(value.replace("|", ","))
-        for name in filter(_SECRET.search, map(str, value) if isinstance(value, dict) else ()):
+        for name in filter(names_a_secret, map(str, value) if isinstance(value, dict) else ()):
             raise ValueError(f"{name} would be written to the results. Use the environment")
         return value
 

@@ -169,6 +169,32 @@ def test_the_card_shows_runs_of_these_weights(trained, evaluated, tmp_path):
     assert str(tmp_path) not in everything_in(out)
 
 
+def test_a_perception_score_says_whose_diagrams_it_is_from(trained, evaluated, tmp_path):
+    run = evaluated(trained, ["mathflow_perception"])
+    [path] = run.rglob("results_*.json")
+    results = read(path)
+    roles = results["config"]["mathflow"]["roles"]
+    results["config"]["mathflow"]["roles"] = {"inference": roles["perception_ei"]}
+    path.write_text(json.dumps(results))
+    build("model", trained, "--out", out := tmp_path / "out", "--run", run)
+    data = results["configs"]["mathflow_perception"]["metadata"]["mathflow"]["data"]
+    assert f"s data, fingerprint {data['fingerprint']} |" in (out / "README.md").read_text()
+
+
+def test_the_card_reads_what_training_writes(tmp_path):
+    """The two packages may not import each other, so each has its own model of the file."""
+    from hub_upload.model.training import FORMAT, read_training
+    from training import output
+
+    written = output.Manifest.model_validate(TRAINING)
+    written.write(tmp_path / output.MANIFEST)
+    private = {"recipe", "overlaps"}
+    assert read_training(tmp_path).model_dump(exclude=private) == written.model_dump(
+        exclude=private
+    )
+    assert FORMAT == output.FORMAT
+
+
 def test_a_run_of_the_published_copy_counts_too(trained, evaluated, tmp_path):
     build("model", trained, "--out", out := tmp_path / "out")
     build("model", trained, "--out", out, "--run", evaluated(out))

@@ -3,6 +3,7 @@ import pytest
 from mathflow_models.adapter import MathFlow
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import read_decoding
+from mathflow_models.settings import names_a_secret
 from tests.support.datasets import write
 
 BOTH = "inference=openai:i,perception=openai:p"
@@ -116,3 +117,11 @@ def test_a_stray_world_size_is_not_run_as_one_process_of_two(monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(UserError, match="unset WORLD_SIZE"):
         build(BOTH)
+
+
+def test_which_names_are_secrets():
+    secret = "api_key apiKey OPENAI_API_KEY HF_TOKEN token auth_token header Authorization"
+    secret += " x-api-key aws_secret_access_key AWS_ACCESS_KEY_ID db.password access_token"
+    plain = "max_tokens max_token tokenizer add_bos_token eos_token prefix_token_id think_end_token"
+    plain += " author monkey tokenized_requests"
+    assert [name for name in f"{secret} {plain}".split() if names_a_secret(name)] == secret.split()

@@ -15,6 +15,7 @@ from tests.support.running import command, mathflow
 from tests.support.tiny_models import QWEN_VL, SMOL
 from tests.support.training import PRETRAINING, TUNING, moved, recipe_maker, same, train, weights
 from training.data.samples import Sample
+from training.recipe import Recipe
 
 pytestmark = pytest.mark.slow
 
@@ -182,6 +183,21 @@ def test_a_dry_run_counts_without_loading_weights(settings, tmp_path, capsys, mo
     assert "connector: 4,096 of 4,096 parameters" in first
     assert "ei: 6 samples, 3.00 passes" in second and "18 steps of 2" in second
     assert "vision: 0 of " in second
+
+
+def test_only_a_dry_run_may_have_fewer_processes_than_an_unfinished_run(settings, tmp_path, capsys):
+    from training import run
+
+    values, folder = settings("idefics3", tmp_path, TUNING), tmp_path / "stages/second"
+    train(values)
+    state = json.loads((folder / "state.json").read_text())
+    write(folder / "state.json", {"settings": state["settings"] | {"number of processes": 3}})
+    write(folder / "checkpoint-1/trainer_state.json", {})
+    (tmp_path / "mathflow_training.json").unlink()
+    run.train(Recipe(**values), dry_run=True)
+    assert "2 steps of 6 samples" in capsys.readouterr().out
+    with pytest.raises(UserError, match="different number of processes"):
+        train(values)
 
 
 def test_an_output_folder_is_never_mixed_up(base, settings, tmp_path):
