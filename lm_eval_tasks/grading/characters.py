@@ -69,6 +69,9 @@ def _spelling(character: str) -> str:
     if category in ("Cc", "Zl", "Zp"):
         return " "
     plain = _compatible(character)
+    # With its accent, "Círculo" would seem to be the label C and then something else.
+    if (bare := unicodedata.normalize("NFD", plain)[0]).isascii() and category in ("Ll", "Lu"):
+        return bare if len(plain) == 1 else plain
     numerator, _, denominator = plain.partition("⁄")
     if denominator:
         return rf"\frac{{{numerator}}}{{{denominator}}}"

@@ -22,7 +22,7 @@ _LABEL = re.compile(
     rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|(?i:letter|figure"
     r"|graph|diagram|picture|shape|point))"
     r" ?)?(?:[(\[{【] ?(?P<enclosed>[A-Z]+|[a-j]|\d\d?) ?[)\]}】]"
-    r"|(?P<bare>[A-Z]+|[a-j](?=[).]?$|\))|\d\d?(?![.,/:]\d))(?![A-Za-z\d]))"
+    r"|(?P<bare>[A-Z]+|[a-j](?=[).]?$|\))|\d\d?(?![.,/:]\d))(?![A-Za-zß-öø-ɏ\d]))"
 )
 _JOIN = re.compile(
     r" ?(?:选?项)?(?:[,、/&;\n] ?(?:and |or )?(?:also )?|(?:and(?: also)?|or|as well as|و|یا) |"

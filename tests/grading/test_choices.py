@@ -1,5 +1,7 @@
 """Multiple choice: labels, values, gold answers, inline options and hints."""
 
+import unicodedata
+
 import pytest
 
 from lm_eval_tasks.grading import grade, resolve_gold, split_choices, states_answer
@@ -178,3 +180,11 @@ def test_split_choices(question, stem, choices):
 )
 def test_states_answer(hint, gold, choices, stated):
     assert states_answer(hint, gold, choices) is stated
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("word", ["Cône", "Círculo", "Cœur", "Cầu"])
+def test_an_accented_word_is_not_its_first_letter(word, form):
+    response, choices = unicodedata.normalize(form, f"Answer: {word}"), ["Cube", word, "Disque"]
+    assert grade(response, "B", choices).correct
+    assert not grade(response, "C", choices).correct
