@@ -73,7 +73,7 @@ class MathFlow(LM):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
-        models = (Path(role.spec.partition(":")[2]).name for role in self.pipeline.roles)
+        models = (Path(role.model).name for role in self.pipeline.roles)
         *perception, inference = (re.sub(r"[^\w.-]+", "-", model) for model in models)
         return "+".join([*dict.fromkeys(perception), inference])
 

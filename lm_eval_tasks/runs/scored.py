@@ -158,7 +158,9 @@ def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[Score
 def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:
     named = list(zip(names, extras, strict=True))
     return [
-        f"{name} ({extra})" if 1 == named.count((name, extra)) < names.count(name) else name
+        f"{name} ({extra})"
+        if extra != name and 1 == named.count((name, extra)) < names.count(name)
+        else name
         for name, extra in named
     ]
 

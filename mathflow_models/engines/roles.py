@@ -30,6 +30,13 @@ class Role:
     """Decoding options that the user set for this role. They win over a task's."""
     run_seed: int = 0
 
+    @property
+    def model(self) -> str:
+        """As the user named it. A `harness:` spec names only the backend."""
+        arguments = self.engine.options.model_args if isinstance(self.engine, HarnessEngine) else {}
+        named = (arguments.get(key) for key in ("peft", "delta", "pretrained", "model"))
+        return str(next(filter(None, named), self.spec.partition(":")[2]))
+
     def decoding(self, wanted: Decoding | None = None) -> Decoding:
         return (wanted or Decoding()).model_copy(update=self.chosen)
 

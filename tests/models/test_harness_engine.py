@@ -25,6 +25,7 @@ def test_a_stock_model_plays_both_roles_behind_the_cache(server, tmp_path):
     for _ in range(2):
         results = evaluate(dict(arguments), TASK, {"flowverse_data": write_flowverse(tmp_path)})
         assert scores(results, TASK)["cot_e"] == 1
+    assert results["config"]["model_args"]["model"] == "eyes+solver"
     assert [request.shades for request in server.asked("eyes")] == [[16], [16]]
     asked = [(r.shades, "AB = 3" in r.text, r.body["max_tokens"]) for r in server.asked("solver")]
     assert asked == [([], True, 77)] * 5

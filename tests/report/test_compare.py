@@ -102,7 +102,7 @@ def test_runs_of_one_model_are_told_apart(make_run, tmp_path):
     assert mathflow("rescore", run) == 0
     figures = Figures(tmp_path, "compare", run, tmp_path / "m-rescored")
     assert [line["run"] for line in figures.table("flowverse-ablation")] == [
-        "m (m)",
+        "m",
         "m (m-rescored)",
     ]
 

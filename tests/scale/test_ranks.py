@@ -1,6 +1,7 @@
-"""Real processes under torchrun."""
+"""Real processes under torchrun and accelerate."""
 
 import json
+import socket
 import sys
 from collections import Counter
 from pathlib import Path
@@ -22,17 +23,29 @@ def by_item(results):
     }
 
 
-@pytest.mark.parametrize("processes", [2, 3])
+def two_under_torchrun():
+    launch = ["torchrun", "--standalone", "--local_addr", "127.0.0.1", "--nproc_per_node", 2]
+    return [*launch, "--no_python", Path(sys.executable).with_name("mathflow"), "run"]
+
+
+def three_under_accelerate():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = ["accelerate", "launch", "--multi_gpu", "--num_processes", 3]
+    launch += ["--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    return [*launch, "--no_python", Path(sys.executable).with_name("mathflow"), "run"]
+
+
+@pytest.mark.parametrize("launcher", [two_under_torchrun, three_under_accelerate])
 def test_several_processes_give_the_same_items_and_pay_once(
-    server, tmp_path, monkeypatch, processes
+    server, tmp_path, monkeypatch, launcher
 ):
     # Problems differ in their steps, so the harness pads the ranks that have fewer requests.
     records = [flowverse_record(n, solution=[f"step {s}" for s in range(n)]) for n in range(1, 6)]
     data = write_flowverse(tmp_path / "data", records)
     server.script = lambda r: f"Answer: {41 + int(digest(r.messages), 16) % 2}"
     done = command(
-        *("torchrun", "--standalone", "--local_addr", "127.0.0.1", "--nproc_per_node", processes),
-        *("--no_python", Path(sys.executable).with_name("mathflow"), "run", "--model", "mathflow"),
+        *(*launcher(), "--model", "mathflow"),
         *("--model_args", pairs(pipeline(server)), "--tasks", "flowverse", "--log_samples"),
         *("--metadata", f"flowverse_data={data}", "--output_path", tmp_path / "runs"),
     )
