@@ -62,8 +62,8 @@ class Progress:
             bar.close()
         for role, count in (+self._truncated).items():
             logger.warning(
-                "%s: %d replies were truncated at the token limit. Raise %s_max_tokens.",
-                *(role.name, count, role.name),
+                "%s: %d replies were truncated at the token limit. Raise %smax_tokens.",
+                *(role.name, count, role.prefix),
             )
         for role, errors in self._errors.items():
             logger.warning(

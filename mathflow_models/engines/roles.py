@@ -29,6 +29,8 @@ class Role:
     chosen: Mapping[str, Any] = field(default_factory=dict)
     """Decoding options that the user set for this role. They win over a task's."""
     run_seed: int = 0
+    prefix: str = ""
+    """What the user writes before the name of an option of this role."""
 
     @property
     def model(self) -> str:
@@ -89,7 +91,7 @@ class EnginePool:
         if key not in self._engines:
             self._engines[key] = engine_type(model, settings)
         chosen = decoding.model_dump(exclude_unset=True)
-        return Role(name, key[0], self._engines[key], chosen, self._run_seed)
+        return Role(name, key[0], self._engines[key], chosen, self._run_seed, prefix)
 
     def close(self) -> None:
         for engine in self._engines.values():

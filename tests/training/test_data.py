@@ -16,7 +16,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.perception import WORDING
 from tests.support.datasets import flowverse_record, mathvision_record, write
 from tests.support.running import docs, evaluate, pipeline, solver
-from tests.support.server import failure
+from tests.support.server import completion, failure
 from training.data.mixing import Mix
 from training.data.reading import read_source
 from training.preparation import check_overlap, prepare
@@ -191,6 +191,17 @@ def test_generated_targets_earn_full_marks(tmp_path):
         for sample in entry.samples:
             facts = record["facts"]
             assert score_facts(sample.target, facts[sample.kind], facts["neutral"]).f1 == 1
+
+
+def test_a_split_that_is_cut_off_is_not_asked_for_again(server, tmp_path, caplog):
+    server.script = lambda _: completion('{"parts": [', finish="length")
+    sources = [{"solutions": captions(tmp_path, [llava(1, "<image>Find x.")])}]
+    with pytest.raises(UserError, match="1 for a split longer than splitter.max_tokens"):
+        corpus_of(
+            tmp_path, sources, {"step": 1}, splitter={"engine": "openai:m", "base_url": server.url}
+        )
+    assert len(server.requests) == 1
+    assert "Raise splitter.max_tokens" in caplog.text
 
 
 def test_solutions_are_split_by_any_engine_and_failures_are_retried(server, tmp_path):

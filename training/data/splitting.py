@@ -66,6 +66,8 @@ class Splitter:
                     for sample in step_samples(entry.images, question, part.steps)
                 ]
                 return replace(entry, samples=samples)
+            if reply.truncated:  # Another attempt would be paid for and cut off too.
+                return Dropped("a split longer than splitter.max_tokens", entry.where)
             messages += [Message.of("assistant", reply.spoken or "?"), Message.of("user", _AGAIN)]
         return Dropped("solution not split", entry.where)
 
