@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Most of what pip would compile is never imported, so the tests compile what they use, once.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: $(VENV)/.hf
@@ -24,5 +27,5 @@ $(VENV)/.hf: setup.cfg setup.py pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: setup.cfg setup.py pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[train,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[train,dev]"
 	touch $@ $(VENV)/.hf

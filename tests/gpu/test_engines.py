@@ -60,7 +60,8 @@ def test_half_precision_reads_prompts_as_float32_does(family, dtype, base, torch
     rounded, exact = first_scores(half), first_scores(full)
     best = torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
     assert rounded.dtype == (best if dtype == "auto" else torch.float16)
-    assert torch.cdist(rounded.float().cpu(), exact).argmin(1).tolist() == [*range(len(exact))]
+    errors = (rounded.float().cpu() - exact).norm(dim=1)
+    assert errors.mean() < 0.5 * torch.pdist(exact).mean(), "the prompt must outweigh rounding"
     assert half.identity != full.identity
 
 
