@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mathflow_models.errors import UserError, suggestion
 
-# A tokenizer's own tokens, as in `add_bos_token` and `prefix_token_id`, are no secret.
 _SECRET_NAME = re.compile(
-    r"(?i)(?<![a-z])(?:(?:api)?key|secret|password|auth(?:orization|token)?|headers?"
-    r"|(?<![be]os_)(?<!pad_)(?<!end_)(?<!max_)token(?!_id))(?![a-z])"
+    r"(?i)(?<![a-z])(?:(?:api)?(?:key|token|secret|password)|auth(?!ors?\b)[a-z]*|headers?)(?![a-z])"
 )
+_TOKENIZER_TOKEN = re.compile(r"(?<![a-z])(?:(?:[be]os|pad|think_end|max)_token|prefix_token_id)$")
 
 
 class Settings(BaseModel):
@@ -30,7 +29,7 @@ def is_off(value: object) -> bool:
 
 def names_a_secret(name: str) -> bool:
     """Whether an option or an environment variable may hold a credential."""
-    return _SECRET_NAME.search(name) is not None
+    return _SECRET_NAME.search(_TOKENIZER_TOKEN.sub("", name)) is not None
 
 
 def unknown_option(name: str, known: Iterable[str], advice: str = "") -> UserError:

@@ -122,6 +122,7 @@ def test_a_stray_world_size_is_not_run_as_one_process_of_two(monkeypatch):
 def test_which_names_are_secrets():
     secret = "api_key apiKey OPENAI_API_KEY HF_TOKEN token auth_token header Authorization"
     secret += " x-api-key aws_secret_access_key AWS_ACCESS_KEY_ID db.password access_token"
+    secret += " BACKEND_TOKEN launchpad_token MODAL_TOKEN_ID authentication apitoken"
     plain = "max_tokens max_token tokenizer add_bos_token eos_token prefix_token_id think_end_token"
     plain += " author monkey tokenized_requests"
     assert [name for name in f"{secret} {plain}".split() if names_a_secret(name)] == secret.split()

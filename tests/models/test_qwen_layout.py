@@ -48,3 +48,23 @@ def test_bfloat16(checkpoint):
     model = engine(checkpoint, dtype="bfloat16")
     assert model.generate([request(56)])[0].usage.completion_tokens == 5
     assert str(model._network.dtype) == "torch.bfloat16"
+
+
+def test_weights_that_do_not_fit_are_loaded_once(checkpoint, monkeypatch):
+    import torch
+
+    loads = []
+
+    def too_large(*_, **__):
+        loads.append(1)
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("transformers.AutoModelForImageTextToText.from_pretrained", too_large)
+    with pytest.raises(UserError, match="weights of hf:.* do not fit"):
+        engine(checkpoint).generate([request(56)] * 4)
+    assert len(loads) == 1
+
+
+def test_a_missing_gpu_is_found_before_generating(checkpoint):
+    with pytest.raises(UserError, match="cuda:99 was asked for"):
+        engine(checkpoint, device="cuda:99", dtype="float32").check(images=True)

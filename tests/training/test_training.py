@@ -229,6 +229,17 @@ def test_a_diverged_run_leaves_no_model(settings, tmp_path, monkeypatch):
     assert not (tmp_path / "model.safetensors").exists()
 
 
+def test_running_out_of_memory_is_a_clear_error(settings, tmp_path, monkeypatch):
+    import torch
+
+    def hungry(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("training.loop.target_loss", hungry)
+    with pytest.raises(UserError, match="out of memory in the stage second"):
+        train(settings("idefics3", tmp_path, TUNING))
+
+
 def test_a_checkpoint_that_cannot_be_written_is_a_clear_error(settings, tmp_path, monkeypatch):
     def full(*_, **__):
         raise RuntimeError("file write failed")
