@@ -55,8 +55,8 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
         except torch.OutOfMemoryError as error:
             raise UserError(
                 f"The GPU ran out of memory in the stage {plan.stage.name}. Lower its batch_size "
-                "and raise accumulate, or use activation_checkpointing, lora, or deepspeed on more "
-                "GPUs. Finished stages are kept."
+                "and raise accumulate, or use activation_checkpointing or lora. Finished stages "
+                "are kept. If that is not enough, start again with deepspeed on more GPUs."
             ) from error
         previous = target
     manifest = Manifest(
