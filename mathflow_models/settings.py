@@ -11,6 +11,7 @@ from mathflow_models.errors import UserError, suggestion
 _SECRET_NAME = re.compile(
     r"(?i)(?<![a-z])(?:(?:api)?(?:key|token|secret|password)|auth(?!ors?\b)[a-z]*|headers?)(?![a-z])"
 )
+# Options such as `add_bos_token` are about text, and are no secret.
 _TOKENIZER_TOKEN = re.compile(r"(?<![a-z])(?:(?:[be]os|pad|think_end|max)_token|prefix_token_id)$")
 
 

@@ -9,6 +9,7 @@ from lm_eval.utils import simple_parse_args_string
 
 from hub_upload.privacy import is_path, last_part
 from hub_upload.results.submission import System
+from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
 
@@ -19,7 +20,6 @@ _PLAIN = (
 )
 # What names a model, or says only where it was served.
 _NOT_SETTINGS = ("spec", "identity", "engine", "model", "weights", "commit", "endpoint")
-_CHECKPOINTS = ("peft", "delta", "pretrained", "model")
 _STEPS = {"perception_ei": "EI", "perception_rp": "RP"}
 
 
@@ -39,7 +39,7 @@ def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
     engine, _, name = role["spec"].partition(":")
     # The `harness` engine is named after a stock backend, and its model is an argument.
     arguments = identity.get("arguments", {})
-    if key := next((key for key in _CHECKPOINTS if arguments.get(key)), None):
+    if key := next((key for key in NAMING_ARGUMENTS if arguments.get(key)), None):
         checkpoint = arguments[key] if key != "model" else {"model": arguments[key]}
         name = str(checkpoint.get("model") or f"local-{checkpoint['weights'][:8]}")
     return {
@@ -76,7 +76,7 @@ def in_words(system: System) -> str:
 def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
     given = config.get("model_args") or {}
     arguments = simple_parse_args_string(given) if isinstance(given, str) else given
-    key = next((k for k in _CHECKPOINTS if arguments.get(k)), None)
+    key = next((k for k in NAMING_ARGUMENTS if arguments.get(k)), None)
     # `out/tuned` may be a folder. The harness logs a commit only for what the Hub has.
     commit = config.get("model_sha" if key == "pretrained" else f"{key}_sha") or None
     name = str(arguments[key] if key else config["model"])

@@ -16,6 +16,7 @@ from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_run
 from lm_eval_tasks.runs.intervals import Difference, Estimate, Score
 from lm_eval_tasks.runs.privacy import public_results
+from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.errors import UserError
 
 # Their rows are logged without the denominators that add them up, so records are counted instead.
@@ -219,5 +220,5 @@ def _model_name(results: Mapping[str, Any]) -> str:
     config = results.get("config", {})
     arguments = config.get("model_args") or {}
     # As the harness chooses, except that it makes up a random name where there is none.
-    named = (arguments.get(key) for key in ("peft", "delta", "pretrained", "model", "path"))
+    named = (arguments.get(key) for key in (*NAMING_ARGUMENTS, "path"))
     return str(next(filter(None, named), config.get("model", "unnamed")))

@@ -10,6 +10,9 @@ from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
 from mathflow_models.storage import cache_folder, write_whole
 
+NAMING_ARGUMENTS = ("peft", "delta", "pretrained", "model")
+"""The arguments of a stock backend that name its model. The first that is given wins."""
+
 _CONFIG = "config.json"
 _AFFECTS_REPLIES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py"}
 _TRAINING_STATE = re.compile(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mathflow_models.chat import Decoding, Engine, Message, Request
+from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
 from mathflow_models.engines.hf import HFEngine, HFOptions
 from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
@@ -36,7 +37,7 @@ class Role:
     def model(self) -> str:
         """As the user named it. A `harness:` spec names only the backend."""
         arguments = self.engine.options.model_args if isinstance(self.engine, HarnessEngine) else {}
-        named = (arguments.get(key) for key in ("peft", "delta", "pretrained", "model"))
+        named = (arguments.get(key) for key in NAMING_ARGUMENTS)
         return str(next(filter(None, named), self.spec.partition(":")[2]))
 
     def decoding(self, wanted: Decoding | None = None) -> Decoding:
