@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from lm_eval_tasks.grading import GRADER_VERSION, judge_answers, judge_errors
-from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.grading import GRADER_VERSION
+from lm_eval_tasks.judging import answers, mistakes
+from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import trust_metrics
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
@@ -20,13 +21,13 @@ class Marker:
         self.options = options
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:
-        return judge_answers.mark_by_rules(item, attempt.reply)
+        return answers.mark_by_rules(item, attempt.reply)
 
     def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
         """Put this benchmark's questions about one response to the judge."""
-        yield from judge_answers.judge_answer(judge, item, attempt, self.options.judge_scope)
+        yield from answers.judge_answer(judge, item, attempt, self.options.judge_scope)
         if self.options.judge_errors and attempt.step == 0:
-            yield from judge_errors.label_error(judge, item, attempt)
+            yield from mistakes.label_error(judge, item, attempt)
 
     @property
     def judge_sees_images(self) -> bool:
@@ -35,13 +36,13 @@ class Marker:
     def judge_wording(self) -> list[Mapping[str, str]]:
         """The text of the questions that `consult` asks, for the judge's prompt hash."""
         return [
-            judge_answers.WORDING,
-            *([judge_errors.WORDING] if self.options.judge_errors else []),
+            answers.WORDING,
+            *([mistakes.WORDING] if self.options.judge_errors else []),
         ]
 
     def scores(self, record: Record) -> dict[str, float]:
         unhinted = record.attempts[0]
-        errors = judge_errors.error_shares(unhinted) if self.options.judge_errors else {}
+        errors = mistakes.error_shares(unhinted) if self.options.judge_errors else {}
         return {"acc": float(unhinted.correct), **errors}
 
     def describe_marking(self) -> dict[str, Any]:

@@ -1,1 +1,5 @@
 """Engines, the MathFlow pipeline and its lm-eval adapter. Knows models, never benchmarks."""
+
+from mathflow_models import forwardings
+
+forwardings.install()

@@ -7,11 +7,17 @@ from typing import Annotated, Any, Literal, Protocol, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from mathflow_models.images import Image
+from mathflow_models.reasoning import part_reasoning
 
 Part = str | Image
 Speaker = Literal["system", "user", "assistant"]
 # JSON from a server may hold half a surrogate pair, which no UTF-8 log file could take.
 _Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+_EMPTY = "The reply is empty."
+_ONLY_REASONING = (
+    "The reply ended with reasoning and no answer. If this is common, the server's reasoning "
+    "parser (--reasoning-parser, --reasoning-format) does not suit the model or its chat template."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +79,23 @@ class Reply(BaseModel, frozen=True):
 
     @property
     def spoken(self) -> str:
-        """The text without a leading reasoning block, closed or not."""
-        text = self.text.rpartition("</think>")[2].strip()
-        return "" if text.startswith("<think>") else text
+        """The answer alone, also where the text still has its reasoning, as in an import."""
+        return part_reasoning(self.text).answer.strip()
+
+    def settled(self) -> "Reply":
+        """As an engine must return it: reasoning apart, and an `error` unless it can be scored.
+
+        A reply that the token limit cut off is no failure, even if nothing was said by then.
+        """
+        parted = part_reasoning(self.text)
+        reasoning = "\n\n".join(filter(None, (self.reasoning, parted.reasoning))) or None
+        error = self.error
+        if error is None and not (parted.answer.strip() or self.truncated):
+            error = _ONLY_REASONING if reasoning else _EMPTY
+        if (parted.answer, reasoning, error) == (self.text, self.reasoning, self.error):
+            return self
+        changes = {"text": parted.answer, "reasoning": reasoning, "error": error}
+        return self.model_copy(update=changes)
 
 
 class Decoding(BaseModel):

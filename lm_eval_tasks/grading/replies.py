@@ -4,15 +4,9 @@ import re
 from typing import NamedTuple
 
 from lm_eval_tasks.grading.characters import normalise
+from mathflow_models.reasoning import part_reasoning
 
 _KEPT_AT_EACH_END = 30_000
-_THOUGHT = "think|thinking|thought|reasoning|scratchpad"
-_OPENS = re.compile(rf"<(?:{_THOUGHT})>|◁think▷|\[THINK\]|<\|begin_of_thought\|>", re.IGNORECASE)
-_CLOSES = re.compile(
-    rf"</(?:{_THOUGHT})>|◁/think▷|\[/THINK\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
-    r"|assistantfinal",
-    re.IGNORECASE,
-)
 _DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|```[a-z]*")
 _BOLD = re.compile(r"(?<![A-Za-z\d)])\*\*([^*\n]{1,300})\*\*")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
@@ -26,14 +20,8 @@ class Reply(NamedTuple):
 
 def visible(response: str) -> str | None:
     """The response without its reasoning, or None if it never stopped reasoning."""
-    after = _CLOSES.split(response)[-1]
-    opening = _OPENS.search(after)
-    if opening is None:
-        return after
-    # Some models go from reasoning to the answer tag without closing the block.
-    if tagged := re.search(r"<answer>[^<]{1,500}</answer>\s*$", after):
-        return tagged[0]
-    return after[: opening.start()].strip() or None
+    parted = part_reasoning(response)
+    return None if parted.unfinished and not parted.answer else parted.answer
 
 
 def read_reply(text: str) -> Reply:

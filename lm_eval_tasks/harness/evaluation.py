@@ -8,10 +8,10 @@ from typing import Any
 from lm_eval import evaluator
 from lm_eval.evaluator_utils import _handle_back_comp
 
-from lm_eval_tasks.grading.judge import Judge
-from lm_eval_tasks.grading.judge_answers import check_judge
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
+from lm_eval_tasks.judging.check import check_judge
+from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from mathflow_models.adapter import MathFlow
 

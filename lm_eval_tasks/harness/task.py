@@ -16,7 +16,7 @@ from lm_eval.config.task import TaskConfig
 from lm_eval_tasks import plugin
 from lm_eval_tasks.benchmark import Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import TaskOptions, is_about_marking
 from lm_eval_tasks.records import Attempt, Record

@@ -5,7 +5,7 @@ from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.grading.judge import Judge
+from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
 from lm_eval_tasks.options import TaskOptions

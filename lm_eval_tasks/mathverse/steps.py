@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from lm_eval_tasks.grading.judge import Judge, quoted
-from lm_eval_tasks.grading.judge_answers import problem_material, response_material
+from lm_eval_tasks.judging.answers import problem_material, response_material
+from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item
 from mathflow_models.engines import Job
 from mathflow_models.images import Image

@@ -8,9 +8,9 @@ from typing import Any
 from lm_eval.evaluator_utils import _process_results
 
 from lm_eval_tasks.catalog import task_manager
-from lm_eval_tasks.grading.judge_answers import check_judge
 from lm_eval_tasks.harness.evaluation import correct_groups, share_and_gather_judges
 from lm_eval_tasks.harness.task import BenchmarkTask
+from lm_eval_tasks.judging.check import check_judge
 from lm_eval_tasks.options import TaskOptions, is_about_marking
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.errors import UserError

@@ -6,8 +6,8 @@ from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.grading.judge import Judge
-from lm_eval_tasks.grading.judge_answers import mark_by_rules
+from lm_eval_tasks.judging.answers import mark_by_rules
+from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.vamps import categories, extraction

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.grading.judge import Judge, quoted
+from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement
 from mathflow_models.chat import Part, Reply
 from mathflow_models.engines import Job

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from lm_eval_tasks.grading.judge_errors import CATEGORIES
+from lm_eval_tasks.judging.mistakes import CATEGORIES
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.report.caveats import scored_row
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table

@@ -1,21 +1,16 @@
 """Decide whether a response is right: by the rules first, then by the judge."""
 
-import logging
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Literal
 
 from pydantic import BaseModel
 
 from lm_eval_tasks.grading import grade
-from lm_eval_tasks.grading.judge import Judge, quoted
+from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark
 from mathflow_models.chat import Part, Reply
-from mathflow_models.engines import Job, ReplyCache
-from mathflow_models.errors import UserError
+from mathflow_models.engines import Job
 from mathflow_models.images import Image
-
-logger = logging.getLogger(__name__)
 
 WORDING = {
     "task": (
@@ -72,7 +67,7 @@ def response_material(reply: Reply) -> list[Part]:
 def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[None]:
     if not attempt.reply.spoken or (scope != "all" and attempt.status != "undecided"):
         return
-    judgement = yield from _ask(judge, item, attempt.reply)
+    judgement = yield from ask_verdict(judge, item, attempt.reply)
     attempt.judgements["answer"], attempt.rule_verdict = judgement, attempt.verdict
     if answer := judgement.answer:
         extracted = None if answer["answer"] in (None, "") else str(answer["answer"])
@@ -81,33 +76,8 @@ def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[
         attempt.verdict = Mark(status="unscored", rule="judge failed")
 
 
-def check_judge(judge: Judge, *, images: bool) -> None:
-    """One real question, so that a judge that cannot work is found before any money is spent."""
-    judge.role.engine.check(images=images)
-    item = Item(question="What is half of 14?", gold="7")
-    reply = Reply(text="Half of fourteen is seven.")
-    job = _ask(judge, item, reply, [_blank_picture()] if images else [])
-    # A cached answer would say nothing about the judge as it is today.
-    [judgement] = judge.run([job], ReplyCache(Path(":memory:")))
-    judge.role.engine.close()
-    if judgement.error:
-        raise UserError(
-            f"The judge {judge.role.spec} failed its check, so nothing was generated. "
-            f"{judgement.error}. It said: {judgement.replies[-1].text[:200]!r}. Use a judge that "
-            f"can reply in JSON{' and read images' if images else ''}, or fix its options."
-        )
-    if judgement.answer["verdict"] != "correct":
-        logger.warning("The judge %s took seven for something other than 7.", judge.role.spec)
-
-
-def _ask(
+def ask_verdict(
     judge: Judge, item: Item, reply: Reply, images: list[Image] | None = None
 ) -> Job[Judgement]:
     material = [*(images or []), *problem_material(item), *response_material(reply)]
     return judge.ask(WORDING["task"], WORDING["form"], material, _AnswerVerdict)
-
-
-def _blank_picture() -> Image:
-    import PIL.Image
-
-    return Image.from_pil(PIL.Image.new("RGB", (64, 64), "white"))

@@ -1,0 +1,42 @@
+"""Where released names have moved to. Each still imports from its old place."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    # A module that is gone, and the one that has its names; or one name, as `module:name`.
+    "lm_eval_tasks.grading.judge": "lm_eval_tasks.judging.judge",
+    "lm_eval_tasks.grading.judge_answers": "lm_eval_tasks.judging.answers",
+    "lm_eval_tasks.grading.judge_answers:check_judge": "lm_eval_tasks.judging.check:check_judge",
+    "lm_eval_tasks.grading.judge_errors": "lm_eval_tasks.judging.mistakes",
+}
+
+
+def forwarded(module: str, name: str) -> Any:
+    """What `module.name` has become. A module that lost a name calls this from `__getattr__`."""
+    target = MOVED.get(f"{module}:{name}") or MOVED.get(module)
+    if target is None or name.startswith("__"):
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    place, _, new_name = target.partition(":")
+    return getattr(import_module(place), new_name or name)
+
+
+class _OldModules(MetaPathFinder, Loader):
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        gone = any(old.partition(":")[0] == name for old in MOVED)
+        return ModuleSpec(name, self) if gone else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = lambda name: forwarded(module.__name__, name)
+
+
+def install() -> None:
+    """Last in line, so that it answers only for modules whose files are gone."""
+    sys.meta_path.append(_OldModules())
