@@ -5,61 +5,29 @@ import re
 import unicodedata
 
 from lm_eval_tasks.facts.names import POINT
+from mathflow_models.spellings import COMMANDS, LOOK_ALIKES, latex_fractions
 
 MAX_CHARACTERS = 50_000
 _MAX_NESTING = 8
 
-_LOOK_ALIKES = {
-    "-": "−–‐‑﹣",
-    "°": "º˚∘",
-    "∥": "‖⫽",
-    "⊥": "⟂丄",
-    "△": "∆Δ▵▲⊿",
-    "∠": "∡∢⦟",
-    "∽": "∼~",
-    "≌": "≅≡",
-    "·": "×⋅∙",
-    "/": "÷⁄∕",
-    "′": "’",
-    "⌒": "⏜⌢",
-    ":": "∶",
-    "φ": "ϕ",
-    ",": "、",
-    ";": "。",
-    " ": "\t\u00a0\u2009\u202f\u3000",
-    "": '\r\u200b\u0304\u0305`"“”',
-}
-_CHARACTERS = {ord(odd): usual for usual, odds in _LOOK_ALIKES.items() for odd in odds}
+# What a symbol means in a description of a figure, where it differs from its usual meaning.
+_IN_GEOMETRY = {"*": "·", "'": "′", '"': "", "Δ": "△", "⇒": "¦"}
+_CHARACTERS = str.maketrans(
+    {
+        **{odd: _IN_GEOMETRY.get(usual, usual) for odd, usual in LOOK_ALIKES.items()},
+        **dict.fromkeys("\t\u00a0\u2009\u202f\u3000", " "),
+        **dict.fromkeys('\r\u200b\u0304\u0305`"', ""),
+        "Δ": "△", "~": "∽", "≡": "≌", "、": ",", "。": ";",
+    }
+)  # fmt: skip
 _COMPATIBLE = re.compile("[！-～\U0001d400-\U0001d7ff]")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 _COMMANDS = {
-    **dict.fromkeys(("angle", "measuredangle"), "∠"),
-    **dict.fromkeys(("triangle", "bigtriangleup", "Delta", "vartriangle"), "△"),
-    **dict.fromkeys(("circ", "degree", "textdegree"), "°"),
-    **dict.fromkeys(("perp", "bot"), "⊥"),
-    **dict.fromkeys(("sim", "backsim"), "∽"),
-    **dict.fromkeys(("cong", "equiv"), "≌"),
-    **dict.fromkeys(("cdot", "times"), "·"),
-    **dict.fromkeys(("phi", "varphi"), "φ"),
+    **{name: _IN_GEOMETRY.get(x, x) for name, x in COMMANDS.items() if not x.startswith("\\")},
     **dict.fromkeys(("left", "right", "displaystyle", "big", "Big", "rm", "bf"), ""),
-    "parallel": "∥",
-    "div": "/",
-    "odot": "⊙",
-    "frown": "⌒",
-    "prime": "′",
-    "in": "∈",
-    "pi": "π",
-    "alpha": "α",
-    "beta": "β",
-    "gamma": "γ",
-    "theta": "θ",
-    "omega": "ω",
-    "sin": "sin",
-    "cos": "cos",
-    "tan": "tan",
-    "sqrt": "√",
-    "parallelogram": "▱",
+    **{name: name for name in ("sin", "cos", "tan")},
+    "equiv": "≌",
     "ell": "l",
 }
 _GROUP = r" ?\{([^{}]{0,200})\}"
@@ -99,8 +67,7 @@ def plain(text: str) -> str:
     """The text without markup, list numbers and units of length."""
     text = html.unescape(re.sub(r"&#\d{8,}", " ", text[:MAX_CHARACTERS]))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-    text = re.sub("[¼-¾⅐-⅞]", lambda match: f"({unicodedata.normalize('NFKC', match[0])})", text)
-    text = re.sub(" {2,}", " ", text.translate(_CHARACTERS))
+    text = re.sub(" {2,}", " ", latex_fractions(text).translate(_CHARACTERS))
     text = re.sub(r"(?<=[\dx)])\*\*(?=\d)", "^", text).replace("**", "").replace("__", "")
     text = _MARKER.sub("", _tables(text))
     text = re.sub(r"(?<=[;:.]) ?\(\d{1,2}\)(?![-+/·^])", " ", text)

@@ -1,7 +1,6 @@
 """An LLM judge on any engine. It gives a well-formed answer or a reason why not, never a guess."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.engines import Call, EnginePool, Job, ReplyCache, Role
 from mathflow_models.engines.cache import cache_key
 from mathflow_models.hashing import fingerprint
+from mathflow_models.json_text import Pairs, read_json
 
 WORDING = {
     "data": (
@@ -100,11 +100,9 @@ def _read(reply: Reply, answer_type: type[BaseModel]) -> BaseModel:
     text = reply.spoken
     if text.startswith("```") and text.endswith("```"):
         text = text[3:-3].strip().removeprefix("json")
-    # Judges write LaTeX in their reasons without doubling its backslashes.
-    text = re.sub(r'\\(["\\/nt]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})?', _escape, text)
     try:
-        value = json.loads(text, strict=False, object_pairs_hook=_without_repeats)
-    except (json.JSONDecodeError, RecursionError):
+        value = read_json(text, _without_repeats)
+    except json.JSONDecodeError:
         if reply.truncated:
             raise ValueError("it was cut off at the token limit (judge_max_tokens)") from None
         raise ValueError("it is not a single JSON object") from None
@@ -115,11 +113,7 @@ def _read(reply: Reply, answer_type: type[BaseModel]) -> BaseModel:
         raise ValueError("; ".join(faults)[:400]) from None
 
 
-def _escape(found: re.Match[str]) -> str:
-    return found[0] if found[1] else r"\\"
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: Pairs) -> dict[str, Any]:
     if len(dict(pairs)) < len(pairs):
         raise ValueError("it gives one key twice")
     return dict(pairs)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from mathflow_models.tool_loop.objects import objects_in, parse_object
+from mathflow_models.json_text import objects_in, read_json
 
 _KEYS = ("answer", "final_answer", "choice", "option", "selected_option")
 _MOST_CANDIDATES = 200
@@ -80,7 +80,7 @@ def _segments(text: str) -> list[str]:
 def _last_object(segments: Iterable[str]) -> dict[str, Any] | None:
     for segment in reversed(list(segments)):
         try:
-            value = parse_object(next(objects_in(segment), ""))
+            value = read_json(next(objects_in(segment), ""))
         except ValueError:
             continue
         if isinstance(value, dict):

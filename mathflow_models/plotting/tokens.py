@@ -13,25 +13,29 @@ from mathflow_models.errors import suggestion
 from mathflow_models.plotting.functions import FUNCTION_NAMES
 from mathflow_models.plotting.limits import MAX_CHARACTERS, MAX_NESTING, PlotError
 from mathflow_models.plotting.spelling import normalise
+from mathflow_models.spellings import commands_for
 
 GREEK = frozenset(
     {"pi", "tau", "theta", "alpha", "beta", "gamma", "delta", "lambda", "mu", "sigma", "phi"}
     | {"omega", "rho", "epsilon", "infty"}
 )
 _COMPARISONS = {
-    "=": "=", "==": "=", "<": "<", ">": ">", "<=": "<=", ">=": ">=", r"\lt": "<", r"\gt": ">",
-    **dict.fromkeys((r"\le", r"\leq", r"\leqslant"), "<="),
-    **dict.fromkeys((r"\ge", r"\geq", r"\geqslant"), ">="),
-    **dict.fromkeys((r"\ne", r"\neq"), "!="),
+    "=": "=", "==": "=",
+    **dict.fromkeys(("<", *commands_for("<")), "<"),
+    **dict.fromkeys((">", *commands_for(">")), ">"),
+    **dict.fromkeys(("<=", *commands_for("≤")), "<="),
+    **dict.fromkeys((">=", *commands_for("≥")), ">="),
+    **dict.fromkeys(commands_for("≠"), "!="),
 }  # fmt: skip
 _MARKS = {
-    "+": "SIGN", "-": "SIGN", "/": "OVER", r"\div": "OVER", "^": "_POWER", "_": "_BELOW",
-    ",": "_COMMA", ":": "_COLON", "!": "_BANG", "'": "PRIME", r"\prime": "PRIME",
-    r"\sqrt": "_ROOT", r"\int": "_INTEGRAL", r"\sum": "SERIES", r"\prod": "SERIES",
+    "+": "SIGN", "-": "SIGN", "^": "_POWER", "_": "_BELOW", ",": "_COMMA", ":": "_COLON",
+    "!": "_BANG", r"\sqrt": "_ROOT", r"\int": "_INTEGRAL", r"\sum": "SERIES", r"\prod": "SERIES",
     r"\%": "_PERCENT", "%": "_PERCENT",
-    **dict.fromkeys(("*", r"\cdot", r"\times", r"\ast"), "TIMES"),
-    **dict.fromkeys((r"\frac", r"\dfrac", r"\tfrac"), "_FRACTION"),
-    **dict.fromkeys(("...", r"\ldots", r"\dots", r"\cdots"), "DOTS"),
+    **dict.fromkeys(("/", *commands_for("/")), "OVER"),
+    **dict.fromkeys(("'", *commands_for("'")), "PRIME"),
+    **dict.fromkeys(("*", *commands_for("*")), "TIMES"),
+    **dict.fromkeys(commands_for(r"\frac"), "_FRACTION"),
+    **dict.fromkeys(("...", *commands_for("...")), "DOTS"),
 }  # fmt: skip
 _OPENERS = {
     "(": "ROUND", "[": "SQUARE", "{": "BRACE", r"\{": "BRACE", r"\lbrace": "BRACE",

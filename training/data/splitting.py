@@ -1,14 +1,14 @@
 """Have a model split free-text solutions into key steps."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, Field, StringConstraints
 
 from mathflow_models.chat import Message
 from mathflow_models.engines import EnginePool, Job, ReplyCache, run
+from mathflow_models.json_text import read_json
 from training.data.samples import Dropped, Entry, step_samples
 
 FAILED_CALL = "failed splitter call"
@@ -21,10 +21,6 @@ Keep the solution's language and notation, and add nothing that it does not say.
 If the problem has several parts, give each its own entry, with a question that can be read alone.
 Reply with JSON only, in this form: {_FORM}"""
 _AGAIN = f"That was not JSON of the form {_FORM}. Write it again, and escape each backslash."
-# JSON would read the start of \frac, \times or \because as a control character.
-_LATEX = re.compile(
-    r'\\\\|\\(?=[bfrt][a-z]{1,}|n(?:e|eq|ot|abla)\b|[^"/bfnrtu]|u(?![\da-fA-F]{4}))'
-)
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -75,6 +71,6 @@ class Splitter:
 def _parts(text: str) -> list[_Part]:
     found = text[text.find("{") : text.rfind("}") + 1]
     try:
-        return _Split.model_validate_json(_LATEX.sub(r"\\\\", found)).parts
-    except ValidationError:
+        return _Split.model_validate(read_json(found)).parts
+    except ValueError:
         return []
