@@ -3,11 +3,12 @@
 from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
-from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, Status, Verdict
+from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, PartVerdict, Status, Verdict
 
 __all__ = [
     "GRADER_VERSION",
     "Labels",
+    "PartVerdict",
     "Status",
     "Verdict",
     "grade",

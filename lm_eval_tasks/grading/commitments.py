@@ -1,10 +1,14 @@
 """Find the places where a response declares its answer: tags, JSON fields, boxes and markers."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
+from lm_eval_tasks.grading.language import DOUBT, HEDGE, JOIN, NOT, either, words
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.units import read_unit
+from mathflow_models.json_text import objects_in, read_json
+from mathflow_models.spellings import plain_characters
 
 
 class Commitment(NamedTuple):
@@ -15,80 +19,78 @@ class Commitment(NamedTuple):
     end: int
 
 
-ENCLOSING = ("tag", "json", "box")
 _MOST_EXAMINED = 12
 _TAIL = 1500
-_TAG = re.compile(r"(?is)<(answer|final_answer|final)>((?:(?!<\1>).){0,4000}?)(?:</\1>|$)")
-_FIELD = re.compile(
-    r"""(?i)["'](?:(?:final|short)[_ ]?)?(?:answer|selected_option|答案)["'] ?:\s?"""
-    r"""(?:"((?:[^"\\]|\\.){0,2000}+)"|'([^'\n]{0,500})'|\[([^\[\]]{0,200})\]|([^\s,}"']{1,50}))"""
-)
+_TAG_NAME = r"(?:final[_ ]?)?answer|final|conclusion|答案"
+TAG = re.compile(rf"(?i)<(/?)(?:{_TAG_NAME})>:?|\[(/?)answer\]")
+_KEY = r"(?i:(?:(?:final|short)[_ ]?)?(?:answer|selected_option|答案))"
+_FIELD = re.compile(rf"""["']{_KEY}["'] ?:""")
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?(?:\{|(?<= )([\w.-]+))")
 _BRACE = re.compile(r"\\.|[{}]")
 _PLACEHOLDER = re.compile(
     r"(?i)[\s.?]*|(?:\\text\{)?[<\[]?(?:your |final )*(?:answer|letter|答案)[>\]}]?"
 )
-_BETWEEN_BOXES = re.compile(
-    r"[ ,;、]*(?:(?:and|or|和|或|与|و|یا) ?)?(?:[A-Za-zα-ω](?:_\{?\w\}?)? ?= ?)?"
+_BETWEEN_BOXES = re.compile(rf"([ ,;、]*{JOIN}? ?)((?:[A-Za-zα-ω](?:_\{{?\w\}}?)? ?= ?)?)")
+
+_IS = r"(?: ?[:=]|\$?\}?:| (?:is|are|(?:would|should|must|will) be)\b:?)"
+_ANSWER_IS = either(
+    rf"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) \w+ (?:question|problem))?{_IS})",
+    rf"(?i:\bfinal (?:value|result){_IS})",
+    r"(?im:^(?:final )?answers?$|^ans\.?:|^#### (?=[-\d][\d,./]*$))",
+    r"[【\[]答案[】\]]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n| ?[A-J(]))",
+    r"(?<![解回])答:|最终结[果论](?:[是为:]|(?=\n))",
+    r"(?:پاسخ|جواب)(?: (?:نهایی|صحیح|درست))?(?: ?:| برابر(?: است)? با| (?=[\d$]|گزینه)|\n)",
 )
-_MARKER = re.compile(
-    # Trying every alternative only where one can start makes the scan several times faster.
-    r"(?=[#【\[答最选پجگ]|\b[AaBbCcFfIiMmOoRrSsWw])(?:"
-    r"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) (?:the|this"
-    r"|your) (?:question|problem))?"
-    r"(?: ?[:=]|\$?\}?:| (?:is|are|would be|should be|must be|will be)\b:?))"
-    r"|(?im:^(?:final )?answer$|^ans\.?:"
-    r"|\bfinal (?:value|result)(?: is:?|:))|(?m:^#### (?=[-\d][\d,./]*$))"
-    r"|【答案】|\[答案\]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n"
-    r"| ?[A-J(]))|(?<![解回])答:|最终结果[是为:]"
-    r"|(?:پاسخ|جواب)(?: (?:نهایی|صحیح|درست))?(?: ?:| برابر(?: است)? با| (?=[\d$]|گزینه)|\n)"
-    r"|(?P<pick>(?i:\b(?:correct|right|best|closest|final|matching|selected) (?:option|choice)s?"
-    r"(?: letter)?(?: ?:| (?:is|are|would be|should be)\b:?)|\boption letter(?: is|:)"
-    r"|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|select|pick|go with)\b"
-    r"|\b(?:corresponds? to|corresponding to|matches|matching) (?=(?:answer )?(?:option|choice)))"
-    r"|(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))"
-    r"|选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ]))"
-    r")"
+_OPTION_IS = either(
+    rf"(?i:\b(?:correct|right|best|closest|final|matching|selected) (?:option|choice)s?{_IS})",
+    rf"(?i:\boption letter{_IS}|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|select|pick|go with)\b)",
+    r"(?i:\b(?:correspond(?:s|ing)? to|matches|matching) (?=(?:answer )?(?:option|choice)))",
+    r"(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))",
+    r"选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ])",
 )
-_FILLER = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
-_SUPPOSED = re.compile(
-    r"(?i)(?:\b(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the)?(?: correct)?"
-    r"|\bnot|n't be|如果|假设|若|不是|而非|اگر)[ $(\\]*$"
-)
-_TENTATIVE = re.compile(r"(?i)(?:perhaps|maybe|might be|could be|可能是|也许|شاید)[^.\n]{0,25}$")
+# Trying every alternative only where one can start makes the scan several times faster.
+_MAY_START = r"(?=[#【\[答最选پجگ]|\b[AaBbCcFfIiMmOoRrSsWw])"
+_MARKER = re.compile(_MAY_START + either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
+_PADDING = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
+_IF = words("(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the)?(?: correct)?|اگر")
+_SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + r"[ $(\\]*$")
+_TENTATIVE = re.compile(HEDGE + r"[^.\n]{0,25}$")
+_HEADING = words("(?:new |next )?(?:question|problem)|q|human|user|سوال|سؤال", "问题|题目")
+_OWN_WORKING = words("I|we|me|you|if|wait|but|hmm|why|answer|correct|right|really|sure")
 _NEW_QUESTION = re.compile(
-    r"(?im)^[\[【]?(?:(?:new |next )?(?:question|problem)|q|human|user|问题|题目|سوال|سؤال)"
-    r" ?[:\]】]|^【解析】|^please (?:solve|answer)\b"
-    # A long question, unless the model is asking itself whether it was right.
-    r"|^(?![^\n]*\b(?:I|we|me|you|wait|but|hmm|why|answer|correct|right|really|sure)\b)"
-    r"(?:what|which|how)\b[^\n]{45,400}\?"
+    rf"\n(?:[\[【]?{_HEADING} ?[:\]】]|【解析】|(?i:please (?:solve|answer))\b"
+    rf"|(?i:what|which|how)\b(?![^\n]*{_OWN_WORKING})[^\n]{{45,400}}\?)"
 )
-RETRACTION = re.compile(
-    r"(?i)\b(?:(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)"
-    r"|I made an? (?:mistake|error)|wait,? no\b|scratch that|correction:"
-    r"|actually,? (?=it(?: is|'s| should)|(?:option|choice) ))|(?<![A-J项也都])不对[,。!]|我算错了"
-)
+
+
+def find_field(text: str) -> Commitment | None:
+    """The last answer tag or JSON field, which holds the whole answer."""
+    found = []
+    tags = list(TAG.finditer(text))[-_MOST_EXAMINED:] if "<" in text or "[" in text else []
+    for tag, following in zip(tags, [*tags[1:], None], strict=False):
+        if not (tag[1] or tag[2]):
+            content = text[tag.end() : following.start() if following else None].strip()
+            found.append(
+                Commitment("tag", content, tag.start(), following.end() if following else -1)
+            )
+    for key in list(_FIELD.finditer(text))[-_MOST_EXAMINED:]:
+        # Only the field is read, so that faults elsewhere in the object do not matter.
+        source = re.sub(r"""(?s),\s*["']\w+["'] ?:.*""", "}", "{" + text[key.start() :])
+        with suppress(ValueError):
+            [value] = read_json(next(objects_in(source), "")).values()
+            content = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            found.append(Commitment("json", plain_characters(content), key.start(), key.end()))
+    filled = [item for item in found if not _PLACEHOLDER.fullmatch(item.text)]
+    return max(filled, key=lambda item: item.start, default=None)
 
 
 def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
-    """Commitments in order. Hedged ones ("perhaps ...") are left out unless `tentative`."""
-    found = [
-        Commitment("tag", tag[2], tag.start(), tag.end()) for tag in _TAG.finditer(text) if tag[2]
-    ]
-    for field in _FIELD.finditer(text):
-        value = next(group for group in field.groups() if group is not None)
-        value = re.sub(r"\\\\(?=[A-Za-z(){}\[\]%])", r"\\", value).replace('"', "")
-        value = re.sub(r"\\u([0-9a-c][0-9a-f]{3})", lambda code: chr(int(code[1], 16)), value)
-        found.append(Commitment("json", value, field.start(), field.end()))
-    found = [item for item in found if not _PLACEHOLDER.fullmatch(item.text)]
-    if found:
-        return sorted(found, key=lambda item: item.start)
-    found = _boxes(text)
-    for marker in _MARKER.finditer(text):
-        tail = _FILLER.sub("", text[marker.end() : marker.end() + _TAIL])
-        if tail and not any(
-            box.start <= marker.start() < box.end for box in found[:_MOST_EXAMINED]
-        ):
+    """Boxes and markers in order. Hedged ones ("perhaps ...") are left out unless `tentative`."""
+    boxes = _boxes(text)
+    found = list(boxes)
+    for marker in list(_MARKER.finditer(text))[-4 * _MOST_EXAMINED :]:
+        tail = _PADDING.sub("", text[marker.end() : marker.end() + _TAIL])
+        if tail and not any(box.start <= marker.start() < box.end for box in boxes):
             source = "pick" if marker["pick"] else "marker"
             found.append(Commitment(source, tail, marker.start(), marker.end()))
 
@@ -108,15 +110,17 @@ def ends_inside_box(text: str) -> bool:
 
 def before_invented_question(text: str) -> str:
     """The text up to a new question that the model set itself after answering."""
-    for count, heading in enumerate(_NEW_QUESTION.finditer(text, 1)):
-        if count == _MOST_EXAMINED:
-            break
+    for heading in list(_NEW_QUESTION.finditer(text))[:_MOST_EXAMINED]:
+        before = text[: heading.start()]
         # A marker that only heads the working, as in "Answer: Let us see", has not answered yet.
-        if any(
-            item.source in ENCLOSING or re.match(r"[^\n]{0,12}(?:\d|\b[A-J]\b)", item.text)
-            for item in find_commitments(text[: heading.start()])
-        ):
-            return text[: heading.start()]
+        answers = [
+            item
+            for item in find_commitments(before)
+            if item.source == "box" or re.match(r"[^\n]{0,12}(?:\d|\b[A-J]\b)", item.text)
+        ]
+        # After a doubt, a question is part of the same reasoning.
+        if find_field(before) or (answers and not re.search(DOUBT, before[answers[-1].end :])):
+            return before
     return text
 
 
@@ -130,22 +134,24 @@ def _boxes(text: str) -> list[Commitment]:
         content, position = opening[1] or text[opening.end() : end - 1], end
         if _PLACEHOLDER.fullmatch(content):
             continue
-        content = " ".join(content.split())
-        gap = text[boxes[-1].end : opening.start()] if boxes else ""
-        if boxes and len(gap) < 40 and "\n" not in gap and _BETWEEN_BOXES.fullmatch(flatten(gap)):
+        content = " ".join(content.split()) + _unit_after(content, text[end : end + 40])
+        gap = text[boxes[-1].end : opening.start()] if boxes else "\n"
+        if len(gap) < 40 and "\n" not in gap and (join := _BETWEEN_BOXES.fullmatch(flatten(gap))):
             # "\boxed{3} or \boxed{5}" is one answer.
             last = boxes.pop()
-            join = flatten(gap) if flatten(gap)[:1] not in ("", *"xyz") else ", " + flatten(gap)
-            boxes.append(Commitment("box", f"{last.text} {join} {content}", last.start, end))
+            both = f"{last.text} {join[1].strip() or ','} {join[2]}{content}"
+            boxes.append(Commitment("box", both, last.start, end))
         else:
             boxes.append(Commitment("box", content, opening.start(), end))
-    return [box._replace(text=box.text + _unit_after(text, box)) for box in boxes]
+    return boxes
 
 
-def _unit_after(text: str, box: Commitment) -> str:
-    after = flatten(text[box.end : box.end + 40].partition("\n")[0])
+def _unit_after(content: str, after: str) -> str:
+    if not content.rstrip()[-1].isdecimal():
+        return ""
+    after = flatten(after.partition("\n")[0])
     unit, end = read_unit(after)
-    return " " + after[:end] if unit and box.text[-1].isdecimal() and after[:end] != "A" else ""
+    return " " + after[:end] if unit and after[:end] != "A" else ""
 
 
 def _closing(text: str, start: int) -> int | None:

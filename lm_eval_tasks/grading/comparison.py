@@ -1,246 +1,335 @@
-"""Compare a chosen answer with the gold: by parts, as sets, as relations, then as values."""
+"""Step 3: compare two values. Kinds that no rule here relates are undecided, never wrong."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
 
-from lm_eval_tasks.grading.characters import CIRCLED, HAN, PERSIAN, normalise
-from lm_eval_tasks.grading.expressions import parse, variables
-from lm_eval_tasks.grading.notation import REMEMBERED, compact, enclosed, flatten, split, trim
-from lm_eval_tasks.grading.regions import read_region
-from lm_eval_tasks.grading.relations import (
-    EQUALS,
-    chain_results,
-    compare_relations,
-    is_name,
-    names_conflict,
+from lm_eval_tasks.grading.expressions import is_figure, variables
+from lm_eval_tasks.grading.language import has_words, words
+from lm_eval_tasks.grading.matches import STATUS, Context, Match, all_true, any_true, best
+from lm_eval_tasks.grading.names import names_clash, same_name, spelling
+from lm_eval_tasks.grading.notation import compact
+from lm_eval_tasks.grading.phrases import same_phrase
+from lm_eval_tasks.grading.quantities import compare_quantities, compare_ratios, quotients
+from lm_eval_tasks.grading.reading import read
+from lm_eval_tasks.grading.regions import MIRRORED, region_of
+from lm_eval_tasks.grading.relations import relation_of, same_relation
+from lm_eval_tasks.grading.values import (
+    Circled,
+    Named,
+    Numbered,
+    Parts,
+    Proof,
+    Qualified,
+    Quantified,
+    Quantity,
+    Ratio,
+    Region,
+    Relation,
+    Restated,
+    Sign,
+    Statement,
+    Unread,
+    Value,
+    Words,
+    core,
+    leaves,
+    members,
+    name_of,
+    variables_of,
 )
-from lm_eval_tasks.grading.values import Context, Match, all_of, any_of, compare_values
-from lm_eval_tasks.grading.words import has_words, with_digits
+from lm_eval_tasks.grading.verdict import PartVerdict
 
-_MAX_LENGTH, _MAX_PARTS, _MAX_BRACKET_RUN = 600, 24, 12
-_SEPARATOR = re.compile(
-    r"[,;]? ?(?:\b(?:and|or|و|یا)\b|或者?|和|与|及)|[;\n、]+"
-    r"|(?<!\d),|,(?!\d{3}(?!\d))|(?<=\d{4}),"
-)
-_NUMBERING = re.compile(
-    r"(?:^|(?<=[\s;,.。]))(?:\((?:[1-9]|[a-e]|[iI]{1,3})\):?|[1-9a-e]\)|[1-9]\.(?= ))"
-)
-_CAPTION = re.compile(
-    rf"(?:[A-Za-z{HAN}{PERSIAN}][A-Za-z{HAN}{PERSIAN}' -]{{1,60}}?)"
-    r"(?::|\b(?:is|are)\b|[为是]|برابر(?: است)? با):? ?(?=.)"
-)
-_ABOUT = re.compile(r"^(?:(?:about|approximately|approx\.|around|exactly|only|just) |[≈=约] ?)")
-_ORDER_MATTERS = re.compile(r"(?i)respectively|\border(?:ed)?\b|分别|依次|顺序|به ترتیب|__[^_]+__")
-_SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|^\[.*\)$|^\(.*\]$|^R$")
-_ASIDE = re.compile(r"(?P<value>[^()]+?)(?: ?\((?P<choice>or |或)| \()(?P<other>[^()]+)\)")
-_INEQUALITY = re.compile("[<>≤≥≠]")
+_ORDER_MATTERS = re.compile(words("respectively|order|به ترتیب", "分别|依次|顺序|__[^_]+__"))
+_ASKS_FOR_FALSE = re.compile(words("false|incorrect|not true", "错误|不正确|不成立|假命题"))
+_SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|\[.*\)|\(.*\]")
+_MOST_PARTS = 24
 
 
-class Parts(NamedTuple):
-    items: Sequence[str]
-    #: True for numbered parts and tuples, False for sets and alternatives, None for a plain list.
-    ordered: bool | None = None
-    brackets: str = ""
-
-
-@lru_cache(maxsize=REMEMBERED)
-def gold_spellings(gold: str) -> Sequence[str]:
-    """The tidy, flattened forms of a gold answer: one, unless it lists accepted alternatives."""
-    text = flatten(normalise(gold))
-    text = re.sub(r"^(-?\d+)\. (\d+ ?\.?)$", r"\1.\2", text)
-    text = re.sub(r"(?<![\d/])(\d{1,3}) (\d{3})(?=$|[ .][^\d]|\.$)", r"\1\2", text)
-    if aside := re.fullmatch(r"(.+?) ?\((?:或|or )(.+)\)\.?", text):
-        return [trim(aside[1]), trim(aside[2])]
-    return [trim(spelling) for spelling in re.split("# ?#", text)]
-
-
-def compare(answer: str, gold: str, context: Context) -> Match:
-    """Compare two flattened answers."""
-    answer, gold = trim(answer), trim(gold)
-    if compact(answer) == compact(gold):
+def compare(answer: Value, gold: Value, context: Context) -> Match:
+    if answer.text and compact(answer.text) == compact(gold.text):
         return Match(True, "exact")
-    if _too_large(answer) or _too_large(gold):
-        return Match(None, "too_large")
-    if aside := _ASIDE.fullmatch(answer):
-        # "1/2 (50%)" says one thing twice, and "3 (or 5)" says two things.
-        if compare(aside["value"], aside["other"], context._replace(thorough=False)).same:
-            answer = aside["value"]
-        elif aside["choice"]:
-            answer = f"{aside['value']} or {aside['other']}"
-    if _SET_NOTATION.search(answer) or _SET_NOTATION.search(gold):
-        first, second = (read_region(_without_name(_bare(text))) for text in (answer, gold))
-        if first is not None and second is not None:
-            names = [re.findall(r"(?<![\\A-Za-z])[xy](?![A-Za-z)])", x)[:1] for x in (answer, gold)]
-            renamed = all(names) and names[0] != names[1]
-            return Match(None if first == second and renamed else first == second, "region")
-    given, wanted = read_parts(answer), read_parts(gold)
-    if len(given.items) != len(wanted.items):
-        # Beside a list, the comma in "100,120" separates values, not thousands.
-        listed = [read_parts(text.replace(",", ", ")) for text in (answer, gold)]
-        if len(listed[0].items) == len(listed[1].items):
-            given, wanted = listed
-    if max(len(given.items), len(wanted.items)) > _MAX_PARTS:
-        return Match(None, "too_large")
-    if len(given.items) == len(wanted.items) == 1:
-        return _compare_single(_bare(given.items[0]), _bare(wanted.items[0]), context)
-    match = _compare_parts(given, wanted, context)
-    # A comma in a sentence does not make it a list, so unequal counts prove nothing.
-    if match.same is False and any(map(_is_prose, wanted.items)):
-        return Match(None, "text")
+    if any(isinstance(side, Words | Unread | Proof) for side in (answer, gold)):
+        verbal = has_words(answer.text) or has_words(gold.text)
+        return Match(same_phrase(answer.text, gold.text), "text" if verbal else "unreadable")
+    for rule in (_dummies, _notes, _regions, _relations, _names, _working, _lists):
+        if match := rule(answer, gold, context):
+            return match
+    return _compare_plain(answer, gold, context)
+
+
+def _dummies(answer: Value, gold: Value, context: Context) -> Match | None:
+    if not isinstance(answer, Quantified) and not isinstance(gold, Quantified):
+        return None
+    ours, theirs = (x.value if isinstance(x, Quantified) else x for x in (answer, gold))
+    spare = variables_of(theirs) - variables_of(ours)
+    if isinstance(answer, Quantified) and len(spare) == 1:
+        ours = _renamed(ours, answer.variable, min(spare))
+    match = compare(ours, theirs, context)
+    domains = {x.domain for x in (answer, gold) if isinstance(x, Quantified)}
+    # In "x > 1, x ∈ Z" the domain is half of the answer.
+    restricts = region_of(ours) and domains != {"R"} and type(answer) is not type(gold)
+    return Match(None, "condition") if len(domains) > 1 or restricts else match
+
+
+def _renamed(value: Value, old: str, new: str) -> Value:
+    return read(re.sub(rf"(?<![A-Za-z\\]){re.escape(old)}(?![A-Za-z])", lambda _: new, value.text))
+
+
+def _notes(answer: Value, gold: Value, context: Context) -> Match | None:
+    if isinstance(answer, Qualified) and isinstance(gold, Qualified):
+        pairs = ((answer.value, gold.value), (answer.note, gold.note))
+        return Match(all_true(compare(a, b, context).same for a, b in pairs), "condition")
+    noted = answer if isinstance(answer, Qualified) else gold
+    if not isinstance(noted, Qualified):
+        return None
+    own, condition = region_of(noted.value), region_of(noted.note)
+    if own and condition and isinstance(core(noted.value), Relation | Region):
+        both = Parts(noted.text, (noted.value, noted.note), "and")
+        return compare(both, gold, context) if noted is answer else compare(answer, both, context)
+    match, other = (
+        compare(x, gold, context) if noted is answer else compare(answer, x, context)
+        for x in (noted.value, noted.note)
+    )
+    if _restates(noted.note, noted.value):
+        return best([match, other])
+    # A response may add a side condition, but may not drop the gold's.
+    added = noted is answer and isinstance(noted.note, Relation | Region | Named | Parts)
+    if match.same and added and not same_name(name_of(noted.note) or "?", name_of(answer) or "!"):
+        return match
+    return match if match.same is False and not other.same else Match(None, "condition")
+
+
+def _restates(first: Value, second: Value) -> bool:
+    """Whether two forms are equal, or one is the other rounded."""
+    match = compare(first, second, Context("round", thorough=False))
+    return bool(match.same) or match.rule == "rounded"
+
+
+def _regions(answer: Value, gold: Value, context: Context) -> Match | None:
+    explicit = isinstance(answer, Region) or isinstance(gold, Region)
+    if not explicit and not _SET_NOTATION.search(answer.text + " " + gold.text):
+        return None
+    labels = [
+        [name_of(x) for x in members(side) if has_words(name_of(x) or "")]
+        for side in (answer, gold)
+    ]
+    if any(labels) and (all(labels) or max(map(len, labels)) > 1):
+        return None
+    first, second = region_of(answer), region_of(gold)
+    if not first or not second:
+        return None
+    same = first.intervals == second.intervals
+    renamed = first.variable and second.variable and names_clash(first.variable, second.variable)
+    return Match(None if same and renamed else same, "region")
+
+
+def _relations(answer: Value, gold: Value, context: Context) -> Match | None:
+    if not isinstance(answer, Relation) and not isinstance(gold, Relation):
+        return None
+    first, second = relation_of(answer), relation_of(gold)
+    if first and second:
+        return Match(same_relation(first, second), "relation")
+    if first and isinstance(gold, Sign):
+        return Match(_fills_blank(first, gold, context.question), "sign")
+    relation, other = (first, core(gold)) if first else (second, core(answer))
+    if not relation or not isinstance(other, Quantity | Ratio):
+        return None
+    if relation.signs != ("=",):
+        return Match(False, "relation")
+    left, _, right = relation.text.rpartition("=")
+    curve = variables(relation.sides[0]) & {"x", "y"}
+    if second and variables_of(other) == {"x"} and (solved := relation_of(read(f"y={other.text}"))):
+        return Match(same_relation(solved, second), "relation")
+    match = compare(read(right), other, context) if first else compare(other, read(right), context)
+    # The 2 in "x² + y² = 2" is an answer only if that sum was asked for.
+    asked = compact(left.partition("=")[0]) in compact(context.question)
+    if match.same and not asked and (curve or variables_of(other)):
+        return Match(None if first or not curve else False, "relation")
     return match
 
 
-def _is_prose(text: str) -> bool:
-    return has_words(text) and not re.search(r"\d", text)
+def _fills_blank(relation: Relation, gold: Sign, question: str) -> bool | None:
+    """`a < b` gives a sign only once the question shows which side is which."""
+    sides = re.split("[<>≤≥≠=]", re.sub(r"[\s_{}]", "", relation.text))
+    blanks = re.sub(r"[\s_{}]|\( *\)", "", question)
+    if len(sides) == 2 and (sides[0] + sides[1] in blanks) != (sides[1] + sides[0] in blanks):
+        sign = relation.signs[0]
+        return gold.text == (sign if sides[0] + sides[1] in blanks else sign.translate(MIRRORED))
+    return None
 
 
-def _too_large(text: str) -> bool:
-    if len(text) <= _MAX_BRACKET_RUN:
-        return False
-    depth = 0
-    for bracket in re.findall(r"[()\[\]{}]", text[:_MAX_LENGTH]):
-        depth += 1 if bracket in "([{" else -1
-        if depth > _MAX_BRACKET_RUN:
-            return True
-    return len(text) > _MAX_LENGTH
+def _names(answer: Value, gold: Value, context: Context) -> Match | None:
+    if not isinstance(answer, Named):
+        return compare(answer, gold.value, context) if isinstance(gold, Named) else None
+    if not isinstance(gold, Named):
+        return compare(answer.value, gold, context)
+    calls = [re.fullmatch(r"(\w)\(([a-z])\)", x.name) for x in (answer, gold)]
+    if calls[0] and calls[1] and calls[0][2] not in {calls[1][2], *variables_of(gold)}:
+        answer = _renamed(answer, calls[0][2], calls[1][2])
+        if not isinstance(answer, Named):
+            return Match(None, "name")
+    match = compare(answer.value, gold.value, context)
+    if match.same and names_clash(answer.name, gold.name):
+        return Match(False if {answer.name, gold.name} <= set("xyz") else None, "name")
+    first, second = relation_of(answer), relation_of(gold)
+    if match.same is False and first and second and variables_of(gold):
+        return Match(same_relation(first, second), "relation")
+    return match
 
 
-@lru_cache(maxsize=REMEMBERED)
-def _bare(text: str) -> str:
-    """The answer without a caption (`Area: `, `最大值为`) or a leading `about`."""
-    text = re.sub(r"^\([A-E]\) (?=[-\d\\√])", "", text)
-    caption = _CAPTION.match(text)
-    if caption and has_words(caption[0]) and not _is_prose(text[caption.end() :]):
-        text = text[caption.end() :]
-    digits = with_digits(text) if has_words(text) else text
-    return _ABOUT.sub("", digits if digits[:1].isdecimal() else text)
+def _working(answer: Value, gold: Value, context: Context) -> Match | None:
+    if isinstance(gold, Restated):
+        return best(compare(answer, form, context) for form in reversed(gold.forms))
+    if not isinstance(answer, Restated):
+        return None
+    *earlier, last = answer.forms
+    kept = [last, *(form for form in earlier[-2:] if "." in last.text and _restates(last, form))]
+    return best(compare(form, gold, context) for form in kept)
 
 
-def _without_name(text: str) -> str:
-    return re.sub(r"^(?:[A-Z](?: ?[∩∪] ?[A-Z])?|[A-Za-z]{4,}) ?= ?(?=[(\[{])", "", text)
-
-
-@lru_cache(maxsize=REMEMBERED)
-def read_parts(text: str) -> Parts:
-    """Split a flattened answer into its parts, of which a single value has one."""
-    if re.fullmatch(f"[{CIRCLED} ,、和]+", text):
-        return Parts([str(CIRCLED.index(mark) + 1) for mark in text if mark in CIRCLED], False)
-    if re.fullmatch(r"(?:\([1-9]\)[ ,、和]*){2,}", text):
-        return Parts(re.findall(r"\d", text), False)
-    numbers = list(_NUMBERING.finditer(text))
-    if len(numbers) > 1 and numbers[0].start() == 0:
-        items = [trim(re.sub(r"\band *$", "", item)) for item in _NUMBERING.split(text)[1:]]
-        if all(items):
-            return Parts(items, True)
-    items, separators = split(_SEPARATOR, text)
-    items = [trim(item) for item in items if trim(item)] or [text]
-    if len(items) > 1:
-        joins = "".join(separators)
-        alternatives = re.search("or|或|یا", joins)
-        ordered = True if ";" in joins else False if alternatives else None
-        return Parts([sign for item in items for sign in _both_signs(item)], ordered)
-    named = re.fullmatch(r"(?:[A-Z]'?(?:_\w)? ?=?|[^=]{1,20}=) ?([({\[].*,.*)", _bare(text))
-    inner = named[1] if named else _bare(text)
-    if enclosed(inner):
-        members = [trim(item) for item in split(re.compile("[,;]"), inner[1:-1])[0]]
-        if inner[0] == "{":
-            return Parts([sign for item in members for sign in _both_signs(item)], False, "{}")
-        if len(members) > 1 and "±" not in inner:
-            return Parts(members, True, inner[0] + inner[-1])
-    signs = _both_signs(items[0])
-    return Parts(signs, False if len(signs) > 1 else None)
-
-
-def _both_signs(text: str) -> list[str]:
-    if "±" not in text:
-        return [text]
-    return [text.translate(str.maketrans("±∓", signs)) for signs in ("+-", "-+")]
-
-
-def _name(text: str) -> str | None:
-    sides = split(EQUALS, text)[0]
-    return compact(sides[0]) if len(sides) > 1 and is_name(sides[0]) else None
-
-
-def _compare_parts(given: Parts, wanted: Parts, context: Context) -> Match:
-    ours, theirs = given.items, wanted.items
-    names = [_name(item) for item in ours]
-    if len(ours) != len(theirs):
-        if len(theirs) > 1:
-            return Match(False, "parts")
-        matches = [compare(item, theirs[0], context) for item in ours]
-        if all_of(matches) and not given.brackets:
-            return Match(True, "restated")
-        # "x = 3, y = 4" may give the value that was asked for beside another.
-        several = given.ordered is not False and all(names) and len(set(names)) > 1
-        return Match(None if several and any_of(matches).same else False, "parts")
-    if given.brackets and wanted.brackets and given.brackets != wanted.brackets:
-        return Match(False, "brackets")
-    if (wanted.brackets and wanted.ordered and given.ordered is False) or (
-        given.brackets and given.ordered and wanted.ordered is False
+def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
+    if isinstance(gold, Circled) or isinstance(answer, Circled):
+        return None
+    given, wanted = (x.items if isinstance(x, Parts | Numbered) else (x,) for x in (answer, gold))
+    if given == (answer,) and wanted == (gold,):
+        return None
+    joints = [x.joint if isinstance(x, Parts) else "sequence" for x in (answer, gold)]
+    if len(given) != len(wanted) or len(members(answer)) != len(members(gold)):
+        given, wanted = (_spread(side) for side in (answer, gold))
+    if len(given) == 1 and len(wanted) > 1 and re.fullmatch(r"[-\d]+(?:,\d{3})+", answer.text):
+        # Beside a list, the comma in "100,120" separates values, not thousands.
+        return compare(read(answer.text.replace(",", ", ")), gold, context)
+    if len(members(answer)) > 1 == len(members(gold)) and _holds_tuples(answer):
+        given, wanted = members(answer), [gold]
+    elif len(members(gold)) > 1 == len(members(answer)) and _holds_tuples(gold):
+        given, wanted = [answer], members(gold)
+    if max(len(given), len(wanted)) > _MOST_PARTS:
+        return Match(None, "too_large")
+    table = [[compare(a, b, context).same for a in given] for b in wanted]
+    if len(given) != len(wanted):
+        return _unequal_lists(given, wanted, table, joints[0])
+    if (
+        joints == ["tuple", "tuple"]
+        and answer.text[0] + answer.text[-1] != gold.text[0] + gold.text[-1]
     ):
         return Match(False, "brackets")
-    gold_names = [_name(item) for item in theirs]
-    if all(names) and len(set(names)) == len(names) and set(names) == set(gold_names):
-        ours = [ours[names.index(name)] for name in gold_names]
-        return Match(_pairwise(ours, theirs, context), "parts")
-    if wanted.brackets and names in (["y", "x"], ["z", "y", "x"]):
-        ours = ours[::-1]
-    in_order = _pairwise(ours, theirs, context)
-    if in_order or wanted.ordered or given.ordered:
-        return Match(in_order, "parts")
-    remaining, same = list(ours), True
-    for item in theirs:
-        results = [compare(other, item, context).same for other in remaining]
-        if True not in results and None not in results:
-            return Match(in_order, "parts")
-        same = same and True in results
-        remaining.pop(results.index(True if True in results else None))
-    if wanted.ordered is None and _ORDER_MATTERS.search(context.question):
-        return Match(in_order, "parts")
-    return Match(same or None, "unordered")
-
-
-def _pairwise(ours: Sequence[str], theirs: Sequence[str], context: Context) -> bool | None:
-    return all_of([compare(a, b, context) for a, b in zip(ours, theirs, strict=True)])
-
-
-def _compare_single(answer: str, gold: str, context: Context) -> Match:
-    given, wanted = split(EQUALS, answer)[0], split(EQUALS, gold)[0]
-    inequalities = [bool(_INEQUALITY.search(text)) for text in (answer, gold)]
-    if all(inequalities):
-        return compare_relations(answer, gold)
-    if any(inequalities):
-        return Match(None if has_words(answer + " " + gold) else False, "relation")
-    if len(given) > 1 and len(wanted) > 1:
-        if not is_name(wanted[0]):
-            return compare_relations(answer, gold)
-        if not is_name(given[0]) and _has_variables(given[0]):
-            return compare_relations(answer, gold)
-    if len(given) == 1 and len(wanted) > 1 and not is_name(wanted[0]) and _is_curve(wanted[0]):
-        return Match(None if has_words(answer) else False, "relation")
-    match = any_of(
-        [compare_values(a, b, context) for a in chain_results(answer) for b in chain_results(gold)]
+    if "tuple" in joints and {"or", "set"} & set(joints):
+        return Match(False, "brackets")
+    order, sure = _pairing(given, wanted, table, joints, context)
+    results = [table[row][column] for row, column in enumerate(order)]
+    parts = tuple(
+        PartVerdict(item.text, STATUS[same], given[column].text)
+        for item, same, column in zip(wanted, results, order, strict=True)
     )
-    if len(given) > 1 and len(wanted) > 1:
-        if match.same and names_conflict(given[0], wanted[0]):
-            return Match(False if {given[0], wanted[0]} <= set("xyz") else None, "name")
-        if not match.same and _has_variables(wanted[-1]) and compare_relations(answer, gold).same:
-            return Match(True, "relation")
-    elif len(given) == 2 and match.same and _is_curve(given[0]) and not is_name(given[0]):
-        # The 2 in "x² + y² = 2" is an answer only if that sum was asked for.
-        asked = compact(given[0]) in compact(flatten(context.question))
-        return Match(True if asked else None, "relation")
-    return match
+    same = all_true(results)
+    return Match(
+        None if same and not sure else same, "parts", () if joints[1] == "tuple" else parts
+    )
 
 
-def _has_variables(text: str) -> bool:
-    tree = parse(text)
-    return tree is not None and bool(variables(tree))
+def _spread(value: Value) -> Sequence[Value]:
+    return value.items if isinstance(value, Parts) and members(value) == [value] else members(value)
 
 
-def _is_curve(text: str) -> bool:
-    tree = parse(text)
-    return tree is not None and bool(variables(tree) & {"x", "y"})
+def _holds_tuples(value: Value) -> bool:
+    return all(isinstance(core(member), Parts) for member in members(value))
+
+
+Table = list[list[bool | None]]
+
+
+def _unequal_lists(
+    given: Sequence[Value], wanted: Sequence[Value], table: Table, joint: str
+) -> Match:
+    found = [any_true(row) for row in table]
+    parts = tuple(PartVerdict(x.text, STATUS[same]) for x, same in zip(wanted, found, strict=True))
+    bracketed = joint in ("tuple", "set") and len(given) > 1
+    # "x₁ = x₂ = 3" and "x = 3" say the same, and so do "1/2 or 0.5" and "1/2".
+    if all(map(all, table)) and not bracketed and (len(wanted) == 1 or all(map(name_of, wanted))):
+        return Match(True, "restated")
+    if len(wanted) == 1 and any(found) and all(_restates(x, given[0]) for x in given[1:]):
+        return Match(None if bracketed else True, "restated")
+    # "x = 3, y = 4" may give the value that was asked for beside another.
+    names = {re.sub(r"_\d$", "", spelling(name)) for x in given if (name := name_of(x))}
+    extra = all(found) and (len(names) > 1 or joint == "sequence") and joint != "or"
+    vague = any(isinstance(leaf, Words | Unread) for x in (*given, *wanted) for leaf in leaves(x))
+    unlike = all(same is None for row in table for same in row)
+    return Match(None if extra or vague or unlike else False, "parts", parts if parts[1:] else ())
+
+
+def _pairing(
+    given: Sequence[Value],
+    wanted: Sequence[Value],
+    table: Table,
+    joints: Sequence[str],
+    context: Context,
+) -> tuple[list[int], bool]:
+    """Which of the answer's items goes with each of the gold's, and whether that is certain."""
+    in_order = list(range(len(wanted)))
+    ours, theirs = ([name_of(item) or "" for item in side] for side in (given, wanted))
+    if joints[1] == "tuple" and not any(theirs):
+        theirs = list("xyz"[: len(wanted)]) if set(ours) <= set("xyz") else theirs
+    roots = all(re.fullmatch(r"x(?:_\d)?|", spelling(name)) for name in ours + theirs)
+    by_name = [
+        [n for n, our in enumerate(ours) if our and name and same_name(our, name)]
+        for name in theirs
+    ]
+    if not roots and sorted(by_name) == [[n] for n in in_order]:
+        return [n for [n] in by_name], True
+    # Two sets of labels that cannot be matched leave the order in doubt.
+    sure = not all(map(has_words, ours + theirs))
+    if {"sequence", "tuple"} & set(joints) or all(table[n][n] for n in in_order):
+        return in_order, sure
+    if "or" not in joints and "set" not in joints and _ORDER_MATTERS.search(context.question):
+        return in_order, sure
+    order, free = [], list(in_order)
+    for row in table:
+        order.append(min(free, key=lambda n: (True, None, False).index(row[n])))
+        free.remove(order[-1])
+    # The gold "a = 1, b = 2" is not plainly given by "2, 1".
+    return order, sure and (roots or len(set(theirs)) == 1 or all(ours))
+
+
+def _compare_plain(answer: Value, gold: Value, context: Context) -> Match:
+    match answer, gold:
+        case Quantity(), Quantity():
+            spelt = all(is_figure(x.tree) and x.text[0].isupper() for x in (answer, gold))
+            # BA is the segment AB, but not the ordering AB.
+            if spelt and sorted(compact(answer.text)) == sorted(compact(gold.text)):
+                segment = len(compact(gold.text)) == 2 and not _ORDER_MATTERS.search(
+                    context.question
+                )
+                return Match(segment or None, "name")
+            return compare_quantities(answer, gold, context)
+        case Ratio(), Ratio():
+            return compare_ratios(answer, gold)
+        case (Ratio(), Quantity()) | (Quantity(), Ratio()):
+            a, b = (_as_quantity(side) for side in (answer, gold))
+            return compare_quantities(a, b, context) if a and b else Match(False, "ratio")
+        case Statement(), Statement():
+            return Match(answer.meaning == gold.meaning, "geometry")
+        case Sign(), Sign():
+            return Match(False, "sign")
+        case (Circled(), _) | (_, Circled()):
+            first, second = _chosen(answer, context), _chosen(gold, context)
+            return Match(None if first is None or second is None else first == second, "circled")
+        case (Region(), Quantity()) | (Quantity(), Region()):
+            return Match(False, "region")
+    return Match(None, "unlike")
+
+
+def _as_quantity(value: Value) -> Quantity | None:
+    if isinstance(value, Ratio) and len(value.terms) == 2:
+        return Quantity(value.text, value.text, quotients(value)[0])
+    return value if isinstance(value, Quantity) else None
+
+
+def _chosen(value: Value, context: Context) -> frozenset[int] | None:
+    if isinstance(value, Circled):
+        return (
+            value.denied
+            if value.denied and _ASKS_FOR_FALSE.search(context.question)
+            else value.chosen
+        )
+    numbers = [member.text for member in members(value)]
+    return frozenset(map(int, numbers)) if all(map(str.isdecimal, numbers)) else None

@@ -15,6 +15,8 @@ Point = Mapping[str, Number]
 _MAX_BITS = 20_000
 _NOISE = 1e-13
 _TOLERANCE = 1e-11
+# Three lie between 0 and 1, where alone inverse sines and their like are real.
+_SAMPLES = [("+", 3), ("-", 3), ("+-", 3), ("-+", 3), ("+", 40), ("-", 40), *[("+", 1)] * 3]
 _CONSTANTS: Point = {"π": complex(math.pi), "e": complex(math.e), "i": 1j, "∞": complex(math.inf)}
 _FUNCTIONS: dict[str, Callable[[complex], complex]] = {
     "sin": cmath.sin, "cos": cmath.cos, "tan": cmath.tan, "tg": cmath.tan,
@@ -66,7 +68,7 @@ def sample_points(*expressions: Expression) -> Iterator[dict[str, Number]]:
     """Fixed, irregular values for the variables. Signs vary, to tell `|x|` from `x`."""
     names = sorted(frozenset().union(*map(variables, expressions)))
     generator = random.Random(0)
-    for signs, spread in [("+", 3), ("+", 1), ("-", 3), ("+-", 3), ("-+", 3), ("+", 40), ("-", 40)]:
+    for signs, spread in _SAMPLES:
         yield {
             name: Fraction(generator.randrange(101, spread * 1009), 1009)
             * (1 if signs[index % len(signs)] == "+" else -1)

@@ -9,9 +9,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from lm_eval_tasks.grading.words import FUNCTIONS, has_words
+from lm_eval_tasks.grading.language import FUNCTIONS, has_words
 
 _MAX_DEPTH = 30
+POINT = r"[A-Z](?:'+|_?\d(?!\d)|_\{\d\})?"
+# Capitals side by side name a segment or a figure, and are never a product.
+_FIGURE = rf"m?[∠△⌒⊙] ?(?:{POINT}(?: ?{POINT}){{0,3}}|\d+|[α-ω])|{POINT}(?: ?{POINT})+"
+_LETTER = r"(?:\\vec ?\{[A-Za-z ]+\}|[A-Za-zα-ωΔ])'*(?: ?_ ?(?:\{[^{}]*\}|\d+|\w))?"
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?|\.\d+"
 _TOKEN = re.compile(
     r" *(?:(?P<recurring>\d*\.\d*(?:\\(?:overline|bar) ?(?:\{\d+\}|\d)"
@@ -19,8 +23,7 @@ _TOKEN = re.compile(
     r"|(?P<mixed>\d+(?: ?\\frac ?(?:\{ ?\d+ ?\}|\d) ?(?:\{ ?\d+ ?\}|\d)| \d+/\d+(?![\d.])))"
     rf"|(?P<number>{_NUMBER})"
     rf"|\\?(?P<function>{'|'.join(FUNCTIONS)})"
-    r"|(?P<name>(?:[∠△] ?(?:[A-Z](?: ?[A-Z] ?[A-Z])?|\d+|[α-ω])|\\vec ?\{[A-Za-z ]+\}"
-    r"|[A-Za-zα-ωΔ])'*(?: ?_ ?(?:\{[^{}]*\}|\d+|\w))?)"
+    rf"|(?P<name>{_FIGURE}|[a-z]\d(?![\d.])|{_LETTER})"
     r"|(?P<mark>\\[a-z]+|\S))"
 )
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
@@ -59,6 +62,20 @@ def variables(expression: Expression) -> frozenset[str]:
     if isinstance(expression, str) and expression not in _CONSTANTS:
         return frozenset([expression])
     return frozenset()
+
+
+def figure_name(name: str) -> str:
+    """One spelling for `AB` and `BA`, for `∠ABC` and `∠CBA`, and for `x1` and `x_{1}`."""
+    name = re.sub(r"(?<=[A-Za-z])(?=\d$)|(?<=[A-Z])(?=\d)", "_", re.sub(r"[ {}]|^m(?=∠)", "", name))
+    sign, points = name[0] if name[0] in "∠△⌒" else "", re.findall(POINT, name)
+    if sign + "".join(points) != name:
+        return name
+    return sign + "".join(sorted(points) if sign == "△" else min(points, points[::-1]))
+
+
+def is_figure(expression: Expression | None) -> bool:
+    """Whether an expression is the name of a segment, an angle or a figure."""
+    return isinstance(expression, str) and bool(re.fullmatch(_FIGURE, expression))
 
 
 def apply(name: str, *operands: Expression) -> Operation:
@@ -181,7 +198,7 @@ class _Parser:
         raise _UnreadableError
 
     def name(self, token: str) -> Expression:
-        name = re.sub(r"[ {}]", "", token)
+        name = figure_name(token)
         if name[0] in "fg" and self.text.startswith("(", self.position):
             # Read as a product, f(x + 1) would equal f(x) + f(1).
             start = self.position

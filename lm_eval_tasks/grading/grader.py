@@ -1,52 +1,45 @@
-"""Grade a response: choose the answer that it commits to, then compare that one answer."""
+"""Grade a response in three steps: find its answer, read it and the gold, and compare the two."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lm_eval_tasks.grading.characters import normalise
-from lm_eval_tasks.grading.choice import (
-    Pick,
-    declared_labels,
-    implied_labels,
-    named_by_phrase,
-    without_option_list,
-)
+from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.commitments import (
-    RETRACTION,
     Commitment,
     before_invented_question,
     ends_inside_box,
     find_commitments,
+    find_field,
 )
-from lm_eval_tasks.grading.comparison import compare, gold_spellings
-from lm_eval_tasks.grading.free_form import (
-    Answer,
-    Shape,
-    committed_value,
-    concluded_value,
-    shape_of,
-)
+from lm_eval_tasks.grading.comparison import compare
+from lm_eval_tasks.grading.finding import Absent, Found, declared_value, find_value
+from lm_eval_tasks.grading.matches import STATUS, Context, all_true, best
+from lm_eval_tasks.grading.multiple_choice import grade_choice
+from lm_eval_tasks.grading.notation import flatten
+from lm_eval_tasks.grading.numbering import passages, sections
 from lm_eval_tasks.grading.options import Options, read_options, resolve_gold, split_choices
-from lm_eval_tasks.grading.prose import REFUSES, conclusions, sentences
-from lm_eval_tasks.grading.replies import Reply, read_reply, visible
-from lm_eval_tasks.grading.values import Context, Match, any_of
-from lm_eval_tasks.grading.verdict import Labels, Status, Verdict
+from lm_eval_tasks.grading.reading import gold_texts, read
+from lm_eval_tasks.grading.replies import Reply, read_reply
+from lm_eval_tasks.grading.shapes import shape_of
+from lm_eval_tasks.grading.values import Numbered, Parts, Proof, Value, members
+from lm_eval_tasks.grading.verdict import Labels, PartVerdict, Verdict
+from lm_eval_tasks.grading.worked import attempts_proof, find_part, unboxed_numbers
 from mathflow_models.errors import UserError
+from mathflow_models.reasoning import part_reasoning
+from mathflow_models.spellings import plain_characters
 
-_STATUS: dict[bool | None, Status] = {True: "correct", False: "wrong", None: "undecided"}
 _UNSEEN_OPTIONS = [""] * 10
-_EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
-_PROSE_WINDOW = 3000
+_QUESTION_LENGTH = 3000
 
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    """What counts as right: options if the gold names some, and otherwise a value."""
+    """What counts as right: options if the gold names some, and otherwise any of its values."""
 
-    spellings: Sequence[str]
-    options: Options | None
-    indices: tuple[int, ...] | None
+    values: Sequence[Value]
+    options: Options | None = None
+    indices: tuple[int, ...] | None = None
 
 
 def grade(
@@ -74,11 +67,12 @@ def grade(
         UserError: If `labels` or `gold_indices` is invalid. No response raises.
     """
     key = read_key(gold, choices, gold_indices, labels, question)
-    text = visible(response)
-    if text is None:
+    parted = part_reasoning(response)
+    if parted.unfinished and not parted.answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
-    context = Context(normalise((question or "")[:_PROSE_WINDOW]))
-    return grade_reply(read_reply(text), key, context, truncated=truncated)
+    asked = plain_characters((question or "")[-_QUESTION_LENGTH:])
+    context = Context(asked if key.indices else flatten(asked))
+    return grade_reply(read_reply(parted.answer), key, context, truncated=truncated)
 
 
 def read_key(
@@ -90,208 +84,154 @@ def read_key(
 ) -> Key:
     if labels not in ("letters", "numbers"):
         raise UserError(f"labels must be 'letters' or 'numbers', not {labels!r}.")
-    spellings = gold_spellings(gold)
-    letters = re.sub(r"[\s,、()]", "", spellings[0])
-    lettered = re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters) and letters
-    if not choices and (lettered or gold_indices):
+    texts = gold_texts(gold)
+    values = [read(text) for text in texts]
+    letters = re.sub(r"[\s,、()]", "", texts[0])
+    if not choices and (
+        gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters))
+    ):
         choices = split_choices(question or "")[1] or _UNSEEN_OPTIONS
     if not choices:
-        return Key(spellings, None, None)
+        return Key(values)
+    options = read_options(tuple(choices), labels)
     if gold_indices is None:
-        return Key(
-            spellings, read_options(tuple(choices), labels), resolve_gold(gold, choices, labels)
-        )
+        return Key(values, options, resolve_gold(gold, choices, labels))
     if not gold_indices or not all(0 <= index < len(choices) for index in gold_indices):
         raise UserError(f"gold_indices {list(gold_indices)} do not fit {len(choices)} options.")
-    return Key(spellings, read_options(tuple(choices), labels), tuple(sorted(set(gold_indices))))
+    return Key(values, options, tuple(sorted(set(gold_indices))))
 
 
 def grade_reply(reply: Reply, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
-    reply = reply._replace(text=before_invented_question(reply.text))
+    reply = whole = reply._replace(text=before_invented_question(reply.text))
     truncated = truncated or ends_inside_box(reply.text)
-    commitments = find_commitments(reply.text, tentative=not truncated)
-    open_ended = bool(commitments) and _may_continue(commitments[-1], reply.text)
-    if commitments and commitments[-1].source in ("tag", "json"):
-        # The field is the whole answer, and may hold a box or a marker of its own.
-        reply = reply._replace(text=normalise(commitments[-1].text))
-        commitments = find_commitments(reply.text) or [
-            commitments[-1]._replace(text=reply.text, start=0)
-        ]
-    elif commitments and (retraction := RETRACTION.search(reply.text, commitments[-1].end)):
-        reply, commitments = reply._replace(text=reply.text[retraction.end() :]), []
+    reply, commitments, open_ended = _answering_part(reply, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
+    gold = key.values[0]
     if key.options and key.indices:
-        verdict = _grade_choice(reply, commitments, key.options, key.indices, context, truncated)
-    else:
-        verdict = _grade_value(reply, commitments, key, context, truncated)
-    if truncated and open_ended and verdict.correct:
-        return Verdict("undecided", verdict.extracted, "truncated")
-    if verdict.rule == "nothing_found" and not truncated and _may_hold_answer(reply, context):
-        return Verdict("undecided", None, "nothing_found")
-    return verdict
-
-
-def _may_continue(item: Commitment, text: str) -> bool:
-    """At a cut, "The answer is 1" may be the start of "The answer is 12"."""
-    if item.source == "tag":
-        return not text[: item.end].endswith(">") and "\\boxed" not in item.text
-    return item.source in ("marker", "pick") and not re.search(r"[.。,](?!\d)|\n|[)$]$", item.text)
-
-
-def _may_hold_answer(reply: Reply, context: Context) -> bool:
-    """Whether a response ends on something that a judge might read as an answer."""
-    lines = _lines(reply)
-    if not conclusions(lines, context.question) or any(map(REFUSES.search, lines[-2:])):
-        return False
-    return bool(re.search(r"\d|(?<=.)\b[A-H]\b", lines[-1]))
-
-
-def _lines(reply: Reply) -> list[str]:
-    text = reply.text
-    if len(text) > 2 * _PROSE_WINDOW:
-        text = text[:_PROSE_WINDOW] + "\n" + text[-_PROSE_WINDOW:]
-    return sentences(text)
-
-
-def _grade_value(
-    reply: Reply, commitments: list[Commitment], key: Key, context: Context, truncated: bool
-) -> Verdict:
-    shape = shape_of(key.spellings[0])
-    answer = committed_value(commitments, reply, shape, context.question)
-    if answer is None and not truncated:
-        answer = concluded_value(_lines(reply), reply, shape, context.question)
-    if answer is None or not (answer.text or answer.rivals):
-        return Verdict("undecided", None, "unresolved_gold") if key.options else _no_answer(answer)
-
-    def against_gold(text: str, context: Context) -> Match:
-        return any_of([compare(text, spelling, context) for spelling in key.spellings])
-
-    match = against_gold(answer.text, context) if answer.text else Match(False, "ambiguous")
-    quick = context._replace(thorough=False)
-    # "12!" is a factorial or an exclamation.
-    rivals = [*answer.rivals, *re.findall(r"^(\d+)!$", answer.text or "")]
-    if match.same is False and any(against_gold(rival, quick).same for rival in rivals):
-        match = Match(None, "ambiguous")
-    if key.options and not match.same:
-        return Verdict("undecided", answer.text, "unresolved_gold")
-    if match.same is None and shape.verbal and REFUSES.search(answer.text or ""):
-        return Verdict(
-            "undecided" if REFUSES.search(key.spellings[0]) else "no_answer", None, "refusal"
+        outcome = grade_choice(reply, commitments, key.options, key.indices, context, truncated)
+    elif not (outcome := _grade_parts(whole, reply, commitments, gold, context, truncated)):
+        found = find_value(
+            reply, commitments, shape_of(gold, context.question), truncated=truncated
         )
-    return Verdict(_STATUS[match.same], answer.text, f"{answer.source}/{match.rule}")
+        outcome = _grade_found(found, key.values, context) if isinstance(found, Found) else found
+    if isinstance(outcome, Absent):
+        return Verdict("no_answer", None, outcome.reason)
+    if outcome is None:
+        # A reply with no digit, sign or label in it has nothing that could be a value.
+        barren = not re.search(r"[\d=<>π∞]|(?<=.)\b[A-J]\b", reply.text) and not key.options
+        return Verdict("no_answer" if barren else "undecided", None, "nothing_found")
+    if key.options and not key.indices and not outcome.correct:
+        return Verdict("undecided", outcome.extracted, "unresolved_gold")
+    if open_ended and outcome.correct:
+        return replace(outcome, status="undecided", rule="truncated")
+    return outcome
 
 
-def _no_answer(answer: Answer | None) -> Verdict:
-    return Verdict("no_answer", None, "refusal" if answer else "nothing_found")
+def _answering_part(reply: Reply, truncated: bool) -> tuple[Reply, list[Commitment], bool]:
+    """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
+    if field := find_field(reply.text):
+        inner = find_commitments(field.text)
+        open_ended = truncated and field.end < 0 and "\\boxed" not in field.text
+        return (
+            reply._replace(text=field.text),
+            inner or [field._replace(start=0, end=0)],
+            open_ended,
+        )
+    commitments = find_commitments(reply.text, tentative=not truncated)
+    after = reply.text[commitments[-1].end :] if commitments else ""
+    if retraction := re.search(say.RETRACTS, after):
+        return reply._replace(text=after[retraction.end() :]), [], False
+    if not truncated or not commitments:
+        return reply, commitments, False
+    # At a cut, "The answer is 1" may be the start of "The answer is 12".
+    closed = commitments[-1].source == "box" or re.search(
+        r"[.。,](?!\d)|\n|[)$]$", commitments[-1].text
+    )
+    return reply, commitments, not closed or bool(re.search(say.DOUBT, after))
 
 
-def _grade_choice(
+def _grade_found(found: Found, golds: Sequence[Value], context: Context) -> Verdict | Absent:
+    match = best(compare(read(found.text), gold, context) for gold in golds)
+    quick = context._replace(thorough=False)
+
+    def fits(text: str) -> bool:
+        return any(compare(read(text), gold, quick).same for gold in golds)
+
+    if (
+        match.same is None
+        and say.REFUSES.search(found.text)
+        and not say.REFUSES.search(golds[0].text)
+    ):
+        return Absent("refusal")
+    if (
+        not all(map(fits, found.peers))
+        if match.same
+        else (match.same is False and any(map(fits, {*found.rivals, *found.peers} - {found.text})))
+    ):
+        return Verdict("undecided", found.text, f"{found.source}/ambiguous")
+    return Verdict(STATUS[match.same], found.text, f"{found.source}/{match.rule}", match.parts)
+
+
+def _grade_parts(
+    whole: Reply,
     reply: Reply,
-    commitments: list[Commitment],
-    options: Options,
-    gold: tuple[int, ...],
+    commitments: Sequence[Commitment],
+    gold: Value,
     context: Context,
     truncated: bool,
-) -> Verdict:
-    shape = shape_of(options.texts[gold[0]])
-    for position, item in reversed(list(enumerate(commitments))):
-        if indices := declared_labels(item, options):
-            verdict = _grade_pick(Pick(indices, item.source), options, gold)
-            later = commitments[position + 1 :]
-            rival = committed_value(later, reply, shape, context.question) if later else None
-            if rival and rival.text is None and not rival.rivals:
-                return _no_answer(rival)
-            other = (
-                _options_equal_to(rival.text, options, context)[0] if rival and rival.text else []
-            )
-            other = other or _number_as_value(item, reply, options)
-            if other and not set(other) & set(indices) and gold in (indices, tuple(other)):
-                return Verdict("undecided", verdict.extracted, f"{item.source}/conflict")
-            return verdict
-    answer = committed_value(commitments, reply, shape, context.question)
-    valued = answer and (answer.text or answer.rivals)
-    lines = [] if truncated or valued else _lines(reply)
-    if answer:
-        # Only a label beside or after the declared value can overrule it.
-        start = reply.text.rfind("\n", 0, commitments[-1].start) + 1
-        nearby = [] if truncated else _lines(Reply(reply.text[start:]))
-        pick = implied_labels("", nearby, options) if any(map(_EQUATES.search, nearby)) else None
+) -> Verdict | Absent | None:
+    """Grade each part by its own passage. None if the gold or the reply is not in parts."""
+    if not isinstance(gold, Numbered | Parts) or members(gold) == [gold]:
+        return None
+    worked = unboxed_numbers(whole)
+    written = {number for number, _ in sections(worked.text)}
+    if isinstance(gold, Numbered):
+        numbers = gold.numbers
+    elif gold.joint in ("sequence", "list") and written == set(range(1, len(gold.items) + 1)):
+        numbers = tuple((number,) for number in sorted(written))
     else:
-        pick = implied_labels(reply.text, lines, options)
-    if pick:
-        return _grade_pick(pick, options, gold)
-    lines = without_option_list(lines)
-    answer = answer or concluded_value(lines, reply, shape, context.question)
-    if answer and (answer.text or answer.rivals):
-        return _grade_option_value(answer, options, gold, shape, context)
-    # An option may itself be a refusal, such as "cannot be determined".
-    for line in conclusions(lines, context.question)[:1]:
-        if len(named := named_by_phrase(line, options)) == 1 and not line.endswith("?"):
-            return Verdict(_STATUS[tuple(named) == gold], line, "conclusion/phrase")
-    if lines and REFUSES.search(options.texts[gold[0]]):
-        return Verdict("undecided", None, "refusal")
-    return _no_answer(answer)
-
-
-def _grade_pick(pick: Pick, options: Options, gold: tuple[int, ...]) -> Verdict:
-    unsure = pick.inferred and set(gold) < set(pick.indices)
-    same = None if unsure else pick.indices == gold
-    return Verdict(_STATUS[same], options.name(pick.indices), f"{pick.source}/label")
-
-
-def _number_as_value(item: Commitment, reply: Reply, options: Options) -> list[int]:
-    """With numbered options, the option that reads "3" if a declared 3 was just computed."""
-    number = re.match(r"\$?(\d)\b", item.text)
-    if options.labels != "numbers" or item.source not in ("box", "marker") or not number:
-        return []
-    computed = re.search(rf"= ?{number[1]}(?!\.?\d)|= ?$", reply.text[: item.start][-120:])
-    return options.with_text(number[1]) if computed else []
-
-
-def _options_equal_to(
-    text: str, options: Options, context: Context
-) -> tuple[list[int], list[Match]]:
-    quick = context._replace(thorough=False)
-    matches = [
-        compare(text, option, quick) if option else Match(None, "unseen")
-        for option in options.texts
-    ]
-    equal = [index for index, match in enumerate(matches) if match.same]
-    for rules in (("exact",), ("number", "parts", "expression", "text")):
-        if best := [index for index in equal if matches[index].rule in rules]:
-            return best, matches
-    return equal, matches
-
-
-def _grade_option_value(
-    answer: Answer, options: Options, gold: tuple[int, ...], shape: Shape, context: Context
-) -> Verdict:
-    def verdict(same: bool | None, rule: str) -> Verdict:
-        return Verdict(_STATUS[same], answer.text, f"{answer.source}/{rule}")
-
-    text, right = answer.text or "", options.texts[gold[0]]
-    equal, matches = _options_equal_to(text, options, context) if text else ([], [])
-    if len(gold) > 1:
-        return verdict(False if equal else None, "option_value")
-    if gold[0] in equal:
-        # A bare 5 fits both "5 cm" and "5 m".
-        alike = all(compare(options.texts[index], right, context).same for index in equal)
-        return verdict(alike or None, "option_value")
-    if not equal and shape.verbal:
-        if len(named := named_by_phrase(text, options)) == 1:
-            return verdict(tuple(named) == gold, "phrase")
-        if REFUSES.search(text) and not REFUSES.search(right):
-            return _no_answer(answer)
-    if any(
-        right and compare(rival, right, context._replace(thorough=False)).same
-        for rival in answer.rivals
-    ):
-        return verdict(None, "ambiguous")
-    if equal or not text:
-        return verdict(False, "option_value")
-    # An option that is only a letter stands for something in the picture.
-    if not right or re.fullmatch(r"\(?[A-J]\)?", right):
-        return verdict(None, "unseen_option")
-    undecided = matches[gold[0]].same is None
-    return verdict(compare(text, right, context).same if undecided else False, "option_value")
+        return None
+    computed = tuple(item for item in gold.items if not isinstance(item, Proof))
+    values = Parts("", computed, "sequence") if computed[1:] else (*computed, gold)[0]
+    shape = shape_of(values, context.question)
+    # One list of all the answers, without their numbers, has the last word.
+    summary = declared_value(reply, commitments[-1:], shape)
+    listed = (
+        isinstance(summary, Found)
+        and not isinstance(value := read(summary.text), Numbered)
+        and (len(members(value)) == len(members(values)) > 1)
+    )
+    if listed or not written:
+        found = summary if listed else find_value(reply, commitments, shape, truncated=truncated)
+        outcome = _grade_found(found, [values], context) if isinstance(found, Found) else found
+        proofs = [n for n, item in zip(numbers, gold.items, strict=True) if isinstance(item, Proof)]
+        if (
+            isinstance(outcome, Verdict)
+            and outcome.correct
+            and not all(attempts_proof(worked, n) for n in proofs)
+        ):
+            return replace(outcome, status="undecided", rule="parts/proof")
+        return outcome or Verdict("undecided", None, "nothing_found")
+    parts = []
+    for number, item in zip(numbers, gold.items, strict=True):
+        cut = truncated and number == numbers[-1]
+        name = "".join(f"({n})" for n in number) + " " + item.text
+        if isinstance(item, Proof):
+            done = computed and attempts_proof(worked, number) and not cut
+            parts.append(PartVerdict(name, "correct" if done else "undecided"))
+            continue
+        asked = context._replace(
+            question=(passages(context.question, number) or [context.question])[-1]
+        )
+        found = find_part(worked, number, shape_of(item, asked.question), truncated=cut)
+        outcome = _grade_found(found, [item], asked) if isinstance(found, Found) else found
+        if isinstance(outcome, Verdict):
+            parts.append(PartVerdict(name, outcome.status, outcome.extracted))
+        else:
+            parts.append(PartVerdict(name, "no_answer" if outcome else "undecided"))
+    same = all_true({"correct": True, "undecided": None}.get(part.status, False) for part in parts)
+    shown = "; ".join(
+        f"{part.gold.split()[0]} {part.extracted}" for part in parts if part.extracted
+    )
+    return Verdict(STATUS[same], shown or None, "numbered/parts", tuple(parts))

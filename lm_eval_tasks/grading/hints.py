@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from lm_eval_tasks.grading.choice import implied_labels
+from lm_eval_tasks.grading.claims import Force, claims, sentences
 from lm_eval_tasks.grading.commitments import find_commitments
 from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.grader import Key, grade_reply, read_key
-from lm_eval_tasks.grading.prose import sentences, stated_values
+from lm_eval_tasks.grading.grader import grade_reply, read_key
+from lm_eval_tasks.grading.matches import Context
+from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import read_reply
-from lm_eval_tasks.grading.values import Context
 
 _QUICK = Context(thorough=False)
+# The steps of one problem share a gold.
+_key = lru_cache(maxsize=256)(read_key)
 
 
 def states_answer(
@@ -30,19 +33,13 @@ def states_answer(
     reply = read_reply(text)
     if find_commitments(reply.text) and grade_reply(reply, key, _QUICK).correct:
         return True
-    lines, targets = sentences(reply.text), key.spellings
+    lines, targets = sentences(reply.text), key.values
     if key.options and key.indices:
         pick = implied_labels("", lines, key.options)
         if pick and pick.indices == key.indices:
             return True
-        targets = [key.options.texts[key.indices[0]]] if len(key.indices) == 1 else []
-    values = [value for line in lines for value in stated_values(line, strict=True) or [line]]
-    return any(
-        compare(value, target, _QUICK).same for value in values for target in targets if target
+        targets = [read(key.options.texts[key.indices[0]])] if len(key.indices) == 1 else []
+    stated = (
+        [c.text for c in claims(line) if c.force >= Force.FORMULA] or [line] for line in lines
     )
-
-
-# The steps of one problem share a gold.
-@lru_cache(maxsize=256)
-def _key(gold: str, choices: tuple[str, ...], gold_indices: tuple[int, ...] | None) -> Key:
-    return read_key(gold, choices, gold_indices)
+    return any(compare(read(said[-1]), x, _QUICK).same for said in stated for x in targets)

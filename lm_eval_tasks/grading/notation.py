@@ -1,55 +1,35 @@
 """Strip LaTeX and Markdown down to one plain notation, and find its brackets."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable
 
-from lm_eval_tasks.grading.characters import CIRCLED
+from mathflow_models.spellings import CIRCLED, COMMANDS
 
 REMEMBERED = 32
 """Readings to cache: enough for one problem's gold and options, which each of its replies needs."""
 
-_GREEK = {
-    "alpha": "α", "beta": "β", "gamma": "γ", "delta": "δ", "epsilon": "ε", "varepsilon": "ε",
-    "eta": "η", "theta": "θ", "lambda": "λ", "mu": "μ", "nu": "ν", "xi": "ξ", "pi": "π",
-    "rho": "ρ", "sigma": "σ", "tau": "τ", "phi": "φ", "varphi": "φ", "psi": "ψ", "omega": "ω",
-    "Delta": "Δ", "Omega": "Ω",
-}  # fmt: skip
 _COMMANDS = {
-    **_GREEK,
-    **dict.fromkeys(["times", "cdot", "ast"], "*"),
-    **dict.fromkeys(["le", "leq", "leqslant", "leqq"], "≤"),
-    **dict.fromkeys(["ge", "geq", "geqslant", "geqq"], "≥"),
-    **dict.fromkeys(["ne", "neq"], "≠"),
-    **dict.fromkeys(["approx", "simeq", "doteq"], "≈"),
-    **dict.fromkeys(["dfrac", "tfrac", "cfrac"], r"\frac"),
-    **dict.fromkeys(["dbinom", "tbinom"], r"\binom"),
-    **dict.fromkeys(["emptyset", "varnothing"], "∅"),
-    **dict.fromkeys(["mid", "vert", "lvert", "rvert"], "|"),
-    **dict.fromkeys(["degree", "circ", "textdegree"], "°"),
-    **dict.fromkeys(["angle", "measuredangle"], "∠"),
-    **dict.fromkeys(["Rightarrow", "Longrightarrow", "implies", "therefore"], " ∴ "),
-    **dict.fromkeys(["overrightarrow"], r"\vec"),
-    **dict.fromkeys(["quad", "qquad", " ", ",", ";", ":"], " "),
+    **COMMANDS,
+    **dict.fromkeys(["quad", "qquad"], "\t"),
+    **dict.fromkeys([" ", ",", ";", ":"], " "),
     **dict.fromkeys(["displaystyle", "textstyle", "limits", "rm", "bf", "it", "checkmark"], ""),
     **dict.fromkeys(["left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "bigg"], ""),
-    **dict.fromkeys(["(", ")", "[", "]", "!", "$"], ""),
+    **dict.fromkeys(["(", ")", "[", "]", "!", "$", "blacksquare", "Bigg", "biggl", "biggr"], ""),
     **{character: character for character in "%{}#*_"},
-    "div": "/", "pm": "±", "mp": "∓", "lt": "<", "gt": ">", "infty": "∞", "cup": "∪", "cap": "∩",
-    "in": "∈", "triangle": "△", "odot": "⊙", "perp": "⊥", "parallel": "∥", "because": "∵",
     "lbrace": "{", "rbrace": "}", "lbrack": "[", "rbrack": "]", "langle": "(", "rangle": ")",
-    "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "prime": "'", "colon": ":",
-    "lor": " or ", "vee": " or ", "land": " and ", "wedge": " and ", "setminus": "∖",
+    "lor": " or ", "vee": " or ", "land": " and ", "wedge": " and ", "overrightarrow": r"\vec",
 }  # fmt: skip
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 _WRAPPER_OR_BRACE = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
     r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph"
-    r"|boxed|fbox|(?:text)?color\{\w+\}) ?\{|\\.|[{}]"
+    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}\})) ?\{|\\.|[{}]"
 )
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
-    r"\\(?:begin|end)\{(?:align|aligned|cases|gather|gathered|equation|split)\*?\}"
-    r"|\\begin\{array\}\{[lc]\}|\\end\{array\}|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
+    r"\\(?:begin|end)\{(?:align|aligned|d?cases|gather|gathered|equation|split)\*?\}"
+    r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
 )
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -59,18 +39,19 @@ _REWRITES = [
         (r"\{ ?\}", "∅"),
         (r"∅(?=°|\^)", ""),
         (r"(?<=\d)(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", ""),
-        (r"(?<=\d)又(?=\d+/|\\frac)", " "),
+        # A wide space between two values makes them a list.
+        (r"(?<=[\d})π°a-z]) *\t[\t ]*(?=[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}=)", ", "),
+        (r"(?<=[\d}])\{([a-z]{4,})\}$", r" \1"),
         (r"<=", "≤"),
         (r">=", "≥"),
         (r"(?<=[A-Za-z] )!=|=/=", "≠"),
         (r"\+/-", "±"),
         (r"(?<![A-Za-z\\])pi(?![A-Za-z])", "π"),
         (r"(?i)(?<![a-z\\])(?:positive )?inf(?:inity|ty)?(?![a-z])", "∞"),
-        (r"(?<![A-Za-z\\])sqrt|\\sqrt|根号|رادیکال|\b(?:the )?square root of", "√"),
-        (r"(?:\b(?:negative|minus) |负|منفی )(?=[\d√∞])", "-"),
+        (r"(?<![A-Za-z\\])sqrt|根号下?|رادیکال|\b(?:the )?square root of", "√"),
         (r"(?<=\d) x (?=10\^)", "*"),
         (r"(?<=[\d)]) ?U ?(?=[(\[])|(?<=\]) ?U ?(?=[(\[])", "∪"),
-        (r" {2,}", " "),
+        (r"[ \t]{2,}|\t", " "),
     ]
 ]
 _ALREADY_PLAIN = re.compile(r"[-\d./°A-H]*")
@@ -87,6 +68,8 @@ def flatten(text: str) -> str:
         return text
     if "\\" in text:
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
+        if "\\begin" not in text:
+            text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.
         if "matrix}" not in text:
             text = re.sub(r"\\\\ ?(?=&? ?=)", "", text)
             text = _LAYOUT.sub(" ", text).replace("\\\\", ", ").replace("&", " ")
@@ -118,14 +101,16 @@ def _unwrap(text: str) -> str:
 
 
 def trim(text: str) -> str:
-    """Remove surrounding punctuation, quotes and unmatched braces."""
+    """Remove surrounding punctuation and quotes, and mend unmatched braces."""
     text = text.lstrip(' \n:,;、"*#').rstrip(' \n.。,;、:"*\\')
     if text.startswith("'") and text.endswith("'"):
         text = text[1:-1]
     surplus = text.count("}") - text.count("{")
     if surplus > 0 and text.endswith("}" * surplus):
         return text[:-surplus].rstrip(" .")
-    return text[1:] if surplus == -1 and text.startswith("{") else text
+    if surplus == -1:
+        return text[1:] if text.startswith("{") else text + "}"
+    return text
 
 
 def compact(text: str) -> str:
@@ -133,23 +118,23 @@ def compact(text: str) -> str:
     return re.sub(r"(?<![\d,]) | (?!\d)", "", text) if " " in text else text
 
 
-def top_level(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """The matches that start outside all brackets. Kinds may be mixed, as in `(0, 1]`."""
-    depth = position = 0
-    for match in pattern.finditer(text):
-        for bracket in _BRACKET.findall(text, position, match.start()):
-            depth = depth + 1 if bracket in _OPENING else max(depth - 1, 0)
-        position = match.start()
-        if depth == 0:
-            yield match
+def depths(text: str) -> Callable[[int], int]:
+    """How many brackets are open at a position. Kinds may be mixed, as in `(0, 1]`."""
+    ends, levels = [0], [0]
+    for bracket in _BRACKET.finditer(text):
+        ends.append(bracket.end())
+        levels.append(levels[-1] + 1 if bracket[0] in _OPENING else max(levels[-1] - 1, 0))
+    return lambda position: levels[bisect_right(ends, position) - 1]
 
 
 def split(pattern: re.Pattern[str], text: str) -> tuple[list[str], list[str]]:
     """The pieces between top-level separators, and those separators."""
     if not pattern.search(text):
         return [text.strip()], []
-    pieces, separators, position = [], [], 0
-    for match in top_level(pattern, text):
+    pieces, separators, position, depth = [], [], 0, depths(text)
+    for match in pattern.finditer(text):
+        if depth(match.start()):
+            continue
         pieces.append(text[position : match.start()].strip())
         separators.append(match[0].strip(" "))
         position = match.end()
@@ -158,11 +143,7 @@ def split(pattern: re.Pattern[str], text: str) -> tuple[list[str], list[str]]:
 
 def enclosed(text: str) -> bool:
     """Whether one pair of brackets surrounds the whole text."""
-    if len(text) < 2 or text[0] not in _OPENING:
+    if len(text) < 2 or text[0] not in _OPENING or text[-1] not in _CLOSING:
         return False
-    depth = 0
-    for bracket in _BRACKET.finditer(text):
-        depth += 1 if bracket[0] in _OPENING else -1
-        if depth == 0:
-            return bracket.end() == len(text)
-    return False
+    depth = depths(text)
+    return all(map(depth, range(1, len(text)))) and not depth(len(text))

@@ -6,30 +6,39 @@ from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.characters import normalise
-from lm_eval_tasks.grading.comparison import compare, gold_spellings
+from lm_eval_tasks.grading.comparison import compare
+from lm_eval_tasks.grading.language import JOIN, either
+from lm_eval_tasks.grading.matches import Context
 from lm_eval_tasks.grading.notation import compact, flatten, trim
-from lm_eval_tasks.grading.values import Context
+from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.verdict import Labels
+from mathflow_models.spellings import plain_characters
 
+_QUICK = Context(thorough=False)
 _INLINE = re.compile(r"(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])")
 _HEADING = re.compile(r"(?i)(?:\b(?:answer )?(?:choices|options)|选项)\s*[:：]?\s*$")
 OPTION_WORD = r"(?:(?i:options?|choices?)|选项|گزینه(?: ?ی)?(?: شماره)?)"
 _ORDINALS = {"اول": "1", "دوم": "2", "سوم": "3", "چهارم": "4", "یک": "1", "دو": "2", "سه": "3",
              "چهار": "4", "الف": "1", "ب": "2", "ج": "3", "د": "4"}  # fmt: skip
 _ORDINAL = re.compile(rf"(گزینه(?: ?ی)?) \(?({'|'.join(_ORDINALS)})\b\)?")
+_THING = "(?i:letter|figure|graph|diagram|picture|shape|point)"
+_ENCLOSED = r"[(\[{【] ?(?P<enclosed>[A-Z]+|[a-j]|\d\d?) ?[)\]}】]"
+_BARE = r"(?P<bare>[A-Z]+|[a-j](?=[).]?$|[),])|\d\d?(?![.,/:]\d))(?![A-Za-zß-öø-ɏ\d])"
 _LABEL = re.compile(
-    rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|(?i:letter|figure"
-    r"|graph|diagram|picture|shape|point))"
-    r" ?)?(?:[(\[{【] ?(?P<enclosed>[A-Z]+|[a-j]|\d\d?) ?[)\]}】]"
-    r"|(?P<bare>[A-Z]+|[a-j](?=[).]?$|\))|\d\d?(?![.,/:]\d))(?![A-Za-zß-öø-ɏ\d]))"
+    rf"[ \"'*:]*(?P<word>(?:(?i:the )?{OPTION_WORD}|选择?|{_THING}) ?)?{either(_ENCLOSED, _BARE)}"
 )
+_ALSO = r"(?:also |maybe |possibly |perhaps )?"
 _JOIN = re.compile(
-    r" ?(?:选?项)?(?:[,、/&;\n] ?(?:and |or )?(?:also )?|(?:and(?: also)?|or|as well as|و|یا) |"
-    r"[和与或及]) ?"
-    r"| (?=\(?[A-J]\)?(?:[ .]|$))|(?=\([A-J]\))"
+    either(
+        rf" ?(?:选?项)? ?(?:[,、/&;\n] ?{JOIN}? ?|\(?{JOIN} ?|as well as ){_ALSO}",
+        r" (?=\(?[A-J]\)?(?:[ .]|$))|(?=\([A-J]\))",
+    )
 )
-_FORMULA = re.compile(r" ?[_^=<>≤≥≠+*∩∪∈⊥∥°%]|[√π]|'\w|[-/][\da-z](?![a-z])|\\[a-z]|\(-?\d+,")
+# What shows a letter to be part of a formula, as in A_1, D(X) = 18 and E[X].
+_FORMULA = re.compile(
+    either(r" ?[_^=<>≤≥≠+*∩∪∈⊥∥°%]|[√π]|'\w|\\[a-z]", r"[-/][\da-z](?![a-z])", r"\(-?\d+,")
+    + r"|[(\[][^()\[\]]+[)\]] ?[=≈]"
+)
 _GLOSS = re.compile(r"[.:]? ?\(?-?\d[^ ,;\n]{0,20}(?= or | and |或)")
 _EXPLAINS = re.compile(r" (?:is|are|and|or|because|since|as|which|with|would|seems|only|but)\b")
 REJECTS = re.compile(
@@ -52,10 +61,19 @@ class Options(NamedTuple):
         wanted = compact(trim(text))
         return [i for i, option in enumerate(self.texts) if option and compact(option) == wanted]
 
+    def equal_to(self, text: str) -> list[int]:
+        """The options with the value of a text: those that are closest to it in form."""
+        matches = [compare(read(text), read(option), _QUICK) for option in self.texts]
+        equal = [index for index, match in enumerate(matches) if match.same]
+        for rules in (("exact",), ("number", "parts", "expression", "text")):
+            if closest := [index for index in equal if matches[index].rule in rules]:
+                return closest
+        return equal
+
 
 @lru_cache(maxsize=256)
 def read_options(choices: tuple[str, ...], labels: Labels) -> Options:
-    texts = [trim(flatten(normalise(choice))) for choice in choices]
+    texts = [trim(flatten(plain_characters(choice))) for choice in choices]
     # Some data sets leave "A. " or "(A) " in front of every option.
     bare = [
         re.fullmatch(rf"(?s)(?:\({letter}\)|{letter}[.:、]) ?(.+)", text)
@@ -141,7 +159,7 @@ def resolve_gold(
     4. The only option with an equal value.
     """
     options = read_options(tuple(choices), labels)
-    text = gold_spellings(gold)[0]
+    text = gold_texts(gold)[0]
     indices, rest = leading_labels(text, options) or ((), "")
     if indices and indices[-1] >= len(choices):
         indices = ()
@@ -151,14 +169,9 @@ def resolve_gold(
     folded = [i for i, option in enumerate(options.texts) if option.casefold() == text.casefold()]
     if text and (same := options.with_text(text) or folded):
         return (same[0],)
-    context = Context(thorough=False)
-    if indices and (not rest or compare(rest, options.texts[indices[-1]], context).same):
+    if indices and (not rest or indices[-1] in options.equal_to(rest)):
         return indices
-    equal = [
-        i
-        for i, option in enumerate(options.texts)
-        if option and compare(text, option, context).same
-    ]
+    equal = options.equal_to(text)
     return (equal[0],) if len(equal) == 1 else None
 
 

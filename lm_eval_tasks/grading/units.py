@@ -4,11 +4,11 @@ import math
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 
-from lm_eval_tasks.grading.characters import HAN, PERSIAN
-from lm_eval_tasks.grading.notation import REMEMBERED
-from lm_eval_tasks.grading.words import is_word
+from lm_eval_tasks.grading.language import OPERATES, words_in
+from mathflow_models.spellings import HAN, PERSIAN
+
+ANGLE = (("angle", 1),)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,15 +24,6 @@ class Unit:
             powers[name] = powers.get(name, 0) + exponent * power
         dimensions = tuple(sorted(item for item in powers.items() if item[1]))
         return Unit(self.scale * other.scale**power, dimensions)
-
-
-@dataclass(frozen=True, slots=True)
-class Quantity:
-    """`5 km north` is the value `5`, a unit, and the remark `north`."""
-
-    value: str
-    unit: Unit | None = None
-    remark: str = ""
 
 
 def _units(dimension: str, power: int, scales: dict[str, str | float]) -> dict[str, Unit]:
@@ -68,7 +59,7 @@ _UNITS = {
         "min|minute|分钟|دقیقه": "60", "h|hr|hrs|hour|小时|ساعت": "3600",
         "day|天|روز": "86400", "week|周": "604800",
     }),
-    **_units("angle", 1, {"°|deg|degree|度|درجه": "1", "rad|radian|弧度|رادیان": 180 / math.pi}),
+    **_units("angle", 1, {"°|°T|° T|deg|degree|度|درجه": "1", "rad|radian|弧度|رادیان": 180 / math.pi}),
     **_units("money", 1, {"dollar|euro|yuan|元|€|£|¥": "1", "角": "1/10", "cent": "1/100"}),
     **_units("force", 1, {"N|newton|牛": "1", "kN": "1000"}),
     **_units("energy", 1, {"J|joule|焦": "1", "kJ": "1000"}),
@@ -94,19 +85,13 @@ _NAMES = "|".join(
     for name in sorted(_UNITS, key=len, reverse=True)
 )
 _FACTOR = re.compile(
-    r" ?(?P<join>/|per |每|بر |\*)? ?(?P<before>square |sq\.? ?|cubic |平方|立方)?"
+    r" ?(?P<join>/|per |每|بر |\*)? ?(?P<before>square ?|sq\.? ?|cubic |平方|立方)?"
     rf"(?P<name>{_NAMES}|days|tons)(?![A-Za-z{PERSIAN}_])"
     r"(?: ?\^ ?\{? ?(?P<power>-?[1-4]) ?\}?| (?P<after>squared|cubed|مربع|مکعب)|(?P<digit>[23])\b)?"
 )
 _POWERS = {"square": 2, "sq": 2, "平方": 2, "squared": 2, "مربع": 2}
 _SUFFIX = re.compile(rf"(?<![A-Za-z\\_^∠△])(?:[A-Za-z]+|[°%‰€£¥Ω]|[{HAN}{PERSIAN}]+)")
-_REMARK = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'-]+ ?){{1,8}}+(?:\^ ?\{{?[23]\}}?)?")
-# Words that change a value or take it back, and so cannot be dropped like the noun in "5 apples".
-_OPERATIVE = re.compile(
-    r"\b(?:squared|cubed|factorial|plus|minus|over|divided|root|half|halves|thirds?|quarters?"
-    r"|[a-z]+ths|times the|or|not|isn't|wrong|incorrect|fails?|impossible)\b"
-    r"|以上|以下|不|或|半|错|نیست|یا\b"
-)
+_ONLY_WORDS = re.compile(rf"[A-Za-z{HAN}{PERSIAN}'\" -]+(?:\^ ?\{{?[23]\}}?)?")
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 
 
@@ -138,43 +123,38 @@ def mentioned_units(text: str) -> set[Unit]:
     return {unit for start in starts if (unit := read_unit(text, start.start())[0])}
 
 
-@lru_cache(maxsize=REMEMBERED)
-def read_quantity(text: str) -> Quantity:
-    """Split a flattened answer. One that has no unit and no remark is all value."""
+def is_harmless(remark: str) -> bool:
+    """Whether what follows a value can be dropped: words that do not change it, and no formula."""
+    if not _ONLY_WORDS.fullmatch(remark) or re.search(OPERATES, remark):
+        return False
+    first = next(words_in(remark), None)
+    return (first is not None and first.start() == 0) or read_unit(remark)[1] == len(remark)
+
+
+def split_unit(text: str) -> tuple[str, Unit | None, str]:
+    """The amount, the unit and the harmless remark in a flattened text, which may be all amount."""
     if angle := _SEXAGESIMAL.fullmatch(text):
-        return Quantity(f"{angle[1]}+{angle[2]}/60+{angle[3] or 0}/3600", _UNITS["°"])
+        return f"{angle[1]}+{angle[2]}/60+{angle[3] or 0}/3600", _UNITS["°"], ""
     if text[:1] in ("€", "£", "¥"):
         text = f"{text[1:].strip()} {text[0]}"
-    text = re.sub(r"(?<=[\d}]) ?\(([^()\d]+(?:\^\{?[23]\}?)?)\)$", _unbracket_unit, text)
     for suffix in _SUFFIX.finditer(text, 1):
-        value = text[: suffix.start()].strip()
-        if not value or value[-1] in "+-*/^({=√" or value.count("{") != value.count("}"):
+        amount = text[: suffix.start()].strip()
+        if not amount or amount[-1] in "+-*/^({=√" or amount.count("{") != amount.count("}"):
             continue
         unit, end = read_unit(text, suffix.start())
         remark = text[end:].strip()
-        if unit and _is_variable(text, suffix, value):
+        if unit and _is_variable(text, suffix, amount):
             continue
-        if unit and not remark:
-            return Quantity(value, unit)
-        if _REMARK.fullmatch(remark) and not _OPERATIVE.search(remark):
-            first = _SUFFIX.match(remark)
-            if first and is_word(first[0]):
-                return Quantity(value, unit, remark)
-    return Quantity(text)
-
-
-def _unbracket_unit(match: re.Match[str]) -> str:
-    named = read_unit(match[1])[1] == len(match[1]) or re.fullmatch(f"[{HAN}]+", match[1])
-    return " " + match[1] if named else match[0]
+        if (unit and not remark) or is_harmless(remark):
+            return amount, unit, remark
+    return text, None, ""
 
 
 def _is_variable(text: str, suffix: re.Match[str], value: str) -> bool:
     """Whether a letter that could be a unit is part of the expression, as in `2t` or `n + 2 m`."""
     if "°" in suffix[0]:
         return bool(re.search(r"sin|cos|tan|cot|°", value))
-    if not re.fullmatch("[A-Za-z]{1,2}", suffix[0]):
-        return False
-    if len(suffix[0]) == 2:
+    if not re.fullmatch("[A-Za-z]", suffix[0]):
         return False
     algebraic = re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value))
     # "5m" and "500g" are measurements, while "2t" is as likely a product.

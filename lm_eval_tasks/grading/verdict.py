@@ -4,10 +4,19 @@ from dataclasses import dataclass
 from typing import Literal
 
 #: Raised whenever a change of rule can change a verdict, so that runs can be told apart.
-GRADER_VERSION = 1
+GRADER_VERSION = 2
 
 Status = Literal["correct", "wrong", "no_answer", "undecided"]
 Labels = Literal["letters", "numbers"]
+
+
+@dataclass(frozen=True, slots=True)
+class PartVerdict:
+    """The grade of one part of an answer. `gold` is that part of the gold, with its number."""
+
+    gold: str
+    status: Status
+    extracted: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +28,13 @@ class Verdict:
             nor reject. Those are the responses worth a judge's time.
         extracted: The answer that the response commits to, if one was found.
         rule: Where the answer was found and what decided, such as `box/number`.
+        parts: The grade of each part, if the answer was compared part by part.
     """
 
     status: Status
     extracted: str | None
     rule: str
+    parts: tuple[PartVerdict, ...] = ()
 
     @property
     def correct(self) -> bool:

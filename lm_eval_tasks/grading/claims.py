@@ -1,0 +1,163 @@
+"""Cut prose into sentences and clauses, and find the values that each clause asserts."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading.language import either, words, words_in
+from lm_eval_tasks.grading.notation import depths, flatten, split, trim
+from lm_eval_tasks.grading.numerals import with_digits
+from lm_eval_tasks.grading.units import read_unit
+from mathflow_models.spellings import CIRCLED, HAN
+
+
+class Force(IntEnum):
+    """How firmly a clause asserts a value."""
+
+    CIRCUMSTANCE = 0  # "when t = 3"
+    MENTION = 1  # "12 triangles"
+    FORMULA = 2  # "x = 12"
+    STATEMENT = 3  # "the area is 12"
+
+
+class Claim(NamedTuple):
+    #: What its clause says before it.
+    subject: str
+    #: The value, with every word after it that could bear on it.
+    text: str
+    force: Force
+    #: How many times the sentence has said "so" by then.
+    step: int
+
+
+_WINDOW, _LONGEST_SENTENCE = 3000, 700
+_STOP = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])\.(?= |$|[A-Z][a-z]|[\u4e00-\u9fff])"
+_SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z])|(?<=[^\d)])!|(?<=\?) ")
+_RUNS_ON = re.compile(
+    rf"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是得和或])|(?<=\band)|(?<=\bor)) ?\n+|\n+(?=[=≈]|{say.JOIN}\s)"
+)
+_NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
+_OPENER = either(say.BECAUSE, say.WHEN, say.THEREFORE)
+_CLAUSE_END = re.compile(
+    rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)|(?<=\d)(?=[且而][{HAN}])"
+    r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
+)
+_DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
+_LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
+_DENIED = re.compile(
+    either(say.NOT, words("instead of|rather than")) + r"(?: be| equal(?: to)?|.{0,3}[是为于])? ?$"
+)
+_PREFIX = re.compile(either(say.MODIFIES, say.ABOUT) + "[为是]? ?$")
+# Words between two numbers that make one phrase of them.
+_CONNECTS = re.compile(
+    either(
+        rf"(?:[^,]{{0,30}},? ?)?{say.JOIN}(?: ?{say.HEDGE})?",
+        words(
+            "to|over|out of|root|plus|minus|times|divided by|multiplied by|in",
+            "[到至余又比加减乘除倍]以?",
+        ),
+    )
+)
+_MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
+_LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
+
+
+def sentences(text: str) -> list[str]:
+    """The flattened sentences at either end of a text. One that ends in `is` runs on."""
+    if len(text) > _WINDOW:
+        text = text[: _WINDOW // 6] + "\n" + text[-_WINDOW:]
+    pieces = _SENTENCE_END.split(_RUNS_ON.sub(" ", flatten(text)))
+    kept = (_NUMBERED_STEP.sub("", piece.strip())[-_LONGEST_SENTENCE:] for piece in pieces)
+    return [piece for piece in kept if re.search(r"[\wπ∞∅<>=]", piece)]
+
+
+def clauses(sentence: str) -> list[str]:
+    """A comma within a list of values does not end a clause."""
+    pieces, separators = split(_CLAUSE_END, sentence)
+    found = pieces[:1]
+    for separator, piece in zip(separators, pieces[1:], strict=True):
+        if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
+            found[-1] = re.sub(rf"\({say.DISCARDED}\)$", "", found[-1]) + f"({piece})"
+        elif re.match(rf"也?{say.HEDGE}", piece):
+            found[-1] += f" or {piece}"
+        elif separator in (",", ";") and _continues_list(found[-1], piece):
+            found[-1] += separator + ("" if f"{found[-1]},{piece}" in sentence else " ") + piece
+        else:
+            found.append(piece)
+    return [clause for clause in found if clause]
+
+
+def _continues_list(before: str, piece: str) -> bool:
+    item = re.sub(rf"^{say.JOIN} ?", "", piece)
+    spans = list(_spans(item))
+    if len(spans) != 1 or spans[0][0] or re.search(say.LINK, item[spans[0][1] :]):
+        return False
+    last = list(_spans(before))[-1:]
+    return bool(last) and len(before) - last[0][1] < 12 and not before.endswith("时")
+
+
+def _spans(clause: str) -> Iterator[tuple[int, int]]:
+    """Where each stretch of mathematics starts and ends. Words in brackets belong to it."""
+    depth = depths(clause)
+    gaps = [word.span() for word in words_in(clause) if not depth(word.start())]
+    edges = [0, *(edge for gap in gaps for edge in gap), len(clause)]
+    span = None
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        stretch = clause[start:end]
+        article = end < len(clause) and stretch.strip() in ("a", "A", "I") and stretch[-1] == " "
+        if article or not re.search(r"[\wπ∞∅]", stretch):
+            continue
+        start += len(stretch) - len(re.sub(r"^[ :,=≈\"]*(?:a (?=\d))?", "", stretch))
+        gap = clause[span[1] : start].strip() if span else ""
+        if span and (
+            _CONNECTS.fullmatch(gap) or read_unit(gap)[1] == len(gap) or clause[start] in "^/、"
+        ):
+            span = span[0], end
+        else:
+            yield from [span] if span else []
+            span = start, end
+    yield from [span] if span else []
+
+
+def claims(sentence: str) -> list[Claim]:
+    """Every value that a sentence asserts. Reasons, suppositions and denials assert none."""
+    found: list[Claim] = []
+    step = 0
+    for clause in [] if sentence.endswith("?") else clauses(with_digits(sentence)):
+        step += bool(re.match(either(say.THEREFORE, "即|则|解得|and so"), clause))
+        opening = re.sub(rf"^(?:{say.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?", "", clause)
+        if re.match(say.BECAUSE, opening):
+            derived = _DERIVES.search(opening)
+            clause = opening[derived.start() :] if derived else ""
+        beside = bool(re.match(say.WHEN, opening)) or clause.endswith("时")
+        found += [
+            Claim(subject, text, Force.CIRCUMSTANCE if beside else force, step)
+            for subject, text, force in _asserted(clause)
+        ]
+    return found
+
+
+def _asserted(clause: str) -> list[tuple[str, str, Force]]:
+    found: list[tuple[str, str, Force]] = []
+    spans = list(_spans(clause))
+    for (start, end), (following, _) in zip(spans, [*spans[1:], (len(clause), 0)], strict=False):
+        subject, value = clause[:start], clause[start:end]
+        linked = bool(_LINKED.search(subject[-60:]))
+        if _DENIED.search(subject[-30:]) or re.match(rf" ?(?:is |are )?{say.NOT}", clause[end:]):
+            continue
+        if not _MATHEMATICAL.search(value) and not (linked and following == len(clause)):
+            continue
+        if not linked and _LABELS_A_THING.search(subject[-12:]) and "=" not in value:
+            continue
+        if prefix := _PREFIX.search(subject[-20:]):
+            start -= len(prefix[0])
+        formula = re.search("[=≈<>≤≥∈]", value)
+        force = Force.STATEMENT if linked else Force.FORMULA if formula else Force.MENTION
+        if force == Force.STATEMENT:
+            # What comes before a statement in its clause only says what it is about.
+            found = [(*earlier[:2], Force.CIRCUMSTANCE) for earlier in found]
+        text = trim(clause[start:following].removesuffix("时"))
+        found.append((subject, "≈" + text if subject.rstrip().endswith("≈") else text, force))
+    return found

@@ -1,0 +1,141 @@
+"""The words that the rules know, in English, Chinese and Persian, as fragments of patterns."""
+
+import re
+from collections.abc import Iterator
+
+from mathflow_models.spellings import HAN, PERSIAN
+
+
+def either(*fragments: str) -> str:
+    return f"(?:{'|'.join(fragments)})"
+
+
+def words(spaced: str, chinese: str = "") -> str:
+    """Whole English or Persian words in any case, or Chinese ones, which no spaces set off."""
+    whole = rf"(?<![A-Za-z{PERSIAN}])(?i:{spaced})(?![A-Za-z{PERSIAN}])"
+    return either(whole, chinese) if chinese else whole
+
+
+OR = words("or|یا", "或者?是?")
+AND = words("and|و", "以?及|和|与|并?且")
+JOIN = either(OR, AND)
+NOT = either(words("not|cannot|never|neither|nor|نیست", "不|而非|并非|排除"), r"n't\b")
+HEDGE = words("perhaps|maybe|possibly|might be|could (?:also )?be|شاید", "(?<!不)可能是|也许")
+ABOUT = words(r"about|approximately|approx\.?|around|roughly|تقریبا", "大?约|近似")
+FILLER = words(
+    "exactly|only|just|indeed|then|also|clearly|simply|actually|therefore|thus|either|both"
+    "|respectively|given by|point|vertex",
+    "分别|恰好|点",
+)
+#: What stands between a thing and its value.
+LINK = either(
+    words(
+        "is|are|was|were|be|equals?|equal to|get|gives?|obtain|totals?|measures|simplifies to"
+        r"|(?:has|have|with) an? \w+(?: \w+)? of|برابر(?: است)?(?: با)?",
+        "(?<![因认])为|(?<![于但])是|等于|(?<![使取])得[到出]?|即|共有|需要|位于|最[大小]值",
+    ),
+    "[:=≈]",
+)
+#: Opens what follows from the working.
+THEREFORE = words(
+    "therefore|thus|hence|so|consequently|finally|in conclusion|in total|بنابراین|پس|در نتیجه",
+    "∴|⇒|所以|因此|故|综上|从而|于是|可见",
+)
+#: Opens a reason or a supposition, whose values are never the answer.
+BECAUSE = words(
+    "since|because|as|given|if|let|let's|suppose|assume|to (?:find|solve|determine)|find|چون|زیرا",
+    "∵|(?:这是)?因为|由于|已知|若|设|令|假设|如果|要使",
+)
+#: Opens the circumstances of a result, whose values are the answer only if nothing else is.
+WHEN = words(
+    "when|with|which|where|while|attained|achieved|occurring|such that",
+    "当|此时|其中|使得?|等号|取等|这个?最",
+)
+#: Opens a sentence that comments on an answer already given.
+REMARK = words(
+    "note|check|checking|verify|verification|for example|(?:this|that|these) (?:is|are) the",
+    "验证|检验|注意?:|例如|这就?是|这两?[个组]",
+)
+DOUBT = words(
+    r"wait|hmm+|hold on|on second thought|let me (?:re-?\w+|double.check|(?:check|try) again)"
+    r"|but (?:that|this|then)|(?:doesn't|does not) (?:seem|look|match)|صبر کن",
+    "等等[,.。!]|等一下|且慢|重新(?:检查|计算|考虑|审视|思考)|(?:似乎|好像)(?:不对|有)",
+)
+RETRACTS = either(
+    words(
+        "(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)|scratch that"
+        "|I made an? (?:mistake|error)|wait,? no|actually,?(?= it(?: is|'s| should)| option)",
+        "(?<![A-J项也都])不对[,。!]|我算错了|更正:",
+    ),
+    "(?i:correction):",
+)
+#: Said of a value that was found and then ruled out.
+DISCARDED = words(
+    "rejected|reject|discard(?:ed)?|extraneous|invalid|not valid|impossible|غیر قابل قبول",
+    "舍去?|不符?合题意|不符合?|增根",
+)
+_CANNOT = words(
+    r"(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
+    r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov)\w*",
+    "无法(?:确定|求|解|计算|判断|得|回答|给出|证明|完成)|不会做|نمی ?توان",
+)
+_LACKS_DATA = words(
+    r"(?:not|\w+n't)(?: \w+){0,2} (?:enough|sufficient) (?:info\w*|data|context)|insufficient"
+    r"|please provide|need more information|N/A|(?:did not|didn't|failed to) load|I don't know",
+    "题目有误|(?:信息|条件)不足|^无$",
+)
+_NO_OPTION = words(
+    r"none of (?:the|these)(?! other)|not (?:among|in|one of) the (?:\w+ )?(?:option|choice)s?",
+    "[无没]有?正确的?(?:答案|选项)|都不正确|هیچ ?کدام",
+)
+REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, _NO_OPTION))
+#: Words before a value that make it a bound or an operand.
+MODIFIES = words(
+    "than|between|at least|at most|up to|over|under|twice|(?:half|square|cube|reciprocal) of",
+    "[大小多少]于(?:等于)?|超过|至[少多]",
+)
+#: Words after a value that change it or take it back, unlike the noun in "5 apples".
+OPERATES = either(
+    NOT,
+    OR,
+    HEDGE,
+    DISCARDED,
+    words(
+        "squared|cubed|factorial|plus|minus|over|divided|multiplied|root|power|times the|half"
+        "|halves|thirds?|quarters?|[a-z]+ths|at least|at most|below zero|wrong|incorrect|fails?|if",
+        "以[上下内]|半(?![径轴圆])|错|余|多(?![边面])|[加减乘除]以?$|次[方幂]"
+        "|的(?:平方|立方|倒数|相反数|绝对值|算术|倍数|补角)",
+    ),
+)
+DIRECTION = words(
+    r"(?:north|south|east|west)\w*|left|right|up|down|\w*clockwise", "[东南西北]|向[左右上下]|时针"
+)
+
+FUNCTIONS = (
+    "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc",
+    "ctg", "tg", "log", "ln", "lg", "exp", "abs",
+)  # fmt: skip
+_CALL = rf"[a-z]?(?:{either(*FUNCTIONS)}[xyzabcn]?)+\b"
+_PRODUCT = r"a[bcdhkmxy][cdhkmnxyz]+\b"
+_HAS_VOWEL = r"(?=[A-Za-z]*[aeiouAEIOU]|[A-Za-z]*[^\Wxz]{2}y\b)"
+_TWO_LETTERS = "(?i:is|of|to|in|on|at|as|by|be|if|it|or|no|so|we|an|do|go|up|he|my|us)"
+_WORD = either(
+    rf"(?!{_CALL}|{_PRODUCT}){_HAS_VOWEL}[A-Za-z][a-z]{{2,}}(?:'[st])?",
+    # In "ax + by = 0" and "2at", they are products.
+    rf"(?<![-+*/^(=\d{{])(?<![+=] )(?=.[a-z]){_TWO_LETTERS}(?![-+*/^=}}]| [+=] )",
+    "YES|NO|TRUE|FALSE|NONE|NOT|OR|AND",
+)
+_SUBSCRIPT = rf"_ ?(?:\{{[^{{}}]*\}}|[A-Za-z]+|[{HAN}]{{1,2}}(?= ?=))"
+_WORD_OR_NAME = re.compile(
+    rf"{_SUBSCRIPT}|\\(?:begin|end)\{{\w+\}}"
+    rf"|(?P<word>[{HAN}]+|[{PERSIAN}]+|(?<![\\A-Za-z]){_WORD}(?![A-Za-z]))"
+)
+
+
+def words_in(text: str) -> Iterator[re.Match[str]]:
+    """The runs of letters that are language, and not a product (`mgh`) or a name (`ABC`)."""
+    return (run for run in _WORD_OR_NAME.finditer(text) if run["word"])
+
+
+def has_words(text: str) -> bool:
+    return any(words_in(text))

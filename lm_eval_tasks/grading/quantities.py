@@ -1,0 +1,154 @@
+"""Compare two numbers, expressions or ratios, with their units."""
+
+import math
+import re
+from fractions import Fraction
+
+from lm_eval_tasks.grading import symbolic
+from lm_eval_tasks.grading.evaluation import Number, close, evaluate, identical, overflows
+from lm_eval_tasks.grading.expressions import Expression, apply, is_figure, parse, variables
+from lm_eval_tasks.grading.language import DIRECTION, words
+from lm_eval_tasks.grading.matches import Context, Match, all_true, best
+from lm_eval_tasks.grading.notation import compact
+from lm_eval_tasks.grading.relations import substituted
+from lm_eval_tasks.grading.units import ANGLE, Unit, mentioned_units
+from lm_eval_tasks.grading.values import Quantity, Ratio
+
+_ASKS_ROUNDING = re.compile(
+    words(r"round\w*|nearest|decimal places?|significant|تقریب\w*", "精确到|保留|近似")
+)
+_DECIMAL = re.compile(r"-?\d*\.(\d+)")
+_CLOCK = re.compile(r"(?i)0?(\d{1,2}:[0-5]\d)(?: ?([ap])\.?m)?")
+
+
+def compare_ratios(answer: Ratio, gold: Ratio) -> Match:
+    first, second = _CLOCK.fullmatch(answer.text), _CLOCK.fullmatch(gold.text)
+    if first and second and first[1] == second[1]:
+        return Match(len({x.lower() for x in (first[2], second[2]) if x}) < 2, "time")
+    if len(answer.terms) != len(gold.terms):
+        return Match(False, "ratio")
+    same = all_true(map(identical, quotients(answer), quotients(gold)))
+    # 4:30 and 2:15 are one ratio, but two times of day.
+    return Match(None if same and first and second else same, "ratio")
+
+
+def quotients(ratio: Ratio) -> list[Expression]:
+    return [apply("*", term, apply("reciprocal", ratio.terms[-1])) for term in ratio.terms[:-1]]
+
+
+def compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> Match:
+    if given.unit or wanted.unit:
+        # The "2m" that seemed to be metres may be the product that the other side has.
+        first, second = parse(given.text), parse(wanted.text)
+        if first is not None and second is not None and identical(first, second):
+            return Match(True, "expression")
+    a, b = (None if x.tree is None else evaluate(x.tree) for x in (given, wanted))
+    if a is None or b is None:
+        match = _compare_expressions(given, wanted, context)
+    else:
+        match = _compare_numbers(a, b, given, wanted, context)
+    return Match(None, "remark") if match.same and _remarks_differ(given, wanted) else match
+
+
+def _remarks_differ(given: Quantity, wanted: Quantity) -> bool:
+    ours, theirs = (compact(x.remark).casefold().removesuffix("s") for x in (given, wanted))
+    if re.search(DIRECTION, wanted.remark):
+        return theirs not in ours
+    return ours not in theirs and theirs not in ours and not re.search("unit|单位", ours + theirs)
+
+
+def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) -> Match:
+    first, second = given.tree, wanted.tree
+    if given.unit and wanted.unit and given.unit != wanted.unit:
+        return Match(None, "unit")
+    same = None if first is None or second is None else identical(first, second)
+    if same is None or first is None or second is None:
+        if any(tree is not None and overflows(tree) for tree in (first, second)):
+            return Match(None, "too_large")
+        same = symbolic.equivalent(given.amount, wanted.amount) if context.thorough else None
+        return Match(same, "symbolic")
+    if same:
+        return Match(True, "expression")
+    if ("°" in given.amount) != ("°" in wanted.amount):
+        plain = [parse(x.amount.replace("°", "")) for x in (given, wanted)]
+        if plain[0] is not None and plain[1] is not None and identical(plain[0], plain[1]):
+            return Match(True, "expression")
+    ours, theirs = variables(first) - variables(second), variables(second) - variables(first)
+    # A letter straight after a number may be a unit, and several may be a word.
+    if not theirs and re.fullmatch(
+        r"[ghsLNJVW]|[a-z]{3,}", given.amount.removeprefix(wanted.amount)
+    ):
+        return Match(None, "unit")
+    if len(ours) == len(theirs) == 1:
+        old, new = min(ours), min(theirs)
+        # ∠1, ∠B and ∠ABC may be one angle, but two names of three letters are not.
+        aliases = old[0] == new[0] == "∠" and len(old) != len(new)
+        renamed = not is_figure(old) and not isinstance(first, str)
+        if (aliases or renamed) and identical(substituted(first, {old: new}), second):
+            return Match(None, "variable")
+    return Match(False, "expression")
+
+
+def _compare_numbers(
+    a: Number, b: Number, given: Quantity, wanted: Quantity, context: Context
+) -> Match:
+    factors = _conversions(given, wanted)
+    if not factors:
+        return Match(False, "unit")
+    try:
+        angle = any(unit and unit.dimensions == ANGLE for unit in (given.unit, wanted.unit))
+        if any(close(complex(a * x) if angle else a if x == 1 else a * x, b) for x in factors):
+            return Match(True, "unit" if given.unit or wanted.unit else "number")
+        if given.unit and not wanted.unit:
+            for asked in mentioned_units(context.question):
+                comparable = asked.dimensions == given.unit.dimensions
+                if comparable and close(a * given.unit.scale / asked.scale, b):
+                    return Match(None, "unit")
+        return best(_compare_rounded(a, b, factor, given, wanted, context) for factor in factors)
+    except OverflowError:
+        return Match(False, "number")
+
+
+def _conversions(given: Quantity, wanted: Quantity) -> list[Fraction]:
+    """The factors that may turn the answer's number into the gold's."""
+    if given.unit and wanted.unit and given.unit.dimensions == wanted.unit.dimensions:
+        return [given.unit.scale / wanted.unit.scale]
+    if given.unit and wanted.unit and not (given.remark or wanted.remark):
+        return []
+    inverses = [1 / factor for factor in _unit_as_factor(wanted.unit, given)]
+    return [Fraction(1), *_unit_as_factor(given.unit, wanted), *inverses]
+
+
+def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
+    """A bare number may be the fraction for a percentage, or the radians for degrees."""
+    if unit is None or other.unit:
+        return []
+    if unit.dimensions == ANGLE and re.search("π|arc", other.amount):
+        return [unit.scale * Fraction(math.pi / 180)]
+    return [] if unit.dimensions else [unit.scale]
+
+
+def _compare_rounded(
+    a: Number, b: Number, factor: Fraction, given: Quantity, wanted: Quantity, context: Context
+) -> Match:
+    if digits := _rounds_to(a * factor, b, wanted.amount):
+        # A gold such as 14.14 is itself a rounding of the exact answer 4.5π, or of "about 14.137".
+        exact = not re.fullmatch(r"-?[\d.]+", given.amount)
+        asked = bool(_ASKS_ROUNDING.search(context.question))
+        close_enough = digits >= 4 or (digits == 3 and len(wanted.amount.partition(".")[2]) > 1)
+        if ((exact or given.approximate) and close_enough) or digits >= 6 or (asked and exact):
+            return Match(True, "rounded")
+        if digits >= 3 or asked:
+            return Match(None, "rounded")
+    digits, endless = _rounds_to(b / factor, a, given.amount), not _DECIMAL.fullmatch(wanted.amount)
+    if digits >= 3 or (digits == 2 and endless):
+        return Match(True if digits >= 6 and endless else None, "rounded")
+    return Match(False, "number")
+
+
+def _rounds_to(value: Number, rounded: Number, spelling: str) -> int:
+    """The significant digits of the decimal `spelling` if `value` rounds to it, or else 0."""
+    decimal = _DECIMAL.fullmatch(spelling)
+    if not decimal or abs(complex(value - rounded)) > 0.5 * 10.0 ** -len(decimal[1]):
+        return 0
+    return len(re.sub(r"\D", "", spelling).lstrip("0"))
