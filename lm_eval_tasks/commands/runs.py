@@ -32,6 +32,7 @@ def rescore(
 ) -> None:
     """Grade a finished run again, with today's grader or another judge or alpha."""
     from lm_eval_tasks.runs import files, rescoring
+    from lm_eval_tasks.runs.changes import describe_changes
 
     changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha)
     source = files.find_results(run)
@@ -39,9 +40,11 @@ def rescore(
     named = (source.parent if run == source else run).resolve()
     name = named.name if named.is_dir() else named.stem
     folder = _new_folder(out, named.with_name(f"{name}-rescored"))
-    rescored = rescoring.rescore(files.read_run(source), changes)
+    before = files.read_run(source)
+    rescored = rescoring.rescore(before, changes)
     rescored.results["rescored_from"] = source.name
     _save(rescored, folder)
+    print(describe_changes(before, rescored))
 
 
 def import_results(

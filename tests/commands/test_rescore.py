@@ -54,6 +54,20 @@ def test_rescoring_without_changes_gives_the_same_run(make_run, server, tmp_path
     assert server.requests == [] and load_run(run) == before
 
 
+def test_rescoring_says_how_many_verdicts_changed_and_which_way(make_run, tmp_path, capsys):
+    run = make_run(metadata={"cot_steps": "none"})
+    assert mathflow("rescore", run) == 0
+    count = sum(map(len, load_run(run)["samples"].values()))
+    assert f"0 of {count} verdicts changed." in capsys.readouterr().out
+    [samples] = run.rglob(f"samples_{TASK}_*")
+    samples.write_bytes(samples.read_bytes().replace(b'"status": "wrong"', b'"status": "correct"'))
+    assert mathflow("rescore", run) == 0
+    assert (
+        f"1 of {count} verdicts changed: 0 became correct and 1 stopped being correct.\n"
+        "  correct -> wrong: 1\n"
+    ) in capsys.readouterr().out
+
+
 def test_another_alpha(make_run, tmp_path):
     assert mathflow("rescore", make_run(), "--alpha", 0.4, "--out", tmp_path / "a") == 0
     assert scores(load_run(tmp_path / "a"), "flowverse")["cot_e"] == pytest.approx(0.3 / 2)
