@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
-from lm_eval_tasks.grading import Labels, Status
+from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import Perception, ToolTrace
 
@@ -35,6 +35,13 @@ class Mark(BaseModel):
     status: Status | Literal["unscored"]
     extracted: str | None = None
     rule: str
+    parts: list[PartVerdict] = []
+    """The verdict on each part of an answer in several parts."""
+
+    @model_serializer(mode="wrap")
+    def _without_empty_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Most answers have one part, and their verdicts are stored as they always were."""
+        return {key: value for key, value in dump(self).items() if key != "parts" or value}
 
 
 class Judgement(BaseModel):

@@ -1,5 +1,6 @@
 """Rule-based grading of maths answers in English, Chinese and Persian."""
 
+from lm_eval_tasks.grading.golds import gold_parts, needs_judge
 from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
@@ -11,7 +12,9 @@ __all__ = [
     "PartVerdict",
     "Status",
     "Verdict",
+    "gold_parts",
     "grade",
+    "needs_judge",
     "resolve_gold",
     "split_choices",
     "states_answer",

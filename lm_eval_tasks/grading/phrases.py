@@ -38,6 +38,10 @@ def same_phrase(answer: str, gold: str) -> bool | None:
     return False if any(wanted in family and readings & family for family in _FAMILIES) else None
 
 
+def is_known_phrase(text: str) -> bool:
+    return any(_plain(text) in family for family in _FAMILIES)
+
+
 def _plain(text: str) -> str:
     """Without case, articles and stops. Spaces and stops between digits stay."""
     text = re.sub(r"\b(?:the|an?(?= [a-z]{3})|is|are) ", "", text.strip().casefold())

@@ -1,13 +1,15 @@
 """Decide whether a response is right: by the rules first, then by the judge."""
 
+from functools import partial
 from string import ascii_uppercase
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.grading import grade
+from lm_eval_tasks.grading import PartVerdict, gold_parts, grade
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark
+from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Part, Reply
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
@@ -29,6 +31,18 @@ WORDING = {
         '{"reason": "one sentence", "answer": "the final answer of the response, or empty", '
         '"verdict": "correct" or "wrong" or "no_answer"}'
     ),
+    "parts": (
+        "The reference has {count} parts, which are quoted one by one. Find the response's answer "
+        "to each, wherever in the response it stands, and mark each in that order. A part that "
+        "asks for a proof or a drawing only has to be attempted. The verdict is correct only if "
+        "every part is."
+    ),
+    "parts_form": (
+        '{"reason": "one sentence", "parts": [{"answer": "the answer to this part, or empty", '
+        '"verdict": "correct" or "wrong" or "no_answer"}, ...], '
+        '"answer": "all the final answers of the response, or empty", '
+        '"verdict": "correct" or "wrong" or "no_answer"}'
+    ),
     "truncated": "The response was cut off at a token limit.",
 }
 
@@ -37,6 +51,16 @@ class _AnswerVerdict(BaseModel):
     reason: str
     answer: str | int | float | None
     verdict: Literal["correct", "wrong", "no_answer"]
+
+
+class _PartVerdict(BaseModel):
+    answer: str | int | float | None
+    verdict: Literal["correct", "wrong", "no_answer"]
+
+
+class _PartsVerdict(_AnswerVerdict):
+    # A verdict on the whole is still a verdict, and asking again would cost another call.
+    parts: list[_PartVerdict] = []
 
 
 def mark_by_rules(item: Item, reply: Reply) -> Mark:
@@ -49,7 +73,12 @@ def mark_by_rules(item: Item, reply: Reply) -> Mark:
         labels=item.labels,
         truncated=reply.truncated,
     )
-    return Mark(status=verdict.status, extracted=verdict.extracted, rule=verdict.rule)
+    return Mark(
+        status=verdict.status,
+        extracted=verdict.extracted,
+        rule=verdict.rule,
+        parts=list(verdict.parts),
+    )
 
 
 def problem_material(item: Item) -> list[Part]:
@@ -70,8 +99,13 @@ def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[
     judgement = yield from ask_verdict(judge, item, attempt.reply)
     attempt.judgements["answer"], attempt.rule_verdict = judgement, attempt.verdict
     if answer := judgement.answer:
-        extracted = None if answer["answer"] in (None, "") else str(answer["answer"])
-        attempt.verdict = Mark(status=answer["verdict"], extracted=extracted, rule="judge")
+        parts = [
+            PartVerdict(gold, part["verdict"], _extracted(part))
+            for gold, part in zip(_parts(item), answer.get("parts", []), strict=False)
+        ]
+        attempt.verdict = Mark(
+            status=answer["verdict"], extracted=_extracted(answer), rule="judge", parts=parts
+        )
     else:
         attempt.verdict = Mark(status="unscored", rule="judge failed")
 
@@ -79,5 +113,27 @@ def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[
 def ask_verdict(
     judge: Judge, item: Item, reply: Reply, images: list[Image] | None = None
 ) -> Job[Judgement]:
-    material = [*(images or []), *problem_material(item), *response_material(reply)]
-    return judge.ask(WORDING["task"], WORDING["form"], material, _AnswerVerdict)
+    problem, response = [*(images or []), *problem_material(item)], response_material(reply)
+    if not (parts := _parts(item)):
+        return judge.ask(WORDING["task"], WORDING["form"], [*problem, *response], _AnswerVerdict)
+    task = f"{WORDING['task']}\n{fill(WORDING['parts'], count=str(len(parts)))}"
+    each = [quoted(f"part{number}", part) for number, part in enumerate(parts, 1)]
+    fault_in = partial(_fault_in_parts, len(parts))
+    material = [*problem, *each, *response]
+    return judge.ask(task, WORDING["parts_form"], material, _PartsVerdict, fault_in)
+
+
+def _parts(item: Item) -> list[str]:
+    return [] if item.choices else gold_parts(item.gold)
+
+
+def _fault_in_parts(count: int, answer: _PartsVerdict) -> str | None:
+    if answer.parts and len(answer.parts) != count:
+        return f"it marks {len(answer.parts)} parts, but the reference has {count}"
+    if answer.verdict == "correct" and any(part.verdict != "correct" for part in answer.parts):
+        return "its verdict is correct although one of its parts is not"
+    return None
+
+
+def _extracted(judged: dict[str, Any]) -> str | None:
+    return None if judged["answer"] in (None, "") else str(judged["answer"])

@@ -201,6 +201,21 @@ def test_a_stray_nul_does_not_make_a_file_utf_16(folder):
     assert essence(folder)[0][1]["only_question"] == CHINESE
 
 
+def test_data_check_names_the_golds_that_need_a_judge(tmp_path, capsys):
+    golds = [
+        "2√3",
+        "两人都不在同一侧",
+        "(1) 证明见解析; (2) 18",
+        "(1) 5; (2) 越走越近",
+        "Yes",
+        "见解析",
+    ]
+    write_flowverse(tmp_path, [flowverse_record(n, answer=x) for n, x in enumerate(golds, 1)])
+    assert mathflow("data", "check", tmp_path) == 0
+    note = "3 problems with a gold that the rules cannot read, which needs a judge: 2, 4, 6\n"
+    assert note in capsys.readouterr().out
+
+
 def test_data_check_lists_every_fault_at_once(tmp_path, capsys):
     records = [flowverse_record(n) for n in range(1, 6)]
     records[0]["DI"], records[1]["answer"] = {"a": 1}, "None"

@@ -156,7 +156,12 @@ def test_verdict(response, gold, status):
         ("求 AC 的长。", "所以 AC = 5，AB = 3。", "5", "3"),
         ("比较大小：a ____ b", r"\boxed{b<a}", ">", "<"),
         ("其中错误的是____。", "①正确，②错误。", "②", "①"),
-        ("What is the area of the square?", "So the area of the square is 9. Each side is 3.", "9", "3"),
+        (
+            "What is the area of the square?",
+            "So the area of the square is 9. Each side is 3.",
+            "9",
+            "3",
+        ),
     ],
 )
 def test_the_question_says_which_value_is_wanted(question, response, right, other):

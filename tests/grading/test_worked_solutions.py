@@ -262,7 +262,9 @@ CHANGES = [(name, n) for name, case in SOLUTIONS.items() for n in range(len(case
 
 
 def filled(template, answers, side, changed=None):
-    return re.sub(r"@(\d)@", lambda n: answers[int(n[1])][2 if int(n[1]) == changed else side], template)
+    return re.sub(
+        r"@(\d)@", lambda n: answers[int(n[1])][2 if int(n[1]) == changed else side], template
+    )
 
 
 @pytest.mark.parametrize("name", SOLUTIONS)

@@ -51,6 +51,38 @@ def test_the_judge_is_checked_first_sees_only_undecided_answers_and_is_cached(se
     assert server.requests == []
 
 
+def in_parts(server, tmp_path, judge):
+    """The verdict on a response whose first part only a judge can mark."""
+    records = [flowverse_record(1, answer=f"(1) {GOLD}; (2) 30")]
+    server.script = with_judge("(1) They never meet.\n(2) The area is 30.", judge)
+    data = {"flowverse_data": write_flowverse(tmp_path, records), "cot_steps": "none"}
+    return docs(evaluate(solver(server), TASK, data | judged(server)), TASK)[0]["attempts"][0]
+
+
+def marked(*words):
+    return [{"answer": f"said {n}", "verdict": word} for n, word in enumerate(words, 1)]
+
+
+def test_the_judge_is_given_each_part_and_its_marks_are_kept(server, tmp_path):
+    attempt = in_parts(server, tmp_path, verdict("wrong", parts=marked("wrong", "correct")))
+    [asked] = judgements(server)
+    assert re.findall(r"BEGIN part\d \w+\n(.*)", asked.text) == [f"(1) {GOLD}", "(2) 30"]
+    assert [part["status"] for part in attempt["rule_verdict"]["parts"]] == ["undecided", "correct"]
+    assert attempt["verdict"]["parts"] == [
+        {"gold": f"(1) {GOLD}", "status": "wrong", "extracted": "said 1"},
+        {"gold": "(2) 30", "status": "correct", "extracted": "said 2"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("parts", "status"),
+    [(marked("correct"), "unscored"), (marked("correct", "wrong"), "unscored"), ([], "correct")],
+)
+def test_a_verdict_must_fit_the_parts_that_it_marks(server, tmp_path, parts, status):
+    attempt = in_parts(server, tmp_path, verdict("correct", parts=parts))
+    assert attempt["verdict"]["status"] == status
+
+
 def test_scope_all_gives_the_judge_the_last_word(server, data):
     assert statuses(run(server, data, verdict("wrong"), judge_scope="all")) == ["wrong"] * 3
 

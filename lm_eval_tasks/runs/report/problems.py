@@ -107,11 +107,13 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     """What the filters offer."""
     first, *later = record.attempts
     hinted = later if task.benchmark == "flowverse" else []
+    parts = first.verdict.parts if first.verdict else []
     signs = {
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),
         "Undecided reply": any(attempt.status == "undecided" for attempt in record.attempts),
         "Decided by the judge": any(attempt.rule_verdict for attempt in record.attempts),
+        "Right in some parts": not first.correct and any(p.status == "correct" for p in parts),
         "Correct only with a hint": not first.correct and any(a.correct for a in hinted),
         "Failed tool call": bool(first.tool and first.tool.failed_calls),
         "No plot made": bool(first.tool and not first.tool.plots),

@@ -118,18 +118,26 @@ function conversation(tool) {
   return [turns, tool.error && note(`The conversation ended with ${tool.error}.`)];
 }
 
-function verdict(title, { status, extracted, reason, rule }, item) {
+function partVerdict({ gold, status, extracted }) {
+  const taken = status !== "correct" && extracted && [element("b", {}, "Answer taken"), value(extracted)];
+  return element("div", {}, mark(status), value(gold), taken);
+}
+
+function verdict(title, { status, extracted, reason, rule, parts }, item) {
   const taken = item.labels === "numbers" && /^[1-4]$/.test(extracted) ? "Option taken" : "Answer taken";
   return quote(
     element("h4", {}, title, " ", mark(status, { spelt: true })),
     extracted && element("div", { class: "options" }, element("div", {}, element("b", {}, taken), value(extracted))),
+    parts && element("div", { class: "options parts" }, parts.map(partVerdict)),
     note(reason, " ", element("code", {}, rule)),
   );
 }
 
 function judgement([kind, { answer, error, replies }]) {
   const shown = (said) => (Array.isArray(said) ? said.join(" | ") : said);
-  const lines = Object.entries(answer ?? {}).map(([name, said]) => `${name}: ${shown(said)}`);
+  // The parts stand under the verdict.
+  const { parts, ...rest } = answer ?? {};
+  const lines = Object.entries(rest).map(([name, said]) => `${name}: ${shown(said)}`);
   return quote(
     heading(`${JUDGEMENTS[kind] ?? kind} (model-labelled)`),
     prose(lines.join("\n")),
