@@ -137,6 +137,8 @@ class MathFlow(LM):  # type: ignore[misc]
                     f"{role.name} ({role.spec}): {cached + new:,} requests, "
                     f"{cached:,} of them cached"
                 )
+                if redrawn := sum(share.redrawn for share in shares):
+                    lines[-1] += f" ({redrawn:,} more with {role.prefix}keep_finished=true)"
         if plots:
             lines.append("Tool conversations may add more requests as they go.")
         if self.options.dry_run:

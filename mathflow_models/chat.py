@@ -13,11 +13,31 @@ Part = str | Image
 Speaker = Literal["system", "user", "assistant"]
 # JSON from a server may hold half a surrogate pair, which no UTF-8 log file could take.
 _Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
-_EMPTY = "The reply is empty."
+Outcome = Literal["answer", "cut_off_thought", "refused", "failed"]
+
+DEFAULT_MAX_TOKENS = 4096
+REASONING_MAX_TOKENS = 32768
+SAMPLING = ("temperature", "top_p", "top_k", "repetition_penalty", "seed")
+
+# Finish reasons, by how they begin: Gemini writes `content_filter: RECITATION`.
+_BLOCKED = (
+    *("content_filter", "sensitive", "safety", "recitation", "refusal", "blocklist", "spii"),
+    *("prohibited_content", "image_safety", "guardrail", "data_inspection"),
+)
+_GIVEN_UP = ("error", "abort", "cancel", "network_error", "insufficient_system", "timeout")
 _ONLY_REASONING = (
     "The reply ended with reasoning and no answer. If this is common, the server's reasoning "
     "parser (--reasoning-parser, --reasoning-format) does not suit the model or its chat template."
 )
+
+
+def _rare() -> Any:
+    """A field that stays out of logs while it has nothing to say."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+class DefaultLimit(int):
+    """A token limit that nobody chose, so a model that reasons may be given a higher one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +81,10 @@ class Usage(BaseModel, frozen=True):
 
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    """With `reasoning_tokens`."""
     reasoning_tokens: int | None = None
+    cached_tokens: int | None = _rare()
+    """The part of `prompt_tokens` that the provider had cached."""
 
 
 class Reply(BaseModel, frozen=True):
@@ -72,6 +95,30 @@ class Reply(BaseModel, frozen=True):
     finish_reason: str | None = None
     usage: Usage = Usage()
     error: _Text | None = None
+    tool_calls: list[dict[str, _Text]] | None = _rare()
+    """The `name` and `arguments` of calls in the API's own form, which we never ask for."""
+    sent: dict[str, Any] | None = _rare()
+    """The decoding settings that the model really got. Unknown in what release 0.1 stored."""
+    kept: bool | None = _rare()
+    """Sampled under a lower token limit, and kept while longer samples were drawn again."""
+
+    @property
+    def outcome(self) -> Outcome:
+        if self._ended_as(_BLOCKED):
+            return "refused"
+        if self.settled().error is not None:
+            return "failed"
+        return "cut_off_thought" if self.truncated and not self.spoken else "answer"
+
+    @property
+    def sampled(self) -> bool:
+        """A server that is sent no temperature uses its own, which is never 0."""
+        return self.sent is not None and self.sent.get("temperature") != 0
+
+    @property
+    def given_up(self) -> bool:
+        """Whether the server stopped generating for a reason of its own, which may pass."""
+        return self._ended_as(_GIVEN_UP)
 
     @property
     def truncated(self) -> bool:
@@ -89,13 +136,23 @@ class Reply(BaseModel, frozen=True):
         """
         parted = part_reasoning(self.text)
         reasoning = "\n\n".join(filter(None, (self.reasoning, parted.reasoning))) or None
-        error = self.error
-        if error is None and not (parted.answer.strip() or self.truncated):
-            error = _ONLY_REASONING if reasoning else _EMPTY
+        error = self._fault(parted.answer, reasoning) if self.error is None else self.error
         if (parted.answer, reasoning, error) == (self.text, self.reasoning, self.error):
             return self
         changes = {"text": parted.answer, "reasoning": reasoning, "error": error}
         return self.model_copy(update=changes)
+
+    def _fault(self, answer: str, reasoning: str | None) -> str | None:
+        if self._ended_as(_BLOCKED):
+            return f"The provider refused to reply ({self.finish_reason})."
+        if self.given_up:
+            return f"The server gave up while generating ({self.finish_reason})."
+        if answer.strip() or self.truncated or self.tool_calls:
+            return None
+        return _ONLY_REASONING if (reasoning or "").strip() else "The reply is empty."
+
+    def _ended_as(self, reasons: tuple[str, ...]) -> bool:
+        return (self.finish_reason or "").lower().startswith(reasons)
 
 
 class Decoding(BaseModel):
@@ -103,7 +160,7 @@ class Decoding(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_tokens: int = Field(4096, gt=0)
+    max_tokens: int = Field(DEFAULT_MAX_TOKENS, gt=0)
     temperature: float = Field(0.0, ge=0)
     top_p: float | None = Field(None, gt=0, le=1)
     top_k: int | None = None
@@ -112,6 +169,8 @@ class Decoding(BaseModel):
     stop: tuple[str, ...] | None = None
     # Passed on as they are: request fields for an API, `generate` arguments for a local model.
     extra: dict[str, Any] | None = None
+    open_limit: bool = Field(False, exclude=True)
+    """Whether `max_tokens` is the engine's default. It is in no cache key."""
 
     def cut_at_stop(self, reply: Reply) -> Reply:
         ends = [end for stop in self.stop or () if (end := reply.text.find(stop)) >= 0]
@@ -139,7 +198,11 @@ class Request:
 
 
 class Engine(Protocol):
-    """A model. Building one is cheap: weights load at the first `generate`."""
+    """A model. Building one is cheap: weights load at the first `generate`.
+
+    It may also have `default_max_tokens`, the limit for when nobody chose one, and
+    `amend(request, reply)`, which repairs a reply cached by release 0.1 or gives None to ask again.
+    """
 
     @property
     def identity(self) -> Mapping[str, Any]:

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import PIL.Image
 
-from mathflow_models.chat import Decoding, Message, Part
+from mathflow_models.chat import SAMPLING, Decoding, DefaultLimit, Message, Part
+from mathflow_models.credentials import credential_in
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.prompt import PLACEHOLDER, Prompt, PromptText
 from mathflow_models.settings import parse_settings
 
 TOKEN_LIMIT_NAMES = ("max_new_tokens", "max_tokens", "max_completion_tokens", "max_gen_toks")
-_PLAIN = ("temperature", "top_p", "top_k", "repetition_penalty", "seed")
 
 
 class ChatText(str):
@@ -28,10 +28,11 @@ class ChatText(str):
 
 def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
     given = {key: value for key, value in gen_kwargs.items() if value is not None}
-    values = {name: given.pop(name) for name in _PLAIN if name in given}
+    values = {name: given.pop(name) for name in SAMPLING if name in given}
     # Tasks write `max_gen_toks`, so another spelling beside it is the user's, and wins.
     if limits := [given.pop(name) for name in TOKEN_LIMIT_NAMES if name in given]:
         values["max_tokens"] = limits[0]
+        values["open_limit"] = isinstance(limits[0], DefaultLimit)
     stops = [
         stop
         for value in (given.pop("until", ()), given.pop("stop", ()))
@@ -44,8 +45,10 @@ def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
         case True:
             values["temperature"] = values.get("temperature") or 1.0
     for name in given:
-        for near in get_close_matches(name, [*_PLAIN, *TOKEN_LIMIT_NAMES, "do_sample"], 1, 0.85):
+        for near in get_close_matches(name, [*SAMPLING, *TOKEN_LIMIT_NAMES, "do_sample"], 1, 0.85):
             raise UserError(f"Unknown --gen_kwargs option {name}. Did you mean {near}?")
+    if fault := credential_in(given):
+        raise UserError(f"--gen_kwargs: {fault}.")
     values |= {"stop": stops or None, "extra": given or None}
     return parse_settings(Decoding, values, "--gen_kwargs ")
 

@@ -47,6 +47,11 @@ class Image:
     def from_pil(cls, picture: PIL.Image.Image) -> Self:
         return cls.from_bytes(_png(_upright_on_white(picture)))
 
+    @classmethod
+    def blank(cls) -> Self:
+        """For finding out whether a model takes images."""
+        return cls.from_pil(PIL.Image.new("RGB", (64, 64), "white"))
+
     @property
     def path(self) -> Path:
         # A name may come from someone else's run, and `read` removes a file that does not match it.

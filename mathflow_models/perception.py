@@ -3,10 +3,12 @@
 Evaluation and training both build their prompts here, so the two cannot drift apart.
 """
 
+import re
 from collections.abc import Sequence
 
 from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.engines import Job, Role
+from mathflow_models.engines.roles import only_tool_calls
 from mathflow_models.hashing import fingerprint
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, Perception
@@ -34,6 +36,18 @@ WORDING = {
     "ei_heading": "Read from the figure:",
     "rp_heading": "Derived from the figure:",
 }
+
+# A short reply that opens by declining, and holds no figure or relation.
+_DECLINES = re.compile(
+    r"\W*(?:(?:i['’]?m |i am )?sorry|i apologi[sz]e|unfortunately|as an ai[^,]*|很?抱歉|对不起)?"
+    r"\W*(?:but |,)?(?:(?:i|i['’]m|i am) (?:can['’]?t|cannot|can not|won['’]t|unable to|not able to"
+    r"|do(?:n['’]t| not)(?: have the ability to)?) (?:help|assist|comply|do that|fulfil|provide|"
+    r"(?:\w+ or )?(?:see|view|process|analy[sz]e|interpret|describe|read|access)\b[\w ]{0,30}"
+    r"\b(?:image|picture|diagram|figure|photo)s?\W*(?:$|[.,!]))"
+    r"|我(?:目前|暂时)?(?:无法|不能|没法|看不到)(?:直接)?(?:帮|协助|回答|提供|处理|查看|看|识别|图))"
+    r"[^\d=⊥∥∠≅]{0,300}",
+    re.IGNORECASE,
+)
 
 
 def wording_hash() -> str:
@@ -99,8 +113,14 @@ def describe_screenshot(role: Role, problem: str, repeat: int, image: Image) -> 
 def _ask(role: Role, messages: Sequence[Message], repeat: int) -> Job[list[Exchange]]:
     decoding = role.decoding()
     draw = repeat if decoding.temperature else 0
-    replies: list[Reply] = yield [role.call([message], decoding, draw) for message in messages]
+    replies: list[Reply] = yield [role.call([m], decoding, draw, _no_description) for m in messages]
     return [Exchange.of((m,), reply) for m, reply in zip(messages, replies, strict=True)]
+
+
+def _no_description(reply: Reply) -> str | None:
+    if _DECLINES.fullmatch(reply.spoken):
+        return f"It declined to describe the image: {reply.spoken[:200]}"
+    return only_tool_calls(reply)
 
 
 def _failure(role: Role, calls: Sequence[Exchange]) -> str | None:
@@ -108,8 +128,8 @@ def _failure(role: Role, calls: Sequence[Exchange]) -> str | None:
         if call.reply.error:
             return f"{role.name} failed: {call.reply.error}"
         # Solving blind would score the token limit, not the models.
-        if call.reply.truncated and not call.reply.spoken:
-            return f"{role.name} ran out of tokens while reasoning. Raise {role.name}_max_tokens."
+        if call.reply.outcome == "cut_off_thought":
+            return f"{role.name} ran out of tokens while reasoning. Raise {role.prefix}max_tokens."
     return None
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.images import Image
+from mathflow_models.reasoning import part_reasoning
 
 PLACEHOLDER = "<image>"
 
@@ -145,6 +146,6 @@ class TracedText(str):
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
-        text = cls(trace.reply.text)
+        text = cls(part_reasoning(trace.reply.text).answer)
         text.trace = trace
         return text

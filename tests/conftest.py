@@ -50,8 +50,8 @@ def server():
 
 @pytest.fixture
 def no_backoff(monkeypatch):
-    """The client's pauses between retries, except those that a server asks for."""
-    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
+    """The pauses between retries, except those that a server asks for."""
+    monkeypatch.setattr("mathflow_models.engines.openai_api.FIRST_BACKOFF", 0.001)
 
 
 @pytest.fixture(scope="module")

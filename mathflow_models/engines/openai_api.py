@@ -1,91 +1,99 @@
-"""`openai:MODEL`: any endpoint that speaks OpenAI's chat completions."""
+"""`openai:MODEL`: any endpoint that speaks OpenAI's chat completions or responses."""
 
-import ipaddress
 import logging
 import os
-import re
+import random
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlsplit
+from dataclasses import dataclass, field, replace
 
-from pydantic import Field, field_validator
-
-from mathflow_models.chat import Message, Reply, Request
+from mathflow_models.chat import (
+    DEFAULT_MAX_TOKENS,
+    REASONING_MAX_TOKENS,
+    SAMPLING,
+    Message,
+    Reply,
+    Request,
+    images_in,
+)
+from mathflow_models.credentials import variables_in
+from mathflow_models.engines import api_models
+from mathflow_models.engines.api_errors import ApiError, Meaning, TimedOut, Unreachable, meaning_of
+from mathflow_models.engines.api_server import ApiServer, is_loopback
+from mathflow_models.engines.dialect import Dialect
 from mathflow_models.engines.endpoints import Endpoints
-from mathflow_models.engines.openai_wire import from_wire, to_wire
+from mathflow_models.engines.openai_options import OpenAIOptions
+from mathflow_models.engines.openai_wire import to_wire
+from mathflow_models.engines.pace import Pace
+from mathflow_models.engines.shifts import idle, pause
 from mathflow_models.errors import UserError
-from mathflow_models.settings import Settings
+from mathflow_models.images import Image
+from mathflow_models.reasoning import part_reasoning
 
-if TYPE_CHECKING:
-    import openai
+__all__ = ["OpenAIEngine", "OpenAIOptions"]
 
 logger = logging.getLogger(__name__)
 
-_REASONING_MODEL = re.compile(r"(?:^|/)(?:o\d|gpt-(?:[5-9]|[1-2]\d)(?!.*chat))", re.IGNORECASE)
-_REFUSED = re.compile(
-    r"unsupported|not support|not allowed|not permitted|unrecognized|unknown|unexpected|only",
-    re.IGNORECASE,
-)
-_NO_SUCH_MODEL = re.compile(
-    r"model_not_found|(?:unknown|invalid|no such|not a valid) model"
-    r"|\bmodel\b\W*\S*\W*(?:does not exist|not exist|(?:is |was )?not found)",
-    re.IGNORECASE,
-)
+FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8
 # One bad problem fails all its versions and hints in a row, so a streak alone proves nothing.
-_FAILURES_BEFORE_PROBE = 48
+_FAILURES_BEFORE_PROBE, _FIRST_FAILURES_BEFORE_PROBE = 48, 2
 # For a server that has never answered, and for the request that tests one.
 _FEW_RETRIES = 3
+# An attempt that fails after this long has probably been billed.
+_COSTLY_SECONDS, _COSTLY_RETRIES = 60, 2
+_QUOTA_SECONDS_PER_RETRY, _LONGEST_RETRY_AFTER = 30, 900
+_GATEWAY_TIMEOUTS = (408, 504, 524)
+_CUT_OFF = "model output limit was reached"
+_IN_THE_KEY = {
+    "reasoning_model",
+    "reasoning_effort",
+    "extra_body",
+    "image_max_side",
+    "image_detail",
+}
+_CHECK_THE_SERVER = "Check the server, its URL and these options"
+_REMEDIES = {
+    "wait": "Wait until the quota is renewed, or check the account's plan and credit",
+    "stream": "Set <role>_stream=true",
+    "responses": "Leave out <role>_api",
+}
 
-_Blame = Literal["item", "server", "either"]
+
+@dataclass
+class _Health:
+    """What we have seen of one URL."""
+
+    pace: Pace = field(default_factory=Pace)
+    answered: set[bool] = field(default_factory=set)
+    """Whether the requests that it has answered had images."""
+    last_answer: float = 0.0
+    failures: int = 0
+    outage: "_Outage | None" = None
+    probing: threading.Lock = field(default_factory=threading.Lock)
 
 
-class OpenAIOptions(Settings):
-    base_url: str = Field(
-        default_factory=lambda: os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
-        validate_default=True,
-    )
-    api_key_env: str = "OPENAI_API_KEY"
-    endpoint_id: str | None = None
-    concurrency: int = Field(8, ge=1, le=1024)
-    timeout: float = Field(600, gt=0)
-    max_retries: int = Field(8, ge=0, le=100)
-    reasoning_model: bool | None = None
-    reasoning_effort: str | None = None
-    extra_body: dict[str, Any] = Field(default_factory=dict)
-    image_max_side: int | None = Field(None, gt=0)
-    image_detail: Literal["auto", "low", "high"] | None = None
+@dataclass
+class _Trial:
+    """One request's attempts so far."""
 
-    @field_validator("base_url")
-    @classmethod
-    def _plain_urls(cls, value: str) -> str:
-        urls = [u.strip().rstrip("/").removesuffix("/chat/completions") for u in value.split("|")]
-        for parts in map(urlsplit, urls):
-            if parts.scheme not in ("http", "https") or not parts.hostname:
-                raise ValueError("give a URL such as http://localhost:8000/v1")
-            if parts.username or parts.password or parts.query:
-                raise ValueError("a URL is written to the results, so it may hold no key or query")
-        return "|".join(urls)
+    request: Request
+    dialect: Dialect
+    """What its errors teach stays here until an answer proves it, so one item misleads no other."""
+    lessons: list[Meaning] = field(default_factory=list)
+    retries: Counter[str] = field(default_factory=Counter)
+    refused_since: float | None = None
+    patient: bool = True
 
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable_name(cls, value: str) -> str:
-        if not value.isidentifier():
-            raise ValueError("give the name of an environment variable, not the key itself")
-        return value
 
-    @field_validator("reasoning_effort", mode="before")
-    @classmethod
-    def _none_is_a_level(cls, value: object) -> object:
-        return "none" if value is None else value
+class _Failure(Exception):
+    def __init__(self, error: ApiError, meaning: Meaning) -> None:
+        self.error, self.meaning = error, meaning
 
-    @field_validator("extra_body")
-    @classmethod
-    def _keeps_the_request(cls, value: dict[str, Any]) -> dict[str, Any]:
-        if taken := sorted(value.keys() & {"messages", "model", "stream", "n"}):
-            raise ValueError(f"it may not set {', '.join(taken)}")
-        return value
+
+class _Outage(_Failure):
+    """Even a tiny request fails."""
 
 
 class OpenAIEngine:
@@ -95,48 +103,49 @@ class OpenAIEngine:
     def __init__(self, model: str, options: OpenAIOptions, key: str | None = None) -> None:
         self.model, self.options, self._own_key = model, options, key
         self.concurrency = options.concurrency
-        self._urls = options.base_url.split("|")
+        self._health = {url: _Health() for url in options.base_url.split("|")}
         self.identity = {
             "engine": "openai",
             "model": model,
-            "endpoint": options.endpoint_id or "|".join(sorted(self._urls)),
-        } | options.model_dump(
-            include={
-                "reasoning_model",
-                "reasoning_effort",
-                "extra_body",
-                "image_max_side",
-                "image_detail",
-            },
-            exclude_defaults=True,
-        )
-        reasons = options.reasoning_model
-        if reasons is None:
-            reasons = bool(_REASONING_MODEL.search(model))
-        self._refused = {"max_tokens", "temperature", "top_p", "stop"} if reasons else set()
+            "endpoint": options.endpoint_id or "|".join(sorted(options.base_url.split("|"))),
+        } | options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
+        thinks = api_models.thinks(model, options)
+        self.default_max_tokens = REASONING_MAX_TOKENS if thinks else DEFAULT_MAX_TOKENS
+        self._starts_inside_thought = api_models.starts_inside_thought(model, options)
+        self._dialect = Dialect.of(model, options)
         self._warned: set[str] = set()
-        self._clients: dict[tuple[str, int], openai.OpenAI] = {}
-        self._endpoints = Endpoints(self._urls, self.concurrency)
-        self._reached: set[str] = set()
-        self._failures = 0
+        self._servers: dict[str, ApiServer] = {}
+        self._endpoints = Endpoints(list(self._health), self.concurrency)
         self._lock = threading.Lock()
 
     def check(self, *, images: bool) -> None:
         named = "api_key_env" in self.options.model_fields_set
-        if not self._key and (named or not all(map(_is_loopback, self._urls))):
+        if not self._key and (named or not all(map(is_loopback, self._health))):
             raise UserError(
                 f"openai:{self.model} needs a key, and {self.options.api_key_env} is not set. "
                 "Set it (to any text, if the server takes no key), or name another variable "
                 "with <role>_api_key_env."
             )
+        for variable in variables_in(self.options.extra_body):
+            if not os.environ.get(variable):
+                raise UserError(f"The extra_body of openai:{self.model} needs {variable}. Set it.")
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         return [request.decoding.cut_at_stop(self._complete(request)) for request in requests]
 
+    def amend(self, request: Request, reply: Reply) -> Reply:
+        """Release 0.1 sent no temperature to any of OpenAI's reasoning models."""
+        dialect = self._dialect
+        if api_models.has_openai_rules(self.model, self.options):
+            dialect = replace(dialect, dropped=frozenset({"temperature", "top_p"}))
+        return self._with_open_tag(reply).model_copy(update={"sent": dialect.sent(request)})
+
     def close(self) -> None:
         with self._lock:
-            while self._clients:
-                self._clients.popitem()[1].close()
+            for health in self._health.values():
+                health.outage = None
+            while self._servers:
+                self._servers.popitem()[1].close()
 
     @property
     def _key(self) -> str:
@@ -144,139 +153,174 @@ class OpenAIEngine:
 
     def _complete(self, request: Request) -> Reply:
         while True:
-            with self._endpoints.choose(request.messages) as url:
-                reply, outage = self._ask(url, request)
-            if not outage:
-                return reply
-            if not self._endpoints.retire(url):
-                raise self._fatal(url, outage, "Check the server, its URL and these options")
-            if url not in self._warned:
-                self._warned.add(url)
-                logger.warning("%s is down, so the other servers take its share. %s", url, outage)
-
-    def _ask(self, url: str, request: Request) -> tuple[Reply, str | None]:
-        """A reply, and the server's fault if it is down. A bad item is only left unscored."""
-        few = min(_FEW_RETRIES, self.options.max_retries)
-        retries = self.options.max_retries if url in self._reached else few
-        reply, blame = self._attempt(url, request, retries)
-        with self._lock:
-            self._failures = self._failures + 1 if reply.error else 0
-            if doubt := blame == "server" or self._failures >= _FAILURES_BEFORE_PROBE:
-                self._failures = 0
-        if doubt:
-            probe = Request((Message.of("user", "Say OK."),), request.decoding)
-            if outage := self._attempt(url, probe, few)[0].error:
-                return reply, outage
-        if blame != "item" and (left := self.options.max_retries - retries):
-            reply, _ = self._attempt(url, request, left - 1)
-        return reply, None
-
-    def _attempt(self, url: str, request: Request, retries: int) -> tuple[Reply, _Blame]:
-        """A reply, after retries, and what a failure points at."""
-        import openai
-
-        unreadable = 0
-        while True:
-            body = self._body(request)
             try:
-                # The client retries timeouts, lost connections, 429 and 5xx, and obeys Retry-After.
-                client = self._client(url, retries)
-                reply = from_wire(client.post("/chat/completions", body=body, cast_to=object))
-                self._reached.add(url)
-                return reply, "item"
-            except openai.APIStatusError as error:
-                status, cause = error.status_code, self._scrub(str(error.body or error.message))
-                if status in (400, 422) and self._learn(body, cause):
-                    continue
-                cause = f"HTTP {status}: {cause}"
-                if fix := self._fix_for(status, cause):
-                    raise self._fatal(url, cause, fix) from None
-                passing = status >= 500 or status in (408, 409, 429)
-                blame: _Blame = "either" if passing else "item"
-                return Reply(error=cause), "server" if status in (403, 502, 503) else blame
-            except openai.APITimeoutError:
-                cause = f"No reply in {self.options.timeout:g} s (<role>_timeout)"
-                return Reply(error=cause), "server"
-            except openai.APIConnectionError as error:
-                return Reply(error=self._scrub(f"Connection failed: {error.__cause__}")), "server"
-            except ValueError as error:
-                if unreadable == retries:
-                    return Reply(error=self._scrub(f"Unreadable reply: {error}")), "server"
-                time.sleep(min(0.25 * 2**unreadable, 8))
-                unreadable += 1
+                with self._endpoints.choose(request.messages) as url:
+                    return self._ask(url, request)
+            except _Outage as outage:
+                if not self._endpoints.retire(url):
+                    remedy = _REMEDIES.get(outage.meaning.action, _CHECK_THE_SERVER)
+                    raise self._fatal(url, outage.error, remedy) from None
+                cause = self._described(outage.error)
+                self._warn_once(f"{url} is down, so the other servers take its share.", cause)
+            except _Failure as failure:
+                return Reply(error=self._described(failure.error))
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        options, decoding = self.options, request.decoding
-        body = decoding.model_dump(exclude_none=True, exclude={"extra"})
-        if "seed" in body:
-            body["seed"] += request.repeat
-        if "stop" in body:
-            body["stop"] = body["stop"][:4]  # The API's limit; `cut_at_stop` applies the rest.
-        if options.reasoning_effort:
-            body["reasoning_effort"] = options.reasoning_effort
-        for field in body.keys() & self._refused.copy():
-            value = body.pop(field)
-            if field == "max_tokens":
-                body["max_completion_tokens"] = value
-            elif field != "stop" and field not in self._warned:
-                self._warned.add(field)
-                logger.warning("openai:%s takes no %s, so it uses its own.", self.model, field)
+    def _ask(self, url: str, request: Request) -> Reply:
+        """Raises _Failure for a bad item, and _Outage if the fault is the server's."""
+        health, trial = self._health[url], _Trial(request, self._dialect)
+        retries = self.options.max_retries
+        try:
+            return self._attempt(url, trial, retries if health.answered else _FEW_RETRIES)
+        except _Failure as failure:
+            if self._points_at_server(health, request, failure):
+                self._probe(url, request, patient=failure.meaning.action != "wait")
+            if failure.meaning.action != "retry" or not self._may_retry(trial, retries):
+                raise
+        return self._attempt(url, trial, retries)
+
+    def _points_at_server(self, health: _Health, request: Request, failure: _Failure) -> bool:
+        error, action = failure.error, failure.meaning.action
+        if action == "fail":
+            return False
+        if action == "wait" or (not error.begun and error.status in (None, 403, 502, 503)):
+            return True
+        known = error.begun or bool(images_in(request.messages)) in health.answered
+        with self._lock:
+            health.failures += 1
+            return health.failures >= (
+                _FAILURES_BEFORE_PROBE if known else _FIRST_FAILURES_BEFORE_PROBE
+            )
+
+    def _probe(self, url: str, request: Request, *, patient: bool) -> None:
+        """Ask something tiny in the same way, unless another call is answered meanwhile."""
+        health, started = self._health[url], time.monotonic()
+        pictures = [Image.blank()] if images_in(request.messages) else []
+        probe = Request((Message.of("user", *pictures, "Say OK."),), request.decoding)
+        with idle(), health.probing:
+            if health.last_answer > started:
+                return
+            try:
+                if not health.outage:
+                    self._attempt(url, _Trial(probe, self._dialect, patient=patient), _FEW_RETRIES)
+            except _Failure as failure:
+                health.outage = _Outage(failure.error, failure.meaning)
+            if health.outage:
+                raise health.outage
+
+    def _attempt(self, url: str, trial: _Trial, retries: int) -> Reply:
+        """Do what each error asks for, until there is a reply. Raises _Failure."""
+        health, request = self._health[url], trial.request
+        while True:
+            step, started = health.pace.wait_for_turn(), time.monotonic()
+            try:
+                reply = self._send(url, request, trial.dialect)
+            except ApiError as error:
+                prompts = [p for m in request.messages for p in m.parts if isinstance(p, str)]
+                meaning = meaning_of(error, trial.dialect.optional(request), prompts)
+                if meaning.action == "wait" and self._may_wait(health, trial, error):
+                    self._warn_once(f"openai:{self.model} hit a quota, so the run slows to it.")
+                    health.pace.refused(step, error.retry_after or 0)
+                elif meaning.action == "retry":
+                    self._back_off(trial, error, retries, time.monotonic() - started)
+                else:
+                    self._adapt(url, trial, error, meaning)
+            else:
+                self._learn(health, trial)
+                return reply
+
+    def _send(self, url: str, request: Request, dialect: Dialect) -> Reply:
+        options = self.options
+        with self._lock:
+            if url not in self._servers:
+                self._servers[url] = ApiServer(url, self._key, options.timeout)
+            server = self._servers[url]
         messages = to_wire(request.messages, options.image_max_side, options.image_detail)
-        extra = (decoding.extra or {}) | options.extra_body
-        return body | extra | {"model": self.model, "messages": messages}
+        body = dialect.fields(request) | {"model": self.model, "messages": messages}
+        try:
+            reply = self._with_open_tag(server.ask(body, responses=dialect.responses))
+        except ApiError as error:
+            if _CUT_OFF not in str(error.said):
+                raise
+            reply = Reply(finish_reason="length")
+        sent = dialect.sent(request)
+        for name in SAMPLING:
+            if name not in sent and getattr(request.decoding, name) is not None:
+                effect = ", so its replies are sampled" if name == "temperature" else ""
+                self._warn_once(f"openai:{self.model} takes no {name} and uses its own{effect}.")
+        return reply.model_copy(update={"sent": sent}).settled()
 
-    def _learn(self, body: dict[str, Any], cause: str) -> bool:
-        """Take up a reasoning model's rules from its refusal. True if the request will differ."""
-        refused = set()
-        if "max_completion_tokens" in cause and _REFUSED.search(cause):
-            refused.add("max_tokens")
-        elif _REFUSED.search(cause):
-            refused = {f for f in ("temperature", "top_p", "stop") if re.search(rf"\b{f}\b", cause)}
-        refused &= body.keys() - self.options.extra_body.keys()
-        self._refused |= refused
-        return bool(refused)
+    def _with_open_tag(self, reply: Reply) -> Reply:
+        """A server without a reasoning parser sends a cut-off thought as if it were an answer."""
+        parted = part_reasoning(reply.text)
+        if not reply.text or (reply.reasoning and not parted.reasoning):
+            return reply
+        if parted.reasoning or not reply.truncated:
+            self._starts_inside_thought = parted.opened_by_prompt
+        elif self._starts_inside_thought:
+            return reply.model_copy(update={"text": f"<think>{reply.text}"})
+        return reply
 
-    def _fix_for(self, status: int, cause: str) -> str | None:
-        if status == 401:
-            return f"Check the API key in {self.options.api_key_env}"
-        if status == 402 or "insufficient_quota" in cause:
-            return "Add credit to the account"
-        if status in (404, 405) or (status < 500 and _NO_SUCH_MODEL.search(cause)):
-            return "Check the model's name and the base URL, which usually ends in /v1"
-        return None
-
-    def _fatal(self, url: str, cause: str, fix: str) -> UserError:
-        return UserError(
-            f"openai:{self.model} at {url} failed. {cause}\n"
-            f"{fix}, then run the same command again: finished replies are cached."
+    def _may_wait(self, health: _Health, trial: _Trial, error: ApiError) -> bool:
+        """A refusal costs nothing, so there is no limit while other calls get through."""
+        now = time.monotonic()
+        if trial.refused_since is None or trial.refused_since < health.last_answer:
+            trial.refused_since = now
+        patience = _QUOTA_SECONDS_PER_RETRY * self.options.max_retries if trial.patient else 0
+        return (
+            now - trial.refused_since < patience
+            and (error.retry_after or 0) <= _LONGEST_RETRY_AFTER
         )
 
-    def _scrub(self, text: str) -> str:
-        """Servers quote keys in their errors, and errors are logged."""
-        return (text.replace(self._key, "[key]") if len(self._key) > 7 else text)[:600]
+    def _may_retry(self, trial: _Trial, retries: int) -> bool:
+        if trial.retries["costly"] > _COSTLY_RETRIES:
+            return False
+        if trial.retries["all"] >= min(retries, self.options.max_retries):
+            return False
+        trial.retries["all"] += 1
+        return True
 
-    def _client(self, url: str, retries: int) -> "openai.OpenAI":
-        import openai
+    def _back_off(self, trial: _Trial, error: ApiError, retries: int, seconds: float) -> None:
+        slow = isinstance(error, TimedOut) or error.status in _GATEWAY_TIMEOUTS
+        trial.retries["costly"] += isinstance(error, TimedOut) or seconds > _COSTLY_SECONDS
+        if slow or (isinstance(error, Unreachable) and seconds > _COSTLY_SECONDS):
+            trial.lessons.append(lesson := Meaning("stream"))
+            trial.dialect = trial.dialect.after(lesson, trial.request)
+        if not self._may_retry(trial, retries):
+            raise _Failure(error, Meaning("retry"))
+        backoff = min(FIRST_BACKOFF * 2 ** (trial.retries["all"] - 1), _LONGEST_BACKOFF)
+        pause(min(error.retry_after or backoff * random.uniform(0.75, 1), _LONGEST_RETRY_AFTER))
 
+    def _adapt(self, url: str, trial: _Trial, error: ApiError, meaning: Meaning) -> None:
+        if meaning.action == "stop":
+            remedy = meaning.detail.format(variable=self.options.api_key_env)
+            raise self._fatal(url, error, remedy)
+        dialect = trial.dialect.after(meaning, trial.request)
+        if dialect == trial.dialect:
+            if meaning.action in ("stream", "responses"):
+                raise self._fatal(url, error, _REMEDIES[meaning.action])
+            raise _Failure(error, meaning)
+        trial.dialect = dialect
+        trial.lessons.append(meaning)
+
+    def _learn(self, health: _Health, trial: _Trial) -> None:
         with self._lock:
-            if (url, retries) not in self._clients:
-                self._clients[url, retries] = openai.OpenAI(
-                    base_url=url,
-                    api_key=self._key or "unused",
-                    timeout=openai.Timeout(
-                        self.options.timeout, connect=min(10, self.options.timeout)
-                    ),
-                    max_retries=retries,
-                    # A proxy could not reach this machine's loopback.
-                    http_client=openai.DefaultHttpxClient(trust_env=not _is_loopback(url)),
-                )
-            return self._clients[url, retries]
+            if trial.lessons:
+                # Once a higher limit has worked, a refusal of it was about one long prompt.
+                self._dialect = self._dialect.taught_by(trial.dialect, limit=not health.answered)
+            health.answered |= {False, bool(images_in(trial.request.messages))}
+            health.last_answer, health.failures, health.outage = time.monotonic(), 0, None
 
+    def _fatal(self, url: str, error: ApiError, remedy: str) -> UserError:
+        return UserError(
+            f"openai:{self.model} at {url} failed. {self._described(error)}\n"
+            f"{remedy}, then run the same command again: finished replies are cached."
+        )
 
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+    def _described(self, error: ApiError) -> str:
+        others = (os.environ.get(name, "") for name in variables_in(self.options.extra_body))
+        return error.describe(self._key, *others)
+
+    def _warn_once(self, warning: str, detail: str = "") -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            logger.warning("%s", f"{warning} {detail}".strip())

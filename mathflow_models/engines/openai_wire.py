@@ -1,10 +1,22 @@
 """The chat-completions format: our messages to its JSON, and its JSON to our replies."""
 
 import base64
-from collections.abc import Iterable
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
+from pydantic import ValidationError
+
 from mathflow_models.chat import Message, Part, Reply, Usage
+from mathflow_models.engines.api_errors import ApiError, Unreachable, Unreadable, error_within
+
+_SAID = ("text", "output_text", None)
+_AT_THE_LIMIT = (
+    *("length", "max_tokens", "max_output_tokens", "model_length"),
+    "model_context_window_exceeded",
+)
 
 
 def to_wire(
@@ -30,30 +42,117 @@ def to_wire(
 
 
 def from_wire(body: Any) -> Reply:
-    """Read a completion. Raises ValueError if `body` is not one."""
-    try:
+    """Read a completion. Raises ApiError, a ValueError, if `body` is none or reports a fault."""
+    return read_completion(body).settled()
+
+
+def read_completion(body: Any) -> Reply:
+    """Like `from_wire`, with any reasoning tags still in the text."""
+    with reading(body):
+        if error := error_within(body):
+            raise error
         choice = body["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason")
-        if finish in ("error", "abort", "insufficient_system_resource"):
-            raise ValueError(f"the server gave up while generating ({finish})")
-        if finish == "content_filter":
-            return Reply(finish_reason=finish, error="The server's content filter stopped it.")
-        text = message.get("content") or message.get("refusal") or ""
-        if isinstance(text, list):
-            text = "".join(part["text"] for part in text if part.get("type") == "text")
-        reasoning = message.get("reasoning_content") or message.get("reasoning")
-        usage = body.get("usage") or {}
-        return Reply(
-            text=text,
-            reasoning=reasoning if isinstance(reasoning, str) else None,
-            finish_reason="length" if finish in ("max_tokens", "model_length") else finish,
-            usage=Usage(
-                prompt_tokens=usage.get("prompt_tokens"),
-                completion_tokens=usage.get("completion_tokens"),
-                reasoning_tokens=(usage.get("completion_tokens_details") or {}).get(
-                    "reasoning_tokens"
-                ),
-            ),
+        finish = choice.get("finish_reason")
+        # Gemini leaves the message out of a blocked reply.
+        message = (choice.get("message") or {}) if finish else choice["message"]
+        text, thought = texts_of(message)
+        calls = (call.get("function") or call for call in message.get("tool_calls") or ())
+        reply = Reply(
+            text=text or message.get("refusal") or "",
+            reasoning=thought or None,
+            finish_reason="refusal" if message.get("refusal") and not text else _finish(finish),
+            usage=read_usage(body.get("usage") or {}, "prompt", "completion"),
+            tool_calls=list(map(read_tool_call, calls)) or None,
         )
-    except (LookupError, TypeError, AttributeError) as error:
-        raise ValueError(f"not a chat completion: {str(body)[:300]}") from error
+    if reply.given_up:
+        raise ApiError(None, reply.settled().error)
+    return reply
+
+
+def join_chunks(chunks: Iterable[Any]) -> dict[str, Any]:
+    """The completion that a stream's chunks spell out."""
+    pieces: dict[str, list[str]] = defaultdict(list)
+    calls: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+    finish = usage = None
+    try:
+        for chunk in chunks:
+            with reading(chunk):
+                if error := error_within(chunk):
+                    raise error
+                usage = chunk.get("usage") or usage
+                for choice in chunk.get("choices") or ():
+                    delta = choice.get("delta") or {}
+                    finish = choice.get("finish_reason") or finish
+                    parts = (*texts_of(delta), delta.get("refusal") or "")
+                    for name, text in zip(("content", "reasoning", "refusal"), parts, strict=True):
+                        pieces[name].append(text)
+                    for call in delta.get("tool_calls") or ():
+                        for name, text in read_tool_call(call.get("function") or {}).items():
+                            calls[call.get("index") or 0][name] += text
+    except Unreachable:
+        # After the finish reason only the token counts are still to come.
+        if finish is None:
+            raise
+    if finish is None:
+        raise ApiError(None, "The stream ended before the reply did.")
+    message = {name: "".join(texts) for name, texts in pieces.items()}
+    choice = {"message": {**message, "tool_calls": list(calls.values())}, "finish_reason": finish}
+    return {"choices": [choice], "usage": usage}
+
+
+def texts_of(message: Mapping[str, Any]) -> tuple[str, str]:
+    """What a message, or a piece of one, says and what it thinks."""
+    content = message.get("content") or ""
+    thoughts = (message.get(name) for name in ("reasoning_content", "reasoning"))
+    thought = next((text for text in thoughts if text and isinstance(text, str)), "")
+    thought = thought or _text_in(message.get("reasoning_details"))
+    if isinstance(content, str):
+        return content, thought
+    said = [part for part in content if isinstance(part, str) or part.get("type") in _SAID]
+    return _text_in(said), thought or _text_in([part for part in content if part not in said])
+
+
+def read_tool_call(function: Mapping[str, Any]) -> dict[str, str]:
+    arguments = function.get("arguments") or ""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"name": function.get("name") or "", "arguments": text}
+
+
+def read_usage(usage: Mapping[str, Any], prompt: str, completion: str) -> Usage:
+    """`prompt` and `completion` are what the API calls the two sides."""
+    read, written = usage.get(f"{prompt}_tokens"), usage.get(f"{completion}_tokens")
+    thought = (usage.get(f"{completion}_tokens_details") or {}).get("reasoning_tokens")
+    cached = (usage.get(f"{prompt}_tokens_details") or {}).get("cached_tokens")
+    # Gemini bills its thinking, but counts it only in the total.
+    if (
+        read is not None
+        and (hidden := (usage.get("total_tokens") or 0) - read - (written or 0)) > 0
+    ):
+        written, thought = (written or 0) + hidden, thought or hidden
+    return Usage(
+        prompt_tokens=read,
+        completion_tokens=written,
+        reasoning_tokens=thought,
+        cached_tokens=usage.get("prompt_cache_hit_tokens") if cached is None else cached,
+    )
+
+
+@contextmanager
+def reading(body: object) -> Iterator[None]:
+    """A server's JSON may have any shape."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValidationError) as error:
+        raise Unreadable(body) from error
+
+
+def _text_in(value: Any) -> str:
+    if isinstance(value, dict):
+        return _text_in(value.get("text") or value.get("thinking") or value.get("summary"))
+    if isinstance(value, list):
+        return "".join(map(_text_in, value))
+    return value if isinstance(value, str) else ""
+
+
+def _finish(reason: str | None) -> str | None:
+    return "length" if reason and reason.lower() in _AT_THE_LIMIT else reason

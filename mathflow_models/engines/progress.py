@@ -1,6 +1,7 @@
 """Tell the user how a run's calls are going."""
 
 import logging
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from mathflow_models.engines.roles import Role
 
 logger = logging.getLogger(__name__)
 
+_ANNOUNCED_TRUNCATIONS = (1, 10, 100, 1000)
+
 
 @dataclass
 class Demand:
@@ -21,6 +24,8 @@ class Demand:
     cached: int = 0
     new: int = 0
     images: bool = False
+    redrawn: int = 0
+    """New calls whose sampled reply had finished under a lower token limit."""
 
 
 class Progress:
@@ -32,8 +37,17 @@ class Progress:
         self._asked: Counter[Role] = Counter()
         self._truncated: Counter[Role] = Counter()
         self._errors: dict[Role, list[str]] = defaultdict(list)
+        self._replies: Counter[Role] = Counter()
+        self._tool_calls: Counter[Role] = Counter()
+        self._said: set[str] = set()
 
-    def asked(self, role: Role) -> None:
+    def asked(self, role: Role, *, redrawn: bool = False) -> None:
+        if redrawn:
+            self._say(
+                f"{role.name}: replies that finished under a lower token limit are paid for again, "
+                "because they were sampled: drawing only the cut-off ones again would favour short "
+                f"reasoning. To do that anyway, with a caveat, set {role.prefix}keep_finished=true."
+            )
         self._asked[role] += 1
         if role not in self._bars:
             total = self._expected.get(role, Demand()).new
@@ -45,9 +59,24 @@ class Progress:
     def answered(self, role: Role, reply: Reply) -> None:
         self._bars[role].update()
         self.note(role, reply)
+        if reply.truncated and self._truncated[role] in _ANNOUNCED_TRUNCATIONS:
+            limit = (reply.sent or {}).get("max_tokens")
+            thinking = ", while still reasoning" if reply.outcome == "cut_off_thought" else ""
+            self._say(
+                f"{role.name}: {self._truncated[role]} of {self._replies[role]} replies so far "
+                f"were truncated, the last at {limit} tokens{thinking}. If that is too many, stop "
+                f"now and raise {role.prefix}max_tokens."
+            )
+        if reply.error and len(self._errors[role]) == 1:
+            self._say(f"{role.name}: a call failed, and what needs it is unscored. {reply.error}")
+
+    def shared(self) -> None:
+        self._say("Another run on this cache is making some of the same calls. We share them.")
 
     def note(self, role: Role, reply: Reply) -> None:
+        self._replies[role] += 1
         self._truncated[role] += reply.truncated
+        self._tool_calls[role] += bool(reply.tool_calls)
         if reply.error:
             self._errors[role].append(reply.error)
 
@@ -65,9 +94,22 @@ class Progress:
                 "%s: %d replies were truncated at the token limit. Raise %smax_tokens.",
                 *(role.name, count, role.prefix),
             )
+        for role, count in (+self._tool_calls).items():
+            logger.warning(
+                "%s: %d replies came as native tool_calls, though we declare no tools. They are "
+                "logged. If the server has a tool-call parser, switch it off.",
+                *(role.name, count),
+            )
         for role, errors in self._errors.items():
             logger.warning(
                 "%s: %d calls failed. What needed them is unscored, and running the same command "
                 "again retries it. The first failure: %s",
                 *(role.name, len(errors), errors[0]),
             )
+
+    def _say(self, warning: str) -> None:
+        """Once, and on a line of its own between the bars."""
+        if warning not in self._said:
+            self._said.add(warning)
+            with tqdm.external_write_mode(file=sys.stderr):
+                logger.warning("%s", warning)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mathflow_models.chat import Decoding, Engine, Message, Request
+from mathflow_models.chat import Decoding, Engine, Message, Reply, Request
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
 from mathflow_models.engines.hf import HFEngine, HFOptions
@@ -19,7 +19,19 @@ _KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
     "vllm": (VLLMOptions, VLLMEngine),
     "harness": (HarnessOptions, HarnessEngine),
 }
-_DECODING_OPTIONS = Decoding.model_fields.keys() - {"stop", "extra"}
+Vetting = Callable[[Reply], str | None]
+"""Says why a reply cannot be used, if so."""
+_DECODING_OPTIONS = Decoding.model_fields.keys() - {"stop", "extra", "open_limit"}
+
+
+class RoleOptions(Settings):
+    keep_finished: bool = False
+
+
+def only_tool_calls(reply: Reply) -> str | None:
+    if reply.tool_calls and not reply.spoken:
+        return "The reply is only a tool call, though no tool was offered."
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +44,8 @@ class Role:
     run_seed: int = 0
     prefix: str = ""
     """What the user writes before the name of an option of this role."""
+    keep_finished: bool = False
+    """Whether sampled replies that finished under a lower token limit may stand."""
 
     @property
     def model(self) -> str:
@@ -41,11 +55,22 @@ class Role:
         return str(next(filter(None, named), self.spec.partition(":")[2]))
 
     def decoding(self, wanted: Decoding | None = None) -> Decoding:
-        return (wanted or Decoding()).model_copy(update=self.chosen)
+        wanted, changes = wanted or Decoding(), dict(self.chosen)
+        unset = wanted.open_limit or "max_tokens" not in wanted.model_fields_set
+        changes["open_limit"] = unset and "max_tokens" not in changes
+        if changes["open_limit"]:
+            changes["max_tokens"] = getattr(self.engine, "default_max_tokens", wanted.max_tokens)
+        return wanted.model_copy(update=changes)
 
-    def call(self, messages: Sequence[Message], decoding: Decoding, repeat: int = 0) -> "Call":
+    def call(
+        self,
+        messages: Sequence[Message],
+        decoding: Decoding,
+        repeat: int = 0,
+        fault_in: Vetting = only_tool_calls,
+    ) -> "Call":
         seed = self.run_seed if decoding.temperature and decoding.seed is None else 0
-        return Call(self, Request(tuple(messages), decoding, repeat, seed))
+        return Call(self, Request(tuple(messages), decoding, repeat, seed), fault_in)
 
     def describe(self) -> dict[str, Any]:
         """For results files."""
@@ -56,12 +81,19 @@ class Role:
 class Call:
     role: Role
     request: Request
+    fault_in: Vetting = only_tool_calls
+
+    def vetted(self, reply: Reply) -> Reply:
+        """A reply that is of no use to this call is a failure, so it is not cached."""
+        fault = self.fault_in(reply) if reply.error is None else None
+        return reply.model_copy(update={"error": fault}) if fault else reply
 
 
 def option_names(spec: object = None) -> set[str]:
     """The options of a role on the engine `spec`, or on any engine."""
     kinds = [_KINDS[_split(spec)[0]]] if spec else _KINDS.values()
-    return _DECODING_OPTIONS.union(*(options.model_fields for options, _ in kinds))
+    own = (options.model_fields for options, _ in kinds)
+    return _DECODING_OPTIONS.union(RoleOptions.model_fields, *own)
 
 
 class EnginePool:
@@ -92,7 +124,9 @@ class EnginePool:
         if key not in self._engines:
             self._engines[key] = engine_type(model, settings)
         chosen = decoding.model_dump(exclude_unset=True)
-        return Role(name, key[0], self._engines[key], chosen, self._run_seed, prefix)
+        own = {k: v for k, v in options.items() if k in RoleOptions.model_fields}
+        keep = parse_settings(RoleOptions, own, prefix).keep_finished
+        return Role(name, key[0], self._engines[key], chosen, self._run_seed, prefix, keep)
 
     def close(self) -> None:
         for engine in self._engines.values():

@@ -2,31 +2,40 @@
 
 A job is a generator that yields the calls it needs and is sent their replies, so a pipeline, a
 tool conversation or a judgement reads top to bottom while thousands of them share batches and
-connections. Equal calls are made once. No job waits for another, and earlier jobs go first, which
-keeps a problem's prompts together for a server's prefix cache.
+connections. Equal calls are made once, even by two runs that share a cache. No job waits for
+another, and earlier jobs go first, which keeps a problem's prompts together for a server's prefix
+cache.
 """
 
 import heapq
 import itertools
+import logging
 import queue
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from mathflow_models.chat import Engine, Reply, images_in
 from mathflow_models.engines.cache import ReplyCache, cache_key
 from mathflow_models.engines.progress import Demand, Progress
+from mathflow_models.engines.recall import label_of, recall, received, stored_reply
 from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines.shifts import Abandoned, Shift
+
+logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 Job = Generator[Sequence[Call], list[Reply], _Result]
+_Outcome = Reply | Exception | None
+"""None if another run is making the call."""
 
 NOT_YET_ASKED = "not yet asked"
 """The finish reason of the stand-in reply that `plan` gives for a call that is not cached."""
-_GRACE_SECONDS = 10
+_POLL_SECONDS = 0.2
 
 
 def plan(jobs: Iterable[Job[Any]], cache: ReplyCache) -> dict[Role, Demand]:
@@ -36,11 +45,12 @@ def plan(jobs: Iterable[Job[Any]], cache: ReplyCache) -> dict[Role, Demand]:
 
     def look_up(call: Call) -> Reply:
         key = cache_key(call.role.engine, call.request)
-        reply, demand = cache.get(key), demands[call.role]
+        (reply, redrawn), demand = recall(cache, call, key), demands[call.role]
         if key not in seen:
             seen.add(key)
             demand.cached += reply is not None
             demand.new += reply is None
+            demand.redrawn += redrawn
             demand.images |= bool(images_in(call.request.messages))
         return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
 
@@ -94,10 +104,12 @@ class _Scheduler(Generic[_Result]):
         self._queues: dict[Engine, list[_Ticket]] = {role.engine: [] for role in expected}
         self._unanswered: Counter[Engine] = Counter()
         self._in_flight: Counter[Engine] = Counter()
-        self._finished: queue.SimpleQueue[tuple[_Ticket, Reply | Exception]] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[tuple[_Ticket, _Outcome]] = queue.SimpleQueue()
+        self._elsewhere: list[_Ticket] = []
+        self._next_poll = 0.0
         self._serial = itertools.count()
         self._loaded: Engine | None = None
-        self._stopped = False
+        self._shift = Shift()
         self._lock = threading.Lock()
 
     def run(self, jobs: Iterable[Job[_Result]]) -> list[_Result]:
@@ -111,17 +123,31 @@ class _Scheduler(Generic[_Result]):
                 if self._finished.empty() and (batch := self._next_local_batch()):
                     self._progress.refresh()
                     self._generate(batch)
-                ticket, outcome = self._finished.get()
-                if isinstance(outcome, Exception):
-                    raise outcome
-                self._deliver(ticket, outcome)
+                self._take_outcome()
         except Exception:
             self._let_calls_land()
             raise
         finally:
-            self._stopped = True
+            self._shift.over = True
+            self._cache.release_all()
             self._progress.close()
         return [result for _, result in sorted(self._results.items())]
+
+    def _take_outcome(self) -> None:
+        with suppress(queue.Empty):
+            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS if self._elsewhere else None)
+            if isinstance(outcome, Exception):
+                raise outcome
+            if outcome is None:
+                self._elsewhere.append(ticket)
+                self._progress.shared()
+            else:
+                self._deliver(ticket, outcome)
+        # By now the other run may have the reply, or have failed or been killed.
+        if self._elsewhere and time.monotonic() > self._next_poll:
+            self._next_poll = time.monotonic() + _POLL_SECONDS
+            while self._elsewhere:
+                self._enqueue(self._elsewhere.pop())
 
     def _advance(self, waiting: _Waiting[_Result], replies: list[Reply] | None) -> None:
         """Step a job until it ends or needs a reply that nobody has yet."""
@@ -143,13 +169,17 @@ class _Scheduler(Generic[_Result]):
             replies = [self._replies[key] for key in waiting.keys]
 
     def _request(self, ticket: _Ticket) -> None:
-        if reply := self._cache.get(ticket.key):
+        reply, redrawn = recall(self._cache, ticket.call, ticket.key)
+        if reply:
             self._replies[ticket.key] = reply
             self._progress.note(ticket.call.role, reply)
             return
         self._waiting[ticket.key] = []
-        self._progress.asked(ticket.call.role)
+        self._progress.asked(ticket.call.role, redrawn=redrawn)
         self._unanswered[ticket.call.role.engine] += 1
+        self._enqueue(ticket)
+
+    def _enqueue(self, ticket: _Ticket) -> None:
         with self._lock:
             heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
 
@@ -163,9 +193,20 @@ class _Scheduler(Generic[_Result]):
                 self._advance(waiting, [self._replies[key] for key in waiting.keys])
 
     def _generate(self, batch: list[_Ticket]) -> None:
-        replies = batch[0].call.role.engine.generate([ticket.call.request for ticket in batch])
-        for ticket, reply in zip(batch, replies, strict=True):
-            self._cache.put(ticket.key, reply)
+        ours, unanswered = self._cache.claim([ticket.key for ticket in batch]), []
+        for ticket in batch:
+            if ticket.key not in ours:
+                self._finished.put((ticket, None))
+            elif reply := stored_reply(self._cache, ticket.call, ticket.key):
+                self._cache.release(ticket.key)
+                self._finished.put((ticket, reply))
+            else:
+                unanswered.append(ticket)
+        requests = [ticket.call.request for ticket in unanswered]
+        replies = batch[0].call.role.engine.generate(requests) if requests else []
+        for ticket, reply in zip(unanswered, replies, strict=True):
+            reply = received(ticket.call, reply)
+            self._cache.put(ticket.key, reply, label_of(ticket.call))
             self._finished.put((ticket, reply))
 
     def _change_turns(self) -> None:
@@ -207,22 +248,32 @@ class _Scheduler(Generic[_Result]):
     def _work(self, engine: Engine) -> None:
         while True:
             with self._lock:
-                if self._stopped or not self._queues[engine] or not self._may_run(engine):
+                if self._shift.over or not self._queues[engine] or not self._may_run(engine):
                     self._in_flight[engine] -= 1
                     return
                 ticket = heapq.heappop(self._queues[engine])
             try:
-                self._generate([ticket])
+                with self._shift.working():
+                    self._generate([ticket])
+            except Abandoned:
+                pass
             except Exception as error:
-                self._stopped = True
+                self._shift.over = True
                 self._finished.put((ticket, error))
 
     def _let_calls_land(self) -> None:
-        """Calls in flight are paid for, so give them a moment to reach the cache."""
-        self._stopped = True
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while self._in_flight.total() and time.monotonic() < deadline:
-            time.sleep(0.02)
+        """Calls in flight are paid for, so let them reach the cache."""
+        self._shift.over = True
+        with suppress(KeyboardInterrupt):
+            time.sleep(_POLL_SECONDS if self._shift.busy else 0)
+            if busy := len(self._shift.busy):
+                logger.warning(
+                    "The run has to stop. Waiting for %d calls that are already paid for; "
+                    "Ctrl-C gives them up.",
+                    busy,
+                )
+            while self._shift.busy:
+                time.sleep(0.02)
 
 
 def _shape(ticket: _Ticket) -> object:

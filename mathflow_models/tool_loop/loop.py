@@ -1,5 +1,6 @@
 """One tool conversation, as a job."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from mathflow_models.engines.scheduler import NOT_YET_ASKED
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
 from mathflow_models.tool_loop.messages import next_steps, tool_error
-from mathflow_models.tool_loop.protocol import Move, read_move
+from mathflow_models.tool_loop.protocol import FINAL, TOOL, Move, read_move
 from mathflow_models.tool_loop.screenshots import take_screenshot
 
 
@@ -34,8 +35,9 @@ def converse(
     while True:
         allowance = min(decoding.max_tokens, _tokens_left(rules, trace) or decoding.max_tokens)
         limited = decoding.model_copy(update={"max_tokens": allowance})
-        [reply] = yield [role.call(messages, limited, repeat)]
-        move = read_move(reply.spoken)
+        [reply] = yield [role.call(messages, limited, repeat, lambda _: None)]
+        said = _as_text(reply)
+        move = read_move(said)
         turn = Turn(reply=reply, kind=move.kind, arguments=move.arguments or None)
         trace.turns.append(turn)
         if reply.error or reply.finish_reason == NOT_YET_ASKED:
@@ -54,7 +56,17 @@ def converse(
         if turn.screenshot and (not eyes or eyes.also_show):
             parts.append(Image(turn.screenshot))
         # Some servers reject an empty message.
-        messages += [Message.of("assistant", reply.spoken or "..."), Message.of("user", *parts)]
+        messages += [Message.of("assistant", said or "..."), Message.of("user", *parts)]
+
+
+def _as_text(reply: Reply) -> str:
+    """Some models ask for a plot in the API's own form. That request is written out and served."""
+    said = reply.spoken
+    if not reply.tool_calls or TOOL in said or FINAL in said:
+        return said
+    call = reply.tool_calls[0]
+    request = f'{{"name": {json.dumps(call["name"])}, "arguments": {call["arguments"] or "{}"}}}'
+    return f"{said}\n{TOOL}{request}".strip()
 
 
 def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> None:
@@ -75,11 +87,19 @@ def _is_over(rules: ToolRules, trace: ToolTrace, move: Move) -> bool:
         return True
     if _tokens_left(rules, trace) == 0:
         trace.error = "completion_token_budget_exceeded"
+    elif _is_stuck(trace):
+        trace.error = "native_tool_calls"
     elif len(trace.turns) >= rules.max_turns:
         trace.error = "turn_limit_reached"
     if trace.error and move.kind == "final":
         trace.error = "final_before_successful_plot"
     return trace.error is not None
+
+
+def _is_stuck(trace: ToolTrace) -> bool:
+    """Twice told that its call failed, a model that still uses the API's form will not change."""
+    last = trace.turns[-3:]
+    return len(last) == 3 and all(turn.reply.tool_calls and not turn.screenshot for turn in last)
 
 
 def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:

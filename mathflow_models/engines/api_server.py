@@ -1,0 +1,140 @@
+"""One server of an API: a single request over HTTP, with no retries."""
+
+import ipaddress
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from itertools import chain
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from mathflow_models.chat import Reply
+from mathflow_models.engines import openai_responses, openai_wire
+from mathflow_models.engines.api_errors import (
+    ApiError,
+    TimedOut,
+    Unreachable,
+    Unreadable,
+    seconds_to_wait,
+)
+
+_MOST_BYTES = 2**29
+# Gateways send blank lines and comments while a model thinks. We wait this many timeouts.
+_TIMEOUTS_OF_WAITING = 6
+_STREAM_LINE = (b"data:", b"event:", b"id:", b"retry:")
+
+
+class ApiServer:
+    def __init__(self, url: str, key: str, timeout: float) -> None:
+        import openai
+
+        address, _, query = url.partition("?")
+        is_azure = query or re.search(r"\.azure\.(?:com|us|cn)$", urlsplit(url).hostname or "")
+        self._address, self._timeout = address, timeout
+        self._client = openai.OpenAI(
+            base_url=address,
+            api_key=key or "unused",
+            default_query=dict(parse_qsl(query)),
+            default_headers={"api-key": key} if is_azure else None,
+            timeout=openai.Timeout(timeout, connect=min(10, timeout)),
+            max_retries=0,
+            # A proxy could not reach this machine's loopback.
+            http_client=openai.DefaultHttpxClient(trust_env=not is_loopback(url)),
+        )
+
+    def ask(self, body: Mapping[str, Any], *, responses: bool) -> Reply:
+        """Send a chat request, in either API's form. Raises ApiError."""
+        if responses:
+            # Azure's older addresses name the deployment for chat only.
+            address = re.sub(r"/deployments/[^/]+$", "", self._address)
+            url, body = f"{address}/responses", openai_responses.to_responses(body)
+            join, read = openai_responses.last_response, openai_responses.read_response
+        else:
+            url = f"{self._address}/chat/completions"
+            join, read = openai_wire.join_chunks, openai_wire.read_completion
+        with closing(self._post(url, body)) as response:
+            lines = self._lines(response)
+            try:
+                first = next(lines, b"")
+                # By what came, since some servers stream unasked, and some do not when asked.
+                if first.startswith(_STREAM_LINE):
+                    return read(join(_events(chain([first], lines))))
+                return read(_json(b"\n".join(chain([first], lines))))
+            except ApiError as error:
+                error.begun = not isinstance(error, Unreadable)
+                raise
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _post(self, url: str, body: Mapping[str, Any]) -> Any:
+        import openai
+
+        try:
+            stream = self._client.post(
+                url, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
+            )
+        except openai.APIStatusError as error:
+            said = error.body or error.message
+            wait = seconds_to_wait(error.response.headers, said)
+            raise ApiError(error.status_code, said, wait) from None
+        except openai.APIConnectionError as error:
+            raise self._broken(error.__cause__ or error) from None
+        return stream.response
+
+    def _lines(self, response: Any) -> Iterator[bytes]:
+        """Those that say something. Bytes, because text would also be split at U+2028."""
+        rest, size, heard = bytearray(), 0, time.monotonic()
+        for chunk in self._chunks(response):
+            rest += chunk
+            *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
+            lines = [line for line in lines if line.strip() and not line.startswith(b":")]
+            yield from map(bytes, lines)
+            if lines or (chunk.strip() and rest.strip() and not rest.startswith(b":")):
+                heard = time.monotonic()
+            elif time.monotonic() - heard > _TIMEOUTS_OF_WAITING * self._timeout:
+                raise TimedOut(None, "The server sent only keep-alive signals (<role>_timeout).")
+            if (size := size + len(chunk)) > _MOST_BYTES:
+                raise TimedOut(None, f"The reply had not ended after {_MOST_BYTES >> 20} MB.")
+
+    def _chunks(self, response: Any) -> Iterator[bytes]:
+        try:
+            yield from response.iter_bytes()
+        except Exception as error:  # The HTTP library depends on the release of `openai`.
+            raise self._broken(error) from None
+        yield b"\n"
+
+    def _broken(self, cause: BaseException) -> Unreachable:
+        if type(cause).__name__ in ("ReadTimeout", "WriteTimeout"):
+            return TimedOut(None, f"No reply in {self._timeout:g} s (<role>_timeout)")
+        return Unreachable(None, f"Connection failed: {cause}")
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _events(lines: Iterable[bytes]) -> Iterator[Any]:
+    for line in lines:
+        name, _, data = line.partition(b":")
+        if name == b"data" and data.strip() == b"[DONE]":
+            return
+        if name == b"data" and data.strip():
+            yield _json(data)
+        elif name == b"error":
+            yield {"error": _json(data)}
+
+
+def _json(data: bytes) -> Any:
+    text = data.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise Unreadable(text) from None

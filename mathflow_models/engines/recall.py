@@ -1,0 +1,70 @@
+"""Which cached reply may stand for a call."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, SAMPLING, Reply, Request
+from mathflow_models.engines.cache import Label, ReplyCache, keys_under
+from mathflow_models.engines.roles import Call
+
+
+class Recalled(NamedTuple):
+    reply: Reply | None
+    redrawn: bool = False
+    """Whether a sample that finished under a lower limit is passed over, for want of consent."""
+
+
+def recall(cache: ReplyCache, call: Call, key: str) -> Recalled:
+    if reply := stored_reply(cache, call, key):
+        return Recalled(reply)
+    decoding = call.request.decoding
+    for limit, lower_key in cache.under_lower_limits(call.role.engine, call.request):
+        request = replace(call.request, decoding=decoding.model_copy(update={"max_tokens": limit}))
+        if not (reply := stored_reply(cache, replace(call, request=request), lower_key)):
+            continue
+        # The same command gave this reply before reasoning models had a default of their own.
+        if decoding.open_limit and limit == DEFAULT_MAX_TOKENS and _is_old(cache.get(lower_key)):
+            return Recalled(reply)
+        if reply.truncated:
+            break
+        if not reply.sampled:
+            return Recalled(reply)
+        # Keeping the short samples while the long ones are drawn again favours short reasoning.
+        if call.role.keep_finished:
+            return Recalled(reply.model_copy(update={"kept": True}))
+        return Recalled(None, redrawn=True)
+    return Recalled(None)
+
+
+def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
+    """The reply under `key`, read as a new one would be. None if it proves to be a failure."""
+    reply = cache.get(key)
+    if reply and _is_old(reply):
+        cache.label(key, label_of(call))
+        if amend := getattr(call.role.engine, "amend", None):
+            reply = amend(call.request, reply)
+    if not reply or (read := received(call, reply)).error is not None:
+        return None
+    # Tags stay in an old reply's text, since a judge's cached verdict may quote them.
+    return reply.model_copy(update={"sent": read.sent}) if read is not reply else reply
+
+
+def received(call: Call, reply: Reply) -> Reply:
+    """What a call makes of an engine's reply. Local engines get all settings as they are asked."""
+    if reply.sent is None and reply.error is None:
+        reply = reply.model_copy(update={"sent": _settings(call.request)})
+    return call.vetted(reply.settled())
+
+
+def label_of(call: Call) -> Label:
+    [family] = keys_under([None], call.role.engine, call.request)
+    model = f"{call.role.spec.partition(':')[0]}:{call.role.model}"
+    return Label(model, family, call.request.decoding.max_tokens)
+
+
+def _settings(request: Request) -> dict[str, object]:
+    return request.decoding.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
+
+
+def _is_old(reply: Reply | None) -> bool:
+    return reply is not None and reply.sent is None
