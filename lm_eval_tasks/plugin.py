@@ -119,20 +119,31 @@ def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
 
 def _surround_evaluate(module: Any) -> None:
     import inspect
+    from contextvars import ContextVar
     from functools import wraps
 
-    evaluate = module.evaluate
+    evaluate, simple_evaluate = module.evaluate, module.simple_evaluate
+    # Only the outer function knows where results go, and only the inner one whose tasks run.
+    tracker: ContextVar[Any] = ContextVar("tracker", default=None)
+
+    @wraps(simple_evaluate)
+    def remember_tracker(*args: Any, **kwargs: Any) -> Any:
+        before = tracker.set(kwargs.get("evaluation_tracker"))
+        try:
+            return simple_evaluate(*args, **kwargs)
+        finally:
+            tracker.reset(before)
 
     @wraps(evaluate)
     def evaluate_ours_too(*args: Any, **kwargs: Any) -> Any:
-        if "lm_eval_tasks.harness.task" not in sys.modules:
+        if not {"lm_eval_tasks.harness.task", "mathflow_models.adapter"} & sys.modules.keys():
             return evaluate(*args, **kwargs)
         from lm_eval_tasks.harness.evaluation import evaluate_with_ours
 
         arguments = inspect.signature(evaluate).bind(*args, **kwargs).arguments
-        return evaluate_with_ours(evaluate, dict(arguments))
+        return evaluate_with_ours(evaluate, dict(arguments), tracker.get())
 
-    module.evaluate = evaluate_ours_too
+    module.evaluate, module.simple_evaluate = evaluate_ours_too, remember_tracker
 
 
 def _shorten_errors(module: Any) -> None:
@@ -148,10 +159,11 @@ def _shorten_errors(module: Any) -> None:
             raise SystemExit(130) from None
         except ValueError as error:
             from mathflow_models.errors import UserError
+            from mathflow_models.terminal import printable
 
             if not isinstance(error, UserError):
                 raise
-            raise SystemExit(f"\nError: {error}") from error
+            raise SystemExit(printable(f"\nError: {error}")) from error
 
     module.HarnessCLI.execute = execute_politely
 

@@ -1,4 +1,4 @@
-"""What surrounds the harness's `evaluate` when some of the tasks are ours."""
+"""What surrounds the harness's `evaluate` when the model or some of the tasks are ours."""
 
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 from lm_eval import evaluator
 from lm_eval.evaluator_utils import _handle_back_comp
 
+from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.judging.check import check_judge
@@ -16,7 +17,9 @@ from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from mathflow_models.adapter import MathFlow
 
 
-def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+def evaluate_with_ours(
+    evaluate: Callable[..., Any], arguments: dict[str, Any], tracker: Any = None
+) -> Any:
     lm, loaded = arguments["lm"], arguments["task_dict"]
     groups, tasks = (
         (loaded.get("groups", {}), loaded["tasks"])
@@ -24,6 +27,8 @@ def evaluate_with_ours(evaluate: Callable[..., Any], arguments: dict[str, Any]) 
         else _handle_back_comp(loaded)
     )
     ours = [task for task in tasks.values() if isinstance(task, BenchmarkTask)]
+    if (ours or isinstance(lm, MathFlow)) and tracker and tracker.output_path and lm.rank == 0:
+        guard_output(tracker)
     if not ours:
         return evaluate(**arguments)
     judges = share_and_gather_judges(ours)
@@ -88,7 +93,7 @@ def correct_groups(results: dict[str, Any], groups: Mapping[str, Any]) -> None:
 
 def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]:
     """Let tasks load things once between them. Returns each judge, and whether it needs eyes."""
-    shared = Shared()
+    shared = Shared(tasks=tasks)
     judges: dict[Judge, bool] = {}
     for task in tasks:
         task.shared = shared
@@ -102,7 +107,8 @@ def _corrected_row(
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
-    for caveat in dict.fromkeys(filter(None, (task.origin["caveat"] for task in tasks))):
+    said = (caveat for task in tasks for caveat in (task.origin["caveat"] or "").split("; "))
+    for caveat in dict.fromkeys(filter(None, said)):
         row["alias"] += f" ({caveat})"
     for config in group.aggregate_metric_list:
         name = config.metric
