@@ -1,8 +1,8 @@
 """Unpack zip and tar archives into the cache, once, so that the rest reads only folders."""
 
+import hashlib
 import shutil
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,9 +11,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from lm_eval_tasks.sources.claims import claim, new_draft, remove_unclaimed
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
-from mathflow_models.storage import cache_folder, unwritable
+from mathflow_models.storage import cache_folder, unwritable, write_whole
 
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000
@@ -28,24 +29,47 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(archive: Path) -> Path:
-    stat = archive.stat()
-    state = [str(archive.resolve()), stat.st_size, stat.st_mtime_ns]
-    return build_once(cache_folder() / "archives" / fingerprint(state), partial(_extract, archive))
+    """Copies of what the archive held earlier are removed, once no process uses them."""
+    name, parent = fingerprint(str(archive.resolve())), cache_folder() / "archives"
+    folder = parent / f"{name}-{_content_hash(archive, name)}"
+    try:
+        claim(folder)
+        remove_unclaimed(parent, f"{name}-*")
+    except OSError as error:
+        raise unwritable(parent, error) from error
+    return build_once(folder, partial(_extract, archive))
+
+
+def _content_hash(archive: Path, name: str) -> str:
+    """An archive may be gigabytes, so it is read again only if its size or time has changed."""
+    stat, note = archive.stat(), cache_folder() / "archive-hashes" / name
+    state = f"{stat.st_size} {stat.st_mtime_ns} "
+    if note.is_file() and (noted := note.read_text(errors="replace")).startswith(state):
+        return noted.removeprefix(state)
+    try:
+        with archive.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise UserError(f"Cannot read {archive}: {error.strerror}.") from error
+    write_whole(note, f"{state}{digest}".encode())
+    return digest
 
 
 def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
     """Fill a cache folder unless it exists. It appears whole or not at all."""
-    if folder.is_dir():
-        return folder
+    draft = new_draft(folder.parent)
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-            (draft := Path(scratch, "draft")).mkdir()
+        remove_unclaimed(folder.parent)  # The drafts of killed processes.
+        if not folder.is_dir():
+            claim(draft)
+            draft.mkdir(parents=True)
             fill(draft)
             draft.rename(folder)
     except OSError as error:
         if not folder.is_dir():  # Otherwise another process finished first.
             raise unwritable(folder.parent, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 

@@ -1,0 +1,52 @@
+"""Which cache folders live processes use, so that the others can be removed.
+
+A claim is a locked file, which the system unlocks however its process ends.
+"""
+
+import shutil
+import uuid
+from functools import cache
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from mathflow_models.storage import cache_folder
+
+
+@cache  # A lock lasts only while something refers to it.
+def claim(folder: Path) -> BaseFileLock:
+    """Keep `folder`, which need not exist yet, until this process ends."""
+    with _turn():
+        lock = FileLock(_claims() / f"{folder.name}.{uuid.uuid4().hex}", thread_local=False)
+        lock.acquire()
+    return lock
+
+
+def new_draft(parent: Path) -> Path:
+    """A name for a folder that must never pass for a finished one."""
+    return parent / f".{uuid.uuid4().hex}.partial"
+
+
+def remove_unclaimed(parent: Path, pattern: str = ".*.partial") -> None:
+    with _turn():
+        live = {file.stem for file in _claims().glob("*.*") if _is_held(file)}
+        for folder in [path for path in parent.glob(pattern) if path.name not in live]:
+            shutil.rmtree(folder.rename(new_draft(parent)), ignore_errors=True)
+
+
+def _is_held(file: Path) -> bool:
+    try:
+        FileLock(file).acquire(blocking=False).lock.release()
+    except (Timeout, PermissionError):  # The latter is another user's, in a shared cache.
+        return True
+    file.unlink(missing_ok=True)
+    return False
+
+
+def _turn() -> BaseFileLock:
+    _claims().mkdir(parents=True, exist_ok=True)
+    return FileLock(_claims() / "turn")
+
+
+def _claims() -> Path:
+    return cache_folder() / "claims"
