@@ -50,13 +50,13 @@ def compare(
     problems: _Problems = None,
 ) -> None:
     """Show how runs differ from the first, problem by problem."""
-    if len(runs) < 2:
-        raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
     from lm_eval_tasks.runs.report import check_formats, comparison_of
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out or [])
     scored = read_scored(runs, names or ())
+    if len(scored) < 2:
+        raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
     _deliver(comparison_of(scored, flips), scored, out or [], problems, tables=True)
 
 
@@ -65,16 +65,16 @@ def pack(
     out: Annotated[Path | None, typer.Option(help="FILE.zip; by default beside the run.")] = None,
 ) -> None:
     """Put a run and its images in one file that other machines can read."""
-    from lm_eval_tasks.runs.files import find_results, pack_run
+    from lm_eval_tasks.runs.files import is_spare_pack, pack_run, read_run
     from lm_eval_tasks.runs.packs import is_pack
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 
-    source, named = find_results(run), run.resolve()
+    source, named = read_run(run), run.resolve()
     out = out or named.with_name(f"{named.name if named.is_dir() else named.stem}.zip")
     if out.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file, so end --out with .zip, not as in {out}.")
-    # A pack may be the only copy of its run, so it gives way only to a pack of the same run.
-    check_replaceable(out, lambda path: is_pack(path, source))
+    # A pack may be the only copy of its run, so it gives way only if that run is still here.
+    check_replaceable(out, lambda path: is_pack(path, source.path) or is_spare_pack(path, run))
     with replacing(out) as draft:
         packed, missing = pack_run(source, draft)
     _warn_of_missing(missing)

@@ -1,10 +1,14 @@
 """A run on disk: one `results_<time>.json` with its `samples_<task>_<time>.jsonl`, or a pack."""
 
 import json
+import logging
+import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +16,16 @@ from lm_eval.utils import handle_non_serializable
 from pydantic import ValidationError
 
 from lm_eval_tasks.records import RECORD_FORMAT, Record
-from lm_eval_tasks.runs.packs import restore_images, write_pack
+from lm_eval_tasks.runs import reruns
+from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
+from lm_eval_tasks.runs.reruns import Saved
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 # With `--output_path NAME.json`, the harness writes NAME in place of `results`.
 _RESULTS = re.compile(r".*_(\d{4}-\d\d-\d\dT[\d.-]+)\.json")
@@ -29,6 +37,10 @@ class Run:
     results: dict[str, Any]
     samples: dict[str, list[dict[str, Any]]]
     """The logged rows of each task that is ours."""
+    path: Path = Path()
+    """Its newest results file, if it was read from disk."""
+    notes: list[str] = field(default_factory=list)
+    """How it was chosen, where there was a choice."""
 
     def origin(self, task: str) -> dict[str, Any]:
         return dict(self.results["configs"][task]["metadata"]["mathflow"])
@@ -55,6 +67,34 @@ def images_of(record: Record) -> set[str]:
 
 
 def find_results(place: Path) -> Path:
+    """The newest results file of the run at `place`."""
+    return read_run(place).path
+
+
+def read_run(place: Path) -> Run:
+    """One model's run. Of those that differ in their settings, the newest."""
+    models = _read_models(place, scored=False)
+    if len(models) > 1:
+        names = "".join(f"\n  {runs[0].path}" for runs in models)
+        raise UserError(f"{place} holds {len(models)} runs. Name one, or its folder:{names}")
+    [[run, *others]] = models
+    for note in run.notes:
+        logger.warning("%s", note)
+    for other in others:
+        logger.warning(
+            "Left out: %s, run with other settings or problems. Name %s to use that.",
+            *(", ".join(other.samples), other.path),
+        )
+    return run
+
+
+def read_runs(place: Path) -> list[Run]:
+    """Every model's runs, for their scores. Reading a pack also puts its images in the store."""
+    return [run for runs in _read_models(place, scored=True) for run in runs]
+
+
+def results_files(place: Path) -> tuple[Path, list[Path]]:
+    """The folder that `place` stands for, and its results files, the newest first."""
     if not place.exists():
         raise UserError(f"{place} does not exist. Name a results file, or a folder that holds one.")
     root = unpack(place) if place.is_file() and is_archive(place) else place
@@ -66,27 +106,74 @@ def find_results(place: Path) -> Path:
             f"No results_<time>.json at {place}. lm_eval writes one when it is given "
             "--output_path and --log_samples; keep the file's name."
         )
-    if len(found) > 1:
-        names = "".join(f"\n  {path}" for path in found)
-        raise UserError(f"{place} holds {len(found)} runs. Name one of:{names}")
-    return found[0]
+    return root if root.is_dir() else root.parent, sorted(found, key=_time, reverse=True)
 
 
-def read_run(place: Path) -> Run:
-    """Reading a pack also puts its images in the store."""
-    path = find_results(place)
-    restore_images(path.parent)
-    results: Any = next((value for _, value in json_values(read_text(path), path)), {})
+def _read_models(place: Path, *, scored: bool) -> list[list[Run]]:
+    root, paths = results_files(place)
+    faults: list[tuple[Path, UserError]] = []
+
+    @cache
+    def samples(file: Saved, task: str) -> list[dict[str, Any]]:
+        try:
+            path = file.path.with_name(_samples_name(task, file.path))
+            return _read_samples(path, file.counts[task])
+        except UserError as error:
+            if len(paths) == 1:
+                raise
+            faults.append((file.path, error))
+            return []
+
+    models = []
+    with as_written(place):
+        for files in _by_model(paths, faults, scored=scored):
+            runs = []
+            for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task))):
+                rows = {task: samples(file, task) for task, file in chosen.items()}
+                run = Run(reruns.joined(chosen), rows, next(iter(chosen.values())).path)
+                run.notes += reruns.said(chosen, files, root) if len(paths) > 1 else ()
+                restore_images(run.path.parent)
+                runs.append(run)
+            models += [runs] if runs else []
+    if not models:
+        raise faults[0][1]
+    # A file's first fault stands for the rest. Reports are passed on, so they name no folder above.
+    for path, error in dict(reversed(faults)).items():
+        why = str(error).replace(str(path), path.name).replace(f"{path.parent}{os.sep}", "")
+        models[0][0].notes.append(f"Passed over in {path.relative_to(root)}: {why}")
+    return models
+
+
+def _by_model(
+    paths: Sequence[Path], faults: list[tuple[Path, UserError]], *, scored: bool
+) -> list[list[Saved]]:
+    """What a user put in different folders, or under different names, stays apart."""
+    models: dict[tuple[Path, str, str], list[Saved]] = {}
+    for path in paths:
+        try:
+            with as_written(path):
+                values = json_values(read_text(path), path)
+                file = Saved(path, next((value for _, value in values), {}))
+                if not file.origins:
+                    raise UserError(f"{path} holds no task of lm-eval-mathflow.")
+                if scored and len(paths) > 1 and not file.is_scored:
+                    raise UserError(f"{path} is of --predict_only. `mathflow rescore` scores it.")
+                key = path.parent, path.name.removesuffix(f"{_time(path)}.json"), file.model
+            models.setdefault(key, []).append(file)
+        except UserError as error:
+            faults.append((path, error))
+    return [models[key] for key in sorted(models)]
+
+
+@contextmanager
+def as_written(place: Path) -> Iterator[None]:
+    """Around code that trusts a run to have the shape that the harness gave it."""
     try:
-        configs = results.get("configs", {})
-        ours = [task for task in configs if "mathflow" in configs[task].get("metadata", {})]
-        counts = {task: results["n-samples"][task]["effective"] for task in ours}
-        files = {task: path.with_name(_samples_name(task, path)) for task in ours}
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise UserError(f"{path} is not as lm_eval wrote it. Copy the run again.") from None
-    if not ours:
-        raise UserError(f"{path} holds no task of lm-eval-mathflow.")
-    return Run(results, {task: _read_samples(files[task], counts[task]) for task in ours})
+        yield
+    except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise UserError(
+            f"{place} is not as lm_eval wrote it ({error!r}). Copy the run again."
+        ) from error
 
 
 def write_run(run: Run, folder: Path) -> Path:
@@ -106,15 +193,25 @@ def write_run(run: Run, folder: Path) -> Path:
     return path
 
 
-def pack_run(source: Path, target: Path) -> tuple[int, int]:
+def pack_run(source: Path | Run, target: Path) -> tuple[int, int]:
     """Zip a run without its keys and paths. Returns how many images it has, and lacks."""
-    path = find_results(source)
-    run = read_run(path)
+    run = source if isinstance(source, Run) else read_run(source)
+    path = run.path
     images = {image for task in run.samples for r in run.records(task) for image in images_of(r)}
     documents = {_samples_name(task, path): _public_rows(run, task) for task in run.samples}
-    documents[path.name] = iter([_json(public_results(run.results), indent=2)])
-    missing = len(write_pack(target, documents, images))
+    with as_written(path):
+        documents[path.name] = iter([_json(public_results(run.results), indent=2)])
+        missing = len(write_pack(target, documents, images))
     return len(images) - missing, missing
+
+
+def is_spare_pack(pack: Path, place: Path) -> bool:
+    """Whether `pack` is of a run that is still whole at `place`, such as one that was rerun."""
+    for path in results_files(place)[1]:
+        with suppress(UserError):
+            if is_pack(pack, path) and read_run(path):
+                return True
+    return False
 
 
 def _public_rows(run: Run, task: str) -> Iterator[str]:
@@ -122,8 +219,11 @@ def _public_rows(run: Run, task: str) -> Iterator[str]:
 
 
 def _samples_name(task: str, results: Path) -> str:
-    time = _RESULTS.sub(r"\1", results.name)
-    return f"samples_{task}_{time}.jsonl"
+    return f"samples_{task}_{_time(results)}.jsonl"
+
+
+def _time(results: Path) -> str:
+    return _RESULTS.sub(r"\1", results.name)
 
 
 def _read_samples(path: Path, expected: int) -> list[dict[str, Any]]:

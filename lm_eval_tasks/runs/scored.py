@@ -13,7 +13,7 @@ from lm_eval.tasks import TaskManager
 from lm_eval_tasks.catalog import task_manager
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs import intervals
-from lm_eval_tasks.runs.files import Run, read_run
+from lm_eval_tasks.runs.files import Run, as_written, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate, Score
 from lm_eval_tasks.runs.privacy import public_results
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
@@ -111,6 +111,8 @@ class ScoredRun:
     """The results file, without keys or paths."""
     scopes: Mapping[str, Scope]
     """By the harness's names, with each group before its tasks."""
+    notes: Sequence[str] = ()
+    """How it was chosen among the results in its folder."""
 
     @property
     def model(self) -> str:
@@ -140,27 +142,32 @@ def pairs(before: Task, after: Task) -> list[tuple[Problem, Problem]]:
 
 def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[ScoredRun]:
     """Without `names`, runs are called after their models, and told apart by their places."""
-    if names and not len(names) == len(set(names)) == len(places):
-        raise UserError(f"Give a different --name for each of the {len(places)} runs, or none.")
+    found = [(place, run) for place in places for run in read_runs(place)]
+    if names and not len(names) == len(set(names)) == len(found):
+        raise UserError(f"Give a different --name for each of the {len(found)} runs, or none.")
     runs, manager = [], task_manager()
-    for place in places:
-        try:
-            runs.append(_scored(read_run(place), place, manager))
-        except (AttributeError, KeyError, TypeError) as error:
-            raise UserError(
-                f"{place} is not as lm_eval wrote it ({error!r}). Copy the run again."
-            ) from error
+    for place, run in found:
+        with as_written(place):
+            runs.append(_scored(run, run.path if run.notes else place, manager))
     if not names:
-        names = _distinct([run.name for run in runs], [place.resolve().name for place in places])
+        names = _distinct([run.name for run in runs], [place.resolve().name for place, _ in found])
+        for part in (0, 1):
+            names = _distinct(names, [_whereabouts(place, run)[part] for place, run in found])
         names = _distinct(names, [f"run {number + 1}" for number in range(len(runs))])
     return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
+
+
+def _whereabouts(place: Path, run: Run) -> tuple[str, str]:
+    """What may tell the runs of one folder apart: a subfolder, and the name of the file."""
+    inside = run.path.relative_to(place) if run.path.is_relative_to(place) else Path()
+    return (inside.parts[0], inside.stem) if run.notes and inside.parts else ("", "")
 
 
 def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:
     named = list(zip(names, extras, strict=True))
     return [
         f"{name} ({extra})"
-        if extra != name and 1 == named.count((name, extra)) < names.count(name)
+        if extra not in (name, "") and 1 == named.count((name, extra)) < names.count(name)
         else name
         for name, extra in named
     ]
@@ -189,7 +196,7 @@ def _scored(run: Run, place: Path, manager: TaskManager) -> ScoredRun:
         scopes |= {task.name: Scope(task.name, [task]) for task in members}
     scopes |= {name: Scope(name, [tasks[name]]) for name in sorted(tasks.keys() - scopes.keys())}
     ordered = dict(sorted(scopes.items(), key=lambda entry: entry[1].benchmark))
-    return ScoredRun(_model_name(results), results, ordered)
+    return ScoredRun(_model_name(results), results, ordered, run.notes)
 
 
 def _scores(row: Mapping[str, Any]) -> dict[str, float]:
