@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lm_eval_tasks.flowverse.release import SIZE as FLOWVERSE_SIZE
 from lm_eval_tasks.options import TaskOptions
 
 
@@ -31,7 +32,7 @@ RELEASES = {
         "FlowVerse",
         "flowverse_data",
         "FlowVerse, by the authors of MathFlow (arXiv:2503.16549)",
-        sizes={"*": 2000},
+        sizes={"*": FLOWVERSE_SIZE},
     ),
     "mathvision": Release(
         "MathVision",

@@ -34,6 +34,8 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     """Raised whenever a change to prompts or marking can change a score."""
     option_prefixes: ClassVar[tuple[str, ...]]
     """The task options that concern it."""
+    has_versions: ClassVar[bool] = False
+    """Whether its tasks pose the same problems in different ways."""
 
     def __init__(self, variant: str, options: TaskOptions) -> None:
         super().__init__(options)

@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 
 class HasId(Protocol):
@@ -26,7 +27,13 @@ class DataSet(Generic[Problem]):
     """Generated problems, whose scores must never pass for the benchmark's."""
     problems: list[Problem] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    """Each stops a run."""
+    """Each stops a run, unless it has `skip_faulty`."""
+    unusable: bool = False
+    """Whether a fault is of the whole data set, so that skipping records cannot help."""
+    skipped: list[str] = field(default_factory=list)
+    """The fault of each record that `skip_faulty` left out."""
+    records_from: str | None = None
+    """The address of the records, if `source` holds only their images."""
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a run tolerates, with the ids of the problems concerned."""
 
@@ -35,6 +42,8 @@ class DataSet(Generic[Problem]):
         places: dict[str, str] = {}
         for row in rows:
             try:
+                if row.fault:
+                    raise RowError(row.fault)
                 if (problem := parse(row)) is None:
                     continue
                 if problem.id in places:
@@ -49,17 +58,18 @@ class DataSet(Generic[Problem]):
     def described_notes(self, most: int | None = 5) -> list[str]:
         return [
             f"{len(ids)} {'problem' if len(ids) == 1 else 'problems'} {note}: "
-            + ", ".join(ids[:most])
+            + printable(", ".join(ids[:most]))
             + (", ..." if ids[:most] != ids else "")
             for note, ids in self.notes.items()
         ]
 
 
-def refuse(source: str, faults: Sequence[str]) -> None:
+def refuse(source: str, faults: Sequence[str], *, skippable: bool = False) -> None:
     if faults:
         shown = "".join(f"\n  {fault}" for fault in faults[:10])
         more = f"\n  ... and {len(faults) - 10} more" if len(faults) > 10 else ""
+        skip = " To run without these records, add --metadata skip_faulty=true." * skippable
         raise UserError(
             f"Cannot use {source}:{shown}{more}\n"
-            "Nothing was generated. `mathflow data check SOURCE` lists every fault."
+            f"Nothing was generated. `mathflow data check SOURCE` lists every fault.{skip}"
         )

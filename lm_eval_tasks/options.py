@@ -23,6 +23,8 @@ def is_about_marking(name: str) -> bool:
 
 
 class TaskOptions(Settings):
+    skip_faulty: bool = False
+
     flowverse_data: str = "MathFlow-ZJU/MathFlow"
     flowverse_images: str | None = None
     flowverse_prompts: str | None = None

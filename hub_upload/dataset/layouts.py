@@ -57,7 +57,8 @@ def _flowverse(source: str, _: str, images: str | None) -> Table:
         name = row.text("id") or row.key
         texts = (*flowverse.TEXT_FIELDS, "question_type", *_TAGS)
         record: dict[str, Any] = {"id": name} | {key: row.text(key) or None for key in texts}
-        record |= {"analyse": "\n".join(row.texts("analyse")), "solution": row.texts("solution")}
+        record["analyse"] = "\n".join(flowverse.solutions(row, "analyse")[0])
+        record["solution"] = flowverse.solutions(row, "solution")[0]
         if (problem := problems.get(str(name))) is None:
             # It has no answer, so no run asks it, and nothing vouches for its images.
             for key in flowverse.IMAGE_FIELDS:

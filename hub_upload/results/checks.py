@@ -35,7 +35,9 @@ class Checked:
     @cached_property
     def content(self) -> str:
         """A hash of the models and verdicts, which a new name or date does not change."""
-        return fingerprint(self.submission.model_dump(include={"system", "tasks"}))
+        # The items tell what was skipped, and without that field format 1 keeps its file names.
+        later = {"tasks": {"__all__": {"conditions": {"data": {"skipped"}}}}}
+        return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
 
     @property
     def stem(self) -> str:
@@ -79,6 +81,8 @@ def caveat(task: str, data: Data) -> str | None:
     """Why a score on this data is not the benchmark's, if that is evident."""
     if data.sample:
         return "generated problems, not a benchmark"
+    if data.skipped:
+        return f"not the whole benchmark: {data.skipped:,} skipped as faulty"
     size, found = published_size(task), data.problems + data.left_out
     # FlowVerse's Hub release is announced as a part of the paper's problems, of unknown size.
     if size in (None, found) or (data.from_release and release_of(task) is RELEASES["flowverse"]):

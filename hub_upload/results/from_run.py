@@ -36,7 +36,7 @@ def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> Ch
         return check(submission.model_copy(update={"groups": groups, "unofficial": unofficial}))
     except Faulty as error:
         raise UserError(_listed(error.reasons)) from None
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise UserError(
             f"The run is not as lm_eval wrote it ({error!r}). Copy it again, or rerun it."
         ) from error
@@ -93,9 +93,10 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             raise UserError(f"Two of the runs hold {again[0]}. Submit each on its own.")
         tasks |= {task: _task(run, task) for task in run.samples}
     started = max(run.results["date"] for run in runs)
+    skipped = any(task["conditions"]["data"]["skipped"] for task in tasks.values())
     submission = parse(
         {
-            "format": FORMAT,
+            "format": FORMAT if skipped else 1,
             "name": name or "unnamed",
             "date": datetime.fromtimestamp(started, UTC).date().isoformat(),
             "release": runs[-1].origin(next(iter(runs[-1].samples)))["release"],
@@ -121,6 +122,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
                 "sample": data["sample"],
                 "problems": data["problems"],
                 "left_out": sum(len(v) for k, v in data["notes"].items() if k.startswith("left")),
+                "skipped": len(data.get("skipped", ())),
                 "fingerprint": data["fingerprint"],
             },
             "wording": origin["prompt_hash"],

@@ -12,7 +12,8 @@ from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `skipped`. A submission without any is written as 1, which every release reads."""
 MAX_BYTES = 64 * 2**20
 # Line breaks, terminal codes, and the marks that reverse the text around them.
 CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -87,6 +88,8 @@ class Data(_Part):
     problems: Count
     left_out: Count = 0
     """Records that no run asks, such as those without an answer."""
+    skipped: Count = 0
+    """Faulty records that this run left out."""
     fingerprint: Word
 
 
@@ -115,7 +118,7 @@ class TaskResult(_Part):
 
 
 class Submission(_Part):
-    format: Literal[1]
+    format: Literal[1, 2]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
     release: Word

@@ -36,6 +36,7 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
     name = "flowverse"
     version = 1
     option_prefixes = ("flowverse_", "cot_")
+    has_versions = True
 
     def __init__(self, variant: str, options: TaskOptions) -> None:
         super().__init__(variant, options)

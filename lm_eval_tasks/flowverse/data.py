@@ -8,17 +8,22 @@ from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.flowverse import release
 from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.samples import sample_problems
 from lm_eval_tasks.sources.discovery import find_rows
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError, is_absent
+from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
+from mathflow_models.errors import UserError
 
 SAMPLE_SIZE = 30
 TEXT_FIELDS = ("DI", "IP", "EC1", "EC2", "only_question", "question", "fully_question")
 IMAGE_FIELDS = ("img_1", "img_5", "img_6")
 _RAW_IMAGE_FIELDS = ("img_raw", "raw_image", "raw_img", "img_0", "img", "image")
+_KEY_FIELDS = ("only_question", "answer")
+_HUB_ID = TaskOptions.model_fields["flowverse_data"].default
 
 
 @dataclass(frozen=True)
@@ -39,25 +44,61 @@ class FlowVerseProblem:
 
 def flowverse_rows(source: str) -> tuple[list[Row], list[Path]]:
     """The records as they are, and the folders in which to look for their images."""
+    found = _find(source)
+    return found.rows, found.roots
+
+
+@dataclass(frozen=True)
+class _Found:
+    rows: list[Row]
+    roots: list[Path]
+    address: str | None = None
+    advice: str = ""
+
+
+def _find(source: str) -> _Found:
+    if source == _HUB_ID:
+        return _official()
     place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "flowverse_data")
-    rows, folder = find_rows(place, ("only_question", "answer"))
-    return rows, [folder, place] if place.is_dir() else [folder]
+    rows, folder = find_rows(place, _KEY_FIELDS)
+    return _Found(rows, [folder, place] if place.is_dir() else [folder])
+
+
+def _official() -> _Found:
+    try:
+        place = locate(_HUB_ID, "flowverse_data")
+    except UserError as error:
+        raise UserError(
+            f"{error} The records are at {release.RECORDS_URL}; name their images with "
+            "flowverse_images=PATH."
+        ) from error
+    try:
+        rows, folder = find_rows(place, _KEY_FIELDS)
+    except UserError:  # Its layout is unknown: there may be no records, or several sets.
+        rows, folder = [], place
+    if len(rows) >= release.SIZE:
+        return _Found(rows, [folder, place])
+    held = f"only {len(rows):,} of the {release.SIZE:,}" if rows else "no single set of"
+    records = find_rows(release.authors_records(f"{_HUB_ID} holds {held} records"), _KEY_FIELDS)[0]
+    advice = f" flowverse_data={place} runs only the release's own records." if rows else ""
+    return _Found(records, [folder, place], release.RECORDS_URL, advice)
 
 
 def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
-    rows, roots = flowverse_rows(source)
+    found = _find(source)
+    rows = found.rows
     pictures = Pictures(
-        [locate(images, "flowverse_images")] if images else roots,
+        [locate(images, "flowverse_images")] if images else found.roots,
         (row.get(name) for row in rows for name in (*IMAGE_FIELDS, *_RAW_IMAGE_FIELDS)),
-        "Name the images' folder or archive with flowverse_images=PATH.",
+        f"Name the images' folder or archive with flowverse_images=PATH.{found.advice}",
     )
-    data = DataSet[FlowVerseProblem](source, pictures)
+    data = DataSet[FlowVerseProblem](source, pictures, records_from=found.address)
     # A field that no record has means another layout, and would empty a version without a word.
     expected = (*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "solution")
     if missing := [name for name in expected if not any(name in row for row in rows)]:
-        found = ", ".join(map(str, rows[0].fields))
+        data.unusable, first = True, ", ".join(map(str, rows[0].fields))
         data.faults.append(
-            f"no record has {', '.join(missing)} (the first has {found}). Rename the fields, or "
+            f"no record has {', '.join(missing)} (the first has {first}). Rename the fields, or "
             'add them with the value "None"'
         )
     data.read(rows, partial(read_problem, notes=data.notes))
@@ -79,7 +120,8 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         raise RowError("it has no text at all")
     choices = _choices(row)
     gold_indices = resolve_gold(answer, choices) if choices else None
-    steps = [step for step in row.texts("solution") if not is_absent(step)]
+    first, *others = solutions(row, "solution")
+    steps = [step for step in first if not is_absent(step)]
     multiple_choice = re.sub("[^a-z]", "", row.text("question_type").lower()).startswith("multi")
     oddities = {
         "whose answer names no option, graded against its text": choices and not gold_indices,
@@ -90,6 +132,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         "without fully_question, given Text Centric's text in Text Plus": not texts[
             "fully_question"
         ],
+        "with several solutions, of which the first is used": others,
         "without solution steps, whose cot_e is their accuracy": not steps,
     } | {f"without {field}, asked with no image": images[field] is None for field in IMAGE_FIELDS}
     for note in (note for note, applies in oddities.items() if applies):
@@ -107,10 +150,19 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         answer=answer,
         gold_indices=gold_indices,
         steps=steps,
-        analysis="\n".join(row.texts("analyse")),
+        analysis="\n".join(solutions(row, "analyse")[0]),
         generated=row.get("generated") is not None,
         tags=tags,
     )
+
+
+def solutions(row: Row, name: str) -> list[list[str]]:
+    """A field holds one solution's steps, or a list of solutions. The result is never empty."""
+    entries = [entry for entry in row.entries(name) if not is_absent(entry)]
+    if not entries or not all(isinstance(entry, list) for entry in entries):
+        return [row.texts(name)]
+    each = [[as_text(step, name) for step in entry] for entry in entries]
+    return [steps for steps in each if not all(map(is_absent, steps))] or [[]]
 
 
 def _answer(row: Row) -> str | None:

@@ -16,6 +16,7 @@ from lm_eval.config.task import TaskConfig
 from lm_eval_tasks import plugin
 from lm_eval_tasks.benchmark import Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.harness import skipping
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import TaskOptions, is_about_marking
@@ -38,6 +39,7 @@ _NO_DIRECTION = ("err_", "cat_", "bypass")
 class Shared:
     """What the tasks of one evaluation load once between them."""
 
+    tasks: Sequence["BenchmarkTask"] = ()
     data: dict[Hashable, DataSet[Any]] = field(default_factory=dict)
     judges: dict[str, Judge | None] = field(default_factory=dict)
 
@@ -70,10 +72,34 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     @cached_property
     def data(self) -> DataSet[Any]:
+        if not self.options.skip_faulty:
+            return self._loaded
+        versions = [task for task in self.shared.tasks if task._is_version_of(self)]
+        data = skipping.in_common(self._sound, [task._sound for task in versions])
+        if not data.problems:
+            refuse(data.source, [f for task in (*versions, self) for f in task._sound.skipped])
+            refuse(data.source, data.skipped)
+        if data.skipped:
+            shown = "".join(f"\n  {fault}" for fault in data.skipped[:5])
+            logger.warning("%s: %s:%s", self.task_name, skipping.caveat(data), shown)
+        return data
+
+    def _is_version_of(self, other: "BenchmarkTask") -> bool:
+        ours, theirs = self.benchmark, other.benchmark
+        return ours.has_versions and (ours.name, self.options) == (theirs.name, other.options)
+
+    @cached_property
+    def _sound(self) -> DataSet[Any]:
+        return skipping.without_faulty(self._loaded, self.benchmark)
+
+    @cached_property
+    def _loaded(self) -> DataSet[Any]:
         key = (self.benchmark.data_name, self.options.model_dump_json())
         if key not in self.shared.data:
             self.shared.data[key] = data = self.benchmark.load()
-            refuse(data.source, data.faults)
+            skippable = bool(data.problems) and not data.unusable
+            if not (skippable and self.options.skip_faulty):
+                refuse(data.source, data.faults, skippable=skippable)
             for note in data.described_notes():
                 logger.warning("%s: %s", data.source, note)
         return self.shared.data[key]
@@ -221,7 +247,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 posed.append(self.benchmark.pose(problem, self.data))
             except RowError as error:
                 faults.append(f"problem {problem.id}: {error}")
-        refuse(self.data.source, faults)
+        refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
         return posed
 
     def _requests(self, doc_id: int, posed: Posed, system: str | None) -> Iterator[Instance]:
@@ -261,6 +287,10 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _record_origin(self, posed: Sequence[Posed]) -> None:
         benchmark, data = self.benchmark, self.data
         items = [problem.item for problem in posed]
+        # By this, versions that were run by different commands are known to be of one data set.
+        roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
+        more = {"roster": roster, "skipped": data.skipped, "records_from": data.records_from}
+        caveats = filter(None, [benchmark.caveat(items), skipping.caveat(data)])
         self.origin = {
             "benchmark": benchmark.name,
             "variant": benchmark.variant,
@@ -272,8 +302,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 "evaluated": len(posed),
                 "fingerprint": fingerprint([(p.id, p.item.model_dump()) for p in posed]),
                 "notes": dict(data.notes),
+                **{name: value for name, value in more.items() if value},
             },
-            "caveat": benchmark.caveat(items),
+            "caveat": "; ".join(caveats) or None,
             **benchmark.describe(items),
             **self._marking(),
         }

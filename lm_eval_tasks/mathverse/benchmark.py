@@ -24,6 +24,7 @@ class MathVerse(Benchmark[MathVerseProblem]):
     name = "mathverse"
     version = 1
     option_prefixes = ("mathverse_",)
+    has_versions = True
 
     def __init__(self, variant: str, options: TaskOptions) -> None:
         super().__init__(variant, options)

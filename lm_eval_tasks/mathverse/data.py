@@ -1,5 +1,6 @@
 """Read one version of MathVerse from the Hub, or from the authors' JSON and images."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -39,16 +40,15 @@ def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
     for row in rows:
         name = field_name(row.get("problem_version"))
         if name not in (*_FULLEST_FIRST, "vision_only"):
-            data.faults.append(f"{row.where}: unknown problem_version {name!r}")
+            data.faults.append(f"{row.where}: {row.fault or f'unknown problem_version {name!r}'}")
         versions.setdefault(name, []).append(row)
     if version not in versions:
         raise NoRecords(f"{source} has no {version} problems, only {', '.join(versions)}.")
-    worded = {
-        row.text("problem_index"): row.text("question")
-        for name in reversed(_FULLEST_FIRST)
-        for row in versions.get(name, ())
-        if row.get("question")
-    }
+    worded = {}
+    for row in (row for name in reversed(_FULLEST_FIRST) for row in versions.get(name, ())):
+        with suppress(RowError):  # It is a fault of that row's own version.
+            if row.get("question"):
+                worded[row.text("problem_index")] = row.text("question")
     parse = partial(_problem, worded=worded, notes=data.notes, has_image=version != "text_only")
     data.read(versions[version], parse)
     return data

@@ -52,7 +52,7 @@ def _generated(row: Row) -> Diagram:
 
 def _formalgeo(source: str, folder: Path) -> DataSet[Diagram]:
     data = DataSet[Diagram](source, Pictures([folder], []))
-    for problem in read_formalgeo(folder):
+    for problem in read_formalgeo(folder, data.faults):
         if problem.skipped:
             data.notes["with annotations that are not scored"].append(problem.id)
         if not problem.ei:

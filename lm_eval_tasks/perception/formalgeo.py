@@ -77,8 +77,11 @@ class DiagramProblem:
     skipped: tuple[str, ...]
 
 
-def read_formalgeo(folder: Path) -> list[DiagramProblem]:
-    """Every problem in `folder/problems`, in numerical order, with its image in `diagrams`."""
+def read_formalgeo(folder: Path, faults: list[str] | None = None) -> list[DiagramProblem]:
+    """Every problem in `folder/problems`, in numerical order, with its image in `diagrams`.
+
+    A problem that cannot be read is an error, unless `faults` is given to collect such.
+    """
     files = sorted((folder / "problems").glob("*.json"), key=lambda p: (len(p.stem), p.stem))
     files = [path for path in files if not path.name.startswith(".")]
     if not files:
@@ -86,7 +89,15 @@ def read_formalgeo(folder: Path) -> list[DiagramProblem]:
             f"{folder} has no problems/*.json. "
             "Name the FormalGeo folder that holds problems/ and diagrams/."
         )
-    return [_problem(path, folder / "diagrams") for path in files]
+    problems = []
+    for path in files:
+        try:
+            problems.append(_problem(path, folder / "diagrams"))
+        except UserError as error:
+            if faults is None:
+                raise
+            faults.append(str(error))
+    return problems
 
 
 def _problem(path: Path, diagrams: Path) -> DiagramProblem:
@@ -119,9 +130,10 @@ def _problem(path: Path, diagrams: Path) -> DiagramProblem:
 
 def _load(path: Path) -> dict[str, Any]:
     fix = "Restore the file from the FormalGeo release."
+    text = read_text(path)
     try:
-        row = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        row = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid JSON ({error}). {fix}") from error
     if not isinstance(row, dict):
         raise UserError(f"{path} does not hold one problem as a JSON object. {fix}")

@@ -75,7 +75,7 @@ def _matching(
     tables = {}
     for path in paths:
         try:
-            rows = read_rows(path)
+            rows = read_rows(path, keep_faulty=True)
         except UserError as error:
             if strict:
                 raise

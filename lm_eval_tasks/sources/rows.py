@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import reprlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ class Row:
 
     def __init__(self, fields: Mapping[Any, Any], where: str, key: str | None = None) -> None:
         self.fields, self.where, self.key = fields, where, key
+        self.fault: str | None = None
+        """Why it has no fields, if it stands for an entry that is no record."""
         self._by_name = {field_name(name): value for name, value in fields.items()}
 
     def __contains__(self, name: str) -> bool:
@@ -57,14 +60,16 @@ class Row:
         return as_text(self.get(*names), names[0])
 
     def texts(self, *names: str) -> list[str]:
-        """A list of texts, from a list, a mapping, or a list that was saved as text."""
+        return [as_text(entry, names[0]) for entry in self.entries(*names)]
+
+    def entries(self, *names: str) -> list[Any]:
+        """A list, from a list, a mapping, or a list that was saved as text."""
         value = self.get(*names)
         if isinstance(value, str):
             value = _list_in(value)
         if isinstance(value, dict):
             value = list(value.values())
-        values = [] if value is None else value if isinstance(value, list) else [value]
-        return [as_text(entry, names[0]) for entry in values]
+        return [] if value is None else value if isinstance(value, list) else [value]
 
 
 def field_name(name: object) -> str:
@@ -91,7 +96,8 @@ def as_text(value: object, name: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, *, keep_faulty: bool = False) -> list[Row]:
+    """With `keep_faulty`, a stray value among the records becomes a row that has a `fault`."""
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         import pyarrow
@@ -104,7 +110,7 @@ def read_rows(path: Path) -> list[Row]:
     text = read_text(path)
     if suffix in (".csv", ".tsv"):
         return list(_csv_rows(text, path))
-    return list(_json_rows(text, path))
+    return list(_json_rows(text, path, keep_faulty))
 
 
 def read_header(path: Path, name: str) -> dict[str, Any]:
@@ -155,22 +161,36 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
                 "Remove any comment, trailing comma or code fence there."
             ) from error
         except RecursionError:
-            raise UserError(f"{path}, line {line}: the JSON is nested too deeply.") from None
+            raise UserError(
+                f"{path}, line {line}: the JSON is nested too deeply. Flatten it."
+            ) from None
+        except UserError:
+            raise
+        except ValueError as error:  # Python reads no integer of more than 4,300 digits.
+            digits = re.compile(r"\d{640}").search(text, start)
+            line += text.count("\n", start, digits.start() if digits else start)
+            raise UserError(
+                f"{path}, line {line}: a number has too many digits. Put it in quotes."
+            ) from error
         yield line, value
         line += text.count("\n", start, position)
 
 
-def _json_rows(text: str, path: Path) -> Iterator[Row]:
+def _json_rows(text: str, path: Path, keep_faulty: bool) -> Iterator[Row]:
     values = list(json_values(text, path))
     if len(values) == 1:
         entries = _records_in(values[0][1])
         located = [(f"record {key or n}", key, entry) for n, (key, entry) in enumerate(entries, 1)]
     else:
         located = [(f"line {line}", None, value) for line, value in values]
+    keep_faulty = keep_faulty and any(isinstance(entry, dict) for _, _, entry in located)
     for place, key, entry in located:
+        row = Row(entry if isinstance(entry, dict) else {}, f"{path.name}, {place}", key)
         if not isinstance(entry, dict):
-            raise UserError(f"{path}, {place}: expected an object, found {str(entry)[:40]!r}.")
-        yield Row(entry, f"{path.name}, {place}", key)
+            row.fault = f"expected an object, found {reprlib.repr(entry)}"
+            if not keep_faulty:
+                raise UserError(f"{path}, {place}: {row.fault}.")
+        yield row
 
 
 def _records_in(value: Any) -> list[tuple[str | None, Any]]:
@@ -211,7 +231,7 @@ def _csv_rows(text: str, path: Path) -> Iterator[Row]:
 
 
 def _list_in(text: str) -> list[Any]:
-    if not re.fullmatch(r"\s*\[\s*(['\"].*)?\]\s*", text, re.DOTALL):
+    if not re.fullmatch(r"\s*\[\s*((?:\[\s*)?['\"].*)?\]\s*", text, re.DOTALL):
         return [text]
     for parse in (json.loads, ast.literal_eval):
         try:

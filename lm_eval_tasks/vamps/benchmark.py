@@ -51,6 +51,8 @@ class Vamps(Benchmark[VampsProblem]):
     def check(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> None:
         for value in problem.all_images:
             data.pictures.load(value)
+        if self.regime == "provided" and self.options.vamps_visualizations:
+            self.pose(problem, data)
 
     def pose(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> Posed:
         words, load = self._wording, data.pictures.load

@@ -11,6 +11,7 @@ _PAPER_ALPHA = TaskOptions.model_fields["cot_alpha"].default
 _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
     "partial run": "only some of the data's problems were evaluated.",
+    "skipped": "skip_faulty left out faulty records, so the scores are not on the whole data.",
     "own prompts": "a file replaced the built-in wording.",
     "imported": "another tool collected these responses, and our rules scored them.",
     "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'.",
@@ -40,6 +41,7 @@ def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
     for start, meaning in _MEANINGS.items():
         if any(caveat.startswith(start) for caveat in said):
             yield f"{start.capitalize()}: {meaning}"
+    yield from dict.fromkeys(note for run in runs for note in run.notes)
     for run in runs:
         if unscored := sum(task.unscored for task in run.tasks.values()):
             yield (
@@ -59,7 +61,7 @@ def _about_data(task: Task) -> Iterator[str]:
     if task.origin["options"].get(f"{task.benchmark}_prompts"):
         yield "own prompts"
     if caveat := task.origin.get("caveat"):
-        yield caveat
+        yield from caveat.split("; ")
     if (plots := task.origin.get("visualizations")) and plots["items_with_one"] < data["evaluated"]:
         yield "some without a plot"
 

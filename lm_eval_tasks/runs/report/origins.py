@@ -131,6 +131,8 @@ def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
     origin, data = task.origin, task.origin["data"]
     yield "Data", f"{data['evaluated']:,} of the {data['problems']:,} problems of {data['source']}"
     yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data["notes"].items())
+    if address := data.get("records_from"):
+        yield "Records", address
     yield "Judge", _role(origin["judge"]) if origin["judge"] else "none"
     options = _options(task) | (_options(task, judge=True) if origin["judge"] else {})
     if options:
