@@ -1,14 +1,13 @@
 """`mathflow demo`: a small real run."""
 
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lm_eval_tasks.commands.report import report
+from lm_eval_tasks.commands.run import run
 from mathflow_models.errors import UserError
 
 _MODEL_ARGUMENTS = (
@@ -48,8 +47,7 @@ def demo(
     ]
     print(f"{_CAUTION}\n\n$ {shlex.join(['lm_eval', *arguments])}\n", flush=True)
     earlier = set(out.rglob(_RESULTS))
-    if status := subprocess.call([sys.executable, "-m", "lm_eval", *arguments]):
-        raise typer.Exit(status)
+    run(arguments)  # In this process, since a child would outlive a killed demo.
     results = max(set(out.rglob(_RESULTS)) - earlier, key=lambda path: path.name)
     page = out / "demo-report.html"
     print(f"\n$ {shlex.join(['mathflow', 'report', str(results), '--out', str(page)])}\n")

@@ -1,6 +1,7 @@
 """`mathflow run`: lm_eval without the wait for its stock tasks."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -20,13 +21,25 @@ def run(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None
             paths = [plugin.TASKS_FOLDER, *filter(None, [include_path])]
             super().__init__(include_path=paths, include_defaults=False, **options)
 
+    arguments = arguments or ["--help"]
+    wants_help = {"-h", "--help"} & set(arguments) and arguments[0] not in ("ls", "validate")
+    before = lm_eval.tasks.TaskManager, sys.argv
     lm_eval.tasks.TaskManager = OurTasksOnly
-    sys.argv = ["lm_eval", *(arguments or ["--help"])]
+    sys.argv = ["lm_eval", *(["run", "--help"] if wants_help else arguments)]
     try:
-        cli_evaluate()
+        if wants_help:
+            from lm_eval_tasks.commands.run_help import our_options
+
+            with suppress(SystemExit):
+                cli_evaluate()
+            print(f"\n{our_options()}\n\n`mathflow run ls tasks` lists the tasks.")
+        else:
+            cli_evaluate()
     except ValueError as error:
         if str(error).startswith("Tasks not found"):
             raise UserError(
                 f"{error}. `mathflow run ls tasks` lists ours; stock tasks need plain lm_eval."
             ) from error
         raise
+    finally:
+        lm_eval.tasks.TaskManager, sys.argv = before
