@@ -50,7 +50,7 @@ def read_header(folder: Path) -> dict[str, Any]:
 
     try:
         return metadata_load(folder / "README.md") or {}
-    except (OSError, ValueError, yaml.YAMLError):
+    except (OSError, ValueError, RecursionError, yaml.YAMLError):
         return {}
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 if TYPE_CHECKING:
     from hub_upload.push import Upload
@@ -109,7 +110,7 @@ def dataset(
     for name, table in found.tables.items():
         print(f"{found.benchmark} {name}: {len(table.problems)} problems, loaded back unchanged")
         for note in table.notes:
-            print(f"  note: {note}")
+            print(f"  note: {printable(note)}")
     target.finish(out, Upload(repo or "", "dataset", "Upload the data set", replaces=shards))
 
 
@@ -145,7 +146,7 @@ def model(
         evidence = read_evidence(run or (), copy, Consent(accept_unscored, unofficial))
         write_model_card(copy, evidence, repo=repo, licence=licence, base_model=base_model)
     for note in copy.notes:
-        print(note)
+        print(printable(note))
     target.finish(out, Upload(repo or "", "model", "Upload the model", replaces=REPLACED))
 
 
@@ -197,7 +198,7 @@ def results(
                 "published size, and these runs have none. Leave it out."
             )
     for note in notes:
-        print(note)
+        print(printable(note))
     message = f"Add the results of {checked.submission.name}"
     files = ["submissions/*", "README.md"]
     target.finish(
@@ -230,7 +231,7 @@ def leaderboard(
     with building("leaderboard", out) as folder:
         accepted, rejected = take_in(sources)
         for rejection in rejected:
-            print(f"Rejected {rejection.file}:", *rejection.reasons, sep="\n  ")
+            print(f"Rejected {printable(rejection.file)}:", *rejection.reasons, sep="\n  ")
         if not accepted or (strict and rejected):
             raise UserError(
                 f"{len(rejected)} of {len(accepted) + len(rejected)} submissions were rejected, "

@@ -62,7 +62,7 @@ def _check_replaceable(out: Path, kind: str) -> None:
     try:
         manifest = json.loads((out / MANIFEST).read_bytes())
         earlier = dict(manifest["files"]) if manifest["kind"] == kind else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         earlier = {}
     for name in built_files(out):
         if name not in earlier or earlier[name] != _state(out / name):

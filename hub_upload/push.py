@@ -12,6 +12,7 @@ from huggingface_hub.errors import RepositoryNotFoundError
 
 from hub_upload.folder import built_files
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request:
                 create_pr=pull_request,
             )
         if stale:
-            print(f"The commit removes these files of an earlier upload: {', '.join(stale)}")
+            gone = printable(", ".join(stale))
+            print(f"The commit removes these files of an earlier upload: {gone}")
         private = info.private if info else not public
         print(
             f"{'Proposed' if commit.pr_url else 'Uploaded'} to {upload.repo}, which is "

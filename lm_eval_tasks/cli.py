@@ -8,6 +8,7 @@ from importlib.metadata import entry_points, version
 import typer
 
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 # Their arguments are another program's options, or formulas that may start with a minus sign.
 _FREE_ARGUMENTS = ("run", "plot")
@@ -36,4 +37,4 @@ def main() -> None:
     try:
         app(arguments, prog_name="mathflow")
     except UserError as error:
-        raise SystemExit(f"Error: {error}") from error
+        raise SystemExit(printable(f"Error: {error}")) from error

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import ascii_uppercase
 
-import yaml
-
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError, suggestion
+from mathflow_models.yaml_files import parse_yaml
 
 ANSWER_FORMATS = {
     "multi_choice": (
@@ -24,10 +23,7 @@ ANSWER_FORMATS = {
 def load_wording(built_in: Mapping[str, str], file: str | None) -> dict[str, str]:
     if file is None:
         return dict(built_in)
-    try:
-        given = yaml.safe_load(read_text(Path(file).expanduser()))
-    except yaml.YAMLError as error:
-        raise UserError(f"{file} is not valid YAML: {error}") from error
+    given = parse_yaml(read_text(Path(file).expanduser()), file)
     keys = f"The keys are {', '.join(built_in)}."
     if not isinstance(given, dict):
         raise UserError(f"{file} must hold `key: wording` lines. {keys}")

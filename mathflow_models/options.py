@@ -4,16 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mathflow_models.engines import EnginePool, Role, option_names
 from mathflow_models.errors import UserError
 from mathflow_models.pipeline import Pipeline
 from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option, with_prefix
+from mathflow_models.yaml_files import parse_yaml
 
 _STEPS = ("perception_ei", "perception_rp")
 # Longest first, since `perception_` also begins the options of the two steps.
-_ROLES = (*_STEPS, "perception", "inference")
+ROLES = (*_STEPS, "perception", "inference")
 _TIED_TO_THE_ENDPOINT = ("api_key_env", "endpoint_id")
 
 
@@ -34,9 +33,9 @@ def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
         return given
     path = Path(str(given.pop("config"))).expanduser()
     try:
-        stored = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"Cannot read the config file {path} as UTF-8 YAML: {error}") from error
+        stored = parse_yaml(path.read_bytes(), f"The config file {path}")
+    except OSError as error:
+        raise UserError(f"Cannot read the config file {path}: {error.strerror}.") from error
     if not isinstance(stored, dict):
         raise UserError(f"{path} must hold `option: value` lines, such as `inference: hf:ID`.")
     return {str(key): value for key, value in stored.items()} | given
@@ -72,19 +71,19 @@ def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
 
 
 def _by_role(arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    rest = {k: v for k, v in arguments.items() if k not in (*_ROLES, *RunOptions.model_fields)}
+    rest = {k: v for k, v in arguments.items() if k not in (*ROLES, *RunOptions.model_fields)}
     options = {}
-    for role in _ROLES:
+    for role in ROLES:
         mine = with_prefix(rest, f"{role}_")
         options[role] = {name: value for name, value in mine.items() if name in option_names()}
         rest = {k: v for k, v in rest.items() if k not in {f"{role}_{n}" for n in options[role]}}
     for name in rest:
         if name in option_names():
             raise UserError(f"{name} needs a role: write inference_{name} or perception_{name}.")
-        known = [f"{role}_{option}" for role in _ROLES for option in option_names()]
+        known = [f"{role}_{option}" for role in ROLES for option in option_names()]
         raise unknown_option(
             name,
-            [*_ROLES, *RunOptions.model_fields, "config", *known],
+            [*ROLES, *RunOptions.model_fields, "config", *known],
             "Task options belong in --metadata.",
         )
     return options

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
+from mathflow_models.terminal import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
 from training.loop import last_checkpoint
@@ -104,4 +105,4 @@ def show_plan(plan: Planned, base: StartingModel) -> None:
         rate = f"at a rate of {stage.train[part]:g}" if part in stage.train else "(frozen)"
         lines.append(f"{part}: {learning[part]:,} of {total[part]:,} parameters learn {rate}")
     done = " (finished)" if plan.state.result else ""
-    print(f"Stage {stage.name}{done}", *lines, sep="\n  ", flush=True)
+    print(f"Stage {stage.name}{done}", *map(printable, lines), sep="\n  ", flush=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 from mathflow_models.perception import wording_hash
+from mathflow_models.terminal import printable
 from training.data.corpus import Corpus, build_corpus
 from training.data.files import place_of
 from training.data.overlap import find_overlap
@@ -61,7 +62,8 @@ def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
                 option, source, lambda marks: [p for c in corpora for p in c.places(marks)]
             )
         except UserError as error:
-            print(f"Warning: overlap with {option}={source} could not be checked: {error}")
+            why = printable(str(error))
+            print(f"Warning: overlap with {option}={source} could not be checked: {why}")
             continue
         if not shared:
             print(f"No overlap found with the {total:,} problems of {option}={source}.")
@@ -72,5 +74,5 @@ def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
         )
         print(f"Warning: {findings[-1]}, so scores on {source} will be too high.")
         for problem, place in list(shared.items())[:5]:
-            print(f"  {problem} is in {place}")
+            print(printable(f"  {problem} is in {place}"))
     return findings

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-import yaml
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.engines.hf_prompts import ImageOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.settings import Settings
+from mathflow_models.yaml_files import parse_yaml
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "recipes"
@@ -153,7 +153,7 @@ def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
                 f"Name a YAML file, or one of {', '.join(shipped)}."
             )
         path = shipped[name]
-    values = _yaml(read_text(path), name)
+    values = parse_yaml(read_text(path), name)
     if not isinstance(values, dict):
         raise UserError(f"{name} must hold `key: value` lines. Start from {shipped['cpu']}.")
     if isinstance(values.get("format"), int) and values["format"] > FORMAT:
@@ -167,13 +167,6 @@ def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
         raise UserError(f"Cannot use the recipe {name}:{faults}") from None
 
 
-def _yaml(text: str, name: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise UserError(f"{name} is not valid YAML: {error}") from error
-
-
 def _apply(values: dict[str, Any], change: str) -> None:
     path, equals, text = change.partition("=")
     if not equals:
@@ -183,7 +176,7 @@ def _apply(values: dict[str, Any], change: str) -> None:
     try:
         for key in parents:
             place = place[int(key)] if isinstance(place, list) else place.setdefault(key, {})
-        place[int(last) if isinstance(place, list) else last] = _yaml(text, f"--set {change}")
+        place[int(last) if isinstance(place, list) else last] = parse_yaml(text, f"--set {change}")
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         if isinstance(error, UserError):
             raise

@@ -116,7 +116,7 @@ def _matches(path: Path, *patterns: str) -> bool:
 def _read(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 
 def solve(
@@ -34,7 +35,7 @@ def solve(
     prompt = Prompt((*map(Image.from_file, images), question), closing)
     [trace] = model.solve_all(lambda: iter([model.pipeline.solve(prompt)]))
     if as_json:
-        print(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2))
+        print(printable(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2)))
     else:
         seen = trace.perception
         for title, text in [
@@ -43,8 +44,6 @@ def solve(
             ("Answer", None if trace.reply.error else trace.reply.text.strip()),
         ]:
             if text is not None:
-                # A model's control characters must not drive the terminal.
-                shown = "".join(c for c in text if c.isprintable() or c in "\n\t\u200c")
-                print(f"== {title}\n{shown}\n")
+                print(f"== {title}\n{printable(text)}\n")
     if trace.reply.error:
         raise UserError(trace.reply.error)

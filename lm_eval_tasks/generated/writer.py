@@ -94,5 +94,5 @@ def _is_generated(path: Path) -> bool:
     try:
         rows = json.loads(path.read_bytes()).values()
         return all("generator" in row["generated"] for row in rows)
-    except (ValueError, AttributeError, KeyError, TypeError):
+    except (ValueError, AttributeError, KeyError, TypeError, RecursionError):
         return False

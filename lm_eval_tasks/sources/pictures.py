@@ -3,6 +3,7 @@
 import base64
 import binascii
 import os
+import reprlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -58,7 +59,7 @@ class Pictures:
         if isinstance(value, bytes):
             return Image.from_bytes(value, "The embedded image")
         if not isinstance(value, str) or not _parts(value):
-            raise UserError(f"An image should be a path or bytes, not {str(value)[:40]!r}.")
+            raise UserError(f"An image should be a path or bytes, not {reprlib.repr(value)}.")
         return Image.from_file(self._find(value.strip().replace("\\", "/")))
 
     def _find(self, name: str) -> Path:

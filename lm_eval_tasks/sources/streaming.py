@@ -1,6 +1,8 @@
 """Rows of files too large to hold in memory."""
 
 import io
+import re
+import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from mathflow_models.errors import UserError
 
 SMALL_FILE_BYTES = 4 * 2**20
 _START_BYTES = 2**20
+# A thousand brackets open, and none closes.
+_DESCENT = re.compile(rb"(?:\A|[\]}])(?:[^\[\]{}]*+[\[{]){1000}")
 
 
 def stream_rows(path: Path) -> Iterator[Row]:
@@ -21,9 +25,8 @@ def stream_rows(path: Path) -> Iterator[Row]:
     entries = _parquet(path) if path.suffix.lower() == ".parquet" else _json(path)
     for number, (key, entry) in enumerate(entries, 1):
         if not isinstance(entry, dict):
-            raise UserError(
-                f"{path}, record {key or number}: expected an object, found {str(entry)[:40]!r}."
-            )
+            found = reprlib.repr(entry)
+            raise UserError(f"{path}, record {key or number}: expected an object, found {found}.")
         yield Row(entry, f"{path.name}, record {key or number}", key)
 
 
@@ -57,7 +60,10 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
                 return
             yield from ((None, entry) for entry in entries)
     except ijson.JSONError as error:
-        raise UserError(f"{path} is not valid JSON. Repair it here: {error}") from error
+        said = " ".join(str(error).split())
+        raise UserError(f"{path} is not valid JSON. Repair it here: {said}") from error
+    except RecursionError:
+        raise UserError(f"{path}: the JSON is nested too deeply. Flatten it.") from None
     except UnicodeDecodeError as error:
         raise UserError(f"{path} does not stay {encoding} to its end. Save it as UTF-8.") from error
 
@@ -69,4 +75,8 @@ class _Utf8:
         self._text = text
 
     def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
+        data = self._text.read(size).encode()
+        # The parser's memory grows with the square of the depth, and it has no limit of its own.
+        if _DESCENT.search(data):
+            raise RecursionError
+        return data

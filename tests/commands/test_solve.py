@@ -10,7 +10,7 @@ def test_solve_shows_ei_rp_and_the_answer(server, tmp_path, capsys):
     assert mathflow("solve", image, *options) == 0
     assert capsys.readouterr().out == (
         "== EI (read from the diagram)\nAB = 3\n\n== RP (derived from it)\nBC = 4\n\n"
-        "== Answer\n[bold][2JAnswer: 5\n\n"
+        "== Answer\n[bold]\\x1b[2JAnswer: 5\n\n"
     )
     assert [request.shades for request in server.requests] == [[9], [9], []]
     assert "b.png" in mathflow("solve", tmp_path / "b.png", *options)

@@ -20,6 +20,7 @@ from lm_eval_tasks.runs.report.document import (
     one_line,
     shared_caveats,
 )
+from mathflow_models.terminal import printable
 
 # Lines that go to a file or a pipe should not wrap.
 _PIPED_WIDTH = 1000
@@ -32,56 +33,60 @@ def print_document(document: Document, *, tables: bool) -> None:
         console.width = _PIPED_WIDTH
     # All goes out as `Text`, in which rich reads no markup.
     for warning in document.warnings:
-        console.print(Text(one_line(warning), "yellow"))
+        console.print(Text(_line(warning), "yellow"))
     for section in document.sections:
         for table in section.tables if tables and section.key != "origin" else ():
             _print_table(console, table)
         for run, common, findings in by_run(section.findings):
-            console.print(Text.assemble("\n", (one_line(run), "bold"), _beside(common)))
+            console.print(Text.assemble("\n", (_line(run), "bold"), _beside(common)))
             for finding in findings:
                 own = _beside([caveat for caveat in finding.caveats if caveat not in common])
-                console.print(Text.assemble(one_line(f"{finding.topic}: {finding.sentence}"), own))
+                console.print(Text.assemble(_line(f"{finding.topic}: {finding.sentence}"), own))
     if tables:
         console.print(Text(f"\n{READING}", "dim"))
 
 
 def _print_table(console: Console, table: Table) -> None:
-    console.print(Text(f"\n{table.title}", "bold underline"))
+    console.print(Text(f"\n{_line(table.title)}", "bold underline"))
     if len({row.run for row in table.shown}) == len(table.shown) > 1:
         _print_rows(console, table, table.shown, "")
     else:
         for run, _, rows in by_run(table.shown):
             _print_rows(console, table, rows, run)
-    console.print(Text(table.note.strip(), "dim"))
+    console.print(Text(printable(table.note.strip()), "dim"))
 
 
 def _print_rows(console: Console, table: Table, rows: Sequence[Row], run: str) -> None:
     """What does not fit a narrow screen, a row's own run and caveats, goes in footnotes."""
     common = shared_caveats(rows)
     if common or run:
-        console.print(Text.assemble((one_line(run) or "All runs", "bold"), _beside(common)))
+        console.print(Text.assemble((_line(run) or "All runs", "bold"), _beside(common)))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     for label in table.labels:
-        grid.add_column(Text(label), overflow="fold")
+        grid.add_column(Text(_line(label)), overflow="fold")
     for column in table.columns:
-        name = Text("\n".join(map(one_line, filter(None, column))))
+        name = Text("\n".join(map(_line, filter(None, column))))
         grid.add_column(name, justify="left" if table.is_text(column) else "right", overflow="fold")
     notes: dict[str, int] = {}
     for row in rows:
         own = [row.run] * (not run) + [caveat for caveat in row.caveats if caveat not in common]
         number = notes.setdefault("; ".join(own), len(notes) + 1) if own else None
-        cells = [*map(one_line, row.labels), *(_cell(row.cells.get(c)) for c in table.columns)]
+        cells = [*map(_line, row.labels), *(_cell(row.cells.get(c)) for c in table.columns)]
         grid.add_row(*map(Text, cells), *([Text(f"({number})", "yellow")] if number else []))
     console.print(grid)
     for note, number in notes.items():
-        console.print(Text(f"({number}) {one_line(note)}", "yellow"))
+        console.print(Text(f"({number}) {_line(note)}", "yellow"))
 
 
 def _beside(caveats: Sequence[str]) -> Text:
-    return Text(f" ({one_line('; '.join(caveats))})" if caveats else "", "yellow")
+    return Text(f" ({_line('; '.join(caveats))})" if caveats else "", "yellow")
 
 
 def _cell(cell: Cell) -> str:
     # Without its space, an interval moves to the next line whole.
     ends = interval(cell).replace(" ", "") if isinstance(cell, Difference) else ""
     return f"{figure(cell)} {ends}".strip()
+
+
+def _line(text: str) -> str:
+    return one_line(printable(text))
