@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lm_eval_tasks.sources.archives import is_unpacked
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 from mathflow_models.perception import wording_hash
 from mathflow_models.terminal import printable
 from training.data.corpus import Corpus, build_corpus
-from training.data.files import place_of
+from training.data.files import image_roots, place_of
 from training.data.overlap import find_overlap
 from training.data.splitting import Splitter
 from training.recipe import Recipe, Stage
@@ -16,13 +17,17 @@ from training.recipe import Recipe, Stage
 
 def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
     """Named by all that decides its content, so that a changed file is read again."""
-    files = [place for place in map(place_of, stage.data) if place.is_file()]
+    places = [place_of(source) for source in stage.data]
+    files = [place for place in places if place.is_file()]
+    roots = [root for pair in zip(stage.data, places, strict=True) for root in image_roots(*pair)]
     settings = [
         stage.model_dump(include={"data"}),
         sorted(stage.mix),
         recipe.model_dump(include={"limits", "validation_share", "splitter"}),
         [(file.stat().st_size, file.stat().st_mtime_ns) for file in files],
         wording_hash(),
+        # Samples point into unpacked copies, which are removed when their archive changes.
+        *(path.name for path in (*places, *roots) if is_unpacked(path)),
     ]
     return folder / f"data-{fingerprint(settings)}.sqlite"
 

@@ -1,6 +1,5 @@
 """What `skip_faulty` leaves out of a data set."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,13 +20,16 @@ def without_faulty(data: DataSet[Problem], benchmark: Benchmark[Problem]) -> Dat
     return replace(data, problems=problems, faults=[], skipped=skipped)
 
 
-def in_common(data: DataSet[Problem], versions: Sequence[DataSet[Any]]) -> DataSet[Problem]:
-    """Versions are compared and averaged, so what one of them lacks is left out of all."""
-    ids = {problem.id for problem in data.problems}
-    kept = ids.intersection(*({problem.id for problem in other.problems} for other in versions))
-    lost = [f"problem {name}: another version lacks it" for name in sorted(ids - kept)]
-    problems = [problem for problem in data.problems if problem.id in kept]
-    return replace(data, problems=problems, skipped=data.skipped + lost)
+def like_version(
+    data: DataSet[Problem], loaded: DataSet[Any], sound: DataSet[Any]
+) -> DataSet[Problem]:
+    """Versions are compared and averaged, so leave out what another one, `loaded`, has to skip."""
+    # A record that could not be read has no known id: it may be any that the version lacks.
+    suspects = {problem.id for problem in (data if loaded.faults else loaded).problems}
+    lost = suspects - {problem.id for problem in sound.problems}
+    faults = [f"problem {p.id}: faulty in another version" for p in data.problems if p.id in lost]
+    problems = [problem for problem in data.problems if problem.id not in lost]
+    return replace(data, problems=problems, skipped=data.skipped + faults)
 
 
 def caveat(data: DataSet[Any]) -> str | None:

@@ -75,10 +75,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if not self.options.skip_faulty:
             return self._loaded
         versions = [task for task in self.shared.tasks if task._is_version_of(self)]
-        data = skipping.in_common(self._sound, [task._sound for task in versions])
+        data = self._sound
+        for task in versions:
+            data = skipping.like_version(data, task._loaded, task._sound)
         if not data.problems:
-            refuse(data.source, [f for task in (*versions, self) for f in task._sound.skipped])
-            refuse(data.source, data.skipped)
+            faults = (fault for task in (self, *versions) for fault in task._sound.skipped)
+            refuse(data.source, list(dict.fromkeys(faults)) or ["it holds no usable problem"])
         if data.skipped:
             shown = "".join(f"\n  {fault}" for fault in data.skipped[:5])
             logger.warning("%s: %s:%s", self.task_name, skipping.caveat(data), shown)

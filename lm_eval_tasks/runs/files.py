@@ -157,7 +157,9 @@ def _by_model(
                 if not file.origins:
                     raise UserError(f"{path} holds no task of lm-eval-mathflow.")
                 if scored and len(paths) > 1 and not file.is_scored:
-                    raise UserError(f"{path} is of --predict_only. `mathflow rescore` scores it.")
+                    raise UserError(
+                        f"{path} was run with --predict_only. `mathflow rescore` grades it."
+                    )
                 key = path.parent, path.name.removesuffix(f"{_time(path)}.json"), file.model
             models.setdefault(key, []).append(file)
         except UserError as error:

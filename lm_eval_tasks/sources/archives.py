@@ -40,6 +40,10 @@ def unpack(archive: Path) -> Path:
     return build_once(folder, partial(_extract, archive))
 
 
+def is_unpacked(path: Path) -> bool:
+    return path.absolute().parent == cache_folder().absolute() / "archives"
+
+
 def _content_hash(archive: Path, name: str) -> str:
     """An archive may be gigabytes, so it is read again only if its size or time has changed."""
     stat, note = archive.stat(), cache_folder() / "archive-hashes" / name

@@ -91,6 +91,13 @@ def test_a_bad_image_offers_the_option_and_concerns_only_versions_that_run(serve
     assert found["caveat"] is None and "skipped" not in found["data"]
 
 
+def test_a_problem_that_another_version_merely_lacks_is_kept(server, tmp_path):
+    rows = [made.mathverse_record("Text Only") | {"problem_index": n} for n in "12"]
+    made.write(made.write_mathverse(tmp_path) / "testmini_text_only.json", rows)
+    results = evaluate(solver(server), "mathverse_text_*", {"mathverse_data": tmp_path} | SKIP)
+    assert len(docs(results, "mathverse_text_only")) == 2
+
+
 def test_another_layout_cannot_be_skipped(server, tmp_path):
     record = made.flowverse_record(1)
     record["RP"] = record.pop("IP")
