@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic
 
 from lm_eval_tasks.dataset import DataSet, Problem
-from lm_eval_tasks.grading import needs_judge
 from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Item, Record
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.prompt import Prompt
-
-_UNREAD_GOLD = "with a gold that the rules cannot read, which needs a judge"
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
 
     @property
     def max_tokens(self) -> int:
-        return 4096
+        return DefaultLimit(DEFAULT_MAX_TOKENS)
 
     @abstractmethod
     def wording(self) -> Mapping[str, str]:
@@ -65,13 +63,9 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def pose(self, problem: Problem, data: DataSet[Problem]) -> Posed:
         """Build a problem's prompts. Raises RowError if one of its images cannot be used."""
 
-    def check(self, problem: Problem, data: DataSet[Problem]) -> None:
-        """Raise RowError for whatever would stop `pose`, and note what only a judge can mark."""
-        item = self.pose(problem, data).item
-        # Several tasks may share one data set, which is then checked once for each.
-        unread = self.uses_judge and not item.gold_indices and needs_judge(item.gold)
-        if unread and problem.id not in data.notes[_UNREAD_GOLD]:
-            data.notes[_UNREAD_GOLD].append(problem.id)
+    def check(self, problem: Problem, data: DataSet[Problem]) -> Item | None:
+        """Raise RowError for whatever would stop `pose`. Returns the item if it had to be built."""
+        return self.pose(problem, data).item
 
     def cluster(self, record: Record) -> str:
         """Records of a group's tasks with the same cluster are versions of one problem."""

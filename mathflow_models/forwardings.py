@@ -10,6 +10,8 @@ from typing import Any
 
 MOVED = {
     # A module that is gone, and the one that has its names; or one name, as `module:name`.
+    "lm_eval_tasks.grading.characters": "mathflow_models.spellings",
+    "lm_eval_tasks.grading.characters:normalise": "mathflow_models.spellings:plain_characters",
     "lm_eval_tasks.grading.judge": "lm_eval_tasks.judging.judge",
     "lm_eval_tasks.grading.judge_answers": "lm_eval_tasks.judging.answers",
     "lm_eval_tasks.grading.judge_answers:check_judge": "lm_eval_tasks.judging.check:check_judge",

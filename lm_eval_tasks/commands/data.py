@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Check a data set, or generate one.", no_args_is_help=True)
 app.command("generate")(generate_command)
 
+_UNREAD_GOLD = "with a gold that the rules cannot read, which needs a judge"
+
 
 class Kind(StrEnum):
     flowverse = "flowverse"
@@ -54,6 +56,7 @@ def _load_and_pose(
 ) -> "dict[str, DataSet[Any]]":
     """Do all that a run does before it generates, for each of the benchmark's tasks."""
     from lm_eval_tasks.catalog import task_configs
+    from lm_eval_tasks.grading import needs_judge
     from lm_eval_tasks.options import TaskOptions
     from lm_eval_tasks.sources.discovery import NoRecords
     from lm_eval_tasks.sources.rows import RowError
@@ -71,8 +74,13 @@ def _load_and_pose(
         data = found[benchmark.data_name]
         for problem in data.problems:
             try:
-                benchmark.check(problem, data)
+                item = benchmark.check(problem, data)
             except RowError as error:
                 data.faults.append(f"problem {problem.id}: {error}")
+                continue
+            unread = item and not item.gold_indices and needs_judge(item.gold)
+            # Tasks that share a data set check each of its problems again.
+            if unread and benchmark.uses_judge and problem.id not in data.notes[_UNREAD_GOLD]:
+                data.notes[_UNREAD_GOLD].append(problem.id)
         data.faults = list(dict.fromkeys(data.faults))
     return found

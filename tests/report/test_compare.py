@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from lm_eval_tasks.grading import GRADER_VERSION
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write
 from tests.support.judging import verdict, with_judge
@@ -66,7 +67,7 @@ def test_what_makes_runs_unlike_is_flagged(make_run, server, tmp_path):
             assert warning.startswith("Not like for like") and words in warning
     [results] = base.rglob("results_*")
     assert mathflow("pack", base) == 0
-    results.write_text(results.read_text().replace('"grader": 1', '"grader": 0'))
+    results.write_text(results.read_text().replace(f'"grader": {GRADER_VERSION}', '"grader": 0'))
     [warning] = Figures(tmp_path, "compare", base, tmp_path / "base.zip").warnings
     assert "Grader: " in warning
 

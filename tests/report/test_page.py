@@ -92,7 +92,7 @@ def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, run):
 
 
 def test_the_part_that_failed_is_shown(visit, make_run):
-    records = [flowverse_record(1, answer="(1) 5; (2) 30")]
+    records = [flowverse_record(1, answer="(1) 5; (2) 30"), flowverse_record(2)]
     page = visit("report", make_run("m", "(1) So AC = 5.\n(2) The area is 36.", records=records))
     menu(page, "Flag").select_option("Right in some parts")
     expect(page.locator("#detail .parts > div")).to_have_text(["✓(1) 5", "✗(2) 30Answer taken36"])
