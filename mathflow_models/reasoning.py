@@ -11,8 +11,12 @@ _MARKS = [
     (r"<\|channel>(?:thought)?", r"<channel\|>"),  # Gemma 4
     (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
     (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
-    # gpt-oss, with its special tokens and without
-    (r"<\|channel\|>analysis<\|message\|>", r"<\|channel\|>final<\|message\|>|assistantfinal"),
+    (r"<\|content_thinking\|>", r"<\|content_text\|>"),  # Inkling
+    (r"to=self<\|message\|>", r"(?:<\|eom\|><\|start\|>assistant )?to=user<\|message\|>"),  # Muse
+    (  # gpt-oss, with its special tokens and without
+        r"<\|channel\|>analysis<\|message\|>",
+        r"(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final<\|message\|>|assistantfinal",
+    ),
 ]
 _OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_MARKS, strict=True))
 _MARK = re.compile(rf"(?P<opens>{_OPENING})|{_CLOSING}", re.IGNORECASE)
@@ -61,6 +65,23 @@ def open_block(prompt: str) -> str:
     ending = prompt.rstrip()[-64:]
     marks = _marks(ending)
     return marks[-1][0] if marks and marks[-1]["opens"] and marks[-1].end() == len(ending) else ""
+
+
+def closes_block(prompt: str) -> bool:
+    """Whether a rendered prompt ends by closing the reasoning, so that the model skips it."""
+    ending = prompt.rstrip()[-64:]
+    return any(not mark["opens"] and mark.end() == len(ending) for mark in _marks(ending))
+
+
+def tags_in(text: str) -> set[str]:
+    """The reasoning tags that `text` holds, quoted ones too, as in a chat template's source."""
+    return {mark[0] for mark in _MARK.finditer(text)}
+
+
+def without_tokens(text: str, tokens: re.Pattern[str]) -> str:
+    """`text` without its special `tokens`, except for those that make up a reasoning tag."""
+    either = f"(?P<tag>(?i:{_OPENING}|{_CLOSING}))|{tokens.pattern}"
+    return re.sub(either, lambda found: found["tag"] or "", text)
 
 
 def _marks(text: str) -> list[re.Match[str]]:

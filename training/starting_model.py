@@ -4,9 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoModelForImageTextToText
 
 from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit, local_name
+from mathflow_models.engines.hf_loading import (
+    check_weights,
+    load_config,
+    load_network,
+    load_processor,
+)
 from mathflow_models.engines.hf_prompts import set_image_options
 from mathflow_models.errors import UserError
 from training.loop import in_bfloat16
@@ -25,9 +31,10 @@ class StartingModel:
             folder_fingerprint(folder) if self.local else hub_commit(self.place, recipe.revision)
         )
         self._source = {"revision": recipe.revision or "main"}
-        self.config = AutoConfig.from_pretrained(self.place, **self._source)
+        self.config = load_config(self.place, self._source["revision"])
         for stage in recipe.stages:
             check_family(self.config, recipe.model, stage)
+        check_weights(self.place)
 
     def outline(self) -> Any:
         """The model without its weights."""
@@ -38,8 +45,9 @@ class StartingModel:
         recipe = self._recipe
         # Small updates vanish in bfloat16 weights. DeepSpeed and LoRA keep theirs in float32.
         halve = in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
-        return AutoModelForImageTextToText.from_pretrained(
-            trained or self.place,
+        return load_network(
+            AutoModelForImageTextToText,
+            str(trained or self.place),
             dtype=torch.bfloat16 if halve else torch.float32,
             attn_implementation=recipe.attn_implementation,
             **({} if trained else self._source),
@@ -48,7 +56,8 @@ class StartingModel:
     def processor(self) -> Any:
         """With the recipe's image settings, which are saved with it and so apply at inference."""
         recipe = self._recipe
-        processor = AutoProcessor.from_pretrained(self.place, **self._source)
+        remedy = "Copy in the tokenizer and processor files of the model that it was trained from."
+        processor = load_processor(self.place, self.config, remedy, **self._source)
         set_image_options(processor, recipe.model, recipe)
         if recipe.image_longest_edge:
             images = processor.image_processor

@@ -41,13 +41,19 @@ def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
     arguments = identity.get("arguments", {})
     if key := next((key for key in NAMING_ARGUMENTS if arguments.get(key)), None):
         checkpoint = arguments[key] if key != "model" else {"model": arguments[key]}
-        name = str(checkpoint.get("model") or f"local-{checkpoint['weights'][:8]}")
+        name = _name_of(checkpoint)
+    name = _public_name(name, local="weights" in checkpoint)
+    settings = _settings({**identity, **role})
+    if adapter := identity.get("adapter"):
+        name += f"+{last_part(_name_of(adapter))}"
+    for part in sorted(identity.keys() & {"adapter", "processor"}):
+        settings[part] = identity[part].get("weights") or identity[part]["commit"]
     return {
         "engine": engine,
-        "name": _public_name(name, local="weights" in checkpoint),
+        "name": name,
         "weights": checkpoint.get("weights"),
         "revision": checkpoint.get("commit"),
-        "settings": _settings({**identity, **role}),
+        "settings": settings,
     }
 
 
@@ -71,6 +77,10 @@ def in_words(system: System) -> str:
         readers = [f"perception by {steps['EI']}"]
     sees = ", which also sees the images" if system.inference_sees_images else ""
     return f"{', '.join(readers)}, inference by {solver}{sees}"
+
+
+def _name_of(checkpoint: Mapping[str, str]) -> str:
+    return checkpoint.get("model") or f"local-{checkpoint['weights'][:8]}"
 
 
 def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,13 @@ from mathflow_models.storage import cache_folder, write_whole
 NAMING_ARGUMENTS = ("peft", "delta", "pretrained", "model")
 """The arguments of a stock backend that name its model. The first that is given wins."""
 
+ADAPTER_CONFIG, TOKENIZER_CONFIG = "adapter_config.json", "tokenizer_config.json"
 _CONFIG = "config.json"
+_HOLDERS = {
+    _CONFIG: "a whole transformers checkpoint",
+    ADAPTER_CONFIG: "a LoRA adapter",
+    TOKENIZER_CONFIG: "a processor or tokenizer",
+}
 _AFFECTS_REPLIES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py"}
 _TRAINING_STATE = re.compile(
     r"trainer_state|training_args|optimizer|scheduler|mathflow_training|\w+_results"
@@ -27,24 +33,51 @@ def local_name(model: str) -> str:
 
 
 def weights_identity(model: str, revision: str | None, *, adapter: bool = False) -> dict[str, str]:
-    config = "adapter_config.json" if adapter else _CONFIG
+    return _identity(model, revision, ADAPTER_CONFIG if adapter else _CONFIG)
+
+
+def processor_identity(processor: str) -> dict[str, str]:
+    return _identity(processor, None, TOKENIZER_CONFIG)
+
+
+def read_config(model: str, revision: str | None, config: str = _CONFIG) -> Any:
+    return _parsed(_required(model, revision, config))
+
+
+def read_json(model: str, revision: str | None, file: str) -> dict[str, Any]:
+    """The settings in one of a checkpoint's files, which are none if it lacks that file."""
+    path = find_file(model, revision, file)
+    return _parsed(path) if path else {}
+
+
+def find_file(model: str, revision: str | None, file: str) -> Path | None:
     if Path(model).is_dir():
-        return {"weights": folder_fingerprint(Path(model), config)}
-    return {"model": model, "commit": hub_commit(model, revision, config)}
+        return path if (path := Path(model, file)).is_file() else None
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        return Path(hf_hub_download(model, file, revision=revision))
+    except EntryNotFoundError:
+        return None
+    except Exception as error:  # The client's errors share no base class.
+        raise UserError(
+            f"{model} is neither a folder nor a model that the Hub will give us "
+            f"({type(error).__name__}). Check the name and the network; for a gated model, "
+            "run `hf auth login`."
+        ) from error
 
 
-def read_config(model: str, revision: str | None) -> Any:
-    path = Path(model, _CONFIG) if Path(model).is_dir() else _download(model, revision, _CONFIG)
-    return json.loads(path.read_bytes())
+def trained_context(config: dict[str, Any]) -> int | None:
+    """The context that a `config.json` gives its language model."""
+    for part in ("thinker_config", "text_config", "llm_config"):
+        config = config.get(part) or config
+    return config.get("max_position_embeddings")
 
 
 def folder_fingerprint(folder: Path, config: str = _CONFIG) -> str:
     """A hash of a checkpoint's content, which follows the weights when the folder moves."""
-    if not (folder / config).is_file():
-        raise UserError(
-            f"{folder} holds no {config}, so it is not a whole transformers checkpoint. "
-            "Name the folder that save_pretrained wrote; merge a LoRA adapter first."
-        )
+    _required(str(folder), None, config)
     files = (
         path
         for path in folder.iterdir()
@@ -57,20 +90,43 @@ def folder_fingerprint(folder: Path, config: str = _CONFIG) -> str:
 
 def hub_commit(repository: str, revision: str | None, config: str = _CONFIG) -> str:
     """The commit that a Hub name points at; offline, the one that was downloaded."""
-    return _download(repository, revision, config).parent.name
+    return _required(repository, revision, config).parent.name
 
 
-def _download(repository: str, revision: str | None, file: str) -> Path:
-    from huggingface_hub import hf_hub_download
+def _identity(model: str, revision: str | None, config: str) -> dict[str, str]:
+    if Path(model).is_dir():
+        return {"weights": folder_fingerprint(Path(model), config)}
+    return {"model": model, "commit": hub_commit(model, revision, config)}
 
-    try:
-        return Path(hf_hub_download(repository, file, revision=revision))
-    except Exception as error:  # The client's errors share no base class.
+
+def _required(model: str, revision: str | None, config: str) -> Path:
+    if path := find_file(model, revision, config):
+        return path
+    if config == _CONFIG and (adapter := read_json(model, revision, ADAPTER_CONFIG)):
+        base = adapter.get("base_model_name_or_path") or "BASE_MODEL"
         raise UserError(
-            f"{repository} is neither a folder nor a model that the Hub will give us "
-            f"({type(error).__name__}). Check the name and the network; for a gated model, "
-            "run `hf auth login`."
-        ) from error
+            f"{model} is a LoRA adapter, not a whole model. To evaluate it, write "
+            f"<role>=hf:{base},<role>_adapter={model}. For any other use, merge it first."
+        )
+    if Path(model).is_dir():
+        raise UserError(
+            f"{model} holds no {config}, so it is not {_HOLDERS[config]}. "
+            "Name the folder that save_pretrained wrote."
+        )
+    raise UserError(
+        f"{model} is neither a folder nor {_HOLDERS[config]} that the Hub will give us (no "
+        f"{config}). Check the name and the network."
+    )
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"{path} cannot be read ({error}). Copy or download it again.") from error
+    if not isinstance(settings, dict):
+        raise UserError(f"{path} holds no JSON object. Copy or download it again.")
+    return settings
 
 
 def _file_digest(path: Path) -> str:

@@ -9,8 +9,14 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mathflow_models.chat import Reply, Request
-from mathflow_models.engines.checkpoints import local_name, weights_identity
+from mathflow_models.engines.checkpoints import (
+    local_name,
+    read_config,
+    trained_context,
+    weights_identity,
+)
 from mathflow_models.engines.stock import StockModel, takes_images
+from mathflow_models.engines.thinking import ORDINARY_MAX_TOKENS, Thinking
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.ranks import process_count
 from mathflow_models.settings import Settings, names_a_secret
@@ -68,6 +74,21 @@ class HarnessEngine:
             "chat_template": self.options.chat_template,
         }
 
+    @cached_property
+    def default_max_tokens(self) -> int:
+        if not self._thinking:
+            return ORDINARY_MAX_TOKENS
+        arguments = self.options.model_args
+        chosen = arguments.get("max_length") or arguments.get("max_model_len")
+        return self._thinking.default_max_tokens(
+            lambda: chosen or trained_context(read_config(*self._checkpoint("pretrained")))
+        )
+
+    def amend(self, request: Request, reply: Reply) -> Reply | None:
+        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        stripped = self.options.model_args.get("think_end_token") and not reply.truncated
+        return self._thinking.amend(reply) if self._thinking and not stripped else reply
+
     def check(self, *, images: bool) -> None:
         if not takes_images(self._kind) and images:
             raise UserError(
@@ -86,7 +107,7 @@ class HarnessEngine:
                 f"harness:{self.model} failed: {type(error).__name__}: {error}\n"
                 "Run the same command again: finished replies are cached."
             ) from error
-        return [Reply(error=f) if f else decoding.cut_at_stop(next(replies)) for f in faults]
+        return [Reply(error=f) if f else next(replies) for f in faults]
 
     def close(self) -> None:
         if self._stock:
@@ -94,6 +115,20 @@ class HarnessEngine:
             gc.collect()
             if torch := sys.modules.get("torch"):
                 torch.cuda.empty_cache()
+
+    def _checkpoint(self, argument: str) -> tuple[str, str | None]:
+        revision = self.options.model_args.get("revision")
+        return local_name(str(self.options.model_args[argument])), revision and str(revision)
+
+    @cached_property
+    def _thinking(self) -> Thinking | None:
+        """Known only for a local model that is given its chat template."""
+        arguments = self.options.model_args
+        if "pretrained" not in arguments or not self.options.chat_template:
+            return None
+        switch = {name: arguments[name] for name in arguments.keys() & {"enable_thinking"}}
+        source = self._checkpoint("tokenizer" if arguments.get("tokenizer") else "pretrained")
+        return Thinking(*source, (arguments.get("chat_template_args") or {}) | switch)
 
     @cached_property
     def _kind(self) -> Any:

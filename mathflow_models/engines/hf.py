@@ -9,20 +9,27 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from mathflow_models.chat import Decoding, Reply, Request, Usage, images_in
-from mathflow_models.engines.checkpoints import local_name, weights_identity
+from mathflow_models.chat import Decoding, Message, Reply, Request, Usage, images_in
+from mathflow_models.engines.checkpoints import local_name
+from mathflow_models.engines.hf_checkpoint import Checkpoint
+from mathflow_models.engines.hf_pixels import counts_like_qwen
 from mathflow_models.engines.hf_prompts import ImageOptions, PromptEncoder, set_image_options
+from mathflow_models.engines.hf_replies import ReplyReader
+from mathflow_models.engines.thinking import Thinking, warn_if_context_ended
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
 
 if TYPE_CHECKING:
     from mathflow_models.engines.hf_reuse import Reuser
 
-_UNKEYED = {"revision", "device", "batch_size", "attn_implementation", "trust_remote_code", "reuse"}
+_NAME_THE_FILES = {"revision", "adapter", "processor", "trust_remote_code"}
+_UNKEYED = {"device", "batch_size", "attn_implementation", "reuse"}
 
 
 class HFOptions(ImageOptions):
     revision: str | None = None
+    adapter: str | None = Field(None, min_length=1)
+    processor: str | None = Field(None, min_length=1)
     device: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     batch_size: int = Field(8, ge=1)
@@ -46,22 +53,34 @@ class HFEngine:
             )
         self.model, self.options = local_name(model), options
         self.batch_size = options.batch_size
+        self._checkpoint = Checkpoint(self.model, **options.model_dump(include=_NAME_THE_FILES))
         self._network: Any = None
         self._reuser: Reuser | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        weights = weights_identity(self.model, self.options.revision)
-        settings = self.options.model_dump(exclude=_UNKEYED, exclude_defaults=True)
-        return {"engine": "hf", **weights, **settings, "dtype": self._dtype}
+        settings = self.options.model_dump(
+            exclude=_NAME_THE_FILES | _UNKEYED, exclude_defaults=True
+        )
+        return {"engine": "hf", **self._checkpoint.identity(), **settings, "dtype": self._dtype}
+
+    @cached_property
+    def default_max_tokens(self) -> int:
+        return self._thinking.default_max_tokens(lambda: self._context)
+
+    def amend(self, request: Request, reply: Reply) -> Reply | None:
+        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        scaled = (self.options.min_pixels or self.options.max_pixels) and images_in(
+            request.messages
+        )
+        # That release read every processor's pixel budget as Qwen's.
+        if scaled and not counts_like_qwen(self._checkpoint.processor.image_processor):
+            return None
+        return self._thinking.amend(reply)
 
     def check(self, *, images: bool) -> None:
-        if images and not self._sees:
-            raise UserError(
-                f"hf:{self.model} is a text-only model, but it would be sent images. Let a vision "
-                "model describe them (perception=...), or choose a task without images."
-            )
-        # These show a bad device or image option before any role spends anything.
+        self._checkpoint.check(images=images)
+        # These show a bad device, image option or processor before any role spends anything.
         _ = self._device, self._encoder
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
@@ -113,20 +132,25 @@ class HFEngine:
         network = self._load()
         if decoding.temperature:
             torch.manual_seed(int(digest([request.to_json() for request in requests])[:15], 16))
+        prompts = [self._encoder.render(request.messages) for request in requests]
+        arguments = self._arguments(decoding, room)
+        if decoding.stop:
+            arguments["stopping_criteria"] = [self._reader.stopper(decoding.stop, prompts, width)]
         with torch.inference_mode():
-            output = network.generate(**inputs_for(network), **self._arguments(decoding, room))
-        return [
-            decoding.cut_at_stop(self._reply(tokens, length))
-            for tokens, length in zip(output[:, width:].tolist(), lengths, strict=True)
-        ]
+            output = network.generate(**inputs_for(network), **arguments)
+        rows = zip(output[:, width:].tolist(), prompts, lengths, strict=True)
+        replies = [decoding.cut_at_stop(self._reply(*row).settled()) for row in rows]
+        warn_if_context_ended(f"hf:{self.model}", replies[0], decoding)
+        return replies
 
     def _prepare(self, requests: Sequence[Request]) -> tuple[list[int], Callable[[Any], Any]]:
         """Each prompt's length, and a way to get the inputs of `generate` from the network."""
         from mathflow_models.engines.hf_reuse import Reuser, can_reuse
 
+        config = self._checkpoint.config
         # Extra arguments, such as beams, may need the prompt to be read by `generate` itself.
-        if self.options.reuse and can_reuse(self._config) and not requests[0].decoding.extra:
-            self._reuser = reuser = self._reuser or Reuser(self._encoder, self._config)
+        if self.options.reuse and can_reuse(config) and not requests[0].decoding.extra:
+            self._reuser = reuser = self._reuser or Reuser(self._encoder, config)
             prompts = [reuser.tokenise(request.messages) for request in requests]
             if min(lengths := [len(prompt.ids) for prompt in prompts]) > 1:
                 return lengths, lambda network: reuser.inputs(network, prompts)
@@ -148,8 +172,6 @@ class HFEngine:
             "eos_token_id": self._end_tokens() or None,
             "pad_token_id": self._encoder.tokenizer.pad_token_id,
         }
-        if decoding.stop:
-            arguments |= {"stop_strings": list(decoding.stop), "tokenizer": self._encoder.tokenizer}
         return arguments | (decoding.extra or {})
 
     def _end_tokens(self) -> list[int]:
@@ -157,11 +179,13 @@ class HFEngine:
         ends = [*(ends if isinstance(ends, list) else [ends]), self._encoder.tokenizer.eos_token_id]
         return sorted({end for end in ends if end is not None})
 
-    def _reply(self, tokens: list[int], prompt_tokens: int) -> Reply:
+    def _reply(self, tokens: list[int], prompt: str, prompt_tokens: int) -> Reply:
         ends = self._end_tokens()
         end = next((i + 1 for i, token in enumerate(tokens) if token in ends), None)
+        text, reasoning = self._reader.read(tokens[:end], prompt)
         return Reply(
-            text=self._encoder.tokenizer.decode(tokens[:end], skip_special_tokens=True),
+            text=text,
+            reasoning=reasoning,
             finish_reason="stop" if end else "length",
             usage=Usage(prompt_tokens=prompt_tokens, completion_tokens=end or len(tokens)),
         )
@@ -169,30 +193,19 @@ class HFEngine:
     def _load(self) -> Any:
         if self._network is None:
             import torch
-            from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
-            kind = AutoModelForImageTextToText if self._sees else AutoModelForCausalLM
             try:
-                self._network = kind.from_pretrained(
-                    self.model,
+                self._network = self._checkpoint.load(
                     dtype=self._dtype,
                     device_map=self._device,
                     attn_implementation=self.options.attn_implementation,
-                    **self._source,
-                ).eval()
+                )
             except torch.OutOfMemoryError as error:
                 raise UserError(
                     f"The weights of hf:{self.model} do not fit on {self._device}. Free that GPU, "
                     "leave out keep_loaded, or spread them with <role>_device=auto."
                 ) from error
         return self._network
-
-    @property
-    def _source(self) -> dict[str, Any]:
-        return {
-            "revision": self.options.revision or "main",
-            "trust_remote_code": self.options.trust_remote_code,
-        }
 
     @cached_property
     def _device(self) -> str:
@@ -220,33 +233,28 @@ class HFEngine:
         return "bfloat16" if torch.cuda.is_bf16_supported() else "float16"
 
     @cached_property
-    def _config(self) -> Any:
-        from transformers import AutoConfig
-
-        config = AutoConfig.from_pretrained(self.model, **self._source)
-        if config.is_encoder_decoder:
-            raise UserError(f"hf:{self.model} is an encoder-decoder model. Use a chat model.")
-        return config
-
-    @cached_property
-    def _sees(self) -> bool:
-        return getattr(self._config, "vision_config", None) is not None
-
-    @cached_property
     def _context(self) -> int:
-        trained = getattr(self._config.get_text_config(), "max_position_embeddings", None)
+        text = self._checkpoint.config.get_text_config()
+        trained = getattr(text, "max_position_embeddings", None)
         return int(self.options.max_length or trained or self._encoder.tokenizer.model_max_length)
 
     @cached_property
-    def _encoder(self) -> PromptEncoder:
-        from transformers import AutoProcessor, AutoTokenizer
+    def _thinking(self) -> Thinking:
+        return Thinking(*self._checkpoint.processor_source, self.options.chat_template_kwargs)
 
-        options = self.options
-        kind = AutoProcessor if self._sees else AutoTokenizer
-        processor = kind.from_pretrained(self.model, **self._source)
-        if self._sees:
+    @cached_property
+    def _encoder(self) -> PromptEncoder:
+        options, processor = self.options, self._checkpoint.processor
+        if self._checkpoint.sees:
             set_image_options(processor, f"hf:{self.model}", options)
-        return PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)
+        encoder = PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)
+        encoder.render([Message.of("user", "Hello.")])  # The template may refuse its options.
+        self._thinking.warn_of_unused_options()
+        return encoder
+
+    @cached_property
+    def _reader(self) -> ReplyReader:
+        return ReplyReader(self._encoder.tokenizer)
 
 
 def _moved(inputs: Any, network: Any) -> Any:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from jinja2 import TemplateError
 from pydantic import Field
 
 from mathflow_models.chat import Message, images_in
+from mathflow_models.engines.hf_pixels import set_pixel_budget
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.settings import Settings
@@ -26,17 +28,18 @@ class ImageOptions(Settings):
 def set_image_options(processor: Any, model: str, options: ImageOptions) -> None:
     images = processor.image_processor
     if options.min_pixels or options.max_pixels:
-        if not hasattr(images, "merge_size"):
-            raise UserError(f"{model} has no pixel budget. Remove min_pixels and max_pixels.")
-        # In Qwen's processors these two keys count pixels, whatever their names say.
-        images.size = type(images.size)(
-            shortest_edge=options.min_pixels or images.size["shortest_edge"],
-            longest_edge=options.max_pixels or images.size["longest_edge"],
-        )
+        set_pixel_budget(images, model, options.min_pixels, options.max_pixels)
     if options.image_splitting is not None:
         if not hasattr(images, "do_image_splitting"):
             raise UserError(f"{model} has no switch for splitting. Remove image_splitting.")
         images.do_image_splitting = options.image_splitting
+
+
+def special_tokens(tokenizer: Any) -> re.Pattern[str]:
+    added = tokenizer.added_tokens_decoder.values()
+    special = {*tokenizer.all_special_tokens, *(token.content for token in added if token.special)}
+    marks = sorted((token for token in special if len(token) > 1), key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, marks)) or r"(?!)")
 
 
 class PromptEncoder:
@@ -52,20 +55,18 @@ class PromptEncoder:
         self.tokenizer.padding_side = "left"
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token
-        added = self.tokenizer.added_tokens_decoder.values()
-        special = {*self.tokenizer.all_special_tokens, *(t.content for t in added if t.special)}
-        marks = sorted((token for token in special if len(token) > 1), key=len, reverse=True)
-        self._special = re.compile("|".join(map(re.escape, marks)) or r"(?!)")
+        self._special = special_tokens(self.tokenizer)
         if not processor.chat_template:
             if self._sees:
                 raise UserError(
                     f"{self.tokenizer.name_or_path} has no chat template, so images cannot be "
-                    "placed in its prompts. Use its instruction-tuned version."
+                    "placed in its prompts. Copy in the chat_template file of the model that it "
+                    "was trained from, or use its instruction-tuned version."
                 )
             logger.warning("%s has no chat template; sending plain text.", processor.name_or_path)
 
     def encode(self, conversations: Sequence[Sequence[Message]]) -> Any:
-        texts = [self._render(messages) for messages in conversations]
+        texts = [self.render(messages) for messages in conversations]
         add_start = self._needs_start(texts[0])
         arguments = {"padding": True, "return_tensors": "pt", "add_special_tokens": add_start}
         images = [[image.open(self._max_side) for image in images_in(m)] for m in conversations]
@@ -90,7 +91,7 @@ class PromptEncoder:
 
     def encode_text(self, messages: Sequence[Message], image_tokens: Sequence[str]) -> list[int]:
         """The `input_ids` of `encode`, given each image's tokens from `encode_image`."""
-        text = self._render(messages)
+        text = self.render(messages)
         if image_tokens:
             pieces = zip(text.split(self.image_mark), [*image_tokens, ""], strict=True)
             text = "".join(piece + tokens for piece, tokens in pieces)
@@ -98,8 +99,8 @@ class PromptEncoder:
 
     def encode_reply(self, messages: Sequence[Message], reply: str) -> list[int]:
         """The tokens that a model must generate to give `reply`, its end-of-turn token included."""
-        prompt = self._render(messages)
-        whole = self._render([*messages, Message("assistant", (reply,))], open_turn=False)
+        prompt = self.render(messages)
+        whole = self.render([*messages, Message("assistant", (reply,))], open_turn=False)
         text = whole.removeprefix(prompt).rstrip()
         if not whole.startswith(prompt) or not self._special.search(text):
             text = self._as_text(reply) + self.tokenizer.eos_token
@@ -111,13 +112,19 @@ class PromptEncoder:
         has_start = bool(start) and text.startswith(start)
         return not has_start and (self._sees or not self._processor.chat_template)
 
-    def _render(self, messages: Sequence[Message], open_turn: bool = True) -> str:
+    def render(self, messages: Sequence[Message], open_turn: bool = True) -> str:
         if not self._processor.chat_template:
             return "\n\n".join(self._as_text(message.text()) for message in messages) + "\n\n"
         chat = [{"role": message.role, "content": self._content(message)} for message in messages]
-        text: str = self._processor.apply_chat_template(
-            chat, tokenize=False, add_generation_prompt=open_turn, **self._template_options
-        )
+        try:
+            text: str = self._processor.apply_chat_template(
+                chat, tokenize=False, add_generation_prompt=open_turn, **self._template_options
+            )
+        except TemplateError as error:
+            raise UserError(
+                f"The chat template of {self.tokenizer.name_or_path} refuses the conversation: "
+                f"{error}. Check <role>_chat_template_kwargs and any system instruction."
+            ) from error
         return text
 
     def _content(self, message: Message) -> str | list[dict[str, str]]:

@@ -10,8 +10,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from mathflow_models.chat import Decoding, Message, Reply, images_in
+from mathflow_models.engines.hf_replies import ReplyReader
 from mathflow_models.engines.openai_wire import from_wire, to_wire
 from mathflow_models.prompt import PLACEHOLDER, Trace, TracedText
+from mathflow_models.reasoning import open_block, tags_in
 
 
 def _kinds(kind: type) -> set[str]:
@@ -36,6 +38,7 @@ class StockModel:
         self._model = lm.lm if isinstance(lm, CachingLM) else lm
         self.kind = type(self._model)
         self._chat_api = _is_chat_api(self.kind)
+        self._local = bool(_kinds(self.kind) & {"HFLM", "VLLM"})
 
     def fault_in(self, messages: Sequence[Message], decoding: Decoding) -> str | None:
         """What the backend would silently cut from this conversation, and the fix."""
@@ -58,13 +61,24 @@ class StockModel:
         """All must have images, or none: some backends crash on a mix."""
         from lm_eval.api.instance import Instance
 
+        # The backend would look for stop strings in a thought as well.
+        sent = decoding.model_copy(update={"stop": None}) if self._may_think() else decoding
         requests = [
-            Instance("generate_until", {}, self._arguments(messages, decoding), 0, ("", index, 1))
+            Instance("generate_until", {}, self._arguments(messages, sent), 0, ("", index, 1))
             for index, messages in enumerate(conversations)
         ]
-        with self._reading_whole_replies():
+        with self._reading_whole_replies(), self._keeping_tags():
             texts = self._lm.generate_until(requests)
-        return [self._reply(text, decoding) for text in texts]
+        return [
+            decoding.cut_at_stop(self._reply(text, request.args[0], decoding).settled())
+            for text, request in zip(texts, requests, strict=True)
+        ]
+
+    def _may_think(self) -> bool:
+        if not (self._local and self._chat_template):
+            return False
+        owner = getattr(self._model, "processor", self._model.tokenizer)
+        return bool(tags_in(str(getattr(owner, "chat_template", ""))))
 
     def _arguments(self, messages: Sequence[Message], decoding: Decoding) -> tuple[Any, ...]:
         gen_kwargs = {
@@ -95,17 +109,38 @@ class StockModel:
             return self._model.apply_chat_template(chat)
         return "\n\n".join(map(text, messages)) + "\n\n"
 
-    def _reply(self, text: str | None, decoding: Decoding) -> Reply:
+    def _reply(self, text: str | None, context: Any, decoding: Decoding) -> Reply:
         if isinstance(text, TracedText):
             return text.trace.reply
         if text is None:
             return Reply(error="The backend returned nothing.")
-        if _kinds(self.kind) & {"HFLM", "VLLM"}:
+        cut_off = False
+        if self._local:
             # These return only text. Tokenising it again can come out a token or two short.
             limit = decoding.max_tokens
-            if len(self._model.tok_encode(text)) >= limit - limit // 32:
-                return Reply(text=text, finish_reason="length")
-        return Reply(text=text)
+            cut_off = len(self._model.tok_encode(text)) >= limit - limit // 32
+        # Given `think_end_token`, the backend has already removed a thought that ended.
+        stripped = getattr(self._model, "think_end_token", None) and not cut_off
+        opened = open_block(context) if isinstance(context, str) and not stripped else ""
+        return Reply(text=opened + text, finish_reason="length" if cut_off else None)
+
+    @contextmanager
+    def _keeping_tags(self) -> Iterator[None]:
+        """Skipping special tokens would glue Gemma's or Mistral's thought to its answer."""
+        if "HFLM" not in _kinds(self.kind) or not self._may_think():
+            yield
+            return
+        model = self._model
+        decode, reader = model.tok_decode, ReplyReader(model.tokenizer)
+
+        def with_tags(tokens: Any, skip_special_tokens: bool = True) -> Any:
+            return reader.decode(tokens) if skip_special_tokens else decode(tokens, False)
+
+        model.tok_decode = with_tags
+        try:
+            yield
+        finally:
+            del model.tok_decode
 
     @contextmanager
     def _reading_whole_replies(self) -> Iterator[None]:
@@ -124,7 +159,8 @@ class StockModel:
                 reply = from_wire(outputs[0] if isinstance(outputs, list) else outputs)
             except ValueError as error:
                 reply = Reply(error=f"Unreadable reply: {error}")
-            if reply.text and isinstance(text := parse(outputs=outputs, **kwargs)[0], str):
+            unparted = reply.text and not reply.reasoning
+            if unparted and isinstance(text := parse(outputs=outputs, **kwargs)[0], str):
                 reply = Reply(**dict(reply) | {"text": text})  # Keeps `think_end_token` working.
             return [TracedText.of(Trace(prompt=[], reply=reply))]
 

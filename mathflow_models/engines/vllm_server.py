@@ -17,6 +17,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -25,8 +26,15 @@ from pydantic import Field, field_validator
 
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines import tether
-from mathflow_models.engines.checkpoints import local_name, read_config, weights_identity
+from mathflow_models.engines.checkpoints import (
+    local_name,
+    read_config,
+    trained_context,
+    weights_identity,
+)
 from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.thinking import Thinking, warn_if_context_ended
+from mathflow_models.engines.vllm_models import reasoning_parser, takes_pixel_budget
 from mathflow_models.errors import UserError
 from mathflow_models.ranks import process_count
 from mathflow_models.settings import Settings
@@ -34,6 +42,10 @@ from mathflow_models.storage import cache_folder, unwritable
 
 _HOST, _SERVED_NAME = "127.0.0.1", "mathflow"
 _OURS = ("api-key", "host", "model", "port", "served-model-name", "uds", "hf-token")
+_NO_ADAPTER = (
+    "vLLM may leave out parts of a LoRA adapter without failing. Merge it into the model, or use "
+    "hf: with <role>_adapter"
+)
 _CHANGE_REPLIES = {
     *("chat_template_kwargs", "dtype", "image_max_side", "max_length", "max_pixels", "min_pixels"),
     "server_args",
@@ -57,6 +69,24 @@ class VLLMOptions(Settings):
     chat_template_kwargs: dict[str, Any] = Field(default_factory=dict)
     trust_remote_code: bool = False
     server_args: dict[str, Any] = Field(default_factory=dict)
+    # These two are options only so that their refusal can give the remedy.
+    adapter: None = None
+    processor: None = None
+
+    @field_validator("adapter", mode="before")
+    @classmethod
+    def _refuses_an_adapter(cls, value: object) -> None:
+        if value is not None:
+            raise ValueError(_NO_ADAPTER)
+
+    @field_validator("processor", mode="before")
+    @classmethod
+    def _refuses_a_processor(cls, value: object) -> None:
+        if value is not None:
+            raise ValueError(
+                "vLLM reads the processor from the model's own folder. Copy its files there, or "
+                "use hf:"
+            )
 
     @field_validator("server_args")
     @classmethod
@@ -64,6 +94,9 @@ class VLLMOptions(Settings):
         flags = {name.lstrip("-").replace("_", "-"): setting for name, setting in value.items()}
         if taken := [name for name in _OURS if name in flags]:
             raise ValueError(f"it may not set {', '.join(taken)}")
+        # Requests go to our name, so an adapter served under another would never be used.
+        if flags.get("lora-modules") and _SERVED_NAME not in str(flags["lora-modules"]):
+            raise ValueError(_NO_ADAPTER)
         return flags
 
 
@@ -90,11 +123,27 @@ class VLLMEngine:
         settings = self.options.model_dump(include=_CHANGE_REPLIES, exclude_defaults=True)
         return {"engine": "vllm", **weights_identity(self.model, self.options.revision), **settings}
 
+    @cached_property
+    def default_max_tokens(self) -> int:
+        chosen = self.options.server_args.get("max-model-len", self.options.max_length)
+        return self._thinking.default_max_tokens(lambda: chosen or trained_context(self._config))
+
+    def amend(self, request: Request, reply: Reply) -> Reply | None:
+        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        parted_by_the_server = self.options.server_args.get("reasoning-parser")
+        return reply if parted_by_the_server else self._thinking.amend(reply)
+
     def check(self, *, images: bool) -> None:
         self._fault = None
         _program()
-        config = read_config(self.model, self.options.revision)
-        if images and not re.search(r"vision|visual|image|img_", json.dumps(config)):
+        self._thinking.warn_of_unused_options()
+        budget = self.options.min_pixels or self.options.max_pixels
+        if images and budget and not takes_pixel_budget(self._config):
+            raise UserError(
+                f"vllm:{self.model} does not take min_pixels and max_pixels as Qwen-VL does. Use "
+                "<role>_image_max_side, or give mm_processor_kwargs in <role>_server_args."
+            )
+        if images and not re.search(r"vision|visual|image|img_", json.dumps(self._config)):
             raise UserError(
                 f"vllm:{self.model} is a text-only model, but it would be sent images. Let a "
                 "vision model describe them (perception=...), or choose a task without images."
@@ -111,7 +160,7 @@ class VLLMEngine:
                 self._fault = fault
                 raise
         try:
-            return client.generate(requests)
+            return [self._ask(client, request) for request in requests]
         except UserError as error:
             raise self._failure(f"stopped answering. {str(error).splitlines()[0]}") from error
 
@@ -145,9 +194,43 @@ class VLLMEngine:
             "data-parallel-backend": "ray" if options.ray and replicated else None,
             "distributed-executor-backend": "ray" if options.ray and not replicated else None,
             "mm-processor-kwargs": pixels or None,
+            "reasoning-parser": self._parser,
             "trust-remote-code": options.trust_remote_code or None,
         } | options.server_args
         return ["serve", self.model, *(word for flag in flags.items() for word in _spelt(*flag))]
+
+    def _ask(self, client: OpenAIEngine, request: Request) -> Reply:
+        decoding = request.decoding
+        if self._thinking.thinks:
+            # The server would look for stop strings in the thought as well.
+            request = replace(request, decoding=decoding.model_copy(update={"stop": None}))
+        [reply] = client.generate([request])
+        if reply.truncated and not self._parser:
+            reply = self._thinking.reopened(reply)
+        reply = decoding.cut_at_stop(reply.settled())
+        warn_if_context_ended(f"vllm:{self.model}", reply, decoding)
+        return reply
+
+    @cached_property
+    def _config(self) -> Any:
+        return read_config(self.model, self.options.revision)
+
+    @cached_property
+    def _thinking(self) -> Thinking:
+        options, flags = self.options, self.options.server_args
+        defaults = flags.get("default-chat-template-kwargs") or {}
+        defaults = json.loads(defaults) if isinstance(defaults, str) else defaults
+        template = flags.get("chat-template")
+        if template and "{" not in template:
+            template = _read_template(template)
+        place = local_name(flags.get("tokenizer", self.model))
+        return Thinking(place, options.revision, defaults | options.chat_template_kwargs, template)
+
+    @cached_property
+    def _parser(self) -> str | None:
+        if "reasoning-parser" in self.options.server_args:
+            return self.options.server_args["reasoning-parser"] or None
+        return reasoning_parser(self._thinking, self._config)
 
     def _start(self) -> OpenAIEngine:
         with socket.socket() as probe:
@@ -155,7 +238,7 @@ class VLLMEngine:
             port = probe.getsockname()[1]
         # The key keeps out other users of the machine, and proves that the server is ours.
         key = secrets.token_hex(16)
-        environment = os.environ | {"VLLM_API_KEY": key}
+        environment = {"VLLM_NO_USAGE_STATS": "1", **os.environ, "VLLM_API_KEY": key}
         if self.options.gpus:
             environment["CUDA_VISIBLE_DEVICES"] = self.options.gpus.replace("|", ",")
         self._log = cache_folder() / "logs" / f"vllm-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
@@ -181,10 +264,12 @@ class VLLMEngine:
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready in {self.options.timeout:g} s (<role>_timeout)")
             time.sleep(0.2)
-        template = self.options.model_dump(include={"chat_template_kwargs"}, exclude_defaults=True)
+        fields = self.options.model_dump(include={"chat_template_kwargs"}, exclude_defaults=True)
+        if not self._parser and self._thinking.hides_tags:
+            fields |= {"skip_special_tokens": False, "spaces_between_special_tokens": False}
         settings = OpenAIOptions(
             base_url=f"http://{_HOST}:{port}/v1",
-            extra_body=template,
+            extra_body=fields,
             max_retries=2,
             **self.options.model_dump(include={"concurrency", "timeout", "image_max_side"}),
         )
@@ -203,6 +288,15 @@ def _program() -> str:
     if found := shutil.which("vllm", path=places):
         return found
     raise UserError('vllm: engines need vLLM. In the project\'s folder, run: pip install ".[vllm]"')
+
+
+def _read_template(path: str) -> str:
+    try:
+        return Path(path).read_text("utf-8")
+    except OSError as error:
+        raise UserError(
+            f"Cannot read the chat template {path}: {error.strerror}. Give its full path."
+        ) from error
 
 
 def _spelt(name: str, value: object) -> Iterator[str]:

@@ -15,6 +15,9 @@ FORMS = [
     "<|channel>thought\n{}<channel|>{}",
     "<|START_THINKING|>{}<|END_THINKING|>{}",
     "<|channel|>analysis<|message|>{}<|channel|>final<|message|>{}",
+    "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}",
+    "<|content_thinking|>{}<|content_text|>{}",
+    " to=self<|message|>{}<|eom|><|start|>assistant to=user<|message|>{}",
     "<think>{}</think>{}</think>",
 ]
 

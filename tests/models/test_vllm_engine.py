@@ -4,15 +4,17 @@ import json
 import subprocess
 import sys
 import time
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import pytest
 
+from mathflow_models.chat import Decoding, Message, Reply, Request
 from mathflow_models.engines import EnginePool, vllm_server
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import evaluate, scores
+from tests.support.tiny_models import real_template
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
 ROOT = Path(__file__).parents[2]
@@ -38,6 +40,25 @@ def model(tmp_path):
         return f"vllm:{write(tmp_path / name / 'config.json', config).parent}"
 
     return folder
+
+
+@pytest.fixture
+def thinker(tmp_path):
+    def engine(template, family="qwen3_5", plain=("<think>", "</think>"), special=(), **options):
+        config = {"model_type": family, "text_config": {"max_position_embeddings": 262144}}
+        write(tmp_path / "m/config.json", config | {"vision_config": {}})
+        write(tmp_path / "m/chat_template.jinja", real_template(template))
+        tokens = [{"content": t, "special": t in special} for t in (*plain, *special)]
+        write(tmp_path / "m/tokenizer.json", {"added_tokens": tokens})
+        return pool.role("inference", f"vllm:{tmp_path / 'm'}", options).engine
+
+    pool = EnginePool()
+    yield engine
+    pool.close()
+
+
+def ask(**decoding):
+    return Request((Message.of("user", "Find x."),), Decoding(**decoding))
 
 
 @pytest.fixture
@@ -114,3 +135,88 @@ def test_the_server_ends_when_the_run_is_killed(events, model):
     while not events("stop") and time.monotonic() < deadline:
         time.sleep(0.05)
     assert [event["event"] for event in events()] == ["start", "stop"]
+
+
+ON, OFF = ({"chat_template_kwargs": {"enable_thinking": on}} for on in (True, False))
+GEMMA = {"family": "gemma4", "plain": (), "special": ("<|channel>", "<channel|>")}
+MISTRAL = {"family": "mistral3", "plain": (), "special": ("[THINK]", "[/THINK]")}
+OLMO = {"family": "olmo3", "plain": ()}
+
+
+@pytest.mark.parametrize(
+    ("template", "options", "parser"),
+    [
+        ("qwen3_5_think", {}, "qwen3"),
+        ("qwen3_5_think", OFF, None),
+        ("qwen3_5_think", {"server_args": {"reasoning_parser": "mine"}}, "mine"),
+        ("qwen3_5_think", {"server_args": {"reasoning_parser": None}}, None),
+        ("qwen3_5_think", {"server_args": {"chat_template": "{{ messages }}"}}, None),
+        ("qwen3_5_nothink", {}, None),
+        ("qwen3_5_nothink", ON, "qwen3"),
+        ("qwen3_vl", {}, None),
+        ("qwen3", {}, None),
+        ("qwen3_thinking_2507", OFF, "deepseek_r1"),
+        ("qwen3_instruct_2507_v2", {}, None),
+        ("deepseek_r1_distill", {"family": "qwen2"}, "deepseek_r1"),
+        ("olmo3_think", OLMO, None),
+        ("gemma4", GEMMA | ON, "gemma4"),
+        ("mistral_large_4", MISTRAL, "mistral"),
+    ],
+)
+def test_the_reasoning_parser_follows_the_model(thinker, template, options, parser):
+    words = thinker(template, **options).arguments(1)
+    assert dict(pairwise(words)).get("--reasoning-parser") == parser
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "finish"),
+    [
+        (["So the answer is 3", "length"], "", "length"),
+        (["One.\n\nTwo.</think>5\n\nMore", "length"], "5", "stop"),
+    ],
+)
+def test_a_thought_stays_apart_without_a_parser(events, thinker, monkeypatch, said, text, finish):
+    monkeypatch.setenv("REPLY", json.dumps(said))
+    [reply] = thinker("olmo3_think", **OLMO).generate([ask(stop=["\n\n"])])
+    assert (reply.text, reply.finish_reason, reply.error) == (text, finish, None)
+    assert "stop" not in events("request")[0]["body"]
+    assert events("start")[0]["private"] == "1"
+
+
+def test_special_tags_are_asked_for_where_no_parser_reads_them(events, thinker):
+    thinker("gemma4", **GEMMA).generate([ask(stop=["END"])])
+    body = events("request")[0]["body"]
+    assert (body["skip_special_tokens"], body["stop"]) == (False, ["END"])
+
+
+def test_a_limit_that_the_server_lowered_is_announced(events, thinker, monkeypatch, caplog):
+    monkeypatch.setenv("REPLY", json.dumps(["So far", "length", 7]))
+    engine = thinker("qwen3_vl")
+    assert engine.generate([ask(max_tokens=7)])[0].truncated
+    assert "end of its context" not in caplog.text
+    assert engine.generate([ask(max_tokens=8)] * 2)[0].truncated
+    assert caplog.text.count("end of its context") == 1
+
+
+def test_a_thinker_gets_a_longer_limit_and_its_old_replies_are_repaired(thinker):
+    cut_off = Reply(text="So 3", finish_reason="length")
+    assert thinker("qwen3_5_think").default_max_tokens == 32768
+    assert thinker("qwen3_5_think", max_length=20000).default_max_tokens == 10000
+    assert thinker("qwen3_5_think").amend(ask(), cut_off).settled().text == ""
+    parted = thinker("qwen3_5_think", server_args={"reasoning-parser": "qwen3"})
+    assert parted.amend(ask(), cut_off) == cut_off
+    assert thinker("gemma4", **GEMMA, **ON).amend(ask(), Reply(text="Maybe 35")) is None
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        ({"adapter": "me/lora"}, "inference_adapter.*Merge it"),
+        ({"server_args": {"lora_modules": ["mine=me/lora"]}}, "Merge it"),
+        ({"processor": "me/base"}, "inference_processor.*Copy its files"),
+        ({"max_pixels": 9999, "family": "glm4v"}, "image_max_side"),
+    ],
+)
+def test_what_vllm_would_ignore_is_refused(events, thinker, options, remedy):
+    with pytest.raises(UserError, match=remedy):
+        thinker("qwen3_vl", **options).check(images=True)

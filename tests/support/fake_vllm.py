@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from tests.support.server import ScriptedServer, failure
+from tests.support.server import ScriptedServer, completion, failure
 
 
 def note(event, **more):
@@ -20,11 +20,12 @@ def answer(request):
     if "crashes" in model:
         print("EngineDeadError", flush=True)
         os._exit(1)
-    return "Answer: 42"
+    return completion(*json.loads(os.environ.get("REPLY", '["Answer: 42"]')))
 
 
 model = os.path.basename(sys.argv[2])  # noqa: PTH119
-note("start", arguments=sys.argv[1:], gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
+gpus, private = map(os.environ.get, ("CUDA_VISIBLE_DEVICES", "VLLM_NO_USAGE_STATS"))
+note("start", arguments=sys.argv[1:], gpus=gpus, private=private)
 if "too-big" in model:
     sys.exit("CUDA out of memory")
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])

@@ -1,5 +1,7 @@
 """Tiny random models with the real architectures and processors. Nothing is downloaded."""
 
+from importlib.metadata import distribution
+
 import pytest
 
 QWEN_VL = ("qwen2_vl", "qwen2_5_vl", "qwen3_vl")
@@ -9,21 +11,48 @@ TEXT_ONLY = ("llama", "qwen2", "qwen3")
 _QWEN_MARKS = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
 _SMOL_MARKS = ["<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
 _SMOL_MARKS += ["<video>", *(f"<row_{r}_col_{c}>" for r in range(1, 7) for c in range(1, 7))]
+_HEARING = ("qwen3_omni_moe", "phi4_multimodal")
 _SIZES = {"hidden_size": 32, "intermediate_size": 32}
 
 
-def write_tiny_model(family, folder):
+def real_template(name):
+    """A real model's chat template, from the copies that TRL ships."""
+    return distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja").read_text("utf-8")
+
+
+def make_models_say(monkeypatch, tokenizer, script):
+    """Have the real `generate` choose the tokens of `script(prompt)`, and then end."""
+    from transformers import GenerationMixin
+
+    generate = GenerationMixin.generate
+
+    def scripted(self, input_ids, **arguments):
+        says = (script(prompt) + tokenizer.eos_token for prompt in tokenizer.decode(input_ids))
+        wanted = [tokenizer.encode(text, add_special_tokens=False) for text in says]
+
+        def allowed(row, ids):
+            return [wanted[row][min(len(ids) - input_ids.shape[1], len(wanted[row]) - 1)]]
+
+        return generate(self, input_ids=input_ids, prefix_allowed_tokens_fn=allowed, **arguments)
+
+    monkeypatch.setattr(GenerationMixin, "generate", scripted)
+
+
+def write_tiny_model(family, folder, template=None, special=(), plain=(), context=8192):
+    """`special` and `plain` are more tokens for its vocabulary."""
     import torch
     import transformers as hf
 
     torch.manual_seed(0)
-    tokenizer = _byte_tokenizer(_QWEN_MARKS if family in QWEN_VL else _SMOL_MARKS)
+    like_qwen = family in (*QWEN_VL, "qwen3_5", *_HEARING)
+    tokenizer = _byte_tokenizer([*(_QWEN_MARKS if like_qwen else _SMOL_MARKS), *special])
+    tokenizer.add_tokens(list(plain))
     text = _SIZES | {
         "vocab_size": len(tokenizer),
         "num_hidden_layers": 2,
         "num_attention_heads": 2,
         "num_key_value_heads": 1,
-        "max_position_embeddings": 8192,
+        "max_position_embeddings": context,
         "initializer_range": 0.5,  # Large, so that a reply depends on all of its prompt.
         "bos_token_id": None,
         "eos_token_id": tokenizer.eos_token_id,
@@ -35,8 +64,10 @@ def write_tiny_model(family, folder):
         model = hf.AutoModelForCausalLM.from_config(hf.AutoConfig.for_model(family, **text))
     else:
         pytest.importorskip("torchvision", reason="These processors need torchvision")
-        config, processor = (_qwen if family in QWEN_VL else _smol)(family, text, tokenizer)
-        model = hf.AutoModelForImageTextToText.from_config(config)
+        build = _hearing if family in _HEARING else _qwen if like_qwen else _smol
+        config, processor = build(family, text, tokenizer)
+        model = hf.AutoModelForMultimodalLM.from_config(config)
+    processor.chat_template = template or processor.chat_template
     # Real checkpoints ship with defaults like these, which must not apply.
     model.generation_config.update(do_sample=True, temperature=5.0, repetition_penalty=1.5)
     model.save_pretrained(folder)
@@ -44,7 +75,7 @@ def write_tiny_model(family, folder):
     return folder
 
 
-def _byte_tokenizer(marks):
+def _byte_tokenizer(marks, **more):
     import tokenizers
     import transformers as hf
 
@@ -53,7 +84,7 @@ def _byte_tokenizer(marks):
     core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = tokenizers.decoders.ByteLevel()
     tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>"
+        tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>", **more
     )
     tokenizer.add_tokens(["<|im_start|>", *marks], special_tokens=True)
     return tokenizer
@@ -80,10 +111,14 @@ def _qwen(family, text, tokenizer):
     if family == "qwen3_vl":
         text = text | {"head_dim": 16}
         vision |= {"deepstack_visual_indexes": [0], "patch_size": 14, "num_position_embeddings": 16}
+    rope = {"rope_type": "default", "mrope_section": [2, 3, 3]}
+    if family == "qwen3_5":
+        text = text | {"head_dim": 64, "layer_types": ["linear_attention", "full_attention"]}
+        text |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
+        vision |= {"patch_size": 14, "num_position_embeddings": 16}
     config = hf.AutoConfig.for_model(
         family,
-        text_config=text
-        | {"rope_parameters": {"rope_type": "default", "mrope_section": [2, 3, 3]}},
+        text_config=text | {"rope_parameters": rope},
         vision_config=vision,
         image_token_id=image,
         video_token_id=video,
@@ -95,9 +130,50 @@ def _qwen(family, text, tokenizer):
         "qwen2_vl": (hf.Qwen2VLProcessor, hf.Qwen2VLVideoProcessor),
         "qwen2_5_vl": (hf.Qwen2_5_VLProcessor, hf.Qwen2VLVideoProcessor),
         "qwen3_vl": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
+        "qwen3_5": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
     }[family]
     template = _with_images("".join(_QWEN_MARKS[:3]))
     return config, kind(hf.Qwen2VLImageProcessor(), tokenizer, videos(), chat_template=template)
+
+
+def _hearing(family, text, tokenizer):
+    import transformers as hf
+
+    start, image, end, video = _QWEN_MARKS
+    names = {"image": image, "video": video, "vision_bos": start, "vision_eos": end}
+    names |= {name: f"<|{name}|>" for name in ("audio", "audio_bos", "audio_eos")}
+    tokenizer = _byte_tokenizer(
+        _QWEN_MARKS, extra_special_tokens={f"{name}_token": mark for name, mark in names.items()}
+    )
+    text = text | {"vocab_size": len(tokenizer)}
+    sight, sound = (
+        {name: getattr(tokenizer, name)} for name in ("image_token_id", "audio_token_id")
+    )
+    if family == "phi4_multimodal":
+        layers = _SIZES | {"num_attention_heads": 2}
+        vision = layers | sight | {"num_hidden_layers": 2}
+        audio = layers | sound | {"num_blocks": 1, "nemo_conv_channels": 32}
+        audio |= {"ext_pw_out_channel": 32, "depthwise_separable_out_channel": 32}
+        config = hf.AutoConfig.for_model(family, vision_config=vision, audio_config=audio, **text)
+        images = hf.Phi4MultimodalImageProcessor(dynamic_hd=1)
+        parts = images, hf.Phi4MultimodalFeatureExtractor(), tokenizer
+        return config, hf.Phi4MultimodalProcessor(*parts, chat_template=_with_images(image))
+    rope = {"rope_type": "default", "mrope_section": [2, 3, 3]}
+    vision = _SIZES | {"depth": 2, "num_heads": 2, "out_hidden_size": 32, "patch_size": 14}
+    thinker = (
+        sight
+        | sound
+        | {
+            "vision_start_token_id": tokenizer.convert_tokens_to_ids(start),
+            "text_config": text | {"rope_parameters": rope, "num_experts": 8},
+            "vision_config": vision | {"deepstack_visual_indexes": [0]},
+            "audio_config": {"encoder_layers": 1, "d_model": 40, "downsample_hidden_size": 8},
+        }
+    )
+    config = hf.AutoConfig.for_model(family, thinker_config=thinker, enable_audio_output=False)
+    parts = hf.Qwen2VLImageProcessor(), hf.Qwen2VLVideoProcessor(), hf.WhisperFeatureExtractor()
+    template = _with_images(start + image + end)
+    return config, hf.Qwen3OmniMoeProcessor(*parts, tokenizer, chat_template=template)
 
 
 def _smol(family, text, tokenizer):
