@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from mathflow_models.chat import Reply, Request
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply, Request
 from mathflow_models.engines.checkpoints import (
     local_name,
     read_config,
@@ -16,7 +16,7 @@ from mathflow_models.engines.checkpoints import (
     weights_identity,
 )
 from mathflow_models.engines.stock import StockModel, takes_images
-from mathflow_models.engines.thinking import ORDINARY_MAX_TOKENS, Thinking
+from mathflow_models.engines.thinking import Thinking
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.ranks import process_count
 from mathflow_models.settings import Settings, names_a_secret
@@ -77,7 +77,7 @@ class HarnessEngine:
     @cached_property
     def default_max_tokens(self) -> int:
         if not self._thinking:
-            return ORDINARY_MAX_TOKENS
+            return DEFAULT_MAX_TOKENS
         arguments = self.options.model_args
         chosen = arguments.get("max_length") or arguments.get("max_model_len")
         return self._thinking.default_max_tokens(

@@ -14,16 +14,14 @@ from typing import Any
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from mathflow_models.chat import Decoding, Reply
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Decoding, Reply
 from mathflow_models.engines.checkpoints import TOKENIZER_CONFIG, find_file, read_json
 from mathflow_models.reasoning import closes_block, open_block, part_reasoning, tags_in
 
 logger = logging.getLogger(__name__)
 
-ORDINARY_MAX_TOKENS = Decoding().max_tokens
 REASONING_FIELDS = ("reasoning_content", "thinking")
 """The names that a `response_template` gives to the reasoning."""
-_THINKING_MAX_TOKENS = 32768
 _SWITCHED_OFF = {"enable_thinking": False, "thinking": False, "reasoning_effort": "none"}
 _TRAINING_MARK = re.compile(r"\{%-?\s*(?:end)?generation\s*-?%\}")
 
@@ -82,8 +80,8 @@ class Thinking:
     def default_max_tokens(self, context: Callable[[], object]) -> int:
         """Half of the context stays for prompts, since one that leaves less room breaks a batch."""
         if self.thinks and isinstance(length := context(), int):
-            return max(ORDINARY_MAX_TOKENS, min(_THINKING_MAX_TOKENS, length // 2))
-        return ORDINARY_MAX_TOKENS
+            return max(DEFAULT_MAX_TOKENS, min(REASONING_MAX_TOKENS, length // 2))
+        return DEFAULT_MAX_TOKENS
 
     def reopened(self, reply: Reply) -> Reply:
         """With the prompt's tag put back, unless the reasoning is already apart."""

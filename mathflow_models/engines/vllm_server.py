@@ -46,6 +46,7 @@ _NO_ADAPTER = (
     "vLLM may leave out parts of a LoRA adapter without failing. Merge it into the model, or use "
     "hf: with <role>_adapter"
 )
+_FOR_THE_CLIENT = {"concurrency", "timeout", "stream", "image_max_side"}
 _CHANGE_REPLIES = {
     *("chat_template_kwargs", "dtype", "image_max_side", "max_length", "max_pixels", "min_pixels"),
     "server_args",
@@ -63,6 +64,7 @@ class VLLMOptions(Settings):
     ray: bool = False
     concurrency: int = Field(256, ge=1, le=1024)
     timeout: float = Field(3600, gt=0)
+    stream: bool | None = None
     image_max_side: int | None = Field(None, gt=0)
     min_pixels: int | None = Field(None, gt=0)
     max_pixels: int | None = Field(None, gt=0)
@@ -271,7 +273,7 @@ class VLLMEngine:
             base_url=f"http://{_HOST}:{port}/v1",
             extra_body=fields,
             max_retries=2,
-            **self.options.model_dump(include={"concurrency", "timeout", "image_max_side"}),
+            **self.options.model_dump(include=_FOR_THE_CLIENT),
         )
         return OpenAIEngine(_SERVED_NAME, settings, key)
 
