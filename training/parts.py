@@ -22,6 +22,8 @@ FAMILIES = {
     "qwen2_vl": _QWEN,
     "qwen2_5_vl": _QWEN,
     "qwen3_vl": _QWEN,
+    "qwen3_vl_moe": _QWEN,
+    "qwen3_5": _QWEN,
     "idefics3": _SMOL,
     "smolvlm": _SMOL,
 }
@@ -31,7 +33,7 @@ def check_family(config: Any, name: str, stage: Stage) -> None:
     if config.model_type not in FAMILIES:
         raise UserError(
             f"{name} is a {config.model_type} model, whose parts we cannot tell apart. "
-            "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL or SmolVLM."
+            "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL, Qwen3.5 or SmolVLM."
         )
     if stage.cache_encoder and FAMILIES[config.model_type] is not _SMOL:
         raise UserError(

@@ -104,6 +104,13 @@ def test_an_adapter_that_would_not_be_used_in_full_is_refused(base, tmp_path):
         role(model, adapter=adapter).engine.check(images=False)
 
 
+@pytest.mark.parametrize("spec", ["openai:any", "harness:hf", "vllm:any"])
+@pytest.mark.parametrize("option", ["adapter", "processor"])
+def test_other_engines_refuse_an_adapter_and_a_processor(spec, option):
+    with pytest.raises(UserError, match=f"inference_{option}"):
+        EnginePool().role("inference", spec, {option: "me/mine"})
+
+
 DAMAGE = {
     "no usable processor": lambda f: remove(f, "*processor*", "tokenizer*", "chat*"),
     "no usable processor.*trained from": lambda f: remove(f, "*processor*"),

@@ -104,7 +104,7 @@ def test_only_what_changes_replies_is_in_the_cache_key(model):
     def identity(**options):
         return EnginePool().role("inference", model("m"), options).engine.identity
 
-    assert identity() == identity(tensor_parallel_size=2, gpus="1|2", concurrency=9)
+    assert identity() == identity(tensor_parallel_size=2, gpus="1|2", concurrency=9, stream=True)
     assert identity() != identity(server_args={"quantization": "fp8"})
 
 
@@ -181,6 +181,15 @@ def test_a_thought_stays_apart_without_a_parser(events, thinker, monkeypatch, sa
     assert (reply.text, reply.finish_reason, reply.error) == (text, finish, None)
     assert "stop" not in events("request")[0]["body"]
     assert events("start")[0]["private"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("stream", "limit", "streamed"), [(True, 99, True), (False, 32768, False), (None, 32768, True)]
+)
+def test_replies_are_streamed_on_request_or_when_long(events, thinker, stream, limit, streamed):
+    [reply] = thinker("qwen3_vl", stream=stream).generate([ask(max_tokens=limit)])
+    assert (reply.text, reply.usage.completion_tokens) == ("Answer: 42", 7)
+    assert events("request")[0]["body"].get("stream", False) == streamed
 
 
 def test_special_tags_are_asked_for_where_no_parser_reads_them(events, thinker):

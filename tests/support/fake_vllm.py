@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from tests.support.server import ScriptedServer, completion, failure
+from tests.support.server import Raw, ScriptedServer, completion, failure
 
 
 def note(event, **more):
@@ -20,7 +20,16 @@ def answer(request):
     if "crashes" in model:
         print("EngineDeadError", flush=True)
         os._exit(1)
-    return completion(*json.loads(os.environ.get("REPLY", '["Answer: 42"]')))
+    whole = completion(*json.loads(os.environ.get("REPLY", '["Answer: 42"]')))
+    return streamed(whole.body) if request.body.get("stream") else whole
+
+
+def streamed(body):
+    [choice] = body["choices"]
+    deltas = [{"delta": {"content": letter}} for letter in choice["message"]["content"]]
+    chunks = [{"choices": [c]} for c in (*deltas, {"finish_reason": choice["finish_reason"]})]
+    events = [*map(json.dumps, [*chunks, {"choices": [], "usage": body["usage"]}]), "[DONE]"]
+    return Raw(200, "".join(f"data: {event}\n\n" for event in events))
 
 
 model = os.path.basename(sys.argv[2])  # noqa: PTH119

@@ -1,6 +1,6 @@
 """Recipes for tiny models, and ways to tell what training did to their weights."""
 
-from tests.support.tiny_models import QWEN_VL
+from tests.support.tiny_models import SMOL
 from training.recipe import Recipe
 
 PRETRAINING = {
@@ -28,7 +28,7 @@ def recipe_maker(base, folder, device):
             "device": device,
             "validation_share": 0,
             "stages": [common | stage for stage in stages],
-            **({"max_pixels": 56 * 56} if family in QWEN_VL else {"image_splitting": False}),
+            **({"image_splitting": False} if family in SMOL else {"max_pixels": 56 * 56}),
         } | more
 
     return made

@@ -12,7 +12,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png, write
 from tests.support.running import command, mathflow
-from tests.support.tiny_models import QWEN_VL, SMOL
+from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL
 from tests.support.training import PRETRAINING, TUNING, moved, recipe_maker, same, train, weights
 from training.data.samples import Sample
 from training.recipe import Recipe
@@ -25,7 +25,7 @@ def settings(base, tmp_path_factory):
     return recipe_maker(base, tmp_path_factory.mktemp("data"), "cpu")
 
 
-@pytest.mark.parametrize("family", [*QWEN_VL, *SMOL])
+@pytest.mark.parametrize("family", [*QWEN_VL, *NEWER_QWEN, *SMOL])
 def test_each_stage_moves_its_parts_and_no_others(family, base, settings, tmp_path):
     values = settings(family, tmp_path, PRETRAINING, TUNING, activation_checkpointing=True)
     manifest = train(values | {"validation_share": 0.3})
@@ -45,7 +45,7 @@ def test_each_stage_moves_its_parts_and_no_others(family, base, settings, tmp_pa
     assert reply.usage.prompt_tokens < 30, "the recipe's image settings go with the model"
 
 
-@pytest.mark.parametrize("family", [*QWEN_VL, *SMOL])
+@pytest.mark.parametrize("family", [*QWEN_VL, *NEWER_QWEN, *SMOL])
 def test_the_loss_is_that_of_the_targets_alone(family, base):
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
