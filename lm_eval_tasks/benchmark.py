@@ -9,6 +9,7 @@ from lm_eval_tasks.dataset import DataSet, Problem
 from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Item, Record
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.prompt import Prompt
 
 
@@ -48,7 +49,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
 
     @property
     def max_tokens(self) -> int:
-        return 4096
+        return DefaultLimit(DEFAULT_MAX_TOKENS)
 
     @abstractmethod
     def wording(self) -> Mapping[str, str]:

@@ -10,6 +10,7 @@ from lm_eval_tasks.metrics import trust_metrics
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from mathflow_models.engines import Job
+from mathflow_models.perception import fault_in
 
 
 class Marker:
@@ -50,6 +51,8 @@ class Marker:
 
     def score(self, records: Sequence[Record], judge: Judge | None) -> list[dict[str, float]]:
         """Mark `records` in place and return each one's metrics."""
+        for record in records:
+            _name_failures(record)
         for item, attempt in _attempts(records):
             attempt.rule_verdict, attempt.judgements = None, {}
             failed = attempt.reply.error is not None
@@ -65,6 +68,16 @@ class Marker:
                 if attempt.reply.error is None
             )
         return [self.scores(record) | trust_metrics(record) for record in records]
+
+
+def _name_failures(record: Record) -> None:
+    """Release 0.1 logged blocked and empty replies as answers. An import has no finish reason."""
+    blind = record.perception and fault_in(record.perception)
+    for attempt in record.attempts:
+        reply = attempt.reply
+        is_old = reply.error is None and reply.sent is None and reply.finish_reason
+        if is_old and (error := blind or reply.settled().error):
+            attempt.reply = reply.model_copy(update={"error": error})
 
 
 def _attempts(records: Sequence[Record]) -> Iterator[tuple[Item, Attempt]]:

@@ -22,6 +22,7 @@ from mathflow_models.options import build_pipeline, run_options, with_config_fil
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
 from mathflow_models.ranks import Ranks
+from mathflow_models.sent import Sent
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +47,7 @@ class MathFlow(LM):  # type: ignore[misc]
         """Runs once it is known that some calls are not cached, before the first is made."""
         self._calls: dict[str, dict[str, int]] = {}
         self._failed = 0
+        self._sent = Sent()
 
     @classmethod
     def create_from_arg_string(
@@ -97,6 +99,7 @@ class MathFlow(LM):  # type: ignore[misc]
         by_index = dict(zip(order, solved, strict=True))
         traces = [by_index[index] for index in range(len(requests))]
         self._failed += sum(self._ranks.share(_failures(requests, traces)))
+        self._sent = Sent.merged([self._sent, *self._ranks.share(_sent_in(traces))])
         for request, trace in zip(requests, traces, strict=True):
             # Other tasks know nothing of traces, but the harness logs this argument as JSON.
             if len(request.args) > 2 and not isinstance(request.args[0], PromptText):
@@ -162,6 +165,7 @@ class MathFlow(LM):  # type: ignore[misc]
                 "roles": {role.name: role.describe() for role in pipeline.roles},
                 "inference_sees_images": pipeline.inference_sees_images,
                 "perception_prompt_hash": wording_hash() if pipeline.ei or pipeline.rp else None,
+                "sent": self._sent.by_role(),
                 "calls": self._calls,
                 "failed_requests": self._failed,
             }
@@ -210,6 +214,14 @@ def _decodings(requests: Sequence[Instance]) -> Iterator[Decoding]:
     for arguments, alike in groupby(request.args[1] for request in requests):
         decoding = read_decoding(arguments)
         yield from (decoding for _ in alike)
+
+
+def _sent_in(traces: Sequence[Trace]) -> Sent:
+    sent = Sent()
+    for trace in traces:
+        sent.add_perception(trace.perception)
+        sent.add_response(trace.reply, trace.tool)
+    return sent
 
 
 def _failures(requests: Sequence[Instance], traces: Sequence[Trace]) -> int:

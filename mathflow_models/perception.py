@@ -110,6 +110,17 @@ def describe_screenshot(role: Role, problem: str, repeat: int, image: Image) -> 
     return call
 
 
+def fault_in(seen: Perception) -> str | None:
+    """Why a logged perception left the solver blind. Release 0.1 went on regardless."""
+    for call in (*seen.ei_calls, *seen.rp_calls):
+        reply = call.reply.settled()
+        if not reply.spoken or _no_description(reply) or reply.error:
+            return (
+                f"Perception failed: {reply.error or _no_description(reply) or 'it was cut off.'}"
+            )
+    return None
+
+
 def _ask(role: Role, messages: Sequence[Message], repeat: int) -> Job[list[Exchange]]:
     decoding = role.decoding()
     draw = repeat if decoding.temperature else 0

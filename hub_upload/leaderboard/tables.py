@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hub_upload.leaderboard.boards import Board
 from hub_upload.results.checks import Checked
-from hub_upload.results.conditions import in_pairs
+from hub_upload.results.conditions import decoding_caveats, in_pairs
 from hub_upload.results.models import in_words
 from hub_upload.results.scoring import RANKED, Tally, known_tasks, members_of
 from hub_upload.results.submission import Submission
@@ -80,12 +80,13 @@ def _rows(
     for entry, own in zip(board.entries, cells, strict=True):
         tasks = [task for task in members_of(board.family) if task in entry.tallies]
         tally = Tally([entry.tallies[task].columns[0] for task in tasks])
+        said = decoding_caveats(entry.submission.tasks[task] for task in tasks)
         rows.append(
             Row(
                 1 + sum(value > sort_value(own[0]) for value in leading) if own[0] else None,
                 entry.submission,
                 entry.tallies,
-                in_words(entry.submission.system),
+                in_words(entry.submission.system) + "".join(f" ({text})" for text in said),
                 _details(entry, tasks),
                 own,
                 tally.responses,

@@ -1,10 +1,10 @@
 """The conditions of a score in words. Scores are comparable exactly when all of them are equal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from hub_upload.results.checks import caveat, release_of
 from hub_upload.results.scoring import benchmark_for, score_options
-from hub_upload.results.submission import Conditions, Data, TaskResult
+from hub_upload.results.submission import DECODING_FLAGS, Conditions, Data, TaskResult
 from mathflow_models.hashing import fingerprint
 
 _OF_THE_TOOL = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
@@ -40,6 +40,12 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
             "self-drawn plots" if conditions.plots == "drawn" else "",
         ]
     return list(dict.fromkeys(filter(None, found)))
+
+
+def decoding_caveats(tasks: Iterable[TaskResult]) -> list[str]:
+    """These are of one entry, not of the board that it stands on."""
+    flags = {flag for task in tasks for flag, value in task.decoding.items() if value}
+    return [said for flag, said in DECODING_FLAGS.items() if flag in flags]
 
 
 def _other_data(task: str, data: Data) -> str:

@@ -8,7 +8,7 @@ from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
 from hub_upload.folder import write_text
 from hub_upload.results.checks import Checked, caveat, published_size, release_of
-from hub_upload.results.conditions import marking, warnings
+from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.models import in_words
 from hub_upload.results.scoring import RANKED, members_of
 from hub_upload.results.submission import Data
@@ -40,6 +40,7 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
             marking(first, tasks[first]),
             f"{tally.count('unscored')} of {tally.responses} responses unscored",
             *warnings(tasks),
+            *decoding_caveats(tasks.values()),
         ]
         for metric in (metric for metric in RANKED if metric in tally.metrics):
             # The format has no field for a metric or a version.

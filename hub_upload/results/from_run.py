@@ -8,9 +8,10 @@ from typing import Any
 from hub_upload.results.checks import Checked, caveat, check, needs_admission, release_of
 from hub_upload.results.models import decoding_of, model_of, short_name, system_of
 from hub_upload.results.scoring import RANKED, known_tasks, score_options, tallies
-from hub_upload.results.submission import FORMAT, Faulty, Submission, parse
+from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
+from mathflow_models.chat import SAMPLING
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 
@@ -138,11 +139,22 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             "renderer": origin.get("renderer"),
             "plots": origin.get("visualizations", {}).get("source"),
         },
-        "decoding": decoding_of(run.results["configs"][task].get("generation_kwargs")),
+        "decoding": _decoding(run, task),
         # From the harness's table, so that the check compares it with the items.
         "scores": {metric: table[metric] for row in rows for metric in row["metrics"]},
         "items": [_item(records[row["doc"]["id"]], row.get("number_recall")) for row in rows],
     }
+
+
+def _decoding(run: Run, task: str) -> dict[str, Any]:
+    """What the solver really got, where the run knows it, and a flag for each caveat on that."""
+    origin = run.origin(task)
+    decoding = decoding_of(run.results["configs"][task].get("generation_kwargs"))
+    if ways := origin.get("sent", {}).get("inference"):
+        shared = {k: v for k, v in ways[0].items() if all(way.get(k) == v for way in ways)}
+        decoding = {k: v for k, v in decoding.items() if k not in SAMPLING} | shared
+    counts = origin.get("caveat_counts", {})
+    return decoding | {flag: True for flag, said in DECODING_FLAGS.items() if said in counts}
 
 
 def _item(record: Record, number_recall: float | None) -> dict[str, Any]:

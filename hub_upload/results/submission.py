@@ -10,11 +10,19 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from lm_eval_tasks.grading import Status
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
+from mathflow_models import sent
 from mathflow_models.errors import UserError
 
 FORMAT = 2
 """Format 2 adds `skipped`. A submission without any is written as 1, which every release reads."""
 MAX_BYTES = 64 * 2**20
+DECODING_FLAGS = {
+    "sampled": sent.SAMPLED,
+    "sampled_descriptions": sent.SAMPLED_DESCRIPTIONS,
+    "short_samples_kept": sent.KEPT,
+    "cut_off_descriptions": sent.CUT_OFF_DESCRIPTIONS,
+}
+"""Entries of a task's `decoding`, and the caveats that they stand for."""
 # Line breaks, terminal codes, and the marks that reverse the text around them.
 CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

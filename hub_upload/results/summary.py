@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hub_upload.results.checks import Checked
-from hub_upload.results.conditions import marking, warnings
+from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.scoring import RANKED, members_of
 from lm_eval_tasks.runs.intervals import Estimate
 
@@ -28,7 +28,7 @@ def summarise(checked: Checked) -> list[Line]:
                 name,
                 {RANKED[metric]: estimate for metric, estimate in tally.estimates().items()},
                 tally.count("unscored"),
-                "; ".join(warnings(tasks)),
+                "; ".join([*warnings(tasks), *decoding_caveats(tasks.values())]),
                 marking(*next(iter(tasks.items()))),
             )
         )

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from lm_eval_tasks.options import TaskOptions
 from mathflow_models.chat import Decoding
-from mathflow_models.engines.roles import _KINDS, option_names
+from mathflow_models.engines.roles import KINDS, RoleOptions, option_names
 from mathflow_models.options import ROLES, RunOptions
 
 _KINDS_OF_VALUE = {bool: "true|false", int: "INTEGER", float: "NUMBER", dict: "MAPPING"}
@@ -21,11 +21,13 @@ def our_options() -> str:
             *_lines(RunOptions),
         ],
         "Options of a role, where ROLE is one of those four, or judge in --metadata": [
-            f"ROLE_{line}" for line in _lines(Decoding) if line.partition("=")[0] in option_names()
+            f"ROLE_{line}"
+            for line in (*_lines(Decoding), *_lines(RoleOptions))
+            if line.partition("=")[0] in option_names()
         ],
         **{
             f"Options of a role on the engine {kind}:": [f"ROLE_{line}" for line in _lines(options)]
-            for kind, (options, _) in _KINDS.items()
+            for kind, (options, _) in KINDS.items()
         },
         "--metadata KEY=VALUE ... (see docs/tasks.md)": [
             line for line in _lines(TaskOptions) if not line.startswith("judge_options=")

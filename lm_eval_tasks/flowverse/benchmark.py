@@ -34,7 +34,7 @@ WORDING = {
 
 class FlowVerse(Benchmark[FlowVerseProblem]):
     name = "flowverse"
-    version = 1
+    version = 2
     option_prefixes = ("flowverse_", "cot_")
     has_versions = True
 

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from lm_eval import evaluator
@@ -32,16 +33,14 @@ def evaluate_with_ours(
     if not ours:
         return evaluate(**arguments)
     judges = share_and_gather_judges(ours)
-
-    def check_judges() -> None:
-        for judge, images in judges.items():
-            check_judge(judge, images=images)
-
+    if lm.world_size > 1:
+        ours[0].shared.gather = lambda share: lm.gather_object(share, dst=0) or ()
+    before_generating = partial(check_judges, ours)
     if isinstance(lm, MathFlow):
-        lm.before_generating = check_judges
+        lm.before_generating = before_generating
     else:
         chat = bool(arguments.get("apply_chat_template"))
-        arguments = arguments | {"lm": StockBackend(lm, chat, check_judges)}
+        arguments = arguments | {"lm": StockBackend(lm, chat, before_generating)}
     try:
         with _thrifty(only_ours=len(ours) == len(tasks)):
             results = evaluate(**arguments)
@@ -100,6 +99,12 @@ def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]
         if judge := task.judge:
             judges[judge] = judges.get(judge, False) or task.benchmark.judge_sees_images
     return judges
+
+
+def check_judges(tasks: Sequence[BenchmarkTask]) -> None:
+    for judge in dict.fromkeys(filter(None, (task.judge for task in tasks))):
+        markers = [task.benchmark for task in tasks if task.judge is judge]
+        check_judge(judge, images=any(m.judge_sees_images for m in markers), markers=markers)
 
 
 def _corrected_row(

@@ -28,6 +28,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES, read_decoding
 from mathflow_models.hashing import fingerprint
 from mathflow_models.prompt import PromptText, Trace, TracedText
+from mathflow_models.sent import Sent
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ class Shared:
     tasks: Sequence["BenchmarkTask"] = ()
     data: dict[Hashable, DataSet[Any]] = field(default_factory=dict)
     judges: dict[str, Judge | None] = field(default_factory=dict)
+    gather: Callable[[Any], Sequence[Any]] = field(default=lambda share: [share])
+    """Gives the first rank every rank's share."""
 
 
 class BenchmarkTask(Task):  # type: ignore[misc]
@@ -172,6 +175,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             self.metrics = {name: {"bypass": 0.0} for name in self.records}
         else:
             self._score()
+        self._record_sent()
 
     def rescore(self, records: Sequence[Record], origin: Mapping[str, Any]) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
@@ -182,6 +186,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         changed = {k: v for k, v in marking["options"].items() if is_about_marking(k)}
         self.origin = {**origin, **marking, "options": origin["options"] | changed}
         self._score()
+        self._record_sent()
 
     def _find_clusters(self) -> None:
         self.clusters = {name: self.benchmark.cluster(r) for name, r in self.records.items()}
@@ -189,6 +194,19 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _score(self) -> None:
         scores = self.benchmark.score(list(self.records.values()), self.judge)
         self.metrics = dict(zip(self.records, scores, strict=True))
+
+    def _record_sent(self) -> None:
+        sent = Sent()
+        for record in self.records.values():
+            sent.add_perception(record.perception)
+            for attempt in record.attempts:
+                sent.add_response(attempt.reply, attempt.tool)
+                for reply in (r for j in attempt.judgements.values() for r in j.replies):
+                    sent.add("judge", reply)
+        sent = Sent.merged(self.shared.gather(sent))
+        said = [*(self.origin["caveat"] or "").split("; "), *sorted(sent.caveats)]
+        self.origin["caveat"] = "; ".join(dict.fromkeys(filter(None, said))) or None
+        self.origin |= {"sent": sent.by_role(), "caveat_counts": dict(sent.caveats)}
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.

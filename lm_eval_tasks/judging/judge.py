@@ -65,7 +65,8 @@ class Judge:
             calls.append(self.role.call(messages, self.role.decoding()))
             [reply] = yield calls[-1:]
             judgement.replies.append(reply)
-            if reply.error:  # The engine has already retried it.
+            # The engine has already retried a failed call. An empty reply may yield to feedback.
+            if reply.error and (not reply.finish_reason or reply.outcome == "refused"):
                 judgement.error = reply.error
                 return judgement
             try:
@@ -75,7 +76,8 @@ class Judge:
                     return judgement
             except ValueError as error:
                 fault = str(error)
-            judgement.error = f"No usable reply in {self._attempts} attempts; last: {fault}"
+            cause = reply.error.rstrip(".") if reply.error else fault
+            judgement.error = f"No usable reply in {self._attempts} attempts; last: {cause}"
             messages += [
                 Message.of("assistant", reply.spoken[:2000] or "(nothing)"),
                 Message.of("user", fill(WORDING["feedback"], fault=fault), shape),

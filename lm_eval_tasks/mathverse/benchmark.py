@@ -22,7 +22,7 @@ WORDING = {"multi_choice": "", "free_form": ""}
 
 class MathVerse(Benchmark[MathVerseProblem]):
     name = "mathverse"
-    version = 1
+    version = 2
     option_prefixes = ("mathverse_",)
     has_versions = True
 

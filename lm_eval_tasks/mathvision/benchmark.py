@@ -21,7 +21,7 @@ WORDING = {
 
 class MathVision(Benchmark[MathVisionProblem]):
     name = "mathvision"
-    version = 1
+    version = 2
     option_prefixes = ("mathvision_",)
 
     def __init__(self, variant: str, options: TaskOptions) -> None:

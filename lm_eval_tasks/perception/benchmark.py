@@ -18,7 +18,7 @@ _STAGES = ("ei", "rp")
 
 class DiagramFacts(Benchmark[Diagram]):
     name = "perception"
-    version = 1
+    version = 2
     option_prefixes = ("facts_",)
     uses_judge = False
 

@@ -8,9 +8,8 @@ from typing import Any
 from lm_eval.evaluator_utils import _process_results
 
 from lm_eval_tasks.catalog import task_manager
-from lm_eval_tasks.harness.evaluation import correct_groups, share_and_gather_judges
+from lm_eval_tasks.harness.evaluation import check_judges, correct_groups, share_and_gather_judges
 from lm_eval_tasks.harness.task import BenchmarkTask
-from lm_eval_tasks.judging.check import check_judge
 from lm_eval_tasks.options import TaskOptions, is_about_marking
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.errors import UserError
@@ -27,9 +26,8 @@ def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
         logger.warning("%s is not one of our tasks, and is left out.", name)
     loaded = task_manager(_options(run, changes)).load(list(run.samples))
     tasks: dict[str, BenchmarkTask] = loaded["tasks"]
-    judges = share_and_gather_judges(list(tasks.values()))
-    for judge, images in judges.items():
-        check_judge(judge, images=images)
+    share_and_gather_judges(list(tasks.values()))
+    check_judges(list(tasks.values()))
     samples, accumulators = {}, {}
     for name, task in tasks.items():
         task.rescore(run.records(name), run.origin(name))

@@ -1,15 +1,13 @@
-"""Which cache folders live processes use, so that the others can be removed.
-
-A claim is a locked file, which the system unlocks however its process ends.
-"""
+"""Which cache folders live processes use, so that the others can be removed."""
 
 import shutil
 import uuid
 from functools import cache
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock
 
+from mathflow_models.locks import is_held
 from mathflow_models.storage import cache_folder
 
 
@@ -29,18 +27,9 @@ def new_draft(parent: Path) -> Path:
 
 def remove_unclaimed(parent: Path, pattern: str = ".*.partial") -> None:
     with _turn():
-        live = {file.stem for file in _claims().glob("*.*") if _is_held(file)}
+        live = {file.stem for file in _claims().glob("*.*") if is_held(file)}
         for folder in [path for path in parent.glob(pattern) if path.name not in live]:
             shutil.rmtree(folder.rename(new_draft(parent)), ignore_errors=True)
-
-
-def _is_held(file: Path) -> bool:
-    try:
-        FileLock(file).acquire(blocking=False).lock.release()
-    except (Timeout, PermissionError):  # The latter is another user's, in a shared cache.
-        return True
-    file.unlink(missing_ok=True)
-    return False
 
 
 def _turn() -> BaseFileLock:

@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 class Vamps(Benchmark[VampsProblem]):
     name = "vamps"
-    version = 1
+    version = 2
     option_prefixes = ("vamps_",)
 
     def __init__(self, variant: str, options: TaskOptions) -> None:
@@ -116,7 +116,7 @@ class Vamps(Benchmark[VampsProblem]):
         reply = attempt.reply
         if attempt.tool and attempt.tool.turns and attempt.tool.turns[-1].kind == "tool":
             return Mark(status="no_answer", rule="ended on a tool request")
-        # Some servers put a whole reply into the reasoning field.
+        # As in the authors' files. In a run of ours, such a reply is unscored and never gets here.
         if not reply.text.strip() and reply.reasoning and not reply.truncated:
             reply = reply.model_copy(update={"text": reply.reasoning})
         if self.options.vamps_extraction == "strict":

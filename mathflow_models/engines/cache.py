@@ -120,7 +120,7 @@ class ReplyCache:
         with self._lock:
             self._notice_deletion()
             try:
-                self._owner = us = self._owner or Owner(self.path.with_name("running"))
+                self._owner = us = self._owner or Owner(self.path.parent)
             except OSError as error:
                 raise unwritable(self.path.parent, error) from error
             ours = set()

@@ -7,7 +7,9 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
+
+from mathflow_models.locks import is_held
 
 # The system frees a killed run's lock at once. The pulse is for a run that was only suspended.
 _PULSE_SECONDS, SILENT_SECONDS = 5, 60
@@ -17,7 +19,7 @@ class Owner:
     """This run's sign of life: a file that it keeps locked, and touches now and then."""
 
     def __init__(self, folder: Path) -> None:
-        self.name = uuid.uuid4().hex
+        self.name = f"running-{uuid.uuid4().hex}"
         self._path = folder / self.name
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._path, thread_local=False)
@@ -33,17 +35,16 @@ class Owner:
     def sees_alive(self, name: str) -> bool:
         path = self._path.with_name(name)
         try:
-            if time.time() - path.stat().st_mtime > SILENT_SECONDS:
-                return False
-            with FileLock(path, blocking=False):
-                path.unlink(missing_ok=True)
-        except Timeout:
-            return True
+            return time.time() - path.stat().st_mtime <= SILENT_SECONDS and is_held(path)
         except OSError:
-            pass
-        return False
+            return False
 
     def _pulse(self) -> None:
         while not self._left.wait(_PULSE_SECONDS):
             with suppress(OSError):
                 os.utime(self._path)
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether some run has calls to make. The files of killed runs are removed on the way."""
+    return sum(map(is_held, folder.glob("running-*"))) > 0

@@ -42,7 +42,7 @@ def read_response(body: Any) -> Reply:
         text, refusal = "".join(texts["output_text"]), "".join(texts["refusal"])
         finish = "refusal" if refusal and not text else "stop"
         if status == "incomplete":
-            reason = (body.get("incomplete_details") or {}).get("reason")
+            reason = (body.get("incomplete_details") or {}).get("reason", "incomplete")
             finish = {"max_output_tokens": "length", "content_filter": reason}.get(reason, "")
         if not finish:
             raise ApiError(None, f"The server gave up while generating ({reason}).")
@@ -56,9 +56,9 @@ def read_response(body: Any) -> Reply:
         )
 
 
-def last_response(events: Iterable[Any]) -> Any:
+def last_response(chunks: Iterable[Any]) -> Any:
     """A stream's last event repeats the whole response."""
-    for event in events:
+    for event in chunks:
         with reading(event):
             if error := error_within({"error": event} if event.get("type") == "error" else event):
                 raise error

@@ -13,7 +13,7 @@ from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.settings import Settings, parse_settings, unknown_option
 
-_KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
+KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
     "hf": (HFOptions, HFEngine),
     "openai": (OpenAIOptions, OpenAIEngine),
     "vllm": (VLLMOptions, VLLMEngine),
@@ -91,7 +91,7 @@ class Call:
 
 def option_names(spec: object = None) -> set[str]:
     """The options of a role on the engine `spec`, or on any engine."""
-    kinds = [_KINDS[_split(spec)[0]]] if spec else _KINDS.values()
+    kinds = [KINDS[_split(spec)[0]]] if spec else KINDS.values()
     own = (options.model_fields for options, _ in kinds)
     return _DECODING_OPTIONS.union(RoleOptions.model_fields, *own)
 
@@ -106,7 +106,7 @@ class EnginePool:
     def role(self, name: str, spec: object, options: Mapping[str, Any], prefix: str = "") -> Role:
         prefix = prefix or f"{name}_"
         kind, model = _split(spec)
-        settings_type, engine_type = _KINDS[kind]
+        settings_type, engine_type = KINDS[kind]
         for option in sorted(options.keys() - option_names(spec)):
             if option in option_names():
                 raise UserError(f"{prefix}{option} does not apply to {kind}: engines. Remove it.")
@@ -135,9 +135,9 @@ class EnginePool:
 
 def _split(spec: object) -> tuple[str, str]:
     kind, _, model = str(spec).strip().partition(":")
-    if kind not in _KINDS or not model:
+    if kind not in KINDS or not model:
         raise UserError(
-            f"{spec!r} names no engine.{suggestion(kind, _KINDS)} "
+            f"{spec!r} names no engine.{suggestion(kind, KINDS)} "
             "Write hf:ID_OR_FOLDER or vllm:ID_OR_FOLDER for a local model, openai:MODEL for an "
             "API, or harness:STOCK_MODEL."
         )

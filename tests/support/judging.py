@@ -17,10 +17,23 @@ def with_judge(solve, judge):
         if request.model != "judge":
             return solve(request) if callable(solve) else solve
         if is_check(request):
-            return verdict("correct")
+            return passing(request)
         return judge(request) if callable(judge) else judge
 
     return script
+
+
+def passing(request):
+    """What a good judge says to its check, in the form that is asked for."""
+    form = request.text.rpartition("in this form:")[2]
+    answers = {
+        "selected_option": {"rationale": "r", "category": "other", "selected_option": "3"},
+        "step_marks": {"reason": "r", "step_marks": [1], "final_mark": 1},
+        "final_answer": {"steps": ["I take half of 14"], "final_answer": "7"},
+        "category": {"reason": "r", "category": "reasoning"},
+    }
+    answer = next((answer for key, answer in answers.items() if f'"{key}"' in form), None)
+    return json.dumps(answer) if answer else verdict("correct")
 
 
 def is_check(request):

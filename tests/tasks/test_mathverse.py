@@ -11,7 +11,7 @@ from tests.support.datasets import (
     write_mathverse,
 )
 from tests.support.hub import serve_splits
-from tests.support.judging import with_judge
+from tests.support.judging import judgements, with_judge
 from tests.support.running import docs, evaluate, judged, pipeline, scores, solver
 
 ONLY = "mathverse_vision_only"
@@ -77,15 +77,11 @@ def test_the_leaderboards_query(server, data):
 
 def step_judge(marks, final):
     def script(request):
-        if request.model == "solver":
-            return "WORKING. Answer: C"
         if '"step_marks"' in request.text:
             return json.dumps({"reason": "", "step_marks": marks, "final_mark": final})
-        if '"steps"' in request.text:
-            return json.dumps({"steps": ["one", "two", "three"], "final_answer": "C"})
-        return json.dumps({"reason": "", "answer": "7", "verdict": "correct"})
+        return json.dumps({"steps": ["one", "two", "three"], "final_answer": "C"})
 
-    return script
+    return with_judge("WORKING. Answer: C", script)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +91,7 @@ def test_step_score(server, data, marks, final, expected):
     server.script = step_judge(marks, final)
     results = evaluate(solver(server), ONLY, data | judged(server, judge_steps=True))
     assert scores(results, ONLY)["step_score"] == pytest.approx(expected)
-    _, listing, marking = server.asked("judge")
+    listing, marking = judgements(server)
     assert "WORKING" in listing.text and "Find x" not in listing.text and not listing.images
     assert "Find x" in marking.text and "B. 35°" in marking.text and marking.shades == [60]
 

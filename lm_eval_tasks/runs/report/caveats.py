@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.runs.report.document import Cell, Column, Row
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
+from mathflow_models import sent
 
 _PAPER_ALPHA = TaskOptions.model_fields["cot_alpha"].default
 # By how a caveat begins.
@@ -15,6 +16,10 @@ _MEANINGS = {
     "own prompts": "a file replaced the built-in wording.",
     "imported": "another tool collected these responses, and our rules scored them.",
     "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'.",
+    sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
+    sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
+    sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
+    sent.CUT_OFF_DESCRIPTIONS: "some ended at the token limit. Raise perception_max_tokens.",
 }
 
 

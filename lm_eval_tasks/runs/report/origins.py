@@ -133,6 +133,8 @@ def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
     yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data["notes"].items())
     if address := data.get("records_from"):
         yield "Records", address
+    for role, ways in origin.get("sent", {}).items():
+        yield from ((f"Sent to the {role} model", _shown(way)) for way in ways)
     yield "Judge", _role(origin["judge"]) if origin["judge"] else "none"
     options = _options(task) | (_options(task, judge=True) if origin["judge"] else {})
     if options:

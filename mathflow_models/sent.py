@@ -1,0 +1,70 @@
+"""What a run's models really got, which may not be what its task or its user asked for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from mathflow_models.chat import Reply
+from mathflow_models.prompt import Perception, ToolTrace
+
+SAMPLED, SAMPLED_DESCRIPTIONS = "sampled replies", "sampled descriptions"
+KEPT, CUT_OFF_DESCRIPTIONS = "short samples kept", "cut-off descriptions"
+
+_Sampling = tuple[tuple[str, Any], ...]
+
+
+@dataclass
+class Sent:
+    limits: dict[str, dict[_Sampling, int]] = field(default_factory=lambda: defaultdict(dict))
+    """For each role and each way of sampling, the highest token limit."""
+    caveats: Counter[str] = field(default_factory=Counter)
+    """How many replies each caveat is about."""
+
+    def add(self, role: str, reply: Reply) -> None:
+        if reply.error is not None:
+            return
+        describes = role == "perception"
+        if describes and reply.truncated:
+            self.caveats[CUT_OFF_DESCRIPTIONS] += 1
+        if reply.kept:
+            self.caveats[KEPT] += 1
+        if reply.sampled and role != "judge":
+            self.caveats[SAMPLED_DESCRIPTIONS if describes else SAMPLED] += 1
+        if reply.sent is not None:
+            sampling = tuple(pair for pair in reply.sent.items() if pair[0] != "max_tokens")
+            self._raise(role, sampling, reply.sent["max_tokens"])
+
+    def add_response(self, reply: Reply, tool: ToolTrace | None) -> None:
+        if not (tool and tool.turns):
+            self.add("inference", reply)
+        for turn in tool.turns if tool else ():
+            self.add("inference", turn.reply)
+            if turn.description:
+                self.add("perception", turn.description.reply)
+
+    def add_perception(self, seen: Perception | None) -> None:
+        for call in (*seen.ei_calls, *seen.rp_calls) if seen else ():
+            self.add("perception", call.reply)
+
+    @classmethod
+    def merged(cls, shares: Iterable[Self]) -> Self:
+        whole = cls()
+        for share in shares:
+            whole.caveats += share.caveats
+            for role, sampling, limit in share._entries():
+                whole._raise(role, sampling, limit)
+        return whole
+
+    def by_role(self) -> dict[str, list[dict[str, Any]]]:
+        """For results files. A setting that is absent was left to the server."""
+        settings = defaultdict(list)
+        for role, sampling, limit in sorted(self._entries(), key=repr):
+            settings[role].append({"max_tokens": limit, **dict(sampling)})
+        return dict(settings)
+
+    def _entries(self) -> Iterator[tuple[str, _Sampling, int]]:
+        return ((role, *entry) for role, ways in self.limits.items() for entry in ways.items())
+
+    def _raise(self, role: str, sampling: _Sampling, limit: int) -> None:
+        self.limits[role][sampling] = max(limit, self.limits[role].get(sampling, 0))
