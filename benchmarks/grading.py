@@ -1,12 +1,14 @@
 """Agreement and speed of the rule-based grader, beside a tuned Math-Verify baseline.
 
-MATHFLOW_CORPORA=FOLDER python benchmarks/grading.py [--rows FILE] [--disagreements]
+MATHFLOW_CORPORA=FOLDER python benchmarks/grading.py [--rows FILE] [--part PART] [--disagreements]
 """
 
 import argparse
+import hashlib
 import json
 import logging
 import os
+import re
 import runpy
 import sys
 import time
@@ -17,12 +19,39 @@ from typing import Any, NamedTuple
 from lm_eval_tasks.grading import grade, symbolic
 
 Row = dict[str, Any]
+COLUMNS = (
+    "Grader", "Agreement", "False accepts", "False rejects", "Silent rejects", "Undecided",
+    "Rows/s", "Rows/CPU s",
+)  # fmt: skip
 
 
 class Result(NamedTuple):
     statuses: list[str]
     wall_seconds: float
     cpu_seconds: float
+
+
+def is_set_aside(row: Row) -> bool:
+    """Whether a row's problem is in the third that rules must not be written on."""
+    problem = " ".join((row["question"] or row["gold"]).split())
+    return int(hashlib.sha256(problem.encode()).hexdigest(), 16) % 3 == 0
+
+
+def load_rows(path: Path, part: str) -> list[Row]:
+    with path.open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file]
+    return [row for row in rows if part == "all" or is_set_aside(row) == (part == "aside")]
+
+
+def our_status(row: Row) -> str:
+    texts = (row[field] for field in ("response", "gold", "choices", "question"))
+    return grade(*texts, truncated=row.get("truncated", False)).status
+
+
+def untagged(row: Row) -> Row:
+    """The baseline does not read answer tags, so it is given their content."""
+    tagged = re.findall(r"(?is)<(answer|conclusion)>(.*?)</\1>", row["response"])
+    return {**row, "response": tagged[-1][1].strip()} if tagged else row
 
 
 def cpu_time() -> float:
@@ -37,17 +66,19 @@ def measure(status_of: Callable[[Row], str], rows: list[Row]) -> Result:
     return Result(statuses, time.perf_counter() - wall, cpu_time() - cpu)
 
 
-def disagreements(rows: list[Row], result: Result) -> list[Row]:
+def disagreements(rows: list[Row], result: Result) -> list[tuple[Row, str]]:
     pairs = zip(rows, result.statuses, strict=True)
-    return [row for row, status in pairs if row["correct"] != (status == "correct")]
+    return [(row, status) for row, status in pairs if row["correct"] != (status == "correct")]
 
 
 def table_row(name: str, rows: list[Row], result: Result) -> str:
-    errors, right = disagreements(rows, result), sum(row["correct"] for row in rows)
-    rejects = sum(row["correct"] for row in errors)
+    errors = [status for _, status in disagreements(rows, result)]
+    right, accepts = sum(row["correct"] for row in rows), errors.count("correct")
+    # A right answer called `wrong` or `no_answer` is one that no judge would see.
+    silent = errors.count("wrong") + errors.count("no_answer")
     return (
         f"| {name} | {1 - len(errors) / len(rows):.2%} "
-        f"| {len(errors) - rejects}/{len(rows) - right} | {rejects}/{right} "
+        f"| {accepts}/{len(rows) - right} | {len(errors) - accepts}/{right} | {silent} "
         f"| {result.statuses.count('undecided') / len(rows):.1%} "
         f"| {len(rows) / result.wall_seconds:.0f} | {len(rows) / result.cpu_seconds:.0f} |"
     )
@@ -55,26 +86,28 @@ def table_row(name: str, rows: list[Row], result: Result) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=Path, help="labelled rows (default: the corpus's dev.jsonl)")
+    parser.add_argument("--rows", default="dev.jsonl", help="a file of the corpus, or a path")
+    parser.add_argument(
+        "--part",
+        choices=["all", "working", "aside"],
+        default="all",
+        help="`aside` is a third of the problems, chosen by hash, and `working` is the rest",
+    )
     parser.add_argument("--disagreements", action="store_true", help="list our errors by id")
     arguments = parser.parse_args()
     if not os.environ.get("MATHFLOW_CORPORA"):
         sys.exit("Set MATHFLOW_CORPORA to the folder that holds grading/dev.jsonl.")
     folder = Path(os.environ["MATHFLOW_CORPORA"]) / "grading"
-    with (arguments.rows or folder / "dev.jsonl").open(encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
+    path = Path(arguments.rows)
+    rows = load_rows(path if path.exists() else folder / path, arguments.part)
 
-    ours = measure(
-        lambda r: grade(r["response"], r["gold"], r["choices"], r["question"]).status, rows
-    )
+    ours = measure(our_status, rows)
     baseline = runpy.run_path(str(folder / "baseline_math_verify.py"))["grade"]
     logging.getLogger("math_verify").setLevel(logging.CRITICAL)
-    theirs = measure(lambda row: "correct" if baseline(row, "tuned") else "wrong", rows)
+    theirs = measure(lambda row: "correct" if baseline(untagged(row), "tuned") else "wrong", rows)
 
-    print(
-        "| Grader | Agreement | False accepts | False rejects | Undecided | Rows/s | Rows/CPU s |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    print("| " + " | ".join(COLUMNS) + " |")
+    print("|---" * len(COLUMNS) + "|")
     print(table_row("`grade`", rows, ours))
     print(table_row("Math-Verify, tuned", rows, theirs))
     print(
@@ -82,7 +115,8 @@ def main() -> None:
         f"{theirs.cpu_seconds / ours.cpu_seconds:.1f}x by CPU time"
     )
     if arguments.disagreements:
-        print(*(row["id"] for row in disagreements(rows, ours)), sep="\n")
+        for row, status in disagreements(rows, ours):
+            print(row.get("id", row["gold"]), status)
 
 
 if __name__ == "__main__":
