@@ -33,15 +33,18 @@ class Claim(NamedTuple):
 
 
 _WINDOW, _LONGEST_SENTENCE = 3000, 700
-_STOP = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])\.(?= |$|[A-Z][a-z]|[\u4e00-\u9fff])"
+_NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])"
+_STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[A-Z][a-z]|[{HAN}])"
 _SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z])|(?<=[^\d)])!|(?<=\?) ")
 _RUNS_ON = re.compile(
-    rf"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是得和或])|(?<=\band)|(?<=\bor)) ?\n+|\n+(?=[=≈]|{say.JOIN}\s)"
+    rf"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是得和或])|(?<=\band)|(?<=\bor)) ?\n+"
+    rf"|\n+(?=[=≈]|{say.JOIN}\s)"
 )
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
 _OPENER = either(say.BECAUSE, say.WHEN, say.THEREFORE)
 _CLAUSE_END = re.compile(
-    rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)|(?<=\d)(?=[且而][{HAN}])"
+    rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
+    rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{3}}s): (?=\d+ [a-z]+ and)"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
 )
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
@@ -49,7 +52,7 @@ _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
 _DENIED = re.compile(
     either(say.NOT, words("instead of|rather than")) + r"(?: be| equal(?: to)?|.{0,3}[是为于])? ?$"
 )
-_PREFIX = re.compile(either(say.MODIFIES, say.ABOUT) + "[为是]? ?$")
+_PREFIX = re.compile(either(say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]") + "[为是]? ?$")
 # Words between two numbers that make one phrase of them.
 _CONNECTS = re.compile(
     either(
@@ -60,6 +63,7 @@ _CONNECTS = re.compile(
         ),
     )
 )
+_ASSERTS_NOTHING = re.compile(r"\?$|^It (?:could be|is (?:wrong|false))")
 _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
 
@@ -68,6 +72,7 @@ def sentences(text: str) -> list[str]:
     """The flattened sentences at either end of a text. One that ends in `is` runs on."""
     if len(text) > _WINDOW:
         text = text[: _WINDOW // 6] + "\n" + text[-_WINDOW:]
+    text = re.sub(r"(?m)^.*(?:: .*){3}$", "table", text) if "分布列" in text else text
     pieces = _SENTENCE_END.split(_RUNS_ON.sub(" ", flatten(text)))
     kept = (_NUMBERED_STEP.sub("", piece.strip())[-_LONGEST_SENTENCE:] for piece in pieces)
     return [piece for piece in kept if re.search(r"[\wπ∞∅<>=]", piece)]
@@ -80,7 +85,7 @@ def clauses(sentence: str) -> list[str]:
     for separator, piece in zip(separators, pieces[1:], strict=True):
         if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
             found[-1] = re.sub(rf"\({say.DISCARDED}\)$", "", found[-1]) + f"({piece})"
-        elif re.match(rf"也?{say.HEDGE}", piece):
+        elif re.match(rf"(?:也|or )?{say.HEDGE}", piece):
             found[-1] += f" or {piece}"
         elif separator in (",", ";") and _continues_list(found[-1], piece):
             found[-1] += separator + ("" if f"{found[-1]},{piece}" in sentence else " ") + piece
@@ -125,7 +130,7 @@ def claims(sentence: str) -> list[Claim]:
     """Every value that a sentence asserts. Reasons, suppositions and denials assert none."""
     found: list[Claim] = []
     step = 0
-    for clause in [] if sentence.endswith("?") else clauses(with_digits(sentence)):
+    for clause in [] if _ASSERTS_NOTHING.search(sentence) else clauses(with_digits(sentence)):
         step += bool(re.match(either(say.THEREFORE, "即|则|解得|and so"), clause))
         opening = re.sub(rf"^(?:{say.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?", "", clause)
         if re.match(say.BECAUSE, opening):

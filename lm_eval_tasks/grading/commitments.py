@@ -43,7 +43,8 @@ _ANSWER_IS = either(
 )
 _OPTION_IS = either(
     rf"(?i:\b(?:correct|right|best|closest|final|matching|selected) (?:option|choice)s?{_IS})",
-    rf"(?i:\boption letter{_IS}|\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|select|pick|go with)\b)",
+    rf"(?i:\boption letter{_IS})",
+    r"(?i:\b(?:I|we)(?: would| will|'d|'ll)? (?:choose|select|pick|go with)\b)",
     r"(?i:\b(?:correspond(?:s|ing)? to|matches|matching) (?=(?:answer )?(?:option|choice)))",
     r"(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))",
     r"选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ])",

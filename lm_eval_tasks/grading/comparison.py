@@ -82,6 +82,8 @@ def _notes(answer: Value, gold: Value, context: Context) -> Match | None:
     noted = answer if isinstance(answer, Qualified) else gold
     if not isinstance(noted, Qualified):
         return None
+    if "不唯一" in noted.note.text and noted is gold:
+        return Match(compare(answer, noted.value, context).same or None, "example")
     own, condition = region_of(noted.value), region_of(noted.note)
     if own and condition and isinstance(core(noted.value), Relation | Region):
         both = Parts(noted.text, (noted.value, noted.note), "and")
@@ -165,6 +167,8 @@ def _names(answer: Value, gold: Value, context: Context) -> Match | None:
         return compare(answer.value, gold, context)
     calls = [re.fullmatch(r"(\w)\(([a-z])\)", x.name) for x in (answer, gold)]
     if calls[0] and calls[1] and calls[0][2] not in {calls[1][2], *variables_of(gold)}:
+        if calls[1][2] in variables_of(answer):
+            return Match(None, "name")
         answer = _renamed(answer, calls[0][2], calls[1][2])
         if not isinstance(answer, Named):
             return Match(None, "name")
@@ -190,11 +194,13 @@ def _working(answer: Value, gold: Value, context: Context) -> Match | None:
 def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     if isinstance(gold, Circled) or isinstance(answer, Circled):
         return None
+    given: Sequence[Value]
+    wanted: Sequence[Value]
     given, wanted = (x.items if isinstance(x, Parts | Numbered) else (x,) for x in (answer, gold))
     if given == (answer,) and wanted == (gold,):
         return None
     joints = [x.joint if isinstance(x, Parts) else "sequence" for x in (answer, gold)]
-    if len(given) != len(wanted) or len(members(answer)) != len(members(gold)):
+    if len(given) != len(wanted):
         given, wanted = (_spread(side) for side in (answer, gold))
     if len(given) == 1 and len(wanted) > 1 and re.fullmatch(r"[-\d]+(?:,\d{3})+", answer.text):
         # Beside a list, the comma in "100,120" separates values, not thousands.

@@ -111,10 +111,11 @@ def _marked(item: Commitment, reply: Reply, shape: Shape) -> Found | Absent | No
             return _concluded(lines, reply, shape, item.source)
         return _worded(lines[0], shape, item.source)._replace(rivals=(passage,))
     whole = trim(lines[0])
-    if _is_read(read(whole)) and _count(whole) >= len(shape.names) and not has_words(whole):
-        return Found(item.source, whole, tuple(re.findall(r"^(\d+)!$", whole)))
     if REFUSES.search(whole) and not claims(whole):
         return Absent("refusal")
+    bare = not has_words(whole) or len(shape.names) > 1
+    if bare and _is_read(read(whole)) and _count(whole) >= len(shape.names):
+        return Found(item.source, whole, tuple(re.findall(r"^(\d+)!$", whole)))
     if len(shape.names) > 1 or _WORKING.match(whole) or (item.source != "marker" and lines[1:]):
         return _concluded(lines, reply, shape, item.source)
     # The marker is the verb of whatever value follows it.
@@ -153,7 +154,8 @@ def _concluded(lines: list[str], reply: Reply, shape: Shape, source: str) -> Fou
             concludes = found and _CONCLUDES.match(lines[-1])
             return Found(source, headline.text, peers=(found.text,) if found and concludes else ())
     if not found:
-        return None
+        stated = _worded(lines[-1], shape, source)
+        return stated if "在" in stated.text and _is_read(read(stated.text)) else None
     nearby = (claim for line in lines[-_RECENT:] + lines[:1] for claim in claims(line))
     rivals = [claim.text for claim in nearby if claim.force != Force.MENTION or lines[1:]]
     return found._replace(source=source, rivals=(*found.rivals, *rivals[-3 * _RECENT :]))
@@ -172,7 +174,7 @@ def _closing(lines: list[str], shape: Shape) -> int | None:
         echoes = any(_echoes(claim, shape) for claim in fitting)
         if position < len(lines) - _RECENT and not echoes:
             continue
-        remark = bool(re.match(say.REMARK, line)) or line in _examples(lines)
+        remark = bool(re.match(say.either(say.REMARK, "此时"), line)) or line in _examples(lines)
         ranked.append(((not remark, cued or firm or echoes, echoes and not position), position))
         if cued and not remark and (fitting or not lines[position + 1 :]):
             later = [rank for rank, _ in ranked[:-1] if rank[0] and rank[1]]
@@ -248,7 +250,8 @@ def _is_wanted(claim: Claim, shape: Shape) -> bool:
     name = name_of(read(claim.text))
     if shape.names[0] and _goes_by(claim.subject, name, shape.names[0]):
         return True
-    asked = rf"(?:求|则|(?i:find|value of) ) ?\|?{re.escape(name or '')}\|? ?(?:的(?:值|长|度数)|[=.?,。]|$)"
+    symbol = rf"\|?{re.escape(name or '')}\|?"
+    asked = rf"(?:求|则|(?i:find|value of) ) ?{symbol} ?(?:的(?:值|长|度数)|[=.?,。]|$)"
     return bool(name and re.search(rf"{asked}|{re.escape(name)} ?[为取]何值", shape.question))
 
 
@@ -283,6 +286,10 @@ def _gathered(lines: list[str], said: list[Claim], shape: Shape) -> Found:
     firm = [claim for claim in said if claim.force >= Force.FORMULA] or said
     if _count(firm[-1].text) == len(shape.names):
         return Found("conclusion", firm[-1].text)
+    if len(said) == len(shape.names) and any(map(has_words, shape.names)):
+        about = (topic(claim.subject[-12:]) for claim in said)
+        listed = (f"{x}: {c.text}" if x else c.text for x, c in zip(about, said, strict=True))
+        return Found("conclusion", ", ".join(listed))
     recent = [claim for line in lines[-3 * _RECENT :] for claim in claims(line)]
     named = [
         (c.subject, item)
@@ -298,11 +305,7 @@ def _gathered(lines: list[str], said: list[Claim], shape: Shape) -> Found:
     ]
     run = [claim for claim in firm if claim.step == firm[-1].step]
     position = len(lines) - 1
-    while (
-        position
-        and not _CONCLUDES.search(lines[position])
-        and not lines[position][0].isupper() * has_words(lines[position]) * 0
-    ):
+    while position and not _CONCLUDES.search(lines[position]):
         position -= 1
         before = [claim for claim in claims(lines[position]) if claim.force >= Force.FORMULA]
         if not before or sum(_count(claim.text) for claim in run) >= len(shape.names) + 1:
@@ -333,17 +336,17 @@ def _items(claim: Claim) -> list[Value]:
 def _concluded_in_words(lines: list[str], shape: Shape, source: str) -> Found | Absent | None:
     if shape.family == "circled":
         listing = [line for line in lines if re.search(f"[{CIRCLED}]", line)]
-        if listing and not re.search(
-            say.either(say.THEREFORE + f".*[是有为] ?[{CIRCLED}]", "综上", "^[^正错]*$"),
-            listing[-1],
-        ):
+        sums_up = say.either(say.THEREFORE + f".*[是有为] ?[{CIRCLED}]", "综上", "^[^正错]*$")
+        if listing and not re.search(sums_up, listing[-1]):
             # Each statement has had its own verdict, and nothing sums them up.
-            verdicts = re.findall(
-                rf"[{CIRCLED}] ?(?:是|is )?(?:不?正确|错误|true|false)", " ".join(listing)
-            )
+            verdict = rf"[{CIRCLED}] ?(?:是|is )?(?:不?正确|错误|true|false)"
+            verdicts = re.findall(verdict, " ".join(listing))
             if len(listing) > 1:
                 return Found(source, ", ".join(verdicts) or listing[-1], (listing[-1],))
-        return _worded(listing[-1], shape, source) if listing else None
+        if not listing:
+            return None
+        first = re.search(f"[{CIRCLED}].*", re.sub(r", ?共.*", "", listing[-1]))
+        return Found(source, first[0] if first else listing[-1])
     if opening := re.match(r"(?i)(?:yes|no|true|false|不?是|不?能|不?存在)(?=,|$)", lines[0]):
         return Found(source, opening[0])
     recent = [line for line in lines[-3:] if _CONCLUDES.search(line) and not line.endswith("?")]
@@ -351,5 +354,5 @@ def _concluded_in_words(lines: list[str], shape: Shape, source: str) -> Found | 
 
 
 def _worded(sentence: str, shape: Shape, source: str) -> Found:
-    text = trim(re.sub(rf"^(?:{say.THEREFORE}(?:所述|可知)?|,| )+", "", sentence))
+    text = trim(re.sub(rf"^(?:.*{say.THEREFORE}(?:所述|可知)?|,| )+", "", sentence))
     return Found(source, text)

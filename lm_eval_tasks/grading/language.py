@@ -81,7 +81,8 @@ _CANNOT = words(
 )
 _LACKS_DATA = words(
     r"(?:not|\w+n't)(?: \w+){0,2} (?:enough|sufficient) (?:info\w*|data|context)|insufficient"
-    r"|please provide|need more information|N/A|(?:did not|didn't|failed to) load|I don't know",
+    r"|please provide|need more (?:information|context)|N/A"
+    r"|(?:did not|didn't|failed to) load|I don't know",
     "题目有误|(?:信息|条件)不足|^无$",
 )
 _NO_OPTION = words(
@@ -102,8 +103,9 @@ OPERATES = either(
     DISCARDED,
     words(
         "squared|cubed|factorial|plus|minus|over|divided|multiplied|root|power|times the|half"
-        "|halves|thirds?|quarters?|[a-z]+ths|at least|at most|below zero|wrong|incorrect|fails?|if",
-        "以[上下内]|半(?![径轴圆])|错|余|多(?![边面])|[加减乘除]以?$|次[方幂]"
+        "|than|halves|thirds?|quarters?|[a-z]+ths|^at least|^at most|below zero|wrong|incorrect"
+        "|fails?|if",
+        "^派|以[上下内]|半(?![径轴圆])|错|余|多(?![边面])|[加减乘除]以?$|次[方幂]"
         "|的(?:平方|立方|倒数|相反数|绝对值|算术|倍数|补角)",
     ),
 )

@@ -56,7 +56,8 @@ def grade_choice(
     # Only a label beside or after a declared value can overrule it.
     start = reply.text.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
     lines = [] if truncated else sentences(reply.text[start:])
-    if (not found or any(map(_EQUATES.search, lines))) and (
+    asks = bool(lines) and lines[0].endswith("?")
+    if (not found or asks or any(map(_EQUATES.search, lines))) and (
         pick := implied_labels("" if found else reply.text, lines, options)
     ):
         return _grade_pick(pick, options, gold)

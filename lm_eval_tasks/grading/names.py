@@ -32,7 +32,7 @@ _TOPICS = {
 _TOPIC_PATTERNS = {name: re.compile(f"(?i){pattern}") for name, pattern in _TOPICS.items()}
 # Two different names of one of these sorts name different things.
 _SORTS = [
-    re.compile(sort) for sort in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{2}", r".+\(.+\)", ".+_.+")
+    re.compile(sort) for sort in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{1,2}", r".+\(.+\)", ".+_.+")
 ]
 
 

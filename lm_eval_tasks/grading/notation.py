@@ -29,7 +29,8 @@ _WRAPPER_OR_BRACE = re.compile(
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:align|aligned|d?cases|gather|gathered|equation|split)\*?\}"
-    r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
+    r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}"
+    r"|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
 )
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -90,7 +91,10 @@ def _unwrap(text: str) -> str:
         if token["upright"] or token["styled"]:
             closers.append("")
             # The space keeps `5\mathrm{g}`, a mass, apart from `5g`, a product.
-            return " " if token["upright"] else ""
+            after_command = re.search(
+                r"\\[a-z]+$", text[max(token.start() - 12, 0) : token.start()]
+            )
+            return " " if token["upright"] or after_command else ""
         if token[0] == "{":
             closers.append("}")
         elif token[0] == "}" and closers:

@@ -15,7 +15,8 @@ _SERIES = [
 ]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
 _MAIN = "([1-9一二三四五六]|I{1,3}|IV)"
-_OPENS = r"(?:^|(?<=[\n;,.。:])|(?<=[^由据合同入用见和与及在 ] )(?<!from )(?<!by )(?<!in )(?<!of ))"
+_OPENS = r"(?:^|(?<=[=+-][\dx])|(?<=\dx)|(?<=[\n;,.。:])"
+_OPENS += r"|(?<=[^由据合同入用见和与及在 ] )(?<!from )(?<!by )(?<!in )(?<!of ))"
 # "(1)式" and "(1)+(2)" refer to an equation, as does a number that ends a line of mathematics.
 _REFERS = r"(?! ?(?:[知得式中可代和与及、+*/^=)]|的结[论果]|-? ?\(\d\)))"
 _HEADING = either(

@@ -75,5 +75,7 @@ def _han_digits(match: re.Match[str]) -> str:
             total, digit = total + (digit or 1) * _HAN_POWERS[character], 0
         else:
             digit = digit * 10 + _HAN_DIGITS[character]
+    if digit and match["whole"][-2:-1] in ("百", "千"):
+        digit *= _HAN_POWERS[match["whole"][-2]] // 10  # 一百二 is 120.
     places = "".join(str(_HAN_DIGITS[character]) for character in match["places"] or "")
     return f"{total + digit}.{places}".rstrip(".")

@@ -33,6 +33,12 @@ def same_phrase(answer: str, gold: str) -> bool | None:
     for link in _PREDICATE.finditer(answer):
         if not _UNSURE.search(answer[: link.end()]):
             readings.add(_plain(answer[link.end() :]))
+    if (
+        is_known_phrase(gold)
+        and not _PREDICATE.search(answer)
+        and not _UNSURE.search(answer.replace("与", ""))
+    ):
+        readings.add(_plain(answer[-len(gold) :]))
     if wanted in readings:
         return True
     return False if any(wanted in family and readings & family for family in _FAMILIES) else None

@@ -115,6 +115,8 @@ def _conversions(given: Quantity, wanted: Quantity) -> list[Fraction]:
         return [given.unit.scale / wanted.unit.scale]
     if given.unit and wanted.unit and not (given.remark or wanted.remark):
         return []
+    if given.unit and not given.unit.dimensions and given.unit.scale > 1:
+        return [given.unit.scale]
     inverses = [1 / factor for factor in _unit_as_factor(wanted.unit, given)]
     return [Fraction(1), *_unit_as_factor(given.unit, wanted), *inverses]
 

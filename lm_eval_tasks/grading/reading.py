@@ -131,7 +131,8 @@ def _numbered(text: str, depth: int = 0) -> Value | None:
     numbers, items = [], []
     for number, part in parts:
         inner = sections(part, 1) if not depth and starts_numbered(part) else []
-        for path, piece in [((number, n), x) for n, x in inner] or [((number,), part)]:
+        paths: list[tuple[tuple[int, ...], str]] = [((number, n), x) for n, x in inner]
+        for path, piece in paths or [((number,), part)]:
             numbers.append(path)
             items.append(read(re.sub(rf"{say.AND} *$", "", piece)))
     return Numbered(text, tuple(items), tuple(numbers))
@@ -140,6 +141,8 @@ def _numbered(text: str, depth: int = 0) -> Value | None:
 def _fixed_phrase(text: str) -> Value | None:
     if _COMPARISON.fullmatch(sign := _SIGNS.get(text, text)):
         return Sign(sign)
+    if quadrant := re.fullmatch("(?:点[A-Z]在)第([一二三四])象限", text):
+        return Named(text, "象限", read(quadrant[1]))
     if _EVERYTHING.fullmatch(text) or _NOTHING.fullmatch(text):
         return Region(text, (LINE,) if _EVERYTHING.fullmatch(text) else ())
     return Proof(text) if _PROOF.fullmatch(text) else read_bearing(text) or read_statement(text)
@@ -167,14 +170,18 @@ def _quantified(text: str) -> Value | None:
 
 
 def _listed(text: str) -> Value | None:
+    if (plain := re.sub("^分布列见解析, |, 理由见解析", "", text)) != text:
+        return read(plain)
     if (plain := _CONDITION_FIRST.sub(_condition_last, text)) != text:
         return read(plain)
-    for joint, separator in _JOINTS:
-        pieces = [piece for piece in split(separator, text)[0] if trim(piece)]
-        if len(pieces) > 1:
-            break
-    else:
+    cuts = ((joint, [x for x in split(mark, text)[0] if trim(x)]) for joint, mark in _JOINTS)
+    if not (cut := next((cut for cut in cuts if cut[1][1:]), None)):
         return None
+    joint, pieces = cut
+    if isinstance(counted := _quantity(text), Quantity) and counted.remark:
+        return counted
+    if all(re.search(r"[)\]] ?上单调递[增减]$", piece) for piece in pieces):
+        return Parts(text, tuple(Named(x, x[-4:], read(x[:-5])) for x in pieces), joint)
     if joint != "sequence" and (lead := _captioned(pieces[0])) and "=" not in pieces[0]:
         rest = (
             text[text.index(lead.value.text, len(lead.name)) :] if lead.value.text in text else ""
@@ -246,6 +253,8 @@ def _with_aside(text: str) -> Value | None:
             if isinstance(with_unit := read(f"{aside['value']} {note}"), type(value))
             else value
         )
+    if "不唯一" in note:
+        return Qualified(text, value, Words(note))
     if not (has_words(note) or _COMPARISON.search(note)) and variables_of(read(note)):
         return None  # A factor, as in "2 (x + 1)".
     if re.fullmatch(rf"{say.BECAUSE}.*|.*(?:小数|精确到|保留|decimal|d\.p).*", note):
@@ -262,7 +271,9 @@ def _both_signs(text: str) -> Value | None:
 
 def _captioned(text: str) -> Named | None:
     """`Area: 12`, `最大值为5` or `increasing (0, 1)`."""
-    caption = _CAPTION.match(text) or re.match(r"(?P<name>[A-Za-z ]+) (?=[(\[])", text)
+    caption = _CAPTION.match(text) or re.match(
+        r"(?P<name>[A-Za-z ]+ (?=[(\[])|降价|过定点|最[大小]值)(?=[-(\[\d])", text
+    )
     if not caption or not has_words(caption[0]):
         return None
     name, value = caption["name"].strip() or caption[0], read(text[caption.end() :])
@@ -289,8 +300,10 @@ def _chain(text: str) -> Value | None:
     if set(signs) <= {"=", "≈"}:
         if is_name(sides[-1]) and _is_constant(sides[0]) and len(sides) == 2:
             sides.reverse()
-        if value := _assignment(text, sides, signs):
-            return value
+        if not all(sides):
+            return None
+        if assigned := _assignment(text, sides, signs):
+            return assigned
         sides, signs = (
             [sides[0], sides[-1]] if _is_constant(sides[-1]) else sides,
             ["="] * len(signs),

@@ -59,7 +59,9 @@ _UNITS = {
         "min|minute|分钟|دقیقه": "60", "h|hr|hrs|hour|小时|ساعت": "3600",
         "day|天|روز": "86400", "week|周": "604800",
     }),
-    **_units("angle", 1, {"°|°T|° T|deg|degree|度|درجه": "1", "rad|radian|弧度|رادیان": 180 / math.pi}),
+    **_units("angle", 1, {
+        "°|°T|° T|deg|degree|度|درجه": "1", "rad|radian|弧度|رادیان": 180 / math.pi,
+    }),
     **_units("money", 1, {"dollar|euro|yuan|元|€|£|¥": "1", "角": "1/10", "cent": "1/100"}),
     **_units("force", 1, {"N|newton|牛": "1", "kN": "1000"}),
     **_units("energy", 1, {"J|joule|焦": "1", "kJ": "1000"}),

@@ -20,6 +20,7 @@ def unboxed_numbers(reply: Reply) -> Reply:
     for box in reversed(find_commitments(text)):
         content = flatten(box.text) if box.source == "box" else ""
         if re.match(r"[ ,]*(?:\((?:\d|[iI]+)\)|第)", content):
+            content = re.sub(r", *(?=\(\d\))", "\n", content)
             text = f"{text[: box.start]}\n{content.lstrip(' ,')}\n{text[box.end :]}"
     return reply._replace(text=re.sub(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+(?=\(\d\))", "", text))
 

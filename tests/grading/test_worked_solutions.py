@@ -4,6 +4,9 @@ Each `@n@` is a place where the answer to a part is written. Every solution is g
 with each answer changed in turn, and against a gold with that answer changed.
 """
 
+# The solutions keep the long lines that models write.
+# ruff: noqa: E501
+
 import re
 from typing import NamedTuple
 
