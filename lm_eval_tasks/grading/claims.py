@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.language import either, words, words_in
-from lm_eval_tasks.grading.notation import depths, flatten, split, trim
+from lm_eval_tasks.grading.names import SYMBOL, topics
+from lm_eval_tasks.grading.notation import REMEMBERED, depths, flatten, split, trim
 from lm_eval_tasks.grading.numerals import with_digits
+from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.units import read_unit
+from lm_eval_tasks.grading.values import Value
 from mathflow_models.spellings import CIRCLED, HAN
 
 
@@ -29,30 +33,53 @@ class Claim(NamedTuple):
     text: str
     force: Force
     #: How many times the sentence has said "so" by then.
-    step: int
+    step: int = 0
+    #: Whether it is one of several in a list.
+    listed: bool = False
+
+    @property
+    def value(self) -> Value:
+        return read(self.text)
+
+    @property
+    def name(self) -> str:
+        """Its symbol: the `b` of `b = 2` or of `b 的值为 2`."""
+        said = _SYMBOL_IS.search(self.subject[-40:])
+        return self.value.name or (said[1].strip() if said else "")
+
+    @property
+    def about(self) -> str:
+        """The words and the symbol that say what it is a value of."""
+        own = f"{self.value.label} {self.name}"
+        return own if self.listed or topics(own) else f"{self.subject[-40:]} {own}"
 
 
 _WINDOW, _LONGEST_SENTENCE = 3000, 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])"
-_STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[A-Z][a-z]|[{HAN}])"
+_STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
 _SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z])|(?<=[^\d)])!|(?<=\?) ")
 _RUNS_ON = re.compile(
     rf"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是得和或])|(?<=\band)|(?<=\bor)) ?\n+"
     rf"|\n+(?=[=≈]|{say.JOIN}\s)"
 )
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
-_OPENER = either(say.BECAUSE, say.WHEN, say.THEREFORE)
 _CLAUSE_END = re.compile(
     rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
-    rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{3}}s): (?=\d+ [a-z]+ and)"
+    rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{2}}s): (?=\d+ [a-z])"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
 )
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
 _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
 _DENIED = re.compile(
-    either(say.NOT, words("instead of|rather than")) + r"(?: be| equal(?: to)?|.{0,3}[是为于])? ?$"
+    either(say.NOT, words("instead of|rather than"))
+    + r"(?: be| equal(?: to)?|[^为是]{0,4}[是为]?)? ?$"
 )
-_PREFIX = re.compile(either(say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]") + "[为是]? ?$")
+_PREFIX = re.compile(
+    either(
+        say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]", say.DIRECTION + "(?:平移|移动)?了?"
+    )
+    + "[为是]? ?$"
+)
 # Words between two numbers that make one phrase of them.
 _CONNECTS = re.compile(
     either(
@@ -64,6 +91,9 @@ _CONNECTS = re.compile(
     )
 )
 _ASSERTS_NOTHING = re.compile(r"\?$|^It (?:could be|is (?:wrong|false))")
+_SYMBOL_IS = re.compile(
+    rf"(?<![-+*/A-Za-z\d])(?<![-+*/] )({SYMBOL})\|? ?(?:的(?:值|长度?|度数|大小|坐标))?(?:[=为是]|is):? ?$"
+)
 _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
 
@@ -72,7 +102,6 @@ def sentences(text: str) -> list[str]:
     """The flattened sentences at either end of a text. One that ends in `is` runs on."""
     if len(text) > _WINDOW:
         text = text[: _WINDOW // 6] + "\n" + text[-_WINDOW:]
-    text = re.sub(r"(?m)^.*(?:: .*){3}$", "table", text) if "分布列" in text else text
     pieces = _SENTENCE_END.split(_RUNS_ON.sub(" ", flatten(text)))
     kept = (_NUMBERED_STEP.sub("", piece.strip())[-_LONGEST_SENTENCE:] for piece in pieces)
     return [piece for piece in kept if re.search(r"[\wπ∞∅<>=]", piece)]
@@ -126,6 +155,7 @@ def _spans(clause: str) -> Iterator[tuple[int, int]]:
     yield from [span] if span else []
 
 
+@lru_cache(maxsize=REMEMBERED)
 def claims(sentence: str) -> list[Claim]:
     """Every value that a sentence asserts. Reasons, suppositions and denials assert none."""
     found: list[Claim] = []
@@ -154,7 +184,7 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
             continue
         if not _MATHEMATICAL.search(value) and not (linked and following == len(clause)):
             continue
-        if not linked and _LABELS_A_THING.search(subject[-12:]) and "=" not in value:
+        if _LABELS_A_THING.search(subject[-12:]) and not re.search("=|象限", clause[start:]):
             continue
         if prefix := _PREFIX.search(subject[-20:]):
             start -= len(prefix[0])

@@ -15,7 +15,9 @@ _MAX_DEPTH = 30
 POINT = r"[A-Z](?:'+|_?\d(?!\d)|_\{\d\})?"
 # Capitals side by side name a segment or a figure, and are never a product.
 _FIGURE = rf"m?[∠△⌒⊙] ?(?:{POINT}(?: ?{POINT}){{0,3}}|\d+|[α-ω])|{POINT}(?: ?{POINT})+"
-_LETTER = r"(?:\\vec ?\{[A-Za-z ]+\}|[A-Za-zα-ωΔ])'*(?: ?_ ?(?:\{[^{}]*\}|\d+|\w))?"
+_LETTER = (
+    r"(?:\\(?:vec|bar) ?(?:\{[A-Za-z ]+\}|[a-z])|[A-Za-zα-ωΔ])'*(?: ?_ ?(?:\{[^{}]*\}|\d+|\w))?"
+)
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?|\.\d+"
 _TOKEN = re.compile(
     r" *(?:(?P<recurring>\d*\.\d*(?:\\(?:overline|bar) ?(?:\{\d+\}|\d)"
@@ -56,7 +58,7 @@ def parse(text: str) -> Expression | None:
         return None
 
 
-def variables(expression: Expression) -> frozenset[str]:
+def variables(expression: Expression | None) -> frozenset[str]:
     if isinstance(expression, Operation):
         return frozenset().union(*map(variables, expression.operands))
     if isinstance(expression, str) and expression not in _CONSTANTS:
@@ -203,7 +205,8 @@ class _Parser:
             # Read as a product, f(x + 1) would equal f(x) + f(1).
             start = self.position
             self.atom()
-            return name + self.text[start : self.position].replace(" ", "")
+            written = self.text[start : self.position].replace(" ", "")
+            return name + re.sub(r"\\frac\{(\w+)\}\{(\w+)\}", r"\1/\2", written)
         return name
 
     def bracketed(self, opening: str) -> Expression:

@@ -8,13 +8,13 @@ from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.claims import Claim, Force, claims, clauses, sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, has_words
-from lm_eval_tasks.grading.names import same_name, spelling, topic
+from lm_eval_tasks.grading.names import owner, spelling, stem, terms, topics, topics_clash
 from lm_eval_tasks.grading.notation import compact, flatten, trim
-from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import Reply
-from lm_eval_tasks.grading.shapes import Shape, family_of
-from lm_eval_tasks.grading.values import Unread, Value, Words, core, leaves, members, name_of
-from mathflow_models.spellings import CIRCLED
+from lm_eval_tasks.grading.reading import are_named_apart, read
+from lm_eval_tasks.grading.shapes import Shape, answers_in, family_of
+from lm_eval_tasks.grading.statements import asserted, chosen_marks
+from lm_eval_tasks.grading.values import is_read
+from lm_eval_tasks.grading.verdict import Verdict
 
 
 class Found(NamedTuple):
@@ -24,6 +24,8 @@ class Found(NamedTuple):
     rivals: tuple[str, ...] = ()
     #: Readings as good as `text`. The verdict stands only if they all lead to it.
     peers: tuple[str, ...] = ()
+    #: False if `text` was pieced together from several places.
+    whole: bool = True
 
 
 class Absent(NamedTuple):
@@ -32,327 +34,305 @@ class Absent(NamedTuple):
     reason: str
 
 
+#: None means that there may be an answer, but that it was not found.
+Finding = Found | Absent | None
+
 _RECENT = 8
+_COMPUTED = ("number", "formula", "range", "figure")
 _UNFINISHED = re.compile(r"(?:[,=+*/(-]|\b(?:the|of|is|and|to|we|that|by))$")
-_WORKING = re.compile(say.words("first|let|step|to find|we", "首先|由|设"))
+_WORKING = re.compile(say.words("first|let|step|to find|we|given", "首先|由|设"))
 _CONCLUDES = re.compile(say.THEREFORE)
 
 
+def unanswered(finding: Absent | None) -> Verdict:
+    if finding is None:
+        return Verdict("undecided", None, "nothing_found")
+    return Verdict("no_answer", None, finding.reason)
+
+
 def find_value(
-    reply: Reply, commitments: Sequence[Commitment], shape: Shape, *, truncated: bool = False
-) -> Found | Absent | None:
-    """The last declared value, or else the conclusion. None means that neither was understood."""
-    declared = declared_value(reply, commitments, shape)
+    text: str, commitments: Sequence[Commitment], shape: Shape, *, truncated: bool = False
+) -> Finding:
+    """The last declared value, or else the one that the response ends on."""
+    declared = declared_value(text, commitments, shape)
     if not declared:
-        return Absent("truncated") if truncated else concluded_value(reply, shape)
-    doubt = re.search(say.DOUBT, reply.text[commitments[-1].end :])
-    if doubt and isinstance(declared, Found):
-        later = concluded_value(Reply(doubt.string[doubt.end() :]), shape)
-        return declared._replace(peers=(later.text,)) if isinstance(later, Found) else declared
+        return Absent("truncated") if truncated else concluded_value(sentences(text), shape)
+    doubt = re.search(say.DOUBT, text[commitments[-1].end :])
+    later = doubt and concluded_value(sentences(doubt.string[doubt.end() :]), shape)
+    if isinstance(later, Found) and isinstance(declared, Found):
+        return declared._replace(peers=(later.text,))
     return declared
 
 
-def declared_value(
-    reply: Reply, commitments: Sequence[Commitment], shape: Shape
-) -> Found | Absent | None:
-    for position, item in reversed(list(enumerate(commitments))):
-        boxes = [other for other in commitments[: position + 1] if other.source == "box"]
+def declared_value(text: str, commitments: Sequence[Commitment], shape: Shape) -> Finding:
+    boxes = [item for item in commitments if item.source == "box"]
+    for item in reversed(commitments):
         if item.source == "box":
-            return _boxed(reply, boxes, shape)
-        found = None if item.source == "pick" else _marked(item, reply, shape)
-        # After a box, a marker corrects it only by giving a whole value of its own.
-        if found and (not boxes or _overrules(found, item, boxes[-1], shape)):
+            return _boxed([_box_claim(text, box) for box in boxes], shape)
+        found = None if item.source == "pick" else _marked(item, shape)
+        if isinstance(found, Found) and (not boxes or _overrules(found, item, boxes[-1], shape)):
+            return found._replace(source=item.source)
+        if found and not boxes:
             return found
     return None
 
 
-def _overrules(found: Found | Absent, marker: Commitment, box: Commitment, shape: Shape) -> bool:
-    if isinstance(found, Absent) or shape.family == "words" or not _is_read(read(found.text)):
+def _overrules(found: Found, marker: Commitment, box: Commitment, shape: Shape) -> bool:
+    """After a box, a marker corrects it only by giving a whole value of its own."""
+    if shape.family == "words" or not is_read(read(found.text)):
         return False
     # A closing "The answer is: 12" after \boxed{12\pi} is a clipped copy.
     clipped = re.match(rf"{re.escape(compact(found.text))}(?![\d.])", compact(flatten(box.text)))
     return not clipped and found.text[:1] in flatten(marker.text[:60])[:15]
 
 
-def _is_read(value: Value) -> bool:
-    return not any(isinstance(leaf, Words | Unread) for leaf in leaves(value))
-
-
-def _boxed(reply: Reply, boxes: Sequence[Commitment], shape: Shape) -> Found | Absent:
-    texts = [trim(flatten(box.text)) for box in boxes]
-    before = flatten(reply.text[max(boxes[-1].start - 30, 0) : boxes[-1].start])
-    if len(shape.names) == 1 < len(texts) and re.match(say.WHEN, (clauses(before) or [""])[-1]):
-        texts.insert(0, texts.pop())  # "The maximum is \boxed{18}, when t = \boxed{3}."
-    last, value = texts[-1], read(texts[-1])
-    if shape.family != "words" and not _is_read(value):
-        if REFUSES.search(last):
-            return Absent("refusal")
-        last = (_stated([last], shape) or Found("", last)).text
-    others = [text for text in dict.fromkeys(texts[::-1]) if text != texts[-1]]
-    while others and _count(last) < len(shape.names):
-        last = f"{others.pop(0)}, {last}"
-    # An earlier box that answers another question is not one that the last corrects.
-    kind = family_of(value), name_of(value)
-    rivals = [x for x in others if (family_of(read(x)), name_of(read(x))) != kind]
-    return Found("box", last, (*rivals, *re.findall(r"^(\d+)!$", last)))
-
-
-def _count(text: str) -> int:
-    return len(members(core(read(text))))
-
-
-def _marked(item: Commitment, reply: Reply, shape: Shape) -> Found | Absent | None:
-    lines = sentences(item.text)
-    if not lines:
-        return None
-    if shape.family in ("words", "sign", "circled"):
-        passage = trim(flatten(item.text).partition("\n")[0])
-        if item.source != "marker" and lines[1:]:
-            return _concluded(lines, reply, shape, item.source)
-        return _worded(lines[0], shape, item.source)._replace(rivals=(passage,))
-    whole = trim(lines[0])
-    if REFUSES.search(whole) and not claims(whole):
-        return Absent("refusal")
-    bare = not has_words(whole) or len(shape.names) > 1
-    if bare and _is_read(read(whole)) and _count(whole) >= len(shape.names):
-        return Found(item.source, whole, tuple(re.findall(r"^(\d+)!$", whole)))
-    if len(shape.names) > 1 or _WORKING.match(whole) or (item.source != "marker" and lines[1:]):
-        return _concluded(lines, reply, shape, item.source)
-    # The marker is the verb of whatever value follows it.
-    found = _stated(["is " + whole], shape, reply.emphasised)
-    if not found and not lines[1:] and not re.match(say.NOT, whole):
-        found = Found("", whole)
-    return (
-        found._replace(source=item.source)
-        if found
-        else _concluded(lines, reply, shape, item.source)
+def _box_claim(text: str, box: Commitment) -> Claim:
+    before = flatten(text[max(box.start - 60, 0) : box.start]).rpartition("\n")[2]
+    subject = (clauses(before) or [""])[-1]
+    beside = re.match(say.WHEN, subject) and "时" not in subject
+    return Claim(
+        subject, trim(flatten(box.text)), Force.CIRCUMSTANCE if beside else Force.STATEMENT
     )
 
 
-def concluded_value(reply: Reply, shape: Shape) -> Found | Absent | None:
-    """The value that a response with no marker ends on."""
-    return _concluded(sentences(reply.text), reply, shape, "conclusion")
+def _boxed(boxes: list[Claim], shape: Shape) -> Finding:
+    last = ([box for box in boxes if box.force > Force.CIRCUMSTANCE] or boxes)[-1]
+    if not is_read(last.value) and shape.family != "words":
+        if REFUSES.search(last.text):
+            return Absent("refusal")
+        lone = shape.family not in _COMPUTED or len(claims(last.text)) == 1
+        inner = concluded_value([last.text], shape) if lone else None
+        if isinstance(inner, Found):
+            return inner._replace(source="box")
+    said = [claim for box in boxes for claim in _separated(box)]
+    if len(answers_in(last.value)) < len(shape.slots) and boxes[1:]:
+        return _gathered([said], shape)._replace(source="box")
+    # An earlier box that answers another question is not one that the last corrects.
+    others = [claim for claim in said if _differ(claim, last) or claim.force < last.force]
+    wanted = [claim for claim in others if _wanted(claim, shape) > 1 > _wanted(last, shape) - 1]
+    chosen = wanted[-1] if wanted and len(shape.slots) == 1 else last
+    return Found("box", chosen.text, tuple(x.text for x in (last, *others) if x is not chosen))
 
 
-def _concluded(lines: list[str], reply: Reply, shape: Shape, source: str) -> Found | Absent | None:
+def _differ(first: Claim, second: Claim) -> bool:
+    """Whether two claims are plainly about different things."""
+    named = first.name and second.name and stem(first.name) != stem(second.name)
+    unlike = family_of(first.value) != family_of(second.value)
+    return bool(named) or unlike or topics_clash(first.about, second.about)
+
+
+def _marked(item: Commitment, shape: Shape) -> Finding:
+    if not (lines := sentences(item.text)):
+        return None
+    first = trim(lines[0])
+    if REFUSES.search(first) and not claims(first):
+        return Absent("refusal")
+    value, wanted = read(first), len(shape.slots)
+    count = len(answers_in(value))
+    if is_read(value) and count >= wanted and (count == wanted > 1 or not has_words(first)):
+        return _boxed([Claim("", first, Force.STATEMENT)], shape)
+    if wanted > 1 or _WORKING.match(first) or (item.source != "marker" and lines[1:]):
+        return concluded_value(lines, shape)
+    if shape.family not in _COMPUTED:
+        return concluded_value(lines[:1], shape)
+    # The marker is the verb of whatever value follows it.
+    if said := _said(f"is {first}", shape):
+        return _stated([said], shape)
+    if lines[1:] or re.match(say.NOT, first):
+        return concluded_value(lines, shape)
+    return Found(item.source, first)
+
+
+def concluded_value(lines: list[str], shape: Shape) -> Finding:
+    """The value that some sentences end on."""
     if not lines or _UNFINISHED.search(lines[-1]):
         return Absent("unfinished" if lines else "empty")
-    if len(lines) == 1 and _is_read(read(lines[0])) and not has_words(lines[0]):
-        return Found(source, trim(lines[0]))
-    if shape.family in ("words", "sign", "circled"):
-        return _concluded_in_words(lines, shape, source)
-    if REFUSES.search(lines[-1]) or (
-        lines[1:] and REFUSES.search(lines[-2]) and not claims(lines[-1])
-    ):
+    bare = not has_words(lines[0]) and is_read(read(lines[0]))
+    if bare and not lines[1:]:
+        return Found("conclusion", trim(lines[0]))
+    if all(slot.family not in _COMPUTED for slot in shape.slots):
+        return _worded(lines, shape)
+    if any(map(REFUSES.search, lines[-1:] if claims(lines[-1]) else lines[-2:])):
         return Absent("refusal")
-    position = _closing(lines, shape)
-    found = None if position is None else _stated(lines[: position + 1], shape, reply.emphasised)
+    recent = _without_remarks(lines)[-_RECENT * len(shape.slots) :]
+    said = [_said(line, shape) for line in recent]
+    if not any(said):
+        return None
+    last = _closing(recent, said, shape)
+    whole = read(_after_cue(recent[last]))
+    if is_read(whole) and len(answers_in(whole)) == len(shape.slots) > 1 and not whole.note:
+        return Found("conclusion", whole.source)
+    found = _stated(said[: last + 1], shape)
     # A first line that is nothing but a value is the headline, and the rest explains it.
-    if lines[1:] and len(shape.names) == 1 and re.fullmatch(r"[^=<>≤≥:]{1,30}", lines[0]):
-        headline = read(lines[0])
-        if _is_read(headline) and shape.fits(headline) and not has_words(lines[0]):
-            concludes = found and _CONCLUDES.match(lines[-1])
-            return Found(source, headline.text, peers=(found.text,) if found and concludes else ())
-    if not found:
-        stated = _worded(lines[-1], shape, source)
-        return stated if "在" in stated.text and _is_read(read(stated.text)) else None
-    nearby = (claim for line in lines[-_RECENT:] + lines[:1] for claim in claims(line))
-    rivals = [claim.text for claim in nearby if claim.force != Force.MENTION or lines[1:]]
-    return found._replace(source=source, rivals=(*found.rivals, *rivals[-3 * _RECENT :]))
+    if bare and not re.search("[=<>≤≥:]", lines[0]) and shape.fits(read(lines[0])):
+        peers = (found.text,) if _CONCLUDES.match(lines[-1]) else ()
+        return Found("conclusion", trim(lines[0]), peers=peers)
+    nearby = (claim.text for line in lines[-_RECENT:] + lines[:1] for claim in claims(line))
+    return found._replace(rivals=(*found.rivals, *nearby) if lines[1:] else found.rivals)
 
 
-def _closing(lines: list[str], shape: Shape) -> int | None:
+def _after_cue(line: str) -> str:
+    return re.sub(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*", "", line)
+
+
+def _without_remarks(lines: list[str]) -> list[str]:
+    """Leave out checks, notes and examples, which run on until something more is concluded."""
+    kept, aside = [], False
+    for line in lines:
+        opens = bool(re.match(say.REMARK, line)) and len(kept) > 0
+        aside = opens or (aside and not _CONCLUDES.search(line) and not re.match("答|即", line))
+        kept += [] if aside else [line]
+        aside = aside and not re.match("(?i)th[ei]se? |that |这|此时", line)
+    return kept
+
+
+def _said(line: str, shape: Shape) -> list[Claim]:
+    """The claims of a sentence, other than those that only name something."""
+    return [
+        part
+        for claim in claims(line)
+        if re.search(r"[\dπ∞∅=<>≤≥]", claim.text) or shape.fits(claim.value)
+        for part in _separated(claim)
+    ]
+
+
+def _separated(claim: Claim) -> list[Claim]:
+    """`a = 1, b = 2` makes two claims, where `x = 1, x = 2` makes one."""
+    items = answers_in(claim.value)
+    if len(items) < 2 or not are_named_apart(items) or re.search(say.OR, claim.text):
+        return [claim]
+    return [claim._replace(text=item.source, listed=True) for item in items]
+
+
+def _closing(lines: list[str], said: list[list[Claim]], shape: Shape) -> int:
     """Which sentence gives the answer: the last that can, unless one before it is plainly it."""
-    ranked = []
-    for position in sorted({0, *range(max(len(lines) - _RECENT, 0), len(lines))}, reverse=True):
-        line = lines[position]
-        said = [claim for claim in claims(line) if not _is_lone_name(claim, shape)]
-        if not said:
-            continue
-        cued, fitting = bool(_CONCLUDES.search(line)), [c for c in said if shape.fits(read(c.text))]
-        firm = any(claim.force >= Force.FORMULA for claim in fitting)
-        echoes = any(_echoes(claim, shape) for claim in fitting)
-        if position < len(lines) - _RECENT and not echoes:
-            continue
-        remark = bool(re.match(say.either(say.REMARK, "此时"), line)) or line in _examples(lines)
-        ranked.append(((not remark, cued or firm or echoes, echoes and not position), position))
-        if cued and not remark and (fitting or not lines[position + 1 :]):
-            later = [rank for rank, _ in ranked[:-1] if rank[0] and rank[1]]
-            return (
-                position if echoes or not later else ranked[0][1] if ranked[0][0][0] else position
-            )
-        if echoes and firm and not remark:
-            return position
-    return max(ranked)[1] if ranked else None
+    filled = [n for n in range(len(lines)) if said[n]]
+    cued = [n for n in filled if _CONCLUDES.search(lines[n])]
+    fitting = [[claim for claim in line if shape.fits(claim.value)] for line in said]
+    firm = [n for n in filled if any(claim.force >= Force.FORMULA for claim in fitting[n])]
+    wanted = [n for n in filled if any(_wanted(claim, shape) for claim in fitting[n])]
+    summed_up = any(re.match("综上|答:", lines[n]) for n in filled)
+    last = max(cued if summed_up and cued else cued + firm + wanted or filled)
+    named = [n for n in wanted if any(_wanted(claim, shape) > 1 for claim in fitting[n])]
+    worded = not said[last][-1].name
+    earlier = [n for n in wanted if (n in cued or not n) and (n in named or worded)]
+    if last in wanted or not earlier or len(shape.slots) > 1:
+        return last
+    elsewhere = all(
+        _differ(ours, theirs) for ours in said[last] for theirs in said[earlier[-1]][-1:]
+    )
+    renamed = elsewhere and all(claim.name or topics(claim.about) for claim in said[last])
+    return earlier[-1] if last not in cued or renamed else last
 
 
-def _examples(lines: list[str]) -> list[str]:
-    """The sentences from "for example" on, which illustrate an answer already given."""
-    starts = [n for n, line in enumerate(lines) if re.match("例如|(?i:for example)", line)]
-    return [line for line in lines[starts[-1] :] if not _CONCLUDES.match(line)] if starts else []
-
-
-def _is_lone_name(claim: Claim, shape: Shape) -> bool:
-    return (
-        shape.family != "figure"
-        and not re.search(r"[\dπ∞∅=<>≤≥]", claim.text)
-        and (not shape.fits(read(claim.text)) or family_of(read(claim.text)) == "words")
+def _wanted(claim: Claim, shape: Shape) -> int:
+    """2 if a claim goes by the name that the gold or the question uses, 1 if by the same words."""
+    asked, title = shape.request, shape.slots[0].title
+    if topics_clash(claim.about, title or asked):
+        return 0
+    name = re.escape(compact(claim.name).strip("|"))
+    request = rf"(?:求|则|(?i:find|valueof))点?\|?{name}\|?(?:的|[=.?,。]|$)|{name}[为取]何值"
+    if name and (spelling(claim.name) == spelling(title) or re.search(request, compact(asked))):
+        return 2
+    if topics(claim.about) & topics(title):
+        return 2
+    return int(
+        bool(topics(claim.about) & topics(asked)) or len(terms(claim.subject) & terms(asked)) > 2
     )
 
 
-def _echoes(claim: Claim, shape: Shape) -> bool:
-    """Whether a claim is about what the question asks for."""
-    name = name_of(read(claim.text))
-    return shape.echo(claim.subject) > 1 or bool(name and not has_words(name) and shape.echo(name))
-
-
-def _stated(lines: list[str], shape: Shape, emphasised: Sequence[str] = ()) -> Found | None:
-    """The answer in the last of some sentences; the others may hold more of a several-part one."""
-    said = [claim for claim in claims(lines[-1]) if not _is_lone_name(claim, shape)]
-    if not said:
-        return None
-    rivals = tuple(claim.text for claim in said if claim.force >= Force.FORMULA)
-    if len(shape.names) > 1:
-        return _gathered(lines, said, shape)
-    bold = {compact(trim(flatten(text))) for text in emphasised}
-    main = [claim for claim in said if claim.force > Force.CIRCUMSTANCE] or said
-    main = [claim for claim in main if claim.step == main[-1].step]
-    beside = [
-        x for x in said if x not in main and x.force == Force.CIRCUMSTANCE and _is_wanted(x, shape)
-    ]
+def _stated(said: list[list[Claim]], shape: Shape) -> Found:
+    """The answer in the last sentence; the others may hold more of a several-part one."""
+    if len(shape.slots) > 1:
+        return _gathered(said, shape)
+    main = [claim for claim in said[-1] if claim.force > Force.CIRCUMSTANCE] or said[-1]
+    # After "so", what came before is working, unless it is what was asked for by name.
+    named = [x for x in said[-1] if _wanted(x, shape) > 1 and x.step >= main[-1].step - 1]
+    late = [claim for claim in main if claim.step == main[-1].step]
+    pool = [x for x in said[-1] if x in late or (x in named and all(_differ(x, y) for y in late))]
+    pool += [x for x in named if x.force == Force.CIRCUMSTANCE and x not in pool]
     given = set(re.findall(r"\d+(?:\.\d+)?", shape.question))
 
     def rank(claim: Claim) -> tuple[int, ...]:
-        head = re.match(r"[^ ]*", claim.text)
-        numbers = set(re.findall(r"\d+(?:\.\d+)?", claim.text))
+        new = claim.force > Force.MENTION or not set(re.findall(r"[\d.]+", claim.text)) <= given
+        declared = claim.subject.strip() == "is" and not claim.listed
         return (
-            claim.step == 0 and claim.subject.strip() == "is",
-            claim.text in bold or compact(claim.text) in bold or bool(head and head[0] in bold),
-            shape.fits(read(claim.text)),
-            _is_wanted(claim, shape),
+            declared,
+            shape.fits(claim.value) and not re.match(say.MODIFIES, claim.text),
+            _wanted(claim, shape),
             claim.force,
-            claim.force > Force.MENTION or not numbers <= given,
-            shape.echo(claim.subject) if claim.force == Force.STATEMENT else 0,
+            new,
         )
 
-    top = max(map(rank, main + beside))
-    *others, chosen = [claim for claim in main + beside if rank(claim) == top]
+    top = max(map(rank, pool))
+    *others, chosen = [claim for claim in pool if rank(claim) == top]
     # Of several formulas the last is the result. Several statements stand side by side.
-    peers = () if chosen.force == Force.FORMULA else tuple(claim.text for claim in others)
-    text = _wanted_member(chosen.text, shape)
-    if (about := topic(chosen.subject)) and topic(shape.names[0]) and not name_of(read(text)):
-        text = f"{about}: {text}"
-    return Found("conclusion", text, rivals, (*peers, *_siblings(lines, chosen)))
+    peers = others if chosen.force != Force.FORMULA or chosen.listed else []
+    if not chosen.subject and chosen.name and family_of(chosen.value) == "number":
+        peers += [x for x in _run(said, chosen)[-2:-1] if x.text.count("=") == 1]
+    rivals = tuple(claim.text for claim in said[-1] if claim.force >= Force.FORMULA)
+    return Found("conclusion", _labelled(chosen, shape), rivals, tuple(x.text for x in peers))
 
 
-def _is_wanted(claim: Claim, shape: Shape) -> bool:
-    """Whether a claim goes by the gold's name, or by the symbol that the question asks for."""
-    name = name_of(read(claim.text))
-    if shape.names[0] and _goes_by(claim.subject, name, shape.names[0]):
-        return True
-    symbol = rf"\|?{re.escape(name or '')}\|?"
-    asked = rf"(?:求|则|(?i:find|value of) ) ?{symbol} ?(?:的(?:值|长|度数)|[=.?,。]|$)"
-    return bool(name and re.search(rf"{asked}|{re.escape(name)} ?[为取]何值", shape.question))
+def _labelled(claim: Claim, shape: Shape) -> str:
+    """A claim's text, under its topic if the gold has one."""
+    about = sorted(topics(claim.about)) if any(topics(x.title) for x in shape.slots) else ()
+    return f"{' '.join(about)}: {claim.text}" if about and not claim.value.label else claim.text
 
 
-def _goes_by(subject: str, name: str | None, wanted: str) -> bool:
-    if name and not has_words(name):
-        return same_name(name, wanted)
-    about = f"{subject} {name or ''}"
-    return has_words(wanted) and (
-        topic(about) == topic(wanted) if topic(wanted) else wanted in about
-    )
-
-
-def _wanted_member(text: str, shape: Shape) -> str:
-    """Of "b = 2, c = 3", the one that was asked for, if that is plain."""
-    items = members(read(text))
-    wanted = [x for x in items if _is_wanted(Claim("", x.text, Force.FORMULA, 0), shape)]
-    distinct = len({re.sub(r"_\d", "", spelling(name_of(x) or "")) for x in items}) == len(items)
-    return wanted[0].text if len(wanted) == 1 and distinct and all(map(name_of, items)) else text
-
-
-def _siblings(lines: list[str], chosen: Claim) -> list[str]:
-    """The `x₁ = 3` on the line above `x₂ = -1`, which belongs to the same answer."""
-    said = claims(lines[-2]) if lines[1:] and not chosen.subject else []
-    names = [name_of(read(claim.text)) or "" for claim in (*said[-1:], chosen)]
-    roots = len(names) == 2 and len({re.sub(r"_\d$", "", spelling(x)) for x in names if x}) == 1
-    solved = roots and all(names) and family_of(read(said[-1].text)) == "number"
-    return [said[-1].text] if solved and not has_words(lines[-1]) else []
-
-
-def _gathered(lines: list[str], said: list[Claim], shape: Shape) -> Found:
-    """Several answers: one list, or values that go by the wanted names, or a run of results."""
-    firm = [claim for claim in said if claim.force >= Force.FORMULA] or said
-    if _count(firm[-1].text) == len(shape.names):
-        return Found("conclusion", firm[-1].text)
-    if len(said) == len(shape.names) and any(map(has_words, shape.names)):
-        about = (topic(claim.subject[-12:]) for claim in said)
-        listed = (f"{x}: {c.text}" if x else c.text for x, c in zip(about, said, strict=True))
-        return Found("conclusion", ", ".join(listed))
-    recent = [claim for line in lines[-3 * _RECENT :] for claim in claims(line)]
-    named = [
-        (c.subject, item)
-        for c in recent
-        if c.force != Force.MENTION or c in said
-        for item in _items(c)
-    ]
-    picks = [
-        next(
-            (x for subject, x in named[::-1] if name and _goes_by(subject, name_of(x), name)), None
-        )
-        for name in shape.names
-    ]
-    run = [claim for claim in firm if claim.step == firm[-1].step]
-    position = len(lines) - 1
-    while position and not _CONCLUDES.search(lines[position]):
-        position -= 1
-        before = [claim for claim in claims(lines[position]) if claim.force >= Force.FORMULA]
-        if not before or sum(_count(claim.text) for claim in run) >= len(shape.names) + 1:
+def _run(said: list[list[Claim]], last: Claim) -> list[Claim]:
+    """The claims like the last, in as many sentences before it as each have one."""
+    run: list[Claim] = []
+    for line in reversed(said):
+        like = [x for x in line if not _differ(x, last) and stem(x.name) == stem(last.name)]
+        like = [x for x in like if x.force >= min(last.force, Force.FORMULA)]
+        run = like + run
+        if not like or any(claim.step for claim in like):
             break
-        run = before[-len(shape.names) :] + run
+    return run
+
+
+def _gathered(said: list[list[Claim]], shape: Shape) -> Found:
+    """Several answers: one list, a run of roots, or the latest value for each slot."""
+    closing, wanted = [x for x in said[-1] if shape.fits(x.value)] or said[-1], len(shape.slots)
+    last = ([claim for claim in closing if claim.force >= Force.FORMULA] or closing)[-1]
+    run = [last] if len(answers_in(last.value)) >= wanted else _run(said, last)
     texts = list(dict.fromkeys(claim.text for claim in run))
-    nearby = ", ".join(list(dict.fromkeys(x.text for _, x in named))[-len(shape.names) :])
-    roots = len({re.sub(r"_\d$", "", spelling(name)) for name in shape.names}) == 1
-    if (
-        all(picks)
-        and (not roots or shape.names[0][0] != "x")
-        and len({id(x) for x in picks}) == len(picks)
-    ):
-        labelled = (
-            x.text if name_of(x) and not has_words(n) else f"{n}: {core(x).text}"
-            for n, x in zip(shape.names, picks, strict=True)
-            if x
+    count = sum(len(answers_in(read(text))) for text in texts)
+    if count >= wanted and (run == [last] or not shape.apart):
+        return Found(
+            "conclusion", ", ".join(texts), (", ".join(texts[-wanted:]),), whole=not run[1:]
         )
-        return Found("conclusion", ", ".join(labelled), (nearby,))
-    return Found("conclusion", ", ".join(texts), (nearby, ", ".join(texts[-len(shape.names) :])))
+    pool = [x for line in said[:-1] for x in line if x.force >= Force.MENTION] + closing
+    titles, picks = [slot.title for slot in shape.slots], dict[int, Claim]()
+    for claim in pool:
+        n = owner(claim.about, titles)
+        if n is not None and family_of(claim.value) == shape.slots[n].family:
+            picks[n] = claim
+    for n in reversed(range(wanted)):
+        free = [x for x in pool if x.force >= Force.FORMULA or x in closing]
+        free = [x for x in free if family_of(x.value) == shape.slots[n].family]
+        free = [x for x in free if x.text not in {pick.text for pick in picks.values()}]
+        if n not in picks and free and shape.apart:
+            picks[n] = free[-1]
+    if len(picks) < wanted:
+        texts = [claim.text for claim in closing if claim.step == last.step]
+        return Found(
+            "conclusion", ", ".join(texts), tuple(claim.text for claim in pool), whole=False
+        )
+    chosen = "; ".join(_labelled(picks[n], shape) for n in range(wanted))
+    return Found("conclusion", chosen, tuple(claim.text for claim in pool), whole=False)
 
 
-def _items(claim: Claim) -> list[Value]:
-    value = read(claim.text)
-    return members(value) if all(map(name_of, members(value))) else [value]
-
-
-def _concluded_in_words(lines: list[str], shape: Shape, source: str) -> Found | Absent | None:
+def _worded(lines: list[str], shape: Shape) -> Finding:
+    """The statement or the phrase that some sentences open or conclude with."""
     if shape.family == "circled":
-        listing = [line for line in lines if re.search(f"[{CIRCLED}]", line)]
-        sums_up = say.either(say.THEREFORE + f".*[是有为] ?[{CIRCLED}]", "综上", "^[^正错]*$")
-        if listing and not re.search(sums_up, listing[-1]):
-            # Each statement has had its own verdict, and nothing sums them up.
-            verdict = rf"[{CIRCLED}] ?(?:是|is )?(?:不?正确|错误|true|false)"
-            verdicts = re.findall(verdict, " ".join(listing))
-            if len(listing) > 1:
-                return Found(source, ", ".join(verdicts) or listing[-1], (listing[-1],))
-        if not listing:
-            return None
-        first = re.search(f"[{CIRCLED}].*", re.sub(r", ?共.*", "", listing[-1]))
-        return Found(source, first[0] if first else listing[-1])
-    if opening := re.match(r"(?i)(?:yes|no|true|false|不?是|不?能|不?存在)(?=,|$)", lines[0]):
-        return Found(source, opening[0])
-    recent = [line for line in lines[-3:] if _CONCLUDES.search(line) and not line.endswith("?")]
-    return _worded((recent or lines)[-1], shape, source)
-
-
-def _worded(sentence: str, shape: Shape, source: str) -> Found:
-    text = trim(re.sub(rf"^(?:.*{say.THEREFORE}(?:所述|可知)?|,| )+", "", sentence))
-    return Found(source, text)
+        marks = chosen_marks(lines, shape.request)
+        return Found("conclusion", marks or lines[-1])
+    recent = [line for line in lines[-4:] if _CONCLUDES.search(line) and not line.endswith("?")]
+    ends = [_after_cue(line) for line in recent or lines[-1:]]
+    if shape.family != "words":
+        for line in (*ends[::-1], lines[0]):
+            if stated := asserted(shape.family, line):
+                return Found("conclusion", trim(stated))
+    return Found("conclusion", trim(ends[-1]))

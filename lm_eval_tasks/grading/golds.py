@@ -1,25 +1,23 @@
 """What can be told from a gold alone, before there is a response."""
 
-from lm_eval_tasks.grading.phrases import is_known_phrase
-from lm_eval_tasks.grading.reading import gold_texts, read
-from lm_eval_tasks.grading.values import Numbered, Parts, Proof, Unread, Words, leaves, name_of
+from lm_eval_tasks.grading.reading import are_named_apart, gold_texts, read
+from lm_eval_tasks.grading.values import Parts, Proof, is_read, members
+from lm_eval_tasks.grading.worked import part_name
 
 
 def gold_parts(gold: str) -> list[str]:
     """The answers to separate questions in a gold; none if it answers one, as `1 or 3` does."""
     value = read(gold_texts(gold)[0])
-    if isinstance(value, Numbered) and value.items[1:]:
-        numbers = ("".join(f"({n})" for n in number) for number in value.numbers)
-        return [f"{number} {item.text}" for number, item in zip(numbers, value.items, strict=True)]
-    if not isinstance(value, Parts) or value.joint not in ("sequence", "list"):
+    if not isinstance(value, Parts) or len(value.items) < 2:
         return []
-    named = len({name_of(item) for item in value.items}) == len(value.items)
-    return [item.text for item in value.items] if named or value.joint == "sequence" else []
+    if value.numbers:
+        pairs = zip(value.numbers, value.items, strict=True)
+        return [f"{part_name(number)} {item.source}" for number, item in pairs]
+    apart = value.joint == "sequence" or (value.joint == "list" and are_named_apart(value.items))
+    return [item.source for item in value.items] if apart else []
 
 
 def needs_judge(gold: str) -> bool:
     """Whether the rules cannot read a free-form gold, and so can accept only its own wording."""
-    found = [leaf for leaf in leaves(read(gold_texts(gold)[0])) if not isinstance(leaf, Proof)]
-    return not found or any(
-        isinstance(leaf, Unread | Words) and not is_known_phrase(leaf.text) for leaf in found
-    )
+    value = read(gold_texts(gold)[0])
+    return not is_read(value) or all(isinstance(item, Proof) for item in members(value))

@@ -2,29 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
+from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.commitments import (
-    Commitment,
-    before_invented_question,
-    ends_inside_box,
-    find_commitments,
-    find_field,
-)
+from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.finding import Absent, Found, declared_value, find_value
-from lm_eval_tasks.grading.matches import STATUS, Context, all_true, best
+from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value, unanswered
 from lm_eval_tasks.grading.multiple_choice import grade_choice
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.numbering import passages, sections
 from lm_eval_tasks.grading.options import Options, read_options, resolve_gold, split_choices
+from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import gold_texts, read
-from lm_eval_tasks.grading.replies import Reply, read_reply
-from lm_eval_tasks.grading.shapes import shape_of
-from lm_eval_tasks.grading.values import Numbered, Parts, Proof, Value, members
-from lm_eval_tasks.grading.verdict import Labels, PartVerdict, Verdict
-from lm_eval_tasks.grading.worked import attempts_proof, find_part, unboxed_numbers
+from lm_eval_tasks.grading.replies import plain_reply
+from lm_eval_tasks.grading.shapes import answers_in, shape_of
+from lm_eval_tasks.grading.values import Parts, Proof, Value, is_read
+from lm_eval_tasks.grading.verdict import STATUS, Labels, PartVerdict, Verdict, all_true, best
+from lm_eval_tasks.grading.worked import attempts_proof, find_part, laid_out, part_name
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 from mathflow_models.spellings import plain_characters
@@ -33,8 +29,7 @@ _UNSEEN_OPTIONS = [""] * 10
 _QUESTION_LENGTH = 3000
 
 
-@dataclass(frozen=True, slots=True)
-class Key:
+class Key(NamedTuple):
     """What counts as right: options if the gold names some, and otherwise any of its values."""
 
     values: Sequence[Value]
@@ -72,7 +67,7 @@ def grade(
         return Verdict("no_answer", None, "unfinished_reasoning")
     asked = plain_characters((question or "")[-_QUESTION_LENGTH:])
     context = Context(asked if key.indices else flatten(asked))
-    return grade_reply(read_reply(parted.answer), key, context, truncated=truncated)
+    return grade_reply(plain_reply(parted.answer), key, context, truncated=truncated)
 
 
 def read_key(
@@ -101,137 +96,123 @@ def read_key(
     return Key(values, options, tuple(sorted(set(gold_indices))))
 
 
-def grade_reply(reply: Reply, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
-    reply = whole = reply._replace(text=before_invented_question(reply.text))
-    truncated = truncated or ends_inside_box(reply.text)
-    reply, commitments, open_ended = _answering_part(reply, truncated)
+def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
+    whole = declared.before_invented_question(whole)
+    truncated = truncated or declared.ends_inside_box(whole)
+    text, commitments, open_ended = _answering_part(whole, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
     gold = key.values[0]
     if key.options and key.indices:
-        outcome = grade_choice(reply, commitments, key.options, key.indices, context, truncated)
-    elif not (outcome := _grade_parts(whole, reply, commitments, gold, context, truncated)):
-        found = find_value(
-            reply, commitments, shape_of(gold, context.question), truncated=truncated
-        )
-        outcome = _grade_found(found, key.values, context) if isinstance(found, Found) else found
-    if isinstance(outcome, Absent):
-        return Verdict("no_answer", None, outcome.reason)
-    if outcome is None:
-        # A reply with no digit, sign or label in it has nothing that could be a value.
-        barren = not re.search(r"[\d=<>π∞]|(?<=.)\b[A-J]\b", reply.text) and not key.options
-        return Verdict("no_answer" if barren else "undecided", None, "nothing_found")
-    if key.options and not key.indices and not outcome.correct:
-        return Verdict("undecided", outcome.extracted, "unresolved_gold")
-    if open_ended and outcome.correct:
-        return replace(outcome, status="undecided", rule="truncated")
-    return outcome
+        verdict = grade_choice(text, commitments, key.options, key.indices, context, truncated)
+    else:
+        shape = shape_of(_computed(gold), context.question)
+        found = find_value(text, commitments, shape, truncated=truncated)
+        if isinstance(gold, Parts) and (numbered := _numbered(gold, whole)):
+            verdict = _grade_parts(laid_out(whole), found, numbered, context, truncated)
+        else:
+            verdict = _grade_found(found, key.values, context)
+    # A reply with no digit, sign or label in it has nothing that could be a value.
+    barren = verdict.rule == "nothing_found" and not re.search(r"[\d=<>π∞]|.\b[A-J]\b", text)
+    if barren and not key.options:
+        return replace(verdict, status="no_answer")
+    if key.options and not key.indices and verdict.status == "wrong":
+        return Verdict("undecided", verdict.extracted, "unresolved_gold")
+    if open_ended and verdict.correct:
+        return replace(verdict, status="undecided", rule="truncated")
+    return verdict
 
 
-def _answering_part(reply: Reply, truncated: bool) -> tuple[Reply, list[Commitment], bool]:
+def _answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
     """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
-    if field := find_field(reply.text):
-        inner = find_commitments(field.text)
+    if field := declared.find_field(text):
         open_ended = truncated and field.end < 0 and "\\boxed" not in field.text
-        return (
-            reply._replace(text=field.text),
-            inner or [field._replace(start=0, end=0)],
-            open_ended,
-        )
-    commitments = find_commitments(reply.text, tentative=not truncated)
-    after = reply.text[commitments[-1].end :] if commitments else ""
+        inner = find_commitments(field.text) or [field._replace(start=0, end=0)]
+        return field.text, inner, open_ended
+    commitments = find_commitments(text, tentative=not truncated)
+    after = text[commitments[-1].end :] if commitments else ""
     if retraction := re.search(say.RETRACTS, after):
-        return reply._replace(text=after[retraction.end() :]), [], False
+        return after[retraction.end() :], [], False
     if not truncated or not commitments:
-        return reply, commitments, False
+        return text, commitments, False
     # At a cut, "The answer is 1" may be the start of "The answer is 12".
-    closed = commitments[-1].source == "box" or re.search(
-        r"[.。,](?!\d)|\n|[)$]$", commitments[-1].text
-    )
-    return reply, commitments, not closed or bool(re.search(say.DOUBT, after))
+    last = commitments[-1]
+    closed = last.source == "box" or re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
+    return text, commitments, not closed or bool(re.search(say.DOUBT, after))
 
 
-def _grade_found(found: Found, golds: Sequence[Value], context: Context) -> Verdict | Absent:
-    match = best(compare(read(found.text), gold, context) for gold in golds)
-    quick = context._replace(thorough=False)
-
-    def fits(text: str) -> bool:
-        return any(compare(read(text), gold, quick).same for gold in golds)
-
-    if (
-        match.same is None
-        and say.REFUSES.search(found.text)
-        and not say.REFUSES.search(golds[0].text)
-    ):
-        return Absent("refusal")
-    if (
-        not all(map(fits, found.peers))
-        if match.same
-        else (match.same is False and any(map(fits, {*found.rivals, *found.peers} - {found.text})))
-    ):
+def _grade_found(found: Finding, golds: Sequence[Value], context: Context) -> Verdict:
+    if not isinstance(found, Found):
+        return unanswered(found)
+    answer, quick = read(found.text), context._replace(thorough=False)
+    match = best(compare(answer, gold, context) for gold in golds)
+    if match.same is None and say.REFUSES.search(found.text) and is_read(golds[0]):
+        return unanswered(Absent("refusal"))
+    ambiguous = False
+    if match.same:
+        ambiguous = not all(
+            any(compare(read(x), y, quick).same for y in golds) for x in found.peers
+        )
+    elif match.same is False:
+        # What was passed over may hold the gold, or the part of it that the answer lacks.
+        others = [read(text) for text in {*found.rivals, *found.peers} - {found.text}]
+        wanted = answers_in(golds[0])
+        if others and wanted[1:]:
+            others = [item for other in (*others, answer) for item in answers_in(other)]
+        ambiguous = all(any(compare(x, item, quick).same for x in others) for item in wanted)
+    if ambiguous:
         return Verdict("undecided", found.text, f"{found.source}/ambiguous")
     return Verdict(STATUS[match.same], found.text, f"{found.source}/{match.rule}", match.parts)
 
 
-def _grade_parts(
-    whole: Reply,
-    reply: Reply,
-    commitments: Sequence[Commitment],
-    gold: Value,
-    context: Context,
-    truncated: bool,
-) -> Verdict | Absent | None:
-    """Grade each part by its own passage. None if the gold or the reply is not in parts."""
-    if not isinstance(gold, Numbered | Parts) or members(gold) == [gold]:
-        return None
-    worked = unboxed_numbers(whole)
-    written = {number for number, _ in sections(worked.text)}
-    if isinstance(gold, Numbered):
-        numbers = gold.numbers
-    elif gold.joint in ("sequence", "list") and written == set(range(1, len(gold.items) + 1)):
-        numbers = tuple((number,) for number in sorted(written))
-    else:
-        return None
-    computed = tuple(item for item in gold.items if not isinstance(item, Proof))
-    values = Parts("", computed, "sequence") if computed[1:] else (*computed, gold)[0]
-    shape = shape_of(values, context.question)
-    # One list of all the answers, without their numbers, has the last word.
-    summary = declared_value(reply, commitments[-1:], shape)
+def _computed(gold: Value) -> Value:
+    """The gold without the parts that ask for a proof."""
+    if not isinstance(gold, Parts) or gold.joint != "sequence":
+        return gold
+    items = tuple(item for item in gold.items if not isinstance(item, Proof))
+    return replace(gold, items=items) if items[1:] else (*items, gold)[0]
+
+
+def _numbered(gold: Parts, text: str) -> Parts | None:
+    """A gold with its numbers, or with the response's if it has a numbered part for each item."""
+    if gold.numbers or gold.joint not in ("sequence", "list"):
+        return gold if gold.numbers else None
+    written = [(number,) for number in sections(text)]
+    fits = written == [(n + 1,) for n in range(len(gold.items))]
+    return replace(gold, numbers=tuple(written)) if fits else None
+
+
+def _grade_parts(text: str, found: Finding, gold: Parts, context: Context, cut: bool) -> Verdict:
+    """Grade each part by its own passage, unless one list of all the answers has the last word."""
+    computed, pairs = _computed(gold), list(zip(gold.numbers, gold.items, strict=True))
+    proofs = [number for number, item in pairs if isinstance(item, Proof)]
+    proved = {n: attempts_proof(text, n) and not (cut and n == gold.numbers[-1]) for n in proofs}
+    if len(proofs) == len(pairs):
+        return Verdict("undecided", None, "parts/proof")
+    verdict = _grade_found(found, [computed], context)
+    # A last box or sentence is a list of all the answers only if it has some of them in place.
     listed = (
-        isinstance(summary, Found)
-        and not isinstance(value := read(summary.text), Numbered)
-        and (len(members(value)) == len(members(values)) > 1)
+        isinstance(found, Found) and found.whole and not getattr(read(found.text), "numbers", ())
     )
-    if listed or not written:
-        found = summary if listed else find_value(reply, commitments, shape, truncated=truncated)
-        outcome = _grade_found(found, [values], context) if isinstance(found, Found) else found
-        proofs = [n for n, item in zip(numbers, gold.items, strict=True) if isinstance(item, Proof)]
-        if (
-            isinstance(outcome, Verdict)
-            and outcome.correct
-            and not all(attempts_proof(worked, n) for n in proofs)
-        ):
-            return replace(outcome, status="undecided", rule="parts/proof")
-        return outcome or Verdict("undecided", None, "nothing_found")
-    parts = []
-    for number, item in zip(numbers, gold.items, strict=True):
-        cut = truncated and number == numbers[-1]
-        name = "".join(f"({n})" for n in number) + " " + item.text
-        if isinstance(item, Proof):
-            done = computed and attempts_proof(worked, number) and not cut
-            parts.append(PartVerdict(name, "correct" if done else "undecided"))
-            continue
-        asked = context._replace(
-            question=(passages(context.question, number) or [context.question])[-1]
+    in_place = verdict.correct or (
+        verdict.rule.startswith(("box", "marker"))
+        and any(x.status == "correct" and x.extracted for x in verdict.parts)
+    )
+    if (listed and in_place and len(pairs) - len(proofs) > 1) or not sections(text):
+        unproved = verdict.correct and not all(proved.values())
+        return replace(verdict, status="undecided", rule="parts/proof") if unproved else verdict
+    parts, shown = [], []
+    for number, item in pairs:
+        verdict = Verdict("correct" if proved.get(number) else "undecided", None, "proof")
+        if number not in proofs:
+            asked = (passages(context.question, number) or [context.question])[-1]
+            written = passages(text, number, most=gold.numbers[-1][0])
+            last = cut and number == gold.numbers[-1]
+            part = find_part(written, shape_of(item, asked), truncated=last)
+            verdict = _grade_found(part, [item], context._replace(question=asked))
+        parts.append(
+            PartVerdict(f"{part_name(number)} {item.source}", verdict.status, verdict.extracted)
         )
-        found = find_part(worked, number, shape_of(item, asked.question), truncated=cut)
-        outcome = _grade_found(found, [item], asked) if isinstance(found, Found) else found
-        if isinstance(outcome, Verdict):
-            parts.append(PartVerdict(name, outcome.status, outcome.extracted))
-        else:
-            parts.append(PartVerdict(name, "no_answer" if outcome else "undecided"))
+        shown += [f"{part_name(number)} {verdict.extracted}"] if verdict.extracted else []
     same = all_true({"correct": True, "undecided": None}.get(part.status, False) for part in parts)
-    shown = "; ".join(
-        f"{part.gold.split()[0]} {part.extracted}" for part in parts if part.extracted
-    )
-    return Verdict(STATUS[same], shown or None, "numbered/parts", tuple(parts))
+    return Verdict(STATUS[same], "; ".join(shown) or None, "numbered/parts", tuple(parts))

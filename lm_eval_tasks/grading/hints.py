@@ -6,13 +6,11 @@ from functools import lru_cache
 from lm_eval_tasks.grading.choice import implied_labels
 from lm_eval_tasks.grading.claims import Force, claims, sentences
 from lm_eval_tasks.grading.commitments import find_commitments
-from lm_eval_tasks.grading.comparison import compare
+from lm_eval_tasks.grading.comparison import QUICK, compare
 from lm_eval_tasks.grading.grader import grade_reply, read_key
-from lm_eval_tasks.grading.matches import Context
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import read_reply
+from lm_eval_tasks.grading.replies import plain_reply
 
-_QUICK = Context(thorough=False)
 # The steps of one problem share a gold.
 _key = lru_cache(maxsize=256)(read_key)
 
@@ -30,10 +28,10 @@ def states_answer(
     (`so ∠C = 180° - 110° = 70°`). Premises (`since AB = 5`) and operands do not count.
     """
     key = _key(gold, tuple(choices or ()), None if gold_indices is None else tuple(gold_indices))
-    reply = read_reply(text)
-    if find_commitments(reply.text) and grade_reply(reply, key, _QUICK).correct:
+    reply = plain_reply(text)
+    if find_commitments(reply) and grade_reply(reply, key, QUICK).correct:
         return True
-    lines, targets = sentences(reply.text), key.values
+    lines, targets = sentences(reply), key.values
     if key.options and key.indices:
         pick = implied_labels("", lines, key.options)
         if pick and pick.indices == key.indices:
@@ -42,4 +40,4 @@ def states_answer(
     stated = (
         [c.text for c in claims(line) if c.force >= Force.FORMULA] or [line] for line in lines
     )
-    return any(compare(read(said[-1]), x, _QUICK).same for said in stated for x in targets)
+    return any(compare(read(said[-1]), x, QUICK).same for said in stated for x in targets)

@@ -19,7 +19,12 @@ def words(spaced: str, chinese: str = "") -> str:
 OR = words("or|یا", "或者?是?")
 AND = words("and|و", "以?及|和|与|并?且")
 JOIN = either(OR, AND)
-NOT = either(words("not|cannot|never|neither|nor|نیست", "不|而非|并非|排除"), r"n't\b")
+NOT = either(
+    words(
+        "not|cannot|never|neither|nor|نیست", "不(?!等式|动点|同|变|妨|难|论)|而非|并非|排除|没有"
+    ),
+    r"n't\b",
+)
 HEDGE = words("perhaps|maybe|possibly|might be|could (?:also )?be|شاید", "(?<!不)可能是|也许")
 ABOUT = words(r"about|approximately|approx\.?|around|roughly|تقریبا", "大?约|近似")
 FILLER = words(
@@ -32,14 +37,15 @@ LINK = either(
     words(
         "is|are|was|were|be|equals?|equal to|get|gives?|obtain|totals?|measures|simplifies to"
         r"|(?:has|have|with) an? \w+(?: \w+)? of|برابر(?: است)?(?: با)?",
-        "(?<![因认])为|(?<![于但])是|等于|(?<![使取])得[到出]?|即|共有|需要|位于|最[大小]值",
+        "(?<![因认])为|(?<![于但])是|等于|(?<![使取])得[到出]?|即|位于|最[大小]值"
+        r"|(?<![没所])[有了](?= ?(?:\d|$))|需要?|达到",
     ),
     "[:=≈]",
 )
 #: Opens what follows from the working.
 THEREFORE = words(
     "therefore|thus|hence|so|consequently|finally|in conclusion|in total|بنابراین|پس|در نتیجه",
-    "∴|⇒|所以|因此|故|综上|从而|于是|可见",
+    "∴|⇒|所以|因此|故(?!事)|综上|从而|于是|可见|^答:",
 )
 #: Opens a reason or a supposition, whose values are never the answer.
 BECAUSE = words(
@@ -54,7 +60,7 @@ WHEN = words(
 #: Opens a sentence that comments on an answer already given.
 REMARK = words(
     "note|check|checking|verify|verification|for example|(?:this|that|these) (?:is|are) the",
-    "验证|检验|注意?:|例如|这就?是|这两?[个组]",
+    r"\(?(?:验证|经?检验|验算|注意?:|说明:|例如|点睛|【点|易错|提示|拓展)|此时|这就?是|这两?[个组]",
 )
 DOUBT = words(
     r"wait|hmm+|hold on|on second thought|let me (?:re-?\w+|double.check|(?:check|try) again)"
@@ -103,15 +109,21 @@ OPERATES = either(
     DISCARDED,
     words(
         "squared|cubed|factorial|plus|minus|over|divided|multiplied|root|power|times the|half"
-        "|than|halves|thirds?|quarters?|[a-z]+ths|^at least|^at most|below zero|wrong|incorrect"
+        r"|^(?:\w+ )?than|halves|thirds?|quarters?|[a-z]+ths|^at least|^at most|below zero|wrong|incorrect"
         "|fails?|if",
         "^派|以[上下内]|半(?![径轴圆])|错|余|多(?![边面])|[加减乘除]以?$|次[方幂]"
         "|的(?:平方|立方|倒数|相反数|绝对值|算术|倍数|补角)",
     ),
 )
-DIRECTION = words(
-    r"(?:north|south|east|west)\w*|left|right|up|down|\w*clockwise", "[东南西北]|向[左右上下]|时针"
+#: Words before a value that keep it from being asserted as it stands.
+UNSURE = either(
+    NOT, HEDGE, BECAUSE, words("wrong|false"), f"(?:{MODIFIES}|[比偏倍加减乘除])[为是 ]*$"
 )
+DIRECTION = words(
+    r"(?:north|south|east|west)(?:ward)?|to the (?:left|right)|(?:anti|counter)?clockwise",
+    "向[东南西北左右上下]|[顺逆]时针|盈利|亏损|增加|减少",
+)
+IN_ORDER = words("respectively|order|به ترتیب", "分别|依次|顺序|__[^_]+__")
 
 FUNCTIONS = (
     "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "sin", "cos", "tan", "cot", "sec", "csc",

@@ -13,34 +13,33 @@ from lm_eval_tasks.grading.choice import (
 from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.finding import Absent, Found, concluded_value, declared_value
-from lm_eval_tasks.grading.language import REFUSES
-from lm_eval_tasks.grading.matches import STATUS, Context
+from lm_eval_tasks.grading.finding import Absent, Found, concluded_value, declared_value, unanswered
+from lm_eval_tasks.grading.language import REFUSES, has_words
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options
+from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import Reply
 from lm_eval_tasks.grading.shapes import shape_of
-from lm_eval_tasks.grading.verdict import Verdict
+from lm_eval_tasks.grading.verdict import STATUS, Verdict
 
 _EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
 
 
 def grade_choice(
-    reply: Reply,
+    reply: str,
     commitments: Sequence[Commitment],
     options: Options,
     gold: tuple[int, ...],
     context: Context,
     truncated: bool,
-) -> Verdict | Absent | None:
+) -> Verdict:
     shape = shape_of(read(options.texts[gold[0]]), context.question)
     for position, item in reversed(list(enumerate(commitments))):
         own_text = options.with_text(flatten(item.text[:400]).partition("\n")[0])
         if pick := declared_labels(item, options):
             later = declared_value(reply, commitments[position + 1 :], shape)
             if isinstance(later, Absent):
-                return later
+                return unanswered(later)
             other = options.equal_to(later.text) if later else []
             other = other or _number_as_value(item, reply, options)
             if (
@@ -54,23 +53,23 @@ def grade_choice(
             return _grade_pick(Pick((own_text[0],), item.source), options, gold)
     found = declared_value(reply, commitments, shape)
     # Only a label beside or after a declared value can overrule it.
-    start = reply.text.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
-    lines = [] if truncated else sentences(reply.text[start:])
+    start = reply.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
+    lines = [] if truncated else sentences(reply[start:])
     asks = bool(lines) and lines[0].endswith("?")
     if (not found or asks or any(map(_EQUATES.search, lines))) and (
-        pick := implied_labels("" if found else reply.text, lines, options)
+        pick := implied_labels("" if found else reply, lines, options)
     ):
         return _grade_pick(pick, options, gold)
     lines = without_option_list(lines)
     if not found and not truncated:
-        found = concluded_value(reply._replace(text="\n".join(lines)), shape) if lines else None
+        found = concluded_value(lines, shape) if lines else None
     if isinstance(found, Found):
-        return _grade_value(found, options, gold, shape.family == "words", context)
+        return _grade_value(found, options, gold, has_words(options.texts[gold[0]]), context)
     # An option may itself be a refusal, such as "cannot be determined".
     if found == Absent("refusal") and any(map(REFUSES.search, options.texts)):
         named = named_by_phrase(lines[-1], options) if lines else []
         return Verdict(STATUS[tuple(named) == gold if named else None], None, "conclusion/phrase")
-    return found or (Absent("truncated") if truncated else None)
+    return unanswered(found or (Absent("truncated") if truncated else None))
 
 
 def _grade_pick(pick: Pick, options: Options, gold: tuple[int, ...]) -> Verdict:
@@ -79,18 +78,18 @@ def _grade_pick(pick: Pick, options: Options, gold: tuple[int, ...]) -> Verdict:
     return Verdict(STATUS[same], options.name(pick.indices), f"{pick.source}/label")
 
 
-def _number_as_value(item: Commitment, reply: Reply, options: Options) -> list[int]:
+def _number_as_value(item: Commitment, reply: str, options: Options) -> list[int]:
     """With numbered options, the option that reads "3" if a declared 3 was just computed."""
     number = re.match(r"\$?(\d)\b", item.text)
     if options.labels != "numbers" or item.source not in ("box", "marker") or not number:
         return []
-    computed = re.search(rf"= ?{number[1]}(?!\.?\d)|= ?$", reply.text[: item.start][-120:])
+    computed = re.search(rf"= ?{number[1]}(?!\.?\d)|= ?$", reply[: item.start][-120:])
     return options.with_text(number[1]) if computed else []
 
 
 def _grade_value(
     found: Found, options: Options, gold: tuple[int, ...], verbal: bool, context: Context
-) -> Verdict | Absent:
+) -> Verdict:
     def verdict(same: bool | None, rule: str) -> Verdict:
         return Verdict(STATUS[same], found.text, f"{found.source}/{rule}")
 
@@ -99,16 +98,14 @@ def _grade_value(
         return verdict(False if equal and not found.rivals[1:] else None, "option_value")
     if gold[0] in equal:
         # A bare 5 fits both "5 cm" and "5 m".
-        alike = all(
-            compare(read(options.texts[index]), read(right), context).same for index in equal
-        )
+        alike = all(compare(read(options.texts[n]), read(right), context).same for n in equal)
         agreed = all(gold[0] in options.equal_to(peer) for peer in found.peers)
         return verdict((alike and agreed) or None, "option_value")
     if not equal and verbal:
         if len(named := named_by_phrase(found.text, options)) == 1:
             return verdict(tuple(named) == gold, "phrase")
         if REFUSES.search(found.text) and not REFUSES.search(right):
-            return Absent("refusal")
+            return unanswered(Absent("refusal"))
     # An option that is only a letter stands for something in the picture.
     if not equal and re.fullmatch(r"(?:\(?[A-J]\)?)?", right):
         return verdict(None, "unseen_option")

@@ -1,74 +1,89 @@
-"""The names that values go by, and whether two of them can mean one thing."""
+"""The names and labels that values go by, and whether two of them can mean one thing."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from lm_eval_tasks.grading.expressions import parse
-from lm_eval_tasks.grading.language import has_words
 from lm_eval_tasks.grading.notation import compact
+from lm_eval_tasks.grading.values import Value
+from mathflow_models.spellings import HAN
 
 _LETTERS = r"(?:[A-Z](?:'|_?\d|_\{\d\})? ?)+|[a-zα-ω]\d?|(?<=[∠ ])\d"
-_SYMBOL = re.compile(
-    rf"(?:m?[∠△⌒]|\\?(?:sin|cos|tan))? ?(?:{_LETTERS})'*(?:_.+|△[A-Z]{{3}}|max|min|\^\{{?-1\}}?)?"
-    r"(?:\([^=]+\)|\[.+\])?|\|[^|]+\||\\[a-z]+ ?\{[A-Za-z ]+\}|[A-Z] ?[∩∪] ?[A-Z]|(?:[A-Z]\.)+"
+_SUBSCRIPT = r"_ ?(?:\{(?:[^{}]|\{[^{}]*\})*\}|\w+)|△ ?[A-Z]{3}|max|min|\^\{?-1\}?"
+SYMBOL = (
+    rf"(?:m?[∠△⌒]|\\?(?:sin|cos|tan))? ?(?:{_LETTERS})'*(?:{_SUBSCRIPT})?"
+    rf"(?:\((?:[^()]|\([^()]*\))+\)|\[[^\[\]]+\])?(?:{_SUBSCRIPT})?"
 )
-# The first that fits counts, so "largest area" is a maximum.
-_TOPICS = {
-    "increasing": "increas|递增|增区间|增函数",
-    "decreasing": "decreas|递减|减区间|减函数",
-    "local maximum": "local max|极大",
-    "local minimum": "local min|极小",
-    "maximum": "max|最大",
-    "minimum": r"min(?!u|or)|最小(?!正周期)",
-    "domain": "domain|定义域|دامنه",
-    "range": r"range|值域|\bبرد\b",
-    "area": "area|面积|مساحت",
-    "perimeter": "perimeter|circumference|周长|محیط",
-    "volume": "volume|体积|حجم",
-    "radius": "radius|半径|شعاع",
-    "diameter": "diameter|直径",
-    "mean": r"\bmean|expect|期望|平均数",
-    "variance": "variance|方差",
-}
-_TOPIC_PATTERNS = {name: re.compile(f"(?i){pattern}") for name, pattern in _TOPICS.items()}
-# Two different names of one of these sorts name different things.
-_SORTS = [
-    re.compile(sort) for sort in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{1,2}", r".+\(.+\)", ".+_.+")
+#: A left-hand side that only names what is asked: `x`, `S_{10}`, `f(x)`, `∠A`, `|AB|`, `S.A.`.
+NAME = re.compile(
+    rf"{SYMBOL}|\|[^|]+\||\\(?:vec|bar|overline) ?\{{?[A-Za-z ]+\}}?|[A-Z] ?[∩∪] ?[A-Z]|(?:[A-Z]\.)+"
+)
+# The topics of one group exclude one another.
+_TOPICS = [
+    {"increasing": "increas|递增|增区间|增函数", "decreasing": "decreas|递减|减区间|减函数"},
+    {"maximum": "max|[最极]大|最多", "minimum": "min(?!u|or|e)|[最极]小(?!正周期)|最少"},
+    {"domain": "domain|定义域|دامنه", "range": r"range|值域|\bبرد\b"},
+    {"mean": r"\bmean\b|expect|期望|平均数|\bE[(\[]", "variance": r"variance|方差|\bD\("},
+    {
+        "area": "area|面积|مساحت",
+        "perimeter": "perimeter|circumference|周长|محیط",
+        "volume": "volume|体积|حجم",
+        "radius": "radius|半径|شعاع",
+        "diameter": "diameter|直径",
+    },
+    {"sine": r"正弦值|\bsin", "cosine": r"余弦值|\bcos", "tangent": r"正切值|\btan\b"},
 ]
+# Two different names of one of these sorts name different things.
+_SORTS = [re.compile(x) for x in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{1,2}", r".+\(.+\)", ".+_.+")]
 
 
-def is_name(text: str) -> bool:
-    """Whether a left-hand side only names what is asked: `x`, `S_{10}`, `f(x)`, `∠A`, `Area`."""
-    if has_words(text):
-        return True
-    outside = re.sub(r"\([^()]*\)|\{[^{}]*\}|\|.*\|", "", text)
-    return not re.search(r"[+*/]|[^^]-", outside) and bool(_SYMBOL.fullmatch(text))
+@lru_cache(maxsize=256)
+def topics(text: str) -> frozenset[str]:
+    pairs = (pair for group in _TOPICS for pair in group.items()) if text else ()
+    return frozenset(topic for topic, said in pairs if re.search(f"(?i){said}", text))
 
 
-def topic(name: str) -> str | None:
-    return next((topic for topic, words in _TOPIC_PATTERNS.items() if words.search(name)), None)
+def topics_clash(first: str, second: str) -> bool:
+    shares = ((topics(first) & set(group), topics(second) & set(group)) for group in _TOPICS)
+    return any(ours and theirs and not ours & theirs for ours, theirs in shares)
 
 
 def spelling(name: str) -> str:
     """One spelling for `x1` and `x_{1}`, and for `AB`, `|BA|` and `A B`."""
-    tree = parse(name.strip("|") if re.fullmatch(r"\|[A-Z ]+\|", name) else name)
+    tree = parse(name.strip("| "))
     return tree if isinstance(tree, str) else re.sub(r"[{}\\]", "", compact(name))
 
 
-def same_name(first: str, second: str) -> bool:
-    """Whether two names are known to mean one thing."""
-    a, b = spelling(first), spelling(second)
-    if topic(a) and topic(b):
-        return topic(a) == topic(b)
-    if has_words(first) and has_words(second):
-        return a.casefold() in b.casefold() or b.casefold() in a.casefold()
-    return a == b
+def stem(name: str) -> str:
+    """What the roots `x_1` and `x_2` have in common."""
+    return re.sub(r"(?<![abSk])_\d", "", spelling(name))
 
 
-def names_clash(first: str, second: str) -> bool:
+def title(value: Value) -> str:
+    return f"{value.label} {value.name}".strip()
+
+
+def terms(text: str) -> set[str]:
+    """The symbols, topics, Chinese characters and longer words in a text."""
+    symbols = re.findall(rf"(?<![\\A-Za-z])(?:{SYMBOL})(?![A-Za-z])", text)
+    said = re.findall(rf"[{HAN}]|[a-z]{{4,}}", re.sub("[的为是值所以因此故]", "", text.lower()))
+    return {*map(spelling, symbols), *topics(text), *said}
+
+
+def owner(name: str, wanted: Sequence[str]) -> int | None:
+    """The one of several titles that has most in common with a name."""
+    scores = [0 if topics_clash(name, x) else len(terms(name) & terms(x)) for x in wanted]
+    return scores.index(max(scores)) if any(scores) and scores.count(max(scores)) == 1 else None
+
+
+def names_clash(first: Value, second: Value) -> bool:
     """`x = 3` is not `y = 3`, but `f(x)`, `y`, `V` and `Volume` may name one thing."""
-    a, b = sorted((spelling(first), spelling(second)), key=len)
-    if topic(a) and topic(b):
-        return topic(a) != topic(b)
-    if b.startswith(a) or (a[0] == "∠" and len(b) == 4 and a == b[0] + b[2]):
+    if topics_clash(first.label or first.name, second.label or second.name):
+        return True
+    a, b = sorted((stem(first.name), stem(second.name)), key=len)
+    if b.startswith(re.sub(r"\([a-z]\)", "", a)) or (
+        a[0] == "∠" and len(b) == 4 and a == b[0] + b[2]
+    ):
         return False
     return any(sort.fullmatch(a) and sort.fullmatch(b) for sort in _SORTS)

@@ -14,6 +14,7 @@ _COMMANDS = {
     **dict.fromkeys(["quad", "qquad"], "\t"),
     **dict.fromkeys([" ", ",", ";", ":"], " "),
     **dict.fromkeys(["displaystyle", "textstyle", "limits", "rm", "bf", "it", "checkmark"], ""),
+    **dict.fromkeys(["mathbb", "mathrm", "mathbf", "boldsymbol", "hat", "square"], ""),
     **dict.fromkeys(["left", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr", "bigg"], ""),
     **dict.fromkeys(["(", ")", "[", "]", "!", "$", "blacksquare", "Bigg", "biggl", "biggr"], ""),
     **{character: character for character in "%{}#*_"},
@@ -23,8 +24,8 @@ _COMMANDS = {
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 _WRAPPER_OR_BRACE = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
-    r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph"
-    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}\})) ?\{|\\.|[{}]"
+    r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|hat"
+    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{|\\.|[{}]"
 )
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
@@ -52,6 +53,10 @@ _REWRITES = [
         (r"(?<![A-Za-z\\])sqrt|根号下?|رادیکال|\b(?:the )?square root of", "√"),
         (r"(?<=\d) x (?=10\^)", "*"),
         (r"(?<=[\d)]) ?U ?(?=[(\[])|(?<=\]) ?U ?(?=[(\[])", "∪"),
+        (
+            r"在(?:区间)? ?([(\[][^;。在上\n]{3,120}?) ?[上内][是为]?(?:单调)?递?([增减])(?:函数)?",
+            r"\2区间为\1",
+        ),
         (r"[ \t]{2,}|\t", " "),
     ]
 ]

@@ -2,51 +2,67 @@
 
 import re
 
-from lm_eval_tasks.grading.language import either
+from lm_eval_tasks.grading.language import AND, THEREFORE, either
+from lm_eval_tasks.grading.notation import trim
 from mathflow_models.spellings import CIRCLED
 
-_SERIES = [
-    "123456789",
-    "一二三四五六",
-    ["I", "II", "III", "IV", "V"],
-    ["i", "ii", "iii", "iv", "v"],
-    "abcde",
-    CIRCLED,
-]
+Number = tuple[int, ...]
+
+_ROMAN = ["i", "ii", "iii", "iv", "v"]
+_SERIES = ["123456789", "一二三四五六", _ROMAN, "abcde", CIRCLED]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
 _MAIN = "([1-9一二三四五六]|I{1,3}|IV)"
-_OPENS = r"(?:^|(?<=[=+-][\dx])|(?<=\dx)|(?<=[\n;,.。:])"
-_OPENS += r"|(?<=[^由据合同入用见和与及在 ] )(?<!from )(?<!by )(?<!in )(?<!of ))"
+_AFTER_SPACE = r"(?<=[^由据合同入用见和与及在 ] )(?<!from )(?<!by )(?<!in )(?<!of )"
+_OPENS = rf"(?:^|(?<=[\n;,.。:解】])|(?<=证明)|(?<=\(\d\))|{_AFTER_SPACE})"
+# A gold runs its parts together, as in "(1)y=4x(2)5", where only a function's name says otherwise.
+_IN_GOLD = r"(?<![fghFPE√'_^由])(?<!ln)"
 # "(1)式" and "(1)+(2)" refer to an equation, as does a number that ends a line of mathematics.
-_REFERS = r"(?! ?(?:[知得式中可代和与及、+*/^=)]|的结[论果]|-? ?\(\d\)))"
-_HEADING = either(
-    rf"\( ?{_MAIN} ?\)",
-    rf"(?:对于)?第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)",
-    rf"【?(?:小问|问题|(?i:part|question)) ?\(?{_MAIN}(?![\w.])\)?",
-    r"【小问([1-9])详解】",
-)
-_STYLES = [
-    re.compile(rf"{_OPENS} ?{style}[:.]?")
-    for style in (
-        _HEADING + _REFERS,
-        r"(?:(?i:part) )?\( ?(i{1,3}|iv|[a-e]) ?\)" + _REFERS,
-        rf"([{CIRCLED}])(?![ {CIRCLED}]*(?:$|[-+,;、和式得{CIRCLED}]|正确|错误))",
-        r"(?<![^\n;])([1-9a-e])(?:\)|\.(?= ))",
-    )
+_REFERS = r"(?! ?(?:[知得式中代和与及、+*/^=)]|可[知得]|的结[论果]|已|-? ?\(\d\)))"
+# From the most to the least explicit.
+_HEADINGS = [
+    rf"(?:对于|解答?)?(?:第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)|【?(?:小问|问题|(?i:part|question))"
+    rf" ?\(?{_MAIN}(?![A-Za-z\d.])\)?(?:详解】)?){_REFERS}",
+    rf"\( ?{_MAIN} ?\){_REFERS}",
+    rf"(?:(?i:part) |第 ?)?\( ?(i{{1,3}}|iv|[a-e]) ?\)(?: ?小?问)?{_REFERS}",
+    rf"([{CIRCLED}])(?![ {CIRCLED}]*(?:$|[-+,;、和或式得{CIRCLED}]|不?正确|错误))",
+    r"(?<![^\n;])([1-9a-e])(?:[)、]|\.(?= ))",
 ]
+_STYLES = [re.compile(rf"{_OPENS} ?{heading}[:.]?") for heading in _HEADINGS]
+_GOLD_STYLES = [re.compile(rf"{_IN_GOLD}{heading}[:.]?") for heading in _HEADINGS]
+_NAMES_ANSWERS = either(
+    "答案|结论|结果|总结|汇总|综上(?:所述)?|答|更正|重新.{0,4}", "(?i:answers?|summary)"
+)
+_ASKS = re.compile("求|证明|判断|(?i:find|prove|show)")
+_SUMS_UP = re.compile(
+    rf"{_NAMES_ANSWERS}(?:为|是|如下)?[】:,]?[^(第1]{{0,30}}?(?=\([1Ia一]\)|第|小问|问题|1\. )"
+)
 
 
-def sections(text: str, depth: int = 0) -> list[tuple[int, str]]:
-    """Each part's number and text, in order of appearance; at depth 1, the parts within a part."""
-    for style in _STYLES[depth : len(_STYLES) - depth]:
-        marks = [mark for mark in style.finditer(text) if not _tags_an_equation(mark)]
-        if marks:
-            ends = [mark.start() for mark in marks[1:]] + [len(text)]
-            return [
-                (_NUMBERS[mark[mark.lastindex or 1]], text[mark.end() : end].strip())
-                for mark, end in zip(marks, ends, strict=True)
-            ]
-    return []
+def sections(text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = 9) -> dict[int, str]:
+    """The text of each part, in the first style that numbers more than one. At most `most`."""
+    found = ([x for x in style.finditer(text) if not _tags_an_equation(x)] for style in styles)
+    marks = max(found, key=lambda marks: min(len({_number(mark) for mark in marks}), 2))
+    numbers, kept = [_number(mark) for mark in marks], dict[int, re.Match[str]]()
+    for position, (number, mark) in enumerate(zip(numbers, marks, strict=True)):
+        # Numbers that start again follow the restated problem, or else are steps within a part.
+        if number == 1 and 1 in kept and _only_asks(text[kept[1].end() : mark.start()]):
+            kept = {}
+        continues = (
+            kept and marks[position - 1] not in kept.values() and numbers[position - 1] < number
+        )
+        is_step = continues and (number > most or number in numbers[position + 1 :])
+        if number not in kept and not is_step:
+            kept[number] = mark
+    ends = [mark.start() for mark in kept.values()][1:] + [len(text)]
+    return {n: text[x.end() : end].strip() for (n, x), end in zip(kept.items(), ends, strict=False)}
+
+
+def _only_asks(text: str) -> bool:
+    return not re.search(either(THEREFORE, "解得|boxed"), text) and bool(_ASKS.search(text))
+
+
+def _number(mark: re.Match[str]) -> int:
+    return _NUMBERS[mark[mark.lastindex or 1].lower()]
 
 
 def _tags_an_equation(mark: re.Match[str]) -> bool:
@@ -55,13 +71,27 @@ def _tags_an_equation(mark: re.Match[str]) -> bool:
     return "=" in line and mark.string[mark.end() : mark.end() + 1] in ("", "\n", "$")
 
 
-def starts_numbered(text: str) -> bool:
-    return any(style.match(text) for style in _STYLES)
+def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
+    """The parts of a text that is nothing but numbered answers, in rising order."""
+    styles = _GOLD_STYLES[2:4] if depth else _GOLD_STYLES
+    style = next((style for style in styles if style.match(text)), None)
+    found = sections(text, [style]) if style else {}
+    if not all(map(trim, found.values())) or not (len(found) > 1 or re.match(r"\([\di]+\)", text)):
+        return {}
+    parts: dict[Number, str] = {}
+    for number, part in found.items():
+        inner = {} if depth else numbered_parts(part.replace(f"({number})(", "("), 1)
+        for path, piece in (inner or {(): part}).items():
+            parts[(number, *path)] = re.sub(rf"{AND} *$", "", piece)
+    return parts
 
 
-def passages(text: str, number: tuple[int, ...]) -> list[str]:
-    """Every passage on one part, as a solution may work through a part and then sum it up."""
-    for depth, wanted in enumerate(number):
-        found = [passage for n, passage in sections(text, depth) if n == wanted and passage]
-        text = "\n".join(found)
-    return found
+def passages(text: str, number: Number, most: int = 9) -> list[str]:
+    """The working on one part, and then what a summary says of it."""
+    cuts = (cut for cut in reversed(list(_SUMS_UP.finditer(text))) if sections(text[: cut.start()]))
+    cut = next((cut for cut in cuts if 1 in sections(text[cut.end() :])), None)
+    halves = [text[: cut.start()], text[cut.end() :]] if cut else [text]
+    found = [sections(half, most=most).get(number[0], "") for half in halves]
+    for inner in number[1:]:
+        found = [sections(part, _STYLES[2:]).get(inner, "") for part in found]
+    return [passage for passage in found if passage]

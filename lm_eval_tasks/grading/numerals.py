@@ -35,6 +35,7 @@ _NUMERAL = rf"(?P<whole>(?:{_DIGIT}|十)(?:{_DIGIT}|[十百千]){{0,7}})(?:点(?
 _BEFORE = r"(?:^|(?<=[是为有共正负于之又或√=: ]))"
 _AFTER = rf"(?=[个条种只次人倍度米岁天又或万]|分之|[厘分千毫]米|边形(?![A-Z的])|[^{HAN}]|$)"
 _HAN_SPELLED = re.compile(_BEFORE + _NUMERAL + _AFTER)
+_QUADRANT = re.compile("[一二三四](?=[、,和或第一二三四 ]*象限)")
 _TERM = r"(?:\d+(?:\.\d+)?|[a-zπ]|√ ?\d+|√\{\d+\})+"
 _SPOKEN = [
     (re.compile(pattern), replacement)
@@ -54,6 +55,7 @@ _IS_SPOKEN = re.compile("[倍之又方幂负]|negative|minus|منفی")
 
 def with_digits(text: str) -> str:
     """A flattened text with `twenty-one`, `two thirds`, `三分之二` or `2倍√3` as mathematics."""
+    text = _QUADRANT.sub(lambda digit: str(_HAN_DIGITS[digit[0]]), text)
     text = _HAN_SPELLED.sub(_han_digits, _SPELLED.sub(_digits, text))
     for pattern, replacement in _SPOKEN if _IS_SPOKEN.search(text) else ():
         text = pattern.sub(replacement, text)

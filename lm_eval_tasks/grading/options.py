@@ -6,15 +6,13 @@ from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.comparison import compare
+from lm_eval_tasks.grading.comparison import QUICK, compare
 from lm_eval_tasks.grading.language import JOIN, either
-from lm_eval_tasks.grading.matches import Context
 from lm_eval_tasks.grading.notation import compact, flatten, trim
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.spellings import plain_characters
 
-_QUICK = Context(thorough=False)
 _INLINE = re.compile(r"(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])")
 _HEADING = re.compile(r"(?i)(?:\b(?:answer )?(?:choices|options)|选项)\s*[:：]?\s*$")
 OPTION_WORD = r"(?:(?i:options?|choices?)|选项|گزینه(?: ?ی)?(?: شماره)?)"
@@ -63,7 +61,7 @@ class Options(NamedTuple):
 
     def equal_to(self, text: str) -> list[int]:
         """The options with the value of a text: those that are closest to it in form."""
-        matches = [compare(read(text), read(option), _QUICK) for option in self.texts]
+        matches = [compare(read(text), read(option), QUICK) for option in self.texts]
         equal = [index for index, match in enumerate(matches) if match.same]
         for rules in (("exact",), ("number", "parts", "expression", "text")):
             if closest := [index for index in equal if matches[index].rule in rules]:

@@ -3,16 +3,17 @@
 import math
 import re
 from fractions import Fraction
+from typing import NamedTuple
 
 from lm_eval_tasks.grading import symbolic
 from lm_eval_tasks.grading.evaluation import Number, close, evaluate, identical, overflows
 from lm_eval_tasks.grading.expressions import Expression, apply, is_figure, parse, variables
-from lm_eval_tasks.grading.language import DIRECTION, words
-from lm_eval_tasks.grading.matches import Context, Match, all_true, best
+from lm_eval_tasks.grading.language import IN_ORDER, words
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.relations import substituted
 from lm_eval_tasks.grading.units import ANGLE, Unit, mentioned_units
-from lm_eval_tasks.grading.values import Quantity, Ratio
+from lm_eval_tasks.grading.values import Quantity, Ratio, Value
+from lm_eval_tasks.grading.verdict import Match, all_true, best
 
 _ASKS_ROUNDING = re.compile(
     words(r"round\w*|nearest|decimal places?|significant|تقریب\w*", "精确到|保留|近似")
@@ -21,22 +22,48 @@ _DECIMAL = re.compile(r"-?\d*\.(\d+)")
 _CLOCK = re.compile(r"(?i)0?(\d{1,2}:[0-5]\d)(?: ?([ap])\.?m)?")
 
 
-def compare_ratios(answer: Ratio, gold: Ratio) -> Match:
+class Context(NamedTuple):
+    question: str = ""
+    #: Whether the slow, symbolic comparison may be used.
+    thorough: bool = True
+
+
+def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | None:
+    """None unless each value is a quantity or a ratio."""
+    if isinstance(answer, Ratio) and isinstance(gold, Ratio):
+        return _compare_ratios(answer, gold)
+    given, wanted = (
+        Quantity(x.text, x.text, _quotients(x)[0])
+        if isinstance(x, Ratio) and not x.terms[2:]
+        else x
+        for x in (answer, gold)
+    )
+    if not isinstance(given, Quantity) or not isinstance(wanted, Quantity):
+        return None
+    spelt = all(is_figure(x.tree) and x.text[0].isupper() for x in (given, wanted))
+    # BA is the segment AB, but not the ordering AB.
+    if spelt and sorted(compact(given.text)) == sorted(compact(wanted.text)):
+        segment = len(compact(wanted.text)) == 2 and not re.search(IN_ORDER, context.question)
+        return Match(segment or compact(given.text) == compact(wanted.text) or None, "name")
+    return _compare_quantities(given, wanted, context)
+
+
+def _compare_ratios(answer: Ratio, gold: Ratio) -> Match:
     first, second = _CLOCK.fullmatch(answer.text), _CLOCK.fullmatch(gold.text)
     if first and second and first[1] == second[1]:
         return Match(len({x.lower() for x in (first[2], second[2]) if x}) < 2, "time")
     if len(answer.terms) != len(gold.terms):
         return Match(False, "ratio")
-    same = all_true(map(identical, quotients(answer), quotients(gold)))
+    same = all_true(map(identical, _quotients(answer), _quotients(gold)))
     # 4:30 and 2:15 are one ratio, but two times of day.
     return Match(None if same and first and second else same, "ratio")
 
 
-def quotients(ratio: Ratio) -> list[Expression]:
+def _quotients(ratio: Ratio) -> list[Expression]:
     return [apply("*", term, apply("reciprocal", ratio.terms[-1])) for term in ratio.terms[:-1]]
 
 
-def compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> Match:
+def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> Match:
     if given.unit or wanted.unit:
         # The "2m" that seemed to be metres may be the product that the other side has.
         first, second = parse(given.text), parse(wanted.text)
@@ -52,8 +79,6 @@ def compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> M
 
 def _remarks_differ(given: Quantity, wanted: Quantity) -> bool:
     ours, theirs = (compact(x.remark).casefold().removesuffix("s") for x in (given, wanted))
-    if re.search(DIRECTION, wanted.remark):
-        return theirs not in ours
     return ours not in theirs and theirs not in ours and not re.search("unit|单位", ours + theirs)
 
 

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lm_eval_tasks.grading.evaluation import real_value
 from lm_eval_tasks.grading.expressions import Expression
-from lm_eval_tasks.grading.values import Interval, Named, Parts, Quantity, Region, Relation, Value
+from lm_eval_tasks.grading.names import topics
+from lm_eval_tasks.grading.values import Interval, Parts, Quantity, Region, Relation, Value
 
 LINE = Interval(-math.inf, math.inf)
 MIRRORED = str.maketrans("<>≤≥", "><≥≤")
@@ -15,14 +17,14 @@ Intervals = tuple[Interval, ...]
 
 def region_of(value: Value) -> Region | None:
     """The reals that a value describes, or None if it is not a set of reals."""
+    if value.note:
+        return _combined(Parts(value.text, (replace(value, note=None), value.note), "and"))
     match value:
         case Region():
             return value
-        case Named(_, name, Quantity() as amount):
-            points = _points([amount])
-            return None if points is None else Region(value.text, points, name)
-        case Named(value=inner):
-            return region_of(inner)
+        case Quantity() if value.name:
+            points = _points([value])
+            return None if points is None else Region(value.text, points, name=value.name)
         case Relation():
             return _solved(value)
         case Parts(text, items, "set"):
@@ -41,8 +43,9 @@ def region_of(value: Value) -> Region | None:
 
 def _combined(parts: Parts) -> Region | None:
     regions = [region for item in parts.items if (region := region_of(item))]
-    names = {region.variable for region in regions} - {None}
-    if len(regions) < len(parts.items) or len(names) > 1:
+    names = {region.name for region in regions} - {""}
+    subjects = {topics(item.label) for item in parts.items if item.label}
+    if len(regions) < len(parts.items) or len(names) > 1 or len(subjects) > 1:
         return None
     result = regions[0].intervals
     for region in regions[1:]:
@@ -54,7 +57,7 @@ def _combined(parts: Parts) -> Region | None:
             return None  # Two answers, since as one set it would say something twice.
         else:
             result = common
-    return Region(parts.text, result, next(iter(names), None))
+    return Region(parts.text, result, name=min(names, default=""), label=parts.items[0].label)
 
 
 def _bound(end: Quantity | Expression) -> float | None:
@@ -88,7 +91,7 @@ def _solved(relation: Relation) -> Region | None:
             region = intersection(region, (Interval(-math.inf, bound, False, sign == "≤"),))
         else:
             region = intersection(region, (Interval(bound, math.inf, sign == "≥", False),))
-    return Region(relation.text, region, names.pop()) if len(names) == 1 else None
+    return Region(relation.text, region, name=names.pop()) if len(names) == 1 else None
 
 
 def intersection(first: Intervals, second: Intervals) -> Intervals:

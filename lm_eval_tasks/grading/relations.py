@@ -5,19 +5,19 @@ from fractions import Fraction
 
 from lm_eval_tasks.grading.evaluation import constant_ratio, identical
 from lm_eval_tasks.grading.expressions import Expression, Operation, apply, parse, variables
-from lm_eval_tasks.grading.matches import all_true, any_true
-from lm_eval_tasks.grading.values import Named, Quantity, Relation, Value, core
+from lm_eval_tasks.grading.values import Quantity, Relation, Value
+from lm_eval_tasks.grading.verdict import all_true, any_true
 
 _Link = tuple[str, Expression, Expression]
 
 
 def relation_of(value: Value) -> Relation | None:
     """The relation that a value states: `y = x + 1` names a value, but is also an equation."""
-    if isinstance(value, Named) and isinstance(right := core(value), Quantity):
-        left, tree = parse(value.name), parse(right.text) or right.tree
+    if value.name and isinstance(value, Quantity):
+        left, tree = parse(value.name), parse(value.text) or value.tree
         if left is not None and tree is not None:
-            return Relation(value.text, (left, tree), ("=",))
-    return inner if isinstance(inner := core(value), Relation) else None
+            return Relation(f"{value.name}={value.text}", (left, tree), ("=",))
+    return value if isinstance(value, Relation) else None
 
 
 def same_relation(answer: Relation, gold: Relation) -> bool | None:

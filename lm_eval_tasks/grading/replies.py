@@ -1,7 +1,6 @@
 """Reduce a response to plain text: no Markdown, no special tokens, one line for each formula."""
 
 import re
-from typing import NamedTuple
 
 from mathflow_models.spellings import plain_characters
 
@@ -10,16 +9,16 @@ _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")
 _DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|```[a-z]*")
 _BOLD = re.compile(r"(?<![A-Za-z\d])\*\*([^*\n]{1,300})\*\*")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
-_TABLE_ROW = re.compile(r"(?m)^\| (.+ \| .+) \|$")
+_TABLE_ROW = re.compile(r"(?m)^\|(.+\|.+)\|$")
 
 
-class Reply(NamedTuple):
-    text: str
-    #: What the response set in bold, which is how Markdown points at an answer.
-    emphasised: tuple[str, ...] = ()
+def _as_sentence(row: re.Match[str]) -> str:
+    """A row of two cells gives a value its label. Longer rows are data, and assert nothing."""
+    cells = row[1].strip().split(" | ")
+    return ": ".join(cells) if len(cells) == 2 else row[0] if len(cells) < 2 else "(table)"
 
 
-def read_reply(text: str) -> Reply:
+def plain_reply(text: str) -> str:
     text = re.sub(r"\s{2,}", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
     if len(text) > 2 * _KEPT_AT_EACH_END:
         text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
@@ -28,15 +27,13 @@ def read_reply(text: str) -> Reply:
     text = _DEBRIS.sub("\n", plain_characters(text))
     text = re.sub(r"<<([^<>]{1,300})>>", r" \1", text) if ": <<" in text else text
     text = re.sub(r"\[asy\](?:[^\[]|\[(?!/?asy\]))*+(?:\[/asy\])?", "\n", text)
-    emphasised: tuple[str, ...] = ()
     # `in` is far quicker than a pattern that opens by looking behind.
     if "**" in text:
-        emphasised = tuple(_BOLD.findall(text)[-12:])
         text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
     if "__" in text:
         text = re.sub(r"(?<!\w)__([^_\n]{1,100})__(?!\w)", r"\1", text)
     if " | " in text:
-        text = _TABLE_ROW.sub(lambda row: row[1].replace(" | ", ": "), text)
+        text = _TABLE_ROW.sub(_as_sentence, text)
     # Before a number, a dash is a bullet in a list and a minus sign on its own.
     if "- " in text:
         bullet = r"- " if len(re.findall(r"(?m)^- ", text)) > 1 else r"- (?![\d\\√])"
@@ -44,4 +41,4 @@ def read_reply(text: str) -> Reply:
     text = re.sub(r"(?m)^(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+", "", text)
     if "$$" in text or "\\[" in text:
         text = _DISPLAY.sub(lambda math: "$" + " ".join((math[1] or math[2]).split()) + "$", text)
-    return Reply(text.strip(), emphasised)
+    return text.strip()

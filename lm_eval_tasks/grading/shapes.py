@@ -1,70 +1,74 @@
 """All that the search for an answer may know of the gold and the question. It sees no value."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from lm_eval_tasks.grading import values
+from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.expressions import is_figure
 from lm_eval_tasks.grading.language import words
-from lm_eval_tasks.grading.names import topic
+from lm_eval_tasks.grading.names import title, topics
+from lm_eval_tasks.grading.reading import are_named_apart
 from lm_eval_tasks.grading.regions import region_of
-from lm_eval_tasks.grading.values import Value, core, members, name_of, variables_of
-from mathflow_models.spellings import HAN
+from lm_eval_tasks.grading.values import Parts, Value, members, variables_of
 
-Family = Literal["number", "formula", "range", "figure", "circled", "sign", "words"]
-
-_REQUEST = re.compile(
-    words("find|what|which|how|calculate|determine|compute", "求|则|那么|问|计算")
+_ASKS = re.compile(
+    words("find|what|which|how|calculate|determine|compute", "求|则|那么|问|计算|当")
 )
-_COMMON = {"what", "which", "this", "that", "with", "value", "therefore", "所以", "因此", "的值"}
+
+
+class Slot(NamedTuple):
+    """One of the separate answers that are wanted."""
+
+    #: `number`, `formula`, `range`, `figure`, `words`, or the sort of a statement.
+    family: str
+    title: str
 
 
 class Shape(NamedTuple):
-    family: Family
-    #: The name of each separate answer that is wanted, or "" if it has none.
-    names: tuple[str, ...]
+    slots: tuple[Slot, ...]
+    #: Whether the slots answer different questions, unlike the roots of an equation.
+    apart: bool
     question: str
+
+    @property
+    def family(self) -> str:
+        return self.slots[0].family
 
     @property
     def request(self) -> str:
         """The part of the question that says what is wanted."""
-        last = re.split(r"[。?\n]|\. ", self.question.rstrip(" 。?.\n"))[-1]
-        return last[next((word.start() for word in _REQUEST.finditer(last)), 0) :]
+        last = re.split(r"[。?\n]|\. ", self.question.rstrip(" 。?.;\n"))[-1]
+        return last[next((word.start() for word in _ASKS.finditer(last)), 0) :]
 
     def fits(self, value: Value) -> bool:
-        return family_of(value) in (self.family, "words")
-
-    def echo(self, subject: str) -> int:
-        """How many words and symbols of the request a subject repeats."""
-        return len(_terms(subject) & _terms(self.request))
+        """Words fit any shape, so that what cannot be read is never passed over."""
+        return family_of(value) in ("words", *(slot.family for slot in self.slots))
 
 
 def shape_of(gold: Value, question: str) -> Shape:
-    wanted = [gold] if family_of(gold) == "range" and region_of(gold) else members(gold)
-    labelled = [name_of(item) or "" for item in members(gold)]
-    names = labelled if all(map(topic, labelled)) else [name_of(item) or "" for item in wanted]
-    return Shape(family_of(gold), tuple(names), question)
+    wanted = answers_in(gold)
+    slots = tuple(Slot(family_of(item), title(item)) for item in wanted)
+    apart = isinstance(gold, Parts) and (gold.joint == "sequence" or are_named_apart(wanted))
+    return Shape(slots, apart or len({slot.family for slot in slots}) > 1, question)
 
 
-def family_of(value: Value) -> Family:
-    first = core(members(core(value))[0])
-    match first:
-        case values.Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
+def answers_in(value: Value) -> list[Value]:
+    """The members of a value, except that the pieces of one set of reals stay together."""
+    if not isinstance(value, Parts) or value.joint in ("tuple", "set"):
+        return [value]
+    if topics(value.label) or (re.search("[<>≤≥≠∞∪]", value.text) and region_of(value)):
+        return [value]
+    return [answer for item in value.items for answer in answers_in(item)]
+
+
+def family_of(value: Value) -> str:
+    match first := members(value)[0]:
+        case kind.Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
             return "figure"
-        case values.Statement():
-            return "figure"
-        case values.Quantity() | values.Ratio():
+        case kind.Quantity() | kind.Ratio():
             return "formula" if variables_of(first) else "number"
-        case values.Relation():
+        case kind.Relation():
             return "range" if region_of(first) else "formula"
-        case values.Region() | values.Parts():
+        case kind.Region() | Parts():
             return "range"
-        case values.Circled():
-            return "circled"
-    return "sign" if isinstance(first, values.Sign) else "words"
-
-
-def _terms(text: str) -> set[str]:
-    symbols = re.findall(r"(?<![\\A-Za-z])(?:[A-Z]{1,4}|[b-zα-ω])(?![A-Za-z])", text)
-    pairs = re.findall(rf"(?=([{HAN}]{{2}}))", text)
-    return {*symbols, *pairs, *re.findall(r"[a-z]{4,}", text.lower())} - _COMMON
+    return first.sort if isinstance(first, kind.Statement) else "words"

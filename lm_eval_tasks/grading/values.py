@@ -1,7 +1,6 @@
-"""The kinds of value that an answer can be. Each keeps the text that it was read from."""
+"""The kinds of value that an answer can be."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 from lm_eval_tasks.grading.expressions import Expression, variables
@@ -10,23 +9,24 @@ from lm_eval_tasks.grading.units import Unit
 
 @dataclass(frozen=True, slots=True)
 class Value:
+    """`Line: y = 6x (x > 0)` has the label `Line`, the name `y`, the text `6x` and a note."""
+
     text: str
-
-
-class Unread(Value):
-    """A text that could not be read to its end."""
+    _: KW_ONLY
+    #: All that was read.
+    source: str = ""
+    label: str = ""
+    name: str = ""
+    #: A side condition, or another form of the value, as in `1/2 (50%)` and `4.5π ≈ 14.1`.
+    note: "Value | None" = None
 
 
 class Words(Value):
-    """A word, a phrase or a sentence."""
+    """A phrase, or any other text that could not be read to its end as mathematics."""
 
 
 class Proof(Value):
     """A part that asks for reasoning or a drawing, and so has no value."""
-
-
-class Sign(Value):
-    """A comparison sign on its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,18 +42,18 @@ class Quantity(Value):
 
 
 @dataclass(frozen=True, slots=True)
+class Relation(Value):
+    """An equation or a chain of inequalities."""
+
+    sides: tuple[Expression, ...]
+    signs: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Ratio(Value):
     """Terms between colons, which may also be a time of day."""
 
     terms: tuple[Expression, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Relation(Value):
-    """An equation, or a chain of inequalities."""
-
-    sides: tuple[Expression, ...]
-    signs: tuple[str, ...]
 
 
 class Interval(NamedTuple):
@@ -68,54 +68,17 @@ class Region(Value):
     """A set of real numbers, as sorted and disjoint intervals."""
 
     intervals: tuple[Interval, ...]
-    variable: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Statement(Value):
-    """A geometric statement or a bearing. Two that say the same have the same `meaning`."""
+    """A geometric fact, a bearing, a sign, circled numbers or a word from a closed vocabulary.
 
-    meaning: tuple[object, ...]
+    Two of one `sort` say the same if, and only if, they have the same `meaning`.
+    """
 
-
-@dataclass(frozen=True, slots=True)
-class Circled(Value):
-    """The numbered statements that are chosen, and those that are called false."""
-
-    chosen: frozenset[int]
-    denied: frozenset[int] = frozenset()
-
-
-@dataclass(frozen=True, slots=True)
-class Named(Value):
-    """A value under a symbol or a label: `x = 3`, `Area: 12`."""
-
-    name: str
-    value: Value
-
-
-@dataclass(frozen=True, slots=True)
-class Restated(Value):
-    """One value in several forms, as in `4.5π ≈ 14.1`. The last is the one committed to."""
-
-    forms: tuple[Value, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Qualified(Value):
-    """A value with a side condition or an aside, as in `y = 6/x (x > 0)` and `1/2 (50%)`."""
-
-    value: Value
-    note: Value
-
-
-@dataclass(frozen=True, slots=True)
-class Quantified(Value):
-    """A value in a dummy variable: `kπ, k ∈ Z`."""
-
-    value: Value
-    variable: str
-    domain: str
+    sort: str
+    meaning: object
 
 
 Joint = Literal["list", "or", "and", "sequence", "set", "tuple"]
@@ -127,51 +90,26 @@ class Parts(Value):
 
     items: tuple[Value, ...]
     joint: Joint = "list"
-
-
-@dataclass(frozen=True, slots=True)
-class Numbered(Value):
-    """The answers to numbered questions. Part (2)(i) has the number `(2, 1)`."""
-
-    items: tuple[Value, ...]
-    numbers: tuple[tuple[int, ...], ...]
-
-
-def core(value: Value) -> Value:
-    """The value without its name, its conditions and its working."""
-    while isinstance(value, Named | Qualified | Quantified | Restated):
-        value = value.forms[-1] if isinstance(value, Restated) else value.value
-    return value
-
-
-def name_of(value: Value) -> str | None:
-    while isinstance(value, Qualified | Quantified):
-        value = value.value
-    return value.name if isinstance(value, Named) else None
+    #: The number of each item, if they answer numbered questions. Part (2)(i) is `(2, 1)`.
+    numbers: tuple[tuple[int, ...], ...] = ()
 
 
 def members(value: Value) -> list[Value]:
     """The separate answers in a value. A point or a set is one."""
-    if isinstance(value, Numbered) or (
-        isinstance(value, Parts) and value.joint not in ("tuple", "set")
-    ):
+    if isinstance(value, Parts) and value.joint not in ("tuple", "set"):
         return [member for item in value.items for member in members(item)]
     return [value]
 
 
-def leaves(value: Value) -> Iterator[Value]:
-    if isinstance(value := core(value), Parts | Numbered):
-        for item in value.items:
-            yield from leaves(item)
-    else:
-        yield value
+def is_read(value: Value) -> bool:
+    if isinstance(value, Parts):
+        return all(map(is_read, value.items))
+    return not isinstance(value, Words)
 
 
 def variables_of(value: Value) -> frozenset[str]:
-    trees: list[Expression] = []
-    for leaf in leaves(value):
-        if isinstance(leaf, Quantity) and leaf.tree is not None:
-            trees.append(leaf.tree)
-        elif isinstance(leaf, Relation):
-            trees += leaf.sides
-    return frozenset().union(*map(variables, trees))
+    if isinstance(value, Parts):
+        return frozenset().union(*map(variables_of, value.items))
+    if isinstance(value, Relation):
+        return frozenset().union(*map(variables, value.sides))
+    return variables(value.tree if isinstance(value, Quantity) else None)

@@ -1,13 +1,15 @@
-"""What the grader returns."""
+"""The results of a comparison and of the grader."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 #: Raised whenever a change of rule can change a verdict, so that runs can be told apart.
 GRADER_VERSION = 2
 
 Status = Literal["correct", "wrong", "no_answer", "undecided"]
 Labels = Literal["letters", "numbers"]
+STATUS: dict[bool | None, Status] = {True: "correct", False: "wrong", None: "undecided"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +41,23 @@ class Verdict:
     @property
     def correct(self) -> bool:
         return self.status == "correct"
+
+
+class Match(NamedTuple):
+    #: None if the rules cannot tell.
+    same: bool | None
+    rule: str
+    parts: tuple[PartVerdict, ...] = ()
+
+
+def all_true(results: Iterable[bool | None]) -> bool | None:
+    return min(results, key=(False, None, True).index, default=True)
+
+
+def any_true(results: Iterable[bool | None]) -> bool | None:
+    return min(results, key=(True, None, False).index, default=False)
+
+
+def best(matches: Iterable[Match]) -> Match:
+    """The most favourable match; the first among equals."""
+    return min(matches, key=lambda match: (True, None, False).index(match.same))

@@ -3,49 +3,46 @@
 import re
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.commitments import TAG, Commitment, find_commitments
-from lm_eval_tasks.grading.finding import Absent, Found, find_value
-from lm_eval_tasks.grading.notation import flatten
-from lm_eval_tasks.grading.numbering import passages
+from lm_eval_tasks.grading.commitments import TAG, find_commitments
+from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value
+from lm_eval_tasks.grading.notation import flatten, trim
+from lm_eval_tasks.grading.numbering import Number, numbered_parts, passages
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import Reply
-from lm_eval_tasks.grading.shapes import Shape, family_of
+from lm_eval_tasks.grading.shapes import Shape, answers_in, family_of
 
 _PROVES = re.compile(say.words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
+_DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
-def unboxed_numbers(reply: Reply) -> Reply:
-    """The reply without its tags, and with each box that spans several parts laid out as lines."""
-    text = TAG.sub("\n", reply.text)
+def laid_out(text: str) -> str:
+    """A reply without its tags, and with each box that holds numbered parts made into several."""
+    text = TAG.sub("\n", text)
     for box in reversed(find_commitments(text)):
-        content = flatten(box.text) if box.source == "box" else ""
-        if re.match(r"[ ,]*(?:\((?:\d|[iI]+)\)|第)", content):
-            content = re.sub(r", *(?=\(\d\))", "\n", content)
-            text = f"{text[: box.start]}\n{content.lstrip(' ,')}\n{text[box.end :]}"
-    return reply._replace(text=re.sub(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+(?=\(\d\))", "", text))
+        if box.source == "box" and (parts := numbered_parts(trim(flatten(box.text)))):
+            lines = (f"\n{part_name(n)} \\boxed{{{trim(part)}}}" for n, part in parts.items())
+            text = f"{text[: box.start]}\n答案:{''.join(lines)}\n{text[box.end :]}"
+    return _DRESSED_NUMBER.sub(r"\1 ", text)
 
 
-def find_part(
-    reply: Reply, number: tuple[int, ...], shape: Shape, *, truncated: bool = False
-) -> Found | Absent | None:
+def part_name(number: Number) -> str:
+    return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
+
+
+def find_part(written: list[str], shape: Shape, *, truncated: bool = False) -> Finding:
     """What the last passage on a part commits to. Earlier passages serve if it has no value."""
-    results = []
-    for passage in reversed(passages(reply.text, number)[-4:]):
-        commitments: list[Commitment] = find_commitments(passage)
-        results.append(
-            find_value(reply._replace(text=passage), commitments, shape, truncated=truncated)
-        )
+    results = [
+        find_value(passage, find_commitments(passage), shape, truncated=truncated)
+        for passage in reversed(written)
+    ]
     found = [result for result in results if isinstance(result, Found)]
     if not found or results[0] == Absent("refusal"):
-        return results[0] if results else None
-    chosen = next((x for x in found if family_of(read(x.text)) == shape.family), found[0])
+        return results[0] if results and results[0] != Absent("unfinished") else None
+    chosen = next((x for x in found if family_of(answers_in(read(x.text))[0]) != "words"), found[0])
     # What an earlier passage found may be right where a summary was misread.
     return chosen._replace(rivals=tuple(text for x in found for text in (x.text, *x.rivals)))
 
 
-def attempts_proof(reply: Reply, number: tuple[int, ...]) -> bool:
+def attempts_proof(text: str, number: Number) -> bool:
     """A proof is reasoning, which is not judged. It only has to be there."""
-    written = passages(reply.text, number)
-    return (
-        not say.REFUSES.search(written[-1][-200:]) if written else bool(_PROVES.search(reply.text))
-    )
+    written = passages(text, number)
+    return not say.REFUSES.search(written[-1][-200:]) if written else bool(_PROVES.search(text))
