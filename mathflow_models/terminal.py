@@ -7,7 +7,8 @@ from typing import Any
 
 # Codes that drive a terminal, the marks that reverse the text around them, and the halves of
 # surrogate pairs, which cannot be encoded. Persian needs its joiners, so those are not here.
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = "\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
+_CONTROLS = re.compile(f"[{UNPRINTABLE}]")
 # The harness logs our prompts and its backends' server errors.
 _LOGGERS = ("hub_upload", "lm_eval", "lm_eval_tasks", "mathflow_models", "training")
 

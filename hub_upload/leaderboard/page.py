@@ -81,9 +81,9 @@ def _csv(sections: Sequence[Section]) -> str:
     counts = ("problems", "responses", *FLAGS)
     writer.writerow(["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"])
     for section in sections:
-        caveat = "; ".join(section.warnings)
         for table in section.tables:
             for row in table.rows:
+                caveat = "; ".join([*section.warnings, *row.caveats])
                 for column, cell in zip(table.columns, row.cells, strict=True):
                     if cell is None:
                         continue

@@ -32,6 +32,8 @@ class Row:
     cells: Sequence[Estimate | None]
     responses: int
     flags: Mapping[str, int]
+    caveats: Sequence[str] = ()
+    """Those of this entry alone."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ def _rows(
                 own,
                 tally.responses,
                 {flag: tally.count(flag) for flag in FLAGS},
+                said,
             )
         )
     return sorted(rows, key=lambda row: (row.rank is None, row.rank, row.submission.name))

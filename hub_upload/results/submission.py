@@ -12,6 +12,7 @@ from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models import sent
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import UNPRINTABLE
 
 FORMAT = 2
 """Format 2 adds `skipped`. A submission without any is written as 1, which every release reads."""
@@ -23,8 +24,7 @@ DECODING_FLAGS = {
     "cut_off_descriptions": sent.CUT_OFF_DESCRIPTIONS,
 }
 """Entries of a task's `decoding`, and the caveats that they stand for."""
-# Line breaks, terminal codes, and the marks that reverse the text around them.
-CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROLS = re.compile(f"[\t\n{UNPRINTABLE}]")
 
 
 def _visible(text: str) -> str:

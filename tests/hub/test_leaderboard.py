@@ -13,6 +13,7 @@ from hub_upload.leaderboard.boards import arrange
 from hub_upload.leaderboard.intake import take_in
 from hub_upload.results.checks import check
 from hub_upload.results.submission import Faulty, parse, read_submission
+from mathflow_models.sent import SAMPLED
 from tests.hub.making import build, everything_in, read, refusal, run_in, submit
 from tests.support import datasets as made
 from tests.support.judging import with_judge
@@ -226,6 +227,17 @@ def test_hostile_text_stays_text_in_the_card_and_the_csv(submissions, tmp_path):
     assert {row["name"] for row in rows} == {f"'{HOSTILE}"}
     [total] = [row for row in rows if (row["task"], row["metric"]) == ("flowverse", "acc")]
     assert float(total["value"]) == pytest.approx(1 / 6, abs=1e-6)
+
+
+def test_the_csv_marks_a_sampled_entry_and_no_other(submissions, tmp_path):
+    sampled = submissions["weak"] | {"name": "sampled"}
+    greedy = copy.deepcopy(sampled) | {"name": "greedy", "date": "2020-01-01"}
+    for task in sampled["tasks"].values():
+        task["decoding"]["sampled"] = True
+    build("leaderboard", save(tmp_path / "in", a=sampled, b=greedy), "--out", tmp_path / "out")
+    with (tmp_path / "out" / "leaderboard.csv").open(encoding="utf-8-sig") as file:
+        marked = {(row["name"], SAMPLED in row["caveat"]) for row in csv.DictReader(file)}
+    assert marked == {("sampled", True), ("greedy", False)}
 
 
 @pytest.fixture
