@@ -47,7 +47,8 @@ def test_another_problems_facts_score_next_to_nothing(server, generated):
 
 
 def test_a_failed_call_earns_nothing_and_is_counted(server, generated):
-    server.in_turn(failure(400))
+    # A server that refused even the engine's probe would stop the run.
+    server.script = lambda request: "OK" if request.text.endswith("Say OK.") else failure(400)
     found = scores(evaluate(solver(server), TASK, {"facts_data": generated[0]}, limit=2), TASK)
     assert (found["ei_f1"], found["rp_recall"], found["unscored"]) == (0, 0, 1)
 
