@@ -1,9 +1,10 @@
 """How well the `openai:` engine keeps 64 requests in flight, against a loopback server.
 
-python benchmarks/api_throughput.py [direct] [pipeline] [tool]
+python benchmarks/api_throughput.py [direct] [pipeline] [tool] [quota] [quota_retry_after]
 
 The ideal is the sum of the server's delays divided by 64. The time taken runs from the first
-request's arrival to the last reply.
+request's arrival to the last reply. Under the quota, the server takes 3 calls in any one second
+and refuses the rest with a 429.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -22,9 +24,9 @@ from full_size_data import write_many
 
 from lm_eval_tasks.generated.graph_questions import write_graph_questions
 
-CONCURRENCY = 64
+CONCURRENCY, QUOTA = 64, 3
 # The mean delay in seconds. Each call takes between a quarter of it and 1.75 times it.
-DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 4.0}
+DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 4.0, "quota": 1.0, "quota_retry_after": 1.0}
 
 
 class Server:
@@ -51,8 +53,28 @@ class Server:
         return "<<TOOL>>" + json.dumps({"name": "desmos_plot", "arguments": arguments})
 
 
+class ServerWithQuota(Server):
+    def __init__(self, mean_delay: float, *, retry_after: bool) -> None:
+        super().__init__(mean_delay)
+        self._headers = {"Retry-After": "1"} if retry_after else {}
+        self._taken = deque([float("-inf")] * QUOTA, maxlen=QUOTA)
+        self.refusals = 0
+
+    async def answer(self, request: web.Request) -> web.Response:
+        await request.read()
+        if (now := time.perf_counter()) - self._taken[0] < 1:
+            self.refusals += 1
+            error = {"error": {"message": "Rate limit reached"}}
+            return web.json_response(error, status=429, headers=self._headers)
+        self._taken.append(now)
+        return await super().answer(request)
+
+
 async def measure(kind: str, scratch: Path) -> str:
-    server, application = Server(DELAYS[kind]), web.Application(client_max_size=2**26)
+    server = Server(DELAYS[kind])
+    if kind.startswith("quota"):
+        server = ServerWithQuota(DELAYS[kind], retry_after=kind == "quota_retry_after")
+    application = web.Application(client_max_size=2**26)
     application.router.add_post("/v1/chat/completions", server.answer)
     await (runner := web.AppRunner(application)).setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -66,19 +88,26 @@ async def measure(kind: str, scratch: Path) -> str:
         write_graph_questions(scratch / "Konkour_EN", 800, 0, "en")
         task = ["vamps_tool_konkour_en", "--metadata", f"vamps_data={scratch}"]
     else:
-        task = ["flowverse", "--metadata", f"flowverse_data={write_many(scratch, 120)}"]
+        problems = 15 if isinstance(server, ServerWithQuota) else 120
+        task = ["flowverse", "--metadata", f"flowverse_data={write_many(scratch, problems)}"]
     await asyncio.to_thread(
         subprocess.run,
         [Path(sys.executable).with_name("mathflow"), "run", "--model", "mathflow",
-         "--model_args", ",".join(models), "--tasks", *task],
+         "--model_args", ",".join(models), "--output_path", scratch / "run", "--tasks", *task],
         env=os.environ | {"MATHFLOW_CACHE": str(scratch / ".cache")},
         capture_output=True,
         check=True,
     )  # fmt: skip
     await runner.cleanup()
     taken = max(end for _, end in server.spans) - min(start for start, _ in server.spans)
-    ideal = server.delay / CONCURRENCY
-    return f"{len(server.spans):,} calls in {taken:.1f} s, {ideal / taken:.1%} of the ideal"
+    [results] = (scratch / "run").rglob("results_*.json")
+    failed = json.loads(results.read_bytes())["config"]["mathflow"]["failed_requests"]
+    calls = len(server.spans)
+    said = f"{calls:,} calls in {taken:.1f} s, {failed} unscored"
+    if isinstance(server, ServerWithQuota):
+        used, refusals = calls / (QUOTA * taken), server.refusals / calls
+        return f"{said}, {used:.1%} of the quota, {refusals:.2f} refusals for each success"
+    return f"{said}, {server.delay / CONCURRENCY / taken:.1%} of the ideal"
 
 
 def main() -> None:
