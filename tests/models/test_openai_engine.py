@@ -4,24 +4,13 @@ import time
 
 import pytest
 
-from mathflow_models.chat import Decoding, Message
-from mathflow_models.engines import EnginePool, ReplyCache, run
+from mathflow_models.chat import Decoding
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
+from tests.support.asking import ask
 from tests.support.server import Raw, ScriptedServer, completion, failure
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
-
-
-def ask(url, texts=("hi",), model="m", decoding=None, **options):
-    role = EnginePool().role("inference", f"openai:{model}", {"base_url": url, **options})
-    role.engine.check(images=False)
-
-    def job(text):
-        [reply] = yield [role.call([Message.of("user", text)], role.decoding(decoding))]
-        return reply
-
-    with ReplyCache() as cache:
-        return run(map(job, texts), cache)
 
 
 @pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])

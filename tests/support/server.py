@@ -1,9 +1,11 @@
-"""A chat-completions server that answers by a script and remembers what it was asked."""
+"""An OpenAI-compatible server that answers by a script and remembers what it was asked."""
 
 import base64
 import io
 import json
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,6 +21,35 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Stream:
+    """A 200 whose pieces are sent as they come. A dict is an event; text and bytes go as they are.
+
+    If `broken`, the client sees the connection break after them, rather than close.
+    """
+
+    pieces: Iterable
+    broken: bool = False
+
+
+DONE = "data: [DONE]\n\n"
+
+
+def delta(content=None, finish=None, **more):
+    return {"choices": [{"delta": {"content": content, **more}, "finish_reason": finish}]}
+
+
+def streamed(*texts, finish="stop"):
+    usage = {"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7}}
+    return Stream([*map(delta, texts), delta(finish=finish), usage, DONE])
+
+
+def response(text, *before, status="completed", **more):
+    """A body of the Responses API."""
+    message = {"type": "message", "content": [{"type": "output_text", "text": text}]}
+    return {"status": status, "output": [*before, *([message] if text else [])], **more}
+
+
 def completion(content, finish="stop", tokens=7, **message):
     body = {"choices": [{"index": 0, "message": {"content": content, **message}}]}
     body["choices"][0]["finish_reason"] = finish
@@ -32,11 +63,12 @@ def failure(status, message="failed", **headers):
 
 
 class Seen:
-    def __init__(self, body, headers):
-        self.body, self.headers, self.model = body, headers, body["model"]
-        self.messages = [self._flatten(message) for message in body["messages"]]
+    def __init__(self, body, headers, path):
+        self.body, self.headers, self.path, self.model = body, headers, path, body["model"]
+        messages = body.get("messages") or body["input"]
+        self.messages = [self._flatten(message) for message in messages]
         self.text = "\n".join(self.messages)
-        self.turn = sum(message["role"] == "assistant" for message in body["messages"])
+        self.turn = sum(message["role"] == "assistant" for message in messages)
 
     @staticmethod
     def _flatten(message):
@@ -95,22 +127,37 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(seen := Seen(body, self.headers))
-        response = self.server.script(seen)
-        response = response if isinstance(response, Raw) else completion(response)
-        if response.status is None:
+        self.server.requests.append(seen := Seen(body, self.headers, self.path))
+        answer = self.server.script(seen)
+        # The client may have timed out, which is what some tests want.
+        with suppress(ConnectionError):
+            if isinstance(answer, Stream):
+                self._stream(answer)
+            else:
+                self._send(answer if isinstance(answer, Raw) else completion(answer))
+
+    def _send(self, raw):
+        if raw.status is None:
             return
-        text = response.body if isinstance(response.body, str) else json.dumps(response.body)
-        try:
-            self.send_response(response.status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(text.encode())))
-            for name, value in response.headers.items():
-                self.send_header(name.replace("_", "-"), value)
-            self.end_headers()
-            self.wfile.write(text.encode())
-        except ConnectionError:
-            pass  # The client timed out, which is what some tests want.
+        text = raw.body if isinstance(raw.body, str) else json.dumps(raw.body)
+        self.send_response(raw.status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(text.encode())))
+        for name, value in raw.headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def _stream(self, stream):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        if stream.broken:
+            self.send_header("Content-Length", str(2**28))
+        self.end_headers()
+        for piece in stream.pieces:
+            if isinstance(piece, dict):
+                piece = f"data: {json.dumps(piece, ensure_ascii=False)}\n\n"
+            self.wfile.write(piece.encode() if isinstance(piece, str) else piece)
 
     def log_message(self, *_):
         pass
