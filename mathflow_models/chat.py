@@ -173,7 +173,9 @@ class Decoding(BaseModel):
     """Whether `max_tokens` is the engine's default. It is in no cache key."""
 
     def cut_at_stop(self, reply: Reply) -> Reply:
-        ends = [end for stop in self.stop or () if (end := reply.text.find(stop)) >= 0]
+        # The blank lines that part an answer from its reasoning end nothing.
+        start = len(reply.text) - len(reply.text.lstrip()) if reply.reasoning else 0
+        ends = [end for stop in self.stop or () if (end := reply.text.find(stop, start)) >= 0]
         if not ends:
             return reply
         return reply.model_copy(update={"text": reply.text[: min(ends)], "finish_reason": "stop"})

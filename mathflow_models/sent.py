@@ -33,7 +33,7 @@ class Sent:
             self.caveats[SAMPLED_DESCRIPTIONS if describes else SAMPLED] += 1
         if reply.sent is not None:
             sampling = tuple(pair for pair in reply.sent.items() if pair[0] != "max_tokens")
-            self._raise(role, sampling, reply.sent["max_tokens"])
+            self._raise(role, sampling, reply.sent.get("max_tokens") or 0)
 
     def add_response(self, reply: Reply, tool: ToolTrace | None) -> None:
         if not (tool and tool.turns):
@@ -60,7 +60,7 @@ class Sent:
         """For results files. A setting that is absent was left to the server."""
         settings = defaultdict(list)
         for role, sampling, limit in sorted(self._entries(), key=repr):
-            settings[role].append({"max_tokens": limit, **dict(sampling)})
+            settings[role].append(({"max_tokens": limit} if limit else {}) | dict(sampling))
         return dict(settings)
 
     def _entries(self) -> Iterator[tuple[str, _Sampling, int]]:

@@ -4,6 +4,7 @@ import ipaddress
 import json
 import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
@@ -90,6 +91,7 @@ class ApiServer:
         for chunk in self._chunks(response):
             rest += chunk
             *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
+            lines = [line.removeprefix(BOM_UTF8) for line in lines]
             lines = [line for line in lines if line.strip() and not line.startswith(b":")]
             yield from map(bytes, lines)
             if lines or (chunk.strip() and rest.strip() and not rest.startswith(b":")):

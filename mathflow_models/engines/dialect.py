@@ -67,7 +67,10 @@ class Dialect:
         """For the run's origin. A field that is absent was left to the server."""
         fields = self.fields(request)
         limits = [v for name, v in fields.items() if name in (*_LIMITS, "max_output_tokens")]
-        return {"max_tokens": limits[-1]} | {n: fields[n] for n in SAMPLING if n in fields}
+        # `extra_body` can take a limit away, with null or with llama.cpp's -1.
+        limit = next((n for n in reversed(limits) if isinstance(n, int) and n > 0), None)
+        values = {"max_tokens": limit} | {name: fields.get(name) for name in SAMPLING}
+        return {name: value for name, value in values.items() if value is not None}
 
     def optional(self, request: Request) -> list[str]:
         """The fields that we could do without. Those of `extra_body` are the user's to remove."""

@@ -51,7 +51,7 @@ def read_response(body: Any) -> Reply:
             text=text or refusal,
             reasoning="\n\n".join(texts["reasoning"]) or None,
             finish_reason=finish,
-            usage=read_usage(body.get("usage") or {}, "input", "output"),
+            usage=read_usage(body.get("usage"), "input", "output"),
             tool_calls=calls or None,
         )
 

@@ -5,6 +5,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import ValidationError
@@ -61,7 +63,7 @@ def read_completion(body: Any) -> Reply:
             text=text or message.get("refusal") or "",
             reasoning=thought or None,
             finish_reason="refusal" if message.get("refusal") and not text else _finish(finish),
-            usage=read_usage(body.get("usage") or {}, "prompt", "completion"),
+            usage=read_usage(body.get("usage"), "prompt", "completion"),
             tool_calls=list(map(read_tool_call, calls)) or None,
         )
     if reply.given_up:
@@ -89,7 +91,7 @@ def join_chunks(chunks: Iterable[Any]) -> dict[str, Any]:
                     for call in delta.get("tool_calls") or ():
                         for name, text in read_tool_call(call.get("function") or {}).items():
                             calls[call.get("index") or 0][name] += text
-    except Unreachable:
+    except (Unreachable, Unreadable):
         # After the finish reason only the token counts are still to come.
         if finish is None:
             raise
@@ -118,22 +120,20 @@ def read_tool_call(function: Mapping[str, Any]) -> dict[str, str]:
     return {"name": function.get("name") or "", "arguments": text}
 
 
-def read_usage(usage: Mapping[str, Any], prompt: str, completion: str) -> Usage:
+def read_usage(usage: Any, prompt: str, completion: str) -> Usage:
     """`prompt` and `completion` are what the API calls the two sides."""
-    read, written = usage.get(f"{prompt}_tokens"), usage.get(f"{completion}_tokens")
-    thought = (usage.get(f"{completion}_tokens_details") or {}).get("reasoning_tokens")
-    cached = (usage.get(f"{prompt}_tokens_details") or {}).get("cached_tokens")
+    read, written = _count(usage, f"{prompt}_tokens"), _count(usage, f"{completion}_tokens")
+    thought = _count(usage, f"{completion}_tokens_details", "reasoning_tokens")
+    cached = _count(usage, f"{prompt}_tokens_details", "cached_tokens")
+    total = _count(usage, "total_tokens") or 0
     # Gemini bills its thinking, but counts it only in the total.
-    if (
-        read is not None
-        and (hidden := (usage.get("total_tokens") or 0) - read - (written or 0)) > 0
-    ):
+    if read is not None and (hidden := total - read - (written or 0)) > 0:
         written, thought = (written or 0) + hidden, thought or hidden
     return Usage(
         prompt_tokens=read,
         completion_tokens=written,
         reasoning_tokens=thought,
-        cached_tokens=usage.get("prompt_cache_hit_tokens") if cached is None else cached,
+        cached_tokens=_count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
     )
 
 
@@ -144,6 +144,15 @@ def reading(body: object) -> Iterator[None]:
         yield
     except (LookupError, TypeError, AttributeError, ValidationError) as error:
         raise Unreadable(body) from error
+
+
+def _count(value: Any, *path: str) -> int | None:
+    """A count that makes no sense is unknown. It is no reason to give up a paid reply."""
+    try:
+        count = int(reduce(getitem, path, value))
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return None
+    return count if count >= 0 else None
 
 
 def _text_in(value: Any) -> str:
