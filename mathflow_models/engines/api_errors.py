@@ -177,10 +177,10 @@ _ECHO = re.compile(
 def meaning_of(error: ApiError, fields: Collection[str], prompts: Collection[str] = ()) -> Meaning:
     """`fields` are those of the request that could be left out, and `prompts` are its texts."""
     words = "\n".join(_words(error.said))
-    # A problem may well be about temperature or quotas.
-    for prompt in prompts:
-        for spelling in (prompt, json.dumps(prompt)[1:-1], repr(prompt)[1:-1]):
-            words = words.replace(spelling, " ") if len(prompt) > 12 else words
+    # A problem may well be about temperature or quotas, and a server may quote only its start.
+    for sentence in (s for prompt in prompts for s in re.split(r"\n|(?<=[.?;,])\s", prompt)):
+        for spelling in (sentence, json.dumps(sentence)[1:-1], repr(sentence)[1:-1]):
+            words = words.replace(spelling, " ") if len(sentence) > 12 else words
     words = _ECHO.sub(" ", words[:_MOST_CHARACTERS]).lower()
     for row in _MEANINGS:
         if error.status not in row.statuses or (row.with_retry_after and error.retry_after is None):
@@ -212,7 +212,8 @@ def _refused_field(words: str, fields: Collection[str]) -> str | None:
     for sentence in re.split(r"\n|[.;]\s", words):
         if not re.search(_REFUSAL, sentence) or re.search(r"image|\bmessages\b", sentence):
             continue
-        named = [name for name in re.findall(r"\w+", sentence) if name in fields]
+        names = re.findall(r"\w+", sentence.replace("streaming", "stream"))
+        named = [name for name in names if name in fields]
         if len(set(named)) > 1 and re.search(_TOGETHER, sentence):
             named = [name for name in named if name != "temperature"]
         if named:

@@ -6,8 +6,10 @@ import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from mathflow_models.chat import (
     DEFAULT_MAX_TOKENS,
@@ -44,6 +46,8 @@ _FEW_RETRIES = 3
 # An attempt that fails after this long has probably been billed.
 _COSTLY_SECONDS, _COSTLY_RETRIES = 60, 2
 _QUOTA_SECONDS_PER_RETRY, _LONGEST_RETRY_AFTER = 30, 900
+# A refusal comes sooner, so a call that has been open this long is being worked on.
+_TAKEN_SECONDS = 10
 _GATEWAY_TIMEOUTS = (408, 504, 524)
 _CUT_OFF = "model output limit was reached"
 _IN_THE_KEY = {
@@ -72,6 +76,20 @@ class _Health:
     failures: int = 0
     outage: "_Outage | None" = None
     probing: threading.Lock = field(default_factory=threading.Lock)
+    open_since: dict[int, float] = field(default_factory=dict)
+    """When each thread's call began."""
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        self.open_since[threading.get_ident()] = time.monotonic()
+        try:
+            yield
+        finally:
+            del self.open_since[threading.get_ident()]
+
+    def has_worked_since(self, moment: float) -> bool:
+        oldest = min(self.open_since.copy().values(), default=inf)
+        return self.last_answer > moment or time.monotonic() - oldest > _TAKEN_SECONDS
 
 
 @dataclass
@@ -111,7 +129,8 @@ class OpenAIEngine:
         } | options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
         thinks = api_models.thinks(model, options)
         self.default_max_tokens = REASONING_MAX_TOKENS if thinks else DEFAULT_MAX_TOKENS
-        self._starts_inside_thought = api_models.starts_inside_thought(model, options)
+        # Above 0 if the chat template opens the reasoning. The name decides a tie of the replies.
+        self._opened_votes = 0.5 if api_models.starts_inside_thought(model, options) else -0.5
         self._dialect = Dialect.of(model, options)
         self._warned: set[str] = set()
         self._servers: dict[str, ApiServer] = {}
@@ -125,6 +144,11 @@ class OpenAIEngine:
                 f"openai:{self.model} needs a key, and {self.options.api_key_env} is not set. "
                 "Set it (to any text, if the server takes no key), or name another variable "
                 "with <role>_api_key_env."
+            )
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise UserError(
+                f"The key in {self.options.api_key_env} holds a line break or a character that is "
+                "not ASCII, such as a curly quote. Set it to the key alone."
             )
         for variable in variables_in(self.options.extra_body):
             if not os.environ.get(variable):
@@ -213,7 +237,8 @@ class OpenAIEngine:
         while True:
             step, started = health.pace.wait_for_turn(), time.monotonic()
             try:
-                reply = self._send(url, request, trial.dialect)
+                with health.calling():
+                    reply = self._send(url, request, trial.dialect)
             except ApiError as error:
                 prompts = [p for m in request.messages for p in m.parts if isinstance(p, str)]
                 meaning = meaning_of(error, trial.dialect.optional(request), prompts)
@@ -247,6 +272,8 @@ class OpenAIEngine:
             if name not in sent and getattr(request.decoding, name) is not None:
                 effect = ", so its replies are sampled" if name == "temperature" else ""
                 self._warn_once(f"openai:{self.model} takes no {name} and uses its own{effect}.")
+        if (limit := dialect.limit(request)) < request.decoding.max_tokens:
+            self._warn_once(f"openai:{self.model} refused our token limit, and was given {limit}.")
         return reply.model_copy(update={"sent": sent}).settled()
 
     def _with_open_tag(self, reply: Reply) -> Reply:
@@ -255,15 +282,16 @@ class OpenAIEngine:
         if not reply.text or (reply.reasoning and not parted.reasoning):
             return reply
         if parted.reasoning or not reply.truncated:
-            self._starts_inside_thought = parted.opened_by_prompt
-        elif self._starts_inside_thought:
+            with self._lock:
+                self._opened_votes += 1 if parted.opened_by_prompt else -1
+        elif self._opened_votes > 0:
             return reply.model_copy(update={"text": f"<think>{reply.text}"})
         return reply
 
     def _may_wait(self, health: _Health, trial: _Trial, error: ApiError) -> bool:
         """A refusal costs nothing, so there is no limit while other calls get through."""
         now = time.monotonic()
-        if trial.refused_since is None or trial.refused_since < health.last_answer:
+        if trial.refused_since is None or health.has_worked_since(trial.refused_since):
             trial.refused_since = now
         patience = _QUOTA_SECONDS_PER_RETRY * self.options.max_retries if trial.patient else 0
         return (
