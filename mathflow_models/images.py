@@ -66,7 +66,8 @@ class Image:
         except OSError as error:
             raise UserError(
                 f"The image {self.digest} is not in the store at {self.path.parents[1]}. "
-                "Set MATHFLOW_CACHE to the cache of the run that used it."
+                "Set MATHFLOW_CACHE to the cache of the run that used it. If that was deleted "
+                "during a run, run the same command again."
             ) from error
         if hashlib.sha256(data).hexdigest() != self.digest:
             self.path.unlink(missing_ok=True)

@@ -36,6 +36,7 @@ class Progress:
         self._bars: dict[Role, tqdm[Any]] = {}
         self._asked: Counter[Role] = Counter()
         self._truncated: Counter[Role] = Counter()
+        self._newly_truncated: Counter[Role] = Counter()
         self._errors: dict[Role, list[str]] = defaultdict(list)
         self._replies: Counter[Role] = Counter()
         self._tool_calls: Counter[Role] = Counter()
@@ -59,8 +60,9 @@ class Progress:
     def answered(self, role: Role, reply: Reply) -> None:
         self._bars[role].update()
         self.note(role, reply)
-        if reply.truncated and self._truncated[role] in _ANNOUNCED_TRUNCATIONS:
-            limit = (reply.sent or {}).get("max_tokens")
+        self._newly_truncated[role] += reply.truncated
+        if reply.truncated and self._newly_truncated[role] in _ANNOUNCED_TRUNCATIONS:
+            limit = (reply.sent or {}).get("max_tokens", "the server's limit of")
             thinking = ", while still reasoning" if reply.outcome == "cut_off_thought" else ""
             self._say(
                 f"{role.name}: {self._truncated[role]} of {self._replies[role]} replies so far "

@@ -25,7 +25,7 @@ def recall(cache: ReplyCache, call: Call, key: str) -> Recalled:
         # The same command gave this reply before reasoning models had a default of their own.
         if decoding.open_limit and limit == DEFAULT_MAX_TOKENS and _is_old(cache.get(lower_key)):
             return Recalled(reply)
-        if reply.truncated:
+        if not _surely_finished(reply, limit):
             break
         if not reply.sampled:
             return Recalled(reply)
@@ -40,7 +40,7 @@ def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
     """The reply under `key`, read as a new one would be. None if it proves to be a failure."""
     reply = cache.get(key)
     if reply and _is_old(reply):
-        cache.label(key, label_of(call))
+        cache.label(key, label_of(call, reply))
         if amend := getattr(call.role.engine, "amend", None):
             reply = amend(call.request, reply)
     if not reply or (read := received(call, reply)).error is not None:
@@ -56,10 +56,18 @@ def received(call: Call, reply: Reply) -> Reply:
     return call.vetted(reply.settled())
 
 
-def label_of(call: Call) -> Label:
+def label_of(call: Call, reply: Reply) -> Label:
+    """With the limit that the reply really had, since a server may have refused our default."""
     [family] = keys_under([None], call.role.engine, call.request)
     model = f"{call.role.spec.partition(':')[0]}:{call.role.model}"
-    return Label(model, family, call.request.decoding.max_tokens)
+    limit = call.request.decoding.max_tokens
+    return Label(model, family, min(limit, (reply.sent or {}).get("max_tokens") or limit))
+
+
+def _surely_finished(reply: Reply, limit: int) -> bool:
+    """Some servers give no finish reason, and some say `stop` at the limit."""
+    length = reply.usage.completion_tokens
+    return not reply.truncated and (length < limit if length else bool(reply.finish_reason))
 
 
 def _settings(request: Request) -> dict[str, object]:

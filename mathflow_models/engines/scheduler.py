@@ -206,7 +206,7 @@ class _Scheduler(Generic[_Result]):
         replies = batch[0].call.role.engine.generate(requests) if requests else []
         for ticket, reply in zip(unanswered, replies, strict=True):
             reply = received(ticket.call, reply)
-            self._cache.put(ticket.key, reply, label_of(ticket.call))
+            self._cache.put(ticket.key, reply, label_of(ticket.call, reply))
             self._finished.put((ticket, reply))
 
     def _change_turns(self) -> None:
