@@ -22,11 +22,10 @@ _SECONDS = {"h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 @app.command()
 def info() -> None:
     """Show the cached replies by model, and the other files by kind."""
-    from mathflow_models.cache_contents import FILE_KINDS, files_of, replies_by_model
-    from mathflow_models.engines import ReplyCache
+    from mathflow_models.cache_contents import FILE_KINDS, files_of, open_replies, replies_by_model
 
     print(printable(f"The cache is {cache_folder()}."))
-    with ReplyCache() as cache:
+    with open_replies() as cache:
         replies = replies_by_model(cache)
     if not _show(replies, [files_of(kind) for kind in FILE_KINDS]):
         print("It is empty.")
@@ -48,7 +47,6 @@ def prune(
 ) -> None:
     """Remove what fits all the options given. A removed reply is paid for again if needed."""
     from mathflow_models import cache_contents as contents
-    from mathflow_models.engines import ReplyCache
     from mathflow_models.engines.claims import is_in_use
 
     if not (model or older_than or kind):
@@ -59,10 +57,10 @@ def prune(
     folders = [name for name in kinds if name != "replies"]
     if model and folders:
         raise UserError(f"Only replies have a model. Remove {folders[0]} without --model.")
-    before = time.time() - _seconds(older_than) if older_than else float("inf")
+    before = float("inf") if older_than is None else time.time() - _seconds(older_than)
     if not dry_run and is_in_use(cache_folder()):
         raise UserError("A run is using this cache. Prune it when that run has ended.")
-    with ReplyCache() as cache:
+    with contents.open_replies() as cache:
         replies = contents.replies_by_model(cache, before) if "replies" in kinds else []
         if model:
             chosen = contents.models_named(cache, model)

@@ -1,12 +1,13 @@
 """What the cache folder holds, and how parts of it are removed."""
 
 import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from mathflow_models.engines.cache import ReplyCache
+from mathflow_models.engines.cache import FILE_NAME, ReplyCache
 from mathflow_models.errors import UserError
 from mathflow_models.storage import cache_folder, unwritable
 
@@ -30,6 +31,11 @@ class Holding(NamedTuple):
     size: int
     """In bytes."""
     newest: float
+
+
+def open_replies() -> ReplyCache:
+    """Looking at a folder that has no cache must not start one."""
+    return ReplyCache(None if (cache_folder() / FILE_NAME).exists() else Path(":memory:"))
 
 
 def replies_by_model(cache: ReplyCache, before: float = float("inf")) -> list[Holding]:
@@ -82,7 +88,7 @@ def remove_files(kind: str, before: float) -> None:
         try:
             if entry.is_dir() and not entry.is_symlink():
                 # Half a folder must never pass for a whole one.
-                shutil.rmtree(entry.rename(entry.with_name(f".{entry.name}.partial")))
+                shutil.rmtree(entry.rename(entry.with_name(f".{uuid.uuid4().hex}.partial")))
             else:
                 entry.unlink()
         except OSError as error:

@@ -20,7 +20,7 @@ from mathflow_models.storage import cache_folder, unwritable
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 2
+FILE_NAME, FORMAT = "replies.sqlite", 2
 _PATIENCE = 60
 # Format 1 is the first table. The rest make it format 2, without touching a reply.
 _SCHEMA = (
@@ -65,7 +65,7 @@ class ReplyCache:
     """One SQLite file that threads and processes can share."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self.path = path or cache_folder() / "replies.sqlite"
+        self.path = path or cache_folder() / FILE_NAME
         self._lock = threading.RLock()
         self._shared, self._opened = self.path != Path(":memory:"), time.time()
         self._owner: Owner | None = None
