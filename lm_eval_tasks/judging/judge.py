@@ -89,7 +89,9 @@ class Judge:
         with cache or ReplyCache() as replies:
             results = engines.run(jobs, replies)
             # Replies that led nowhere are failures too: kept, they would be replayed for ever.
-            replies.forget(cache_key(self.role.engine, call.request) for call in self._rejected)
+            for call in self._rejected:
+                lower = dict(replies.under_lower_limits(self.role.engine, call.request))
+                replies.forget([cache_key(self.role.engine, call.request), *lower.values()])
             self._rejected.clear()
         return results
 

@@ -199,7 +199,7 @@ def test_a_quota_that_never_opens_stops_the_run(server, monkeypatch):
 def test_refusals_are_borne_while_the_server_works_on_a_long_reply(server, monkeypatch):
     """Some plans allow one call at a time, and a reasoning model may take many minutes over it."""
     monkeypatch.setattr("mathflow_models.engines.openai_api._QUOTA_SECONDS_PER_RETRY", 0.001)
-    monkeypatch.setattr("mathflow_models.engines.openai_api._TAKEN_SECONDS", 0, raising=False)
+    monkeypatch.setattr("mathflow_models.engines.openai_api._TAKEN_SECONDS", 0)
     working, refusals = threading.Lock(), threading.Semaphore(0)
 
     def one_at_a_time(request):
@@ -270,7 +270,9 @@ def test_a_key_that_no_header_can_hold_is_refused_without_showing_it(server, mon
         lambda key: {"fallbacks": [{"auth": {"value": key}}]},
     ],
 )
-def test_a_key_in_extra_body_is_refused_but_a_variable_may_stand_for_it(server, monkeypatch, holding):
+def test_a_key_in_extra_body_is_refused_but_a_variable_may_stand_for_it(
+    server, monkeypatch, holding
+):
     with pytest.raises(UserError, match="environment variable") as raised:
         ask(server.url, extra_body=holding(KEY))
     assert KEY not in str(raised.value)
@@ -286,5 +288,6 @@ def test_a_key_in_extra_body_is_refused_but_a_variable_may_stand_for_it(server, 
 
 def test_fields_that_only_sound_secret_pass(server):
     fields = {"prompt_cache_key": "a", "stop_token": "</s>", "promptCacheKey": "a", "user": "${X}"}
+    fields |= {"headers": {"X-Title": "My benchmark"}}
     ask(server.url, extra_body=fields)
     assert fields.items() <= server.requests[0].body.items()

@@ -99,7 +99,10 @@ ANSWERS = {
         Raw(200, "\n \n" + json.dumps(completion("5!").body, indent=2)),
         None,
     ),
-    "stream": (Stream([delta(reasoning_content="3"), delta(reasoning="?"), *streamed("5", "!").pieces]), "3?"),
+    "stream": (
+        Stream([delta(reasoning_content="3"), delta(reasoning="?"), *streamed("5", "!").pieces]),
+        "3?",
+    ),
     "tags across events": (streamed("<thi", "nk>3?</th", "ink>5!"), "3?"),
     "comments and CRLF": (
         Stream([": wait\r\n\r\n", f"event: x\r\ndata:{json.dumps(delta('5!', 'stop'))}\r\n\r\n"]),
@@ -214,7 +217,9 @@ def test_long_replies_are_streamed_unless_the_user_chose(server, options, stream
     [reply] = ask(server.url, **options)
     assert (reply.text, reply.usage.completion_tokens) == ("5", 7)
     assert ("stream" in server.requests[0].body) == streams
-    assert server.requests[0].body.get("stream_options") == ({"include_usage": True} if streams else None)
+    assert server.requests[0].body.get("stream_options") == (
+        {"include_usage": True} if streams else None
+    )
     assert ask(server.url, **options | {"stream": not streams}) == [reply]
     assert len(server.requests) == 1
 
@@ -272,7 +277,11 @@ def responses_only(body):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_model_with_only_the_responses_api_is_found_out_once(server, stream):
-    usage = {"input_tokens": 9, "output_tokens": 8, "output_tokens_details": {"reasoning_tokens": 5}}
+    usage = {
+        "input_tokens": 9,
+        "output_tokens": 8,
+        "output_tokens_details": {"reasoning_tokens": 5},
+    }
     server.script = responses_only(response("5", THINKING, usage=usage))
     options = {"reasoning_effort": "high", "seed": 1, "stream": stream, "concurrency": 1}
     _, reply = ask(server.url, ["a", (Image.blank(), "b")], "gpt-6-pro", **options)
@@ -306,7 +315,10 @@ def incomplete(reason):
         (response("5", status="failed", error={"code": "server_error"}), "failed"),
         (response("5", status="in_progress"), "failed"),
         (response("", THINKING), "failed"),
-        (response("", {"type": "message", "content": [{"type": "refusal", "refusal": "No"}]}), "refused"),
+        (
+            response("", {"type": "message", "content": [{"type": "refusal", "refusal": "No"}]}),
+            "refused",
+        ),
     ],
 )
 def test_a_response_that_is_no_answer(server, body, outcome, stream):

@@ -186,10 +186,12 @@ def test_a_fatal_error_does_not_wait_for_calls_that_are_only_queued(server):
 
 
 def deleting(folder, at):
-    return lambda request: request.text == at and shutil.rmtree(folder) or "fine"
+    return lambda request: (request.text == at and shutil.rmtree(folder)) or "fine"
 
 
-def test_a_cache_deleted_mid_run_is_noticed_and_keeps_this_runs_replies(server, private_cache, caplog):
+def test_a_cache_deleted_mid_run_is_noticed_and_keeps_this_runs_replies(
+    server, private_cache, caplog
+):
     server.script = deleting(private_cache, "c")
     ask(server.url, "abcde", concurrency=1)
     assert "was deleted during this run" in caplog.text

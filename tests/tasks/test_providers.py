@@ -164,7 +164,7 @@ def test_a_caveat_follows_the_score_everywhere(
     path = submit(run, tmp_path / "out", "--unofficial")
     submitted = read(path)["tasks"][TASK]["decoding"]
     assert {k: v for k, v in submitted.items() if "max_" not in k and k != "until"} == decoding
-    assert caveat in (tmp_path / "out/README.md").read_text()
+    assert caveat in " ".join(capsys.readouterr().out.split())
     assert mathflow("hub", "leaderboard", path, "--out", tmp_path / "board") == 0
     assert caveat in everything_in(tmp_path / "board")
 
@@ -172,7 +172,7 @@ def test_a_caveat_follows_the_score_everywhere(
 def test_a_greedy_run_has_no_caveat_and_a_group_has_those_of_its_tasks(server, tmp_path):
     data = {"flowverse_data": made.write_flowverse(tmp_path), "cot_steps": "none"}
     results = evaluate(solver(server), ["flowverse"], data)
-    assert not any("(" in row["alias"] for row in results["results"].values())
+    assert "sampled" not in str(results["results"])
     results = evaluate(solver(server, inference="openai:gpt-6-luna"), ["flowverse"], data)
     assert "(sampled replies)" in results["groups"]["flowverse"]["alias"]
     assert origin(results, "flowverse_text_plus")["sent"] == {"inference": [{"max_tokens": 32768}]}
@@ -220,6 +220,20 @@ def test_the_judge_is_checked_on_each_form_that_the_run_needs(
     with pytest.raises(UserError, match="failed its check"):
         evaluate(solver(server), task, data | judged(server, **options))
     assert all(map(is_check, server.requests))
+
+
+def test_a_stopped_judges_useless_reply_does_not_outlive_a_higher_limit(server, data):
+    def run(*replies, max_tokens):
+        turns = iter(replies)
+        server.script = with_judge(RIGHT, lambda request: next(turns))
+        options = {"judge_scope": "all", "judge_attempts": 1, "judge_concurrency": 1}
+        judge = judged(server, judge_max_tokens=max_tokens, **options)
+        return shares(evaluate(solver(server), TASK, data | judge))
+
+    with pytest.raises(UserError, match="credit"):
+        run("Looks fine to me", failure(402), max_tokens=100)
+    assert run(verdict("correct"), max_tokens=200)[1] == 0.5
+    assert run(verdict("correct"), max_tokens=200)[1] == 0
 
 
 def test_the_judge_is_not_checked_on_a_form_that_the_run_does_not_need(server, data):
