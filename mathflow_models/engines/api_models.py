@@ -9,7 +9,7 @@ _NO_EFFORT_BY_DEFAULT = r"(?:^|/)gpt-5\.4(?!.*(?:pro|codex))"
 _OPENED_BY_TEMPLATE = r"qwen-?3\.[5-9](?!-(?:0\.8|2)b)|qwq|qvq|deepseek-r1|qwen.*thinking"
 _THINKS = (
     rf"{_OPENAI_REASONING}|{_OPENED_BY_TEMPLATE}|thinking|(?<!non-)reason|gpt-oss|magistral"
-    r"|deepseek-(?:flash|v[4-9])|gemini-(?:2\.5|[3-9])|claude-[a-z]+-[5-9]|grok-[4-9]|minimax-m"
+    r"|deepseek-(?:flash|pro|v[4-9])|gemini-(?:2\.5|[3-9])|claude-[a-z]+-[5-9]|grok-[4-9]|minimax-m"
     r"|glm-(?:4\.[5-9]|[5-9])|kimi-k(?:2\.[5-9]|[3-9])|qwen3-[\d.]+b(?!.*(?:instruct|base))"
 )
 
