@@ -60,11 +60,13 @@ class ApiServer:
                 first = next(lines, b"")
                 # By what came, since some servers stream unasked, and some do not when asked.
                 if first.startswith(_STREAM_LINE):
-                    return read(join(_events(chain([first], lines))))
-                return read(_json(b"\n".join(chain([first], lines))))
+                    reply = read(join(_events(chain([first], lines))))
+                else:
+                    reply = read(_json(b"\n".join(chain([first], lines))))
             except ApiError as error:
                 error.begun = not isinstance(error, Unreadable)
                 raise
+        return openai_responses.with_limit_seen(reply, body.get("max_output_tokens"))
 
     def close(self) -> None:
         self._client.close()

@@ -56,6 +56,13 @@ def read_response(body: Any) -> Reply:
         )
 
 
+def with_limit_seen(reply: Reply, limit: int | None) -> Reply:
+    """`transformers serve` calls a response completed even if the token limit cut it off."""
+    spent = limit is not None and (reply.usage.completion_tokens or 0) >= limit
+    cut_off = spent and reply.finish_reason == "stop"
+    return reply.model_copy(update={"finish_reason": "length"}) if cut_off else reply
+
+
 def last_response(chunks: Iterable[Any]) -> Any:
     """A stream's last event repeats the whole response."""
     for event in chunks:

@@ -6,6 +6,7 @@ import pytest
 
 from mathflow_models.chat import Decoding, Message
 from mathflow_models.engines import EnginePool, ReplyCache, run
+from mathflow_models.engines.openai_responses import read_response, with_limit_seen
 from mathflow_models.errors import UserError
 from tests.support.server import Raw, ScriptedServer, completion, failure
 
@@ -36,6 +37,14 @@ def test_a_reply_keeps_its_reasoning_and_usage(server, field):
         "max_tokens": 4096,
         "temperature": 0,
     }
+
+
+@pytest.mark.parametrize(("tokens", "finish"), [(7, "stop"), (8, "length"), (None, "stop")])
+def test_a_completed_response_that_used_the_whole_limit_is_truncated(tokens, finish):
+    output = [{"type": "message", "content": [{"type": "output_text", "text": "So x is 3"}]}]
+    body = {"status": "completed", "output": output, "usage": {"output_tokens": tokens}}
+    reply = with_limit_seen(read_response(body), 8)
+    assert (reply.text, reply.finish_reason) == ("So x is 3", finish)
 
 
 def test_null_content_at_the_limit_is_truncated_and_not_retried(server, caplog):
