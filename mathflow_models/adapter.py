@@ -6,7 +6,6 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any, NoReturn, Self
 
 from lm_eval.api.instance import Instance
@@ -75,7 +74,7 @@ class MathFlow(LM):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
-        models = (Path(role.model).name for role in self.pipeline.roles)
+        models = (role.short_name for role in self.pipeline.roles)
         *perception, inference = (re.sub(r"[^\w.-]+", "-", model) for model in models)
         return "+".join([*dict.fromkeys(perception), inference])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from mathflow_models.chat import Decoding, Engine, Message, Reply, Request
@@ -53,6 +54,12 @@ class Role:
         arguments = self.engine.options.model_args if isinstance(self.engine, HarnessEngine) else {}
         named = (arguments.get(key) for key in NAMING_ARGUMENTS)
         return str(next(filter(None, named), self.spec.partition(":")[2]))
+
+    @property
+    def short_name(self) -> str:
+        """For an output folder, where a run with an adapter must not hide that of its base."""
+        adapter = self.engine.options.adapter if isinstance(self.engine, HFEngine) else None
+        return "-".join(Path(name).name for name in (self.model, adapter) if name)
 
     def decoding(self, wanted: Decoding | None = None) -> Decoding:
         wanted, changes = wanted or Decoding(), dict(self.chosen)

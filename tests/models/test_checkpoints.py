@@ -8,6 +8,7 @@ import pytest
 
 from hub_upload.results.models import model_of
 from hub_upload.results.submission import Model
+from mathflow_models.adapter import MathFlow
 from mathflow_models.chat import Decoding, Message, Reply, Request
 from mathflow_models.engines import EnginePool
 from mathflow_models.engines.hf_prompts import ImageOptions, set_image_options
@@ -85,6 +86,12 @@ def test_an_adapter_and_a_processor_are_part_of_the_model(base, tmp_path):
     assert role(model, adapter=moved).engine.identity == adapted.engine.identity
     resave(moved / "adapter_model.safetensors", lambda old: {k: v * 2 for k, v in old.items()})
     assert role(model, adapter=moved).engine.identity != adapted.engine.identity
+
+
+def test_a_run_with_an_adapter_has_its_own_name():
+    arguments = {"perception": "hf:org/eyes", "inference": "openai:solver"}
+    assert MathFlow(**arguments).name == "eyes+solver"
+    assert MathFlow(**arguments, perception_adapter="out/lora/").name == "eyes-lora+solver"
 
 
 def test_an_adapter_that_would_not_be_used_in_full_is_refused(base, tmp_path):
