@@ -172,14 +172,14 @@ def test_a_stock_text_model_runs_text_plus_and_nothing_that_it_would_get_wrong(t
         evaluate(None, "flowverse_text_plus", data, model=model)
 
 
-@pytest.fixture
-def served(one_tile, tmp_path):
+@pytest.fixture(scope="module")
+def served(one_tile, tmp_path_factory):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
     options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    with (log := tmp_path / "serve.log").open("w") as file:
+    with (log := tmp_path_factory.mktemp("serve") / "serve.log").open("w") as file:
         process = subprocess.Popen([program, "serve", one_tile, *options], stdout=file, stderr=file)
     try:
         for _ in range(1200):
@@ -209,3 +209,28 @@ def test_transformers_serve(served, one_tile, tmp_path):
         reply = docs(results, "flowverse_vision_primary")[0]["attempts"][0]["reply"]
         assert "blue" in reply["text"].lower()
         assert reply["usage"]["prompt_tokens"] > 64
+
+
+def served_reply(url, model, asked, **options):
+    role = EnginePool().role("inference", f"openai:{model}", {"base_url": url} | options)
+    return role.engine.generate([asked])[0]
+
+
+def test_a_real_server_streams_the_reply_that_it_sends_whole(served, one_tile):
+    asked = request(plain("red"), COLOUR)
+    whole, streamed = (served_reply(served, one_tile, asked, stream=s) for s in (False, True))
+    assert streamed == whole
+    assert "red" in whole.text.lower()
+    assert whole.finish_reason == "stop" and whole.usage.prompt_tokens > 64
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_reply_that_a_real_server_cuts_off_is_truncated(served, one_tile, api, stream):
+    asked = request("Write a long story about a dragon.", max_tokens=3)
+    reply = served_reply(served, one_tile, asked, api=api, stream=stream)
+    assert reply.text and reply.truncated and reply.usage.completion_tokens == 3
+
+
+def test_a_prompt_that_a_real_server_cannot_fit_is_a_failure(served, one_tile):
+    assert "8192" in served_reply(served, one_tile, request("word " * 9000)).error
