@@ -15,7 +15,7 @@ workers: 4
 validation_share: 0.005
 
 splitter:
-  engine: openai:gpt-5
+  engine: openai:gpt-6.1-terra
 check_against:
   flowverse_data: MathFlow-ZJU/MathFlow
   mathverse_data: AI4Math/MathVerse
