@@ -29,13 +29,14 @@ class Image:
     digest: str
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "The image") -> Self:
-        """Check that `data` is a whole image and keep it in the store."""
+    def from_bytes(cls, data: bytes, name: str = "The image", *, drawn: bool = False) -> Self:
+        """Keep `data` in the store. It is checked to be a whole image, unless `drawn` by us."""
         _check_size(len(data), name)
         image = cls(hashlib.sha256(data).hexdigest())
-        # Only images that decoded are stored, so a known one needs no second check.
+        # Only sound images are stored, so a known one needs no second check.
         if not (image.path.is_file() and image.path.stat().st_size == len(data)):
-            _decode(data, name)
+            if not drawn:
+                _decode(data, name)
             write_whole(image.path, data)
         return image
 

@@ -29,7 +29,7 @@ def take_screenshot(arguments: Mapping[str, Any]) -> Screenshot:
     except (OSError, ValidationError):
         pass
     result = plot(drawn)
-    image = Image.from_bytes(result.png).digest if result.ok and result.png else None
+    image = Image.from_bytes(result.png, drawn=True).digest if result.ok and result.png else None
     screenshot = Screenshot(image=image, graphed=result.graphed, feedback=result.feedback)
     if image:  # A failure may be a timeout on a busy machine, which must not be kept.
         write_whole(note, screenshot.model_dump_json().encode())
