@@ -4,6 +4,7 @@ import ipaddress
 import json
 import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
@@ -60,11 +61,13 @@ class ApiServer:
                 first = next(lines, b"")
                 # By what came, since some servers stream unasked, and some do not when asked.
                 if first.startswith(_STREAM_LINE):
-                    return read(join(_events(chain([first], lines))))
-                return read(_json(b"\n".join(chain([first], lines))))
+                    reply = read(join(_events(chain([first], lines))))
+                else:
+                    reply = read(_json(b"\n".join(chain([first], lines))))
             except ApiError as error:
                 error.begun = not isinstance(error, Unreadable)
                 raise
+        return openai_responses.with_limit_seen(reply, body.get("max_output_tokens"))
 
     def close(self) -> None:
         self._client.close()
@@ -90,6 +93,7 @@ class ApiServer:
         for chunk in self._chunks(response):
             rest += chunk
             *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
+            lines = [line.removeprefix(BOM_UTF8) for line in lines]
             lines = [line for line in lines if line.strip() and not line.startswith(b":")]
             yield from map(bytes, lines)
             if lines or (chunk.strip() and rest.strip() and not rest.startswith(b":")):

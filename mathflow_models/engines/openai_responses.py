@@ -51,9 +51,16 @@ def read_response(body: Any) -> Reply:
             text=text or refusal,
             reasoning="\n\n".join(texts["reasoning"]) or None,
             finish_reason=finish,
-            usage=read_usage(body.get("usage") or {}, "input", "output"),
+            usage=read_usage(body.get("usage"), "input", "output"),
             tool_calls=calls or None,
         )
+
+
+def with_limit_seen(reply: Reply, limit: int | None) -> Reply:
+    """`transformers serve` calls a response completed even if the token limit cut it off."""
+    spent = limit is not None and (reply.usage.completion_tokens or 0) >= limit
+    cut_off = spent and reply.finish_reason == "stop"
+    return reply.model_copy(update={"finish_reason": "length"}) if cut_off else reply
 
 
 def last_response(chunks: Iterable[Any]) -> Any:
