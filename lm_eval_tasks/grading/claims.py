@@ -58,15 +58,17 @@ _WINDOW, _LONGEST_SENTENCE = 3000, 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])"
 _STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
 _SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z])|(?<=[^\d)])!|(?<=\?) ")
+_OPEN_ENDS = (r"\b(?:is|or|[Ss]o)", r"\b(?:are|and)", "[:=为是得和或故即则∴]", "所以|因此")
 _RUNS_ON = re.compile(
-    rf"(?:(?<=\bis)|(?<=\bare)|(?<=[:=为是得和或])|(?<=\band)|(?<=\bor)) ?\n+"
-    rf"|\n+(?=[=≈]|{say.JOIN}\s)"
+    rf"(?=[ \n])(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
+    rf"|\n+(?=[=≈]|{say.JOIN}\s))"
 )
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
 _CLAUSE_END = re.compile(
     rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
     rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{2}}s): (?=\d+ [a-z])"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
+    r"| and (?=[A-Za-z]{4,}:)"
 )
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
 _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
@@ -92,7 +94,8 @@ _CONNECTS = re.compile(
 )
 _ASSERTS_NOTHING = re.compile(r"\?$|^It (?:could be|is (?:wrong|false))")
 _SYMBOL_IS = re.compile(
-    rf"(?<![-+*/A-Za-z\d])(?<![-+*/] )({SYMBOL})\|? ?(?:的(?:值|长度?|度数|大小|坐标))?(?:[=为是]|is):? ?$"
+    rf"(?<![-+*/A-Za-z\d])(?<![-+*/] )({SYMBOL})\|? ?"
+    r"(?:的(?:值|长度?|度数|大小|坐标))?(?:[=为是]|is):? ?$"
 )
 _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
@@ -128,8 +131,10 @@ def _continues_list(before: str, piece: str) -> bool:
     spans = list(_spans(item))
     if len(spans) != 1 or spans[0][0] or re.search(say.LINK, item[spans[0][1] :]):
         return False
-    last = list(_spans(before))[-1:]
-    return bool(last) and len(before) - last[0][1] < 12 and not before.endswith("时")
+    start, end = [(0, -99), *_spans(before)][-1]
+    # In "点M满足条件", the name is the subject of a verb, and no item.
+    is_item = end == len(before) or _MATHEMATICAL.search(before, start, end)
+    return bool(is_item) and len(before) - end < 12 and not before.endswith("时")
 
 
 def _spans(clause: str) -> Iterator[tuple[int, int]]:
@@ -143,7 +148,7 @@ def _spans(clause: str) -> Iterator[tuple[int, int]]:
         article = end < len(clause) and stretch.strip() in ("a", "A", "I") and stretch[-1] == " "
         if article or not re.search(r"[\wπ∞∅]", stretch):
             continue
-        start += len(stretch) - len(re.sub(r"^[ :,=≈\"]*(?:a (?=\d))?", "", stretch))
+        start += len(stretch) - len(re.sub(r"^[ :,=≈∴⇒\"]*(?:a (?=\d))?", "", stretch))
         gap = clause[span[1] : start].strip() if span else ""
         if span and (
             _CONNECTS.fullmatch(gap) or read_unit(gap)[1] == len(gap) or clause[start] in "^/、"

@@ -25,7 +25,7 @@ _TAG_NAME = r"(?:final[_ ]?)?answer|final|conclusion|答案"
 TAG = re.compile(rf"(?i)<(/?)(?:{_TAG_NAME})>:?|\[(/?)answer\]")
 _KEY = r"(?i:(?:(?:final|short)[_ ]?)?(?:answer|selected_option|答案))"
 _FIELD = re.compile(rf"""["']{_KEY}["'] ?:""")
-_BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?(?:\{|(?<= )([\w.-]+))")
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox) ?(?:\{|(?<= )([\w.-]+)|(\d))")
 _BRACE = re.compile(r"\\.|[{}]")
 _PLACEHOLDER = re.compile(
     r"(?i)[\s.?]*|(?:\\text\{)?[<\[]?(?:your |final )*(?:answer|letter|答案)[>\]}]?"
@@ -129,10 +129,11 @@ def _boxes(text: str) -> list[Commitment]:
     boxes: list[Commitment] = []
     position = 0
     for opening in list(_BOX.finditer(text))[-4 * _MOST_EXAMINED :]:
-        end = opening.end() if opening[1] else _closing(text, opening.end())
+        bare = opening[1] or opening[2]
+        end = opening.end() if bare else _closing(text, opening.end())
         if opening.start() < position or end is None:
             continue
-        content, position = opening[1] or text[opening.end() : end - 1], end
+        content, position = bare or text[opening.end() : end - 1], end
         if _PLACEHOLDER.fullmatch(content):
             continue
         content = " ".join(content.split()) + _unit_after(content, text[end : end + 40])

@@ -49,7 +49,7 @@ def _same_phrase(answer: str, gold: str) -> bool:
         return re.sub(r"(?<!\d)[\s.,;!?'\"。、]|[\s.,;!?'\"。、](?!\d)", "", text) or text
 
     doubt = re.search(
-        say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否")), answer
+        say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否|,")), answer
     )
     links = re.finditer(say.LINK, answer[: doubt.start() if doubt else None])
     endings = [answer, *(answer[link.end() :] for link in links)]

@@ -223,6 +223,9 @@ class _Parser:
         if token[:1].isdecimal():
             self.skip(token[0])
             return Fraction(token[0])
+        if re.fullmatch(r"[a-z]\d", token):
+            self.skip(token[0])
+            return token[0]
         self.descend()
         argument = self.atom()
         self.depth -= 1

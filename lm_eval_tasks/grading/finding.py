@@ -41,6 +41,7 @@ _RECENT = 8
 _COMPUTED = ("number", "formula", "range", "figure")
 _UNFINISHED = re.compile(r"(?:[,=+*/(-]|\b(?:the|of|is|and|to|we|that|by))$")
 _WORKING = re.compile(say.words("first|let|step|to find|we|given", "首先|由|设"))
+_UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
 _CONCLUDES = re.compile(say.THEREFORE)
 
 
@@ -153,15 +154,24 @@ def concluded_value(lines: list[str], shape: Shape) -> Finding:
     if all(slot.family not in _COMPUTED for slot in shape.slots):
         return _worded(lines, shape)
     if any(map(REFUSES.search, lines[-1:] if claims(lines[-1]) else lines[-2:])):
-        return Absent("refusal")
+        # "So x = 6, but the problem may be wrong" is not plainly a refusal.
+        firm = (claim.value for claim in claims(lines[-1]) if claim.force >= Force.FORMULA)
+        return None if any(is_read(x) and shape.fits(x) for x in firm) else Absent("refusal")
+    ending = _after_cue(lines[-1])
+    if _CONCLUDES.search(lines[-1]) and re.search(say.NO_SUCH, ending) and not _said(ending, shape):
+        return Found("conclusion", trim(ending))
     recent = _without_remarks(lines)[-_RECENT * len(shape.slots) :]
     said = [_said(line, shape) for line in recent]
     if not any(said):
         return None
     last = _closing(recent, said, shape)
     whole = read(_after_cue(recent[last]))
-    if is_read(whole) and len(answers_in(whole)) == len(shape.slots) > 1 and not whole.note:
+    items = answers_in(whole)
+    if is_read(whole) and len(items) == len(shape.slots) > 1 and not any(x.note for x in items):
         return Found("conclusion", whole.source)
+    if shape.by_cases:
+        # Each case needs its condition, so the sentence cannot be taken apart.
+        return Found("conclusion", _UP_TO_CASES.sub("", whole.source), whole=False)
     found = _stated(said[: last + 1], shape)
     # A first line that is nothing but a value is the headline, and the rest explains it.
     if bare and not re.search("[=<>≤≥:]", lines[0]) and shape.fits(read(lines[0])):

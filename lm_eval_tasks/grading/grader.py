@@ -160,6 +160,8 @@ def _grade_found(found: Finding, golds: Sequence[Value], context: Context) -> Ve
         if others and wanted[1:]:
             others = [item for other in (*others, answer) for item in answers_in(other)]
         ambiguous = all(any(compare(x, item, quick).same for x in others) for item in wanted)
+        # So may the rest of a text from which some right parts were pieced together.
+        ambiguous |= not found.whole and any(part.status == "correct" for part in match.parts)
     if ambiguous:
         return Verdict("undecided", found.text, f"{found.source}/ambiguous")
     return Verdict(STATUS[match.same], found.text, f"{found.source}/{match.rule}", match.parts)

@@ -17,7 +17,7 @@ def words(spaced: str, chinese: str = "") -> str:
 
 
 OR = words("or|یا", "或者?是?")
-AND = words("and|و", "以?及|和|与|并?且")
+AND = words("and|و", "以?及|(?<![项之的方总])和|与|并?且")
 JOIN = either(OR, AND)
 NOT = either(
     words(
@@ -77,9 +77,12 @@ RETRACTS = either(
 )
 #: Said of a value that was found and then ruled out.
 DISCARDED = words(
-    "rejected|reject|discard(?:ed)?|extraneous|invalid|not valid|impossible|غیر قابل قبول",
-    "舍去?|不符?合题意|不符合?|增根",
+    "rejected|reject|discard(?:ed)?|extraneous|invalid|not valid|impossible|contradict(?:s|ion|ing)"
+    "|غیر قابل قبول",
+    "舍去?|不符?合题意|不符合?|增根|矛盾",
 )
+#: Concludes that what was sought is not there.
+NO_SUCH = words("no such|no (?:real )?solutions?|does(?: not|n't) exist", "不存在|无(?:实数)?解")
 _CANNOT = words(
     r"(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
     r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov)\w*",
@@ -88,12 +91,12 @@ _CANNOT = words(
 _LACKS_DATA = words(
     r"(?:not|\w+n't)(?: \w+){0,2} (?:enough|sufficient) (?:info\w*|data|context)|insufficient"
     r"|please provide|need more (?:information|context)|N/A"
-    r"|(?:did not|didn't|failed to) load|I don't know",
-    "题目有误|(?:信息|条件)不足|^无$",
+    r"|(?:did not|didn't|failed to) load|I don't know|error in the (?:problem|question)",
+    "题目(?:可能)?有误|(?:信息|条件)不足|(?:没有(?:给出)?足够|需要更多)的?(?:信息|条件)|^无$",
 )
 _NO_OPTION = words(
     r"none of (?:the|these)(?! other)|not (?:among|in|one of) the (?:\w+ )?(?:option|choice)s?",
-    "[无没]有?正确的?(?:答案|选项)|都不正确|هیچ ?کدام",
+    "[无没]有?正确的?(?:答案|选项)|都不正确|选项[均都]错|هیچ ?کدام",
 )
 REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, _NO_OPTION))
 #: Words before a value that make it a bound or an operand.
@@ -109,8 +112,8 @@ OPERATES = either(
     DISCARDED,
     words(
         "squared|cubed|factorial|plus|minus|over|divided|multiplied|root|power|times the|half"
-        r"|^(?:\w+ )?than|halves|thirds?|quarters?|[a-z]+ths|^at least|^at most|below zero|wrong|incorrect"
-        "|fails?|if",
+        r"|^(?:\w+ )?than|halves|thirds?|quarters?|[a-z]+ths|^at least|^at most|below zero"
+        "|wrong|incorrect|fails?|if",
         "^派|以[上下内]|半(?![径轴圆])|错|余|多(?![边面])|[加减乘除]以?$|次[方幂]"
         "|的(?:平方|立方|倒数|相反数|绝对值|算术|倍数|补角)",
     ),

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 
-from mathflow_models.spellings import CIRCLED, COMMANDS
+from mathflow_models.spellings import CIRCLED, COMMANDS, HAN
 
 REMEMBERED = 32
 """Readings to cache: enough for one problem's gold and options, which each of its replies needs."""
@@ -43,7 +43,7 @@ _REWRITES = [
         (r"(?<=\d)(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", ""),
         # A wide space between two values makes them a list.
         (r"(?<=[\d})π°a-z]) *\t[\t ]*(?=[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}=)", ", "),
-        (r"(?<=[\d}])\{([a-z]{4,})\}$", r" \1"),
+        (r"(?<=[\d}])\{([a-z]{4,})\}(?=[.。]?$)", r" \1"),
         (r"<=", "≤"),
         (r">=", "≥"),
         (r"(?<=[A-Za-z] )!=|=/=", "≠"),
@@ -54,9 +54,15 @@ _REWRITES = [
         (r"(?<=\d) x (?=10\^)", "*"),
         (r"(?<=[\d)]) ?U ?(?=[(\[])|(?<=\]) ?U ?(?=[(\[])", "∪"),
         (
-            r"在(?:区间)? ?([(\[][^;。在上\n]{3,120}?) ?[上内][是为]?(?:单调)?递?([增减])(?:函数)?",
+            r"在(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内][是为]?(?:单调)?递?([增减])(?:函数)?",
             r"\2区间为\1",
         ),
+        (
+            r"当 ?([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}单调递([增减])",
+            r"\2区间为\1",
+        ),
+        (r"(?<=[a-z])=1, ?2(?:, ?3)?, ?\.\.\.(?:, ?n\b)?", "∈N*"),
+        (rf"\((?<=\d\()(?![舍负])([{HAN}]{{1,2}})\)(?=[{HAN}])", r"\1"),
         (r"[ \t]{2,}|\t", " "),
     ]
 ]

@@ -53,7 +53,7 @@ def sections(text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = 9) 
         is_step = continues and (number > most or number in numbers[position + 1 :])
         if number not in kept and not is_step:
             kept[number] = mark
-    ends = [mark.start() for mark in kept.values()][1:] + [len(text)]
+    ends = [*(mark.start() for mark in kept.values()), len(text)][1:]
     return {n: text[x.end() : end].strip() for (n, x), end in zip(kept.items(), ends, strict=False)}
 
 

@@ -55,7 +55,7 @@ _CAPTION = re.compile(
     )
 )
 _LEAD = re.compile(
-    rf"(?:(?P<about>{say.ABOUT}|≈)|{say.FILLER}|=|\([A-E]\)(?= [-\d\\√])"
+    rf"(?:(?P<about>{say.ABOUT}|≈)|{say.FILLER}|[=∴⇒]|\([A-E]\)(?= [-\d\\√])"
     r"|[A-Za-zΓ](?:_\d)? ?:(?=[^:]*[xyS][^:]*=[^:]*$)) ?"
 )
 _DOMAINS = {"integer": "Z", "整数": "Z", "real": "R", "实数": "R", "positive": "N*", "正整数": "N*"}
@@ -64,7 +64,8 @@ _ANY = words("(?:for|where)(?: (?:all|any|some|every|each))?", "其中")
 _IS_ONE = rf"(?P<a>[a-z]) ?(?:∈|is an?|is any|为任意|为|是) ?(?P<of>{_DOMAIN})(?: number)?"
 _QUANTIFIER = re.compile(
     rf"(?<=[^{HAN},;( ])(?:,? ?(\()|[,; ]+|(?=其中)){_ANY}? ?"
-    rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN})s?(?: numbers?)? (?P<b>[a-z]))(?(1)\)|(?=$|[,;}}]| ?{say.JOIN}))"
+    rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN})s?(?: numbers?)? (?P<b>[a-z]))"
+    rf"(?(1)\)|(?=$|[,;}}]| ?{say.JOIN}))"
 )
 
 
@@ -134,8 +135,11 @@ def _standing(pieces: list[str]) -> list[Value]:
             kept.append(read(piece))
             continue
         kept += members(read(aside["value"]))
+        if kept[1:] and re.search("[<>≤≥≠]", aside["note"]):
+            return []  # It would take solving to tell which of them the condition rules out.
         sizes = [real_value(x.tree) if isinstance(x, Quantity) else None for x in kept]
-        if named := re.search(r"[-\d√\\][-+\d.√/\\a-z{}]*", aside["note"]):
+        named = re.search(r"[-\d√\\][-+\d.√/\\a-z{}]*", aside["note"])
+        if named and not re.search("[<>≤≥≠]|矛盾|contradict", aside["note"]):
             size = real_value(parse(named[0]))
             kept = [item for item, own in zip(kept, sizes, strict=True) if own != size]
         elif re.search("负|negative", aside["note"]):

@@ -19,10 +19,10 @@ def _as_sentence(row: re.Match[str]) -> str:
 
 
 def plain_reply(text: str) -> str:
+    text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
     text = re.sub(r"\s{2,}", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
     if len(text) > 2 * _KEPT_AT_EACH_END:
         text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
-    text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
     text = _BOX_TOKEN.sub(lambda token: r"\boxed{" if token[1] == "begin" else "}", text)
     text = _DEBRIS.sub("\n", plain_characters(text))
     text = re.sub(r"<<([^<>]{1,300})>>", r" \1", text) if ": <<" in text else text

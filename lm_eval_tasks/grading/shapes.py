@@ -29,6 +29,8 @@ class Shape(NamedTuple):
     #: Whether the slots answer different questions, unlike the roots of an equation.
     apart: bool
     question: str
+    #: Whether each of several answers holds under a condition of its own.
+    by_cases: bool = False
 
     @property
     def family(self) -> str:
@@ -49,7 +51,8 @@ def shape_of(gold: Value, question: str) -> Shape:
     wanted = answers_in(gold)
     slots = tuple(Slot(family_of(item), title(item)) for item in wanted)
     apart = isinstance(gold, Parts) and (gold.joint == "sequence" or are_named_apart(wanted))
-    return Shape(slots, apart or len({slot.family for slot in slots}) > 1, question)
+    by_cases = sum(isinstance(item.note, kind.Relation) for item in wanted) > 1
+    return Shape(slots, apart or len({slot.family for slot in slots}) > 1, question, by_cases)
 
 
 def answers_in(value: Value) -> list[Value]:
