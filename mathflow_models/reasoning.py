@@ -20,7 +20,8 @@ _MARKS = [
 ]
 _OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_MARKS, strict=True))
 _MARK = re.compile(rf"(?P<opens>{_OPENING})|{_CLOSING}", re.IGNORECASE)
-# The pattern is slow on long texts, and most hold none of these.
+# The pattern is slow on long texts. Every mark holds a clue and a word, and most texts do not.
+_WORDS = ("think", "thought", "reasoning", "scratchpad", "channel", "<|", "assistantfinal")
 _CLUES = ("<", "[THINK", "[think", "[/", "◁", "assistantfinal")
 _QUOTES = ('"', "'", "`")
 _TAGGED_ANSWER = re.compile(r"<answer>[^<]{1,500}</answer>\s*$")
@@ -85,7 +86,7 @@ def without_tokens(text: str, tokens: re.Pattern[str]) -> str:
 
 
 def _marks(text: str) -> list[re.Match[str]]:
-    if not any(clue in text for clue in _CLUES):
+    if not any(clue in text for clue in _CLUES) or not any(map(text.lower().count, _WORDS)):
         return []
     return [mark for mark in _MARK.finditer(text) if not _is_quoted(mark)]
 

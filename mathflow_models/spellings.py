@@ -87,10 +87,11 @@ _IN_PROSE = {
     **{digit: digit for digit in CIRCLED},
     "—": " — ",
 }
-_UNUSUAL = re.compile(rf"[^\n -~{HAN}。、【】]|丄")
+_UNUSUAL = re.compile(r"[^\n -~\u4e00-\u4e03\u4e05-\u9fff。、【】]")  # Between those is 丄.
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻⁽⁾ⁿˣ]+")
 _SUBSCRIPTS = re.compile("[₀-₉₊₋ₙ]+")
 _VULGAR_FRACTION = re.compile(r"((?<![\d.])\d{1,9})?([¼-¾⅐-⅞])")
+_RAISED_OR_LOWERED = re.compile("[²³¹ˣ⁰-ₙ¼-¾⅐-⅞]")
 
 # The commands whose backslash and first letter are also an escape in JSON or Python. Only known
 # ones count, so that a real tab or line break stays white space.
@@ -135,7 +136,7 @@ def latex_scripts(text: str) -> str:
 
 def plain_characters(text: str) -> str:
     """One form for each digit, mark and symbol, whatever script or keyboard produced it."""
-    if not text.isascii():
+    if not text.isascii() and _RAISED_OR_LOWERED.search(text):
         text = latex_scripts(latex_fractions(text))
     return _UNUSUAL.sub(lambda match: _plain_character(match[0]), text)
 

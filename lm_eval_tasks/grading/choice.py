@@ -128,6 +128,8 @@ def named_by_phrase(sentence: str, options: Options) -> list[int]:
     hits: list[tuple[int, int, int]] = []
     for index, option in enumerate(options.texts):
         wording = re.sub(r"(?i)^(?:an?|the) ", "", option)
+        if wording.lower() not in sentence.lower():
+            continue
         # "No" is an answer only when it stands alone, not in "no solution".
         end = r"(?=$|[,.!\"])" if wording.lower() in ("yes", "no") else r"(?![A-Za-z\d])"
         for hit in re.finditer(rf"(?i)(?<![A-Za-z\d]){re.escape(wording)}{end}", sentence):

@@ -44,8 +44,7 @@ class Claim(NamedTuple):
     @property
     def name(self) -> str:
         """Its symbol: the `b` of `b = 2` or of `b 的值为 2`."""
-        said = _SYMBOL_IS.search(self.subject[-40:])
-        return self.value.name or (said[1].strip() if said else "")
+        return self.value.name or _symbol_in(self.subject[-40:])
 
     @property
     def about(self) -> str:
@@ -101,6 +100,11 @@ _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
 
 
+@lru_cache(maxsize=REMEMBERED)
+def _symbol_in(subject: str) -> str:
+    return said[1].strip() if (said := _SYMBOL_IS.search(subject)) else ""
+
+
 def sentences(text: str) -> list[str]:
     """The flattened sentences at either end of a text. One that ends in `is` runs on."""
     if len(text) > _WINDOW:
@@ -116,7 +120,7 @@ def clauses(sentence: str) -> list[str]:
     found = pieces[:1]
     for separator, piece in zip(separators, pieces[1:], strict=True):
         if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
-            found[-1] = re.sub(rf"\({say.DISCARDED}\)$", "", found[-1]) + f"({piece})"
+            found[-1] = re.sub(rf"\({say.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
         elif re.match(rf"(?:也|or )?{say.HEDGE}", piece):
             found[-1] += f" or {piece}"
         elif separator in (",", ";") and _continues_list(found[-1], piece):
@@ -193,7 +197,7 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
             continue
         if prefix := _PREFIX.search(subject[-20:]):
             start -= len(prefix[0])
-        formula = re.search("[=≈<>≤≥∈]", value)
+        formula = re.search("[=≈<>≤≥≠∈]", value)
         force = Force.STATEMENT if linked else Force.FORMULA if formula else Force.MENTION
         if force == Force.STATEMENT:
             # What comes before a statement in its clause only says what it is about.

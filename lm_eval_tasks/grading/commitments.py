@@ -50,8 +50,8 @@ _OPTION_IS = either(
     r"选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ])",
 )
 # Trying every alternative only where one can start makes the scan several times faster.
-_MAY_START = r"(?=[#【\[答最选پجگ]|\b[AaBbCcFfIiMmOoRrSsWw])"
-_MARKER = re.compile(_MAY_START + either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
+_MAY_START = re.compile(r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ ']|#|【|\[|答|最|选|پا|جو|گز")
+_MARKER = re.compile(either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
 _PADDING = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
 _IF = words("(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the)?(?: correct)?|اگر")
 _SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + r"[ $(\\]*$")
@@ -89,7 +89,8 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
     """Boxes and markers in order. Hedged ones ("perhaps ...") are left out unless `tentative`."""
     boxes = _boxes(text)
     found = list(boxes)
-    for marker in list(_MARKER.finditer(text))[-4 * _MOST_EXAMINED :]:
+    markers = (_MARKER.match(text, start.start()) for start in _MAY_START.finditer(text.lower()))
+    for marker in list(filter(None, markers))[-4 * _MOST_EXAMINED :]:
         tail = _PADDING.sub("", text[marker.end() : marker.end() + _TAIL])
         if tail and not any(box.start <= marker.start() < box.end for box in boxes):
             source = "pick" if marker["pick"] else "marker"

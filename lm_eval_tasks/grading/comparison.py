@@ -20,6 +20,11 @@ from mathflow_models.spellings import HAN
 
 QUICK = Context(thorough=False)
 _SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|\[.*\)|\(.*\]")
+# A clause that says something itself may be the answer, with the last one a remark on it.
+_EARLIER_CLAUSE = rf"(?:{say.LINK}|[{HAN}].{{6}}).*,"
+_IN_DOUBT = re.compile(
+    say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否"), _EARLIER_CLAUSE)
+)
 _MOST_PARTS = 24
 
 
@@ -34,11 +39,13 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
     match = next(
         filter(None, (rule(answer, gold, context) for rule in rules)), Match(None, "unlike")
     )
-    if match.same and (title(answer) and title(gold)) and names_clash(answer, gold):
+    if not match.same:
+        return match
+    if title(answer) and title(gold) and names_clash(answer, gold):
         return Match(False if {answer.name, gold.name} <= set("xyz") else None, "name")
     # "Left by 3" is not given by "3", nor by "right by 3".
     ours, theirs = (set(re.findall(say.DIRECTION, x.source.casefold())) for x in (answer, gold))
-    return Match(None, "direction") if match.same and theirs - ours else match
+    return Match(None, "direction") if theirs - ours else match
 
 
 def _same_phrase(answer: str, gold: str) -> bool:
@@ -48,9 +55,7 @@ def _same_phrase(answer: str, gold: str) -> bool:
         text = re.sub(r"\b(?:the|an?(?= [a-z]{3})|is|are) ", "", text.strip().casefold())
         return re.sub(r"(?<!\d)[\s.,;!?'\"。、]|[\s.,;!?'\"。、](?!\d)", "", text) or text
 
-    doubt = re.search(
-        say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否|,")), answer
-    )
+    doubt = _IN_DOUBT.search(answer)
     links = re.finditer(say.LINK, answer[: doubt.start() if doubt else None])
     endings = [answer, *(answer[link.end() :] for link in links)]
     if not doubt and re.fullmatch(rf"[{HAN}]{{4,}}", gold):

@@ -88,6 +88,12 @@ def _joined(name: str, operands: list[Expression]) -> Expression:
     return operands[0] if len(operands) == 1 else apply(name, *operands)
 
 
+@lru_cache(maxsize=1)
+def _token_at(text: str, position: int) -> tuple[str, str]:
+    token = _TOKEN.match(text, position)
+    return (token.lastgroup, token[token.lastgroup]) if token and token.lastgroup else ("end", "")
+
+
 class _Parser:
     """Recursive descent, with one method for each level of precedence."""
 
@@ -104,10 +110,7 @@ class _Parser:
         return expression
 
     def peek(self) -> tuple[str, str]:
-        token = _TOKEN.match(self.text, self.position)
-        if token is None or token.lastgroup is None:
-            return "end", ""
-        return token.lastgroup, token[token.lastgroup]
+        return _token_at(self.text, self.position)
 
     def skip(self, token: str) -> None:
         self.position = self.text.index(token, self.position) + len(token)

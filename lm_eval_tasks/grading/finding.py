@@ -42,6 +42,7 @@ _COMPUTED = ("number", "formula", "range", "figure")
 _UNFINISHED = re.compile(r"(?:[,=+*/(-]|\b(?:the|of|is|and|to|we|that|by))$")
 _WORKING = re.compile(say.words("first|let|step|to find|we|given", "首先|由|设"))
 _UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
+_ASKS_FOR_MARK = re.compile(r"(?:求|则|(?i:find|valueof))点?\|?\0\|?(?:[的=.?,。]|$)|\0[为取]何值")
 _CONCLUDES = re.compile(say.THEREFORE)
 
 
@@ -240,9 +241,9 @@ def _wanted(claim: Claim, shape: Shape) -> int:
     asked, title = shape.request, shape.slots[0].title
     if topics_clash(claim.about, title or asked):
         return 0
-    name = re.escape(compact(claim.name).strip("|"))
-    request = rf"(?:求|则|(?i:find|valueof))点?\|?{name}\|?(?:的|[=.?,。]|$)|{name}[为取]何值"
-    if name and (spelling(claim.name) == spelling(title) or re.search(request, compact(asked))):
+    name = compact(claim.name).strip("|")
+    marked = compact(asked).replace(name, "\0") if name else ""
+    if name and (spelling(claim.name) == spelling(title) or _ASKS_FOR_MARK.search(marked)):
         return 2
     if topics(claim.about) & topics(title):
         return 2

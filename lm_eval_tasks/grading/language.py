@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mathflow_models.spellings import HAN, PERSIAN
 
@@ -78,8 +79,8 @@ RETRACTS = either(
 #: Said of a value that was found and then ruled out.
 DISCARDED = words(
     "rejected|reject|discard(?:ed)?|extraneous|invalid|not valid|impossible|contradict(?:s|ion|ing)"
-    "|غیر قابل قبول",
-    "舍去?|不符?合题意|不符合?|增根|矛盾",
+    "|(?:which|that) is (?:wrong|incorrect)|غیر قابل قبول",
+    "舍去?|不符?合题意|不符合?|增根|矛盾|这是(?:错误?|不对)的",
 )
 #: Concludes that what was sought is not there.
 NO_SUCH = words("no such|no (?:real )?solutions?|does(?: not|n't) exist", "不存在|无(?:实数)?解")
@@ -154,5 +155,6 @@ def words_in(text: str) -> Iterator[re.Match[str]]:
     return (run for run in _WORD_OR_NAME.finditer(text) if run["word"])
 
 
+@lru_cache(maxsize=256)
 def has_words(text: str) -> bool:
     return any(words_in(text))

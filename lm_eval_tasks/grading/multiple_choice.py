@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from lm_eval_tasks.grading.choice import (
     Pick,
@@ -19,7 +20,7 @@ from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.shapes import shape_of
+from lm_eval_tasks.grading.shapes import Shape, shape_of
 from lm_eval_tasks.grading.verdict import STATUS, Verdict
 
 _EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
@@ -33,11 +34,15 @@ def grade_choice(
     context: Context,
     truncated: bool,
 ) -> Verdict:
-    shape = shape_of(read(options.texts[gold[0]]), context.question)
+    @cache
+    def shape() -> Shape:
+        return shape_of(read(options.texts[gold[0]]), context.question)
+
     for position, item in reversed(list(enumerate(commitments))):
         own_text = options.with_text(flatten(item.text[:400]).partition("\n")[0])
         if pick := declared_labels(item, options):
-            later = declared_value(reply, commitments[position + 1 :], shape)
+            rest = commitments[position + 1 :]
+            later = declared_value(reply, rest, shape()) if rest else None
             if isinstance(later, Absent):
                 return unanswered(later)
             other = options.equal_to(later.text) if later else []
@@ -51,7 +56,7 @@ def grade_choice(
             return _grade_pick(pick, options, gold)
         if own_text and REFUSES.search(options.texts[own_text[0]]):
             return _grade_pick(Pick((own_text[0],), item.source), options, gold)
-    found = declared_value(reply, commitments, shape)
+    found = declared_value(reply, commitments, shape()) if commitments else None
     # Only a label beside or after a declared value can overrule it.
     start = reply.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
     lines = [] if truncated else sentences(reply[start:])
@@ -62,7 +67,7 @@ def grade_choice(
         return _grade_pick(pick, options, gold)
     lines = without_option_list(lines)
     if not found and not truncated:
-        found = concluded_value(lines, shape) if lines else None
+        found = concluded_value(lines, shape()) if lines else None
     if isinstance(found, Found):
         return _grade_value(found, options, gold, has_words(options.texts[gold[0]]), context)
     # An option may itself be a refusal, such as "cannot be determined".

@@ -26,7 +26,7 @@ _TOPICS = [
     {"increasing": "increas|递增|增区间|增函数", "decreasing": "decreas|递减|减区间|减函数"},
     {"maximum": "max|[最极]大|最多", "minimum": "min(?!u|or|e)|[最极]小(?!正周期)|最少"},
     {"domain": "domain|定义域|دامنه", "range": r"range|值域|\bبرد\b"},
-    {"mean": r"\bmean\b|expect|期望|平均数|\bE[(\[]", "variance": r"variance|方差|\bD\("},
+    {"mean": r"\bmean\b|expect|期望|平均数|\be[(\[]", "variance": r"variance|方差|\bd\("},
     {
         "area": "area|面积|مساحت",
         "perimeter": "perimeter|circumference|周长|محیط",
@@ -36,19 +36,22 @@ _TOPICS = [
     },
     {"sine": r"正弦值|\bsin", "cosine": r"余弦值|\bcos", "tangent": r"正切值|\btan\b"},
 ]
+_TOPIC_WORDS = [(topic, re.compile(said)) for group in _TOPICS for topic, said in group.items()]
 # Two different names of one of these sorts name different things.
 _SORTS = [re.compile(x) for x in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{1,2}", r".+\(.+\)", ".+_.+")]
 
 
 @lru_cache(maxsize=256)
 def topics(text: str) -> frozenset[str]:
-    pairs = (pair for group in _TOPICS for pair in group.items()) if text else ()
-    return frozenset(topic for topic, said in pairs if re.search(f"(?i){said}", text))
+    lower = text.lower()
+    return frozenset(topic for topic, said in _TOPIC_WORDS if said.search(lower))
 
 
 def topics_clash(first: str, second: str) -> bool:
-    shares = ((topics(first) & set(group), topics(second) & set(group)) for group in _TOPICS)
-    return any(ours and theirs and not ours & theirs for ours, theirs in shares)
+    if not (ours := topics(first)) or not (theirs := topics(second)):
+        return False
+    shares = ((ours & set(group), theirs & set(group)) for group in _TOPICS)
+    return any(a and b and not a & b for a, b in shares)
 
 
 def spelling(name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
+from functools import lru_cache
 
 from mathflow_models.spellings import CIRCLED, COMMANDS, HAN
 
@@ -25,7 +26,7 @@ _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
 _WRAPPER_OR_BRACE = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
     r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|hat"
-    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{|\\.|[{}]"
+    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{|\\.|\{|\}"
 )
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
@@ -33,37 +34,44 @@ _LAYOUT = re.compile(
     r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}"
     r"|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
 )
+_INTERVALS = r"(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内][是为]?"
+_WHILE_X = r"([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}"
+_NEXT_VALUE = r"[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}="
+# A rewrite is tried only on a text that holds its clue, which is far quicker to look for.
 _REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"\^ ?(?:\{ ?° ?\}|°)|\* ?°|(?<=\d)\^(?:o\b|\{o\})", "°"),
-        (r"\^\{('+)\}", r"\1"),
-        (r"\{ ?\}", "∅"),
-        (r"∅(?=°|\^)", ""),
-        (r"(?<=\d)(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", ""),
+    (clue, re.compile(pattern), replacement)
+    for clue, pattern, replacement in [
+        ("{,}", r"(?<=\d)\{,\}(?=\d{3}(?!\d))", ""),
+        ("{,}", r"\{,\}", "."),
+        ("°", r"\^ ?(?:\{ ?° ?\}|°)|\* ?°", "°"),
+        ("^", r"\^(?<=\d\^)(?:o\b|\{o\})", "°"),
+        ("^{'", r"\^\{('+)\}", r"\1"),
+        ("{", r"\{ ?\}", "∅"),
+        ("∅", r"∅(?=°|\^)", ""),
+        ("", r"(\d)(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", r"\1"),
         # A wide space between two values makes them a list.
-        (r"(?<=[\d})π°a-z]) *\t[\t ]*(?=[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}=)", ", "),
-        (r"(?<=[\d}])\{([a-z]{4,})\}(?=[.。]?$)", r" \1"),
-        (r"<=", "≤"),
-        (r">=", "≥"),
-        (r"(?<=[A-Za-z] )!=|=/=", "≠"),
-        (r"\+/-", "±"),
-        (r"(?<![A-Za-z\\])pi(?![A-Za-z])", "π"),
-        (r"(?i)(?<![a-z\\])(?:positive )?inf(?:inity|ty)?(?![a-z])", "∞"),
-        (r"(?<![A-Za-z\\])sqrt|根号下?|رادیکال|\b(?:the )?square root of", "√"),
-        (r"(?<=\d) x (?=10\^)", "*"),
-        (r"(?<=[\d)]) ?U ?(?=[(\[])|(?<=\]) ?U ?(?=[(\[])", "∪"),
-        (
-            r"在(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内][是为]?(?:单调)?递?([增减])(?:函数)?",
-            r"\2区间为\1",
-        ),
-        (
-            r"当 ?([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}单调递([增减])",
-            r"\2区间为\1",
-        ),
-        (r"(?<=[a-z])=1, ?2(?:, ?3)?, ?\.\.\.(?:, ?n\b)?", "∈N*"),
-        (rf"\((?<=\d\()(?![舍负])([{HAN}]{{1,2}})\)(?=[{HAN}])", r"\1"),
-        (r"[ \t]{2,}|\t", " "),
+        ("\t", rf"(?<=[\d}})π°a-z]) *\t[\t ]*(?={_NEXT_VALUE})", ", "),
+        ("\t", "\t", " "),
+        ("  ", "  +", " "),
+        ("{", r"\{(?<=[\d}]\{)([a-z]{4,})\}(?=[.。]?$)", r" \1"),
+        ("<=", "<=", "≤"),
+        (">=", ">=", "≥"),
+        ("!=", "(?<=[A-Za-z] )!=", "≠"),
+        ("=/=", "=/=", "≠"),
+        ("+/-", r"\+/-", "±"),
+        ("pi", r"(?<![A-Za-z\\])pi(?![A-Za-z])", "π"),
+        ("nf", r"(?i)(?<![a-z\\])(?:positive )?inf(?:inity|ty)?(?![a-z])", "∞"),
+        ("sq", r"(?<![A-Za-z\\])sqrt|\b(?:the )?square root of", "√"),
+        ("根号", "根号下?", "√"),
+        ("رادیکال", "رادیکال", "√"),
+        (" x 10", r"(?<=\d) x (?=10\^)", "*"),
+        ("U", r"(?<=[\d)\]]) ?U ?(?=[(\[])", "∪"),
+        ("在", rf"在{_INTERVALS}(?:单调)?递?([增减])(?:函数)?", r"\2区间为\1"),
+        ("单调", rf"当 ?{_WHILE_X}单调递([增减])", r"\2区间为\1"),
+        ("...", r"(?<=[a-z])=1, ?2(?:, ?3)?, ?\.\.\.(?:, ?n\b)?", "∈N_{+}"),
+        ("N", r"(∈ *N)(?:\^ ?\{ ?[*+] ?\}|\^?\*|\^\+|_\{\+\})", r"\1_{+}"),
+        ("极", "(?:无|没有|不存在)(极[大小]值)(?!点)", r"\1为∅"),
+        ("(", rf"\((?<=\d\()(?![舍负])([{HAN}]{{1,2}})\)(?=[{HAN}])", r"\1"),
     ]
 ]
 _ALREADY_PLAIN = re.compile(r"[-\d./°A-H]*")
@@ -71,6 +79,7 @@ _OPENING, _CLOSING = "([{", ")]}"
 _BRACKET = re.compile(r"[()\[\]{}]")
 
 
+@lru_cache(maxsize=REMEMBERED)
 def flatten(text: str) -> str:
     r"""Drop what only affects appearance, and write each symbol as one character.
 
@@ -80,7 +89,7 @@ def flatten(text: str) -> str:
         return text
     if "\\" in text:
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
-        if "\\begin" not in text:
+        if "\\\\" in text and "\\begin" not in text:
             text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.
         if "matrix}" not in text:
             text = re.sub(r"\\\\ ?(?=&? ?=)", "", text)
@@ -88,10 +97,10 @@ def flatten(text: str) -> str:
         text = re.sub(r"\\textcircled\{([1-9])\}", lambda n: CIRCLED[int(n[1]) - 1], text)
         text = re.sub(r"(?<=\d)(?:\\,|,\\! ?)(?=\d{3}(?!\d))", "", text)
         text = _COMMAND.sub(lambda name: _COMMANDS.get(name[1], name[0]), _unwrap(text))
-    text = re.sub(r"(?<=\d)\{,\}(?=\d{3}(?!\d))", "", text).replace("{,}", ".")
     text = text.replace("$", "").replace("`", "").replace("~", " ")
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
+    for clue, pattern, replacement in _REWRITES:
+        if clue in text:
+            text = pattern.sub(replacement, text)
     return text.strip()
 
 
@@ -130,7 +139,7 @@ def trim(text: str) -> str:
 
 def compact(text: str) -> str:
     """The text without insignificant spaces: `1 2/3` must stay apart from `12/3`."""
-    return re.sub(r"(?<![\d,]) | (?!\d)", "", text) if " " in text else text
+    return re.sub(r" (?:(?<![\d,] )|(?!\d))", "", text) if " " in text else text
 
 
 def depths(text: str) -> Callable[[int], int]:

@@ -8,6 +8,7 @@ from mathflow_models.spellings import CIRCLED
 
 Number = tuple[int, ...]
 
+_MOST_NUMBERS = 30
 _ROMAN = ["i", "ii", "iii", "iv", "v"]
 _SERIES = ["123456789", "一二三四五六", _ROMAN, "abcde", CIRCLED]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
@@ -75,7 +76,7 @@ def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
     """The parts of a text that is nothing but numbered answers, in rising order."""
     styles = _GOLD_STYLES[2:4] if depth else _GOLD_STYLES
     style = next((style for style in styles if style.match(text)), None)
-    found = sections(text, [style]) if style else {}
+    found = sections(text, [style]) if style and len(style.findall(text)) <= _MOST_NUMBERS else {}
     if not all(map(trim, found.values())) or not (len(found) > 1 or re.match(r"\([\di]+\)", text)):
         return {}
     parts: dict[Number, str] = {}

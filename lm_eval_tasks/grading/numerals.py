@@ -36,7 +36,7 @@ _BEFORE = r"(?:^|(?<=[是为有共正负于之又或√=: ]))"
 _AFTER = rf"(?=[个条种只人倍度米岁天又或万]|次(?![函方项根式])|分之|[厘分千毫]米|边形(?![A-Z的])|[^{HAN}]|$)"
 _HAN_SPELLED = re.compile(_BEFORE + _NUMERAL + _AFTER)
 _QUADRANT = re.compile("[一二三四](?=[、,和或第一二三四 ]*象限)")
-_TERM = r"(?:\d+(?:\.\d+)?|[a-zπ]|√ ?\d+|√\{\d+\})+"
+_TERM = r"(?:\d++(?:\.\d++)?|[a-zπ]|√ ?\d++|√\{\d+\}){1,8}"
 _SPOKEN = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [

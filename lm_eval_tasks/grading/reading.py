@@ -20,6 +20,7 @@ from lm_eval_tasks.grading.values import Parts, Quantity, Value, is_read, member
 from mathflow_models.spellings import HAN, plain_characters, restore_commands
 
 _MAX_LENGTH, _MAX_MARKS = 600, 60
+_ARITHMETIC = re.compile(r"(?!\{)(?:[-+*/^√π.{}\d]|\\frac){1,100}")
 _EVERYTHING = re.compile(either("R", words("(?:all )?real(?: number)?s", "(?:全体|一切|任意)实数")))
 _NOTHING = re.compile(either("∅", words("(?:the )?empty set|no (?:real )?solutions?", "空集|无解")))
 _SEE_WORKING = (
@@ -44,7 +45,8 @@ _COMPARISON = re.compile("[<>≤≥≠=≈∈]")
 _SET_BUILDER = re.compile(r"\{ ?[a-zα-ω] ?(?:∈ ?R ?)?[|:](.+)\}")
 _ASIDE = re.compile(rf"(?P<value>.+?)(?: \(|\((?=[^()]*[{HAN}<>≤≥≠∈=]))(?P<note>.+)\)")
 _CONDITION_FIRST = re.compile(
-    rf"{words('when|if', '当|若')} ?([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?([^,;]+)"
+    rf"{words('when|if', '当|若')} ?([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?"
+    r"((?:[(\[][^;]*?[)\]]|[^,;])+)"
 )
 _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤≥≠])")
 _EXPLAINS = re.compile(rf"{say.BECAUSE}.*|.*(?:小数|精确到|保留|decimal|d\.p).*")
@@ -83,8 +85,8 @@ def gold_texts(gold: str) -> tuple[str, ...]:
 def read(text: str) -> Value:
     """The value of a whole text."""
     text = trim(text)
-    if re.fullmatch(r"-?\d{1,50}(?:\.\d{1,50})?", text):
-        return Quantity(text, text, parse(text), source=text)
+    if _ARITHMETIC.fullmatch(text) and (tree := parse(text)) is not None:
+        return Quantity(text, text, tree, source=text)
     if len(text) < 10 * _MAX_LENGTH and (parts := numbered_parts(text)):
         return Parts(text, tuple(map(read, parts.values())), "sequence", tuple(parts), source=text)
     if 0 < len(text) <= _MAX_LENGTH and len(re.findall(r"[(\[{,:=±为是]", text)) <= _MAX_MARKS:
@@ -109,7 +111,9 @@ def _domain_as_aside(found: re.Match[str]) -> str:
 
 
 def _listed(text: str) -> Value | None:
-    plain = _CONDITION_FIRST.sub(r"\2 (\1)", text)
+    if not re.search("[,;。、\n∩∪]", text) and not has_words(text):
+        return None
+    plain = _CONDITION_FIRST.sub(r"\2 (\1)", text) if _COMPARISON.search(text) else text
     for joint, separator in _JOINTS:
         pieces = [piece for piece in split(separator, plain)[0] if trim(piece)]
         # "or" joins whole solutions in "x = 1, y = 2 or x = 2, y = 1", but not in "1, 2 or 3".
@@ -226,7 +230,7 @@ def _with_lead(text: str) -> Value | None:
 
 def _captioned(text: str) -> Value | None:
     """`Area: 12`, `最大值为5`, `过定点(3, 0)` or `increasing (0, 1)`."""
-    caption = _CAPTION.match(text)
+    caption = has_words(text) and _CAPTION.match(text)
     if not caption or not has_words(caption[0]) or re.search(say.UNSURE, caption[0]):
         return None
     value = read(text[caption.end() :])

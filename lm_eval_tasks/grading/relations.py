@@ -25,11 +25,8 @@ def same_relation(answer: Relation, gold: Relation) -> bool | None:
     given, wanted = _links(answer), _links(gold)
     if len(given) != len(wanted):
         return None if "=" in answer.signs else False
-    return all_true(
-        any_true(_same_link(a, b) for a in ours)
-        for ours, theirs in ((given, wanted), (wanted, given))
-        for b in theirs
-    )
+    table = [[_same_link(a, b) for a in given] for b in wanted]
+    return all_true(map(any_true, (*table, *zip(*table, strict=True))))
 
 
 def _links(relation: Relation) -> list[_Link]:

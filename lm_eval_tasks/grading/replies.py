@@ -9,6 +9,7 @@ _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")
 _DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|```[a-z]*")
 _BOLD = re.compile(r"(?<![A-Za-z\d])\*\*([^*\n]{1,300})\*\*")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
+_LINE_MARKUP = re.compile(r"(?m)\n(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+")
 _TABLE_ROW = re.compile(r"(?m)^\|(.+\|.+)\|$")
 
 
@@ -20,7 +21,7 @@ def _as_sentence(row: re.Match[str]) -> str:
 
 def plain_reply(text: str) -> str:
     text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
-    text = re.sub(r"\s{2,}", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
+    text = re.sub(r"\s\s+", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
     if len(text) > 2 * _KEPT_AT_EACH_END:
         text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
     text = _BOX_TOKEN.sub(lambda token: r"\boxed{" if token[1] == "begin" else "}", text)
@@ -38,7 +39,7 @@ def plain_reply(text: str) -> str:
     if "- " in text:
         bullet = r"- " if len(re.findall(r"(?m)^- ", text)) > 1 else r"- (?![\d\\√])"
         text = re.sub(rf"(?m)^ ?{bullet}", "", text)
-    text = re.sub(r"(?m)^(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+", "", text)
+    text = _LINE_MARKUP.sub("\n", "\n" + text)
     if "$$" in text or "\\[" in text:
         text = _DISPLAY.sub(lambda math: "$" + " ".join((math[1] or math[2]).split()) + "$", text)
     return text.strip()

@@ -51,7 +51,7 @@ def shape_of(gold: Value, question: str) -> Shape:
     wanted = answers_in(gold)
     slots = tuple(Slot(family_of(item), title(item)) for item in wanted)
     apart = isinstance(gold, Parts) and (gold.joint == "sequence" or are_named_apart(wanted))
-    by_cases = sum(isinstance(item.note, kind.Relation) for item in wanted) > 1
+    by_cases = sum(isinstance(item.note, kind.Relation) for item in members(gold)) > 1
     return Shape(slots, apart or len({slot.family for slot in slots}) > 1, question, by_cases)
 
 

@@ -9,18 +9,26 @@ from lm_eval_tasks.grading.notation import flatten, trim
 from lm_eval_tasks.grading.numbering import Number, numbered_parts, passages
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.shapes import Shape, answers_in, family_of
+from lm_eval_tasks.grading.values import is_read
 
 _PROVES = re.compile(say.words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
 _DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
 def laid_out(text: str) -> str:
-    """A reply without its tags, and with each box that holds numbered parts made into several."""
+    """A reply without its tags, and with each list of numbered answers made into boxes."""
     text = TAG.sub("\n", text)
-    for box in reversed(find_commitments(text)):
-        if box.source == "box" and (parts := numbered_parts(trim(flatten(box.text)))):
+    for item in reversed(find_commitments(text)):
+        said, end = item.text.partition("\n")[0], item.end
+        parts = numbered_parts(trim(flatten(said)))
+        if item.source != "box":
+            # Only a line that holds nothing but answers is as good as a box.
+            if len(parts) < 2 or not is_read(read(flatten(said))) or said not in text[end:]:
+                continue
+            end = text.index(said, end) + len(said)
+        if parts:
             lines = (f"\n{part_name(n)} \\boxed{{{trim(part)}}}" for n, part in parts.items())
-            text = f"{text[: box.start]}\n答案:{''.join(lines)}\n{text[box.end :]}"
+            text = f"{text[: item.start]}\n答案:{''.join(lines)}\n{text[end:]}"
     return _DRESSED_NUMBER.sub(r"\1 ", text)
 
 
