@@ -4,7 +4,16 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.language import DOUBT, HEDGE, JOIN, NOT, either, words
+from lm_eval_tasks.grading.language import (
+    DOUBT,
+    HEDGE,
+    JOIN,
+    NOT,
+    OF_OTHERS,
+    RETRACTS,
+    either,
+    words,
+)
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.units import read_unit
 from mathflow_models.json_text import objects_in, read_json
@@ -103,6 +112,16 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
     found = sorted(filter(holds, found), key=lambda item: item.start)[-_MOST_EXAMINED:]
     # "The answer is not C" commits to nothing, so it cannot replace an earlier answer.
     return [item for item in found if not re.match(r"not [($]*\w\b", item.text)] or found
+
+
+def retraction_in(after: str) -> re.Match[str] | None:
+    """Where the text after an answer takes it back. "This is wrong" may be said of another."""
+    for found in list(re.finditer(RETRACTS, after))[:_MOST_EXAMINED]:
+        since = re.split(r"[.。\n]", after[: found.start()], maxsplit=1)[1:] or [""]
+        pointing = re.match("(?i)th|这", found[0])
+        if not pointing or not re.search(OF_OTHERS, since[0]) or re.search(DOUBT, since[0]):
+            return found
+    return None
 
 
 def ends_inside_box(text: str) -> bool:

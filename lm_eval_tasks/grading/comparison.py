@@ -146,7 +146,8 @@ def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
         return Match(False, "relation")
     if second and variables_of(other) == {"x"} and (line := relation_of(read(f"y={other.text}"))):
         return Match(same_relation(line, second), "relation")
-    left, right = relation.text.partition("=")[0], read(relation.text.rpartition("=")[2])
+    sides = re.split("[=≈]", relation.text)
+    left, right = sides[0], read(sides[-1])
     match = compare(right, other, context) if first else compare(other, right, context)
     # The 2 in "x² + y² = 2" is an answer only if that sum was asked for.
     asked = compact(left) in compact(context.question) or identical(*relation.sides)

@@ -150,7 +150,7 @@ def concluded_value(lines: list[str], shape: Shape) -> Finding:
     if not lines or _UNFINISHED.search(lines[-1]):
         return Absent("unfinished" if lines else "empty")
     bare = not has_words(lines[0]) and is_read(read(lines[0]))
-    if bare and not lines[1:]:
+    if bare and not lines[1:] and not _CONCLUDES.search(lines[0], 1):
         return Found("conclusion", trim(lines[0]))
     if all(slot.family not in _COMPUTED for slot in shape.slots):
         return _worded(lines, shape)

@@ -131,7 +131,7 @@ def _answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], 
         return field.text, inner, open_ended
     commitments = find_commitments(text, tentative=not truncated)
     after = text[commitments[-1].end :] if commitments else ""
-    if retraction := re.search(say.RETRACTS, after):
+    if retraction := declared.retraction_in(after):
         return after[retraction.end() :], [], False
     if not truncated or not commitments:
         return text, commitments, False

@@ -72,9 +72,15 @@ RETRACTS = either(
     words(
         "(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)|scratch that"
         "|I made an? (?:mistake|error)|wait,? no|actually,?(?= it(?: is|'s| should)| option)",
-        "(?<![A-J项也都])不对[,。!]|我算错了|更正:",
+        "(?<![A-J项也都])不对[,。!]|我算错了|更正:|(?<=。)这是(?:错误?|不对)的",
     ),
     "(?i:correction):",
+)
+#: Opens an account of an answer that is not the response's own.
+OF_OTHERS = words(
+    r"(?<!but )(?:option|choice) \(?[A-J]|(?:one|you|some\w*|students?) (?:might|may)|tempting"
+    "|common (?:mistake|error)",
+    "(?<!但)(?:选项 ?[A-J]|[A-J] ?选?项)|易错|常见错误|有人|有的?同学",
 )
 #: Said of a value that was found and then ruled out.
 DISCARDED = words(

@@ -33,7 +33,8 @@ _DIGIT = f"[{''.join(_HAN_DIGITS)}]"
 _NUMERAL = rf"(?P<whole>(?:{_DIGIT}|十)(?:{_DIGIT}|[十百千]){{0,7}})(?:点(?P<places>{_DIGIT}+))?"
 # Han numerals are also parts of words (三角形, 一定), so what stands around one must show a number.
 _BEFORE = r"(?:^|(?<=[是为有共正负于之又或√=: ]))"
-_AFTER = rf"(?=[个条种只人倍度米岁天又或万]|次(?![函方项根式])|分之|[厘分千毫]米|边形(?![A-Z的])|[^{HAN}]|$)"
+_COUNTED = "[个条种只人倍度米岁天]|次(?![函方项根式])|[厘分千毫]米|边形(?![A-Z的])"
+_AFTER = rf"(?={_COUNTED}|[又或万]|分之|[^{HAN}]|$)"
 _HAN_SPELLED = re.compile(_BEFORE + _NUMERAL + _AFTER)
 _QUADRANT = re.compile("[一二三四](?=[、,和或第一二三四 ]*象限)")
 _TERM = r"(?:\d++(?:\.\d++)?|[a-zπ]|√ ?\d++|√\{\d+\}){1,8}"

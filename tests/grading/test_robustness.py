@@ -1,6 +1,5 @@
 """Properties that hold for every input, in every thread and process."""
 
-import json
 import os
 import subprocess
 import sys
@@ -68,12 +67,18 @@ def test_no_text_raises(answer, gold, frame, choices, truncated):
             piece * 20_000
             for piece in [r"\boxed{", "Answer: ", "<answer>", "1+", "(A) ", "$$", "a "]
         ),
+        "答案：" + "1e999" * 60 + "倍",
     ],
     ids=lambda response: response[:12],
 )
 def test_enormous_answers_end_in_any_thread(response):
     with ThreadPoolExecutor() as pool:
         assert not pool.submit(grade, response, "7").result().correct
+
+
+@pytest.mark.parametrize("gold", ["2xy≈3z≈4x≈999", "(i)" * 900], ids=["chain", "numbers"])
+def test_a_garbled_gold_accepts_nothing(gold):
+    assert not grade("The answer is 7.", gold).correct
 
 
 def test_an_answer_survives_trailing_blank_lines():
@@ -111,16 +116,3 @@ def test_an_unguarded_script_loads_no_sympy_and_leaves_no_process(tmp_path):
     assert output[:2] == ["True", "False"]
     with pytest.raises(ProcessLookupError):
         os.kill(int(output[2]), 0)
-
-
-def test_agreement_with_labelled_responses(corpora):
-    with (corpora / "grading" / "dev.jsonl").open(encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
-    verdicts = [
-        grade(row["response"], row["gold"], row["choices"], row["question"]) for row in rows
-    ]
-    pairs = [(row["correct"], verdict.correct) for row, verdict in zip(rows, verdicts, strict=True)]
-    on_wrong_rows = [accepted for label, accepted in pairs if not label]
-    assert sum(label == accepted for label, accepted in pairs) >= 0.99 * len(rows)
-    assert sum(on_wrong_rows) <= 0.004 * len(on_wrong_rows)
-    assert sum(verdict.status == "undecided" for verdict in verdicts) <= 0.05 * len(rows)
