@@ -9,7 +9,7 @@ from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.evaluation import real_value
 from lm_eval_tasks.grading.expressions import is_figure, parse
 from lm_eval_tasks.grading.language import either, has_words, words, words_in
-from lm_eval_tasks.grading.names import NAME, stem, title, topics
+from lm_eval_tasks.grading.names import NAME, SYMBOL, stem, title, topics
 from lm_eval_tasks.grading.notation import REMEMBERED, enclosed, flatten, split, trim
 from lm_eval_tasks.grading.numbering import numbered_parts
 from lm_eval_tasks.grading.numerals import with_digits
@@ -42,6 +42,8 @@ _JOINTS: list[tuple[kind.Joint, re.Pattern[str]]] = [
 ]
 _EXCEPT = re.compile(r"∖|(?<=[R})\]]) ?[-\\] ?(?=\{)")
 _COMPARISON = re.compile("[<>≤≥≠=≈∈]")
+# The middle of "x = 0 gives y = 1", which is two statements and no chain.
+_STARTS_ANOTHER = re.compile(rf"[^{HAN}]*[\dπ}})] ?(?:[{HAN}]{{2,}}| [a-z ]{{4,}} ) ?{SYMBOL}")
 _SET_BUILDER = re.compile(r"\{ ?[a-zα-ω] ?(?:∈ ?R ?)?[|:](.+)\}")
 _ASIDE = re.compile(rf"(?P<value>.+?)(?: \(|\((?=[^()]*[{HAN}<>≤≥≠∈=]))(?P<note>.+)\)")
 _CONDITION_FIRST = re.compile(
@@ -240,7 +242,7 @@ def _captioned(text: str) -> Value | None:
 def _chain(text: str) -> Value | None:
     """What holds `=`, `≈`, `∈` or an inequality."""
     sides, signs = split(_COMPARISON, text)
-    if not signs or not all(sides):
+    if not signs or not all(sides) or any(map(_STARTS_ANOTHER.fullmatch, sides[1:-1])):
         return None
     if signs == ["∈"]:
         value = read(sides[1])
