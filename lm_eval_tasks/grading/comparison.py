@@ -242,7 +242,7 @@ def _pairing(
     given: Sequence[Value],
     wanted: Sequence[Value],
     table: Table,
-    joints: list[str],
+    joints: Sequence[str],
     context: Context,
 ) -> tuple[list[int], bool]:
     """Which of the answer's items goes with each of the gold's, and whether that is certain."""

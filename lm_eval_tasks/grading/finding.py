@@ -188,7 +188,8 @@ def _after_cue(line: str) -> str:
 
 def _without_remarks(lines: list[str]) -> list[str]:
     """Leave out checks, notes and examples, which run on until something more is concluded."""
-    kept, aside = [], False
+    kept: list[str] = []
+    aside = False
     for line in lines:
         opens = bool(re.match(say.REMARK, line)) and len(kept) > 0
         aside = opens or (aside and not _CONCLUDES.search(line) and not re.match("答|即", line))
