@@ -23,11 +23,12 @@ _COMMANDS = {
     "lor": " or ", "vee": " or ", "land": " and ", "wedge": " and ", "overrightarrow": r"\vec",
 }  # fmt: skip
 _COMMAND = re.compile(r"\\([A-Za-z]+|.)")
-_WRAPPER_OR_BRACE = re.compile(
+_WRAPPER = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
     r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|hat"
-    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{|\\.|\{|\}"
+    r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{"
 )
+_WRAPPER_OR_BRACE = re.compile(rf"{_WRAPPER.pattern}|\\.|\{{|\}}")
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:align|aligned|d?cases|gather|gathered|equation|split)\*?\}"
@@ -48,7 +49,7 @@ _REWRITES = [
         ("^{'", r"\^\{('+)\}", r"\1"),
         ("{", r"\{ ?\}", "∅"),
         ("∅", r"∅(?=°|\^)", ""),
-        ("", r"(\d)(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", r"\1"),
+        *((end, rf"(\d)(?: ?{end}\b|\^\{{ ?{end}\}})", r"\1") for end in ("st", "nd", "rd", "th")),
         # A wide space between two values makes them a list.
         ("\t", rf"(?<=[\d}})π°a-z]) *\t[\t ]*(?={_NEXT_VALUE})", ", "),
         ("\t", "\t", " "),
@@ -121,7 +122,7 @@ def _unwrap(text: str) -> str:
             return closers.pop()
         return token[0]
 
-    return _WRAPPER_OR_BRACE.sub(replace, text)
+    return _WRAPPER_OR_BRACE.sub(replace, text) if _WRAPPER.search(text) else text
 
 
 def trim(text: str) -> str:

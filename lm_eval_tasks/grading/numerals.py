@@ -21,6 +21,7 @@ _DENOMINATORS["quarter"] = 4
 _CARDINAL = either(*sorted(_CARDINALS, key=len, reverse=True))
 _PRONOUN = r"(?<=the |his |hat |ach |ich |ast )one|(?<=no )one|one (?:of|another|can|could|must)\b"
 _LATER_WORD = rf"[- ]hundred|(?<=hundred)(?: and)? {_CARDINAL}|(?<=ty)[- ]{_CARDINAL}"
+_HAS_CARDINAL = re.compile(_CARDINAL)  # Far quicker than a pattern that ignores case.
 # A number straight after another is a noun, as in "one zero".
 _SPELLED = re.compile(
     rf"(?i)\b(?={_CARDINAL}\b)(?!{_PRONOUN})(?<!\d )(?P<whole>{_CARDINAL}(?:{_LATER_WORD})*)"
@@ -57,7 +58,9 @@ _IS_SPOKEN = re.compile("[倍之又方幂负]|negative|minus|منفی")
 def with_digits(text: str) -> str:
     """A flattened text with `twenty-one`, `two thirds`, `三分之二` or `2倍√3` as mathematics."""
     text = _QUADRANT.sub(lambda digit: str(_HAN_DIGITS[digit[0]]), text)
-    text = _HAN_SPELLED.sub(_han_digits, _SPELLED.sub(_digits, text))
+    if _HAS_CARDINAL.search(text.casefold()):
+        text = _SPELLED.sub(_digits, text)
+    text = _HAN_SPELLED.sub(_han_digits, text)
     for pattern, replacement in _SPOKEN if _IS_SPOKEN.search(text) else ():
         text = pattern.sub(replacement, text)
     return text
