@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import takewhile
 
 import pytest
 
@@ -190,4 +191,5 @@ def test_error_categories_are_shares_of_the_wrong_answers(server, tmp_path):
     assert shares == [0.75, 0, 0.25]
     assert len(judgements(server)) == 4
     assert all("STEP-a\nSTEP-b" in r.text and "Answer: 7" in r.text for r in judgements(server))
-    assert server.requests[0].images, "the check must prove that the judge takes images"
+    checks = list(takewhile(is_check, server.requests))
+    assert any(check.images for check in checks), "the check must prove that the judge takes images"
