@@ -25,6 +25,7 @@ _EARLIER_CLAUSE = rf"(?:{say.LINK}|[{HAN}].{{6}}).*,"
 _IN_DOUBT = re.compile(
     say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否"), _EARLIER_CLAUSE)
 )
+_NOT_UNIQUE = re.compile("(?:答案)?不唯一|not unique")
 _MOST_PARTS = 24
 
 
@@ -66,8 +67,10 @@ def _same_phrase(answer: str, gold: str) -> bool:
 def _noted(answer: Value, gold: Value, context: Context) -> Match:
     """Compare values of which one at least has a side condition or a second form."""
     ours, theirs = (replace(side, note=None, source=side.text) for side in (answer, gold))
-    if gold.note and re.search("不唯一|not unique", gold.note.text):
+    if gold.note and _NOT_UNIQUE.search(gold.note.text):
         return Match(compare(answer, theirs, context).same or None, "example")
+    if answer.note and _NOT_UNIQUE.fullmatch(answer.note.text):
+        return Match(compare(ours, gold, context).same or None, "example")
     if answer.note and _restates(answer.note, ours):
         return best(compare(form, gold, context) for form in (ours, answer.note))
     if gold.note and _restates(gold.note, theirs):

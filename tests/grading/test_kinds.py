@@ -50,6 +50,8 @@ KINDS = {
         (r"\boxed{Q(1,2)}", "P(1,2)", "?"),
         (r"\boxed{AB=CD}", "AB=CD（答案不唯一）", "correct"),
         (r"\boxed{∠A=∠D}", "AB=CD（答案不唯一）", "undecided"),
+        ("可以添加 AC=DF（答案不唯一）。", "AC=DF", "correct"),
+        ("可以添加 AB=DE（答案不唯一）。", "AC=DF", "undecided"),
     ],
     "circled numbers": [
         ("故答案为：①③④", "①③④", "correct"), ("故答案为：①③", "①③④", "wrong"),
