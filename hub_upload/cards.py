@@ -10,18 +10,10 @@ import jinja2
 import yaml
 
 from hub_upload.folder import write_text
+from lm_eval_tasks.runs.escaping import markdown_text
 from mathflow_models.errors import UserError
 
 TAG = "lm-eval-mathflow"
-# `$` starts a formula on the Hub, and `://`, `www.` and `@` start links by themselves.
-_MARKDOWN = re.compile(
-    r"[\\`*\[\]<>&|~$#!@]|:(?=[^\s\d])|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])|^[-+=]"
-)
-
-
-def markdown_text(value: object) -> str:
-    """One line that Markdown shows as it is."""
-    return _MARKDOWN.sub(r"\\\g<0>", " ".join(str(value).split()))
 
 
 def render(template: str, **values: object) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lm_eval_tasks.commands.data import BenchmarkName, Images
 from mathflow_models.errors import UserError
+from mathflow_models.forwardings import spellings
 from mathflow_models.terminal import printable
 
 if TYPE_CHECKING:
@@ -42,14 +43,6 @@ _Unofficial = Annotated[
     bool,
     typer.Option("--unofficial", help="Publish scores on generated or other data, labelled so."),
 ]
-
-
-class Kind(StrEnum):
-    flowverse = "flowverse"
-    mathverse = "mathverse"
-    mathvision = "mathvision"
-    vamps = "vamps"
-    perception = "perception"
 
 
 @dataclass(frozen=True)
@@ -85,9 +78,9 @@ class _Target:
 def dataset(
     source: Annotated[str, typer.Argument(help="A file, folder, archive, Hub id or `sample`.")],
     out: _Out = Path("hub/dataset"),
-    benchmark: Annotated[Kind | None, typer.Option(help="Otherwise told by the fields.")] = None,
+    benchmark: BenchmarkName = None,
     split: Annotated[list[str] | None, typer.Option(help="Only this split; repeatable.")] = None,
-    images: Annotated[str | None, typer.Option(help="FlowVerse's images, if elsewhere.")] = None,
+    images: Images = None,
     licence: _Licence = None,
     credit: Annotated[
         str | None, typer.Option(help="Who made the data, if not the benchmark's authors.")
@@ -105,7 +98,7 @@ def dataset(
 
     places = [Path(name).expanduser() for name in (source, images) if name]
     with building("dataset", out, *filter(Path.exists, places)) as folder:
-        found = read_source(source, benchmark and benchmark.value, split or (), images)
+        found = read_source(source, benchmark, split or (), images)
         shards = export(found, folder, repo=repo, licence=licence, credit=credit)
     for name, table in found.tables.items():
         print(f"{found.benchmark} {name}: {len(table.problems)} problems, loaded back unchanged")
@@ -159,9 +152,13 @@ def results(
     name: Annotated[str | None, typer.Option(help="What a leaderboard calls it.")] = None,
     accept_unscored: _AcceptUnscored = False,
     unofficial: _Unofficial = False,
-    mathverse_data: Annotated[
+    authors_data: Annotated[
         str | None,
-        typer.Option(metavar="SOURCE", help="Also write MathVerse's format, with these records."),
+        typer.Option(
+            *spellings("--authors-data"),
+            metavar="SOURCE",
+            help="Also write the format that the benchmark's authors take, with these records.",
+        ),
     ] = None,
     repo: Annotated[
         str | None,
@@ -191,7 +188,7 @@ def results(
     with building("results", out, *runs) as folder:
         finished = [read_run(run) for run in runs]
         checked = submission_of(finished, name, Consent(accept_unscored, unofficial))
-        notes = write_bundle(folder, checked, finished, mathverse_data)
+        notes = write_bundle(folder, checked, finished, authors_data)
         if model_repo and not (folder / FOLDER).exists():
             raise UserError(
                 "--model-repo takes only scores on a benchmark's Hub release, or on a copy of its "

@@ -1,16 +1,31 @@
 """What a benchmark is: load problems, pose them, mark the responses, give the metrics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic
 
+from lm_eval_tasks import catalog
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet, Problem
+from lm_eval_tasks.definition import Definition, Doc, View
+from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.marking import Marker
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.metrics import ACC, TRUST, Metric
+from lm_eval_tasks.options import CommonOptions
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
+from lm_eval_tasks.sources.discovery import NoRecords
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.prompt import Prompt
+
+TAGS = {
+    "subject": "Subject",
+    "language": "Language",
+    "question_type": "Question type",
+    "level": "Level",
+}
 
 
 @dataclass(frozen=True)
@@ -28,19 +43,86 @@ class Posed:
 
 
 class Benchmark(Marker, ABC, Generic[Problem]):
-    """One task of a benchmark. It knows nothing of the harness."""
+    """The class declares a benchmark, and an instance is one of its tasks.
+
+    It knows nothing of the harness. Everything else learns of it through `catalog`.
+    """
 
     name: ClassVar[str]
     version: ClassVar[int]
     """Raised whenever a change to prompts or marking can change a score."""
-    option_prefixes: ClassVar[tuple[str, ...]]
-    """The task options that concern it."""
+    release: ClassVar[Release | None] = None
+    options_class: ClassVar[type[CommonOptions]] = CommonOptions
+    option_prefixes: ClassVar[tuple[str, ...]] = ()
+    """How the names begin of any other benchmark's options that it reads."""
+    metrics: ClassVar[Sequence[Metric]] = (ACC, *mistakes.METRICS)
+    """All that `scores` can give, in the order in which they are shown."""
+    rank: ClassVar[int] = 100
+    """Lower ones are shown first, and are tried first on a data set of unknown layout."""
     has_versions: ClassVar[bool] = False
     """Whether its tasks pose the same problems in different ways."""
+    marks_facts: ClassVar[bool] = False
+    """Whether replies are the inference model's descriptions of a diagram, and not answers."""
+    scores_follow_verdicts: ClassVar[bool] = False
+    """Whether `scores` reads no text, so that a leaderboard can work each score out again."""
+    titles: ClassVar[Mapping[str, str]] = {}
+    """What reports call those of its tasks whose names do not say it."""
+    caveat_meanings: ClassVar[Mapping[str, str]] = {}
+    """A sentence for each way in which its `caveat` can begin."""
 
-    def __init__(self, variant: str, options: TaskOptions) -> None:
+    # These parts are named as `module:name`, so that a run need not import them.
+    report: ClassVar[str | None] = None
+    """From scored runs to its `Table`s of scores and any `Section`s. Otherwise one plain table."""
+    layout: ClassVar[str | None] = None
+    """Its `exporting.Layout`, for `mathflow hub dataset`."""
+    importer: ClassVar[str | None] = None
+    """From an `imported.Foreign` file to a list of `Imported`; empty if the file is not its own."""
+    authors_format: ClassVar[str | None] = None
+    """From runs and their data's source to its authors' JSON files: a path, content and notes."""
+    teacher: ClassVar[str | None] = None
+    """From a record and some versions to a `lessons.Lesson`, for `problems` in a recipe."""
+
+    def __init__(self, variant: str, options: CommonOptions) -> None:
         super().__init__(options)
         self.variant = variant
+
+    @classmethod
+    def metric(cls, name: str) -> Metric:
+        """One that was not declared is a headline metric, and its name is its title."""
+        return next((m for m in (*cls.metrics, *TRUST) if m.name == name), Metric(name, name))
+
+    @classmethod
+    def headline(cls, present: Iterable[str] = ()) -> list[Metric]:
+        names = dict.fromkeys([*(metric.name for metric in cls.metrics), *present])
+        return [metric for metric in map(cls.metric, names) if metric.kind == "headline"]
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        """The tags that reports break scores down by, with titles. `tags` are those of a run."""
+        return TAGS
+
+    @classmethod
+    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
+        """Its options that cannot have moved a run's score, each with the reason."""
+        return {}
+
+    @cached_property
+    def definition(self) -> Definition:
+        """The official task's, until a task puts that of its own YAML here."""
+        task = catalog.official(self.name, self.variant)
+        return Definition(task.config if task else {})
+
+    def doc(self, problem: Problem) -> Doc:
+        """The fields that a YAML's templates and functions see."""
+        return vars(problem)
+
+    def view(self, problem: Problem) -> View:
+        """For `pose`, which thereby honours `doc_to_text` and its kin."""
+        return self.definition.view(self.doc(problem))
+
+    def description(self, problem: Problem) -> str:
+        wanted = "description" in self.definition
+        return self.definition.text(self.doc(problem), "description") if wanted else ""
 
     @property
     def data_name(self) -> str:
@@ -67,6 +149,14 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         """Raise RowError for whatever would stop `pose`. Returns the item if it had to be built."""
         return self.pose(problem, data).item
 
+    def item_as_set(self, problem: Problem, data: DataSet[Problem]) -> Item:
+        """Its text and pictures without anything that we draw, to look for in training data."""
+        return self.pose(problem, data).item
+
+    def steps_asked(self, problem_id: str, steps: int) -> Sequence[int] | None:
+        """The `step` of each of a problem's asks, for a leaderboard to check. None if unknown."""
+        return [0] if self.scores_follow_verdicts else None
+
     def cluster(self, record: Record) -> str:
         """Records of a group's tasks with the same cluster are versions of one problem."""
         return record.id
@@ -78,3 +168,25 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def describe(self, items: Sequence[Item]) -> dict[str, Any]:
         """Anything else that a result's origin should say about how problems were posed."""
         return {}
+
+
+def declared(name: str) -> type[Benchmark[Any]]:
+    """A run may be of a benchmark that is not installed here, which then has the defaults."""
+    return catalog.benchmarks().get(name, Benchmark)
+
+
+def load_tasks(
+    name: str, metadata: Mapping[str, Any], misses: list[NoRecords]
+) -> Iterator[tuple[Benchmark[Any], DataSet[Any]]]:
+    """Each of a benchmark's tasks with its data. One whose data is not there adds to `misses`."""
+    options = catalog.task_options().from_metadata(metadata)
+    loaded: dict[str, DataSet[Any]] = {}
+    for task in catalog.tasks(name).values():
+        benchmark = task.benchmark(task.variant, options)
+        try:
+            if benchmark.data_name not in loaded:
+                loaded[benchmark.data_name] = benchmark.load()
+        except NoRecords as error:
+            misses.append(error)
+        else:
+            yield benchmark, loaded[benchmark.data_name]

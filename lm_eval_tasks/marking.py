@@ -7,7 +7,7 @@ from lm_eval_tasks.grading import GRADER_VERSION
 from lm_eval_tasks.judging import answers, mistakes
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import trust_metrics
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from mathflow_models.engines import Job
 from mathflow_models.perception import fault_in
@@ -18,7 +18,7 @@ class Marker:
 
     uses_judge: ClassVar[bool] = True
 
-    def __init__(self, options: TaskOptions) -> None:
+    def __init__(self, options: CommonOptions) -> None:
         self.options = options
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:

@@ -1,11 +1,48 @@
-"""Per-problem metric values, and how they add up."""
+"""What a metric is, its value for one problem, and how the values add up."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
 
 from lm_eval_tasks.records import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A number between 0 and 1 for each problem."""
+
+    name: str
+    title: str
+    kind: Literal["headline", "detail", "share"] = "headline"
+    """Runs are compared and ranked by headline metrics. A share's values are `Share`s."""
+    higher_is_better: bool | None = True
+    binary: bool = False
+    """Whether every value is 0 or 1, so that comparisons count flips."""
+    about: str = ""
+    """What a leaderboard says of it, after its title."""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """For each key that its entry in `metric_list` may have, the task option that this sets."""
+    switch: str | None = None
+    """The option that adds it to a task whose `metric_list` lacks it."""
+    without: Mapping[str, Any] = field(default_factory=dict)
+    """Options that spare its calls in a task that leaves it out."""
+    caveats: Callable[[Mapping[str, Any]], Iterable[str]] | None = None
+    """What must stand beside its value, given the options of a run."""
+
+
+ACC = Metric("acc", "Acc", binary=True)
+TRUST = tuple(
+    Metric(name, name.title(), "share", False) for name in ("unscored", "undecided", "truncated")
+)
+
+
+class Score(NamedTuple):
+    cluster: str
+    """Scores of one cluster, such as the versions of a problem, may rise and fall together."""
+    value: float
+    weight: float = 1.0
 
 
 class Share(float):
@@ -30,6 +67,15 @@ def pooled(shares: Sequence[Share]) -> float:
     return math.fsum(share * share.total for share in shares) / total if total else 0.0
 
 
+def weighed(tasks: Iterable[Iterable[tuple[str, float | None]]], by_size: bool) -> list[Score]:
+    """A group's scores, from each task's clusters and values. None does not count.
+
+    With `by_size` problems weigh the same, and otherwise tasks do.
+    """
+    counted = ([(cluster, v) for cluster, v in task if v is not None] for task in tasks)
+    return [Score(*entry, 1 if by_size else 1 / len(task)) for task in counted for entry in task]
+
+
 def trust_metrics(record: Record) -> dict[str, float]:
     """What stands beside every score to say how far it can be trusted."""
     return {
@@ -41,13 +87,13 @@ def trust_metrics(record: Record) -> dict[str, float]:
 
 def clustered_stderr(tasks: Sequence[Mapping[str, float]], by_size: bool) -> float | None:
     """The standard error of a mean over tasks that share problems; each maps problem to score."""
-    count = sum(map(len, tasks))
+    means = [math.fsum(task.values()) / len(task) for task in tasks]
+    centred = ([(p, v - m) for p, v in t.items()] for t, m in zip(tasks, means, strict=True))
+    scores = weighed(centred, by_size)
+    total = math.fsum(score.weight for score in scores)
     residuals: dict[str, float] = defaultdict(float)
-    for scores in tasks:
-        mean = math.fsum(scores.values()) / len(scores)
-        weight = 1 / count if by_size else 1 / (len(tasks) * len(scores))
-        for problem, score in scores.items():
-            residuals[problem] += weight * (score - mean)
+    for problem, value, weight in scores:
+        residuals[problem] += value * weight / total
     if (problems := len(residuals)) < 2:
         return None
     return math.sqrt(problems / (problems - 1) * math.fsum(r * r for r in residuals.values()))

@@ -1,58 +1,33 @@
-"""Task options, as given with `--metadata key=value`."""
+"""Task options, as given with `--metadata key=value`. Each benchmark adds its own to these."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Literal, Self
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import Field, field_validator
 
 from mathflow_models.engines import option_names
 from mathflow_models.errors import UserError
+from mathflow_models.forwardings import forwarded
 from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option, with_prefix
 
-_OUR_PREFIXES = ("flowverse", "vamps", "mathverse", "mathvision", "facts_", "cot_", "judge")
+
+class Use(Enum):
+    """Says what an option is for, as in `Annotated[str, Use.FILE]`."""
+
+    FILE = auto()
+    """It names a file, a folder or a Hub id. Runs are compared by what that held."""
+    MARKING = auto()
+    """No prompt depends on it, so `mathflow rescore` can change it."""
 
 
-def is_about_marking(name: str) -> bool:
-    """Whether an option can change after generation, because no prompt depends on it."""
-    return name.startswith("judge") or name in (
-        "cot_alpha",
-        "vamps_extraction",
-        "vamps_judge_images",
-    )
+Source = Annotated[str, Use.FILE]
+OptionalSource = Annotated[str | None, Use.FILE]
 
 
-class TaskOptions(Settings):
+class CommonOptions(Settings):
     skip_faulty: bool = False
-
-    flowverse_data: str = "MathFlow-ZJU/MathFlow"
-    flowverse_images: str | None = None
-    flowverse_prompts: str | None = None
-    cot_alpha: float = Field(0.8, ge=0, le=1)
-    cot_steps: Literal["all", "none", "sample"] = "all"
-    cot_protocol: Literal["paper", "script"] = "paper"
-    cot_seed: int = 0
-
-    vamps_data: str = "VAMPSBenchmark/VAMPS"
-    vamps_prompts: str | None = None
-    vamps_extraction: Literal["lenient", "strict"] = "lenient"
-    vamps_max_screenshots: int = Field(4, ge=0)
-    vamps_max_tokens: int = Field(4096, ge=0)
-    vamps_max_turns: int = Field(12, ge=1)
-    vamps_require_plot: bool = False
-    vamps_question_image: bool = True
-    vamps_visualizations: str | None = None
-    vamps_level: Literal["curves", "marked", "labelled"] = "labelled"
-    vamps_judge_images: bool = True
-
-    mathverse_data: str = "AI4Math/MathVerse"
-    mathverse_prompts: str | None = None
-    mathverse_query: Literal["cot", "direct"] = "cot"
-
-    facts_data: str = "sample"
-
-    mathvision_data: str = "MathLLMs/MathVision"
-    mathvision_prompts: str | None = None
 
     judge: str | None = None
     judge_scope: Literal["undecided", "all"] = "undecided"
@@ -61,11 +36,6 @@ class TaskOptions(Settings):
     judge_attempts: int = Field(3, ge=1, le=10)
     judge_options: dict[str, Any] = Field(default_factory=dict)
     """The `judge_<option>` entries, for the judge's engine."""
-
-    @field_validator("cot_steps", mode="before")
-    @classmethod
-    def _none_is_a_choice(cls, value: object) -> object:
-        return "none" if is_off(value) else value
 
     @field_validator("judge", mode="before")
     @classmethod
@@ -78,19 +48,59 @@ class TaskOptions(Settings):
         return value.__fspath__() if hasattr(value, "__fspath__") else value
 
     @classmethod
+    def names(cls) -> set[str]:
+        """All that `--metadata` can set."""
+        for_engine = {f"judge_{name}" for name in option_names()}
+        return cls.model_fields.keys() - {"judge_options"} | for_engine
+
+    @classmethod
+    def added(cls) -> list[str]:
+        """The options that a subclass adds."""
+        return [name for name in cls.model_fields if name not in CommonOptions.model_fields]
+
+    @classmethod
+    def used_for(cls, use: Use) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if use in field.metadata]
+
+    @classmethod
+    def is_about_marking(cls, name: str) -> bool:
+        return name.startswith("judge") or name in cls.used_for(Use.MARKING)
+
+    @classmethod
+    def plain(cls) -> list[str]:
+        """The numbers, switches and choices behind a score. Free text may hold a path."""
+        kinds = {name: field.annotation for name, field in cls.model_fields.items()}
+        return [
+            name
+            for name in (*cls.added(), *(name for name in kinds if name.startswith("judge_")))
+            if kinds[name] in (bool, int, float) or get_origin(kinds[name]) is Literal
+        ]
+
+    @classmethod
+    def stored(cls, options: Mapping[str, Any]) -> Self:
+        """Those of a finished run. It may be a stranger's, so it names no file to open here."""
+        kept = cls.model_fields.keys() - {*cls.used_for(Use.FILE), "judge_options"}
+        return parse_settings(cls, {k: v for k, v in options.items() if k in kept})
+
+    @classmethod
     def from_metadata(cls, metadata: Mapping[str, Any]) -> Self:
         """Metadata also holds the model's arguments and other tasks' options; those are skipped."""
-        own = cls.model_fields.keys() - {"judge_options"}
-        for_engine = {f"judge_{name}" for name in option_names()}
-        for name in sorted(metadata.keys() - own - for_engine):
-            near = get_close_matches(name.lower(), own | for_engine, 1, 0.85)
-            if name.lower().startswith(_OUR_PREFIXES) or (near and name[0].lower() == near[0][0]):
-                raise unknown_option(name, own | for_engine)
-        values = {name: value for name, value in metadata.items() if name in own}
-        engine = with_prefix({k: v for k, v in metadata.items() if k in for_engine}, "judge_")
+        known = cls.names()
+        prefixes = ("judge_", *(f"{name.partition('_')[0]}_" for name in cls.added()))
+        for name in sorted(metadata.keys() - known):
+            near = get_close_matches(name.lower(), known, 1, 0.85)
+            if f"{name.lower()}_".startswith(prefixes) or (near and name[0].lower() == near[0][0]):
+                raise unknown_option(name, known)
+        given = {name: value for name, value in metadata.items() if name in known}
+        values = {name: value for name, value in given.items() if name in cls.model_fields}
+        engine = with_prefix({k: v for k, v in given.items() if k not in values}, "judge_")
         options = parse_settings(cls, values | {"judge_options": engine})
-        changed = options.model_dump(exclude_defaults=True).keys() - {"judge_options"}
-        idle = [name for name in metadata if name in for_engine or name in changed]
+        changed = options.model_dump(exclude_defaults=True)
+        idle = [name for name in given if name not in values or name in changed]
         if not options.judge and (idle := [name for name in idle if name.startswith("judge_")]):
             raise UserError(f"{idle[0]} needs a judge. Add judge=openai:MODEL or judge=hf:ID.")
         return options
+
+
+def __getattr__(name: str) -> Any:
+    return forwarded(__name__, name)

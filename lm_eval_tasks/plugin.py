@@ -17,6 +17,23 @@ if TYPE_CHECKING:
     from typing import Any
 
 TASKS_FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+BENCHMARKS = "mathflow.benchmarks"
+"""The entry points through which other packages add benchmarks."""
+
+
+def task_folders() -> list[str]:
+    """Ours, and the `tasks` beside the module of each benchmark that another package adds."""
+    from contextlib import suppress
+    from importlib.metadata import entry_points
+    from importlib.util import find_spec
+    from pathlib import Path
+
+    folders = [TASKS_FOLDER]
+    for point in entry_points(group=BENCHMARKS):
+        with suppress(Exception):  # The catalogue says what is wrong with it.
+            if (spec := find_spec(point.module)) and spec.origin:
+                folders.append(str(Path(spec.origin).with_name("tasks")))
+    return list(dict.fromkeys(folders))
 
 
 def install() -> None:
@@ -82,9 +99,10 @@ def _add_tasks(module: Any) -> None:
         theirs = include_path if isinstance(include_path, list | tuple) else [include_path]
         theirs = [path for path in theirs if path]
         defaults = args[0] if args else kwargs.get("include_defaults", True)
-        named = any(os.path.realpath(path) == os.path.realpath(TASKS_FOLDER) for path in theirs)
+        named = set(map(os.path.realpath, theirs))
+        ours = [path for path in task_folders() if os.path.realpath(path) not in named]
         # Ours come first, so that a user's task of the same name wins.
-        paths = [TASKS_FOLDER, *theirs] if defaults and not named else theirs
+        paths = [*ours, *theirs] if defaults else theirs
         initialise(self, verbosity, paths, *args, **kwargs)
         self.include_path = include_path
 
@@ -106,9 +124,9 @@ def _add_tasks(module: Any) -> None:
 
 def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
     """Replace a complete set of members by our group, which adds the All row."""
-    folder = os.path.realpath(TASKS_FOLDER) + os.sep
+    folders = tuple(os.path.realpath(folder) + os.sep for folder in task_folders())
     for name, entry in index.items():
-        if entry.kind.name == "GROUP" and str(entry.yaml_path).startswith(folder):
+        if entry.kind.name == "GROUP" and str(entry.yaml_path).startswith(folders):
             members = entry.cfg["task"]
             if name in tasks or all(member in tasks for member in members):
                 tasks = [name if task in members else task for task in tasks]

@@ -16,7 +16,17 @@ MOVED = {
     "lm_eval_tasks.grading.judge_answers": "lm_eval_tasks.judging.answers",
     "lm_eval_tasks.grading.judge_answers:check_judge": "lm_eval_tasks.judging.check:check_judge",
     "lm_eval_tasks.grading.judge_errors": "lm_eval_tasks.judging.mistakes",
+    "lm_eval_tasks.options:TaskOptions": "lm_eval_tasks.catalog:TaskOptions",
+    "lm_eval_tasks.commands.demo": "lm_eval_tasks.flowverse.demo",
+    "lm_eval_tasks.flowverse.cot": "lm_eval_tasks.cot",
+    "hub_upload.benchmarks": "lm_eval_tasks.catalog",
 }
+RENAMED_FLAGS = {"--mathverse-data": "--authors-data"}
+
+
+def spellings(flag: str) -> list[str]:
+    """A flag, and what it used to be called."""
+    return [flag, *(old for old, new in RENAMED_FLAGS.items() if new == flag)]
 
 
 def forwarded(module: str, name: str) -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.engines.hf_prompts import ImageOptions
 from mathflow_models.errors import UserError, suggestion
@@ -20,9 +21,6 @@ Kind = Literal["caption", "step", "ei", "rp"]
 Version = Literal[
     "perception", "text_centric", "text_limited", "vision_dense", "vision_centric", "vision_primary"
 ]
-BenchmarkData = Literal[
-    "flowverse_data", "mathverse_data", "mathvision_data", "vamps_data", "facts_data"
-]
 _Rate = Annotated[float, Field(gt=0, lt=1)]
 _KINDS: dict[str, set[Kind]] = {
     "captions": {"caption"},
@@ -30,6 +28,12 @@ _KINDS: dict[str, set[Kind]] = {
     "problems": {"step", "ei", "rp"},
     "generate": {"step", "ei", "rp"},
 }
+
+
+def _data_option(name: str) -> str:
+    if name not in (known := [r.option for r in catalog.releases().values() if r.option]):
+        raise ValueError(f"it should be one of {', '.join(known)}")
+    return name
 
 
 class Generation(Settings):
@@ -118,7 +122,9 @@ class Recipe(ImageOptions):
     limits: Limits = Limits()
     splitter: dict[str, Any] | None = None
     """`engine`, and any of that engine's options."""
-    check_against: dict[BenchmarkData, str] = Field(default_factory=dict)
+    check_against: dict[Annotated[str, AfterValidator(_data_option)], str] = Field(
+        default_factory=dict
+    )
     validation_share: float = Field(0.02, ge=0, le=0.5)
     max_validation_samples: int = Field(512, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)

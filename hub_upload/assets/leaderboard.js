@@ -3,8 +3,9 @@
 function sortBy(heading) {
   const table = heading.closest("table");
   const kind = heading.dataset.kind;
+  const sign = Number(heading.dataset.sign ?? 1);
   const before = heading.getAttribute("aria-sort");
-  const descending = before ? before === "ascending" : kind !== "text";
+  const descending = before ? before === "ascending" : kind !== "text" && sign > 0;
   const rows = [...table.tBodies[0].rows];
   const value = (row) => row.cells[heading.cellIndex].dataset.value;
   const present = rows.filter((row) => value(row) !== undefined);
@@ -16,7 +17,7 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
   if (kind !== "score") return;
   for (const row of rows) {
-    const better = present.filter((other) => Number(value(other)) > Number(value(row)));
+    const better = present.filter((other) => sign * value(other) > sign * value(row));
     row.cells[0].textContent = present.includes(row) ? better.length + 1 : "–";
   }
 }

@@ -5,24 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, zip_longest
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from hub_upload.benchmarks import RELEASES
 from hub_upload.cards import TAG, write_card
-from hub_upload.dataset.layouts import LAYOUTS, Table
 from hub_upload.dataset.parquet import shard_pattern, write_split
 from hub_upload.dataset.terms import find_terms
+from lm_eval_tasks import catalog
+from lm_eval_tasks.exporting import Layout, Table
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id
 from mathflow_models.errors import UserError
-
-_TASKS = {
-    "flowverse": "'flowverse_*'",
-    "mathvision": "mathvision_{}",
-    "mathverse": "mathverse_{}",
-    "vamps": "vamps_direct_{}",
-    "perception": "mathflow_perception",
-}
 
 
 @dataclass(frozen=True)
@@ -37,21 +30,24 @@ def read_source(
     name: str, benchmark: str | None, splits: Sequence[str], images: str | None
 ) -> Source:
     """Without `benchmark`, the first layout whose fields the source has."""
-    by_name = [kind for kind in LAYOUTS if is_hub_id(name) and kind in name.lower()]
-    by_split = [kind for kind in LAYOUTS if splits and _chosen(kind, splits)]
+    layouts = _layouts()
+    if benchmark and catalog.benchmark(benchmark).name not in layouts:
+        raise UserError(f"{benchmark} has no layout for the Hub. These have: {', '.join(layouts)}.")
+    by_name = [kind for kind in layouts if is_hub_id(name) and kind in name.lower()]
+    by_split = [kind for kind in layouts if splits and _chosen(layouts[kind], splits)]
     misses: list[NoRecords] = []
-    for kind in [benchmark] if benchmark else by_name or by_split or list(LAYOUTS):
-        if not (wanted := _chosen(kind, splits)):
-            raise UserError(f"--split: {kind} has the splits {', '.join(LAYOUTS[kind].splits)}.")
+    for kind in [benchmark] if benchmark else by_name or by_split or list(layouts):
+        if not (wanted := _chosen(layout := layouts[kind], splits)):
+            raise UserError(f"--split: {kind} has the splits {', '.join(layout.splits)}.")
         tables = {}
         for split in wanted:
             try:
-                tables[split] = LAYOUTS[kind].read(name, split, images)
+                tables[split] = layout.read(name, split, images)
             except NoRecords as error:
                 misses.append(error)
             except UserError as error:
                 # The Hub's client does not tell a missing split from any other failure.
-                if error.__cause__ and is_hub_id(name) and not splits and kind != "flowverse":
+                if error.__cause__ and is_hub_id(name) and not splits and not layout.fetches:
                     advice = "If it has only some splits, name them with --benchmark and --split."
                     raise UserError(f"{error} {advice}") from error
                 raise
@@ -62,6 +58,7 @@ def read_source(
         for one, other in combinations(() if splits else tables, 2):
             if tables[one].rows == tables[other].rows:
                 raise UserError(f"{name} could be {one} or {other}. Say which with --split.")
+        catalog.release(kind).naming(name, images)  # Refuses images that it would not use.
         return Source(name, kind, tables)
     raise misses[0]
 
@@ -70,7 +67,11 @@ def export(
     source: Source, folder: Path, *, repo: str | None, licence: str | None, credit: str | None
 ) -> list[str]:
     """Returns the pattern of each split's shards."""
-    layout, release, tables = LAYOUTS[source.benchmark], RELEASES[source.benchmark], source.tables
+    layout, release, tables = (
+        _layouts()[source.benchmark],
+        catalog.release(source.benchmark),
+        source.tables,
+    )
     generated = sum(table.generated for table in tables.values())
     only_generated = generated == sum(len(table.problems) for table in tables.values())
     terms = find_terms(
@@ -92,9 +93,6 @@ def export(
         counts.append((layout.splits[split], stored, len(table.rows)))
     for name, path in terms.files.items():
         shutil.copyfile(path, folder / name)
-    first = next(iter(tables)).lower()
-    if source.benchmark == "mathverse":
-        first = "text_only" if "text_only" in first else "text_dominant"
     write_card(
         folder,
         "dataset.md",
@@ -114,16 +112,26 @@ def export(
         counts=counts,
         columns=list(columns),
         repo=repo or "FOLDER_OR_HUB_ID",
-        task=_TASKS[source.benchmark].format(first),
+        task=layout.tasks.get(next(iter(tables))) or next(iter(catalog.tasks(source.benchmark))),
+        of_facts=[
+            (name, catalog.release(task.benchmark.name).option)
+            for name, task in catalog.tasks().items()
+            if task.benchmark.marks_facts and task.benchmark.name != source.benchmark
+        ],
     )
     for split, table in tables.items():
         _check_unchanged(table, layout.read(str(folder), split, None))
     return [shard_pattern(split) for _, split, _ in counts]
 
 
-def _chosen(benchmark: str, splits: Sequence[str]) -> list[str]:
+def _layouts() -> dict[str, Layout]:
+    kinds = catalog.benchmarks().items()
+    return {name: resolve_name(kind.layout) for name, kind in kinds if kind.layout}
+
+
+def _chosen(layout: Layout, splits: Sequence[str]) -> list[str]:
     """Empty if one of `splits` is not this benchmark's."""
-    known = {name.lower(): name for name in LAYOUTS[benchmark].splits}
+    known = {name.lower(): name for name in layout.splits}
     wanted = dict.fromkeys(split.lower() for split in splits or known)
     return [known[name] for name in wanted] if wanted.keys() <= known.keys() else []
 
@@ -142,8 +150,9 @@ def _check_unchanged(before: Table, after: Table) -> None:
     pairs = (*zip_longest(before.problems, after.problems), *zip_longest(before.rows, after.rows))
     for old, new in ((filled(old), filled(new)) for old, new in pairs):
         if changed := sorted(name for name in old | new if old.get(name) != new.get(name)):
+            problem = old.get("id") or old.get("problem_index")
             raise UserError(
-                f"Problem {old.get('id', old.get('problem_index'))} would load back with another "
+                f"Problem {problem} would load back with another "
                 f"{', '.join(changed)}, which could change scores. Write that field plainly in "
                 "the source. Nothing was built."
             )

@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from hub_upload.benchmarks import Release
 from hub_upload.cards import TAG, licence_id, read_header
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.sources.locations import is_hub_id, locate
 from mathflow_models.errors import UserError
 

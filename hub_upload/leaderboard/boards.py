@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hub_upload.results.checks import Checked, release_of
+from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import describe, warnings
-from hub_upload.results.scoring import known_groups, known_tasks, members_of
+from hub_upload.results.scoring import release_of
+from lm_eval_tasks import catalog
+from lm_eval_tasks.catalog import members_of
 
 _Conditions = Mapping[str, Mapping[str, str]]
 
@@ -20,7 +22,7 @@ class Board:
 
     @property
     def title(self) -> str:
-        benchmark = release_of(members_of(self.family)[0]).title
+        benchmark = release_of(self.family).title
         variant = self.family.replace("-", "_").partition("_")[2].replace("_", " ")
         return f"{benchmark}: {variant}" if variant and variant != benchmark.lower() else benchmark
 
@@ -57,10 +59,10 @@ class Board:
 
 
 def arrange(accepted: Sequence[Checked]) -> list[Board]:
-    grouped = {task for group in known_groups() for task in members_of(group)}
-    families = [*known_groups(), *(task for task in known_tasks() if task not in grouped)]
-    # Perception is last, as it is no benchmark.
-    families.sort(key=lambda name: (name.startswith("mathflow"), name))
+    grouped = {task for group in catalog.groups() for task in members_of(group)}
+    families = [*catalog.groups(), *(task for task in catalog.tasks() if task not in grouped)]
+    # Those without a published data set are last.
+    families.sort(key=lambda name: (not release_of(name).hub_id, name))
     return [board for family in families for board in _boards(family, accepted)]
 
 

@@ -46,7 +46,7 @@ def _files(source: str) -> list[Path]:
     files = [path for path in files_under(place) if path.suffix.lower() == ".json"]
     if not files:
         raise UserError(f"{source} holds no submission. Make one with `mathflow hub results`.")
-    # Beside that folder lie files of other kinds, such as MathVerse's.
+    # Beside that folder lie files of other kinds, such as those for a benchmark's authors.
     return [path for path in files if "submissions" in path.relative_to(place).parts] or files
 
 

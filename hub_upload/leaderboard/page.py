@@ -15,7 +15,9 @@ from hub_upload.leaderboard.boards import Board, arrange
 from hub_upload.leaderboard.intake import Rejection
 from hub_upload.leaderboard.tables import FLAGS, Table, sort_value, tables_of
 from hub_upload.results.checks import Checked
-from hub_upload.results.scoring import Tally
+from hub_upload.results.scoring import Tally, benchmark_of
+from lm_eval_tasks.caveats import explained
+from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,13 @@ def write_site(
 ) -> list[Section]:
     sections, title = list(_sections(arrange(accepted))), " ".join(title.split())
     script, style = (_asset(f"leaderboard.{kind}") for kind in ("js", "css"))
+    columns = (c for section in sections for table in section.tables for c in table.columns)
     page = render(
         "leaderboard.html",
         title=title,
         sections=sections,
-        metrics={c.metric for one in sections for table in one.tables for c in table.columns},
+        metrics=dict.fromkeys(benchmark_of(c.scope).metric(c.metric) for c in columns),
+        explained=explained,
         accepted=len(accepted),
         rejected=rejected,
         sort_value=sort_value,
@@ -48,8 +52,7 @@ def write_site(
         style=style,
     )
     write_text(folder / "index.html", page)
-    # The mark lets spreadsheets read Chinese and Persian names.
-    write_text(folder / "leaderboard.csv", f"\ufeff{_csv(sections)}")
+    write_text(folder / "leaderboard.csv", BYTE_ORDER_MARK + _csv(sections))
     header = {"title": title, "sdk": "static", "tags": ["leaderboard", TAG]}
     write_card(folder, "leaderboard.md", header, title=title, sections=sections)
     return sections
@@ -83,25 +86,20 @@ def _csv(sections: Sequence[Section]) -> str:
     for section in sections:
         for table in section.tables:
             for row in table.rows:
-                caveat = "; ".join([*section.warnings, *row.caveats])
+                caveat = cell_text("; ".join([*section.warnings, *row.caveats]))
                 for column, cell in zip(table.columns, row.cells, strict=True):
                     if cell is None:
                         continue
                     tally = row.tallies[column.scope]
                     writer.writerow(
                         [
-                            *(section.anchor, _inert(row.submission.name)),
+                            *(section.anchor, cell_text(row.submission.name)),
                             *(column.scope, column.metric),
                             *(round(value, 6) for value in (cell.value, cell.low, cell.high)),
                             *(cell.problems, tally.responses, *map(tally.count, FLAGS), caveat),
                         ]
                     )
     return text.getvalue()
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
 
 
 def _asset(name: str) -> str:

@@ -7,11 +7,14 @@ from hub_upload.leaderboard.boards import Board
 from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, in_pairs
 from hub_upload.results.models import in_words
-from hub_upload.results.scoring import RANKED, Tally, known_tasks, members_of
+from hub_upload.results.scoring import Tally, benchmark_of
 from hub_upload.results.submission import Submission
+from lm_eval_tasks import catalog
+from lm_eval_tasks.catalog import members_of
+from lm_eval_tasks.metrics import TRUST
 from lm_eval_tasks.runs.intervals import Estimate
 
-FLAGS = ("unscored", "undecided", "truncated")
+FLAGS = tuple(metric.name for metric in TRUST)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class Column:
     title: str
     scope: str
     metric: str
+
+    @property
+    def sign(self) -> int:
+        """What a score is multiplied by, for the higher to be the better."""
+        return -1 if benchmark_of(self.scope).metric(self.metric).higher_is_better is False else 1
 
 
 @dataclass(frozen=True)
@@ -54,12 +62,14 @@ def tables_of(board: Board) -> list[Table]:
     def filled(columns: Sequence[Column]) -> list[Column]:
         return [c for c in columns if any(c.metric in one.get(c.scope, ()) for one in found)]
 
+    present = (name for one in found for estimates in one.values() for name in estimates)
+    ranked = {m.name: m.title for m in benchmark_of(board.family).headline(present)}
     if len(members) == 1:
-        views = {"Scores": [Column(label, board.family, m) for m, label in RANKED.items()]}
+        views = {"Scores": [Column(label, board.family, m) for m, label in ranked.items()]}
     else:
         views = {
             label: [Column(_heading(scope), scope, metric) for scope in scopes]
-            for metric, label in RANKED.items()
+            for metric, label in ranked.items()
         }
     return [
         Table(title, columns, _rows(board, columns, found))
@@ -77,7 +87,8 @@ def _rows(
     board: Board, columns: Sequence[Column], found: Sequence[Mapping[str, Mapping[str, Estimate]]]
 ) -> list[Row]:
     cells = [[one.get(c.scope, {}).get(c.metric) for c in columns] for one in found]
-    leading = [sort_value(first) for first, *_ in cells if first]
+    sign = columns[0].sign
+    leading = [sign * sort_value(first) for first, *_ in cells if first]
     rows = []
     for entry, own in zip(board.entries, cells, strict=True):
         tasks = [task for task in members_of(board.family) if task in entry.tallies]
@@ -85,7 +96,7 @@ def _rows(
         said = decoding_caveats(entry.submission.tasks[task] for task in tasks)
         rows.append(
             Row(
-                1 + sum(value > sort_value(own[0]) for value in leading) if own[0] else None,
+                1 + sum(value > sign * sort_value(own[0]) for value in leading) if own[0] else None,
                 entry.submission,
                 entry.tallies,
                 in_words(entry.submission.system) + "".join(f" ({text})" for text in said),
@@ -113,7 +124,7 @@ def _details(entry: Checked, tasks: Sequence[str]) -> list[str]:
 
 
 def _heading(scope: str) -> str:
-    if scope not in known_tasks():
+    if scope not in catalog.tasks():
         return "All"
-    words = known_tasks()[scope]["variant"].split("_")[-2:]
+    words = catalog.tasks()[scope].variant.split("_")[-2:]
     return " ".join(word.upper() if word in ("en", "fa") else word.title() for word in words)

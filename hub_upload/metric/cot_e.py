@@ -1,13 +1,13 @@
-"""CoT-E of responses from anywhere, marked and added up by the FlowVerse task itself."""
+"""CoT-E of responses from anywhere, marked and added up as our tasks do it."""
 
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from lm_eval_tasks.flowverse.benchmark import FlowVerse
+from lm_eval_tasks import cot
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
+from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.metrics import Share, pooled
-from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Item, Record
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
@@ -23,11 +23,11 @@ def compute_cot_e(
     questions: Sequence[str | None] | None = None,
     choices: Sequence[Sequence[str] | None] | None = None,
     truncated: Sequence[Sequence[bool] | None] | None = None,
-    alpha: float = 0.8,
+    alpha: float = cot.PAPER_ALPHA,
     protocol: str = "paper",
 ) -> dict[str, float]:
     """Each prediction is a problem's unhinted response and then its hinted ones."""
-    options = parse_settings(TaskOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
+    options = parse_settings(cot.CotOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
     count = len(predictions)
     if not count:
         raise UserError("There are no predictions.")
@@ -40,7 +40,8 @@ def compute_cot_e(
         strict=True,
     )
     records = [_record(index, *problem) for index, problem in enumerate(given)]
-    rows = FlowVerse("raw", options).score(records, None)
+    marked = zip(records, Marker(options).score(records, None), strict=True)
+    rows = [row | cot.scores(record, options) for record, row in marked]
     columns: dict[str, list[Any]] = {name: [row[name] for row in rows] for name in rows[0]}
     scores = {
         name: (pooled if isinstance(v[0], Share) else fmean)(v) for name, v in columns.items()

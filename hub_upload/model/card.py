@@ -12,6 +12,8 @@ from hub_upload.model.evidence import Evidence
 from hub_upload.results.eval_results import write_eval_results
 from hub_upload.results.models import in_words
 from hub_upload.results.summary import summarise
+from lm_eval_tasks import catalog
+from lm_eval_tasks.caveats import explained
 from mathflow_models.errors import UserError
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -52,7 +54,8 @@ def write_model_card(
         place=repo or "FOLDER_OR_HUB_ID",
         base=base,
         licence=terms.get("license_name") or terms["license"],
-        sees=sees,
+        task=_example_task(sees=sees),
+        explained=lambda lines: explained(c for line in lines for c in line.caveat.split("; ")),
         own_code=any(copy.folder.glob("*.py")),
         training=training,
         recipe=training and _recipe_text(training.recipe),
@@ -61,6 +64,12 @@ def write_model_card(
         ],
         fingerprint=copy.fingerprint,
     )
+
+
+def _example_task(*, sees: bool) -> str:
+    if sees:
+        return next(iter(catalog.groups()))
+    return next(name for name, t in catalog.tasks().items() if t.config.get("doc_to_image") == [])
 
 
 def _recipe_text(recipe: object) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 from hub_upload.model.checkpoint import Copy
 from hub_upload.results.checks import Checked
 from hub_upload.results.from_run import Consent, submission_of
+from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.files import read_run
 from mathflow_models.errors import UserError
-
-_PERCEPTION = "mathflow_perception"
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,10 @@ def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
             f"{place} was run with other weights than {copy.source} holds now, or with other "
             "configuration files. Evaluate this checkpoint, and name that run."
         )
-    if "inference" not in ours and _PERCEPTION in run.samples:
-        note = f"{_PERCEPTION} in {place} tested the inference model, which is another one."
-        run = replace(run, samples={k: v for k, v in run.samples.items() if k != _PERCEPTION})
+    direct = [name for name in run.samples if declared(run.origin(name).benchmark).marks_facts]
+    if "inference" not in ours and direct:
+        note = f"{', '.join(direct)} in {place} tested the inference model, which is another one."
+        run = replace(run, samples={k: v for k, v in run.samples.items() if k not in direct})
         if not run.samples:
             raise UserError(f"{note} Run it with inference=hf:{copy.source}.")
         copy.notes.append(f"{note} It is left out.")

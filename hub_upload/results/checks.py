@@ -7,19 +7,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import harmonic_mean
+from typing import Any
 
-from hub_upload.benchmarks import RELEASES, Release
 from hub_upload.results.scoring import (
-    RANKED,
     Tally,
     benchmark_for,
-    known_groups,
-    known_tasks,
-    score_options,
+    benchmark_of,
+    origin_of,
+    release_of,
     tallies,
 )
-from hub_upload.results.submission import Answer, Data, Faulty, Submission, TaskResult
-from lm_eval_tasks.flowverse.cot import steps_to_ask
+from hub_upload.results.submission import Answer, Faulty, Submission, TaskResult
+from lm_eval_tasks import catalog
+from lm_eval_tasks.caveats import why_unofficial
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 
@@ -35,8 +35,11 @@ class Checked:
     @cached_property
     def content(self) -> str:
         """A hash of the models and verdicts, which a new name or date does not change."""
-        # The items tell what was skipped, and without that field format 1 keeps its file names.
-        later = {"tasks": {"__all__": {"conditions": {"data": {"skipped"}}}}}
+        # Without the fields of later formats, which others imply, format 1 keeps its file names.
+        conditions = {"data": {"skipped"}, "caveats": True}
+        later: Any = {
+            "tasks": {"__all__": {"conditions": conditions, "items": {"__all__": {"scores"}}}}
+        }
         return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
 
     @property
@@ -61,7 +64,7 @@ def check(submission: Submission) -> Checked:
     stated = submission.groups | {name: task.scores for name, task in submission.tasks.items()}
     for name in sorted(stated.keys() | counted.keys()):
         tally = counted.get(name, Tally([]))
-        metrics = [m for m in tally.metrics if m in RANKED or name in submission.tasks]
+        metrics = tally.metrics if name in submission.tasks else [m.name for m in tally.headline]
         actual = {metric: tally.value(metric) for metric in metrics}
         faults += [f"{name}: {fault}" for fault in _differences(stated.get(name, {}), actual)]
     if faults:
@@ -69,38 +72,17 @@ def check(submission: Submission) -> Checked:
     return Checked(submission, counted)
 
 
-def release_of(task: str) -> Release:
-    return RELEASES[known_tasks()[task]["benchmark"].name]
-
-
-def published_size(task: str) -> int | None:
-    return release_of(task).size(known_tasks()[task]["variant"])
-
-
-def caveat(task: str, data: Data) -> str | None:
-    """Why a score on this data is not the benchmark's, if that is evident."""
-    if data.sample:
-        return "generated problems, not a benchmark"
-    if data.skipped:
-        return f"not the whole benchmark: {data.skipped:,} skipped as faulty"
-    size, found = published_size(task), data.problems + data.left_out
-    # FlowVerse's Hub release is announced as a part of the paper's problems, of unknown size.
-    if size in (None, found) or (data.from_release and release_of(task) is RELEASES["flowverse"]):
-        return None
-    return f"not the benchmark: {found:,} problems, where it has {size:,}"
-
-
-def needs_admission(task: str, data: Data) -> bool:
-    """Perception has no release, so its scores cannot pass for one."""
-    return bool(release_of(task).hub_id and caveat(task, data))
+def needs_admission(name: str, task: TaskResult) -> str | None:
+    """Why its score could pass for the benchmark's. Without a release, none can."""
+    return why_unofficial(origin_of(name, task)) if release_of(name).hub_id else None
 
 
 def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]:
-    if name not in known_tasks():
+    if name not in catalog.tasks():
         yield "there is no such task"
         return
     conditions, data = task.conditions, task.conditions.data
-    if unknown := sorted(conditions.options.keys() - set(score_options(name))):
+    if unknown := sorted(conditions.options.keys() - set(benchmark_of(name).options_class.plain())):
         yield f"it has no option {', '.join(unknown)}"
         return
     try:
@@ -115,19 +97,19 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         yield f"problem {repeated[0]} is listed more than once"
     if len(ids) != data.problems or not ids:
         yield f"it lists {len(ids):,} problems, but its data has {data.problems:,}"
-    if data.left_out and benchmark.name not in ("flowverse", "perception"):
+    if data.left_out and not release_of(name).leaves_out:
         yield "it says that problems were left out, which this task never does"
     if not data.sample and any(map(_GENERATED_ID.fullmatch, ids)):
         yield "it holds generated problems, but is not marked as a sample"
-    if needs_admission(name, data) and not unofficial:
-        yield f"it is not marked as unofficial, but its data is {caveat(name, data)}"
-    options, of_facts = benchmark.options, benchmark.name == "perception"
+    if not unofficial and (why := needs_admission(name, task)):
+        yield f"it is not marked as unofficial, but has the caveat: {why}"
+    of_facts = benchmark.marks_facts
     for item in task.items:
-        asked = [0, 1] if of_facts and item.steps else [0]
-        if benchmark.name == "flowverse":
-            asked += steps_to_ask(item.steps, options.cot_steps, options.cot_seed, item.id)
-        if (answered := [answer.step for answer in item.answers]) != asked:
+        answered = [answer.step for answer in item.answers]
+        if answered != (asked := list(benchmark.steps_asked(item.id, item.steps) or answered)):
             yield f"problem {item.id} has answers for steps {answered}, but was asked {asked}"
+        elif item.scores and benchmark.scores_follow_verdicts:
+            yield f"problem {item.id} states scores, which only its verdicts can give"
         elif not all(_coherent(answer, of_facts) for answer in item.answers):
             yield f"problem {item.id} has marks that contradict its verdict"
 
@@ -144,9 +126,9 @@ def _coherent(answer: Answer, of_facts: bool) -> bool:
 
 
 def _group_faults(submission: Submission) -> Iterator[str]:
-    yield from (f"{name} is no group" for name in submission.groups if name not in known_groups())
-    for group, config in known_groups().items():
-        members = [t.conditions for name, t in submission.tasks.items() if name in config["task"]]
+    yield from (f"{name} is no group" for name in submission.groups if name not in catalog.groups())
+    for group, known in catalog.groups().items():
+        members = [t.conditions for name, t in submission.tasks.items() if name in known.members]
         ways = [
             (c.task_version, c.grader, c.judge, c.options, c.wording, c.own_prompts)
             for c in members

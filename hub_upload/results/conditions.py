@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Mapping
 
-from hub_upload.results.checks import caveat, release_of
-from hub_upload.results.scoring import benchmark_for, score_options
-from hub_upload.results.submission import DECODING_FLAGS, Conditions, Data, TaskResult
+from hub_upload.results.scoring import origin_of, release_of
+from hub_upload.results.submission import DECODING_FLAGS, TaskResult
+from lm_eval_tasks import caveats
+from lm_eval_tasks.runs.conditions import effective_options
 from mathflow_models.hashing import fingerprint
-
-_OF_THE_TOOL = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
 
 
 def describe(name: str, task: TaskResult) -> dict[str, str]:
     conditions, data, judge = task.conditions, task.conditions.data, task.conditions.judge
     plots = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn", None: None}
+    origin = origin_of(name, task)
     described = {
-        "Caveat": caveat(name, data),
+        "Caveat": caveats.why_unofficial(origin),
         "Task version": conditions.task_version,
         "Grader version": conditions.grader,
         "Judge": f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none",
-        "Options": in_pairs(_effective_options(name, conditions)) or None,
+        "Options": in_pairs(effective_options(origin)) or None,
         "Plots": plots[conditions.plots],
         "Plot renderer": conditions.renderer,
         "Wording": "the submitter's" if conditions.own_prompts else "built in",
@@ -29,29 +29,31 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
     return {label: str(value) for label, value in described.items() if value is not None}
 
 
+def said_of(name: str, task: TaskResult) -> list[str]:
+    """What a report of the run says beside this task's scores."""
+    origin = origin_of(name, task)
+    said = caveats.of_task(origin, instructed=task.conditions.own_prompts)
+    return [*said, *caveats.of_metrics(origin, task.scores)]
+
+
 def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
-    """What must stand beside a score on these tasks."""
+    """What must stand beside every score of a board with these tasks."""
     found = []
     for name, task in tasks.items():
-        conditions = task.conditions
-        found += [
-            caveat(name, conditions.data) or _other_data(name, conditions.data),
-            "own prompts" if conditions.own_prompts else "",
-            "self-drawn plots" if conditions.plots == "drawn" else "",
-        ]
-    return list(dict.fromkeys(filter(None, found)))
+        data = task.conditions.data
+        found += [said for said in said_of(name, task) if said not in DECODING_FLAGS.values()]
+        # Earlier formats say only where the plots came from.
+        if task.conditions.plots == "drawn" and not task.conditions.caveats:
+            found.append("self-drawn plots")
+        if not (release_of(name).hub_id or data.sample):
+            found.append(f"the submitter's data, fingerprint {data.fingerprint}")
+    return list(dict.fromkeys(found))
 
 
 def decoding_caveats(tasks: Iterable[TaskResult]) -> list[str]:
     """These are of one entry, not of the board that it stands on."""
     flags = {flag for task in tasks for flag, value in task.decoding.items() if value}
     return [said for flag, said in DECODING_FLAGS.items() if flag in flags]
-
-
-def _other_data(task: str, data: Data) -> str:
-    if not release_of(task).hub_id:
-        return f"the submitter's data, fingerprint {data.fingerprint}"
-    return "" if data.from_release else "run on a copy of the data"
 
 
 def marking(name: str, task: TaskResult) -> str:
@@ -65,23 +67,3 @@ def roster(task: TaskResult) -> str:
 
 def in_pairs(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={str(value).lower()}" for name, value in settings.items())
-
-
-def _effective_options(task: str, conditions: Conditions) -> dict[str, object]:
-    """Without those that cannot have moved this score, which must not keep runs apart."""
-    options = benchmark_for(task, conditions).options
-    idle = {
-        "cot_alpha": options.cot_steps == "none" or options.cot_protocol == "script",
-        "cot_protocol": options.cot_steps == "none",
-        "cot_seed": options.cot_steps != "sample",
-        "vamps_level": conditions.plots != "drawn",
-        "vamps_judge_images": not conditions.judge,
-        # It decides only how many responses stay unscored, and those are shown.
-        "judge_attempts": True,
-        **dict.fromkeys(_OF_THE_TOOL, not task.startswith("vamps_tool")),
-    }
-    return {
-        name: getattr(options, name)
-        for name in score_options(task)
-        if not idle.get(name, name.startswith("judge") and not conditions.judge)
-    }

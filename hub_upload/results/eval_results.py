@@ -7,11 +7,13 @@ import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
 from hub_upload.folder import write_text
-from hub_upload.results.checks import Checked, caveat, published_size, release_of
+from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.models import in_words
-from hub_upload.results.scoring import RANKED, members_of
-from hub_upload.results.submission import Data
+from hub_upload.results.scoring import origin_of, release_of
+from hub_upload.results.submission import TaskResult
+from lm_eval_tasks.catalog import members_of
+from lm_eval_tasks.caveats import why_unofficial
 
 FOLDER = ".eval_results"
 
@@ -32,7 +34,7 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
         tasks = {member: submission.tasks[member] for member in members_of(name)}
         first = next(iter(tasks))
         dataset, conditions = release_of(first).hub_id, tasks[first].conditions
-        if not dataset or not all(_is_whole(n, t.conditions.data) for n, t in tasks.items()):
+        if not dataset or not all(_is_whole(n, t) for n, t in tasks.items()):
             continue
         notes = [
             f"lm-eval-mathflow {submission.release}",
@@ -42,7 +44,7 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
             *warnings(tasks),
             *decoding_caveats(tasks.values()),
         ]
-        for metric in (metric for metric in RANKED if metric in tally.metrics):
+        for metric in (metric.name for metric in tally.headline):
             # The format has no field for a metric or a version.
             task_id = f"{name}_{metric}_v{conditions.task_version}"
             value = round(tally.value(metric), 6)
@@ -51,5 +53,7 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
             )
 
 
-def _is_whole(task: str, data: Data) -> bool:
-    return not caveat(task, data) and (data.from_release or published_size(task) is not None)
+def _is_whole(name: str, task: TaskResult) -> bool:
+    origin = origin_of(name, task)
+    is_sized = release_of(name).size(origin.variant) is not None
+    return not why_unofficial(origin) and (task.conditions.data.from_release or is_sized)

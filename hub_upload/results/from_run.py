@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from hub_upload.results.checks import Checked, caveat, check, needs_admission, release_of
+from hub_upload.results.checks import Checked, check, needs_admission
+from hub_upload.results.conditions import said_of
 from hub_upload.results.models import decoding_of, model_of, short_name, system_of
-from hub_upload.results.scoring import RANKED, known_tasks, score_options, tallies
+from hub_upload.results.scoring import benchmark_of, release_of, tallies
 from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import Benchmark
+from lm_eval_tasks.caveats import OWN_PROMPTS
+from lm_eval_tasks.metrics import TRUST
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -29,42 +34,39 @@ def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> Ch
         _refuse(list(_unadmitted(submission, consent)))
         counted = tallies(submission)
         groups = {
-            group: {metric: tally.value(metric) for metric in RANKED if metric in tally.metrics}
+            group: {metric.name: tally.value(metric.name) for metric in tally.headline}
             for group, tally in counted.items()
             if group not in submission.tasks
         }
-        unofficial = any(needs_admission(n, t.conditions.data) for n, t in submission.tasks.items())
+        unofficial = any(needs_admission(n, t) for n, t in submission.tasks.items())
         return check(submission.model_copy(update={"groups": groups, "unofficial": unofficial}))
     except Faulty as error:
         raise UserError(_listed(error.reasons)) from None
-    except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise UserError(
-            f"The run is not as lm_eval wrote it ({error!r}). Copy it again, or rerun it."
-        ) from error
 
 
 def _unfinished(run: Run) -> Iterator[tuple[str, str]]:
     for task, rows in run.samples.items():
         origin = run.origin(task)
-        data = origin["data"]
-        if task not in known_tasks():
-            yield task, "not one of the tasks that this release ships."
-        elif origin["prompt_hash"] is None:
+        data, known = origin.data, catalog.tasks(origin.benchmark).get(task)
+        if origin.derived:
+            yield task, f"derived from {origin.derived.task}, and so not an official task."
+        elif not known or known.variant != origin.variant:
+            yield task, "not one of the installed tasks, which `mathflow tasks` lists."
+        elif origin.prompt_hash is None:
             yield task, "imported, so its prompts and its share of the benchmark are unknown."
         elif any("bypass" in row["metrics"] for row in rows):
             yield task, "run with --predict_only. Score it first with `mathflow rescore`."
-        elif len(rows) < data["problems"]:
-            share = f"only {len(rows):,} of {data['problems']:,} problems were run"
+        elif len(rows) < data.problems:
+            share = f"only {len(rows):,} of {data.problems:,} problems were run"
             yield task, f"{share}. Run it again without --limit and --samples; replies are cached."
-        elif data["fingerprint"] not in (_fingerprint(rows), _fingerprint(_in_order(rows))):
+        elif data.fingerprint not in (_fingerprint(rows), _fingerprint(_in_order(rows))):
             yield task, "its samples are not those that were evaluated. Copy the run again."
 
 
 def _unadmitted(submission: Submission, consent: Consent) -> Iterator[tuple[str, str]]:
     for name, task in submission.tasks.items():
-        if needs_admission(name, task.conditions.data) and not consent.unofficial:
-            why = caveat(name, task.conditions.data)
-            yield name, f"its data is {why}. --unofficial publishes the score with that label."
+        if not consent.unofficial and (why := needs_admission(name, task)):
+            yield name, f"{why}. --unofficial publishes the score with that label."
         answers = [answer for item in task.items for answer in item.answers]
         failed = sum(answer.status == "unscored" or answer.judge_failed for answer in answers)
         if failed and not consent.unscored:
@@ -94,55 +96,83 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             raise UserError(f"Two of the runs hold {again[0]}. Submit each on its own.")
         tasks |= {task: _task(run, task) for task in run.samples}
     started = max(run.results["date"] for run in runs)
-    skipped = any(task["conditions"]["data"]["skipped"] for task in tasks.values())
     submission = parse(
-        {
-            "format": FORMAT if skipped else 1,
+        draft := {
+            "format": FORMAT,
             "name": name or "unnamed",
             "date": datetime.fromtimestamp(started, UTC).date().isoformat(),
-            "release": runs[-1].origin(next(iter(runs[-1].samples)))["release"],
+            "release": runs[-1].origin(next(iter(runs[-1].samples))).release,
             "system": systems[0],
             "tasks": dict(sorted(tasks.items())),
         }
     )
-    return submission.model_copy(update={"name": name or short_name(submission.system)})
+    # What the report says of a task, and its submission would not, is added in words.
+    for run in runs:
+        for task in run.samples:
+            implied = said_of(task, submission.tasks[task])
+            more = [said for said in run.caveats(task) if said not in implied]
+            tasks[task]["conditions"]["caveats"] = more
+    whole = draft | {"name": name or short_name(submission.system), "format": _format(tasks)}
+    return parse(whole)
+
+
+def _format(tasks: Mapping[str, Any]) -> int:
+    """The lowest that can hold them, so that earlier releases read all that they can."""
+    for task in tasks.values():
+        if task["conditions"]["caveats"] or any(item["scores"] for item in task["items"]):
+            return 3
+    return 2 if any(task["conditions"]["data"]["skipped"] for task in tasks.values()) else 1
 
 
 def _task(run: Run, task: str) -> dict[str, Any]:
     origin, rows = run.origin(task), _in_order(run.samples[task])
-    data, judge = origin["data"], origin["judge"]
+    data, judge, benchmark = origin.data, origin.judge, benchmark_of(task)
     records = {record.id: record for record in run.records(task)}
     asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
-    reworded = any(value for name, value in origin["options"].items() if name.endswith("_prompts"))
     table = {key.partition(",")[0]: v for key, v in run.results["results"][task].items()}
+    metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
+    carried: list[str] = []
+    if not benchmark.scores_follow_verdicts:
+        own = [m for m in map(benchmark.metric, metrics) if m not in (*Benchmark.metrics, *TRUST)]
+        carried = [metric.name for metric in own if metric.kind != "share" and metric.name != "acc"]
+        # A share is logged without its denominators, so nothing could check it.
+        shares = {metric.name for metric in own if metric.kind == "share"}
+        metrics = [name for name in metrics if name not in shares]
     return {
         "conditions": {
-            "task_version": origin["task_version"],
+            "task_version": origin.task_version,
             "data": {
-                "from_release": data["source"] == release_of(task).hub_id,
-                "sample": data["sample"],
-                "problems": data["problems"],
-                "left_out": sum(len(v) for k, v in data["notes"].items() if k.startswith("left")),
-                "skipped": len(data.get("skipped", ())),
-                "fingerprint": data["fingerprint"],
+                "from_release": data.source == release_of(task).hub_id,
+                "sample": data.sample,
+                "problems": data.problems,
+                "left_out": data.left_out,
+                "skipped": len(data.skipped),
+                "fingerprint": data.fingerprint,
             },
-            "wording": origin["prompt_hash"],
+            "wording": origin.prompt_hash,
             "prompts": fingerprint(asked),
-            "own_prompts": reworded or bool(run.results.get("system_instruction")),
-            "grader": origin.get("grader", origin.get("fact_reader")),
+            "own_prompts": OWN_PROMPTS in run.caveats(task),
+            "grader": origin.rules or 0,
             "judge": judge and model_of(judge),
             "options": {
-                name: value
-                for name, value in origin["options"].items()
-                if name in score_options(task) and (judge or not name.startswith("judge"))
+                name: origin.options[name]
+                for name in benchmark.options_class.plain()
+                if name in origin.options and (judge or not name.startswith("judge"))
             },
-            "renderer": origin.get("renderer"),
-            "plots": origin.get("visualizations", {}).get("source"),
+            "renderer": origin.renderer,
+            "plots": origin.visualizations and origin.visualizations.source,
         },
         "decoding": _decoding(run, task),
         # From the harness's table, so that the check compares it with the items.
-        "scores": {metric: table[metric] for row in rows for metric in row["metrics"]},
-        "items": [_item(records[row["doc"]["id"]], row.get("number_recall")) for row in rows],
+        "scores": {metric: table.get(metric) for metric in metrics},
+        "items": [
+            _item(
+                records[row["doc"]["id"]],
+                row.get("number_recall") if benchmark.marks_facts else None,
+            )
+            | {"scores": {name: row[name] for name in carried if name in row["metrics"]}}
+            for row in rows
+        ],
     }
 
 
@@ -150,10 +180,10 @@ def _decoding(run: Run, task: str) -> dict[str, Any]:
     """What the solver really got, where the run knows it, and a flag for each caveat on that."""
     origin = run.origin(task)
     decoding = decoding_of(run.results["configs"][task].get("generation_kwargs"))
-    if ways := origin.get("sent", {}).get("inference"):
+    if ways := origin.sent.get("inference"):
         shared = {k: v for k, v in ways[0].items() if all(way.get(k) == v for way in ways)}
         decoding = {k: v for k, v in decoding.items() if k not in SAMPLING} | shared
-    counts = origin.get("caveat_counts", {})
+    counts = origin.caveat_counts
     return decoding | {flag: True for flag, said in DECODING_FLAGS.items() if said in counts}
 
 
@@ -190,4 +220,4 @@ def _in_order(rows: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
 
 
 def _fingerprint(rows: Sequence[Mapping[str, Any]]) -> str:
-    return fingerprint([(row["doc"]["id"], row["doc"]["item"]) for row in rows])
+    return fingerprint([(row["doc"].get("id"), row["doc"].get("item")) for row in rows])

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lm_eval.utils import simple_parse_args_string
-
 from hub_upload.privacy import is_path, last_part
 from hub_upload.results.submission import System
-from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
+from lm_eval_tasks.runs.models import (
+    arguments_of,
+    checkpoint_of,
+    model_name,
+    naming_argument,
+    role_names,
+)
 from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
 
@@ -35,21 +39,14 @@ def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
-    identity = checkpoint = role["identity"]
-    engine, _, name = role["spec"].partition(":")
-    # The `harness` engine is named after a stock backend, and its model is an argument.
-    arguments = identity.get("arguments", {})
-    if key := next((key for key in NAMING_ARGUMENTS if arguments.get(key)), None):
-        checkpoint = arguments[key] if key != "model" else {"model": arguments[key]}
-        name = _name_of(checkpoint)
-    name = _public_name(name, local="weights" in checkpoint)
+    identity, checkpoint = role["identity"], checkpoint_of(role)
+    model, *adapter = role_names(role)
+    name = "+".join([_public_name(model, local="weights" in checkpoint), *map(last_part, adapter)])
     settings = _settings({**identity, **role})
-    if adapter := identity.get("adapter"):
-        name += f"+{last_part(_name_of(adapter))}"
     for part in sorted(identity.keys() & {"adapter", "processor"}):
-        settings[part] = identity[part].get("weights") or identity[part]["commit"]
+        settings[part] = identity[part].get("weights") or identity[part].get("commit")
     return {
-        "engine": engine,
+        "engine": role["spec"].partition(":")[0],
         "name": name,
         "weights": checkpoint.get("weights"),
         "revision": checkpoint.get("commit"),
@@ -79,20 +76,13 @@ def in_words(system: System) -> str:
     return f"{', '.join(readers)}, inference by {solver}{sees}"
 
 
-def _name_of(checkpoint: Mapping[str, str]) -> str:
-    return checkpoint.get("model") or f"local-{checkpoint['weights'][:8]}"
-
-
 def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
-    given = config.get("model_args") or {}
-    arguments = simple_parse_args_string(given) if isinstance(given, str) else given
-    key = next((k for k in NAMING_ARGUMENTS if arguments.get(k)), None)
+    key = naming_argument(arguments := arguments_of(config))
     # `out/tuned` may be a folder. The harness logs a commit only for what the Hub has.
     commit = config.get("model_sha" if key == "pretrained" else f"{key}_sha") or None
-    name = str(arguments[key] if key else config["model"])
     return {
         "engine": config["model"],
-        "name": _public_name(name, local=key != "model" and not commit),
+        "name": _public_name(model_name(config), local=key != "model" and not commit),
         "revision": commit,
         # Stock backends take keys as arguments, so the rest is not even hashed.
         "settings": _settings({name: arguments.get(name) for name in _PLAIN}),

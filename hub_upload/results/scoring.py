@@ -2,34 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from lm_eval.tasks._yaml_loader import load_yaml
-
-from hub_upload.results.submission import Answer, Conditions, Item, Submission, TaskResult
-from lm_eval_tasks import plugin, records
+from hub_upload.results.submission import (
+    DECODING_FLAGS,
+    Answer,
+    Conditions,
+    Item,
+    Submission,
+    TaskResult,
+)
+from lm_eval_tasks import catalog, records
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.metrics import Share, pooled, trust_metrics
-from lm_eval_tasks.options import TaskOptions
-from lm_eval_tasks.runs.intervals import Estimate, Score, estimate
+from lm_eval_tasks.marking import Marker
+from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, weighed
+from lm_eval_tasks.origin import Data, Origin, Plots
+from lm_eval_tasks.runs.intervals import Estimate, estimate
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
-from mathflow_models.settings import parse_settings
 
-# The metrics in which more is better, in the order in which they are shown.
-RANKED = {
-    "cot_e": "CoT-E",
-    "acc": "Accuracy",
-    "acc_gated": "Accuracy with a plot",
-    "acc_filtered": "Accuracy by visual reasoning",
-    "step_score": "Step score",
-    "ei_f1": "EI F1",
-    "rp_f1": "RP F1",
-    "number_recall": "Number recall",
-}
 _WHOLE, _CUT = Reply(), Reply(finish_reason="length")
 
 
@@ -39,6 +31,7 @@ class Tally:
 
     columns: Sequence[Sequence[tuple[str, Mapping[str, float]]]]
     by_size: bool = True
+    benchmark: type[Benchmark[Any]] = Benchmark  # type: ignore[type-abstract]
 
     @property
     def problems(self) -> int:
@@ -52,6 +45,11 @@ class Tally:
     def metrics(self) -> list[str]:
         return list({name: 0 for column in self.columns for _, row in column for name in row})
 
+    @property
+    def headline(self) -> list[Metric]:
+        present = self.metrics
+        return [metric for metric in self.benchmark.headline(present) if metric.name in present]
+
     def count(self, flag: str) -> int:
         """How many responses were unscored, undecided or truncated."""
         return sum(round(share * share.total) for share in self._shares(flag))
@@ -63,72 +61,66 @@ class Tally:
         return fmean([score.value for score in scores], [score.weight for score in scores])
 
     def estimates(self) -> dict[str, Estimate]:
-        present = self.metrics
-        return {metric: estimate(self._scores(metric)) for metric in RANKED if metric in present}
+        return {metric.name: estimate(self._scores(metric.name)) for metric in self.headline}
 
     def _shares(self, metric: str) -> list[Share]:
         values = (row.get(metric) for column in self.columns for _, row in column)
         return [value for value in values if isinstance(value, Share)]
 
     def _scores(self, metric: str) -> list[Score]:
-        return [
-            Score(cluster, row[metric], 1 if self.by_size else 1 / len(column))
-            for column in self.columns
-            for cluster, row in column
-            if metric in row
-        ]
+        values = ([(cluster, row.get(metric)) for cluster, row in task] for task in self.columns)
+        return weighed(values, self.by_size)
 
 
-@cache
-def _configs() -> list[dict[str, Any]]:
-    return [load_yaml(path) for path in sorted(Path(plugin.TASKS_FOLDER).glob("*/tasks/*.yaml"))]
+def benchmark_of(name: str) -> type[Benchmark[Any]]:
+    """Of a task or a group."""
+    return catalog.tasks()[catalog.members_of(name)[0]].benchmark
 
 
-def known_tasks() -> dict[str, dict[str, Any]]:
-    return {config["task"]: config for config in _configs() if "variant" in config}
+def release_of(name: str) -> catalog.Release:
+    return catalog.release(benchmark_of(name).name)
 
 
-def known_groups() -> dict[str, dict[str, Any]]:
-    return {config["group"]: config for config in _configs() if "group" in config}
-
-
-def members_of(name: str) -> list[str]:
-    """A group's tasks, or the task itself."""
-    return list(known_groups().get(name, {"task": [name]})["task"])
-
-
-def benchmark_for(task: str, conditions: Conditions) -> Benchmark[Any]:
-    """Options must have been checked against `score_options`, since others may name files."""
+def benchmark_for(name: str, conditions: Conditions) -> Benchmark[Any]:
+    task = catalog.tasks()[name]
     judge = {"judge": "named in the submission"} if conditions.judge else {}
-    config = known_tasks()[task]
-    benchmark: Benchmark[Any] = config["benchmark"](
-        config["variant"], parse_settings(TaskOptions, conditions.options | judge)
+    options = task.benchmark.options_class.stored(conditions.options | judge)
+    return task.benchmark(task.variant, options)
+
+
+def origin_of(name: str, task: TaskResult) -> Origin:
+    """As much of the run's origin as a submission keeps, so that both get the same caveats."""
+    conditions, data, known = task.conditions, task.conditions.data, catalog.tasks()[name]
+    flagged = (said for flag, said in DECODING_FLAGS.items() if task.decoding.get(flag))
+    return Origin(
+        benchmark=known.benchmark.name,
+        variant=known.variant,
+        prompt_hash=conditions.wording,
+        data=Data(
+            source=str(release_of(name).hub_id) if data.from_release else "",
+            sample=data.sample,
+            problems=data.problems,
+            evaluated=data.problems,
+            fingerprint=data.fingerprint,
+            notes={"left out": [""] * data.left_out},
+            skipped=[""] * data.skipped,
+        ),
+        caveat="; ".join([*conditions.caveats, *flagged]) or None,
+        visualizations=Plots(source=conditions.plots, items_with_one=data.problems)
+        if conditions.plots
+        else None,
+        options=conditions.options,
+        judge=conditions.judge.model_dump() if conditions.judge else None,
     )
-    return benchmark
-
-
-def score_options(task: str) -> list[str]:
-    """A task's numbers, switches and choices. The rest are free text, which may hold paths."""
-    prefixes = (*known_tasks()[task]["benchmark"].option_prefixes, "judge_")
-    return [
-        name
-        for name, field in TaskOptions.model_fields.items()
-        if name.startswith(prefixes)
-        and name != "judge_options"
-        and field.annotation not in (str, str | None)
-    ]
 
 
 def tallies(submission: Submission) -> dict[str, Tally]:
     """Each complete group, and then each task."""
     tasks = {name: _tally(name, task) for name, task in submission.tasks.items()}
     groups = {
-        name: Tally(
-            [tasks[member].columns[0] for member in config["task"]],
-            config["aggregate_metric_list"][0]["weight_by_size"],
-        )
-        for name, config in known_groups().items()
-        if tasks.keys() >= set(config["task"])
+        name: Tally([tasks[m].columns[0] for m in group.members], group.by_size, benchmark_of(name))
+        for name, group in catalog.groups().items()
+        if tasks.keys() >= set(group.members)
     }
     return groups | tasks
 
@@ -138,12 +130,18 @@ def _tally(name: str, task: TaskResult) -> Tally:
     column = []
     for item in task.items:
         record = _record(item)
-        metrics = benchmark.scores(record) | trust_metrics(record)
+        if benchmark.scores_follow_verdicts:
+            metrics = benchmark.scores(record)
+        else:
+            metrics = item.scores | {
+                k: v for k, v in Marker.scores(benchmark, record).items() if k in task.scores
+            }
+        metrics |= trust_metrics(record)
         # It is counted in the response's text, which a submission does not hold.
         if (facts := item.answers[0].facts) and facts.number_recall is not None:
             metrics["number_recall"] = facts.number_recall
         column.append((benchmark.cluster(record), metrics))
-    return Tally([column])
+    return Tally([column], benchmark=type(benchmark))
 
 
 def _record(item: Item) -> records.Record:

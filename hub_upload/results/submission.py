@@ -14,8 +14,8 @@ from mathflow_models import sent
 from mathflow_models.errors import UserError
 from mathflow_models.terminal import UNPRINTABLE
 
-FORMAT = 2
-"""Format 2 adds `skipped`. A submission without any is written as 1, which every release reads."""
+FORMAT = 3
+"""Format 2 adds `skipped`, and 3 `caveats` and an item's `scores`. The lowest that fits is used."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": sent.SAMPLED,
@@ -63,15 +63,17 @@ class Answer(_Part):
     category: Word | None = None
     plots: Count = 0
     step_marks: list[Literal[0, 1]] | None = None
-    """MathVerse's marks, the final answer's last."""
+    """The judge's marks for the response's steps, the final answer's last."""
     facts: Facts | None = None
 
 
 class Item(_Part):
     id: Annotated[str, Field(min_length=1, max_length=500)]
     steps: Annotated[int, Field(ge=0, le=1000)] = 0
-    """FlowVerse's solution steps; in perception, 1 if RP is asked for after EI."""
+    """The solution's steps; where facts are marked, 1 if RP is asked for after EI."""
     answers: Annotated[list[Answer], Field(min_length=1)]
+    scores: Annotated[dict[Word, Fraction], Field(max_length=40)] = {}
+    """Those that do not follow from the verdicts."""
 
 
 class Model(_Part):
@@ -116,6 +118,8 @@ class Conditions(_Part):
     options: Settings = {}
     renderer: Name | None = None
     plots: Literal["folder", "data", "drawn"] | None = None
+    caveats: Annotated[list[Name], Field(max_length=20)] = []
+    """Those of the run that do not follow from the rest of the submission."""
 
 
 class TaskResult(_Part):
@@ -126,7 +130,7 @@ class TaskResult(_Part):
 
 
 class Submission(_Part):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
     release: Word

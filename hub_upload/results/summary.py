@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
-from hub_upload.results.scoring import RANKED, members_of
+from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.runs.intervals import Estimate
 
 
@@ -26,7 +26,10 @@ def summarise(checked: Checked) -> list[Line]:
         lines.append(
             Line(
                 name,
-                {RANKED[metric]: estimate for metric, estimate in tally.estimates().items()},
+                {
+                    tally.benchmark.metric(metric).title: estimate
+                    for metric, estimate in tally.estimates().items()
+                },
                 tally.count("unscored"),
                 "; ".join([*warnings(tasks), *decoding_caveats(tasks.values())]),
                 marking(*next(iter(tasks.items()))),

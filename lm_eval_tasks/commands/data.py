@@ -1,6 +1,5 @@
 """`mathflow data`: check a data set, or generate one."""
 
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -16,27 +15,32 @@ app.command("generate")(generate_command)
 _UNREAD_GOLD = "with a gold that the rules cannot read, which needs a judge"
 
 
-class Kind(StrEnum):
-    flowverse = "flowverse"
-    mathvision = "mathvision"
-    mathverse = "mathverse"
-    vamps = "vamps"
+Images = Annotated[str | None, typer.Option(help="The images, if they lie apart from the records.")]
+BenchmarkName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Otherwise told by the fields.")
+]
 
 
 @app.command()
 def check(
     source: Annotated[str, typer.Argument(help="A file, folder, archive, Hub id or `sample`.")],
-    images: Annotated[str | None, typer.Option(help="FlowVerse's images, if elsewhere.")] = None,
-    benchmark: Annotated[Kind | None, typer.Option(help="Otherwise told by the fields.")] = None,
+    images: Images = None,
+    benchmark: BenchmarkName = None,
 ) -> None:
     """List every fault in a data set at once. Exits with 1 if a run would be refused."""
+    from lm_eval_tasks import catalog
     from lm_eval_tasks.sources.discovery import NoRecords
     from lm_eval_tasks.sources.locations import is_hub_id
 
-    by_name = [kind for kind in Kind if is_hub_id(source) and kind in source.lower()]
+    # Any diagram with facts is also some benchmark's, and is checked as that.
+    kinds = [name for name, kind in catalog.benchmarks().items() if not kind.marks_facts]
+    by_name = [kind for kind in kinds if is_hub_id(source) and kind in source.lower()]
     misses: list[NoRecords] = []
-    for kind in [benchmark] if benchmark else by_name or list(Kind):
-        if found := _load_and_pose(kind, source, images, misses):
+    for kind in [catalog.benchmark(benchmark).name] if benchmark else by_name or kinds:
+        release = catalog.release(kind)
+        if not benchmark and not (release.option and (release.images_option or not images)):
+            continue
+        if found := _load_and_pose(kind, release.naming(source, images), misses):
             break
     else:
         raise misses[0]
@@ -52,26 +56,16 @@ def check(
 
 
 def _load_and_pose(
-    kind: Kind, source: str, images: str | None, misses: list[Any]
+    kind: str, options: dict[str, str], misses: list[Any]
 ) -> "dict[str, DataSet[Any]]":
     """Do all that a run does before it generates, for each of the benchmark's tasks."""
-    from lm_eval_tasks.catalog import task_configs
+    from lm_eval_tasks.benchmark import load_tasks
     from lm_eval_tasks.grading import needs_judge
-    from lm_eval_tasks.options import TaskOptions
-    from lm_eval_tasks.sources.discovery import NoRecords
     from lm_eval_tasks.sources.rows import RowError
 
-    options = TaskOptions.from_metadata({f"{kind}_data": source, "flowverse_images": images})
     found: dict[str, DataSet[Any]] = {}
-    for config in task_configs(kind):
-        benchmark = config["benchmark"](config["variant"], options)
-        try:
-            if benchmark.data_name not in found:
-                found[benchmark.data_name] = benchmark.load()
-        except NoRecords as error:
-            misses.append(error)
-            continue
-        data = found[benchmark.data_name]
+    for benchmark, data in load_tasks(kind, options, misses):
+        found[benchmark.data_name] = data
         for problem in data.problems:
             try:
                 item = benchmark.check(problem, data)

@@ -32,7 +32,7 @@ def grade_file(
     from lm_eval_tasks.judging.check import check_judge
     from lm_eval_tasks.judging.judge import Judge
     from lm_eval_tasks.marking import Marker
-    from lm_eval_tasks.options import TaskOptions
+    from lm_eval_tasks.options import CommonOptions
 
     chosen = read_metadata(metadata, more, judge=judge)
     for name in chosen:
@@ -40,7 +40,7 @@ def grade_file(
             raise UserError(f"grade takes judge, judge_scope and the judge's options, not {name}.")
     if out and out.exists() and out.samefile(file):
         raise UserError(f"--out would overwrite {file}. Name another file.")
-    options = TaskOptions.from_metadata(chosen)
+    options = CommonOptions.from_metadata(chosen)
     records = _read(file)
     if referee := Judge.from_options(options):
         check_judge(referee, images=False)

@@ -18,7 +18,7 @@ def run(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None
 
     class OurTasksOnly(lm_eval.tasks.TaskManager):  # type: ignore[misc]
         def __init__(self, include_path: Any = None, **options: Any) -> None:
-            paths = [plugin.TASKS_FOLDER, *filter(None, [include_path])]
+            paths = [*plugin.task_folders(), *filter(None, [include_path])]
             super().__init__(include_path=paths, include_defaults=False, **options)
 
     arguments = arguments or ["--help"]

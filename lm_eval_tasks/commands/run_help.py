@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.catalog import task_options
 from mathflow_models.chat import Decoding
 from mathflow_models.engines.roles import KINDS, RoleOptions, option_names
 from mathflow_models.options import ROLES, RunOptions
@@ -30,7 +30,7 @@ def our_options() -> str:
             for kind, (options, _) in KINDS.items()
         },
         "--metadata KEY=VALUE ... (see docs/tasks.md)": [
-            line for line in _lines(TaskOptions) if not line.startswith("judge_options=")
+            line for line in _lines(task_options()) if not line.startswith("judge_options=")
         ],
     }
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,32 +49,33 @@ def rescore(
 
 
 def import_results(
-    file: Annotated[Path, typer.Argument(help="A VAMPS result file or FlowVerse response file.")],
+    file: Annotated[Path, typer.Argument(help="A file that a benchmark's own scripts wrote.")],
     more: MoreMetadata = None,
     metadata: Metadata = None,
-    split: Annotated[str | None, typer.Option(help="VAMPS: such as konkour_en.")] = None,
-    version: Annotated[str | None, typer.Option(help="FlowVerse: such as vision_dense.")] = None,
+    split: Annotated[str | None, typer.Option(help="Its split, such as konkour_en.")] = None,
+    version: Annotated[str | None, typer.Option(help="Its version, such as vision_dense.")] = None,
     data: Annotated[
-        str | None, typer.Option(help="FlowVerse: the data set, for its answers and images.")
+        str | None, typer.Option(help="The data set, for its answers and images.")
     ] = None,
     protocol: Annotated[
-        Protocol, typer.Option(help="FlowVerse: how the hints were given.")
-    ] = Protocol.script,
+        Protocol | None, typer.Option(help="How any hints were given.", show_default="script")
+    ] = None,
     out: _Out = None,
 ) -> None:
     """Turn the benchmark authors' result files into a run."""
-    from lm_eval_tasks.flowverse.importer import import_flowverse
+    from lm_eval_tasks import catalog
+    from lm_eval_tasks.imported import Foreign
     from lm_eval_tasks.runs.importing import as_run
-    from lm_eval_tasks.sources.rows import read_header, read_rows
-    from lm_eval_tasks.vamps.importer import import_vamps
+    from lm_eval_tasks.sources.rows import read_rows
 
     folder = _new_folder(out, Path(f"{file.stem}-imported"))
     if not (rows := read_rows(file)):
         raise UserError(f"{file} holds no records.")
-    if any("gt" in row for row in rows):
-        parts = import_vamps(file, rows, read_header(file, "meta"), split)
-    else:
-        parts = [import_flowverse(file, rows, version, data, protocol.value)]
+    flags = {"split": split, "version": version, "data": data, "protocol": protocol}
+    foreign = Foreign(file, rows, {name: str(value) for name, value in flags.items() if value})
+    # The first benchmark is asked last, and says what the file lacks if no other takes it.
+    importers = filter(None, (kind.importer for kind in reversed(catalog.benchmarks().values())))
+    parts = next(filter(None, (resolve_name(importer)(foreign) for importer in importers)))
     for part in parts:
         for note, ids in part.notes.items():
             print(f"{part.task}: {len(ids)} {note}")

@@ -10,7 +10,6 @@ from typing import Any
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import release
 from lm_eval_tasks.grading import resolve_gold, split_choices
-from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.samples import sample_problems
 from lm_eval_tasks.sources.discovery import find_rows
 from lm_eval_tasks.sources.locations import locate
@@ -23,7 +22,7 @@ TEXT_FIELDS = ("DI", "IP", "EC1", "EC2", "only_question", "question", "fully_que
 IMAGE_FIELDS = ("img_1", "img_5", "img_6")
 _RAW_IMAGE_FIELDS = ("img_raw", "raw_image", "raw_img", "img_0", "img", "image")
 _KEY_FIELDS = ("only_question", "answer")
-_HUB_ID = TaskOptions.model_fields["flowverse_data"].default
+_READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,8 @@ class FlowVerseProblem:
     analysis: str
     generated: bool
     tags: dict[str, Any]
+    more: dict[str, Any]
+    """The record's other fields, for a user's templates."""
 
 
 def flowverse_rows(source: str) -> tuple[list[Row], list[Path]]:
@@ -57,7 +58,7 @@ class _Found:
 
 
 def _find(source: str) -> _Found:
-    if source == _HUB_ID:
+    if source == release.HUB_ID:
         return _official()
     place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "flowverse_data")
     rows, folder = find_rows(place, _KEY_FIELDS)
@@ -66,7 +67,7 @@ def _find(source: str) -> _Found:
 
 def _official() -> _Found:
     try:
-        place = locate(_HUB_ID, "flowverse_data")
+        place = locate(release.HUB_ID, "flowverse_data")
     except UserError as error:
         raise UserError(
             f"{error} The records are at {release.RECORDS_URL}; name their images with "
@@ -79,7 +80,9 @@ def _official() -> _Found:
     if len(rows) >= release.SIZE:
         return _Found(rows, [folder, place])
     held = f"only {len(rows):,} of the {release.SIZE:,}" if rows else "no single set of"
-    records = find_rows(release.authors_records(f"{_HUB_ID} holds {held} records"), _KEY_FIELDS)[0]
+    records = find_rows(
+        release.authors_records(f"{release.HUB_ID} holds {held} records"), _KEY_FIELDS
+    )[0]
     advice = f" flowverse_data={place} runs only the release's own records." if rows else ""
     return _Found(records, [folder, place], release.RECORDS_URL, advice)
 
@@ -153,6 +156,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         analysis="\n".join(solutions(row, "analyse")[0]),
         generated=row.get("generated") is not None,
         tags=tags,
+        more={str(k): None if is_absent(v) else v for k, v in row.fields.items() if k not in _READ},
     )
 
 

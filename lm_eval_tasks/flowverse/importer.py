@@ -4,14 +4,13 @@ No real response file has been seen, so responses are found by their field's nam
 """
 
 import re
-from pathlib import Path
 
+from lm_eval_tasks import catalog, cot
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.flowverse import cot
-from lm_eval_tasks.flowverse.benchmark import VERSIONS, gives_away, item_for
-from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse, read_problem
-from lm_eval_tasks.imported import Imported
-from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.flowverse.benchmark import unhinted
+from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
+from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name
 from mathflow_models.chat import Reply
@@ -20,14 +19,17 @@ from mathflow_models.errors import UserError
 _FIELDS = ("responses", "response", "model_answer", "model_response", "output", "prediction")
 
 
-def import_flowverse(
-    path: Path, rows: list[Row], version: str | None, source: str | None, protocol: str
-) -> Imported:
-    named = [name for name in VERSIONS if name in field_name(version or path.stem)]
+def import_flowverse(file: Foreign) -> list[Imported]:
+    file.takes("version", "data", "protocol")
+    path, rows, source = file.path, file.rows, file.flags.get("data")
+    protocol = file.flags.get("protocol", "script")
+    versions = [task.variant for task in catalog.tasks("flowverse").values()]
+    named = [name for name in versions if name in field_name(file.flags.get("version", path.stem))]
     if len(named) != 1:
         raise UserError(
-            f"Cannot tell the version of {path}. Give --version: {', '.join(VERSIONS)}."
+            f"Cannot tell the version of {path}. Give --version: {', '.join(versions)}."
         )
+    benchmark = unhinted(named[0])
     if not any(map(_responses, rows)):
         raise UserError(
             f"No responses in {path}: looked for {', '.join(_FIELDS)}, as a text, a list or "
@@ -54,17 +56,17 @@ def import_flowverse(
         if problem is None:
             return None
         data.sample |= problem.generated
-        field = VERSIONS[named[0]][1]
-        picture = problem.images[field] if field and problems else None
-        images = [problems.pictures.load(picture)] if problems and picture else []
-        attempts = _attempts(problem, _responses(row), protocol if hinted else None)
-        return Record(id=problem.id, item=item_for(problem, named[0], images), attempts=attempts)
+        view = benchmark.view(problem)
+        images = list(map(problems.pictures.load, view.images)) if problems else []
+        item = benchmark.item(problem, view, images)
+        hints = cot.hints(problem.steps, protocol) if hinted else []
+        return Record(id=problem.id, item=item, attempts=_attempts(item, hints, _responses(row)))
 
     data.read(rows, record)
     refuse(str(path), data.faults)
     options = {"cot_steps": "all" if hinted else "none", "cot_protocol": protocol}
     notes = {note: ids for note, ids in data.notes.items() if note.startswith("left out")}
-    return Imported(f"flowverse_{named[0]}", data.problems, None, data.sample, options, notes)
+    return [Imported(f"flowverse_{named[0]}", data.problems, None, data.sample, options, notes)]
 
 
 def _responses(row: Row) -> list[str | None]:
@@ -87,10 +89,7 @@ def _responses(row: Row) -> list[str | None]:
     return []
 
 
-def _attempts(
-    problem: FlowVerseProblem, responses: list[str | None], protocol: str | None
-) -> list[Attempt]:
-    hints = cot.hints(problem.steps, protocol) if protocol else []
+def _attempts(item: Item, hints: list[str], responses: list[str | None]) -> list[Attempt]:
     responses = responses or [None] * (len(hints) + 1)
     if len(responses) != len(hints) + 1:
         raise RowError(
@@ -101,7 +100,7 @@ def _attempts(
     return [
         Attempt(
             step=step,
-            hint_states_answer=step > 0 and gives_away(hints[step - 1], problem),
+            hint_states_answer=step > 0 and cot.gives_away(hints[step - 1], item),
             reply=missing if text is None else Reply(text=text),
         )
         for step, text in enumerate(responses)

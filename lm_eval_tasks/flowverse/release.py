@@ -9,6 +9,7 @@ from mathflow_models.storage import cache_folder, write_whole
 
 logger = logging.getLogger(__name__)
 
+HUB_ID = "MathFlow-ZJU/MathFlow"
 SIZE = 2000
 RECORDS_URL = (
     "https://raw.githubusercontent.com/MathFlow-zju/MathFlow/"

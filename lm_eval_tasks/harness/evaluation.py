@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from lm_eval import evaluator
-from lm_eval.evaluator_utils import _handle_back_comp
 
+from lm_eval_tasks.harness.internals import groups_and_tasks
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
@@ -25,7 +25,7 @@ def evaluate_with_ours(
     groups, tasks = (
         (loaded.get("groups", {}), loaded["tasks"])
         if "tasks" in loaded
-        else _handle_back_comp(loaded)
+        else groups_and_tasks(loaded)
     )
     ours = [task for task in tasks.values() if isinstance(task, BenchmarkTask)]
     if (ours or isinstance(lm, MathFlow)) and tracker and tracker.output_path and lm.rank == 0:
@@ -112,8 +112,7 @@ def _corrected_row(
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
-    said = (caveat for task in tasks for caveat in (task.origin["caveat"] or "").split("; "))
-    for caveat in dict.fromkeys(filter(None, said)):
+    for caveat in dict.fromkeys(caveat for task in tasks for caveat in task.origin.said):
         row["alias"] += f" ({caveat})"
     for config in group.aggregate_metric_list:
         name = config.metric

@@ -14,6 +14,7 @@ def without_faulty(data: DataSet[Problem], benchmark: Benchmark[Problem]) -> Dat
     for problem in data.problems:
         try:
             benchmark.check(problem, data)
+            benchmark.description(problem)
             problems.append(problem)
         except RowError as error:
             skipped.append(f"problem {problem.id}: {error}")
@@ -30,8 +31,3 @@ def like_version(
     faults = [f"problem {p.id}: faulty in another version" for p in data.problems if p.id in lost]
     problems = [problem for problem in data.problems if problem.id not in lost]
     return replace(data, problems=problems, skipped=data.skipped + faults)
-
-
-def caveat(data: DataSet[Any]) -> str | None:
-    count = len(data.skipped)
-    return f"skipped {count:,} of {count + len(data.problems):,} records" if count else None

@@ -58,7 +58,7 @@ class StockBackend:
             raise UserError(
                 f"{about} has images, which {kind.__name__} cannot be sent. Use "
                 f"hf-multimodal or local-chat-completions; or {_USE_MATHFLOW},perception=... to "
-                "have them described; or a task without images, such as flowverse_text_plus."
+                "have them described; or a task without images."
             )
         if fault := self._stock.fault_in(prompt.messages(), read_decoding(request.args[1])):
             raise UserError(f"{about}: {fault}")

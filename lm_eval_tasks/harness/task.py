@@ -13,27 +13,25 @@ from lm_eval.api.metrics import bypass_agg, mean
 from lm_eval.api.task import Task
 from lm_eval.config.task import TaskConfig
 
-from lm_eval_tasks import plugin
-from lm_eval_tasks.benchmark import Benchmark, Posed
+from lm_eval_tasks import caveats, plugin
+from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.dataset import DataSet, refuse
 from lm_eval_tasks.harness import skipping
+from lm_eval_tasks.harness.config import one_limit, read_config
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
-from lm_eval_tasks.options import TaskOptions, is_about_marking
+from lm_eval_tasks.origin import Data, Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.chat import Message, Reply
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES, read_decoding
+from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
-from mathflow_models.prompt import PromptText, Trace, TracedText
+from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
 from mathflow_models.sent import Sent
 
 logger = logging.getLogger(__name__)
-
-_LOWER_IS_BETTER = ("unscored", "undecided", "truncated")
-_NO_DIRECTION = ("err_", "cat_", "bypass")
 
 
 @dataclass
@@ -51,22 +49,18 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     """Named by a YAML file's `class`, beside `benchmark` and `variant`."""
 
     OUTPUT_TYPE = "generate_until"
+    origin: Origin
+    """Known once the requests are built."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         plugin.install()  # In case the task was found through --include_path.
-        settings = {k: v for k, v in config.items() if k not in ("class", "benchmark", "variant")}
-        self.options = TaskOptions.from_metadata(settings["metadata"])
-        self.benchmark: Benchmark[Any] = config["benchmark"](config["variant"], self.options)
+        setup = read_config(config)
+        self.benchmark, self.options = setup.benchmark, setup.benchmark.options
         self.VERSION = self.benchmark.version
-        # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
-        decoding = {"until": [], "max_gen_toks": self.benchmark.max_tokens, "temperature": 0.0}
-        decoding |= settings.pop("generation_kwargs", {})
-        self._config = TaskConfig(**settings, generation_kwargs=decoding, num_fewshot=0)
-        if self.config.repeats != 1:
-            raise UserError(f"{self.task_name} takes no repeats. Run it with several seeds.")
+        self._config = TaskConfig(**setup.settings, num_fewshot=0)
+        self._derived = setup.derived
         self.shared = Shared()
         self.predict_only = False
-        self.origin: dict[str, Any] = {}
         self.records: dict[str, Record] = {}
         self.metrics: dict[str, dict[str, float]] = {}
         self.clusters: dict[str, str] = {}
@@ -84,9 +78,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if not data.problems:
             faults = (fault for task in (self, *versions) for fault in task._sound.skipped)
             refuse(data.source, list(dict.fromkeys(faults)) or ["it holds no usable problem"])
-        if data.skipped:
+        if said := caveats.skipped(len(data.skipped), len(data.problems)):
             shown = "".join(f"\n  {fault}" for fault in data.skipped[:5])
-            logger.warning("%s: %s:%s", self.task_name, skipping.caveat(data), shown)
+            logger.warning("%s: %s:%s", self.task_name, said, shown)
         return data
 
     def _is_version_of(self, other: "BenchmarkTask") -> bool:
@@ -177,14 +171,16 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             self._score()
         self._record_sent()
 
-    def rescore(self, records: Sequence[Record], origin: Mapping[str, Any]) -> None:
+    def rescore(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
-        self.data = DataSet(origin["data"]["source"], Pictures([], []), problems=list(records))
+        before = Origin.model_validate(origin)
+        self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
         self._find_clusters()
         marking = self._marking()
-        changed = {k: v for k, v in marking["options"].items() if is_about_marking(k)}
-        self.origin = {**origin, **marking, "options": origin["options"] | changed}
+        changed = {k: v for k, v in marking["options"].items() if self.options.is_about_marking(k)}
+        marking["options"] = before.options | changed
+        self.origin = Origin.model_validate(before.as_json() | marking)
         self._score()
         self._record_sent()
 
@@ -193,6 +189,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     def _score(self) -> None:
         scores = self.benchmark.score(list(self.records.values()), self.judge)
+        for name in self.origin.derived.without if self.origin.derived else ():
+            scores = [{k: v for k, v in row.items() if k != name} for row in scores]
         self.metrics = dict(zip(self.records, scores, strict=True))
 
     def _record_sent(self) -> None:
@@ -204,9 +202,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 for reply in (r for j in attempt.judgements.values() for r in j.replies):
                     sent.add("judge", reply)
         sent = Sent.merged(self.shared.gather(sent))
-        said = [*(self.origin["caveat"] or "").split("; "), *sorted(sent.caveats)]
-        self.origin["caveat"] = "; ".join(dict.fromkeys(filter(None, said))) or None
-        self.origin |= {"sent": sent.by_role(), "caveat_counts": dict(sent.caveats)}
+        said = dict.fromkeys([*self.origin.said, *sorted(sent.caveats)])
+        self.origin.caveat = "; ".join(said) or None
+        self.origin.sent, self.origin.caveat_counts = sent.by_role(), dict(sent.caveats)
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.
@@ -215,7 +213,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     @property
     def filter_name(self) -> str:
-        return "sample" if self.origin["data"]["sample"] else "none"
+        return "sample" if self.origin.data.sample else "none"
 
     def aggregation(self) -> dict[str, Callable[..., float]]:
         if self.predict_only:
@@ -224,22 +222,29 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         return {name: pooled if isinstance(v, Share) else mean for name, v in values.items()}
 
     def higher_is_better(self) -> dict[str, bool]:
-        names = (name for name in self.aggregation() if not name.startswith(_NO_DIRECTION))
-        return {name: name not in _LOWER_IS_BETTER for name in names}
+        metrics = map(self.benchmark.metric, () if self.predict_only else self.aggregation())
+        return {m.name: m.higher_is_better for m in metrics if m.higher_is_better is not None}
 
     def override_metric(self, metric_name: str) -> None:
         self.predict_only = True
 
     def set_config(self, key: str, value: Any, update: bool = False) -> None:
-        if key == "generation_kwargs":
-            # Stock backends disagree on which spelling of the limit wins, so keep just one.
-            value = {"max_gen_toks" if k in TOKEN_LIMIT_NAMES else k: v for k, v in value.items()}
-        super().set_config(key, value, update)
+        super().set_config(key, one_limit(value) if key == "generation_kwargs" else value, update)
 
     def dump_config(self) -> dict[str, Any]:
         config: dict[str, Any] = super().dump_config()
-        config["metadata"]["mathflow"] = self.origin
-        if caveat := self.origin.get("caveat"):
+        if not hasattr(self, "origin"):
+            return config
+        config["metadata"]["mathflow"] = self.origin.as_json()
+        # Loggers such as W&B's look each of these up in every sample.
+        rows = self.metrics.values()
+        config["metric_list"] = [
+            {"metric": metric.name}
+            | {key: getattr(self.options, option) for key, option in metric.parameters.items()}
+            for metric in map(self.benchmark.metric, self.aggregation())
+            if all(metric.name in row for row in rows)
+        ]
+        if caveat := self.origin.caveat:
             config["task_alias"] = f"{config.get('task_alias', self.task_name)} ({caveat})"
         return config
 
@@ -264,7 +269,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         posed, faults = [], []
         for problem in (self.data.problems[index] for index in indices):
             try:
-                posed.append(self.benchmark.pose(problem, self.data))
+                one = self.benchmark.pose(problem, self.data)
+                posed.append(_instructed(one, self.benchmark.description(problem)))
             except RowError as error:
                 faults.append(f"problem {problem.id}: {error}")
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
@@ -272,11 +278,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     def _requests(self, doc_id: int, posed: Posed, system: str | None) -> Iterator[Instance]:
         doc = {"id": posed.id, "item": posed.item.model_dump()}
-        for index, ask in enumerate(posed.asks):
+        for index, ask in enumerate(_instructed(posed, system).asks):
             prompt = ask.prompt
-            if system:
-                ours = [part for message in prompt.history for part in message.parts]
-                prompt = replace(prompt, history=(Message.of("system", system, *ours),))
             images = {"visual": [image.digest for image in prompt.images]}
             arguments = (PromptText.of(prompt), dict(self.config.generation_kwargs), images)
             yield Instance("generate_until", doc, arguments, index, (self.task_name, doc_id, 1))
@@ -305,42 +308,58 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         return record
 
     def _record_origin(self, posed: Sequence[Posed]) -> None:
-        benchmark, data = self.benchmark, self.data
+        benchmark, data, derived = self.benchmark, self.data, self._derived
         items = [problem.item for problem in posed]
-        # By this, versions that were run by different commands are known to be of one data set.
         roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
         more = {"roster": roster, "skipped": data.skipped, "records_from": data.records_from}
-        caveats = filter(None, [benchmark.caveat(items), skipping.caveat(data)])
-        self.origin = {
-            "benchmark": benchmark.name,
-            "variant": benchmark.variant,
-            "prompt_hash": fingerprint(benchmark.wording()),
-            "data": {
-                "source": data.source,
-                "sample": data.sample,
-                "problems": len(data.problems),
-                "evaluated": len(posed),
-                "fingerprint": fingerprint([(p.id, p.item.model_dump()) for p in posed]),
-                "notes": dict(data.notes),
+        said = [
+            f"derived from {derived.task}" if derived else None,
+            benchmark.caveat(items),
+            caveats.skipped(len(data.skipped), len(data.problems)),
+        ]
+        self.origin = Origin(
+            benchmark=benchmark.name,
+            variant=benchmark.variant,
+            prompt_hash=fingerprint(
+                {**benchmark.wording(), **(derived.changes if derived else {})}
+            ),
+            data=Data.of(
+                [(problem.id, problem.item) for problem in posed],
+                source=data.source,
+                sample=data.sample,
+                problems=len(data.problems),
+                notes=data.notes,
                 **{name: value for name, value in more.items() if value},
-            },
-            "caveat": "; ".join(caveats) or None,
-            **benchmark.describe(items),
+            ),
+            caveat="; ".join(filter(None, said)) or None,
+            **({"derived": derived} if derived else {}) | benchmark.describe(items),
             **self._marking(),
-        }
+        )
 
     def _marking(self) -> dict[str, Any]:
         """The part of the origin that rescoring replaces."""
         benchmark, judge = self.benchmark, self.judge
         options = self.options.model_dump(exclude={"judge_options"})
+        own = benchmark.options_class.added()
         return {
             "release": version("lm-eval-mathflow"),
             "task_version": benchmark.version,
             "options": {
                 name: value
                 for name, value in options.items()
-                if name.startswith((*benchmark.option_prefixes, "judge"))
+                if name in own or name.startswith((*benchmark.option_prefixes, "judge"))
             },
             "judge": judge.describe(benchmark.judge_wording()) if judge else None,
             **benchmark.describe_marking(),
         }
+
+
+def _instructed(posed: Posed, system: str | None) -> Posed:
+    """With `system` ahead of any system message that the benchmark has."""
+
+    def instructed(prompt: Prompt) -> Prompt:
+        ours = [part for message in prompt.history for part in message.parts]
+        return replace(prompt, history=(Message.of("system", str(system), *ours),))
+
+    asks = (replace(ask, prompt=instructed(ask.prompt)) for ask in posed.asks)
+    return replace(posed, asks=list(asks)) if system else posed

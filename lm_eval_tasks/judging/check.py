@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.marking import Marker
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Attempt, Item, Mark
 from mathflow_models.chat import Reply
 from mathflow_models.engines import ReplyCache
@@ -23,7 +23,7 @@ def check_judge(judge: Judge, *, images: bool, markers: Sequence[Marker] = ()) -
     """Ask about a tiny problem in each form that `markers` will use, or for a plain verdict."""
     judge.role.engine.check(images=images)
     trials = []
-    for marker in markers or [Marker(TaskOptions(judge_errors=images))]:
+    for marker in markers or [Marker(CommonOptions(judge_errors=images))]:
         trials.append((marker, _attempt(_RIGHT, Mark(status="undecided", rule="check"))))
         if marker.options.judge_errors:
             trials.append((marker, _attempt(_WRONG, Mark(status="wrong", rule="check"))))

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Judgement
 from lm_eval_tasks.wording import fill
 from mathflow_models import engines
@@ -42,7 +42,7 @@ class Judge:
         self._rejected: list[Call] = []
 
     @classmethod
-    def from_options(cls, options: TaskOptions) -> "Judge | None":
+    def from_options(cls, options: CommonOptions) -> "Judge | None":
         if options.judge is None:
             return None
         role = EnginePool().role("judge", options.judge, options.judge_options)

@@ -6,12 +6,15 @@ from pydantic import BaseModel
 
 from lm_eval_tasks.judging.answers import problem_material, response_material
 from lm_eval_tasks.judging.judge import Judge, quoted
-from lm_eval_tasks.metrics import Share
+from lm_eval_tasks.metrics import Metric, Share
 from lm_eval_tasks.records import Attempt, Item
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
 
 CATEGORIES = ("perception", "reasoning", "knowledge")
+METRICS = tuple(
+    Metric(f"err_{name}", name.title(), "share", None, switch="judge_errors") for name in CATEGORIES
+)
 WORDING = {
     "task": (
         "A response to a maths problem reached a wrong answer. Compare it with the diagram, if "

@@ -1,14 +1,17 @@
 """MathVerse, asked with the data set's own prompts."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.metrics import Metric
+from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.wording import load_wording
@@ -16,17 +19,40 @@ from mathflow_models.engines import Job
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
 
+HUB_ID = "AI4Math/MathVerse"
 # Empty means the record's own query. Other wording follows the bare question.
 WORDING = {"multi_choice": "", "free_form": ""}
+
+
+class MathVerseOptions(CommonOptions):
+    mathverse_data: Source = HUB_ID
+    mathverse_prompts: OptionalSource = None
+    mathverse_query: Literal["cot", "direct"] = "cot"
 
 
 class MathVerse(Benchmark[MathVerseProblem]):
     name = "mathverse"
     version = 2
-    option_prefixes = ("mathverse_",)
-    has_versions = True
+    release = Release(
+        "MathVerse",
+        "mathverse_data",
+        "MathVerse, by its authors (github.com/ZrrSkywalker/MathVerse)",
+        sizes={"*": 788},
+        hub_id=HUB_ID,
+    )
+    options_class = MathVerseOptions
+    options: MathVerseOptions
+    metrics = (
+        *Benchmark.metrics,
+        Metric("step_score", "Step score (model-labelled)", switch="judge_steps"),
+    )
+    rank = 20
+    has_versions = scores_follow_verdicts = True
+    report = "lm_eval_tasks.mathverse.report:contents"
+    layout = "lm_eval_tasks.mathverse.layout:LAYOUT"
+    authors_format = "lm_eval_tasks.mathverse.authors:files"
 
-    def __init__(self, variant: str, options: TaskOptions) -> None:
+    def __init__(self, variant: str, options: MathVerseOptions) -> None:
         super().__init__(variant, options)
         if options.judge_steps and options.mathverse_query == "direct":
             raise UserError("judge_steps scores reasoning, so it needs mathverse_query=cot.")
@@ -38,21 +64,22 @@ class MathVerse(Benchmark[MathVerseProblem]):
     def load(self) -> DataSet[MathVerseProblem]:
         return load_mathverse(self.options.mathverse_data, self.variant)
 
+    def doc(self, problem: MathVerseProblem) -> Doc:
+        reworded = self._wording[problem.tags["question_type"]]
+        query = problem.question if reworded else problem.queries[self.options.mathverse_query]
+        queries = {"query_cot": problem.queries["cot"], "query_wo": problem.queries["direct"]}
+        return vars(problem) | problem.tags | queries | {"query": query}
+
     def pose(self, problem: MathVerseProblem, data: DataSet[MathVerseProblem]) -> Posed:
-        images = [] if problem.image is None else [data.pictures.load(problem.image)]
-        closing = self._wording[problem.tags["question_type"]]
-        text = problem.question if closing else problem.queries[self.options.mathverse_query]
-        if not (text or closing):
+        view, closing = self.view(problem), self._wording[problem.tags["question_type"]]
+        images = list(map(data.pictures.load, view.images))
+        own_text = "doc_to_text" in self.definition.changed
+        if not (view.text or closing or own_text):
             raise RowError("it needs both query_cot and query_wo")
-        item = Item(
-            question=problem.stem,
-            gold=problem.answer,
-            choices=problem.choices,
-            gold_indices=list(problem.gold_indices) if problem.gold_indices else None,
-            images=[image.digest for image in images],
-            tags=problem.tags,
+        item = view.item(images, question=problem.stem, tags=problem.tags)
+        prompt = Prompt(
+            (*images, view.text), closing, problem=None if own_text else problem.question
         )
-        prompt = Prompt((*images, text), closing, problem=problem.question)
         return Posed(problem.id, item, [Ask(prompt)])
 
     def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:

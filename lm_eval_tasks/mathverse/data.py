@@ -90,8 +90,7 @@ def _problem(
     gold_indices = resolve_gold(answer, choices) if choices else None
     if multiple_choice and not gold_indices:
         notes["whose answer names no option, graded against its text"].append(name)
-    details = row.get("metadata")
-    about = Row(details if isinstance(details, dict) else {}, row.where)
+    about = row.part("metadata")
     return MathVerseProblem(
         id=name,
         question=row.text("question"),

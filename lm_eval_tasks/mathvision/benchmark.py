@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from string import ascii_uppercase
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.mathvision.data import MathVisionProblem, load_mathvision
-from lm_eval_tasks.options import TaskOptions
-from lm_eval_tasks.records import Item
+from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.wording import ANSWER_FORMATS, fill, lettered, load_wording
 from mathflow_models.prompt import Prompt
 
+HUB_ID = "MathLLMs/MathVision"
 WORDING = {
     "options": "Options:",
     "options_in_image": "The options {letters} are shown in the image.",
@@ -19,12 +21,40 @@ WORDING = {
 }
 
 
+class MathVisionOptions(CommonOptions):
+    mathvision_data: Source = HUB_ID
+    mathvision_prompts: OptionalSource = None
+
+
+def question_text(doc: Doc) -> str:
+    """Several placeholders name the panels of the one picture, so the text keeps them.
+
+    A lone one on its own line only marks where the picture stood.
+    """
+    question: str = doc["question"]
+    if len(re.findall(r"<image\d+>", " ".join([question, *doc["choices"]]))) == 1:
+        return re.sub(r"(?m)\n?^ *<image\d+> *$", "", question).strip()
+    return question
+
+
 class MathVision(Benchmark[MathVisionProblem]):
     name = "mathvision"
     version = 2
-    option_prefixes = ("mathvision_",)
+    release = Release(
+        "MathVision",
+        "mathvision_data",
+        "MATH-Vision, by Wang et al. (arXiv:2402.14804)",
+        sizes={"test": 3040, "testmini": 304},
+        hub_id=HUB_ID,
+    )
+    options_class = MathVisionOptions
+    options: MathVisionOptions
+    rank = 30
+    scores_follow_verdicts = True
+    report = "lm_eval_tasks.mathvision.report:contents"
+    layout = "lm_eval_tasks.mathvision.layout:LAYOUT"
 
-    def __init__(self, variant: str, options: TaskOptions) -> None:
+    def __init__(self, variant: str, options: MathVisionOptions) -> None:
         super().__init__(variant, options)
         self._wording = load_wording(WORDING, options.mathvision_prompts)
 
@@ -34,27 +64,16 @@ class MathVision(Benchmark[MathVisionProblem]):
     def load(self) -> DataSet[MathVisionProblem]:
         return load_mathvision(self.options.mathvision_data, self.variant)
 
+    def doc(self, problem: MathVisionProblem) -> Doc:
+        indices = [ascii_uppercase.index(problem.answer)] if problem.choices else None
+        return vars(problem) | problem.tags | {"gold_indices": indices}
+
     def pose(self, problem: MathVisionProblem, data: DataSet[MathVisionProblem]) -> Posed:
-        image, choices, question = (
-            data.pictures.load(problem.image),
-            problem.choices,
-            problem.question,
-        )
-        # With several placeholders the one file is a stack of panels that bear their names, so
-        # the text keeps them. A lone one on its own line only marks where the picture stood.
-        if len(re.findall(r"<image\d+>", " ".join([question, *choices]))) == 1:
-            question = re.sub(r"(?m)\n?^ *<image\d+> *$", "", question).strip()
-        closing = self._wording["multi_choice" if choices else "free_form"]
-        item = Item(
-            question=question,
-            gold=problem.answer,
-            choices=choices,
-            gold_indices=[ascii_uppercase.index(problem.answer)] if choices else None,
-            images=[image.digest],
-            solution=problem.solution,
-            tags=problem.tags,
-        )
-        prompt = Prompt((image, question, self._options_text(choices)), closing)
+        view = self.view(problem)
+        images = list(map(data.pictures.load, view.images))
+        closing = self._wording["multi_choice" if view.choices else "free_form"]
+        item = view.item(images, solution=problem.solution, tags=problem.tags)
+        prompt = Prompt((*images, view.text, self._options_text(view.choices)), closing)
         return Posed(problem.id, item, [Ask(prompt)])
 
     def _options_text(self, choices: list[str]) -> str:

@@ -1,14 +1,18 @@
 """The pipeline's own perception prompts, put to the inference model and scored by F1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.facts import FACTS_VERSION, number_recall, read_facts, score_facts
+from lm_eval_tasks.metrics import Metric
+from lm_eval_tasks.options import CommonOptions, Source
 from lm_eval_tasks.perception.data import Diagram, load_diagrams
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.sources.rows import RowError
 from mathflow_models import perception
 from mathflow_models.prompt import Prompt
 
@@ -16,11 +20,30 @@ from mathflow_models.prompt import Prompt
 _STAGES = ("ei", "rp")
 
 
+class FactsOptions(CommonOptions):
+    facts_data: Source = "sample"
+
+
 class DiagramFacts(Benchmark[Diagram]):
     name = "perception"
     version = 2
-    option_prefixes = ("facts_",)
+    release = Release("Perception", "facts_data", leaves_out=True)
+    options_class = FactsOptions
+    options: FactsOptions
+    metrics = (
+        *(Metric(f"{stage}_f1", f"{stage.upper()} F1") for stage in _STAGES),
+        *(
+            Metric(f"{stage}_{measure}", f"{stage.upper()} {measure}", "detail")
+            for stage in _STAGES
+            for measure in ("precision", "recall")
+        ),
+        Metric("number_recall", "Number recall"),
+    )
+    rank = 50
     uses_judge = False
+    marks_facts = scores_follow_verdicts = True
+    report = "lm_eval_tasks.perception.report:contents"
+    layout = "lm_eval_tasks.perception.layout:LAYOUT"
 
     def wording(self) -> Mapping[str, str]:
         return perception.WORDING
@@ -29,12 +52,15 @@ class DiagramFacts(Benchmark[Diagram]):
         return load_diagrams(self.options.facts_data)
 
     def pose(self, problem: Diagram, data: DataSet[Diagram]) -> Posed:
-        image = data.pictures.load(problem.image)
-        messages = [perception.ei_message(image, problem.question)]
+        view = self.view(problem)
+        if len(view.images) != 1:
+            raise RowError(f"it needs exactly one image, and has {len(view.images)}")
+        image = data.pictures.load(view.images[0])
+        messages = [perception.ei_message(image, view.text)]
         if problem.facts["rp"]:
-            messages.append(perception.rp_message([image], problem.question, None))
+            messages.append(perception.rp_message([image], view.text, None))
         item = Item(
-            question=problem.question,
+            question=view.text,
             gold="; ".join(problem.facts["ei"]),
             images=[image.digest],
             facts=problem.facts,
@@ -42,6 +68,9 @@ class DiagramFacts(Benchmark[Diagram]):
         )
         asks = [Ask(Prompt(m.parts, perceive=False), step) for step, m in enumerate(messages)]
         return Posed(problem.id, item, asks)
+
+    def steps_asked(self, problem_id: str, steps: int) -> Sequence[int]:
+        return [0, 1] if steps else [0]
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:
         gold, text = item.facts[_STAGES[attempt.step]], attempt.reply.spoken

@@ -37,8 +37,7 @@ def load_diagrams(source: str) -> DataSet[Diagram]:
 
 def _generated(row: Row) -> Diagram:
     """Vision Centric's picture shows the EI and not the RP, which the model has to derive."""
-    listed = row.get("facts")
-    facts = Row(listed if isinstance(listed, dict) else {}, row.where)
+    facts = row.part("facts")
     if not (name := row.text("id") or row.key) or not facts.texts("ei"):
         raise RowError("it needs an id, and facts with an ei list")
     return Diagram(

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -15,11 +15,14 @@ from typing import Any
 from lm_eval.utils import handle_non_serializable
 from pydantic import ValidationError
 
+from lm_eval_tasks import caveats
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import RECORD_FORMAT, Record
 from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
 from lm_eval_tasks.runs.reruns import Saved
+from lm_eval_tasks.runs.shape import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
@@ -42,8 +45,12 @@ class Run:
     notes: list[str] = field(default_factory=list)
     """How it was chosen, where there was a choice."""
 
-    def origin(self, task: str) -> dict[str, Any]:
-        return dict(self.results["configs"][task]["metadata"]["mathflow"])
+    def origin(self, task: str) -> Origin:
+        return Origin.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
+
+    def caveats(self, task: str) -> list[str]:
+        instructed = bool(self.results.get("system_instruction"))
+        return caveats.of_task(self.origin(task), instructed=instructed)
 
     def records(self, task: str) -> list[Record]:
         try:
@@ -125,16 +132,15 @@ def _read_models(place: Path, *, scored: bool) -> list[list[Run]]:
             return []
 
     models = []
-    with as_written(place):
-        for files in _by_model(paths, faults, scored=scored):
-            runs = []
-            for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task))):
-                rows = {task: samples(file, task) for task, file in chosen.items()}
-                run = Run(reruns.joined(chosen), rows, next(iter(chosen.values())).path)
-                run.notes += reruns.said(chosen, files, root) if len(paths) > 1 else ()
-                restore_images(run.path.parent)
-                runs.append(run)
-            models += [runs] if runs else []
+    for files in _by_model(paths, faults, scored=scored):
+        runs = []
+        for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task))):
+            rows = {task: samples(file, task) for task, file in chosen.items()}
+            run = Run(reruns.joined(chosen), rows, next(iter(chosen.values())).path)
+            run.notes += reruns.said(chosen, files, root) if len(paths) > 1 else ()
+            restore_images(run.path.parent)
+            runs.append(run)
+        models += [runs] if runs else []
     if not models:
         raise faults[0][1]
     # A file's first fault stands for the rest. Reports are passed on, so they name no folder above.
@@ -151,31 +157,19 @@ def _by_model(
     models: dict[tuple[Path, str, str], list[Saved]] = {}
     for path in paths:
         try:
-            with as_written(path):
-                values = json_values(read_text(path), path)
-                file = Saved(path, next((value for _, value in values), {}))
-                if not file.origins:
-                    raise UserError(f"{path} holds no task of lm-eval-mathflow.")
-                if scored and len(paths) > 1 and not file.is_scored:
-                    raise UserError(
-                        f"{path} was run with --predict_only. `mathflow rescore` grades it."
-                    )
-                key = path.parent, path.name.removesuffix(f"{_time(path)}.json"), file.model
+            values = json_values(read_text(path), path)
+            file = Saved(path, next((value for _, value in values), {}))
+            if not file.origins:
+                raise UserError(f"{path} holds no task of lm-eval-mathflow.")
+            if scored and len(paths) > 1 and not file.is_scored:
+                raise UserError(
+                    f"{path} was run with --predict_only. `mathflow rescore` grades it."
+                )
+            key = path.parent, path.name.removesuffix(f"{_time(path)}.json"), file.model
             models.setdefault(key, []).append(file)
         except UserError as error:
             faults.append((path, error))
     return [models[key] for key in sorted(models)]
-
-
-@contextmanager
-def as_written(place: Path) -> Iterator[None]:
-    """Around code that trusts a run to have the shape that the harness gave it."""
-    try:
-        yield
-    except (AttributeError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise UserError(
-            f"{place} is not as lm_eval wrote it ({error!r}). Copy the run again."
-        ) from error
 
 
 def write_run(run: Run, folder: Path) -> Path:
@@ -201,9 +195,8 @@ def pack_run(source: Path | Run, target: Path) -> tuple[int, int]:
     path = run.path
     images = {image for task in run.samples for r in run.records(task) for image in images_of(r)}
     documents = {_samples_name(task, path): _public_rows(run, task) for task in run.samples}
-    with as_written(path):
-        documents[path.name] = iter([_json(public_results(run.results), indent=2)])
-        missing = len(write_pack(target, documents, images))
+    documents[path.name] = iter([_json(public_results(run.results), indent=2)])
+    missing = len(write_pack(target, documents, images))
     return len(images) - missing, missing
 
 
@@ -239,11 +232,8 @@ def _read_samples(path: Path, expected: int) -> list[dict[str, Any]]:
         raise UserError(
             f"{path} has {len(rows)} samples, but the run had {expected}. Copy it again."
         )
-    try:
-        later = any(row["doc"].get("record_format", 0) > RECORD_FORMAT for row in rows)
-    except (AttributeError, KeyError, TypeError):
-        raise UserError(f"{path} is not as lm_eval wrote it. Copy the run again.") from None
-    if later:
+    check_rows(rows, path)
+    if any(row["doc"].get("record_format", 0) > RECORD_FORMAT for row in rows):
         raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
     return rows
 

@@ -4,11 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.imported import Imported
+from lm_eval_tasks.origin import Data, Origin
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.runs.rescoring import rescore
-from mathflow_models.hashing import fingerprint
 
 
 def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -> Run:
@@ -28,22 +29,22 @@ def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -
 
 
 def _origin(part: Imported, source: str) -> dict[str, Any]:
-    benchmark, variant = part.task.split("_", 1)
-    return {
-        "benchmark": benchmark,
-        "variant": variant,
-        "prompt_hash": None,
-        "data": {
-            "source": source,
-            "sample": part.sample,
-            "problems": len(part.records),
-            "evaluated": len(part.records),
-            "fingerprint": fingerprint([(r.id, r.item.model_dump()) for r in part.records]),
-            "notes": part.notes,
-        },
-        "caveat": "imported",
-        "options": part.options,
-    }
+    task, records = catalog.tasks()[part.task], part.records
+    data = Data.of(
+        [(record.id, record.item) for record in records],
+        source=source,
+        sample=part.sample,
+        problems=len(records),
+        notes=part.notes,
+    )
+    return Origin(
+        benchmark=task.benchmark.name,
+        variant=task.variant,
+        prompt_hash=None,
+        data=data,
+        caveat="imported",
+        options=part.options,
+    ).as_json()
 
 
 def _row(doc_id: int, record: Record) -> dict[str, Any]:

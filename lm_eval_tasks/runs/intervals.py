@@ -6,21 +6,16 @@ docs/reports.md gives the methods. On independent right-or-wrong scores they are
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from lm_eval_tasks.metrics import Score
+
 LEVEL = 0.95
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
-
-
-class Score(NamedTuple):
-    cluster: str
-    """Scores of one cluster, such as the versions of a problem, may rise and fall together."""
-    value: float
-    weight: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +24,8 @@ class Estimate:
     low: float
     high: float
     problems: int
+    metric: str | None = field(default=None, kw_only=True, compare=False)
+    """Its name, if it is of a task's metric, whose caveats then go with it."""
 
 
 @dataclass(frozen=True)

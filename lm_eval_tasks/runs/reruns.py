@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lm_eval.utils import simple_parse_args_string
-
-from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
+from lm_eval_tasks.runs.models import NAMING, arguments_of
+from lm_eval_tasks.runs.shape import origins_in
 
 # The parts of a results file that have an entry for each task or group.
 _BY_TASK = (
@@ -27,12 +26,7 @@ class Saved:
     results: dict[str, Any]
 
     def __post_init__(self) -> None:
-        configs = self.results.get("configs", {})
-        self.origins: dict[str, Any] = {
-            task: config["metadata"]["mathflow"]
-            for task, config in configs.items()
-            if "mathflow" in config.get("metadata", {})
-        }
+        self.origins = origins_in(self.results, self.path)
         self.counts = {task: self.results["n-samples"][task]["effective"] for task in self.origins}
 
     @cached_property
@@ -40,10 +34,7 @@ class Saved:
         """In full, since two checkpoints' folders may end alike and so share an output folder."""
         config = self.results.get("config", {})
         roles = (config.get("mathflow") or {}).get("roles", {})
-        arguments = config.get("model_args") or {}
-        if isinstance(arguments, str):
-            arguments = simple_parse_args_string(arguments)
-        names = [arguments.get(key) for key in (*NAMING_ARGUMENTS, "path")]
+        names = list(map(arguments_of(config).get, NAMING))
         return repr([config.get("model"), names, {name: r["spec"] for name, r in roles.items()}])
 
     @cached_property
@@ -56,25 +47,25 @@ class Saved:
             [ours.get(key) for key in _OF_THE_PIPELINE] if ours else stock,
             [config.get(key) for key in ("gen_kwargs", "numpy_seed")],
             [results.get(key) for key in ("system_instruction_sha", "chat_template_sha")],
-            {k: v for o in self.origins.values() for k, v in o["options"].items() if k == "judge"},
+            {str(o.options["judge"]) for o in self.origins.values() if o.options.get("judge")},
         )
 
     def conditions(self, task: str) -> object:
         origin = self.origins[task]
-        data = [origin["data"][key] for key in ("source", "sample")]
+        data = origin.data.source, origin.data.sample
         decoding = self.results["configs"][task].get("generation_kwargs")
-        return self.settings, [origin.get(key) for key in _OF_A_TASK], data, decoding
+        return self.settings, [getattr(origin, key) for key in _OF_A_TASK], data, decoding
 
     def extent(self, task: str) -> object:
         """Which of the data's problems were run."""
-        roster = self.origins[task]["data"].get("roster")
+        roster = self.origins[task].data.roster
         if self.is_whole(task):
             return roster, None
         return roster, self.results.get("config", {}).get("limit") or roster or self.path
 
     def is_whole(self, task: str) -> bool:
-        data = self.origins[task]["data"]
-        return bool(data["evaluated"] >= data["problems"])
+        data = self.origins[task].data
+        return data.evaluated >= data.problems
 
     @property
     def is_scored(self) -> bool:
@@ -112,7 +103,10 @@ def _alike(run: Mapping[str, Saved], part: Mapping[str, Saved]) -> bool:
     return all(
         one.settings == other.settings
         and (
-            one.origins[task]["benchmark"] != other.origins[name]["benchmark"]
+            one.origins[task].benchmark != other.origins[name].benchmark
+            # A derived task is in no official average, and has prompts of its own.
+            or one.origins[task].derived
+            or other.origins[name].derived
             or (one.conditions(task), one.extent(task))
             == (other.conditions(name), other.extent(name))
         )

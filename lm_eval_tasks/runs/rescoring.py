@@ -3,69 +3,107 @@
 import logging
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import deepcopy
+from itertools import compress
 from typing import Any
 
-from lm_eval.evaluator_utils import _process_results
+from lm_eval.api.group import Group
 
-from lm_eval_tasks.catalog import task_manager
+from lm_eval_tasks import catalog
 from lm_eval_tasks.harness.evaluation import check_judges, correct_groups, share_and_gather_judges
+from lm_eval_tasks.harness.internals import aggregate
 from lm_eval_tasks.harness.task import BenchmarkTask
-from lm_eval_tasks.options import TaskOptions, is_about_marking
+from lm_eval_tasks.options import Use
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.errors import UserError
+from mathflow_models.settings import is_off
 
 logger = logging.getLogger(__name__)
 
-# They decided what was asked, and scoring has to know.
-_KEPT = ("cot_steps", "cot_protocol", "mathverse_query")
+_RENEWED = ("task_alias", "metric_list", "metadata")
 
 
 def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     """A new run with the same responses. Options that `changes` does not name stay as they were."""
     for name in run.results["configs"].keys() - run.samples.keys():
         logger.warning("%s is not one of our tasks, and is left out.", name)
-    loaded = task_manager(_options(run, changes)).load(list(run.samples))
-    tasks: dict[str, BenchmarkTask] = loaded["tasks"]
+    origins = {name: run.origin(name) for name in run.samples}
+    tasks = {name: _task(name, origin, changes) for name, origin in origins.items()}
     share_and_gather_judges(list(tasks.values()))
+    _check_changes(changes, tasks, origins)
     check_judges(list(tasks.values()))
-    samples, accumulators = {}, {}
+    samples, values = {}, {}
     for name, task in tasks.items():
-        task.rescore(run.records(name), run.origin(name))
-        task.config.generation_kwargs = run.results["configs"][name].get("generation_kwargs")
+        task.rescore(run.records(name), origins[name])
         samples[name] = [_rescored_row(task, row) for row in run.samples[name]]
-        values = defaultdict(list)
+        values[task] = own = defaultdict[tuple[str, str], list[float]](list)
         for metrics in task.metrics.values():
             for metric, value in metrics.items():
-                values[metric, task.filter_name].append(value)
-        accumulators[name] = {"task": task, "raw_metrics": values, "logged_samples": []}
-    results = _process_results(accumulators, loaded["groups"])._to_eval_results()
-    correct_groups(results, loaded["groups"])
+                own[metric, task.filter_name].append(value)
+    groups = _groups(tasks)
+    results = aggregate(values, groups)
+    correct_groups(results, groups)
+    for name, config in results["configs"].items():
+        # How the problems were posed is for the run to say, and not for today's YAML file.
+        posed = {k: v for k, v in run.results["configs"][name].items() if k not in _RENEWED}
+        results["configs"][name] = posed | {k: config[k] for k in _RENEWED if k in config}
     results["n-samples"] = {name: run.results["n-samples"][name] for name in tasks}
     kept = {key: value for key, value in run.results.items() if key != "groups"}
     return Run(kept | results, samples)
 
 
-def _options(run: Run, changes: Mapping[str, Any]) -> dict[str, Any]:
-    before = {k: v for task in run.samples for k, v in run.origin(task)["options"].items()}
-    options = {k: v for k, v in before.items() if is_about_marking(k) or k in _KEPT}
-    # A results file may be a stranger's, and must not choose where this user's key is sent.
-    if before.get("judge") and "judge" not in changes:
+def _task(name: str, origin: Origin, changes: Mapping[str, Any]) -> BenchmarkTask:
+    """Found among the installed benchmarks: a results file never chooses what is imported."""
+    kind = catalog.benchmark(origin.benchmark)
+    if origin.derived and (own := origin.derived.changes.get("benchmark")):
         raise UserError(
-            f"This run was judged by {before['judge']}. Name a judge with its options "
-            f"(judge={before['judge']} reuses its cached verdicts), or say judge=none."
+            f"{name} was scored by its own class, {own}, which is not installed as a benchmark. "
+            "Run it again instead; the mathflow model's replies are cached."
         )
-    if not TaskOptions.from_metadata({"judge": changes.get("judge")}).judge:
+    # Nor must it choose where this user's key is sent.
+    if (judge := origin.options.get("judge")) and "judge" not in changes:
+        raise UserError(
+            f"This run was judged by {judge}. Name a judge with its options "
+            f"(judge={judge} reuses its cached verdicts), or say judge=none."
+        )
+    options = kind.options_class.stored(origin.options).model_dump(exclude_unset=True)
+    if is_off(changes.get("judge")):
         options = {k: v for k, v in options.items() if not k.startswith("judge")}
-    chosen = TaskOptions.from_metadata(options | dict(changes))
+    metadata = options | dict(changes)
+    config = {"task": name, "benchmark": kind, "variant": origin.variant, "metadata": metadata}
+    return BenchmarkTask(config)
+
+
+def _check_changes(
+    changes: Mapping[str, Any], tasks: Mapping[str, BenchmarkTask], origins: Mapping[str, Origin]
+) -> None:
+    known = catalog.task_options()
+    idle = [
+        task.benchmark.idle_options(
+            origins[name].model_copy(update={"judge": task.judge and task.judge.describe([])})
+        )
+        for name, task in tasks.items()
+    ]
     for name in changes:
-        if not is_about_marking(name):
+        if not known.is_about_marking(name):
             raise UserError(
                 f"{name} cannot change without generating again. Rescoring takes judge, "
-                "judge_<option>, cot_alpha, vamps_extraction and vamps_judge_images."
+                f"judge_<option>, {', '.join(known.used_for(Use.MARKING))}."
             )
-    if "cot_alpha" in changes and chosen.cot_protocol == "script":
-        raise UserError("cot_alpha has no effect here: cot_protocol=script weights steps equally.")
-    return options | dict(changes)
+        owners = [name in task.benchmark.options_class.added() for task in tasks.values()]
+        if (reasons := [own.get(name) for own in compress(idle, owners)]) and all(reasons):
+            raise UserError(f"{name} has no effect here: {reasons[0]}.")
+
+
+def _groups(tasks: Mapping[str, BenchmarkTask]) -> dict[str, Group]:
+    groups = {}
+    for name, group in catalog.groups().items():
+        if tasks.keys() >= set(group.members):
+            groups[name] = Group.from_config(deepcopy(dict(group.config)))
+            for member in group.members:
+                groups[name].add(tasks[member])
+    return groups
 
 
 def _rescored_row(task: BenchmarkTask, row: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,19 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lm_eval.tasks import TaskManager
-
-from lm_eval_tasks.catalog import task_manager
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.metrics import Metric, Score, weighed
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs import intervals
-from lm_eval_tasks.runs.files import Run, as_written, read_runs
-from lm_eval_tasks.runs.intervals import Difference, Estimate, Score
+from lm_eval_tasks.runs.files import Run, read_runs
+from lm_eval_tasks.runs.intervals import Difference, Estimate
+from lm_eval_tasks.runs.models import model_name
 from lm_eval_tasks.runs.privacy import public_results
-from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
+from lm_eval_tasks.runs.shape import damaged
 from mathflow_models.errors import UserError
-
-# Their rows are logged without the denominators that add them up, so records are counted instead.
-_SHARES = ("unscored", "undecided", "truncated", "err_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +32,24 @@ class Problem:
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
-    origin: Mapping[str, Any]
+    origin: Origin
     decoding: Mapping[str, Any]
     problems: Sequence[Problem]
     built_in: bool
-    """False for a task that a user defined with one of our classes."""
+    """False for a task that a user's own YAML file defined."""
+    caveats: Sequence[str] = ()
 
     @property
     def benchmark(self) -> str:
-        return str(self.origin["benchmark"])
+        return self.origin.benchmark
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(name for problem in self.problems for name in problem.scores))
+
+    @cached_property
+    def headline(self) -> list[Metric]:
+        return declared(self.benchmark).headline(self.metrics)
 
     @cached_property
     def unscored(self) -> int:
@@ -69,14 +77,21 @@ class Scope:
     def problems(self) -> list[Problem]:
         return [problem for task in self.tasks for problem in task.problems]
 
+    @property
+    def headline(self) -> list[Metric]:
+        return list({m.name: m for task in self.tasks for m in task.headline}.values())
+
     def only(self, kept: Set[Problem]) -> "Scope":
         tasks = [replace(t, problems=[p for p in t.problems if p in kept]) for t in self.tasks]
         return replace(self, tasks=tasks)
 
     def mean(self, measure: Measure) -> Estimate | None:
         read = (lambda p: p.scores.get(measure)) if isinstance(measure, str) else measure
-        scores = self._weighed([(p.cluster, read(p)) for p in t.problems] for t in self.tasks)
-        return intervals.estimate(scores) if scores else None
+        values = ([(p.cluster, read(p)) for p in task.problems] for task in self.tasks)
+        if not (scores := weighed(values, self.by_size)):
+            return None
+        name = measure if isinstance(measure, str) else None
+        return replace(intervals.estimate(scores), metric=name)
 
     def share(self, flags: Callable[[Problem], Iterable[bool]]) -> Estimate | None:
         """Of things that a problem has any number of, such as replies or tool calls."""
@@ -85,7 +100,7 @@ class Scope:
 
     def gain_over(self, before: "Scope", metric: str) -> Difference | None:
         """On the problems that both have, taking the two scopes' tasks in order."""
-        changes = self._weighed(
+        values = (
             [
                 (new.cluster, new.scores[metric] - old.scores[metric])
                 for old, new in pairs(earlier, later)
@@ -93,15 +108,10 @@ class Scope:
             ]
             for earlier, later in zip(before.tasks, self.tasks, strict=True)
         )
-        return intervals.paired(changes, binary=metric.startswith("acc")) if changes else None
-
-    def _weighed(self, columns: Iterable[Sequence[tuple[str, float | None]]]) -> list[Score]:
-        counted = ([(c, value) for c, value in column if value is not None] for column in columns)
-        return [
-            Score(cluster, value, 1 if self.by_size else 1 / len(column))
-            for column in counted
-            for cluster, value in column
-        ]
+        if not (changes := weighed(values, self.by_size)):
+            return None
+        binary = declared(self.benchmark).metric(metric).binary
+        return replace(intervals.paired(changes, binary=binary), metric=metric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +126,19 @@ class ScoredRun:
 
     @property
     def model(self) -> str:
-        return _model_name(self.results)
+        return model_name(self.results["config"])
 
     @cached_property
     def tasks(self) -> dict[str, Task]:
         return {task.name: task for scope in self.scopes.values() for task in scope.tasks}
+
+    @cached_property
+    def official(self) -> dict[str, Scope]:
+        """The scopes that may stand in a benchmark's own tables."""
+        return {name: scope for name, scope in self.scopes.items() if scope.tasks[0].built_in}
+
+    def official_of(self, benchmark: str) -> list[Scope]:
+        return [scope for scope in self.official.values() if scope.benchmark == benchmark]
 
     @property
     def outer_scopes(self) -> list[Scope]:
@@ -145,10 +163,7 @@ def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[Score
     found = [(place, run) for place in places for run in read_runs(place)]
     if names and not len(names) == len(set(names)) == len(found):
         raise UserError(f"Give a different --name for each of the {len(found)} runs, or none.")
-    runs, manager = [], task_manager()
-    for place, run in found:
-        with as_written(place):
-            runs.append(_scored(run, run.path if run.notes else place, manager))
+    runs = [_scored(run, run.path if run.notes else place) for place, run in found]
     if not names:
         names = _distinct([run.name for run in runs], [place.resolve().name for place, _ in found])
         for part in (0, 1):
@@ -173,34 +188,47 @@ def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:
     ]
 
 
-def _scored(run: Run, place: Path, manager: TaskManager) -> ScoredRun:
+def _scored(run: Run, place: Path) -> ScoredRun:
     results = public_results(run.results)
-    # With default options, since the run's own may name files. Only clusters and groups are used.
-    loaded = manager.load([name for name in run.samples if name in manager.all_subtasks])
-    tasks = {}
-    for name, rows in run.samples.items():
-        known, config = loaded["tasks"].get(name), results["configs"][name]
-        problems = [
-            Problem(known.benchmark.cluster(record) if known else record.id, record, _scores(row))
-            for record, row in zip(run.records(name), rows, strict=True)
-        ]
-        origin, decoding = config["metadata"]["mathflow"], config.get("generation_kwargs") or {}
-        tasks[name] = Task(name, origin, decoding, problems, known is not None)
-        _check(tasks[name], results["results"][name], place)
+    tasks = {name: _task(run, name) for name in run.samples}
+    for name, task in tasks.items():
+        _check(task, run.results["results"][name], place)
     scopes = {}
-    for name, group in loaded["groups"].items():
-        members = [tasks[member.task_name] for member in group.get_all_tasks()]
-        # The harness never averages sample problems with real ones.
-        if len({task.origin["data"]["sample"] for task in members}) == 1:
-            scopes[name] = Scope(name, members, group.aggregate_metric_list[0].weight_by_size)
-        scopes |= {task.name: Scope(task.name, [task]) for task in members}
+    for name, group in catalog.groups().items():
+        members = [tasks[m] for m in group.members if m in tasks and tasks[m].built_in]
+        if len(members) == len(group.members):
+            # The harness never averages sample problems with real ones.
+            if len({task.origin.data.sample for task in members}) == 1:
+                scopes[name] = Scope(name, members, group.by_size)
+            scopes |= {task.name: Scope(task.name, [task]) for task in members}
     scopes |= {name: Scope(name, [tasks[name]]) for name in sorted(tasks.keys() - scopes.keys())}
     ordered = dict(sorted(scopes.items(), key=lambda entry: entry[1].benchmark))
-    return ScoredRun(_model_name(results), results, ordered, run.notes)
+    return ScoredRun(model_name(results["config"]), results, ordered, run.notes)
 
 
-def _scores(row: Mapping[str, Any]) -> dict[str, float]:
-    return {name: row[name] for name in row["metrics"] if not name.startswith(_SHARES)}
+def _task(run: Run, name: str) -> Task:
+    origin = run.origin(name)
+    kind, known = declared(origin.benchmark), catalog.official(origin.benchmark, origin.variant)
+    benchmark = known and kind(origin.variant, kind.options_class.stored(origin.options))
+    # Shares are logged without the denominators that add them up, so records are counted instead.
+    logged = {metric for row in run.samples[name] for metric in row["metrics"]}
+    shares = {metric for metric in logged if kind.metric(metric).kind == "share"}
+    problems = [
+        Problem(
+            benchmark.cluster(record) if benchmark else record.id,
+            record,
+            {metric: row[metric] for metric in row["metrics"] if metric not in shares},
+        )
+        for record, row in zip(run.records(name), run.samples[name], strict=True)
+    ]
+    return Task(
+        name,
+        Origin.model_validate(public_results(origin.as_json())),
+        public_results(run.results["configs"][name].get("generation_kwargs") or {}),
+        problems,
+        bool(known and known.config["task"] == name and not origin.derived),
+        run.caveats(name),
+    )
 
 
 def _check(task: Task, row: Mapping[str, Any], place: Path) -> None:
@@ -212,20 +240,14 @@ def _check(task: Task, row: Mapping[str, Any], place: Path) -> None:
     for cluster, count in Counter(problem.cluster for problem in task.problems).most_common(1):
         if count > 1:
             raise UserError(f"{place}: {task.name} has {cluster!r} twice. Copy the run again.")
-    filter_name = "sample" if task.origin["data"]["sample"] else "none"
+    filter_name = "sample" if task.origin.data.sample else "none"
     for metric in {name for problem in task.problems for name in problem.scores}:
         values = [problem.scores[metric] for problem in task.problems if metric in problem.scores]
-        mean, stated = math.fsum(values) / len(values), row[f"{metric},{filter_name}"]
+        mean, stated = math.fsum(values) / len(values), row.get(f"{metric},{filter_name}")
+        if not isinstance(stated, int | float) or abs(stated) > 1e100:
+            raise damaged(place, f"its table lacks the {metric} of {task.name}")
         if not math.isclose(mean, stated, abs_tol=1e-9):
             raise UserError(
                 f"{place}: the samples of {task.name} give {metric} {mean:.4f}, but the results "
                 f"file says {stated:.4f}. One was changed; `mathflow rescore` grades afresh."
             )
-
-
-def _model_name(results: Mapping[str, Any]) -> str:
-    config = results.get("config", {})
-    arguments = config.get("model_args") or {}
-    # As the harness chooses, except that it makes up a random name where there is none.
-    named = (arguments.get(key) for key in (*NAMING_ARGUMENTS, "path"))
-    return str(next(filter(None, named), config.get("model", "unnamed")))

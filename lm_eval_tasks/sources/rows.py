@@ -62,6 +62,11 @@ class Row:
     def texts(self, *names: str) -> list[str]:
         return [as_text(entry, names[0]) for entry in self.entries(*names)]
 
+    def part(self, name: str) -> "Row":
+        """A field that holds fields of its own; empty if it does not."""
+        value = self.get(name)
+        return Row(value if isinstance(value, dict) else {}, self.where)
+
     def entries(self, *names: str) -> list[Any]:
         """A list, from a list, a mapping, or a list that was saved as text."""
         value = self.get(*names)

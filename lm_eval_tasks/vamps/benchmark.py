@@ -1,17 +1,22 @@
 """VAMPS's three regimes, their prompts and their metrics."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.judging.answers import mark_by_rules
 from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.metrics import ACC, Metric
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps import categories, extraction
 from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
+from lm_eval_tasks.vamps.options import HUB_ID, VampsOptions, idle_options
 from lm_eval_tasks.vamps.prompts import WORDING
 from lm_eval_tasks.vamps.visualizations import Visualizations
 from lm_eval_tasks.wording import fill, load_wording
@@ -26,13 +31,52 @@ logger = logging.getLogger(__name__)
 class Vamps(Benchmark[VampsProblem]):
     name = "vamps"
     version = 2
-    option_prefixes = ("vamps_",)
+    release = Release(
+        "VAMPS",
+        "vamps_data",
+        "VAMPS, by its authors (arXiv:2606.04244)",
+        "cc-by-nc-4.0",
+        hub_id=HUB_ID,
+    )
+    options_class = VampsOptions
+    options: VampsOptions
+    metrics = (
+        ACC,
+        Metric("acc_gated", "Gated acc", binary=True, about="also needs a successful plot."),
+        Metric(
+            "acc_filtered",
+            "Filtered acc (model-labelled)",
+            binary=True,
+            about="also needs the judge to find that the answer was read from the plots.",
+        ),
+        *(
+            Metric(n, n[4:].replace("_", " ").capitalize(), "detail", None)
+            for n in categories.METRICS
+        ),
+    )
+    rank = 40
+    scores_follow_verdicts = True
+    caveat_meanings: ClassVar = {
+        "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'."
+    }
+    report = "lm_eval_tasks.vamps.report:contents"
+    layout = "lm_eval_tasks.vamps.layout:LAYOUT"
+    importer = "lm_eval_tasks.vamps.importer:import_vamps"
 
-    def __init__(self, variant: str, options: TaskOptions) -> None:
+    def __init__(self, variant: str, options: VampsOptions) -> None:
         super().__init__(variant, options)
         self.regime, self.split = variant.split("_", 1)
         self._wording = load_wording(WORDING, options.vamps_prompts)
         self._plots: Visualizations | None = None
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        """It has one question type and no subjects, and its own tables compare its languages."""
+        return {}
+
+    @classmethod
+    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
+        return idle_options(origin)
 
     @property
     def data_name(self) -> str:
@@ -53,10 +97,38 @@ class Vamps(Benchmark[VampsProblem]):
             data.pictures.load(value)
         if self.regime == "provided" and self.options.vamps_visualizations:
             self.pose(problem, data)
+        elif self.definition.changed:
+            self.item_as_set(problem, data)
+
+    def doc(self, problem: VampsProblem) -> Doc:
+        return {
+            "id": problem.id,
+            "question_text": problem.question,
+            "question_image": problem.question_image if self.options.vamps_question_image else None,
+            "question_images": problem.stem_images,
+            "visualization_images": problem.visualizations,
+            "choices": [text for text, _ in problem.options],
+            "answer": str(problem.answer),
+            "gold_indices": [problem.answer - 1],
+        }
+
+    def item_as_set(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> Item:
+        return self._pose(problem, data, with_plots=False).item
 
     def pose(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> Posed:
+        return self._pose(problem, data, with_plots=self.regime == "provided")
+
+    def _pose(
+        self, problem: VampsProblem, data: DataSet[VampsProblem], *, with_plots: bool
+    ) -> Posed:
         words, load = self._wording, data.pictures.load
-        body: list[Part] = [f"{words['question']} {problem.question}"]
+        view = self.definition.view(doc := self.doc(problem), "numbers")
+        pictures = [picture for _, picture in problem.options]
+        if len(view.choices) != len(pictures) or len(view.gold_indices or ()) != 1:
+            raise RowError("it needs four options, of which one is right")
+        if view.choices != doc["choices"] and any(picture is not None for picture in pictures):
+            raise RowError("its options have pictures, which doc_to_choice cannot change")
+        body: list[Part] = [f"{words['question']} {view.text}"]
         labels: list[str] = []
 
         def show(name: str, images: Sequence[Image], caption: str) -> None:
@@ -64,31 +136,24 @@ class Vamps(Benchmark[VampsProblem]):
                 body.extend([fill(caption, number=number), image])
                 labels.append(f"{name} {number}" if len(images) > 1 else name)
 
-        lead = problem.question_image if self.options.vamps_question_image else None
-        stem = dict.fromkeys(load(v) for v in (lead, *problem.stem_images) if v is not None)
+        stem = dict.fromkeys(map(load, view.images))
         show("stem", list(stem), words["question_image"] + " {number}:")
         tags: dict[str, Any] = {"language": self.split[-2:], "question_type": "multi_choice"}
-        if self.regime == "provided":
+        if with_plots:
             self._plots = self._plots or Visualizations(data, self.split, self.options)
             show("plot", plots := self._plots.of(problem), words["provided_plot"])
             tags["plots"] = len(plots)
         lines = [words["options"]]
-        for number, (text, picture) in enumerate(problem.options, 1):
+        for number, (text, picture) in enumerate(zip(view.choices, pictures, strict=True), 1):
             lines.append(f"{number}. {text}".strip())
             if picture is not None:
                 body.extend(["\n".join(lines), load(picture)])
                 labels.append(f"option {number}")
                 lines = []
         prompt = self._prompt((*body, "\n".join(lines)), tuple(labels))
-        item = Item(
-            question=problem.question,
-            gold=str(problem.answer),
-            choices=[text or "(an image)" for text, _ in problem.options],
-            gold_indices=[problem.answer - 1],
-            labels="numbers",
-            images=[image.digest for image in prompt.images],
-            image_labels=labels,
-            tags=tags,
+        choices = [text or "(an image)" for text in view.choices]
+        item = view.item(
+            prompt.images, choices=choices, labels="numbers", image_labels=labels, tags=tags
         )
         return Posed(problem.id, item, [Ask(prompt)])
 

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.imported import Imported
+from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError
+from lm_eval_tasks.sources.rows import Row, RowError, read_header
 from lm_eval_tasks.vamps.data import SPLITS, split_named_in
 from lm_eval_tasks.vamps.extraction import option_number
 from mathflow_models.chat import Reply, Usage
@@ -24,10 +23,14 @@ _REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "des
 _NOT_FOUND = "with an image that is not beside the file, which a judge will not see"
 
 
-def import_vamps(
-    path: Path, rows: list[Row], meta: Mapping[str, Any], split: str | None
-) -> list[Imported]:
-    split = split_named_in(split or f"{path} {meta.get('data', '')} {meta.get('input', '')}")
+def import_vamps(file: Foreign) -> list[Imported]:
+    path, rows = file.path, file.rows
+    if not any("gt" in row for row in rows):
+        return []
+    file.takes("split")
+    meta = read_header(path, "meta")
+    hints = f"{path} {meta.get('data', '')} {meta.get('input', '')}"
+    split = split_named_in(file.flags.get("split", hints))
     if split is None:
         raise UserError(f"Cannot tell the split of {path}. Give --split: {', '.join(SPLITS)}.")
     regimes: dict[str, list[Row]] = {}

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.sources.locations import files_under, locate
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps.data import VampsProblem, split_named_in
+from lm_eval_tasks.vamps.options import VampsOptions
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 
@@ -19,7 +19,7 @@ _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 class Visualizations:
     """One source for a whole task, so that its score means one thing."""
 
-    def __init__(self, data: DataSet[VampsProblem], split: str, options: TaskOptions) -> None:
+    def __init__(self, data: DataSet[VampsProblem], split: str, options: VampsOptions) -> None:
         self._data, self._level = data, options.vamps_level
         self.source: Literal["folder", "data", "drawn"] = "drawn"
         if options.vamps_visualizations:

@@ -58,7 +58,7 @@ class Figures:
 
     def __init__(self, folder, *command):
         assert mathflow(*command, "--out", folder / "figures.csv") == 0
-        with (folder / "figures.csv").open(encoding="utf-8", newline="") as file:
+        with (folder / "figures.csv").open(encoding="utf-8-sig", newline="") as file:
             self.lines = list(csv.DictReader(file))
         self.warnings = [line["value"] for line in self.table("warnings")]
 

@@ -258,7 +258,7 @@ def test_the_demo_ends_with_the_report_of_its_own_run(make_run, tmp_path, monkey
     def evaluation(_):
         shutil.copytree(runs.pop(0) / "model", tmp_path / "runs/SmolVLM", dirs_exist_ok=True)
 
-    monkeypatch.setattr("lm_eval_tasks.commands.demo.run", evaluation)
+    monkeypatch.setattr("lm_eval_tasks.flowverse.demo.run", evaluation)
     for name in ("first", "second"):
         assert mathflow("demo", "--out", tmp_path / "runs") == 0
         page = (tmp_path / "runs/demo-report.html").read_text(encoding="utf-8")

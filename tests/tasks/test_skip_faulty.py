@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from hub_upload.benchmarks import RELEASES
 from lm_eval.utils import make_table
 
-from hub_upload.benchmarks import RELEASES
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit
 from tests.report.scripted import Figures

@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
+from lm_eval_tasks.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, locate
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import SUFFIXES, Embedded, RowError
+from lm_eval_tasks.sources.rows import SUFFIXES, Embedded
 from mathflow_models.hashing import fingerprint
 from mathflow_models.images import FileImage, Image
 from mathflow_models.storage import cache_folder
 from training.recipe import Source
-
-
-class MissingImage(RowError):
-    """A record names no image, or one that is not there."""
 
 
 def place_of(source: Source) -> Path:

@@ -6,12 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
-from lm_eval_tasks.catalog import task_configs
-from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.options import TaskOptions
-from lm_eval_tasks.sources.discovery import NoRecords
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import load_tasks
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
@@ -42,22 +39,13 @@ def find_overlap(
 
 
 def _marks(option: str, source: str) -> Iterator[tuple[str, list[str]]]:
-    options = TaskOptions.from_metadata({option: source, "cot_steps": "none"})
+    [name] = (name for name, release in catalog.releases().items() if release.option == option)
+    metrics = catalog.benchmark(name).metrics
+    sparing = {key: value for metric in metrics for key, value in metric.without.items()}
     pixels = cache(lambda digest: pixel_key(Image(digest).open()))
-    loaded: dict[str, DataSet[Any]] = {}
-    for config in task_configs(option.removesuffix("_data").replace("facts", "perception")):
-        # The other VAMPS regimes add only plots to the same problems.
-        if option == "vamps_data" and "direct" not in config["task"]:
-            continue
-        benchmark = config["benchmark"](config["variant"], options)
-        try:
-            if benchmark.data_name not in loaded:
-                loaded[benchmark.data_name] = benchmark.load()
-        except NoRecords:
-            continue
-        data = loaded[benchmark.data_name]
+    for benchmark, data in load_tasks(name, sparing | {option: source}, []):
         for problem in data.problems:
             with suppress(RowError):
-                item = benchmark.pose(problem, data).item
+                item = benchmark.item_as_set(problem, data)
                 marks = [*map(pixels, item.images), text_key(item.question)]
                 yield f"{benchmark.data_name} {problem.id}", list(filter(None, marks))

@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
+from lm_eval_tasks.lessons import MissingImage
 from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.sources.streaming import stream_rows
 from mathflow_models.errors import UserError
 from mathflow_models.images import ImageTooLarge
 from training.data.conversations import read_caption, read_solution
-from training.data.files import ImageFiles, MissingImage, image_roots, place_of, record_files
-from training.data.problems import read_flowverse
+from training.data.files import ImageFiles, image_roots, place_of, record_files
+from training.data.problems import read_problem
 from training.data.samples import Dropped, Entry
 from training.recipe import Kind, Source
 
@@ -44,7 +45,7 @@ def _entry(
             return read_caption(row, file, pictures)
         if source.solutions:
             return read_solution(row, file, pictures)
-        return read_flowverse(row, pictures, source.versions, kinds)
+        return read_problem(row, pictures, source.versions, kinds)
     except MissingImage as error:
         return Dropped("missing image", f"{row.where}: {error}")
     except RowError as error:

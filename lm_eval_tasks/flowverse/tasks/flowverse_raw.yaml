@@ -1,5 +1,7 @@
+include: _template_yaml
 task: flowverse_raw
-class: !function lm_eval_tasks.harness.task.BenchmarkTask
-benchmark: !function lm_eval_tasks.flowverse.benchmark.FlowVerse
 variant: raw
-output_type: generate_until
+doc_to_text: >-
+  {% if question %}{{question}}
+  {% else %}{{DI}} {{EC1}} {{EC2}} {{only_question}}{% endif %}
+doc_to_image: [raw]

@@ -1,5 +1,5 @@
+include: _template_yaml
 task: flowverse_text_centric
-class: !function lm_eval_tasks.harness.task.BenchmarkTask
-benchmark: !function lm_eval_tasks.flowverse.benchmark.FlowVerse
 variant: text_centric
-output_type: generate_until
+doc_to_text: "{{DI}} {{IP}} {{EC1}} {{EC2}} {{only_question}}"
+doc_to_image: [img_1]

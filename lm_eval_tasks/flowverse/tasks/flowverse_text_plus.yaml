@@ -1,5 +1,7 @@
+include: _template_yaml
 task: flowverse_text_plus
-class: !function lm_eval_tasks.harness.task.BenchmarkTask
-benchmark: !function lm_eval_tasks.flowverse.benchmark.FlowVerse
 variant: text_plus
-output_type: generate_until
+doc_to_text: >-
+  {% if fully_question and not generated %}{{fully_question}} {{IP}}
+  {% else %}{{DI}} {{IP}} {{EC1}} {{EC2}} {{only_question}}{% endif %}
+doc_to_image: []

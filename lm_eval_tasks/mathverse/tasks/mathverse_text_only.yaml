@@ -1,5 +1,3 @@
+include: _template_yaml
 task: mathverse_text_only
-class: !function lm_eval_tasks.harness.task.BenchmarkTask
-benchmark: !function lm_eval_tasks.mathverse.benchmark.MathVerse
 variant: text_only
-output_type: generate_until

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
-from lm_eval_tasks.runs.report.names import BENCHMARKS, HEADLINE, scope_name
+from lm_eval_tasks.runs.report.names import scope_name
 from lm_eval_tasks.runs.report.origins import task_differences
-from lm_eval_tasks.runs.report.scores import ablation_table
+from lm_eval_tasks.runs.report.scores import ablation_table, benchmarks_in
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
 
 _LONGEST_ANSWER = 60
@@ -30,22 +30,23 @@ class Comparison:
         ]
 
     def flips(self, task: str) -> Iterator[tuple[Problem, Problem]]:
-        return ((a, b) for a, b in self.pairs[task] if a.scores.get("acc") != b.scores.get("acc"))
+        scored = (pair for pair in self.pairs[task] if all("acc" in side.scores for side in pair))
+        return ((a, b) for a, b in scored if a.scores["acc"] != b.scores["acc"])
 
     def rows(self) -> Iterator[Row]:
         for before, after in self.scopes:
-            for metric, title in HEADLINE.items():
-                if not (gain := after.gain_over(before, metric)):
+            for metric in before.headline:
+                if not (gain := after.gain_over(before, metric.name)):
                     continue
                 cells = {
                     ("", "Problems"): gain.problems,
-                    ("", "A"): before.mean(metric),
-                    ("", "B"): after.mean(metric),
+                    ("", "A"): before.mean(metric.name),
+                    ("", "B"): after.mean(metric.name),
                     ("", "B − A"): gain,
                     **flip_cells("", gain),
                 }
-                said = self._caveats(before, after, cot_e=metric == "cot_e")
-                yield Row(self.name, [scope_name(before), title], cells, said)
+                said = self._caveats(before, after, metric.name)
+                yield Row(self.name, [scope_name(before), metric.title], cells, said)
 
     def findings(self) -> Iterator[Finding]:
         inner = {task.name for scope, _ in self.scopes if scope.tasks[1:] for task in scope.tasks}
@@ -68,8 +69,8 @@ class Comparison:
                 problem = (self.b.name, before.name, b.record.id)
                 yield Row(self.name, [scope_name(before), b.record.id], cells, said, problem)
 
-    def _caveats(self, before: Scope, after: Scope, *, cot_e: bool = False) -> list[str]:
-        first, second = caveats([before], cot_e=cot_e), caveats([after], cot_e=cot_e)
+    def _caveats(self, before: Scope, after: Scope, *metrics: str) -> list[str]:
+        first, second = caveats([before], metrics), caveats([after], metrics)
         # A count is one run's own, even if the other has as many.
         both = [caveat for caveat in first if caveat in second and not caveat[0].isdigit()]
         sides = (("A", first), ("B", second))
@@ -96,7 +97,7 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
         "Answers without a hint.",
         flips,
     )
-    tables = [*(ablation_table(runs, name) for name in BENCHMARKS), differences, flipped]
+    tables = [*(ablation_table(runs, name) for name in benchmarks_in(runs)), differences, flipped]
     findings = [finding for comparison in comparisons for finding in comparison.findings()]
     return Section("comparison", "Comparison", tables, findings)
 

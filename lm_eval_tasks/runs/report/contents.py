@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 from lm_eval_tasks.runs.report import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
 from lm_eval_tasks.runs.report.document import Document
-from lm_eval_tasks.runs.report.flowverse import diagnosis_section
 from lm_eval_tasks.runs.report.origins import differences, origin_section
 from lm_eval_tasks.runs.report.replies import reply_section
-from lm_eval_tasks.runs.report.scores import breakdown_section, score_section
-from lm_eval_tasks.runs.report.vamps import vamps_section
+from lm_eval_tasks.runs.report.scores import breakdown_section, score_sections
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError
 
@@ -18,9 +16,7 @@ _FLIPS = 20
 
 def report_of(runs: Sequence[ScoredRun]) -> Document:
     sections = [
-        score_section(runs),
-        diagnosis_section(runs),
-        vamps_section(runs),
+        *score_sections(runs),
         comparison_section(runs, _FLIPS),
         breakdown_section(runs),
         reply_section(runs),

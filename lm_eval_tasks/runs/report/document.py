@@ -1,11 +1,11 @@
 """What a report says, in no particular format. All of its text is untrusted."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TypeVar
 
+from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 
 SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
@@ -18,9 +18,6 @@ Column = tuple[str, str]
 """A heading that neighbours may share, or nothing, and the column's own."""
 Cell = str | int | float | Estimate | None
 """An int is a count, and a float is a p-value."""
-
-# Control codes could drive a terminal, and direction overrides could reorder the figures nearby.
-_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,8 @@ class Table:
     note: str = ""
     most: int | None = None
     """How many rows to show in formats that people read. CSV has them all."""
+    wide: bool = False
+    """Whether a page gives it the full width, and narrow cells."""
     columns: list[Column] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -115,10 +114,6 @@ def by_run(entries: Iterable[_Said]) -> Iterator[tuple[str, list[str], list[_Sai
 
 def shared_caveats(entries: Sequence[_Said]) -> list[str]:
     return [c for c in entries[0].caveats if all(c in entry.caveats for entry in entries)]
-
-
-def one_line(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text).strip()
 
 
 def column_name(column: Column) -> str:

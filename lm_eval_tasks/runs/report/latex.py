@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.report.document import (
     READING,
     SIGNATURE,
@@ -10,7 +11,6 @@ from lm_eval_tasks.runs.report.document import (
     Table,
     figure,
     interval,
-    one_line,
 )
 
 # A float cannot break across pages.

@@ -1,8 +1,8 @@
 """A document as GitHub's Markdown."""
 
-import re
 from collections.abc import Iterable, Iterator
 
+from lm_eval_tasks.runs.escaping import markdown_text as _text
 from lm_eval_tasks.runs.report.document import (
     READING,
     SIGNATURE,
@@ -11,11 +11,7 @@ from lm_eval_tasks.runs.report.document import (
     column_name,
     figure,
     interval,
-    one_line,
 )
-
-# Besides markup: what would become a link, a mention, an emoji or, at a line's start, a list.
-_SPECIAL = re.compile(r"[\\`*_\[\]<>|$&#~@]|:(?=\S)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= )")
 
 
 def markdown(document: Document) -> str:
@@ -52,7 +48,3 @@ def _table(table: Table) -> Iterator[str]:
 
 def _line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
-
-
-def _text(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", one_line(text))

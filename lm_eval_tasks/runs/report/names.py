@@ -1,25 +1,11 @@
 """What reports call tasks, metrics and tags."""
 
+from typing import Any
+
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.scored import Scope
 
-BENCHMARKS = {
-    "flowverse": "FlowVerse",
-    "mathverse": "MathVerse",
-    "mathvision": "MathVision",
-    "vamps": "VAMPS",
-    "perception": "Perception",
-}
-# The metrics that runs are compared by, in the papers' order.
-HEADLINE = {
-    "cot_e": "CoT-E",
-    "step_score": "Step score (model-labelled)",
-    "acc": "Acc",
-    "acc_gated": "Gated acc",
-    "acc_filtered": "Filtered acc (model-labelled)",
-    "ei_f1": "EI F1",
-    "rp_f1": "RP F1",
-    "number_recall": "Number recall",
-}
 ROLES = {"perception_ei": "EI", "perception_rp": "RP", "inference": "Inference"}
 _TAGS = {
     "zh": "Chinese",
@@ -37,7 +23,7 @@ def tag_name(value: object) -> str:
 
 def variant_name(scope: Scope) -> str:
     """A scope's name within its benchmark: All, Text Centric, Tool Konkour EN."""
-    if scope.name == scope.benchmark:
+    if scope.name == scope.benchmark and scope.tasks[0].built_in:
         return "All"
     if not (scope.tasks[0].built_in and scope.name.startswith(scope.benchmark)):
         return scope.name
@@ -46,6 +32,15 @@ def variant_name(scope: Scope) -> str:
 
 
 def scope_name(scope: Scope) -> str:
-    special = {"flowverse_raw": "FlowVerse†", "mathflow_perception": "Perception"}
-    benchmark = BENCHMARKS.get(scope.benchmark, scope.benchmark)
-    return special.get(scope.name) or f"{benchmark} {variant_name(scope)}"
+    title, built_in = catalog.release(scope.benchmark).title, scope.tasks[0].built_in
+    if built_in and scope.name in (own := declared(scope.benchmark).titles):
+        return own[scope.name]
+    is_alone = built_in and len(catalog.tasks(scope.benchmark)) == 1
+    return title if is_alone else f"{title} {variant_name(scope)}"
+
+
+def __getattr__(name: str) -> Any:
+    """`HEADLINE` has the title of each metric that runs are compared by."""
+    if name != "HEADLINE":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return {m.name: m.title for kind in catalog.benchmarks().values() for m in kind.headline()}

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from lm_eval_tasks.runs.conditions import effective_options
 from lm_eval_tasks.runs.report.document import Row, Section, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
-
-# They name files or the judge, whose content is compared instead.
-_NAMES_ONLY = ("_data", "_images", "_prompts", "_visualizations", "judge", "judge_attempts")
 
 
 def origin_section(runs: Sequence[ScoredRun]) -> Section:
@@ -36,15 +34,18 @@ def differences(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
 
 def task_differences(before: ScoredRun, after: ScoredRun, name: str) -> Iterator[str]:
     old, new = before.tasks[name], after.tasks[name]
-    if old.origin["data"]["fingerprint"] != new.origin["data"]["fingerprint"]:
+    if old.origin.data.fingerprint != new.origin.data.fingerprint:
         yield _data_difference(old, new)
     first, second = _conditions(before, old), _conditions(after, new)
-    for what in (what for what in first if what in second and first[what] != second[what]):
+    for what in (what for what in first if what in second):
         a, b = first[what], second[what]
+        if what == "Options":  # One that is idle in a run is so because of another that differs.
+            a, b = ({key: side[key] for key in a if key in b} or side for side in (a, b))
         if isinstance(a, dict) and isinstance(b, dict):
             keys = [key for key in a | b if a.get(key) != b.get(key)]
             a, b = ({key: side.get(key) for key in keys} for side in (a, b))
-        yield f"{what}: {_shown(a)} against {_shown(b)}."
+        if a != b:
+            yield f"{what}: {_shown(a)} against {_shown(b)}."
 
 
 def _data_difference(old: Task, new: Task) -> str:
@@ -53,7 +54,7 @@ def _data_difference(old: Task, new: Task) -> str:
         return item.question, item.gold, item.choices, item.images
 
     both = pairs(old, new)
-    sources = (f"{len(t.problems):,} problems of {t.origin['data']['source']}" for t in (old, new))
+    sources = (f"{len(t.problems):,} problems of {t.origin.data.source}" for t in (old, new))
     text = f"Data: {' against '.join(sources)}. Differences use the {len(both):,} that share an id"
     if changed := sum(content(a) != content(b) for a, b in both):
         return f"{text}, of which {changed:,} have another question, answer or image."
@@ -61,16 +62,17 @@ def _data_difference(old: Task, new: Task) -> str:
 
 
 def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
-    origin, judge = task.origin, task.origin["judge"]
+    origin, judge = task.origin, task.origin.judge
     conditions = {
-        "Prompts": origin["prompt_hash"] or "unknown",
+        "Prompts": origin.prompt_hash or "unknown",
+        "Variant": origin.variant,
         "System instruction": run.results.get("system_instruction_sha"),
-        "Task version": origin["task_version"],
-        "Grader": origin.get("grader") or origin.get("fact_reader"),
+        "Task version": origin.task_version,
+        "Grader": origin.rules,
         "Judge": judge and judge["spec"],
         "Options": _options(task),
         "Decoding asked for": dict(task.decoding),
-        "Plot renderer": origin.get("renderer"),
+        "Plot renderer": origin.renderer,
     }
     # These count only where both runs have them.
     if judge:
@@ -82,9 +84,8 @@ def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
 
 
 def _options(task: Task, *, judge: bool = False) -> dict[str, Any]:
-    options = task.origin["options"].items()
-    chosen = {k: v for k, v in options if not k.endswith(_NAMES_ONLY) or isinstance(v, bool)}
-    return {name: value for name, value in chosen.items() if ("judge" in name) == judge}
+    options = effective_options(task.origin).items()
+    return {name: value for name, value in options if ("judge" in name) == judge}
 
 
 def _settings(role: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,16 +129,20 @@ def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
 
 
 def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
-    origin, data = task.origin, task.origin["data"]
-    yield "Data", f"{data['evaluated']:,} of the {data['problems']:,} problems of {data['source']}"
-    yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data["notes"].items())
-    if address := data.get("records_from"):
-        yield "Records", address
-    for role, ways in origin.get("sent", {}).items():
+    origin, data = task.origin, task.origin.data
+    yield "Data", f"{data.evaluated:,} of the {data.problems:,} problems of {data.source}"
+    yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data.notes.items())
+    if data.records_from:
+        yield "Records", data.records_from
+    if derived := origin.derived:
+        without = {"without": ", ".join(derived.without)} if derived.without else {}
+        changes = _shown(derived.changes | without) or "the same prompts and metrics"
+        yield "Derived from", f"{derived.task} ({changes})"
+    for role, ways in origin.sent.items():
         yield from ((f"Sent to the {role} model", _shown(way)) for way in ways)
-    yield "Judge", _role(origin["judge"]) if origin["judge"] else "none"
-    options = _options(task) | (_options(task, judge=True) if origin["judge"] else {})
-    if options:
+    yield "Judge", _role(origin.judge) if origin.judge else "none"
+    if options := _options(task) | _options(task, judge=True):
         yield "Options", _shown(options)
     versions = ("release", "task_version", "prompt_hash", "grader", "fact_reader", "renderer")
-    yield "Versions", _shown({name: origin[name] for name in versions if name in origin})
+    given = origin.as_json()
+    yield "Versions", _shown({name: given[name] for name in versions if name in given})

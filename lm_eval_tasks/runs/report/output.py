@@ -34,5 +34,5 @@ def write_document(document: Document, browser: Browser, path: Path) -> None:
 
 def _is_ours(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(200).decode(errors="replace")
+        start = file.read(200).decode("utf-8-sig", errors="replace")
     return SIGNATURE in start or start.startswith(",".join(FIELDS))

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 import jinja2
 
+from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.report import document as parts
 from lm_eval_tasks.runs.report.document import Document, Finding
@@ -26,7 +27,7 @@ def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> It
         "figure": parts.figure,
         "interval": parts.interval,
         "points": parts.points,
-        "one_line": parts.one_line,
+        "one_line": one_line,
         "by_run": parts.by_run,
         "axis": _axis,
     }

@@ -11,12 +11,13 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import quote
 
+from lm_eval_tasks.benchmark import TAGS, declared
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import images_of
 from lm_eval_tasks.runs.privacy import public_errors
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
-from lm_eval_tasks.runs.report.names import HEADLINE, scope_name, tag_name
+from lm_eval_tasks.runs.report.names import scope_name, tag_name
 from lm_eval_tasks.runs.report.reasons import reason
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task
 from mathflow_models.errors import UserError
@@ -25,7 +26,6 @@ from mathflow_models.images import Image
 # Enough to read the labels of a diagram or a screenshot.
 _IMAGE_SIDE = 960
 _WEBP = {"quality": 60, "method": 2}
-_TAGS = {"subject": "Subject", "language": "Language", "question_type": "Type", "level": "Level"}
 
 
 class Browser:
@@ -50,7 +50,7 @@ class Browser:
         """Each block's name, and its content in base 64."""
         yield "index", _squeezed(self._index())
         for number, group in enumerate(self._groups):
-            yield f"problem-{number}", _squeezed([_details(problem) for *_, problem in group])
+            yield f"problem-{number}", _squeezed([_details(*entry[1:]) for entry in group])
         records = (problem.record for group in self._groups for *_, problem in group)
         digests = sorted(set().union(*map(images_of, records)))
         self.missing_images = 0
@@ -81,7 +81,7 @@ class Browser:
                 "name": scope_name(run.scopes[name]),
                 "run": number,
                 "caveats": caveats([run.scopes[name]]),
-                "perception": task.benchmark == "perception",
+                "perception": declared(task.benchmark).marks_facts,
             }
             for number, run in enumerate(self.runs)
             for name, task in run.tasks.items()
@@ -106,8 +106,10 @@ class Browser:
 def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]]:
     """What the filters offer."""
     first, *later = record.attempts
-    hinted = later if task.benchmark == "flowverse" else []
     parts = first.verdict.parts if first.verdict else []
+    benchmark, tags = declared(task.benchmark), record.item.tags
+    hinted = [] if benchmark.marks_facts else [attempt for attempt in later if attempt.step]
+    titles = {**TAGS, **benchmark.breakdowns(tags), "question_type": "Type"}
     signs = {
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),
@@ -119,7 +121,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
         "No plot made": bool(first.tool and not first.tool.plots),
     }
     values = {
-        **{title: record.item.tags.get(tag) for tag, title in _TAGS.items()},
+        **{title: tags.get(tag) for tag, title in titles.items()},
         "Error (model-labelled)": first.judged("error").get("category"),
         "Approach (model-labelled)": first.judged("category").get("category"),
         "Against the first run": flip,
@@ -128,7 +130,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     return facets | {"Flag": [name for name, applies in signs.items() if applies]}
 
 
-def _details(problem: Problem) -> dict[str, Any]:
+def _details(task: Task, problem: Problem) -> dict[str, Any]:
     record = problem.record
     dumped = record.model_dump(include={"item", "perception", "attempts"}, exclude_none=True)
     for attempt, shown in zip(record.attempts, dumped["attempts"], strict=True):
@@ -136,9 +138,7 @@ def _details(problem: Problem) -> dict[str, Any]:
         for name in ("verdict", "rule_verdict"):
             if name in shown:
                 shown[name]["reason"] = reason(shown[name]["rule"])
-    scores = {
-        title: problem.scores[name] for name, title in HEADLINE.items() if name in problem.scores
-    }
+    scores = {m.title: problem.scores[m.name] for m in task.headline if m.name in problem.scores}
     return {**public_errors(dumped), "scores": scores}
 
 

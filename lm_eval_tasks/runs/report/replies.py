@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from lm_eval_tasks.judging.mistakes import CATEGORIES
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.judging.mistakes import CATEGORIES, METRICS
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.report.caveats import scored_row
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, Task
 from mathflow_models.chat import Reply
 
 _ROLES = ("EI", "RP", "Screenshot descriptions", "Inference", "Judge")
@@ -17,7 +18,7 @@ _ROLES = ("EI", "RP", "Screenshot descriptions", "Inference", "Judge")
 
 def reply_section(runs: Sequence[ScoredRun]) -> Section:
     scopes = [(run, scope) for run in runs for scope in run.scopes.values()]
-    labelled = [(r, s) for r, s in scopes if s.tasks[0].origin["options"].get("judge_errors")]
+    labelled = [(r, s) for r, s in scopes if _has_error_labels(s.tasks[0])]
     tables = [
         Table(
             "verdicts",
@@ -31,7 +32,7 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
             "errors",
             "Kinds of error (model-labelled)",
             ["Task"],
-            [_errors(r, s) for r, s in labelled if s.benchmark not in ("vamps", "perception")],
+            [_errors(r, s) for r, s in labelled],
             "Shares of the wrong answers without a hint, as the judge saw them.",
         ),
         Table(
@@ -43,6 +44,12 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
         ),
     ]
     return Section("replies", "Replies", tables)
+
+
+def _has_error_labels(task: Task) -> bool:
+    return bool(task.origin.options.get("judge_errors")) and (
+        METRICS[0] in declared(task.benchmark).metrics
+    )
 
 
 def _verdicts(run: ScoredRun, scope: Scope) -> Row:
@@ -57,7 +64,7 @@ def _verdicts(run: ScoredRun, scope: Scope) -> Row:
         "Undecided": statuses["undecided"],
         "Unscored": sum(attempt.unscored for attempt in attempts),
         "Truncated": sum(attempt.reply.truncated for attempt in attempts),
-        "Decided by the judge": judged if scope.tasks[0].origin["judge"] else None,
+        "Decided by the judge": judged if scope.tasks[0].origin.judge else None,
     }
     cells: dict[Column, Cell] = {("", name): count for name, count in counts.items()}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])

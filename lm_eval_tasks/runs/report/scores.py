@@ -1,50 +1,58 @@
-"""The papers' tables, and the same scores by subject, language and question type."""
+"""Tables of scores that suit any benchmark, and the same scores by kind of problem."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from pkgutil import resolve_name
 
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.runs.models import role_names
 from lm_eval_tasks.runs.report.caveats import scored_row
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
-from lm_eval_tasks.runs.report.names import (
-    BENCHMARKS,
-    HEADLINE,
-    ROLES,
-    scope_name,
-    tag_name,
-    variant_name,
-)
-from lm_eval_tasks.runs.report.vamps import regime_table
+from lm_eval_tasks.runs.report.names import ROLES, scope_name, tag_name, variant_name
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
-_TAGS = {
-    "subject": "Subject",
-    "language": "Language",
-    "question_type": "Question type",
-    "level": "Level",
-}
-_PERCEPTION = {
-    f"{stage}_{measure}": (stage.upper(), measure.capitalize())
-    for stage in ("ei", "rp")
-    for measure in ("f1", "precision", "recall")
-} | {"number_recall": ("Numbers", "Recall")}
+
+def benchmarks_in(runs: Sequence[ScoredRun]) -> list[str]:
+    names = {task.benchmark for run in runs for task in run.tasks.values()}
+    return sorted(names, key=lambda name: (declared(name).rank, name))
 
 
-def score_section(runs: Sequence[ScoredRun]) -> Section:
-    tables = [
-        _versions(runs, "flowverse", "All is the mean of the six versions. Acc is without hints."),
-        _versions(runs, "mathverse", "All is the mean of the five versions with an image."),
-        _unmodified(runs),
-        _subjects(runs),
-        regime_table(runs),
-        _perception(runs),
-        _others(runs),
+def score_sections(runs: Sequence[ScoredRun]) -> list[Section]:
+    """Every benchmark's scores, and then the sections that benchmarks add."""
+    parts = [part for name in benchmarks_in(runs) for part in _contents(runs, name)]
+    own = [(run, s) for run in runs for s in run.scopes.values() if s.name not in run.official]
+    tables = [*(p for p in parts if isinstance(p, Table)), _plain("others", "Other tasks", own)]
+    return [Section("scores", "Scores", tables), *(p for p in parts if isinstance(p, Section))]
+
+
+def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Section]:
+    if report := declared(benchmark).report:
+        yield from resolve_name(report)(runs)
+    else:
+        scopes = [(run, scope) for run in runs for scope in run.official_of(benchmark)]
+        yield _plain(benchmark, catalog.release(benchmark).title, scopes)
+
+
+def _plain(key: str, title: str, scopes: Iterable[tuple[ScoredRun, Scope]]) -> Table:
+    rows = [
+        scored_row(run.name, [s.name], {("", m.title): s.mean(m.name) for m in s.headline}, [s])
+        for run, s in scopes
     ]
-    return Section("scores", "Scores", tables)
+    return Table(key, title, ["Task"], rows)
+
+
+def version_table(runs: Sequence[ScoredRun], benchmark: str, note: str, but: str = "") -> Table:
+    """A row for each run, with a heading for each of the benchmark's tasks `but` one."""
+    rows = []
+    for run in runs:
+        scopes = [scope for scope in run.official_of(benchmark) if scope.name != but]
+        rows.append(scored_row(run.name, [], headlines(scopes, short=True), scopes))
+    title = f"{catalog.release(benchmark).title} by version"
+    return Table(benchmark, title, [], rows, note, wide=True)
 
 
 def breakdown_section(runs: Sequence[ScoredRun]) -> Section:
-    # VAMPS has one question type and no subjects, and its own tables compare its languages.
-    tables = [_breakdown(runs, name) for name in BENCHMARKS if name != "vamps"]
+    tables = [_breakdown(runs, name) for name in benchmarks_in(runs)]
     return Section("breakdowns", "Breakdowns", tables)
 
 
@@ -54,11 +62,11 @@ def ablation_table(runs: Sequence[ScoredRun], benchmark: str) -> Table:
     rows = []
     for run in runs:
         scopes = [run.scopes[name] for name in shown if name in run.scopes]
-        row = scored_row(run.name, _models(run), _headlines(scopes), scopes)
+        row = scored_row(run.name, _models(run), headlines(scopes), scopes)
         rows += [row] if scopes else []
     labels = [f"{role} model" for role in ROLES.values()]
     note = "Without an EI or RP model, the inference model reads the image itself."
-    title = f"Ablation on {BENCHMARKS[benchmark]}"
+    title = f"Ablation on {catalog.release(benchmark).title}"
     return Table(f"{benchmark}-ablation", title, labels, rows if len(rows) > 1 else [], note)
 
 
@@ -67,98 +75,39 @@ def _models(run: ScoredRun) -> list[str]:
         # Of an imported run's pipeline, nothing is known.
         absent = "unknown" if run.results["config"]["model"] == "imported" else "none"
         return [absent, absent, run.model]
-    ei, rp, inference = (_model(roles.get(role)) for role in ROLES)
+    ei, rp, inference = (
+        "+".join(role_names(roles[role])) if role in roles else "none" for role in ROLES
+    )
     both = len(roles) > 1 and run.pipeline["inference_sees_images"]
     return [ei, rp, f"{inference} (also sees the image)" if both else inference]
 
 
-def _model(role: Mapping[str, Any] | None) -> str:
-    if not role:
-        return "none"
-    name = str(role["spec"]).partition(":")[2]
-    # A `harness:` engine's spec names only the backend.
-    arguments = role["identity"].get("arguments", {})
-    model = arguments.get("pretrained") or arguments.get("model")
-    if isinstance(model, dict):
-        model = model.get("model") or f"weights {model.get('weights', '')[:8]}"
-    return f"{name} ({model})" if model else name
-
-
-def _headlines(scopes: Iterable[Scope], *, short: bool = False) -> dict[Column, Cell]:
+def headlines(scopes: Iterable[Scope], *, short: bool = False) -> dict[Column, Cell]:
     name = variant_name if short else scope_name
     return {
-        (name(scope), title): scope.mean(metric)
+        (name(scope), metric.title): scope.mean(metric.name)
         for scope in scopes
-        for metric, title in HEADLINE.items()
+        for metric in scope.headline
     }
-
-
-def _ours(run: ScoredRun, benchmark: str) -> list[Scope]:
-    return [s for s in run.scopes.values() if s.benchmark == benchmark and s.tasks[0].built_in]
-
-
-def _versions(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
-    rows = []
-    for run in runs:
-        scopes = [scope for scope in _ours(run, benchmark) if scope.name != "flowverse_raw"]
-        rows.append(scored_row(run.name, [], _headlines(scopes, short=True), scopes))
-    return Table(benchmark, f"{BENCHMARKS[benchmark]} by version", [], rows, note)
-
-
-def _unmodified(runs: Sequence[ScoredRun]) -> Table:
-    rows = []
-    for run in runs if any("flowverse_raw" in run.scopes for run in runs) else ():
-        scopes = [run.scopes[name] for name in ("mathverse", "flowverse_raw") if name in run.scopes]
-        rows.append(scored_row(run.name, [], _headlines(scopes), scopes))
-    note = "The problems as they were first set, which are not part of FlowVerse's All."
-    return Table("flowverse-raw", "FlowVerse†", [], rows, note)
-
-
-def _subjects(runs: Sequence[ScoredRun]) -> Table:
-    rows = []
-    for run in runs:
-        for scope in _ours(run, "mathvision"):
-            parts = {"Overall": scope} | _split(scope, "subject")
-            cells: dict[Column, Cell] = {("", n): part.mean("acc") for n, part in parts.items()}
-            rows.append(scored_row(run.name, [variant_name(scope)], cells, [scope]))
-    return Table("mathvision", "MathVision by subject", ["Split"], rows, "Accuracy.")
-
-
-def _perception(runs: Sequence[ScoredRun]) -> Table:
-    rows = [
-        scored_row(run.name, [], {c: scope.mean(m) for m, c in _PERCEPTION.items()}, [scope])
-        for run in runs
-        if (scope := run.scopes.get("mathflow_perception"))
-    ]
-    return Table("perception", "Perception", [], rows, "Facts stated, against the diagram's own.")
-
-
-def _others(runs: Sequence[ScoredRun]) -> Table:
-    rows = [
-        scored_row(run.name, [name], {("", t): scope.mean(m) for m, t in HEADLINE.items()}, [scope])
-        for run in runs
-        for name, scope in run.scopes.items()
-        if not scope.tasks[0].built_in
-    ]
-    return Table("others", "Other tasks", ["Task"], rows)
 
 
 def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
     rows: list[Row] = []
     for run in runs:
         scopes = [scope for scope in run.outer_scopes if scope.benchmark == benchmark]
-        for tag, title in _TAGS.items():
-            splits = [_split(scope, tag) for scope in scopes]
+        tags = dict.fromkeys(tag for s in scopes for p in s.problems for tag in p.record.item.tags)
+        for tag, title in declared(benchmark).breakdowns(tags).items():
+            splits = [split_by(scope, tag) for scope in scopes]
             for value in sorted({value for split in splits for value in split}):
                 parts = [split[value] for split in splits if value in split]
                 count = len({problem.cluster for part in parts for problem in part.problems})
-                cells = {("", "Problems"): count, **_headlines(parts)}
+                cells = {("", "Problems"): count, **headlines(parts)}
                 rows.append(scored_row(run.name, [title, value], cells, parts))
-    title = f"{BENCHMARKS[benchmark]} by kind of problem"
+    title = f"{catalog.release(benchmark).title} by kind of problem"
     return Table(f"{benchmark}-breakdown", title, ["By", "Kind"], rows)
 
 
-def _split(scope: Scope, tag: str) -> dict[str, Scope]:
+def split_by(scope: Scope, tag: str) -> dict[str, Scope]:
     kinds = {p: tag_name(p.record.item.tags.get(tag) or "not given") for p in scope.problems}
     values = sorted(set(kinds.values()))
     if values == ["not given"]:

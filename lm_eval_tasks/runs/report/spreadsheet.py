@@ -3,8 +3,9 @@
 import csv
 import io
 
+from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report.document import Cell, Document, column_name, one_line
+from lm_eval_tasks.runs.report.document import Cell, Document, column_name
 
 FIELDS = ("table", "run", "row", "column", "value", "low", "high", "problems", "caveats")
 
@@ -18,23 +19,17 @@ def spreadsheet(document: Document) -> str:
         for row in table.rows:
             # A title does not travel with a line, but who made the labels must.
             labelled = ["model-labelled"] * ("model-labelled" in table.title)
-            names = [table.key, _text(row.run), _text(" / ".join(row.labels))]
-            caveats = _text("; ".join([*row.caveats, *labelled]))
+            names = [table.key, cell_text(row.run), cell_text(" / ".join(row.labels))]
+            caveats = cell_text("; ".join([*row.caveats, *labelled]))
             writer.writerows(
-                [*names, _text(column_name(column)), *_values(cell), caveats]
+                [*names, cell_text(column_name(column)), *_values(cell), caveats]
                 for column, cell in row.cells.items()
                 if cell is not None
             )
-    return text.getvalue()
+    return BYTE_ORDER_MARK + text.getvalue()
 
 
 def _values(cell: Cell) -> list[object]:
     if isinstance(cell, Estimate):
         return [*(round(end, 12) + 0.0 for end in (cell.value, cell.low, cell.high)), cell.problems]
-    return [_text(cell) if isinstance(cell, str) else cell, "", "", ""]
-
-
-def _text(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
-    text = one_line(text)
-    return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text
+    return [cell_text(cell) if isinstance(cell, str) else cell, "", "", ""]

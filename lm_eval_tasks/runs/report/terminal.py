@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference
 from lm_eval_tasks.runs.report.document import (
     READING,
@@ -17,7 +18,6 @@ from lm_eval_tasks.runs.report.document import (
     by_run,
     figure,
     interval,
-    one_line,
     shared_caveats,
 )
 from mathflow_models.terminal import printable

@@ -1,5 +1,3 @@
+include: _tool_template_yaml
 task: vamps_tool_synth_en
-class: !function lm_eval_tasks.harness.task.BenchmarkTask
-benchmark: !function lm_eval_tasks.vamps.benchmark.Vamps
-variant: tool_synth_en
-output_type: generate_until
+variant: {regime: tool, split: synth_en}

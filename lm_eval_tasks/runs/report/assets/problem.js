@@ -80,7 +80,7 @@ function description(title, text, calls) {
   return text !== undefined && [element("h4", {}, title, " ", cut && caveat("truncated")), prose(text)];
 }
 
-// In VAMPS the reasoning is inside the JSON, where it is neither typeset nor easy to read.
+// In a structured answer the reasoning is inside the JSON, where it is neither typeset nor easy to read.
 function explanation(json) {
   try {
     const said = JSON.parse(json.slice(json.indexOf("{"), json.lastIndexOf("}") + 1));

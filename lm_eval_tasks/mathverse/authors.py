@@ -1,15 +1,13 @@
 """MathVerse's own submission format: its records, each with a `model_answer`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from hub_upload.dataset.layouts import mathverse_record, version_of
-from hub_upload.folder import write_json
-from hub_upload.results.checks import caveat
-from hub_upload.results.scoring import members_of
-from hub_upload.results.submission import Submission
+from lm_eval_tasks.catalog import members_of
+from lm_eval_tasks.caveats import why_unofficial
 from lm_eval_tasks.mathverse.data import mathverse_rows
+from lm_eval_tasks.mathverse.layout import mathverse_record, version_of
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.errors import UserError
 
@@ -17,30 +15,23 @@ _IMAGE_FOLDERS = {"vision_dominant": "5", "vision_only": "6"}
 _QUERIES = {"cot": "query_cot", "direct": "query_wo"}
 
 
-def write_mathverse(
-    folder: Path, submission: Submission, runs: Sequence[Run], source: str
-) -> list[str]:
-    """Returns what the user should know."""
+def files(runs: Sequence[Run], source: str) -> Iterator[tuple[Path, object, list[str]]]:
+    origins = {task: run.origin(task) for run in runs for task in run.samples}
     splits = {"testmini": members_of("mathverse"), "testmini_text_only": ["mathverse_text_only"]}
-    splits = {name: tasks for name, tasks in splits.items() if submission.tasks.keys() & set(tasks)}
-    if not splits:
-        raise UserError("--mathverse-data: these runs hold no MathVerse task. Leave it out.")
-    notes = []
     for split, tasks in splits.items():
+        if not origins.keys() & set(tasks):
+            continue
         for task in tasks:
-            if task not in submission.tasks:
+            if task not in origins:
                 raise UserError(f"MathVerse's format needs {task} too. Add a run of it.")
-            if why := caveat(task, submission.tasks[task].conditions.data):
-                raise UserError(f"MathVerse's format has no place to say that {task} is {why}.")
-        query = _QUERIES[str(submission.tasks[tasks[0]].conditions.options["mathverse_query"])]
+            if why := why_unofficial(origins[task]):
+                raise UserError(f"MathVerse's format has no place for the caveat of {task}: {why}.")
+        query = _QUERIES[origins[tasks[0]].options["mathverse_query"]]
         path = Path("mathverse", f"{split}_{query}.json")
-        write_json(folder / path, _records(runs, tasks, source, query))
-        notes.append(
-            f"{path} is for MathVerse's authors, who take it by email. It is not uploaded."
-        )
+        notes = [f"{path} is for MathVerse's authors, who take it by email. It is not uploaded."]
         if query != "query_wo":
             notes.append("  Their main metric needs a run with mathverse_query=direct.")
-    return notes
+        yield path, _records(runs, tasks, source, query), notes
 
 
 def _records(

@@ -1,14 +1,15 @@
-"""FlowVerse's diagnosis: what each kind of information is worth, and what hints add."""
+"""FlowVerse's tables and diagnosis: what each kind of information is worth, and what hints add."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from lm_eval_tasks.flowverse import cot
+from lm_eval_tasks import cot
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name, variant_name
+from lm_eval_tasks.runs.report.scores import headlines, version_table
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 
 _LAST_STEP = 8
@@ -40,7 +41,26 @@ _CONTRASTS = (
 )
 
 
-def diagnosis_section(runs: Sequence[ScoredRun]) -> Section:
+def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+    note = "All is the mean of the six versions. Acc is without hints."
+    return [
+        version_table(runs, "flowverse", note, but="flowverse_raw"),
+        _raw(runs),
+        _diagnosis(runs),
+    ]
+
+
+def _raw(runs: Sequence[ScoredRun]) -> Table:
+    """The paper sets these beside MathVerse."""
+    rows = []
+    for run in runs if any("flowverse_raw" in run.official for run in runs) else ():
+        scopes = [run.official[n] for n in ("mathverse", "flowverse_raw") if n in run.official]
+        rows.append(scored_row(run.name, [], headlines(scopes), scopes))
+    note = "The problems as they were first set, which are not part of FlowVerse's All."
+    return Table("flowverse-raw", "FlowVerse†", [], rows, note)
+
+
+def _diagnosis(runs: Sequence[ScoredRun]) -> Section:
     measured = [entry for run in runs for entry in _contrasts(run)]
     note = "Each problem is paired with itself. Gained and lost count the answers that flipped."
     rows = [row for row, _ in measured]
@@ -67,7 +87,7 @@ def diagnosis_section(runs: Sequence[ScoredRun]) -> Section:
 
 def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
     for topic, first, second, change in _CONTRASTS:
-        before, after = (run.scopes.get(f"flowverse_{name}") for name in (first, second))
+        before, after = (run.official.get(f"flowverse_{name}") for name in (first, second))
         if not (before and after and (gain := after.gain_over(before, "acc"))):
             continue
         text = sentence(change, gain)
@@ -100,16 +120,16 @@ def _by_step(run: ScoredRun, scope: Scope) -> Row:
 
 
 def _without_answers(run: ScoredRun, scope: Scope) -> Row:
-    options = scope.tasks[0].origin["options"]
+    options = cot.CotOptions.stored(scope.tasks[0].origin.options)
 
     def cot_e(problem: Problem) -> float | None:
         unhinted, *hinted = problem.record.attempts
         kept = [attempt.correct for attempt in hinted if not attempt.hint_states_answer]
         # The problem's other hints were not asked, so nothing says how they would have gone.
-        if options["cot_steps"] == "sample" and not kept and problem.record.item.steps > 1:
+        if options.cot_steps == "sample" and not kept and problem.record.item.steps > 1:
             return None
-        script = options["cot_protocol"] == "script"
-        alpha = cot.script_alpha(len(kept)) if script else options["cot_alpha"]
+        script = options.cot_protocol == "script"
+        alpha = cot.script_alpha(len(kept)) if script else options.cot_alpha
         return cot.cot_e(float(unhinted.correct), kept, alpha)
 
     cells: dict[Column, Cell] = {

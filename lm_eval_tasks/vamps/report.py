@@ -7,8 +7,10 @@ from lm_eval_tasks.runs.intervals import Difference, unpaired
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
-from lm_eval_tasks.runs.report.names import HEADLINE, scope_name, variant_name
+from lm_eval_tasks.runs.report.names import scope_name, variant_name
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
+from lm_eval_tasks.vamps.benchmark import Vamps
+from lm_eval_tasks.vamps.categories import METRICS
 from lm_eval_tasks.vamps.data import SPLITS
 from mathflow_models.prompt import ToolTrace
 
@@ -18,26 +20,24 @@ _CHANGES = {
     ("direct", "provided"): "Being given a plot",
     ("tool", "provided"): "Being given a plot instead of making one",
 }
-_CATEGORIES = {
-    "cat_analytic": "Analytic",
-    "cat_visual": "Visual",
-    "cat_no_answer": "No answer",
-    "cat_other": "Other",
-}
 
 
-def regime_table(runs: Sequence[ScoredRun]) -> Table:
+def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+    return [_regime_table(runs), _section(runs)]
+
+
+def _regime_table(runs: Sequence[ScoredRun]) -> Table:
     rows = []
     for run in runs:
         for regime in _REGIMES:
             names = [f"vamps-{regime}", *(f"vamps_{regime}_{split}" for split in SPLITS)]
-            scopes = [run.scopes[name] for name in names if name in run.scopes]
-            for metric, title in HEADLINE.items():
+            scopes = [run.official[name] for name in names if name in run.official]
+            for metric in Vamps.headline():
                 cells: dict[Column, Cell] = {
-                    ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric)
+                    ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric.name)
                     for scope in scopes
                 }
-                rows.append(scored_row(run.name, [regime.title(), title], cells, scopes))
+                rows.append(scored_row(run.name, [regime.title(), metric.title], cells, scopes))
     note = (
         "Gated accuracy also needs a successful plot, and filtered accuracy the judge's visual "
         "category. Prompts and plots are ours, not those of the VAMPS authors and Desmos."
@@ -45,7 +45,7 @@ def regime_table(runs: Sequence[ScoredRun]) -> Table:
     return Table("vamps", "VAMPS by regime", ["Regime", "Metric"], rows, note)
 
 
-def vamps_section(runs: Sequence[ScoredRun]) -> Section:
+def _section(runs: Sequence[ScoredRun]) -> Section:
     measured = [entry for run in runs for entry in (*_regimes(run), *_languages(run))]
     scopes = [(run, s) for run in runs for s in run.scopes.values() if s.benchmark == "vamps"]
     with_tool = [(r, s) for r, s in scopes if any(p.record.attempts[0].tool for p in s.problems)]
@@ -98,8 +98,8 @@ def _languages(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
 
 
 def _sides(run: ScoredRun, variants: Sequence[tuple[str, str]]) -> tuple[Scope, Scope]:
-    found = [[run.tasks.get(f"vamps_{variant}") for variant in pair] for pair in variants]
-    both = [(before, after) for before, after in found if before and after]
+    found = [[run.official.get(f"vamps_{variant}") for variant in pair] for pair in variants]
+    both = [(before.tasks[0], after.tasks[0]) for before, after in found if before and after]
     return Scope("before", [pair[0] for pair in both]), Scope("after", [pair[1] for pair in both])
 
 
@@ -117,7 +117,7 @@ def _contrast(
 
 
 def _categories(run: ScoredRun, scope: Scope) -> Row:
-    cells: dict[Column, Cell] = {("", name): scope.mean(m) for m, name in _CATEGORIES.items()}
+    cells: dict[Column, Cell] = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
 
 

@@ -1,0 +1,79 @@
+"""What must stand beside a score, so that it cannot pass for something else.
+
+Reports, comparisons, cards and leaderboards all take their caveats from here.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.origin import Origin
+from mathflow_models import sent
+
+COPY, OWN_PROMPTS = "run on a copy of the data", "own prompts"
+# By how a caveat begins.
+_MEANINGS = {
+    "sample data": "these problems are generated, so the scores are not the benchmark's.",
+    "skipped": "skip_faulty left out faulty records, so the scores are not on the whole data.",
+    "not the benchmark": "the data does not have the published number of problems.",
+    COPY: "the run did not name the Hub release, so its problems may be others.",
+    "partial run": "only some of the data's problems were evaluated.",
+    OWN_PROMPTS: "a file replaced the built-in wording, or a system instruction was added.",
+    "derived": "a user's YAML file defined the task, so the scores are not the official task's.",
+    "imported": "another tool collected these responses, and our rules scored them.",
+    sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
+    sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
+    sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
+    sent.CUT_OFF_DESCRIPTIONS: "some ended at the token limit. Raise perception_max_tokens.",
+}
+
+
+def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
+    """`instructed` says that the run had a system instruction."""
+    data, plots = origin.data, origin.visualizations
+    is_copy = origin.prompt_hash and catalog.release(origin.benchmark).hub_id not in (
+        None,
+        data.source,
+    )
+    said = [
+        why_unofficial(origin) or (is_copy and COPY),
+        data.evaluated < data.problems and "partial run",
+        (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
+        *origin.said,
+        plots and plots.items_with_one < data.evaluated and "some without a plot",
+    ]
+    return list(dict.fromkeys(caveat for caveat in said if caveat and isinstance(caveat, str)))
+
+
+def of_metrics(origin: Origin, names: Iterable[str]) -> Iterator[str]:
+    for metric in map(declared(origin.benchmark).metric, names):
+        yield from metric.caveats(origin.options) if metric.caveats else ()
+
+
+def why_unofficial(origin: Origin) -> str | None:
+    """The caveat that says that this data is not the benchmark's, if that is evident."""
+    data, release = origin.data, catalog.release(origin.benchmark)
+    if data.sample:
+        return "sample data"
+    if data.skipped:
+        return skipped(len(data.skipped), data.problems)
+    size, found = release.size(origin.variant), data.problems + data.left_out
+    if size in (None, found) or (release.partial and data.source == release.hub_id):
+        return None
+    return f"not the benchmark: {found:,} problems, where it has {size:,}"
+
+
+def skipped(count: int, kept: int) -> str | None:
+    return f"skipped {count:,} of {count + kept:,} records" if count else None
+
+
+def explained(caveats: Iterable[str]) -> list[str]:
+    """A sentence for each kind among these caveats."""
+    said, meanings = list(caveats), dict(_MEANINGS)
+    for benchmark in catalog.benchmarks().values():
+        meanings |= benchmark.caveat_meanings
+    return [
+        f"{start.capitalize()}: {meaning}"
+        for start, meaning in meanings.items()
+        if any(caveat.startswith(start) for caveat in said)
+    ]

@@ -1,0 +1,183 @@
+"""The keys of a task's YAML that turn a record into a question: `doc_to_text` and its kin.
+
+Each is a field's name, a Jinja template or a function of the record's fields. Templates run in a
+sandbox, and what they give is never rendered again.
+"""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from string import ascii_uppercase
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from lm_eval_tasks.grading import Labels, resolve_gold
+from lm_eval_tasks.records import Item
+from lm_eval_tasks.sources.rows import RowError, as_text
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.images import Image
+
+KEYS = ("doc_to_text", "doc_to_image", "doc_to_choice", "doc_to_target", "description")
+
+Doc = Mapping[str, Any]
+_Reader = Callable[[Doc], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A problem as one task shows it."""
+
+    text: str
+    images: list[Any]
+    """Unread, for `Pictures.load`."""
+    choices: list[str]
+    gold: str
+    gold_indices: list[int] | None
+
+    def item(self, images: Sequence[Image], **more: Any) -> Item:
+        """`images` are those that were loaded, and `more` any other fields of the item."""
+        fields = {"question": self.text, "gold": self.gold, "choices": self.choices}
+        digests = [image.digest for image in images]
+        return Item(**fields | more, gold_indices=self.gold_indices, images=digests)
+
+
+class Definition:
+    def __init__(self, config: Mapping[str, Any], changed: Collection[str] = ()) -> None:
+        """`changed` are the keys in which `config` differs from the official task's."""
+        self.changed = changed
+        self._readers = {k: _reader(k, config[k]) for k in KEYS if config.get(k) not in (None, "")}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._readers
+
+    def text(self, doc: Doc, key: str = "doc_to_text") -> str:
+        value = self._read(key, doc)
+        return value if isinstance(value, str) else as_text(value, key)
+
+    def view(self, doc: Doc, labels: Labels = "letters") -> View:
+        """A doc may hold the `gold_indices` that its loader found among its own `choices`."""
+        images = [image for image in _flat(self._read("doc_to_image", doc)) if image is not None]
+        listed = self._read("doc_to_choice", doc) or []
+        if not isinstance(listed, list | tuple) or len(listed) > len(ascii_uppercase):
+            raise RowError("doc_to_choice must give a list of at most 26 options")
+        choices = [as_text(choice, "an option") for choice in listed]
+        gold, indices = self._gold(doc, choices, labels)
+        view = View(self.text(doc), images, choices, gold, list(indices) if indices else None)
+        if "doc_to_target" in self.changed and not gold:
+            raise RowError("doc_to_target gives no answer")
+        if self.changed and not (view.text or images):
+            raise RowError("doc_to_text and doc_to_image give nothing to ask")
+        return view
+
+    def _gold(
+        self, doc: Doc, choices: list[str], labels: Labels
+    ) -> tuple[str, Collection[int] | None]:
+        target = self._read("doc_to_target", doc)
+        gold = as_text(target, "doc_to_target")
+        if "doc_to_target" in self.changed or "gold_indices" not in doc:
+            if not (choices and type(target) is int):
+                return gold, resolve_gold(gold, choices, labels) if choices else None
+            if not 0 <= target < len(choices):
+                raise RowError(f"doc_to_target gives {target}, but its options count from 0")
+            indices = [target]
+        elif "doc_to_choice" not in self.changed or choices == doc["choices"]:
+            return gold, doc["gold_indices"]
+        elif not doc["gold_indices"]:
+            return gold, resolve_gold(gold, choices, labels) if choices else None
+        else:
+            # The record's label counts its own options, so the right ones are found by their text.
+            right = [doc["choices"][index] for index in doc["gold_indices"]]
+            if not choices:
+                return ", ".join(right), None
+            if any(choices.count(text) != 1 for text in right):
+                raise RowError("doc_to_choice hides which option is right. Set doc_to_target too")
+            indices = sorted(map(choices.index, right))
+        names = (ascii_uppercase[i] if labels == "letters" else str(i + 1) for i in indices)
+        return ", ".join(names), indices
+
+    def _read(self, key: str, doc: Doc) -> Any:
+        try:
+            return self._readers[key](doc) if key in self._readers else None
+        except jinja2.exceptions.SecurityError as error:
+            raise UserError(f"{key} reaches outside the template sandbox: {error}") from error
+        except jinja2.UndefinedError as error:
+            near = suggestion(str(error).partition(" ")[0].strip("'"), doc)
+            raise RowError(f"{key}: {error}.{near} Its fields are {', '.join(doc)}") from error
+
+
+def _reader(key: str, spec: Any) -> _Reader:
+    if callable(spec):
+        return lambda doc: spec(dict(doc))
+    if isinstance(spec, list) and key == "doc_to_image":
+        readers = [_reader(key, entry) for entry in spec]
+        return lambda doc: [read(doc) for read in readers]
+    if isinstance(spec, {"doc_to_choice": list, "doc_to_target": int}.get(key, ())):
+        return lambda doc: spec
+    if not isinstance(spec, str):
+        raise UserError(
+            f"{key} must be a field's name, a template in quotes or a !function, not {spec!r}."
+        )
+    if key != "description" and spec.isidentifier():
+        return lambda doc: doc[spec] if spec in doc else _undefined(spec)
+    try:
+        run = _compiled(spec, as_value=key in ("doc_to_image", "doc_to_choice"))
+    except jinja2.TemplateSyntaxError as error:
+        raise UserError(f"{key} is not a valid template: {error.message}") from error
+
+    def read(doc: Doc) -> Any:
+        try:
+            return run(doc) if spec not in doc or key == "description" else doc[spec]
+        except (ArithmeticError, LookupError, TypeError, ValueError, re.error) as error:
+            raise RowError(f"{key} fails with {error!r}") from error
+
+    return read
+
+
+def _compiled(source: str, *, as_value: bool) -> _Reader:
+    if as_value and (whole := re.fullmatch(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", source, re.DOTALL)):
+        expression = _sandbox().compile_expression(whole[1], undefined_to_none=False)
+        return lambda doc: _defined(expression(doc))
+    template = _sandbox().from_string(source)
+
+    def render(doc: Doc) -> str:
+        # An empty field leaves no gap between the spaces on its two sides.
+        runs = groupby(filter(None, template.generate(doc)))
+        return "".join(piece if piece == " " else "".join(run) for piece, run in runs).strip()
+
+    return render
+
+
+@cache
+def _sandbox() -> jinja2.Environment:
+    sandbox = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, finalize=_printed)
+    # lm-eval's templates have this filter too.
+    sandbox.filters["regex_replace"] = lambda text, old, new, count=0: re.sub(
+        old, new, text, count=count
+    )
+    return sandbox
+
+
+def _printed(value: Any) -> Any:
+    return "" if value is None else _defined(value)
+
+
+def _defined(value: Any) -> Any:
+    """Fails for a missing field, even inside a list."""
+    if isinstance(value, jinja2.Undefined):
+        str(value)
+    is_list = isinstance(value, list | tuple) or hasattr(value, "__next__")
+    return list(map(_defined, value)) if is_list else value
+
+
+def _undefined(name: str) -> None:
+    raise jinja2.UndefinedError(f"{name!r} is undefined")
+
+
+def _flat(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [leaf for entry in value for leaf in _flat(entry)]
+    return [None if isinstance(value, str) and not value else value]

@@ -1,0 +1,78 @@
+"""A benchmark's records as a table, with the columns and splits that its loader expects."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import datasets
+
+from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.sources.rows import Row, RowError
+from mathflow_models.images import Image
+
+TEXT, INTEGER, FLAG = map(datasets.Value, ("string", "int64", "bool"))
+IMAGE = datasets.Image()
+FACTS = {name: [TEXT] for name in ("ei", "rp", "neutral")}
+TAGS = ("language", "subject", "subfield")
+
+
+@dataclass
+class Table:
+    rows: list[dict[str, Any]]
+    """Images are `Image`s, so rows compare by content and stay small."""
+    problems: list[dict[str, Any]]
+    """What the loader made of the rows, images aside."""
+    generated: int
+    """How many of the problems are generated ones."""
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    read: Callable[[str, str, str | None], Table]
+    """Takes the source, the split and any `--images`."""
+    columns: Mapping[str, Any]
+    splits: Mapping[str, str]
+    """The config of each split."""
+    optional: tuple[str, ...] = ()
+    """Columns that are left out if no row has a value."""
+    tasks: Mapping[str, str] = field(default_factory=dict)
+    """For each split, what the card gives to `--tasks`."""
+    fetches: bool = False
+    """Whether a Hub id is fetched whole, and not split by split."""
+
+
+def checked(data: DataSet[Any]) -> DataSet[Any]:
+    refuse(data.source, data.faults)
+    return data
+
+
+def table_of(
+    data: DataSet[Any],
+    convert: Callable[[Any], dict[str, Any]],
+    entries: Iterable[Any],
+    *images: str,
+) -> Table:
+    """`entries` are rows or problems, and `images` the fields of a problem not to compare."""
+    rows, faults = [], []
+    for entry in entries:
+        try:
+            rows.append(convert(entry))
+        except RowError as error:
+            where = entry.where if isinstance(entry, Row) else f"problem {entry.id}"
+            faults.append(f"{where}: {error}")
+    refuse(data.source, faults)
+    return Table(
+        rows,
+        [{k: v for k, v in vars(problem).items() if k not in images} for problem in data.problems],
+        len(data.problems) if data.sample else 0,
+        data.described_notes(),
+    )
+
+
+def picture(data: DataSet[Any], value: Any) -> Image | None:
+    return None if value is None else data.pictures.load(value)
+
+
+def texts(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, TEXT)

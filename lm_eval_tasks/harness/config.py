@@ -1,0 +1,183 @@
+"""Read a task's YAML. Each key is honoured, or refused before any call."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import Benchmark
+from lm_eval_tasks.definition import KEYS, Definition
+from lm_eval_tasks.metrics import TRUST
+from lm_eval_tasks.origin import Derivation
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES
+from mathflow_models.hashing import fingerprint
+
+_OURS = ("class", "benchmark", "variant")
+_HONOURED = ("task_alias", "dataset_path", *KEYS, "generation_kwargs", "metric_list", "metadata")
+_FIXED = {
+    "output_type": ("generate_until", "Our tasks read generated answers."),
+    "num_fewshot": (0, "Our tasks are zero-shot."),
+    "repeats": (1, "Our tasks take no repeats. Run it with several seeds."),
+}
+
+_Config = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Setup:
+    benchmark: Benchmark[Any]
+    settings: dict[str, Any]
+    """For the harness's `TaskConfig`, and so for the results file: what is really used."""
+    derived: Derivation | None
+
+
+def read_config(given: _Config) -> Setup:
+    try:
+        return _read(given)
+    except _BadKey as error:
+        raise UserError(f"{given.get('task')}: {error}") from None
+
+
+def one_limit(decoding: _Config) -> dict[str, Any]:
+    """Stock backends disagree on which spelling of the token limit wins, so keep just one."""
+    return {"max_gen_toks" if k in TOKEN_LIMIT_NAMES else k: v for k, v in decoding.items()}
+
+
+class _BadKey(Exception):
+    """A fault of one task's file, and not of the whole command."""
+
+
+def _read(given: _Config) -> Setup:
+    _check_keys(given)
+    kind: type[Benchmark[Any]] = given["benchmark"]
+    variant = catalog.variant_of(given)
+    official = catalog.official(kind.name, variant)
+    if not official and kind is catalog.benchmarks().get(kind.name):
+        known = ", ".join(task.variant for task in catalog.tasks(kind.name).values())
+        raise _BadKey(f"variant names the task that it starts from: {known}; not {variant}.")
+    # A file that says only which task it is gets the rest from the official one.
+    defaults = official.config if official else {}
+    config = {k: v for k, v in defaults.items() if k != "task_alias"} | dict(given)
+    changes = _changes(config, official)
+    listed, set_by_metrics = _metrics(kind, config.get("metric_list"))
+    usual = _metrics(kind, defaults.get("metric_list"))[0]
+    without = [name for name in usual if listed and name not in listed]
+    data_option = (kind.release and kind.release.option) or None
+    values = set_by_metrics | _data(config, data_option) | (config.get("metadata") or {})
+    values |= {k: v for name in without for k, v in kind.metric(name).without.items()}
+    options = catalog.task_options(kind.options_class).from_metadata(values)
+    benchmark = kind(variant, options)
+    _check_reported(benchmark, [name for name in listed if name not in usual], usual)
+    try:
+        benchmark.definition = Definition(config, changes)
+    except UserError as error:
+        raise _BadKey(error) from None
+    settings = {key: config[key] for key in ("task", *_HONOURED) if config.get(key) is not None}
+    # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
+    decoding = {"until": [], "max_gen_toks": benchmark.max_tokens, "temperature": 0.0}
+    settings["generation_kwargs"] = decoding | one_limit(settings.get("generation_kwargs", {}))
+    settings["dataset_path"] = data_option and getattr(options, data_option)
+    derived = None
+    if official and (changes or without or config["task"] != defaults["task"]):
+        derived = Derivation(task=defaults["task"], changes=changes, without=without)
+    return Setup(benchmark, settings | {"metadata": dict(config.get("metadata") or {})}, derived)
+
+
+def _check_keys(config: _Config) -> None:
+    kind = config.get("benchmark")
+    if not (inspect.isclass(kind) and issubclass(kind, Benchmark) and "variant" in config):
+        raise _BadKey("it needs a benchmark and a variant. `mathflow tasks NAME` prints a model.")
+    for key, value in config.items():
+        if value is None or key in (*_OURS, "task", "tag"):
+            continue
+        if key in _FIXED and value != _FIXED[key][0]:
+            raise _BadKey(f"{key} must be {_FIXED[key][0]}, not {value}. {_FIXED[key][1]}")
+        if key not in (*_FIXED, *_HONOURED):
+            raise _BadKey(
+                f"{key} would have no effect on this task, so remove it."
+                f"{suggestion(str(key), _HONOURED, 0.8)} It takes {', '.join(_HONOURED)}."
+            )
+        if key in ("generation_kwargs", "metadata") and not isinstance(value, dict):
+            raise _BadKey(f"{key} must hold `name: value` entries.")
+    if "_metadata" in (config.get("metadata") or {}):  # How the harness passes on anything else.
+        raise _BadKey("metadata must hold `name: value` entries.")
+
+
+def _data(config: _Config, option: str | None) -> dict[str, Any]:
+    if (source := config.get("dataset_path")) is None:
+        return {}
+    if not option:
+        raise _BadKey("its benchmark has no option for its data, so remove dataset_path.")
+    return {option: source}
+
+
+def _changes(config: _Config, official: catalog.Task | None) -> dict[str, Any]:
+    """The keys that pose problems otherwise than the official task does, as JSON."""
+    kind, ours = config["benchmark"], _posing(config)
+    if not official:
+        if kind.doc is Benchmark.doc and (keys := [k for k in KEYS[:-1] if ours[k] is not None]):
+            raise _BadKey(f"{kind.__name__} defines no `doc`, so remove {keys[0]}.")
+        return {}
+    theirs = _posing(official.config)
+    changes = {key: value for key, value in ours.items() if value != theirs[key]}
+    for key in changes.keys() - {"description", *official.config}:
+        raise _BadKey(f"{official.config['task']} has no use for {key}, so remove it.")
+    for name, other in catalog.tasks(kind.name).items() if changes else ():
+        if _posing(other.config) == ours:
+            raise _BadKey(
+                f"its variant is {official.variant}, but its text and images are those of {name}. "
+                "Include or copy the file of the task that you mean."
+            )
+    return changes | ({} if kind is official.benchmark else {"benchmark": kind.__qualname__})
+
+
+def _posing(config: _Config) -> dict[str, Any]:
+    return {key: _as_json(config.get(key)) for key in KEYS}
+
+
+def _as_json(value: Any) -> Any:
+    """A function is known by its source, and not by its module, whose name may be a path."""
+    if isinstance(value, list):
+        return list(map(_as_json, value)) or None
+    if not callable(value):
+        return None if value == "" else value
+    try:
+        source = inspect.getsource(value)
+    except (OSError, TypeError):
+        source = ""
+    return f"!function {getattr(value, '__name__', type(value).__name__)} ({fingerprint(source)})"
+
+
+def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[str, Any]]:
+    """The names in a `metric_list`, and the options that their parameters set."""
+    if entries is None:
+        return [], {}
+    if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
+        raise _BadKey("metric_list must be a list of entries such as `- {metric: acc}`.")
+    known, names, options = [metric.name for metric in (*kind.metrics, *TRUST)], [], {}
+    for entry in entries:
+        if (name := entry.get("metric")) not in known or name in names:
+            raise _BadKey(
+                f"metric_list takes each of {', '.join(known)} at most once, and not "
+                f"{_as_json(name)}. A new metric needs a benchmark that declares it."
+            )
+        names.append(name)
+        metric = kind.metric(name)
+        fixed = {"metric": name, "aggregation": "mean", "higher_is_better": metric.higher_is_better}
+        for key, value in entry.items():
+            if key in metric.parameters:
+                options[metric.parameters[key]] = value
+            elif key not in fixed or value != fixed[key]:
+                takes = ", ".join(metric.parameters) or "no parameters"
+                raise _BadKey(f"the metric {name} cannot have {key}: {value}. It takes {takes}.")
+    return [name for name in names if kind.metric(name) not in TRUST] or names, options
+
+
+def _check_reported(benchmark: Benchmark[Any], added: list[str], usual: list[str]) -> None:
+    for metric in map(benchmark.metric, added):
+        if metric.switch and not getattr(benchmark.options, metric.switch):
+            raise _BadKey(f"{metric.name} needs a judge and {metric.switch}=true in its metadata.")
+        if usual and not metric.switch:
+            raise _BadKey(f"it has no metric {metric.name}, only {', '.join(usual)}.")

@@ -1,0 +1,23 @@
+"""The options under which a score was earned. Scores are comparable only where these agree."""
+
+from typing import Any
+
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.options import Use
+from lm_eval_tasks.origin import Origin
+
+
+def effective_options(origin: Origin) -> dict[str, Any]:
+    """Without those that cannot have moved the score, which must not keep runs apart."""
+    benchmark = declared(origin.benchmark)
+    kind = benchmark.options_class
+    used = kind.stored(origin.options)
+    options = {name: getattr(used, name) for name in kind.plain()}
+    options |= {name: value for name, value in origin.options.items() if name not in options}
+    # Files and the judge are compared by content. Attempts decide only how much stays unscored.
+    idle = {*kind.used_for(Use.FILE), "judge", "judge_attempts", *benchmark.idle_options(origin)}
+    return {
+        name: value
+        for name, value in options.items()
+        if name not in idle and (origin.judge or not name.startswith("judge"))
+    }

@@ -1,0 +1,123 @@
+"""The shape that lm_eval gives a run's files. It is checked as they are read, and trusted after."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError, model_validator
+
+from lm_eval_tasks.origin import Origin
+from mathflow_models.errors import UserError
+
+_Entries = dict[str, Any]
+_BOUNDED = TypeAdapter[Any](JsonValue)
+
+
+class _Checkpoint(BaseModel):
+    model: str | None = None
+    weights: str | None = None
+    commit: str | None = None
+
+
+class _Identity(_Checkpoint):
+    arguments: _Entries = {}
+    adapter: _Checkpoint = _Checkpoint()
+    processor: _Checkpoint = _Checkpoint()
+
+
+class _Role(BaseModel):
+    spec: str
+    identity: _Identity
+
+
+class _Pipeline(BaseModel):
+    roles: dict[Literal["perception_ei", "perception_rp", "inference"], _Role]
+    inference_sees_images: bool
+    perception_prompt_hash: str | None
+
+
+class _Model(BaseModel):
+    model: str
+    model_args: _Entries | str | None = None
+    mathflow: _Pipeline | None = None
+
+
+class _Count(BaseModel):
+    effective: int
+
+
+class _Task(BaseModel):
+    generation_kwargs: _Entries | None = None
+    metadata: _Entries = {}
+
+
+class _Configs(BaseModel):
+    configs: dict[str, _Task] = {}
+
+
+class _Results(BaseModel):
+    config: _Model
+    results: dict[str, _Entries]
+    counts: dict[str, _Count] = Field(alias="n-samples")
+    date: float = Field(ge=0, lt=1e11)
+    rescored_from: str = ""
+    group_subtasks: dict[str, list[str]] = {}
+
+
+class _Doc(BaseModel):
+    record_format: int = 0
+
+
+class _Request(BaseModel):
+    arg_0: str
+
+
+class _Row(BaseModel, extra="allow"):
+    doc_id: int
+    doc: _Doc
+    arguments: dict[str, _Request]
+    metrics: list[str]
+
+    @model_validator(mode="after")
+    def _has_its_metrics(self) -> Self:
+        for name in self.metrics:
+            value = (self.model_extra or {}).get(name)
+            if not (isinstance(value, int | float) and abs(value) < 1e100):
+                raise ValueError(f"{name} is not a number")
+        return self
+
+
+def origins_in(results: Any, path: Path) -> dict[str, Origin]:
+    """Of each task that is ours. If there is one, the rest of the file is checked too."""
+    try:
+        configs = _Configs.model_validate(_BOUNDED.validate_python(results)).configs
+        ours = {
+            name: c.metadata["mathflow"] for name, c in configs.items() if "mathflow" in c.metadata
+        }
+        origins = {name: Origin.model_validate(o, strict=True) for name, o in ours.items()}
+        for name, origin in origins.items():
+            tables = _Results.model_validate(results, strict=True)
+            if name not in tables.results.keys() & tables.counts.keys():
+                raise damaged(path, f"its tables lack {name}")
+            if origin.judge:
+                _Role.model_validate(origin.judge)
+    except ValidationError as error:
+        raise damaged(path, _first(error)) from error
+    return origins
+
+
+def check_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+    try:
+        for row in rows:
+            _Row.model_validate(row, strict=True)
+    except ValidationError as error:
+        raise damaged(path, _first(error)) from error
+
+
+def damaged(path: Path, why: str) -> UserError:
+    return UserError(f"{path} is not as lm_eval wrote it ({why}). Copy the run again.")
+
+
+def _first(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc'][:6])) or 'the whole'}: {fault['msg']}"

@@ -1,0 +1,34 @@
+"""VAMPS's task options."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lm_eval_tasks.options import CommonOptions, OptionalSource, Source, Use
+from lm_eval_tasks.origin import Origin
+
+HUB_ID = "VAMPSBenchmark/VAMPS"
+
+
+class VampsOptions(CommonOptions):
+    vamps_data: Source = HUB_ID
+    vamps_prompts: OptionalSource = None
+    vamps_extraction: Annotated[Literal["lenient", "strict"], Use.MARKING] = "lenient"
+    vamps_max_screenshots: int = Field(4, ge=0)
+    vamps_max_tokens: int = Field(4096, ge=0)
+    vamps_max_turns: int = Field(12, ge=1)
+    vamps_require_plot: bool = False
+    vamps_question_image: bool = True
+    vamps_visualizations: OptionalSource = None
+    vamps_level: Literal["curves", "marked", "labelled"] = "labelled"
+    vamps_judge_images: Annotated[bool, Use.MARKING] = True
+
+
+def idle_options(origin: Origin) -> dict[str, str]:
+    idle = {} if origin.judge else {"vamps_judge_images": "there is no judge"}
+    if not (origin.visualizations and origin.visualizations.source == "drawn"):
+        idle["vamps_level"] = "no plots were drawn"
+    if not origin.variant.startswith("tool"):
+        of_the_tool = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
+        idle |= dict.fromkeys(of_the_tool, "this regime has no tool")
+    return idle
