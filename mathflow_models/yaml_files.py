@@ -1,5 +1,6 @@
 """Parse the YAML that users write: options, prompts and recipes."""
 
+import re
 from typing import Any
 
 import yaml
@@ -7,6 +8,19 @@ import yaml
 from mathflow_models.errors import UserError
 
 _MAX_DEPTH = 50
+_ESCAPES = dict(zip("\a\b\f\v\x1b\t\r\n", "abfvetrn", strict=True))
+# Tabs and line ends are also meant as such, so they count only before the rest of a known command.
+_LOST = re.compile(
+    r"[\a\x08\f\v\x1b][a-z]+|\t(?:imes|ext[a-z]*|heta|an|riangle|frac|herefore)\b"
+    r"|\r(?:ight[a-z]*|angle|ho)\b|\n(?:eq|abla|otin)\b(?!\.)"
+)
+_QUOTES = "Between double quotes a backslash starts an escape, so use single quotes."
+
+
+def lost_command(text: str) -> str | None:
+    """The LaTeX command whose start a parser of YAML, JSON or Python took for an escape."""
+    found = _LOST.search(text)
+    return f"\\{_ESCAPES[found[0][0]]}{found[0][1:]}" if found else None
 
 
 def parse_yaml(text: str | bytes, name: object) -> Any:
@@ -22,7 +36,8 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
         ) from error
     except yaml.YAMLError as error:
         said = " ".join(str(error).split())
-        raise UserError(f"{name} is not valid YAML. Repair it here: {said}") from error
+        advice = f" {_QUOTES}" if "double-quoted" in said and "escape" in said else ""
+        raise UserError(f"{name} is not valid YAML.{advice} Repair it here: {said}") from error
     except ValueError as error:
         raise UserError(
             f"{name} holds a number that is too long, or a date that does not exist. Put it in "
@@ -36,4 +51,8 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
         level = list({id(entry): entry for entries in inside for entry in entries}.values())
     if level:
         raise too_deep
+    for token in yaml.scan(text):
+        if getattr(token, "style", None) == '"' and (command := lost_command(token.value)):
+            line = token.start_mark.line + 1
+            raise UserError(f"{name}, line {line}: {command} became a control character. {_QUOTES}")
     return value

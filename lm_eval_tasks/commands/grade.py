@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from lm_eval_tasks.sources.rows import Row
 
 _STATUSES = ("correct", "wrong", "no_answer", "undecided", "unscored")
+_REQUIRED = ("response", "gold")
+_OPTIONAL = ("id", "question", "choices", "labels", "truncated")
 
 
 def grade_file(
-    file: Annotated[Path, typer.Argument(help="JSON, JSON Lines, CSV or Parquet rows.")],
+    file: Annotated[str, typer.Argument(help="CSV, TSV, xlsx, JSON (Lines), Parquet or a Hub id.")],
     more: MoreMetadata = None,
     metadata: Metadata = None,
     judge: JudgeOption = None,
@@ -33,25 +35,23 @@ def grade_file(
     from lm_eval_tasks.judging.judge import Judge
     from lm_eval_tasks.marking import Marker
     from lm_eval_tasks.options import CommonOptions
+    from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 
     chosen = read_metadata(metadata, more, judge=judge)
     for name in chosen:
         if not name.startswith("judge") or name in ("judge_errors", "judge_steps"):
             raise UserError(f"grade takes judge, judge_scope and the judge's options, not {name}.")
-    if out and out.exists() and out.samefile(file):
-        raise UserError(f"--out would overwrite {file}. Name another file.")
+    if out:
+        check_replaceable(out, _holds_verdicts)
     options = CommonOptions.from_metadata(chosen)
-    records = _read(file)
+    records = _read(str(file))
     if referee := Judge.from_options(options):
         check_judge(referee, images=False)
     Marker(options).score(records, referee)
     lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
     if out:
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            out.write_text(lines, encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"Cannot write {out}: {error.strerror}.") from error
+        with replacing(out) as draft:
+            draft.write_text(lines, encoding="utf-8")
     else:
         print(lines, end="", flush=True)
     counts = Counter(record.attempts[0].status for record in records)
@@ -62,11 +62,27 @@ def grade_file(
     )
 
 
-def _read(file: Path) -> "list[Record]":
-    from lm_eval_tasks.sources.rows import RowError, read_rows
+def _holds_verdicts(path: Path) -> bool:
+    from lm_eval_tasks.records import Mark
 
+    needed, known = {"correct", "rule"}, {"id", "correct", "judge", *Mark.model_fields}
+    with path.open("rb") as file:
+        try:
+            return all(needed <= json.loads(line).keys() <= known for line in file)
+        except (ValueError, AttributeError, RecursionError):
+            return False
+
+
+def _read(file: str) -> "list[Record]":
+    from lm_eval_tasks.sources.discovery import read_table
+    from lm_eval_tasks.sources.rows import RowError
+
+    rows, _ = read_table(file, "FILE", _REQUIRED, _OPTIONAL)
+    if rows and (missing := [name for name in _REQUIRED if not any(name in r for r in rows)]):
+        has = ", ".join(map(str, rows[0].fields))[:300]
+        raise UserError(f"{file} has no column {' or '.join(missing)}. Its columns are {has}.")
     records, faults = [], []
-    for number, row in enumerate(read_rows(file), 1):
+    for number, row in enumerate(rows, 1):
         try:
             records.append(_record(row, number))
         except RowError as error:
@@ -80,14 +96,17 @@ def _read(file: Path) -> "list[Record]":
 def _record(row: "Row", number: int) -> "Record":
     from lm_eval_tasks.grading import split_choices
     from lm_eval_tasks.records import Attempt, Item, Record
-    from lm_eval_tasks.sources.rows import RowError
+    from lm_eval_tasks.sources.rows import RowError, whole_latex
     from mathflow_models.chat import Reply
 
     gold = (
         ", ".join(row.texts("gold")) if isinstance(row.get("gold"), list) else row.literal("gold")
     )
-    if "response" not in row or not gold:
+    if "response" not in row or "gold" not in row:
         raise RowError(f"it needs response and gold; it has {', '.join(map(str, row.fields))}")
+    if not gold:
+        raise RowError("its gold is empty. Fill it in, or remove the row")
+    whole_latex(row, "gold", "choices")
     if len(choices := row.texts("choices")) == 1 and not (choices := split_choices(choices[0])[1]):
         raise RowError('choices should be a list, such as ["3", "4"]')
     if (labels := row.text("labels") or "letters") not in ("letters", "numbers"):
@@ -95,10 +114,10 @@ def _record(row: "Row", number: int) -> "Record":
     item = Item.model_validate(
         {"question": row.text("question"), "gold": gold, "choices": choices, "labels": labels}
     )
-    cut_off = row.text("truncated").lower() in ("true", "1", "yes")
+    cut_off = row.flag("truncated")
     reply = Reply(text=row.literal("response"), finish_reason="length" if cut_off else None)
     return Record(
-        id=row.text("id") or row.key or str(number), item=item, attempts=[Attempt(reply=reply)]
+        id=row.label("id") or row.key or str(number), item=item, attempts=[Attempt(reply=reply)]
     )
 
 

@@ -66,10 +66,10 @@ def import_results(
     from lm_eval_tasks import catalog
     from lm_eval_tasks.imported import Foreign
     from lm_eval_tasks.runs.importing import as_run
-    from lm_eval_tasks.sources.rows import read_rows
+    from lm_eval_tasks.sources.discovery import read_table
 
     folder = _new_folder(out, Path(f"{file.stem}-imported"))
-    if not (rows := read_rows(file)):
+    if not (rows := read_table(str(file), "FILE", ["id"], ["answer", "response", "gt"])[0]):
         raise UserError(f"{file} holds no records.")
     flags = {"split": split, "version": version, "data": data, "protocol": protocol}
     foreign = Foreign(file, rows, {name: str(value) for name, value in flags.items() if value})

@@ -1,12 +1,14 @@
 """Find a benchmark's records in a file or folder by their fields."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from lm_eval_tasks.sources.archives import is_archive, unpack
-from lm_eval_tasks.sources.locations import files_under, summary
-from lm_eval_tasks.sources.rows import SUFFIXES, Row, read_rows
+from lm_eval_tasks.sources.locations import files_under, hub_rows, is_hub_id, locate, summary
+from lm_eval_tasks.sources.rows import SUFFIXES, Row
+from lm_eval_tasks.sources.tables import TABLE_SUFFIXES, read_rows
 from mathflow_models.errors import UserError
 
 _SHARD = re.compile(r"-\d+-of-(\d+)(?:-[0-9a-f]+)?")
@@ -16,22 +18,51 @@ class NoRecords(UserError):
     """The source is readable, but holds nothing of the kind asked for."""
 
 
+def read_table(
+    source: str, option: str, fields: Sequence[str], columns: Collection[str] = ()
+) -> tuple[list[Row], list[Path]]:
+    """The rows of a user's own table, and the folders in which to look for its images.
+
+    Args:
+        source: A file, folder, archive or Hub id. `#SHEET` may follow a workbook, and `#SPLIT` or
+            `#CONFIG/SPLIT` a Hub id.
+        option: What the user knows the source as, for messages.
+        fields: What tells the table from the other files of a folder.
+        columns: The other names that the caller knows.
+    """
+    name, part = source, None
+    if "#" in source and not Path(source).expanduser().exists():
+        name, _, part = source.rpartition("#")
+    if is_hub_id(name):
+        config, _, split = (part or "").rpartition("/")
+        return hub_rows(name, option, split or None, config or None), []
+    place = locate(name, option)
+    if place.is_file() or part is not None:
+        return read_rows(place, [*fields, *columns], sheet=part), [place.parent]
+    rows, folder = find_rows(place, fields, suffixes=TABLE_SUFFIXES)
+    return rows, [folder, place]
+
+
 def find_rows(
-    place: Path, fields: Sequence[str], wanted: Callable[[Path], bool] = lambda _: True
+    place: Path,
+    fields: Sequence[str],
+    wanted: Callable[[Path], bool] = lambda _: True,
+    suffixes: Collection[str] = SUFFIXES,
 ) -> tuple[list[Row], Path]:
     """The rows that have `fields`, and the folder of their file.
 
     In a folder, only files that pass `wanted` count; it gets paths relative to the folder.
     """
     seen: list[str] = []
+    candidates = partial(_candidates, wanted=wanted, suffixes=suffixes, seen=seen)
     if place.is_file():
         files, tables = [place], _matching([place], fields, seen, strict=True)
     else:
         files = list(files_under(place))
-        tables = _matching(_candidates(place, files, wanted, seen), fields, seen)
+        tables = _matching(candidates(place, files), fields, seen)
         for archive in [] if tables else filter(is_archive, files):
             inside = list(files_under(root := unpack(archive)))
-            tables |= _matching(_candidates(root, inside, wanted, seen), fields, seen)
+            tables |= _matching(candidates(root, inside), fields, seen)
     if not tables:
         found = "".join(f"\n  {line}" for line in seen[:10]) or f" {summary(files)}."
         raise NoRecords(f"No records with the fields {', '.join(fields)} in {place}. Found:{found}")
@@ -61,9 +92,13 @@ def named(word: str) -> Callable[[Path], bool]:
 
 
 def _candidates(
-    root: Path, files: Sequence[Path], wanted: Callable[[Path], bool], seen: list[str]
+    root: Path,
+    files: Sequence[Path],
+    wanted: Callable[[Path], bool],
+    suffixes: Collection[str],
+    seen: list[str],
 ) -> list[Path]:
-    data = [path for path in files if path.suffix.lower() in SUFFIXES]
+    data = [path for path in files if path.suffix.lower() in suffixes]
     chosen = [path for path in data if wanted(path.relative_to(root))]
     seen += [f"{path.name}: not named for this split" for path in data if path not in chosen]
     return chosen
@@ -75,7 +110,7 @@ def _matching(
     tables = {}
     for path in paths:
         try:
-            rows = read_rows(path, keep_faulty=True)
+            rows = read_rows(path, fields, keep_faulty=True)
         except UserError as error:
             if strict:
                 raise

@@ -15,7 +15,7 @@ def is_hub_id(name: str) -> bool:
     """`owner/name`, unless something local has that name or is evidently what was meant."""
     return (
         re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) is not None
-        and not re.search(r"\.(jsonl?|parquet|zip|tar|t?gz)$", name)
+        and not re.search(r"\.(jsonl?|parquet|[ct]sv|xls[xm]?|zip|tar|t?gz)$", name, re.IGNORECASE)
         and not Path(name).exists()
     )
 
@@ -35,15 +35,27 @@ def locate(name: str, option: str) -> Path:
     return unpack(path) if path.is_file() and is_archive(path) else path
 
 
-def hub_rows(name: str, option: str, split: str, config: str | None = None) -> list[Row]:
-    """One split of a Hub data set, with its images left undecoded on disk."""
+def hub_rows(name: str, option: str, split: str | None, config: str | None = None) -> list[Row]:
+    """A split of a Hub data set, or its only one, with the images left undecoded on disk."""
     import datasets
 
     try:
         dataset = datasets.load_dataset(name, config, split=split)
     except Exception as error:
         raise _not_on_hub(name, option, error) from error
-    return table_rows(dataset.with_format("arrow")[:], f"{name} {split}")
+    if split is None:
+        if len(dataset) > 1:
+            raise UserError(
+                f"{name} has the splits {', '.join(dataset)}. Name one, as in "
+                f"'{name}#{config + '/' if config else ''}{list(dataset)[-1]}'."
+            )
+        [(split, dataset)] = dataset.items()
+    table = dataset.with_format("arrow")[:]
+    for number, column in enumerate(table.column_names):
+        if isinstance(kind := dataset.features[column], datasets.ClassLabel):
+            names = dict(enumerate(kind.names))  # The table holds only their numbers.
+            table = table.set_column(number, column, [[*map(names.get, table[column].to_pylist())]])
+    return table_rows(table, f"{name} {split}")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -68,5 +80,5 @@ def _not_on_hub(name: str, option: str, error: Exception) -> UserError:
     return UserError(
         f"{name} is not a local path, and it could not be loaded from the Hub "
         f"({type(error).__name__}: {cause}). Check the name and the network, or download the data "
-        f"and pass --metadata {option}=PATH."
+        f"and give its path as {option}."
     )

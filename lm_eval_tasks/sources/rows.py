@@ -1,23 +1,29 @@
-"""Rows from JSON, JSON Lines, Parquet and CSV, and tolerant access to their fields."""
+"""Rows with tolerant access to their fields, and how JSON and Arrow tables become rows."""
 
 import ast
-import csv
-import io
 import json
 import math
 import re
 import reprlib
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
+from mathflow_models.yaml_files import lost_command
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 MAX_FIELD_CHARACTERS = 1_000_000
+_FLAGS = dict.fromkeys(
+    ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "是"), True
+) | dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "faux", "否", ""), False)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
 class RowError(UserError):
@@ -35,6 +41,17 @@ class Embedded:
         return self.column[self.index].as_py()
 
 
+class Spoilt(str):
+    """A cell that may not hold what was typed. It is a fault only if its value is used."""
+
+    cause: str
+
+    def __new__(cls, shown: str, cause: str) -> Self:
+        cell = super().__new__(cls, shown)
+        cell.cause = cause
+        return cell
+
+
 class Row:
     """One record. Field names are matched whatever their case, spaces or hyphens."""
 
@@ -42,7 +59,13 @@ class Row:
         self.fields, self.where, self.key = fields, where, key
         self.fault: str | None = None
         """Why it has no fields, if it stands for an entry that is no record."""
-        self._by_name = {field_name(name): value for name, value in fields.items()}
+        self._by_name: dict[str, Any] = {}
+        for name, value in fields.items():
+            if is_blank(earlier := self._by_name.get(plain := field_name(name))):
+                self._by_name[plain] = value
+            elif not is_blank(value) and value != earlier:
+                cause = f"differs from {name}, which is the same name. Rename or remove one"
+                self._by_name[plain] = Spoilt(str(earlier), cause)
 
     def __contains__(self, name: str) -> bool:
         return field_name(name) in self._by_name
@@ -58,6 +81,16 @@ class Row:
 
     def text(self, *names: str) -> str:
         return as_text(self.get(*names), names[0])
+
+    def label(self, name: str) -> str:
+        """A field that only names or groups the row, and so may stay as a spreadsheet shows it."""
+        value = self.get(name)
+        return as_text(str(value) if isinstance(value, Spoilt | date) else value, name)
+
+    def flag(self, name: str) -> bool:
+        if (text := self.text(name).lower()) not in _FLAGS:
+            raise RowError(f"{name} should be true or false, not {reprlib.repr(text)}")
+        return _FLAGS[text]
 
     def texts(self, *names: str) -> list[str]:
         return [as_text(entry, names[0]) for entry in self.entries(*names)]
@@ -78,7 +111,11 @@ class Row:
 
 
 def field_name(name: object) -> str:
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+    return re.sub(r"[\s-]+", "_", str(name).strip(" \t\n\xa0\u3000\u200b\ufeff").lower())
+
+
+def is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def is_absent(value: object) -> bool:
@@ -91,9 +128,11 @@ def is_absent(value: object) -> bool:
 def as_text(value: object, name: str) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, Spoilt):
+        raise RowError(f"{name} ({reprlib.repr(str(value))}) {value.cause}")
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # Tools that hold a column as floats turn the id 7 into 7.0.
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, str | int | float | Decimal):
         raise RowError(f"{name} should be text, but is a {type(value).__name__}")
     text = str(value).replace("\r\n", "\n").strip()
     if len(text) > MAX_FIELD_CHARACTERS:
@@ -101,21 +140,15 @@ def as_text(value: object, name: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def read_rows(path: Path, *, keep_faulty: bool = False) -> list[Row]:
-    """With `keep_faulty`, a stray value among the records becomes a row that has a `fault`."""
-    suffix = path.suffix.lower()
-    if suffix == ".parquet":
-        import pyarrow
-        import pyarrow.parquet
-
-        try:
-            return table_rows(pyarrow.parquet.read_table(path, memory_map=True), path.name)
-        except (OSError, pyarrow.ArrowException) as error:
-            raise UserError(f"Cannot read {path} as Parquet: {error}") from error
-    text = read_text(path)
-    if suffix in (".csv", ".tsv"):
-        return list(_csv_rows(text, path))
-    return list(_json_rows(text, path, keep_faulty))
+def whole_latex(row: Row, *names: str) -> None:
+    """Refuse fields in which JSON has read the start of a LaTeX command as an escape."""
+    for name in names:
+        for entry in row.entries(name):
+            if isinstance(entry, str) and (command := lost_command(entry)):
+                raise RowError(
+                    f"{name} has a control character where {command} was meant. In JSON, double "
+                    "each backslash"
+                )
 
 
 def read_header(path: Path, name: str) -> dict[str, Any]:
@@ -181,8 +214,8 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, position)
 
 
-def _json_rows(text: str, path: Path, keep_faulty: bool) -> Iterator[Row]:
-    values = list(json_values(text, path))
+def json_rows(path: Path, keep_faulty: bool) -> Iterator[Row]:
+    values = list(json_values(read_text(path), path))
     if len(values) == 1:
         entries = _records_in(values[0][1])
         located = [(f"record {key or n}", key, entry) for n, (key, entry) in enumerate(entries, 1)]
@@ -214,33 +247,21 @@ def _records_in(value: Any) -> list[tuple[str | None, Any]]:
     return [(None, value)] if value else []
 
 
-def _csv_rows(text: str, path: Path) -> Iterator[Row]:
-    stated = re.match(r"sep=(.)\n", text)
-    text = text[stated.end() :] if stated else text
-    heading = text.lstrip().partition("\n")[0]
-    delimiter = stated[1] if stated else max(",;\t|", key=heading.count)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except csv.Error as error:
-        raise UserError(f"{path}, line {reader.line_num}: not valid CSV ({error}).") from error
-    for number, cells in lines[1:]:
-        names = lines[0][1]
-        if any(cells[len(names) :]):
-            raise UserError(
-                f"{path}, line {number}: {len(cells)} cells under {len(names)} headings. The "
-                f"first line must be the header, and a cell that holds {delimiter!r} needs quotes."
-            )
-        yield Row(dict(zip(names, cells, strict=False)), f"{path.name}, line {number}")
-
-
 def _list_in(text: str) -> list[Any]:
     if not re.fullmatch(r"\s*\[\s*((?:\[\s*)?['\"].*)?\]\s*", text, re.DOTALL):
         return [text]
+    # NumPy prints no commas, and Python would join such entries into one.
+    listed = text
+    if re.fullmatch(rf"\s*\[\s*(?:(?:{_QUOTED})\s*)+\]\s*", text, re.DOTALL):
+        listed = f"[{', '.join(re.findall(_QUOTED, text, re.DOTALL))}]"
     for parse in (json.loads, ast.literal_eval):
         try:
-            return list(parse(text))
+            with warnings.catch_warnings(action="ignore"):  # Python warns of the \s in \sqrt.
+                entries = list(parse(listed))
         except (ValueError, SyntaxError, RecursionError, MemoryError):
             continue
+        if "\\\\" not in text and any(lost_command(e) for e in entries if isinstance(e, str)):
+            # It was typed by hand, with LaTeX's backslashes single.
+            return _list_in(doubled) if (doubled := text.replace("\\", "\\\\")) != text else entries
+        return entries
     return [text]

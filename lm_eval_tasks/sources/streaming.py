@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.sources.rows import Row, read_rows
+from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.sources.tables import read_rows
 from lm_eval_tasks.sources.text import encoding_of
 from mathflow_models.errors import UserError
 

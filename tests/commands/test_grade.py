@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.datasets import write
+from tests.support.datasets import workbook, write
 from tests.support.judging import GOLD, UNDECIDED, verdict, with_judge
 from tests.support.running import judged, mathflow, pairs
 
@@ -48,4 +48,35 @@ def test_bad_rows_are_all_named_and_the_input_is_safe(tmp_path):
     message = mathflow("grade", file)
     assert "record 1: it needs response and gold; it has output, gold" in message
     assert "record 3" in message
-    assert "overwrite" in mathflow("grade", file, "--out", file)
+    assert "did not write it" in mathflow("grade", file, "--out", file)
+
+
+@pytest.mark.parametrize("content", ["notes", "[1]", '{"correct": 1, "rule": "a", "mine": 2}'])
+def test_out_replaces_only_earlier_verdicts(tmp_path, content):
+    file, out = write(tmp_path / "rows.json", ROWS), tmp_path / "out.jsonl"
+    assert [mathflow("grade", file, "--out", out) for _ in range(2)] == [0, 0]
+    assert "did not write it" in mathflow("grade", file, "--out", write(out, content))
+    assert out.read_text() == content
+
+
+def test_a_workbook_and_its_csv(tmp_path, capsys):
+    lines = [["Results"], ["response", "gold", "truncated"], ["So 3 and", 3, 1.0], ["7", 7, 0.0]]
+    workbook(lines).save(tmp_path / "a.xlsx")
+    write(tmp_path / "a.csv", "\n".join(";".join(map(str, line)) for line in lines))
+    for name in ("a.xlsx", "a.csv"):
+        assert mathflow("grade", tmp_path / name) == 0
+        assert "1 correct, 0 wrong, 1 no answer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "response;gold\n2.5;2,5", "line 2: gold ('2,5') may have a decimal comma"),
+        ("a.csv", "response,gold\n1,#N/A", "line 2: gold ('#N/A') is a spreadsheet's error"),
+        ("a.csv", "response,gold,truncated\n1,1,maybe", "true or false, not 'maybe'"),
+        ("a.csv", "response,answer\n1,1", "no column gold. Its columns are response, answer"),
+        ("a.json", r'{"response": "1", "gold": "\frac12"}', r"where \frac was meant"),
+    ],
+)
+def test_a_doubtful_cell_is_never_graded(tmp_path, name, content, cause):
+    assert cause in mathflow("grade", write(tmp_path / name, content))

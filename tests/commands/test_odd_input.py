@@ -66,6 +66,17 @@ def test_yaml_gets_one_line(tmp_path, read, value, remedy):
     assert "\n" not in str(refused.value)
 
 
+@pytest.mark.parametrize("latex", [r"\boxed{\frac12}", r"2\times 3", r"a\neq b", r"\sqrt2"])
+def test_latex_in_double_quotes_never_reaches_a_model(tmp_path, latex):
+    def wording(value):
+        return load_wording({"a": ""}, str(write(tmp_path / "words.yaml", f"a: {value}")))["a"]
+
+    with pytest.raises(UserError, match="words.yaml.*double quotes.*use single quotes"):
+        wording(f'"Use {latex}"')
+    assert wording(f"'{latex}'") == wording(json.dumps(latex)) == latex
+    assert wording(r'"one\nequal\ttab"') == "one\nequal\ttab"
+
+
 @pytest.mark.parametrize(("value", "remedy"), [(LONG, "quotes"), (DEEP, "Flatten")], ids=len)
 @pytest.mark.parametrize("command", ["data check", "grade", "import", "report", "pack", "rescore"])
 def test_json_gets_one_line(tmp_path, command, value, remedy):

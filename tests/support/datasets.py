@@ -3,6 +3,7 @@
 import io
 import json
 
+import openpyxl
 import PIL.Image
 
 
@@ -18,6 +19,15 @@ def write(path, content):
         content = json.dumps(content, ensure_ascii=False)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def workbook(lines, **other_sheets):
+    book = openpyxl.Workbook()
+    for name, rows in {"Sheet": lines, **other_sheets}.items():
+        sheet = book[name] if name in book else book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
 
 
 def flowverse_record(n, **changes):

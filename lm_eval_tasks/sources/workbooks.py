@@ -1,0 +1,138 @@
+"""Rows from an .xlsx file, with each cell read as the person who typed it meant it."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date, time, timedelta
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.utils.escape import unescape
+
+from lm_eval_tasks.sources import sheets
+from lm_eval_tasks.sources.rows import Row, Spoilt, is_blank
+from mathflow_models.errors import UserError
+
+MAX_UNPACKED_BYTES = 2**29
+_FULL_CELL = 32_767
+_RAISED = {"superscript": "^", "subscript": "_"}
+_PASTED = Spoilt(
+    "a picture",
+    "is pasted over the sheet, where it belongs to no cell. Save each picture as a file, and put "
+    "its name in the image column",
+)
+
+
+def workbook_rows(path: Path, columns: Collection[str], sheet: str | None) -> list[Row]:
+    """Without `sheet`, the one visible sheet that has the most `columns`."""
+    values, formulas = _open(path)
+    names = [page.title for page in values.worksheets]
+    if sheet is not None and sheet not in names:
+        raise UserError(f"{path} has no sheet {sheet!r}. It has {', '.join(names)}.")
+    names = [sheet] if sheet else [name for name in names if values[name].sheet_state == "visible"]
+    grids = {name: grid for name in names if (grid := _lines(values[name], formulas[name]))}
+    if not grids:
+        return []
+    headers = {name: sheets.find_header(grid, columns) for name, grid in grids.items()}
+    # Two known columns make a table, even where another sheet has further, optional ones.
+    enough = min(2, max(count for count, _ in headers.values()))
+    name, *rivals = (name for name, (count, _) in headers.items() if count >= enough)
+    if rivals and enough:
+        raise UserError(
+            f"{path} has several sheets with such columns: {', '.join([name, *rivals])}. Name one, "
+            f"as in '{path}#{name}'."
+        )
+    place = f"{path.name}, sheet {name}, row"
+    pictured = {f"{place} {number}" for number in _pictured_rows(values[name])}
+    return [
+        Row({**row.fields, "image": _PASTED}, row.where)
+        if row.where in pictured and row.get("image") is None
+        else row
+        for row in sheets.rows_under(headers[name][1], grids[name], place)
+    ]
+
+
+def _open(path: Path) -> tuple[Any, Any]:
+    """The library gives either the results of formulas or the formulas, so it reads twice."""
+    try:
+        file = io.BytesIO(path.read_bytes())
+        if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
+            values = openpyxl.load_workbook(file, data_only=True, rich_text=True)
+            return values, openpyxl.load_workbook(file)
+    except Exception as error:  # The zip, XML and workbook readers' errors share no base class.
+        raise UserError(
+            f"Cannot read {path} as a workbook: {error}. Save it again as .xlsx without a "
+            "password, or as CSV."
+        ) from error
+
+
+def _lines(values: Any, formulas: Any) -> list[sheets.Line]:
+    grid: dict[int, dict[int, Any]] = defaultdict(dict)
+    # The public iterators make a cell for every position up to the last formatted one.
+    for (row, column), cell in values._cells.items():
+        if not is_blank(value := _value(cell, formulas.cell(row, column))):
+            grid[row][column] = value
+    for merged in values.merged_cells.ranges:
+        # A cell merged downwards belongs to each of its rows.
+        if (value := grid[merged.min_row].get(merged.min_col)) is not None:
+            for row in range(merged.min_row, merged.max_row + 1):
+                if grid.get(row):
+                    grid[row][merged.min_col] = value
+    used = sorted({column for cells in grid.values() for column in cells})
+    return [(row, [grid[row].get(n, "") for n in used]) for row in sorted(grid) if grid[row]]
+
+
+def _value(cell: Any, source: Any) -> Any:
+    value = cell.value
+    if value is None:
+        # The library also gives None for a formula whose result is the empty text.
+        if source.data_type == "f" and cell.data_type != "str":
+            formula = getattr(source.value, "text", source.value)
+            cause = "is a formula without a stored result. Open the file and save it again"
+            return Spoilt(str(formula), cause)
+        return None
+    if isinstance(value, date | time | timedelta):
+        return Spoilt(str(value).removesuffix(" 00:00:00"), sheets.AS_DATE)
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return _number(value, cell.number_format)
+    text = unescape("".join(map(_run, value)) if isinstance(value, CellRichText) else value)
+    if cell.data_type == "e" or sheets.ERROR_VALUE.fullmatch(text):
+        return Spoilt(text, sheets.AS_ERROR)
+    if len(text) == _FULL_CELL:
+        return Spoilt(text, "fills its cell, so the spreadsheet has cut it off. Use JSON Lines")
+    return text
+
+
+def _number(value: float, shown_as: str) -> str:
+    """Typing 50% stores 0.5, and only the format tells. A spreadsheet keeps 15 digits."""
+    shown_as = re.sub(r'"[^"]*"|\\.|\[[^\]]*\]', "", shown_as)
+    if "%" in shown_as:
+        return f"{value * 100:.15g}%"
+    if re.search(r"[?#]/[?#\d]", shown_as):
+        fraction = Fraction(value).limit_denominator(10_000)
+        if abs(fraction - value) < 1e-12:
+            return str(fraction)
+    if re.fullmatch("0+", shown_as) and isinstance(value, int):
+        return str(value).zfill(len(shown_as))
+    return str(value) if isinstance(value, int) else f"{value:.15g}"
+
+
+def _run(run: str | TextBlock) -> str:
+    """Without its formatting, x² would read as x2."""
+    mark = _RAISED.get(run.font.vertAlign or "") if isinstance(run, TextBlock) else None
+    return f"{mark}{{{run}}}" if mark else str(run)
+
+
+def _pictured_rows(page: Any) -> set[int]:
+    corners = (getattr(picture.anchor, "_from", None) for picture in page._images)
+    return {corner.row + 1 for corner in corners if corner}

@@ -1,0 +1,194 @@
+"""A spreadsheet's ordinary file gives the clean file's values, or a message that names the cause."""
+
+import io
+import zipfile
+from datetime import datetime, time
+
+import datasets
+import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.drawing.image import Image
+
+from lm_eval_tasks.sources.discovery import read_table
+from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.errors import UserError
+from tests.support.datasets import png, workbook, write
+
+HEADER = ["question", "answer"]
+CLEAN = [("求面积", "2.5"), ("Half; or, less", "1/2")]
+
+
+def rows_of(source):
+    return read_table(str(source), "data", HEADER)[0]
+
+
+def values(source):
+    return [(row.text("question"), row.text("answer")) for row in rows_of(source)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *(("答案是12。", name) for name in ("utf-8-sig", "utf-16", "utf-32", "gbk")),
+        *((text, "utf-16-be") for text in ("plain", "a,是")),
+        *((text, "gbk") for text in ("是", "∠A=35°", "a,4\n" * 3000 + "如图，求這個圓的面积")),
+        *((text, "cp1252") for text in ("it’s 4", "90°C", "2·x", "Größe des Winkels für ½", "5 €")),
+        ("平分∠ and △", "utf-8"),
+    ],
+    ids=lambda value: ascii(value[-12:]),
+)
+def test_encodings(tmp_path, caplog, text, encoding):
+    text = f"question,answer\n{text},4\n"
+    assert read_text(write(tmp_path / "a.csv", text.encode(encoding))) == text
+    assert ("not UTF-8" in caplog.text) == (encoding in ("gbk", "cp1252"))
+
+
+@pytest.mark.parametrize("data", ["a\nНайдите угол.".encode("cp1251"), b"\xef\xbb\xbfa\nb \xe4 c"])
+def test_text_that_cannot_be_told_is_refused(tmp_path, data):
+    with pytest.raises(UserError, match="line 2.*Save the file as UTF-8"):
+        read_text(write(tmp_path / "a.csv", data))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'question,answer\n求面积,2.5\n"Half; or, less",1/2\n',
+        "Question\tANSWER\r\n求面积\t2.5\r\nHalf; or, less\t1/2",
+        'sep=;\nquestion;answer\n求面积;2.5\n"Half; or, less";="1/2"\n;\n',
+        'Test 1, week 2, 2024\nBy;me\n\nquestion;answer\n求面积;2.5\n"Half; or, less";1/2\n',
+        ',question,answer,,\n0,求面积,2.5,,\n,question,answer,,\n1,"Half; or, less",1/2,,\n',
+        'question,answer,when\n求面积,2.5,2-Jan\n"Half; or, less",1/2,#N/A\n',
+    ],
+)
+def test_a_csv_file_reads_like_the_clean_one(tmp_path, text):
+    assert values(write(tmp_path / "a.csv", text)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        *((f"question;answer\nq;{cell}", "decimal comma") for cell in ("2,5", "-1.234,5", "2,5%")),
+        *((f"question,answer\nq,{c}", "into a date") for c in ("2-Jan", "1月2日", "03:04:00")),
+        ("question,answer\nq,#N/A", "'#N/A'.* error value"),
+        ("question,answer\nq,1.23457E+11", "rounded"),
+        ("question,answer,answer\nq,1,2", "line 1: two columns are headed 'answer'"),
+        ("question,Answer,answer\nq,1,2", "same name"),
+        ("question,answer\nq,2,5", "line 2: 3 cells under 2 headings"),
+        ('question,answer\n"q,2', "not valid CSV"),
+    ],
+)
+def test_what_a_csv_file_has_lost_is_named(tmp_path, text, cause):
+    with pytest.raises(UserError, match=cause):
+        values(write(tmp_path / "a.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown_as", "meant"),
+    [
+        (0.5, "0%", "50%"),
+        (0.07, "0.00%", "7%"),
+        (50, '0"%"', "50"),
+        (4 / 3, "# ?/?", "4/3"),
+        (0.1 + 0.2, "General", "0.3"),
+        (1234.567, "#,##0.0", "1234.567"),
+        (7, "000", "007"),
+        ("2-Jan", "@", "2-Jan"),
+        ("2,5", "General", "2,5"),
+        ("a_x000D_\nb", "General", "a\nb"),
+        (CellRichText("x", TextBlock(InlineFont(vertAlign="superscript"), "2")), "@", "x^{2}"),
+    ],
+    ids=str,
+)
+def test_a_cell_reads_as_it_was_typed(tmp_path, stored, shown_as, meant):
+    book = workbook([HEADER, ["q", stored]])
+    book.active["B2"].number_format = shown_as
+    book.save(tmp_path / "a.xlsx")
+    assert values(tmp_path / "a.xlsx") == [("q", meant)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"),
+    [
+        (datetime(2025, 1, 2), "'2025-01-02'.* into a date"),
+        (time(3, 4), "into a date or time"),
+        ("#DIV/0!", "error value"),
+        ("=1+1", "formula without a stored result"),
+        ("x" * 32_767, "cut it off"),
+    ],
+    ids=lambda value: str(value)[:10],
+)
+def test_what_a_cell_has_lost_is_named(tmp_path, stored, cause):
+    workbook([HEADER, ["q", stored]]).save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match=cause):
+        values(tmp_path / "a.xlsx")
+
+
+def test_a_formula_gives_its_stored_result(tmp_path):
+    workbook([HEADER, ["q", "=1+1"], ['=""', '=""']]).save(draft := io.BytesIO())
+    with zipfile.ZipFile(draft) as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new:
+        for name in old.namelist():
+            text = old.read(name).decode().replace("<v />", "<v></v>").replace("<v/>", "<v></v>")
+            text = text.replace("1+1</f><v>", "1+1</f><v>2").replace('3"><f>', '3" t="str"><f>')
+            new.writestr(name, text)
+    assert values(tmp_path / "a.xlsx") == [("q", "2")]
+
+
+def test_titles_merged_cells_and_other_sheets(tmp_path):
+    lines = [["Week 1"], [], [None, *HEADER, "topic"], *([None, *row] for row in CLEAN)]
+    book = workbook([["Read me"]], Problems=lines, Old=[HEADER, ["old", 1]])
+    book["Problems"]["D4"] = "area"
+    book["Problems"].merge_cells("D4:D5")
+    book["Problems"]["XFD1048576"].number_format = "0%"
+    book["Old"].sheet_state = "hidden"
+    book.save(file := tmp_path / "a.xlsx")
+    assert values(file) == values(tmp_path) == CLEAN
+    assert [row.text("topic") for row in rows_of(file)] == ["area", "area"]
+    assert rows_of(file)[0].where == "a.xlsx, sheet Problems, row 4"
+    book["Old"].sheet_state = "visible"
+    book.save(file)
+    with pytest.raises(UserError, match="several sheets.*Problems, Old.*a.xlsx#Problems"):
+        values(file)
+    assert values(f"{file}#Old") == [("old", "1")]
+    with pytest.raises(UserError, match="no sheet 'New'. It has Sheet, Problems, Old"):
+        values(f"{file}#New")
+
+
+def test_a_pasted_picture_is_not_lost_without_a_word(tmp_path):
+    book = workbook([HEADER, *CLEAN])
+    book.active.add_image(Image(io.BytesIO(png(1))), "E3")
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(UserError, match="pasted over the sheet"):
+        rows_of(tmp_path / "a.xlsx")[1].text("image")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.xlsx", "as a workbook"), ("a.xls", "as .xlsx")])
+def test_other_files_are_named(tmp_path, name, cause):
+    with pytest.raises(UserError, match=cause):
+        values(write(tmp_path / name, b"\xd0\xcf\x11\xe0"))
+
+
+@pytest.mark.parametrize(
+    ("cell", "entries"),
+    [
+        ("['a' \"it's\"\n 'c']", ["a", "it's", "c"]),
+        (r'["\frac{1}{2}", "2\times\sqrt{3}"]', [r"\frac{1}{2}", r"2\times\sqrt{3}"]),
+        (r'["\\frac{1}{2}", "a\nb"]', [r"\frac{1}{2}", "a\nb"]),
+        ("[1, 2]", ["[1, 2]"]),
+    ],
+)
+def test_a_list_in_one_cell(cell, entries):
+    assert Row({"a": cell}, "here").texts("a") == entries
+
+
+def test_a_hub_id_names_its_split_if_it_has_several(monkeypatch):
+    data = datasets.Dataset.from_dict({"question": ["q"], "answer": [1]})
+    data = data.cast_column("answer", datasets.ClassLabel(names=["A", "B"]))
+    configs = {None: {"test": data}, "big": {"train": None, "test": data}}
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda _, c, split: configs[c][split] if split else configs[c]
+    )
+    assert values("me/set") == values("me/set#big/test") == [("q", "B")]
+    with pytest.raises(UserError, match="splits train, test.*me/set#big/test"):
+        values("me/set#big/")
