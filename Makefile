@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PACKAGING := setup.cfg setup.py pyproject.toml lm_eval_tasks/start_up.py
 
 # Most of what pip would compile is never imported, so the tests compile what they use, once.
 unexport PYTHONDONTWRITEBYTECODE
@@ -22,10 +23,10 @@ lint: $(VENV)/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.hf: setup.cfg setup.py pyproject.toml | $(BIN)/python
+$(VENV)/.hf: $(PACKAGING) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[hf]"
 	touch $@
 
-$(VENV)/.dev: setup.cfg setup.py pyproject.toml | $(BIN)/python
+$(VENV)/.dev: $(PACKAGING) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[train,dev]"
 	touch $@ $(VENV)/.hf

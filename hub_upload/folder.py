@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hub_upload.privacy import refuse_leaks
 from mathflow_models.errors import UserError
+from mathflow_models.storage import drafted
 
 # Without a suffix, which would make it a part of a checkpoint's fingerprint.
 MANIFEST = ".mathflow-hub"
@@ -32,15 +33,14 @@ def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
     try:
         _check_replaceable(out, kind)
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
-            (draft := Path(scratch, "draft")).mkdir()
+        with TemporaryDirectory(dir=out.parent, prefix=".") as scratch, drafted(out) as draft:
+            draft.mkdir()
             yield draft
             refuse_leaks(draft / name for name in built_files(draft))
             write_json(draft / MANIFEST, {"format": 1, "kind": kind, "files": _states(draft)})
             _check_replaceable(out, kind)
             if out.exists():
                 out.rename(Path(scratch, "earlier"))
-            draft.rename(out)
     except OSError as error:
         raise UserError(f"Cannot build {out}: {error}. Fix that, or use another --out.") from error
 

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from mathflow_models.errors import UserError
+from mathflow_models.forwardings import forwarded
 from mathflow_models.settings import names_a_secret
 from mathflow_models.storage import cache_folder
 
-_ROOTED = re.compile(r"(?:[/\\]|~[\w.-]*[/\\]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://)")
 # Shorter values, such as the EMPTY that local servers are given, are also ordinary words.
 _SHORTEST_SECRET = 12
 # A vocabulary holds fragments of every common path.
@@ -17,19 +18,6 @@ _VOCABULARIES = ("tokenizer.json", "vocab.json", "vocab.txt", "merges.txt")
 # Straight after a letter, a path is the end of something else, such as a URL.
 _START = rb"(?<![A-Za-z])"
 _TEXT = (".csv", ".html", ".jinja", ".json", ".md", ".py", ".txt", ".yaml", "")
-
-
-def is_rooted(text: str) -> bool:
-    return _ROOTED.match(text) is not None and len(text) > 2
-
-
-def is_path(text: str) -> bool:
-    """Whether a name is evidently a place, and so not a Hub id or a model's name at an API."""
-    return is_rooted(text) or "\\" in text or text.count("/") > 1
-
-
-def last_part(path: str) -> str:
-    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def refuse_leaks(files: Iterable[Path]) -> None:
@@ -63,3 +51,7 @@ def _text_in(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(min(int.from_bytes(file.read(8), "little"), 2**27))
     return path.read_bytes() if path.suffix.lower() in _TEXT else b""
+
+
+def __getattr__(name: str) -> Any:
+    return forwarded(__name__, name)

@@ -17,6 +17,7 @@ from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.sources.discovery import NoRecords
+from lm_eval_tasks.sources.locations import is_hub_id
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.prompt import Prompt
 
@@ -106,6 +107,18 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         """Its options that cannot have moved a run's score, each with the reason."""
         return {}
 
+    @classmethod
+    def claims(cls, source: str) -> bool:
+        """Whether a source's very name says that it is this benchmark's."""
+        return is_hub_id(source) and cls.name in source.lower()
+
+    def recognises(self, data: DataSet[Problem]) -> bool:
+        """Whether what it could load, from a source of unknown layout, is really its own."""
+        return True
+
+    def fit_to(self, data: DataSet[Problem]) -> None:
+        """Settle any options that depend on the data. A run records them as they then are."""
+
     @cached_property
     def definition(self) -> Definition:
         """The official task's, until a task puts that of its own YAML here."""
@@ -189,4 +202,5 @@ def load_tasks(
         except NoRecords as error:
             misses.append(error)
         else:
+            benchmark.fit_to(loaded[benchmark.data_name])
             yield benchmark, loaded[benchmark.data_name]

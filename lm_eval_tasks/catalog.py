@@ -144,7 +144,7 @@ def folder_of(kind: _Kind) -> Path:
 
 @cache
 def _configs(kind: _Kind) -> list[dict[str, Any]]:
-    from lm_eval_tasks.harness.internals import load_yaml
+    from lm_eval_tasks.lm_eval_private import load_yaml
 
     return [load_yaml(path) for path in sorted(folder_of(kind).glob("*.yaml"))]
 

@@ -17,7 +17,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lm_eval_tasks.grading import Labels, resolve_gold
 from lm_eval_tasks.records import Item
-from lm_eval_tasks.sources.rows import RowError, as_text
+from lm_eval_tasks.sources.rows import RowError, Spoilt, as_text
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.images import Image
 
@@ -56,7 +56,7 @@ class Definition:
 
     def text(self, doc: Doc, key: str = "doc_to_text") -> str:
         value = self._read(key, doc)
-        return value if isinstance(value, str) else as_text(value, key)
+        return value if type(value) is str else as_text(value, key)
 
     def view(self, doc: Doc, labels: Labels = "letters") -> View:
         """A doc may hold the `gold_indices` that its loader found among its own `choices`."""
@@ -162,6 +162,8 @@ def _sandbox() -> jinja2.Environment:
 
 
 def _printed(value: Any) -> Any:
+    if isinstance(value, Spoilt):
+        as_text(value, "a field")  # Raises, with the cause.
     return "" if value is None else _defined(value)
 
 

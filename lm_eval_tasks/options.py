@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import Enum, auto
-from typing import Annotated, Any, Literal, Self, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 
 from pydantic import Field, field_validator
 
@@ -27,6 +27,9 @@ OptionalSource = Annotated[str | None, Use.FILE]
 
 
 class CommonOptions(Settings):
+    prefix: ClassVar[str] = "judge_"
+    """An unknown name that starts so is refused. A subclass may reserve one of its own."""
+
     skip_faulty: bool = False
 
     judge: str | None = None
@@ -86,7 +89,7 @@ class CommonOptions(Settings):
     def from_metadata(cls, metadata: Mapping[str, Any]) -> Self:
         """Metadata also holds the model's arguments and other tasks' options; those are skipped."""
         known = cls.names()
-        prefixes = ("judge_", *(f"{name.partition('_')[0]}_" for name in cls.added()))
+        prefixes = tuple(base.prefix for base in cls.__mro__ if issubclass(base, CommonOptions))
         for name in sorted(metadata.keys() - known):
             near = get_close_matches(name.lower(), known, 1, 0.85)
             if f"{name.lower()}_".startswith(prefixes) or (near and name[0].lower() == near[0][0]):

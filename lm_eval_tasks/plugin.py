@@ -1,8 +1,8 @@
 """Let plain `lm_eval` find our tasks and our model.
 
-lm-eval 0.4 reads no entry points, so a `.pth` file calls `install` as Python starts. That happens
-in every interpreter: this module imports next to nothing, and acts only when lm-eval's own modules
-load. `MATHFLOW_NO_PLUGIN=1` switches the `.pth` file off.
+lm-eval 0.4 reads no entry points, so `start_up.py` calls `install` as lm-eval loads. The patches
+name our model and our evaluation as entry points would, and load them only for a run that uses
+them. `MATHFLOW_NO_PLUGIN=1` switches the hook off.
 """
 
 from __future__ import annotations
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 TASKS_FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
 BENCHMARKS = "mathflow.benchmarks"
 """The entry points through which other packages add benchmarks."""
+_MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
+_EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
+_faults: list[str] = []
 
 
 def task_folders() -> list[str]:
@@ -43,6 +46,20 @@ def install() -> None:
     sys.meta_path.insert(0, _Finder)
     for name in _PATCHES.keys() & sys.modules.keys():
         _patch(sys.modules[name])
+
+
+def require() -> None:
+    """Our tasks rely on the patches for their images, their judge's check and their errors."""
+    from mathflow_models.errors import UserError
+
+    install()
+    import lm_eval.evaluator  # noqa: F401
+
+    if _faults:
+        raise UserError(
+            f"{_faults[0]}. Its tasks could be scored wrongly, so none was run. Install a release "
+            "of lm-eval that it supports: pip install 'lm-eval>=0.4.13,<0.5'."
+        )
 
 
 class _Finder:
@@ -76,14 +93,15 @@ def _patch(module: Any) -> None:
     try:
         _PATCHES[module.__name__](module)
     except Exception as error:  # A changed lm-eval must go on working for everything else.
-        print(f"lm-eval-mathflow cannot plug into {module.__name__}: {error!r}", file=sys.stderr)
+        _faults.append(f"lm-eval-mathflow cannot plug into {module.__name__}: {error!r}")
+        print(_faults[-1], file=sys.stderr)
 
 
 def _add_model(_: Any) -> None:
     from lm_eval.api.registry import model_registry
 
     if "mathflow" not in model_registry:
-        model_registry.register("mathflow", target="mathflow_models.adapter:MathFlow")
+        model_registry.register("mathflow", target=f"{_MODEL}:MathFlow")
 
 
 def _add_tasks(module: Any) -> None:
@@ -139,29 +157,31 @@ def _surround_evaluate(module: Any) -> None:
     import inspect
     from contextvars import ContextVar
     from functools import wraps
+    from pkgutil import resolve_name
 
     evaluate, simple_evaluate = module.evaluate, module.simple_evaluate
-    # Only the outer function knows where results go, and only the inner one whose tasks run.
-    tracker: ContextVar[Any] = ContextVar("tracker", default=None)
+    # Only the outer function knows what the user asked for, and only the inner one whose tasks run.
+    asked: ContextVar[dict[str, Any] | None] = ContextVar("asked", default=None)
 
     @wraps(simple_evaluate)
-    def remember_tracker(*args: Any, **kwargs: Any) -> Any:
-        before = tracker.set(kwargs.get("evaluation_tracker"))
+    def remember_command(*args: Any, **kwargs: Any) -> Any:
+        before = asked.set(dict(zip(("model", "model_args"), args, strict=False)) | kwargs)
         try:
             return simple_evaluate(*args, **kwargs)
         finally:
-            tracker.reset(before)
+            asked.reset(before)
 
     @wraps(evaluate)
     def evaluate_ours_too(*args: Any, **kwargs: Any) -> Any:
-        if not {"lm_eval_tasks.harness.task", "mathflow_models.adapter"} & sys.modules.keys():
+        if not {_TASK, _MODEL} & sys.modules.keys():
             return evaluate(*args, **kwargs)
-        from lm_eval_tasks.harness.evaluation import evaluate_with_ours
+        arguments = dict(inspect.signature(evaluate).bind(*args, **kwargs).arguments)
+        command = asked.get() or {}
+        return resolve_name(_EVALUATION)(
+            evaluate, arguments, command.get("evaluation_tracker"), command
+        )
 
-        arguments = inspect.signature(evaluate).bind(*args, **kwargs).arguments
-        return evaluate_with_ours(evaluate, dict(arguments), tracker.get())
-
-    module.evaluate, module.simple_evaluate = evaluate_ours_too, remember_tracker
+    module.evaluate, module.simple_evaluate = evaluate_ours_too, remember_command
 
 
 def _shorten_errors(module: Any) -> None:
@@ -171,7 +191,7 @@ def _shorten_errors(module: Any) -> None:
         try:
             execute(self, arguments)
         except KeyboardInterrupt:
-            if "mathflow_models.adapter" not in sys.modules:
+            if _MODEL not in sys.modules:
                 raise
             print("\nInterrupted. Run the same command again to resume.", file=sys.stderr)
             raise SystemExit(130) from None

@@ -8,7 +8,7 @@ from mathflow_models.storage import cache_folder
 
 
 def sample_problems(count: int) -> Path:
-    """A folder in FlowVerse's layout."""
+    """A folder of problems with solution steps and six versions."""
     from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 
     folder = cache_folder() / "generated" / f"problems-{GENERATOR_VERSION}-{count}"
@@ -16,7 +16,7 @@ def sample_problems(count: int) -> Path:
 
 
 def sample_graph_questions(count: int, seed: int, language: Literal["en", "fa"]) -> Path:
-    """A folder in the layout of one VAMPS split."""
+    """A folder of questions about graphs, as one split."""
     from lm_eval_tasks.generated.graph_questions import (
         GRAPH_QUESTIONS_VERSION,
         write_graph_questions,

@@ -92,8 +92,11 @@ class MathFlow(LM):  # type: ignore[misc]
                 yield self.pipeline.solve(prompts[index], decodings[index], repeat)
                 seen[id(request)] += 1
 
-        if len(self.pipeline.roles) > 1 and not all(prompt.perceive for prompt in prompts):
-            logger.warning("mathflow_perception tests the inference model, not the perception one.")
+        unperceived = (
+            r.task_name for r, p in zip(requests, prompts, strict=True) if not p.perceive
+        )
+        if len(self.pipeline.roles) > 1 and (task := next(unperceived, None)):
+            logger.warning("%s tests the inference model, not the perception one.", task)
         solved = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
         by_index = dict(zip(order, solved, strict=True))
         traces = [by_index[index] for index in range(len(requests))]

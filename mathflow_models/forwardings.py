@@ -8,6 +8,11 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+
+def _each(old: str, new: str, names: str) -> dict[str, str]:
+    return {f"{old}:{name}": f"{new}:{name}" for name in names.split()}
+
+
 MOVED = {
     # A module that is gone, and the one that has its names; or one name, as `module:name`.
     "lm_eval_tasks.grading.characters": "mathflow_models.spellings",
@@ -18,8 +23,25 @@ MOVED = {
     "lm_eval_tasks.grading.judge_errors": "lm_eval_tasks.judging.mistakes",
     "lm_eval_tasks.options:TaskOptions": "lm_eval_tasks.catalog:TaskOptions",
     "lm_eval_tasks.commands.demo": "lm_eval_tasks.flowverse.demo",
-    "lm_eval_tasks.flowverse.cot": "lm_eval_tasks.cot",
+    "lm_eval_tasks.flowverse.cot": "lm_eval_tasks.kit.cot",
+    "lm_eval_tasks.flowverse.benchmark:gives_away": "lm_eval_tasks.kit.cot:gives_away",
+    "lm_eval_tasks.runs.report.flowverse": "lm_eval_tasks.flowverse.report",
+    "lm_eval_tasks.runs.report.vamps": "lm_eval_tasks.vamps.report",
+    "lm_eval_tasks.sources.rows:read_rows": "lm_eval_tasks.sources.tables:read_rows",
     "hub_upload.benchmarks": "lm_eval_tasks.catalog",
+    "hub_upload.dataset.layouts": "lm_eval_tasks.kit.exporting",
+    **_each(
+        "hub_upload.dataset.layouts",
+        "lm_eval_tasks.mathverse.layout",
+        "version_of mathverse_record",
+    ),
+    "hub_upload.model.training:FILE": "mathflow_models.manifest:MANIFEST",
+    "hub_upload.model.training:FORMAT": "mathflow_models.manifest:FORMAT",
+    "hub_upload.model.training:Stage": "mathflow_models.manifest:StageResult",
+    "hub_upload.model.training:Training": "mathflow_models.manifest:Manifest",
+    **_each("hub_upload.privacy", "lm_eval_tasks.runs.privacy", "is_rooted is_path last_part"),
+    "hub_upload.results.scoring:members_of": "lm_eval_tasks.catalog:members_of",
+    **_each("training.output", "mathflow_models.manifest", "FORMAT MANIFEST Manifest read_stored"),
 }
 RENAMED_FLAGS = {"--mathverse-data": "--authors-data"}
 

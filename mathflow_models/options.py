@@ -26,6 +26,12 @@ class RunOptions(Settings):
     trust_remote_code: bool | None = None
 
 
+def is_model_option(name: str) -> bool:
+    """`max_cost` counts too: nobody may believe that a run is capped when it is not."""
+    of_roles = (f"{role}_{option}" for role in ROLES for option in option_names())
+    return name in (*ROLES, *RunOptions.model_fields.keys() - {"model"}, "max_cost", *of_roles)
+
+
 def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Merge in the YAML file named by `config`. Arguments win over the file."""
     given = dict(arguments)

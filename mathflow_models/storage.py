@@ -1,7 +1,10 @@
 """Where the cache lives, and how files get into it whole."""
 
 import os
+import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -26,15 +29,31 @@ def unwritable(path: Path, cause: Exception) -> UserError:
     )
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Write so that another process, or a later run after a crash, never sees half a file."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+def new_draft(parent: Path) -> Path:
+    """A name for a file or folder that must never pass for a finished one."""
+    return parent / f".{uuid.uuid4().hex}.partial"
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A name to make a file or folder under. It becomes `path` only if the block ends well.
+
+    So another process, or a later run after a crash, never sees half of it.
+    """
+    draft = new_draft(path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        yield draft
+        draft.replace(path)
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    try:
+        with drafted(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise unwritable(path.parent, error) from error

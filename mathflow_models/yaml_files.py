@@ -52,7 +52,9 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
     if level:
         raise too_deep
     for token in yaml.scan(text):
-        if getattr(token, "style", None) == '"' and (command := lost_command(token.value)):
+        if not isinstance(token, yaml.ScalarToken) or token.style != '"':
+            continue
+        if command := lost_command(token.value):
             line = token.start_mark.line + 1
             raise UserError(f"{name}, line {line}: {command} became a control character. {_QUOTES}")
     return value

@@ -15,9 +15,9 @@ def test_a_moved_name_imports_from_its_old_place(old, new):
         assert getattr(import_module(old_module), before) is getattr(import_module(new_module), now)
 
 
-def test_an_old_module_can_be_a_programs_first_import():
-    program = "from lm_eval_tasks.grading.judge_answers import check_judge, mark_by_rules"
-    subprocess.run([sys.executable, "-c", program], check=True)
+@pytest.mark.parametrize("module", [old for old in MOVED if ":" not in old])
+def test_an_old_module_can_be_a_programs_first_import(module):
+    subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
 
 
 def test_a_name_that_never_was_is_still_an_error():

@@ -8,11 +8,12 @@ from typing import Any, get_args
 
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
+from mathflow_models.manifest import MANIFEST, read_stored
 from mathflow_models.terminal import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
 from training.loop import last_checkpoint
-from training.output import MANIFEST, StageState, read_stored
+from training.output import StageState
 from training.parts import count_weights, set_trainable
 from training.preparation import corpus_path, describe_sources, prepare
 from training.recipe import Part, Recipe, Stage

@@ -15,9 +15,10 @@ from accelerate import PartialState
 from transformers import set_seed
 
 from mathflow_models.errors import UserError
+from mathflow_models.manifest import MANIFEST, Manifest, StageResult
 from training.encoder_cache import cached_encoder
 from training.loop import StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
-from training.output import MANIFEST, Manifest, StageResult, claim
+from training.output import claim
 from training.parts import count_weights, set_trainable
 from training.planning import Planned, plan_stages, show_plan
 from training.preparation import check_overlap

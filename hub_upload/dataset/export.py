@@ -12,7 +12,7 @@ from hub_upload.cards import TAG, write_card
 from hub_upload.dataset.parquet import shard_pattern, write_split
 from hub_upload.dataset.terms import find_terms
 from lm_eval_tasks import catalog
-from lm_eval_tasks.exporting import Layout, Table
+from lm_eval_tasks.kit.exporting import Layout, Table
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id
 from mathflow_models.errors import UserError
@@ -33,7 +33,7 @@ def read_source(
     layouts = _layouts()
     if benchmark and catalog.benchmark(benchmark).name not in layouts:
         raise UserError(f"{benchmark} has no layout for the Hub. These have: {', '.join(layouts)}.")
-    by_name = [kind for kind in layouts if is_hub_id(name) and kind in name.lower()]
+    by_name = [kind for kind in layouts if catalog.benchmark(kind).claims(name)]
     by_split = [kind for kind in layouts if splits and _chosen(layouts[kind], splits)]
     misses: list[NoRecords] = []
     for kind in [benchmark] if benchmark else by_name or by_split or list(layouts):

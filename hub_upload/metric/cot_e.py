@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from lm_eval_tasks import cot
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
+from lm_eval_tasks.kit import cot
 from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.records import Attempt, Item, Record

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from hub_upload.folder import write_json
-from hub_upload.model.training import FILE, Training, read_training
-from hub_upload.privacy import is_rooted, last_part
+from hub_upload.model.training import read_training
 from hub_upload.results.eval_results import FOLDER
+from lm_eval_tasks.runs.privacy import is_rooted, last_part
 from mathflow_models.engines.checkpoints import folder_fingerprint
 from mathflow_models.errors import UserError
+from mathflow_models.manifest import MANIFEST, Manifest
 
 # Best first. Only one kind is copied, as transformers would read only one.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -28,14 +29,14 @@ _PLAIN = (
     *("*.model", "*.tiktoken", "chat_template.*", "LICEN[CS]E*", "NOTICE*"),
 )
 # Left in a repository, earlier weights could be loaded in place of these, or lend them scores.
-REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", FILE, f"{FOLDER}/mathflow-*.yaml")
+REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", MANIFEST, f"{FOLDER}/mathflow-*.yaml")
 
 
 @dataclass
 class Copy:
     source: Path
     folder: Path
-    training: Training | None
+    training: Manifest | None
     notes: list[str] = field(default_factory=list)
 
     @cached_property
@@ -67,7 +68,7 @@ def copy_checkpoint(source: Path, folder: Path) -> Copy:
             continue
         if name in weights:
             _link(path, target)
-        elif name == FILE and copy.training:
+        elif name == MANIFEST and copy.training:
             write_json(target, copy.training.model_dump())
         elif _matches(path, *_SETTINGS):
             if (public := _without_places(settings := _read(path))) == settings:

@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError, field_validator
-
-from hub_upload.privacy import is_path, last_part
-from mathflow_models.errors import UserError
+from lm_eval_tasks.runs.privacy import is_path, last_part
+from mathflow_models.forwardings import forwarded
+from mathflow_models.manifest import MANIFEST, Manifest, read_stored
 from mathflow_models.settings import names_a_secret
 
-FILE, FORMAT = "mathflow_training.json", 1
 REMOVED = "(removed)"
 _WORD = re.compile(r"[\w.+ -]*")
 _ENGINE = re.compile(r"(?:hf|vllm|openai|harness):")
@@ -18,55 +16,17 @@ _ENGINE = re.compile(r"(?:hf|vllm|openai|harness):")
 _PLACE_NAME = re.compile(r"path|output|images|folder|dir|file|url|endpoint|host|user|extra|header")
 
 
-class _Versioned(BaseModel):
-    format: int
-
-
-class Stage(BaseModel):
-    name: str
-    samples: dict[str, int]
-    validation_samples: int
-    trainable: dict[str, int]
-    steps: int
-    train_loss: float | None
-    validation_loss: float | None
-    seconds: float
-
-
-class Training(_Versioned):
-    release: str
-    base_model: str
-    base_revision: str | None
-    recipe: dict[str, Any]
-    stages: list[Stage]
-    generated_data: bool
-    overlaps: list[str]
-
-    @field_validator("base_model")
-    @classmethod
-    def _name_only(cls, name: str) -> str:
-        return " ".join((last_part(name) if is_path(name) else name).split())
-
-    @field_validator("overlaps")
-    @classmethod
-    def _words_only(cls, findings: list[str]) -> list[str]:
-        return [re.sub(r"\S*[/\\]\S*", REMOVED, finding) for finding in findings]
-
-
-def read_training(folder: Path) -> Training | None:
-    if not (path := folder / FILE).is_file():
+def read_training(folder: Path) -> Manifest | None:
+    if not (training := read_stored(Manifest, folder / MANIFEST)):
         return None
-    try:
-        if _Versioned.model_validate_json(text := path.read_bytes()).format > FORMAT:
-            raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
-        training = Training.model_validate_json(text)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UserError(
-            f"{path} is damaged ({'.'.join(map(str, fault['loc']))} {fault['msg']}). Restore it."
-        ) from None
-    recipe = _public(training.recipe, "") | {"model": training.base_model}
-    return training.model_copy(update={"recipe": recipe})
+    base = training.base_model
+    base = " ".join((last_part(base) if is_path(base) else base).split())
+    public = {
+        "base_model": base,
+        "recipe": _public(training.recipe, "") | {"model": base},
+        "overlaps": [re.sub(r"\S*[/\\]\S*", REMOVED, finding) for finding in training.overlaps],
+    }
+    return training.model_copy(update=public)
 
 
 def _public(value: Any, key: str) -> Any:
@@ -83,3 +43,7 @@ def _public(value: Any, key: str) -> Any:
     engine = found[0] if (found := _ENGINE.match(value)) else ""
     name = last_part(value.removeprefix(engine))
     return engine + name if _WORD.fullmatch(name) and name != Path.home().name else REMOVED
+
+
+def __getattr__(name: str) -> Any:
+    return forwarded(__name__, name)

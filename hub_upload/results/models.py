@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hub_upload.privacy import is_path, last_part
 from hub_upload.results.submission import System
 from lm_eval_tasks.runs.models import (
     arguments_of,
@@ -14,6 +13,7 @@ from lm_eval_tasks.runs.models import (
     naming_argument,
     role_names,
 )
+from lm_eval_tasks.runs.privacy import is_path, last_part
 from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
 
@@ -61,7 +61,7 @@ def decoding_of(generation_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
 def short_name(system: System) -> str:
     roles = sorted(system.roles.items(), key=lambda role: role[0] == "inference")
     *perception, inference = (last_part(model.name) for _, model in roles)
-    return " + ".join([*dict.fromkeys(perception), inference])[:200]
+    return "+".join([*dict.fromkeys(perception), inference])[:200]
 
 
 def in_words(system: System) -> str:

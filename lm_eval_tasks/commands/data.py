@@ -1,10 +1,13 @@
 """`mathflow data`: check a data set, or generate one."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from lm_eval_tasks.commands.settings import Metadata, MoreMetadata, read_metadata
 from lm_eval_tasks.generated.command import generate_command
+from mathflow_models.errors import UserError
 
 if TYPE_CHECKING:
     from lm_eval_tasks.dataset import DataSet
@@ -26,24 +29,24 @@ def check(
     source: Annotated[str, typer.Argument(help="A file, folder, archive, Hub id or `sample`.")],
     images: Images = None,
     benchmark: BenchmarkName = None,
+    metadata: Metadata = None,
+    more: MoreMetadata = None,
 ) -> None:
     """List every fault in a data set at once. Exits with 1 if a run would be refused."""
     from lm_eval_tasks import catalog
     from lm_eval_tasks.sources.discovery import NoRecords
-    from lm_eval_tasks.sources.locations import is_hub_id
+    from mathflow_models.settings import unknown_option
 
-    # Any diagram with facts is also some benchmark's, and is checked as that.
-    kinds = [name for name, kind in catalog.benchmarks().items() if not kind.marks_facts]
-    by_name = [kind for kind in kinds if is_hub_id(source) and kind in source.lower()]
+    given = read_metadata(metadata, more) if metadata or more else {}
+    for name in given.keys() - (known := catalog.task_options().names()):
+        raise unknown_option(name, known)
     misses: list[NoRecords] = []
-    for kind in [catalog.benchmark(benchmark).name] if benchmark else by_name or kinds:
-        release = catalog.release(kind)
-        if not benchmark and not (release.option and (release.images_option or not images)):
-            continue
-        if found := _load_and_pose(kind, release.naming(source, images), misses):
+    for kind in [catalog.benchmark(benchmark).name] if benchmark else _kinds(source, images, given):
+        options = given | catalog.release(kind).naming(source, images)
+        if found := _load_and_pose(kind, options, misses, guessing=not benchmark):
             break
     else:
-        raise misses[0]
+        raise NoRecords("\n".join(dict.fromkeys(map(str, (misses[0], misses[-1])))))
     for name, data in found.items():
         generated = " (generated)" if data.sample else ""
         print(f"{name}: {len(data.problems)} problems{generated}, {len(data.faults)} faults")
@@ -55,8 +58,24 @@ def check(
         raise typer.Exit(1)
 
 
+def _kinds(source: str, images: str | None, given: Mapping[str, Any]) -> list[str]:
+    """The benchmarks whose data it may be, in the order in which to try them."""
+    from lm_eval_tasks import catalog
+
+    kinds = {
+        name: kind
+        for name, kind in catalog.benchmarks().items()
+        # Any diagram with facts is also some benchmark's, and is checked as that.
+        if kind.release and kind.release.option and not kind.marks_facts
+        if (kind.release.images_option or not images) and given.keys() <= kind.options_class.names()
+    }
+    if not kinds:
+        raise UserError("No one benchmark takes all these options. Name one with --benchmark.")
+    return [name for name, kind in kinds.items() if kind.claims(source)] or list(kinds)
+
+
 def _load_and_pose(
-    kind: str, options: dict[str, str], misses: list[Any]
+    kind: str, options: Mapping[str, Any], misses: list[Any], *, guessing: bool
 ) -> "dict[str, DataSet[Any]]":
     """Do all that a run does before it generates, for each of the benchmark's tasks."""
     from lm_eval_tasks.benchmark import load_tasks
@@ -65,6 +84,8 @@ def _load_and_pose(
 
     found: dict[str, DataSet[Any]] = {}
     for benchmark, data in load_tasks(kind, options, misses):
+        if guessing and not benchmark.recognises(data):
+            continue
         found[benchmark.data_name] = data
         for problem in data.problems:
             try:

@@ -16,7 +16,7 @@ JudgeOption = Annotated[str | None, typer.Option(help="Short for --metadata judg
 
 
 def read_metadata(*groups: list[str] | None, **shortcuts: object) -> dict[str, Any]:
-    from lm_eval_tasks.harness.internals import key_val_to_dict, try_parse_json
+    from lm_eval_tasks.lm_eval_private import key_val_to_dict, try_parse_json
 
     options: dict[str, Any] = {}
     for text in (text for group in groups for text in group or ()):

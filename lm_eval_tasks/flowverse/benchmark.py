@@ -5,25 +5,24 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar
 
-from lm_eval_tasks import catalog, cot
-from lm_eval_tasks.benchmark import Benchmark, Posed
+from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc, View
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.flowverse.release import HUB_ID, SIZE
-from lm_eval_tasks.grading import split_choices
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Item, Record
-from lm_eval_tasks.wording import ANSWER_FORMATS, lettered, load_wording
+from lm_eval_tasks.kit import cot
+from lm_eval_tasks.records import Item
+from lm_eval_tasks.wording import ANSWER_FORMATS, load_wording
+from mathflow_models.forwardings import forwarded
 from mathflow_models.images import Image
-from mathflow_models.prompt import Prompt
 
 WORDING = {"options": "Options:", "hint": cot.HINT, **ANSWER_FORMATS}
 
 
-class FlowVerse(Benchmark[FlowVerseProblem]):
+class FlowVerse(cot.Hinted[FlowVerseProblem]):
     name = "flowverse"
     version = 2
     release = Release(
@@ -38,9 +37,8 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
     )
     options_class = FlowVerseOptions
     options: FlowVerseOptions
-    metrics = (cot.COT_E, *Benchmark.metrics)
     rank = 10
-    has_versions = scores_follow_verdicts = True
+    has_versions = True
     titles: ClassVar = {"flowverse_raw": "FlowVerse†"}
     report = "lm_eval_tasks.flowverse.report:contents"
     layout = "lm_eval_tasks.flowverse.layout:LAYOUT"
@@ -50,10 +48,6 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
     def __init__(self, variant: str, options: FlowVerseOptions) -> None:
         super().__init__(variant, options)
         self._wording = load_wording(WORDING, options.flowverse_prompts)
-
-    @classmethod
-    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
-        return cot.idle_options(origin.options)
 
     @property
     def data_name(self) -> str:
@@ -80,13 +74,9 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
         }
 
     def pose(self, problem: FlowVerseProblem, data: DataSet[FlowVerseProblem]) -> Posed:
-        view, words = self.view(problem), self._wording
+        view = self.view(problem)
         images = list(map(data.pictures.load, view.images))
-        closing = words["multi_choice" if view.choices else "free_form"]
-        prompt = Prompt((*images, view.text, self._options_text(view)), closing)
-        item = self.item(problem, view, images)
-        asks = cot.asks(prompt, problem.id, item, problem.steps, words["hint"], self.options)
-        return Posed(problem.id, item, asks)
+        return self.posed(problem.id, view, images, self.item(problem, view, images), problem.steps)
 
     def item(self, problem: FlowVerseProblem, view: View, images: Sequence[Image]) -> Item:
         tags = dict(problem.tags)
@@ -100,18 +90,6 @@ class FlowVerse(Benchmark[FlowVerseProblem]):
             tags=tags,
         )
 
-    def steps_asked(self, problem_id: str, steps: int) -> Sequence[int]:
-        options = self.options
-        return [0, *cot.steps_to_ask(steps, options.cot_steps, options.cot_seed, problem_id)]
-
-    def scores(self, record: Record) -> dict[str, float]:
-        return super().scores(record) | cot.scores(record, self.options)
-
-    def _options_text(self, view: View) -> str:
-        if not view.choices or split_choices(view.text)[1] == view.choices:
-            return ""
-        return f"{self._wording['options']}\n{lettered(view.choices)}"
-
 
 @cache
 def unhinted(version: str) -> FlowVerse:
@@ -121,7 +99,7 @@ def unhinted(version: str) -> FlowVerse:
 def __getattr__(name: str) -> Any:
     """`VERSIONS` has each version's text fields and image field, as its YAML file gives them."""
     if name != "VERSIONS":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return forwarded(__name__, name)
     tasks = catalog.tasks(FlowVerse.name)
     return {
         tasks[task].variant: (

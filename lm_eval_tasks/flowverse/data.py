@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import release
-from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.grading import resolve_gold
+from lm_eval_tasks.kit.choices import read_choices
 from lm_eval_tasks.samples import sample_problems
 from lm_eval_tasks.sources.discovery import find_rows
 from lm_eval_tasks.sources.locations import locate
@@ -70,8 +70,8 @@ def _official() -> _Found:
         place = locate(release.HUB_ID, "flowverse_data")
     except UserError as error:
         raise UserError(
-            f"{error} The records are at {release.RECORDS_URL}; name their images with "
-            "flowverse_images=PATH."
+            f"{error} The records are at {release.RECORDS_URL}; name them and their images "
+            "with flowverse_data=FILE flowverse_images=PATH."
         ) from error
     try:
         rows, folder = find_rows(place, _KEY_FIELDS)
@@ -121,7 +121,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     images["raw"] = row.get(*_RAW_IMAGE_FIELDS, "img_1")
     if not any(texts.values()):
         raise RowError("it has no text at all")
-    choices = _choices(row)
+    choices = read_choices(row, "choices")
     gold_indices = resolve_gold(answer, choices) if choices else None
     first, *others = solutions(row, "solution")
     steps = [step for step in first if not is_absent(step)]
@@ -176,24 +176,3 @@ def _answer(row: Row) -> str | None:
     if isinstance(value, list):
         return ", ".join(part for part in row.texts("answer") if not is_absent(part)) or None
     return None if value is None else row.text("answer")
-
-
-def _choices(row: Row) -> list[str]:
-    choices = row.texts("choices")
-    if isinstance(row.get("choices"), dict):  # Lettered by its keys, in whatever order they came.
-        keys = [str(key).upper() for key in row.get("choices")]
-        choices = [choice for _, choice in sorted(zip(keys, choices, strict=True))]
-    while choices and not choices[-1]:
-        choices.pop()
-    # A lone or leading "None" marks a free-form problem. Later in the list it is an option.
-    if not choices or is_absent(choices[0]):
-        return []
-    if len(choices) == 1:
-        choices = split_choices(f"\n{choices[0]}")[1]
-    if not 2 <= len(choices) <= len(ascii_uppercase):
-        raise RowError("choices should be a list of 2 to 26 options, or None")
-    labelled = [
-        re.match(rf"(?:[(（]{letter}[)）]|{letter}\s*[.．、:：)）])\s*(.+)", choice, re.DOTALL)
-        for letter, choice in zip(ascii_uppercase, choices, strict=False)
-    ]
-    return [found[1] for found in labelled if found] if all(labelled) else choices

@@ -5,11 +5,12 @@ No real response file has been seen, so responses are found by their field's nam
 
 import re
 
-from lm_eval_tasks import catalog, cot
+from lm_eval_tasks import catalog
 from lm_eval_tasks.dataset import DataSet, refuse
 from lm_eval_tasks.flowverse.benchmark import unhinted
 from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
 from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.kit import cot
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name

@@ -7,7 +7,14 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
-from lm_eval_tasks.exporting import (
+from lm_eval_tasks.flowverse.data import (
+    IMAGE_FIELDS,
+    TEXT_FIELDS,
+    flowverse_rows,
+    load_flowverse,
+    solutions,
+)
+from lm_eval_tasks.kit.exporting import (
     FACTS,
     IMAGE,
     INTEGER,
@@ -19,13 +26,6 @@ from lm_eval_tasks.exporting import (
     picture,
     table_of,
     texts,
-)
-from lm_eval_tasks.flowverse.data import (
-    IMAGE_FIELDS,
-    TEXT_FIELDS,
-    flowverse_rows,
-    load_flowverse,
-    solutions,
 )
 from lm_eval_tasks.sources.rows import Row, RowError
 

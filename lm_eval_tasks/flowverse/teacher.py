@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lm_eval_tasks import catalog, cot
+from lm_eval_tasks import catalog
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse.benchmark import unhinted
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, read_problem
-from lm_eval_tasks.lessons import Lesson, MissingImage, Showing
+from lm_eval_tasks.kit import cot
+from lm_eval_tasks.kit.lessons import Lesson, MissingImage, Showing
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 

@@ -8,19 +8,24 @@ from typing import Any
 
 from lm_eval import evaluator
 
-from lm_eval_tasks.harness.internals import groups_and_tasks
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
+from lm_eval_tasks.harness.strays import check_strays
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.judging.check import check_judge
 from lm_eval_tasks.judging.judge import Judge
+from lm_eval_tasks.lm_eval_private import groups_and_tasks
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from mathflow_models.adapter import MathFlow
 
 
 def evaluate_with_ours(
-    evaluate: Callable[..., Any], arguments: dict[str, Any], tracker: Any = None
+    evaluate: Callable[..., Any],
+    arguments: dict[str, Any],
+    tracker: Any = None,
+    command: Mapping[str, Any] | None = None,
 ) -> Any:
+    """`arguments` are those of `evaluate`, and `command` those of any `simple_evaluate`."""
     lm, loaded = arguments["lm"], arguments["task_dict"]
     groups, tasks = (
         (loaded.get("groups", {}), loaded["tasks"])
@@ -32,6 +37,9 @@ def evaluate_with_ours(
         guard_output(tracker)
     if not ours:
         return evaluate(**arguments)
+    only_ours = len(ours) == len(tasks)
+    if command:
+        check_strays(ours, command, only_ours=only_ours)
     judges = share_and_gather_judges(ours)
     if lm.world_size > 1:
         ours[0].shared.gather = lambda share: lm.gather_object(share, dst=0) or ()
@@ -42,7 +50,7 @@ def evaluate_with_ours(
         chat = bool(arguments.get("apply_chat_template"))
         arguments = arguments | {"lm": StockBackend(lm, chat, before_generating)}
     try:
-        with _thrifty(only_ours=len(ours) == len(tasks)):
+        with _thrifty(only_ours=only_ours):
             results = evaluate(**arguments)
     finally:
         for judge in judges:

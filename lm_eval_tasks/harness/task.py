@@ -20,6 +20,7 @@ from lm_eval_tasks.harness import skipping
 from lm_eval_tasks.harness.config import one_limit, read_config
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
+from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.origin import Data, Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
@@ -53,9 +54,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     """Known once the requests are built."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        plugin.install()  # In case the task was found through --include_path.
+        plugin.require()
         setup = read_config(config)
-        self.benchmark, self.options = setup.benchmark, setup.benchmark.options
+        self.benchmark = setup.benchmark
         self.VERSION = self.benchmark.version
         self._config = TaskConfig(**setup.settings, num_fewshot=0)
         self._derived = setup.derived
@@ -66,6 +67,10 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.clusters: dict[str, str] = {}
         self._instances: list[Instance] = []
         self._posed: dict[int, Posed] = {}
+
+    @property
+    def options(self) -> CommonOptions:
+        return self.benchmark.options
 
     @cached_property
     def data(self) -> DataSet[Any]:
@@ -101,6 +106,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 refuse(data.source, data.faults, skippable=skippable)
             for note in data.described_notes():
                 logger.warning("%s: %s", data.source, note)
+        self.benchmark.fit_to(self.shared.data[key])
         return self.shared.data[key]
 
     @property

@@ -1,7 +1,7 @@
 """An LLM judge on any engine. It gives a well-formed answer or a reason why not, never a guess."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -9,10 +9,9 @@ from pydantic import BaseModel, ValidationError
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Judgement
 from lm_eval_tasks.wording import fill
-from mathflow_models import engines
 from mathflow_models.chat import Message, Part, Reply
-from mathflow_models.engines import Call, EnginePool, Job, ReplyCache, Role
-from mathflow_models.engines.cache import cache_key
+from mathflow_models.engines import EnginePool, Job
+from mathflow_models.engines.insisting import Insisting, Unusable
 from mathflow_models.hashing import fingerprint
 from mathflow_models.json_text import Pairs, read_json
 
@@ -36,11 +35,7 @@ def quoted(name: str, text: str) -> str:
     return f"BEGIN {name} {code}\n{text}\nEND {name} {code}"
 
 
-class Judge:
-    def __init__(self, role: Role, attempts: int = 3) -> None:
-        self.role, self._attempts = role, attempts
-        self._rejected: list[Call] = []
-
+class Judge(Insisting):
     @classmethod
     def from_options(cls, options: CommonOptions) -> "Judge | None":
         if options.judge is None:
@@ -58,42 +53,31 @@ class Judge:
     ) -> Job[Judgement]:
         """Ask until the reply is a valid `answer_type`, telling the judge what was wrong."""
         shape = fill(WORDING["format"], form=form)
-        messages = [Message.of("user", task, WORDING["data"], *material, shape)]
-        calls: list[Call] = []
-        judgement = Judgement()
-        for _ in range(self._attempts):
-            calls.append(self.role.call(messages, self.role.decoding()))
-            [reply] = yield calls[-1:]
-            judgement.replies.append(reply)
+        replies: list[Reply] = []
+
+        def read(reply: Reply) -> Judgement:
+            replies.append(reply)
             # The engine has already retried a failed call. An empty reply may yield to feedback.
             if reply.error and (not reply.finish_reason or reply.outcome == "refused"):
-                judgement.error = reply.error
-                return judgement
+                return Judgement(error=reply.error, replies=replies)
             try:
                 answer = _read(reply, answer_type)
                 if not (fault := fault_in(answer)):
-                    judgement.answer, judgement.error = answer.model_dump(), None
-                    return judgement
+                    return Judgement(answer=answer.model_dump(), replies=replies)
             except ValueError as error:
                 fault = str(error)
-            cause = reply.error.rstrip(".") if reply.error else fault
-            judgement.error = f"No usable reply in {self._attempts} attempts; last: {cause}"
-            messages += [
+            raise Unusable(
+                reply.error.rstrip(".") if reply.error else fault,
                 Message.of("assistant", reply.spoken[:2000] or "(nothing)"),
                 Message.of("user", fill(WORDING["feedback"], fault=fault), shape),
-            ]
-        self._rejected += calls
-        return judgement
+            )
 
-    def run(self, jobs: Iterable[Job[Any]], cache: ReplyCache | None = None) -> list[Any]:
-        with cache or ReplyCache() as replies:
-            results = engines.run(jobs, replies)
-            # Replies that led nowhere are failures too: kept, they would be replayed for ever.
-            for call in self._rejected:
-                lower = dict(replies.under_lower_limits(self.role.engine, call.request))
-                replies.forget([cache_key(self.role.engine, call.request), *lower.values()])
-            self._rejected.clear()
-        return results
+        question = Message.of("user", task, WORDING["data"], *material, shape)
+        try:
+            return (yield from self.insist([question], read))
+        except Unusable as cause:
+            why = f"No usable reply in {self._attempts} attempts; last: {cause}"
+            return Judgement(error=why, replies=replies)
 
     def describe(self, wording: Sequence[Mapping[str, str]]) -> dict[str, Any]:
         return self.role.describe() | {"prompt_hash": fingerprint([WORDING, *wording])}

@@ -25,6 +25,8 @@ WORDING = {"multi_choice": "", "free_form": ""}
 
 
 class MathVerseOptions(CommonOptions):
+    prefix = "mathverse_"
+
     mathverse_data: Source = HUB_ID
     mathverse_prompts: OptionalSource = None
     mathverse_query: Literal["cot", "direct"] = "cot"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from lm_eval_tasks.exporting import IMAGE, Layout, Table, checked, picture, table_of, texts
+from lm_eval_tasks.kit.exporting import IMAGE, Layout, Table, checked, picture, table_of, texts
 from lm_eval_tasks.mathverse.data import load_mathverse, mathverse_rows
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.rows import Row, field_name

@@ -22,6 +22,8 @@ WORDING = {
 
 
 class MathVisionOptions(CommonOptions):
+    prefix = "mathvision_"
+
     mathvision_data: Source = HUB_ID
     mathvision_prompts: OptionalSource = None
 
@@ -63,6 +65,10 @@ class MathVision(Benchmark[MathVisionProblem]):
 
     def load(self) -> DataSet[MathVisionProblem]:
         return load_mathvision(self.options.mathvision_data, self.variant)
+
+    def recognises(self, data: DataSet[MathVisionProblem]) -> bool:
+        """Many tables have a question, options and an answer."""
+        return any(problem.tags["level"] and problem.tags["subject"] for problem in data.problems)
 
     def doc(self, problem: MathVisionProblem) -> Doc:
         indices = [ascii_uppercase.index(problem.answer)] if problem.choices else None

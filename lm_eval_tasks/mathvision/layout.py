@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from lm_eval_tasks.exporting import IMAGE, TEXT, Layout, Table, checked, picture, table_of, texts
+from lm_eval_tasks.kit.exporting import (
+    IMAGE,
+    TEXT,
+    Layout,
+    Table,
+    checked,
+    picture,
+    table_of,
+    texts,
+)
 from lm_eval_tasks.mathvision.data import SPLITS, MathVisionProblem, load_mathvision
 
 

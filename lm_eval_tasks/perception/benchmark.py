@@ -21,6 +21,8 @@ _STAGES = ("ei", "rp")
 
 
 class FactsOptions(CommonOptions):
+    prefix = "facts_"
+
     facts_data: Source = "sample"
 
 

@@ -11,9 +11,24 @@ from mathflow_models.settings import names_a_secret
 _URL = re.compile(r"(?i)\b([a-z][a-z0-9+]{1,9}://)(?:[^\s/]*@)?([^\s?#|]*)[^\s|]*")
 _ROOT = r"(?:~\w*/|\.{0,2}/|\.{1,2}\\|[A-Za-z]:[/\\]|\\\\)"
 # `owner/name` is a Hub id; with more folders, or the ending of a file, it is a path.
-_RELATIVE = r"[^\s/:]+/(?:\S+/\S*|\S+\.(?:ya?ml|jsonl?|csv|parquet|zip|tar|t?gz))$"
+_RELATIVE = r"[^\s/:]+/(?:\S+/\S*|\S+\.(?:ya?ml|jsonl?|[ct]sv|xlsx|parquet|zip|tar|t?gz))$"
 _WHOLE_PATH = re.compile(rf"(\w{{2,}}:)?(?={_ROOT}|{_RELATIVE})(.*)")
 _FOLDERS = re.compile(rf"(?<![^\s'\"(\[=,]){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+")
+# What stands under these keys names a model or data, and is never prose or LaTeX.
+_NAMES = re.compile(r"model|model_name|pretrained|peft|spec|source|dataset_path|.*_(data|images)")
+
+
+def is_rooted(text: str) -> bool:
+    return re.match(rf"{_ROOT}|\\|\w+://", text) is not None and len(text) > 2
+
+
+def is_path(name: str) -> bool:
+    """Whether a name is evidently a place, and so not a Hub id or a model's name at an API."""
+    return bool(is_rooted(name) or "\\" in name or name.count("/") > 1)
+
+
+def last_part(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def public_results(results: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,6 +65,7 @@ def _public(value: Any, key: str = "") -> Any:
         return [_public(entry) for entry in value]
     if not isinstance(value, str):
         return value
-    if "://" not in value and (path := _WHOLE_PATH.fullmatch(value)):
-        return (path[1] or "") + re.split(r"[/\\]", path[2].rstrip("/\\"))[-1]
+    named = _NAMES.fullmatch(key) and is_path(value) and re.fullmatch(r"(\w{2,}:)?(.*)", value)
+    if "://" not in value and (path := _WHOLE_PATH.fullmatch(value) or named):
+        return (path[1] or "") + last_part(path[2])
     return _public_text(value)

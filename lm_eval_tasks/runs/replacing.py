@@ -1,11 +1,11 @@
 """Write an output file whole, over an earlier one of ours but never over anything else."""
 
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from mathflow_models.errors import UserError
+from mathflow_models.storage import drafted
 
 
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
@@ -20,14 +20,9 @@ def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft, which takes the place of `path` only if the block ends well."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with drafted(path) as draft:
             yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error) from error
 

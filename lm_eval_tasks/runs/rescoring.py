@@ -11,8 +11,8 @@ from lm_eval.api.group import Group
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.harness.evaluation import check_judges, correct_groups, share_and_gather_judges
-from lm_eval_tasks.harness.internals import aggregate
 from lm_eval_tasks.harness.task import BenchmarkTask
+from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.runs.files import Run

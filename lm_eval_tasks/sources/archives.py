@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from lm_eval_tasks.sources.claims import claim, new_draft, remove_unclaimed
+from lm_eval_tasks.sources.claims import claim, remove_unclaimed
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
-from mathflow_models.storage import cache_folder, unwritable, write_whole
+from mathflow_models.storage import cache_folder, drafted, unwritable, write_whole
 
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000
@@ -61,19 +61,16 @@ def _content_hash(archive: Path, name: str) -> str:
 
 def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
     """Fill a cache folder unless it exists. It appears whole or not at all."""
-    draft = new_draft(folder.parent)
     try:
         remove_unclaimed(folder.parent)  # The drafts of killed processes.
         if not folder.is_dir():
-            claim(draft)
-            draft.mkdir(parents=True)
-            fill(draft)
-            draft.rename(folder)
+            with drafted(folder) as draft:
+                claim(draft)
+                draft.mkdir()
+                fill(draft)
     except OSError as error:
         if not folder.is_dir():  # Otherwise another process finished first.
             raise unwritable(folder.parent, error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return folder
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from mathflow_models.locks import is_held
-from mathflow_models.storage import cache_folder
+from mathflow_models.storage import cache_folder, new_draft
 
 
 @cache  # A lock lasts only while something refers to it.
@@ -18,11 +18,6 @@ def claim(folder: Path) -> BaseFileLock:
         lock = FileLock(_claims() / f"{folder.name}.{uuid.uuid4().hex}", thread_local=False)
         lock.acquire()
     return lock
-
-
-def new_draft(parent: Path) -> Path:
-    """A name for a folder that must never pass for a finished one."""
-    return parent / f".{uuid.uuid4().hex}.partial"
 
 
 def remove_unclaimed(parent: Path, pattern: str = ".*.partial") -> None:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import os
+import re
 import reprlib
 import unicodedata
 from collections import defaultdict
@@ -13,11 +14,13 @@ from typing import Any
 
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, summary
-from lm_eval_tasks.sources.rows import Embedded, RowError
+from lm_eval_tasks.sources.rows import Embedded, RowError, Spoilt, as_text
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 
 _Parts = tuple[str, ...]
+IN_BASE64 = re.compile(r"data:|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/]{20}")
+"""A data URL, or the bare start of a JPEG, PNG, GIF or WebP file."""
 
 
 class Pictures:
@@ -30,7 +33,7 @@ class Pictures:
         self._named: dict[str, set[_Parts]] = defaultdict(set)
         for value in values:
             path = value.get("path") if isinstance(value, dict) else value
-            if isinstance(path, str) and (parts := _parts(path)):
+            if isinstance(path, str) and not IN_BASE64.match(path) and (parts := _parts(path)):
                 self._named[parts[-1]].add(parts)
         self._loaded: dict[str | tuple[int, int], Image] = {}
 
@@ -51,9 +54,13 @@ class Pictures:
             value = value.value()
         if isinstance(value, dict):
             value = value.get("bytes") or value.get("path")
-        if isinstance(value, str) and value.startswith("data:"):
+        if isinstance(value, Spoilt):
+            as_text(value, "its image")  # Raises, with the cause.
+        if isinstance(value, str) and re.match("https?://", value):
+            raise UserError(f"The image {value} is not downloaded. Save it, and name the file.")
+        if isinstance(value, str) and IN_BASE64.match(value):
             try:
-                value = base64.b64decode(value.partition(",")[2])
+                value = base64.b64decode(value.rpartition(",")[2])
             except binascii.Error as error:
                 raise UserError("The embedded image is not valid base64.") from error
         if isinstance(value, bytes):

@@ -4,7 +4,6 @@ import codecs
 import json
 import logging
 import re
-from itertools import islice
 from pathlib import Path
 
 from mathflow_models.errors import UserError
@@ -13,8 +12,7 @@ logger = logging.getLogger(__name__)
 
 MAX_BYTES = 2**31
 # In order of preference. Nearly any bytes are valid in the last, which extends the first.
-_LEGACY = ("gb2312", "cp1252", "gb18030")
-_BEYOND_ASCII = re.compile(rb"[\0-\x7f]{0,12}[\x80-\xff]+[\0-\x7f]?")
+_LEGACY = ["gb2312", "cp1252", "gb18030"]
 
 
 def read_text(path: Path) -> str:
@@ -39,19 +37,27 @@ def encoding_of(data: bytes, path: Path, *, whole: bool = True) -> str:
     except UnicodeDecodeError as error:
         from charset_normalizer import from_bytes
 
-        # The library looks at a few stretches, and in a table most of them are plain ASCII.
-        words = [found[0] for found in islice(_BEYOND_ASCII.finditer(data), 2000)]
-        sample = b" ".join(words if whole else words[:-1] or words)
-        matches = from_bytes(sample, cp_isolation=[*_LEGACY], threshold=0.3, enable_fallback=False)
-        fits = [(name, m) for name in _LEGACY for m in matches if name in m.could_be_from_charset]
-        if unicode != "utf-8" or not fits:
+        start = data if whole else data[: max(map(data.rfind, (b"\n", b'"'))) + 1]
+        # The library takes formulas for noise, so its limit on noise is lifted.
+        found = from_bytes(start, cp_isolation=_LEGACY, threshold=10, preemptive_behaviour=False)
+        fits = [(name, m) for name in _LEGACY for m in found if name in m.could_be_from_charset]
+        as_utf8 = re.findall(r"[^\0-\x7f]", start.decode(errors="replace"))
+        damaged = unicode != "utf-8" or as_utf8.count("\ufffd") < len(as_utf8) / 4
+        if damaged or not fits or _garbled(text := str(fits[0][1])):
             raise _unreadable(path, error) from error
     name = fits[0][0].replace("gb2312", "gb18030")
     logger.warning(
         "%s is not UTF-8; reading it as %s. If %r looks wrong, save the file as UTF-8.",
-        *(path, name, str(fits[0][1])[:40]),
+        *(path, name, "".join(re.findall(r"\w*[^\0-\x7f].{0,30}", text[: 2**16])[:1])),
     )
     return name
+
+
+def _garbled(text: str) -> bool:
+    """Another script's bytes come out as runs of accented letters, or as rare Chinese ones."""
+    chinese = re.findall(r"[\u3400-\uf8ff]", text)
+    rare = "".join(chinese).encode("gb2312", "replace").count(b"?")
+    return rare > len(chinese) / 6 or re.search(r"[\xa1-\xff]{4}", text) is not None
 
 
 def _unreadable(path: Path, error: UnicodeDecodeError) -> UserError:

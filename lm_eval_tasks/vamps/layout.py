@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lm_eval_tasks.exporting import (
+from lm_eval_tasks.kit.exporting import (
     FLAG,
     IMAGE,
     TEXT,

@@ -11,6 +11,8 @@ HUB_ID = "VAMPSBenchmark/VAMPS"
 
 
 class VampsOptions(CommonOptions):
+    prefix = "vamps_"
+
     vamps_data: Source = HUB_ID
     vamps_prompts: OptionalSource = None
     vamps_extraction: Annotated[Literal["lenient", "strict"], Use.MARKING] = "lenient"

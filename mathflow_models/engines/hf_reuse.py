@@ -1,6 +1,6 @@
 """Compute once what prompts share: an image's embedding, and the keys and values of a prefix.
 
-FlowVerse asks each version of a problem N+1 times with a longer hint, and three versions share a
+CoT-E asks each version of a problem N+1 times with a longer hint, and three versions share a
 diagram. Prompts are read one at a time, each from where it leaves an earlier one, and then decoded
 as a batch.
 """

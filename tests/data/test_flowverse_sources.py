@@ -170,7 +170,10 @@ def test_archives_cannot_leave_their_folder_or_exceed_the_limit(tmp_path, monkey
         ('{"1": {"a": 1},\n "2": oops}', "line 2, column 7"),
         ('{"1": {"a": 1}, "1": {"a": 2}}', "'1' appears twice"),
         (as_json().encode().replace("图".encode(), b"\xe5\x9b"), "damaged"),
-        ('[{"q": "سلام دنیا"}]'.replace("ی", "ي").encode("cp1256"), "Save the file as UTF-8"),
+        (
+            '[{"q": "مقدار x را بیابید"}]'.replace("ی", "ي").encode("cp1256"),
+            "Save the file as UTF-8",
+        ),
     ],
 )
 def test_an_unusable_source_says_what_was_found(tmp_path, content, message):

@@ -1,4 +1,4 @@
-"""A spreadsheet's ordinary file gives the clean file's values, or a message that names the cause."""
+"""A spreadsheet's file gives the clean file's values, or a message that names the cause."""
 
 import io
 import zipfile
@@ -45,7 +45,14 @@ def test_encodings(tmp_path, caplog, text, encoding):
     assert ("not UTF-8" in caplog.text) == (encoding in ("gbk", "cp1252"))
 
 
-@pytest.mark.parametrize("data", ["a\nНайдите угол.".encode("cp1251"), b"\xef\xbb\xbfa\nb \xe4 c"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        "a\nНайдите угол.".encode("cp1251"),
+        "a\n三角形の面積を求めなさい".encode("shift_jis"),
+        b"\xef\xbb\xbfa\nb \xe4 c",
+    ],
+)
 def test_text_that_cannot_be_told_is_refused(tmp_path, data):
     with pytest.raises(UserError, match="line 2.*Save the file as UTF-8"):
         read_text(write(tmp_path / "a.csv", data))

@@ -181,20 +181,6 @@ def test_a_perception_score_says_whose_diagrams_it_is_from(trained, evaluated, t
     assert f"s data, fingerprint {data['fingerprint']} |" in (out / "README.md").read_text()
 
 
-def test_the_card_reads_what_training_writes(tmp_path):
-    """The two packages may not import each other, so each has its own model of the file."""
-    from hub_upload.model.training import FORMAT, read_training
-    from training import output
-
-    written = output.Manifest.model_validate(TRAINING)
-    written.write(tmp_path / output.MANIFEST)
-    private = {"recipe", "overlaps"}
-    assert read_training(tmp_path).model_dump(exclude=private) == written.model_dump(
-        exclude=private
-    )
-    assert FORMAT == output.FORMAT
-
-
 def test_a_run_of_the_published_copy_counts_too(trained, evaluated, tmp_path):
     build("model", trained, "--out", out := tmp_path / "out")
     build("model", trained, "--out", out, "--run", evaluated(out))

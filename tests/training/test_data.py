@@ -230,7 +230,8 @@ def test_solutions_are_split_by_any_engine_and_failures_are_retried(server, tmp_
         corpus_of(tmp_path, [{"solutions": file}], {"step": 1}, **settings).summary.pools["step"]
         == 6
     )
-    assert len(server.requests) == before + 1
+    # The failed call is made again, and so are the three that led nowhere.
+    assert len(server.requests) == before + 4
 
 
 def test_the_mix_is_three_to_one_throughout_and_misses_no_sample(tmp_path):

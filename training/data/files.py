@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
-from lm_eval_tasks.lessons import MissingImage
+from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, locate
 from lm_eval_tasks.sources.pictures import Pictures

@@ -5,7 +5,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.lessons import Lesson
+from lm_eval_tasks.kit.lessons import Lesson
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.hashing import digest
 from mathflow_models.perception import ei_message, rp_message

@@ -8,13 +8,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from lm_eval_tasks.benchmark import Ask
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.dataset import Problem
+from lm_eval_tasks.definition import View
 from lm_eval_tasks.grading import states_answer
+from lm_eval_tasks.kit.choices import options_text
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, Use
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.wording import fill
 from mathflow_models.hashing import digest
+from mathflow_models.images import Image
 from mathflow_models.prompt import Prompt
 from mathflow_models.settings import is_off
 
@@ -23,6 +28,8 @@ HINT = "A solution begins like this. Use these steps, and finish it.\n{steps}"
 
 
 class CotOptions(CommonOptions):
+    prefix = "cot_"
+
     cot_alpha: Annotated[float, Use.MARKING] = Field(PAPER_ALPHA, ge=0, le=1)
     cot_steps: Literal["all", "none", "sample"] = "all"
     cot_protocol: Literal["paper", "script"] = "paper"
@@ -55,26 +62,41 @@ COT_E = Metric(
 )
 
 
-def idle_options(options: Mapping[str, Any]) -> dict[str, str]:
-    """For `Benchmark.idle_options`."""
-    if (steps := options.get("cot_steps")) == "none":
-        return dict.fromkeys(("cot_alpha", "cot_protocol", "cot_seed"), "no hints were given")
-    idle = {} if steps == "sample" else {"cot_seed": "every step was asked"}
-    if options.get("cot_protocol") == "script":
-        idle["cot_alpha"] = "cot_protocol=script weights steps equally"
-    return idle
+class Hinted(Benchmark[Problem]):
+    """A benchmark that asks each problem again after each step of its solution."""
 
+    options: CotOptions
+    metrics = (COT_E, *Benchmark.metrics)
+    scores_follow_verdicts = True
 
-def asks(
-    prompt: Prompt, name: str, item: Item, steps: Sequence[str], words: str, options: CotOptions
-) -> list[Ask]:
-    """The unhinted `prompt` of the problem `name`, and its hinted ones. `words` is like `HINT`."""
-    given, asked = hints(steps, options.cot_protocol), [Ask(prompt)]
-    for step in steps_to_ask(len(given), options.cot_steps, options.cot_seed, name):
-        hint = given[step - 1]
-        hinted = Prompt(prompt.body, f"{fill(words, steps=hint)}\n\n{prompt.closing}")
-        asked.append(Ask(hinted, step, gives_away(hint, item)))
-    return asked
+    @classmethod
+    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
+        if (steps := origin.options.get("cot_steps")) == "none":
+            return dict.fromkeys(("cot_alpha", "cot_protocol", "cot_seed"), "no hints were given")
+        idle = {} if steps == "sample" else {"cot_seed": "every step was asked"}
+        if origin.options.get("cot_protocol") == "script":
+            idle["cot_alpha"] = "cot_protocol=script weights steps equally"
+        return idle
+
+    def posed(
+        self, name: str, view: View, images: Sequence[Image], item: Item, steps: Sequence[str]
+    ) -> Posed:
+        """Its wording needs `hint`, `options` and the two answer formats."""
+        words, given = self.wording(), hints(steps, self.options.cot_protocol)
+        closing = words["multi_choice" if view.choices else "free_form"]
+        prompt = Prompt((*images, view.text, options_text(view, words)), closing)
+        asks = [Ask(prompt)]
+        for step in self.steps_asked(name, len(given))[1:]:
+            hint = given[step - 1]
+            hinted = Prompt(prompt.body, f"{fill(words['hint'], steps=hint)}\n\n{closing}")
+            asks.append(Ask(hinted, step, gives_away(hint, item)))
+        return Posed(name, item, asks)
+
+    def steps_asked(self, problem_id: str, steps: int) -> Sequence[int]:
+        return [0, *steps_to_ask(steps, self.options.cot_steps, self.options.cot_seed, problem_id)]
+
+    def scores(self, record: Record) -> dict[str, float]:
+        return super().scores(record) | scores(record, self.options)
 
 
 def scores(record: Record, options: CotOptions) -> dict[str, float]:

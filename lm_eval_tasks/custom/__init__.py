@@ -1,0 +1,1 @@
+"""The user's own table of problems, as a benchmark."""

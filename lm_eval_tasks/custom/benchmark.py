@@ -1,0 +1,81 @@
+"""`mathflow_custom`: accuracy on the user's own table, and CoT-E if it has solution steps."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from lm_eval_tasks.benchmark import TAGS, Posed
+from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.custom.columns import Columns, read_mapping
+from lm_eval_tasks.custom.data import CustomProblem, load_table
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.kit import choices, cot
+from lm_eval_tasks.options import OptionalSource, Use
+from lm_eval_tasks.sources.rows import field_name, is_absent
+from lm_eval_tasks.wording import load_wording
+from mathflow_models.errors import UserError
+
+WORDING = {**choices.WORDING, "hint": cot.HINT}
+
+
+class CustomOptions(cot.CotOptions):
+    custom_data: OptionalSource = None
+    custom_images: OptionalSource = None
+    custom_columns: Annotated[Columns, BeforeValidator(read_mapping), Use.FILE] = {}  # noqa: RUF012
+    custom_prompts: OptionalSource = None
+
+
+class Custom(cot.Hinted[CustomProblem]):
+    name = "custom"
+    version = 1
+    release = Release("Own data", "custom_data", images_option="custom_images")
+    options_class = CustomOptions
+    options: CustomOptions
+    rank = 900
+
+    def __init__(self, variant: str, options: CustomOptions) -> None:
+        super().__init__(variant, options)
+        self._wording = load_wording(WORDING, options.custom_prompts)
+
+    @classmethod
+    def claims(cls, source: str) -> bool:
+        return re.search(r"(?i)\.(?:[ct]sv|xls[xm]?|ods)$|#[^\\]+$", source) is not None
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        return {tag: TAGS.get(tag) or tag.replace("_", " ").capitalize() for tag in tags}
+
+    def wording(self) -> Mapping[str, str]:
+        return self._wording
+
+    def load(self) -> DataSet[CustomProblem]:
+        options = self.options
+        if not options.custom_data:
+            raise UserError("mathflow_custom needs your table: add --metadata custom_data=PATH.")
+        return load_table(options.custom_data, options.custom_columns, options.custom_images)
+
+    def fit_to(self, data: DataSet[CustomProblem]) -> None:
+        if not data.problems or any(problem.steps for problem in data.problems):
+            return
+        for name, value in self.options.model_dump(exclude_defaults=True).items():
+            if name.startswith("cot_") and value != "none":
+                raise UserError(
+                    f"{name} has no effect: {data.source} has no solution steps. Remove it, or "
+                    "name their column with custom_columns=solution:COLUMN."
+                )
+        self.options = self.options.model_copy(update={"cot_steps": "none"})
+
+    def doc(self, problem: CustomProblem) -> Doc:
+        cells = {str(k): None if is_absent(v) else v for k, v in problem.row.fields.items()}
+        ours: dict[str, Any] = {k: v for k, v in vars(problem).items() if k not in ("row", "tags")}
+        return cells | {field_name(name): value for name, value in cells.items()} | ours
+
+    def pose(self, problem: CustomProblem, data: DataSet[CustomProblem]) -> Posed:
+        view, steps = self.view(problem), problem.steps
+        images = list(map(data.pictures.load, view.images))
+        solution = cot.hints(steps, "paper")[-1] if steps else None
+        item = view.item(images, solution=solution, steps=len(steps), tags=problem.tags)
+        return self.posed(problem.id, view, images, item, steps)

@@ -1,0 +1,51 @@
+"""Settings that the harness accepts and our tasks would not use. None passes in silence."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lm_eval.utils import simple_parse_args_string
+
+from lm_eval_tasks.harness.task import BenchmarkTask
+from mathflow_models.chat import Decoding
+from mathflow_models.errors import UserError
+from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES
+from mathflow_models.options import is_model_option
+from mathflow_models.settings import unknown_option
+
+logger = logging.getLogger(__name__)
+
+# The harness adds the first to every task, and its task guide asks for the second.
+_OF_THE_HARNESS = {"config_source", "version"}
+
+
+def check_strays(
+    tasks: Sequence[BenchmarkTask], command: Mapping[str, Any], *, only_ours: bool
+) -> None:
+    """`command` holds the arguments of `simple_evaluate`."""
+    if shots := command.get("num_fewshot"):
+        logger.warning(
+            "--num_fewshot %s does not apply to %s: our tasks stay zero-shot.",
+            *(shots, "this run" if only_ours else ", ".join(task.task_name for task in tasks)),
+        )
+    if not only_ours:  # Another task may read any key.
+        return
+    given = command.get("model_args") or {}
+    # The harness copies the model's arguments into each task's metadata.
+    copied = simple_parse_args_string(given) if isinstance(given, str) else given
+    strays = {
+        name
+        for task in tasks
+        for name in task.config.metadata.keys() - task.options.names() - _OF_THE_HARNESS
+        if name not in copied or copied[name] != task.config.metadata[name]
+    }
+    for name in sorted(map(str, strays)):
+        if name in (*Decoding.model_fields, *TOKEN_LIMIT_NAMES, "do_sample", "until"):
+            raise UserError(f"{name} has no effect in --metadata. It belongs in --gen_kwargs.")
+        if is_model_option(name):
+            raise UserError(
+                f"{name} has no effect in --metadata. Options of the model belong in --model_args."
+            )
+        if name.endswith("api_key"):
+            raise unknown_option(name, ())
+        logger.warning("%s is no option of our tasks. It only labels the results file.", name)

@@ -1,0 +1,51 @@
+"""A question's options: read from a record, and written into a prompt."""
+
+import re
+from collections.abc import Mapping
+from string import ascii_uppercase
+
+from lm_eval_tasks.definition import View
+from lm_eval_tasks.grading import split_choices
+from lm_eval_tasks.sources.rows import Row, RowError, is_absent
+from lm_eval_tasks.wording import ANSWER_FORMATS, fill, lettered
+
+WORDING = {
+    "options": "Options:",
+    "options_in_image": "The options {letters} are shown in the image.",
+    **ANSWER_FORMATS,
+}
+
+
+def read_choices(row: Row, name: str) -> list[str]:
+    choices = row.texts(name)
+    if isinstance(row.get(name), dict):  # Lettered by its keys, in whatever order they came.
+        keys = [str(key).upper() for key in row.get(name)]
+        choices = [choice for _, choice in sorted(zip(keys, choices, strict=True))]
+    while choices and not choices[-1]:
+        choices.pop()
+    # A lone or leading "None" marks a free-form problem. Later in the list it is an option.
+    if not choices or is_absent(choices[0]):
+        return []
+    if len(choices) == 1:
+        choices = split_choices(f"\n{choices[0]}")[1] or re.split(r"\s*\n\s*", choices[0])
+    if not 2 <= len(choices) <= len(ascii_uppercase):
+        raise RowError(f'{name} should be a list of 2 to 26 options, such as ["3", "4"], or None')
+    return without_letters(choices)
+
+
+def without_letters(choices: list[str]) -> list[str]:
+    """Options may carry their own letters, as in `A. 3` or `(B) 4`."""
+    labelled = [
+        re.match(rf"(?:[(（]{letter}[)）]|{letter}\s*[.．、:：)）])\s*(.+)", choice, re.DOTALL)
+        for letter, choice in zip(ascii_uppercase, choices, strict=False)
+    ]
+    return [found[1] for found in labelled if found] if all(labelled) else choices
+
+
+def options_text(view: View, wording: Mapping[str, str]) -> str:
+    """What follows the question; nothing if it lists the options itself."""
+    if not view.choices or split_choices(view.text)[1] == view.choices:
+        return ""
+    if "options_in_image" in wording and view.choices == list(ascii_uppercase[: len(view.choices)]):
+        return fill(wording["options_in_image"], letters=", ".join(view.choices))
+    return f"{wording['options']}\n{lettered(view.choices)}"

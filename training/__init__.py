@@ -1,1 +1,0 @@
-"""Train a perception model."""

@@ -1,1 +1,0 @@
-"""From published files to training samples. Nothing here needs torch."""
