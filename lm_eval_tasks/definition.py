@@ -20,6 +20,7 @@ from lm_eval_tasks.records import Item
 from lm_eval_tasks.sources.rows import RowError, Spoilt, as_text
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.images import Image
+from mathflow_models.yaml_files import QUOTES, lost_command
 
 KEYS = ("doc_to_text", "doc_to_image", "doc_to_choice", "doc_to_target", "description")
 
@@ -110,6 +111,9 @@ class Definition:
 
 
 def _reader(key: str, spec: Any) -> _Reader:
+    for text in spec if isinstance(spec, list) else [spec]:
+        if isinstance(text, str) and (command := lost_command(text)):
+            raise UserError(f"in {key}, {command} became a control character. {QUOTES}")
     if callable(spec):
         return lambda doc: spec(dict(doc))
     if isinstance(spec, list) and key == "doc_to_image":

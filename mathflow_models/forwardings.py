@@ -19,7 +19,9 @@ MOVED = {
     "lm_eval_tasks.grading.characters:normalise": "mathflow_models.spellings:plain_characters",
     "lm_eval_tasks.grading.judge": "lm_eval_tasks.judging.judge",
     "lm_eval_tasks.grading.judge_answers": "lm_eval_tasks.judging.answers",
-    "lm_eval_tasks.grading.judge_answers:check_judge": "lm_eval_tasks.judging.check:check_judge",
+    **_each(
+        "lm_eval_tasks.grading.judge_answers", "lm_eval_tasks.harness.judge_check", "check_judge"
+    ),
     "lm_eval_tasks.grading.judge_errors": "lm_eval_tasks.judging.mistakes",
     "lm_eval_tasks.options:TaskOptions": "lm_eval_tasks.catalog:TaskOptions",
     "lm_eval_tasks.commands.demo": "lm_eval_tasks.flowverse.demo",

@@ -14,7 +14,7 @@ _LOST = re.compile(
     r"[\a\x08\f\v\x1b][a-z]+|\t(?:imes|ext[a-z]*|heta|an|riangle|frac|herefore)\b"
     r"|\r(?:ight[a-z]*|angle|ho)\b|\n(?:eq|abla|otin)\b(?!\.)"
 )
-_QUOTES = "Between double quotes a backslash starts an escape, so use single quotes."
+QUOTES = "Between double quotes a backslash starts an escape, so use single quotes."
 
 
 def lost_command(text: str) -> str | None:
@@ -36,7 +36,7 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
         ) from error
     except yaml.YAMLError as error:
         said = " ".join(str(error).split())
-        advice = f" {_QUOTES}" if "double-quoted" in said and "escape" in said else ""
+        advice = f" {QUOTES}" if "double-quoted" in said and "escape" in said else ""
         raise UserError(f"{name} is not valid YAML.{advice} Repair it here: {said}") from error
     except ValueError as error:
         raise UserError(
@@ -56,5 +56,5 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
             continue
         if command := lost_command(token.value):
             line = token.start_mark.line + 1
-            raise UserError(f"{name}, line {line}: {command} became a control character. {_QUOTES}")
+            raise UserError(f"{name}, line {line}: {command} became a control character. {QUOTES}")
     return value

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from lm_eval_tasks.catalog import task_manager
+from tests.support.datasets import write
 
 ROOT = Path(__file__).parents[1]
 SPLITS = ["konkour_en", "konkour_fa", "synth_en", "synth_fa"]
@@ -20,7 +21,7 @@ VARIANTS = {
     "vision_primary raw",
     "mathverse": "text_dominant text_lite vision_intensive vision_dominant vision_only text_only",
     "mathvision": "test testmini",
-    "mathflow": "perception",
+    "mathflow": "perception custom",
     "vamps": " ".join(f"{regime}_{split}" for regime in REGIMES for split in SPLITS),
 }
 # Indexing one stock folder instead of all of them keeps this quick.
@@ -41,6 +42,7 @@ task.build_all_requests(limit=1)
 assert "torch" not in sys.modules and get_model("dummy")
 from mathflow_models.plotting import plot
 assert plot({"expressions": [{"latex": "y=x"}]}).ok
+from training.recipe import Recipe
 print(sys.modules["lm_eval_tasks"].__file__)
 """
 
@@ -66,12 +68,44 @@ def test_the_task_names_are_the_published_ones():
     assert len(manager.load(manager.match_tasks(["*"]))["tasks"]) == len(expected)
 
 
-def test_start_up_loads_only_the_hook_and_can_be_switched_off():
-    code = (
-        "import sys; print(sorted(m for m in sys.modules if m.startswith(('lm_eval', 'mathflow'))))"
-    )
-    assert python(code) == "['lm_eval_tasks', 'lm_eval_tasks.plugin']"
-    assert python(code, MATHFLOW_NO_PLUGIN="1") == "[]"
+def test_nothing_of_ours_loads_before_lm_eval_and_the_hook_can_be_switched_off():
+    ours = "print(sorted(m for m in sys.modules if m.startswith(('lm_eval_', 'mathflow'))))"
+    assert python(f"import sys; {ours}") == "[]"
+    assert python(f"import sys, lm_eval; {ours}") == "['lm_eval_tasks', 'lm_eval_tasks.plugin']"
+    assert python(f"import sys, lm_eval; {ours}", MATHFLOW_NO_PLUGIN="1") == "[]"
+
+
+def users_script_works(folder, program=sys.executable):
+    for name in ("training/mine.py", "training/data/sets.py", "training/run.py"):
+        write(folder / name, "WHOSE = 'theirs'")
+    write(folder / "lm_eval_tasks/__init__.py", "import lm_eval\nWHOSE = 'theirs'")
+    script = """
+import lm_eval, lm_eval_tasks, training.mine, training.run, training.data.sets
+modules = lm_eval_tasks, training.mine, training.run, training.data.sets
+assert all(module.WHOSE == "theirs" for module in modules)
+"""
+    done = subprocess.run([program, write(folder / "script.py", script)], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert b"hides its package lm_eval_tasks" in done.stderr
+
+
+def test_a_users_folders_of_the_same_names_stay_theirs(tmp_path):
+    users_script_works(tmp_path)
+
+
+def test_a_failed_patch_stops_our_tasks():
+    code = """
+import lm_eval.evaluator, lm_eval.tasks
+del lm_eval.evaluator.simple_evaluate
+from lm_eval_tasks.catalog import task_manager
+manager = task_manager({"flowverse_data": "sample"})
+try:
+    manager.load(["flowverse_raw"])
+except ValueError as error:
+    print(error)
+"""
+    said = python(code, MATHFLOW_NO_PLUGIN="1")
+    assert "cannot plug into lm_eval.evaluator" in said and "none was run" in said
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +140,4 @@ def test_every_kind_of_install(checkout, tmp_path, kind):
     (packages / "zz_dependencies.pth").write_text(sysconfig.get_path("purelib"))
     found = Path(python(FIND_US, program))
     assert found.is_relative_to(checkout if kind == "editable" else home)
+    users_script_works(tmp_path / "project", program)

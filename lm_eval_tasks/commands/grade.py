@@ -31,7 +31,7 @@ def grade_file(
 
     Prints a JSON verdict for each row, and the totals on standard error.
     """
-    from lm_eval_tasks.judging.check import check_judge
+    from lm_eval_tasks.harness.judge_check import check_judge
     from lm_eval_tasks.judging.judge import Judge
     from lm_eval_tasks.marking import Marker
     from lm_eval_tasks.options import CommonOptions

@@ -33,11 +33,11 @@ Columns = dict[str, list[str]]
 
 def read_mapping(given: str | Mapping[str, Any]) -> Columns:
     """`role:column;role:column`, or a mapping. The column `none` leaves a role empty."""
-    if isinstance(given, str):
-        pairs = [re.split("[:：]", pair, maxsplit=1) for pair in re.split("[;；]", given) if pair]
-    else:
+    if isinstance(given, Mapping):
         listed = ((role, v if isinstance(v, list) else [v]) for role, v in given.items())
         pairs = [[role, str(name)] for role, names in listed for name in names]
+    else:
+        pairs = [re.split("[:：]", p, maxsplit=1) for p in re.split("[;；]", str(given)) if p]
     columns: Columns = {}
     for role, *named in pairs:
         if (role := field_name(role)) not in (roles := [*USUAL, *FIRST_OPTION]) or not named:

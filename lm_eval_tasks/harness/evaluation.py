@@ -8,11 +8,11 @@ from typing import Any
 
 from lm_eval import evaluator
 
+from lm_eval_tasks.harness.judge_check import check_judge
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.strays import check_strays
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
-from lm_eval_tasks.judging.check import check_judge
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.lm_eval_private import groups_and_tasks
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled

@@ -3,8 +3,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import pytest
-from hub_upload.benchmarks import RELEASES
 
+from lm_eval_tasks.catalog import RELEASES
 from tests.hub import online as worker
 from tests.hub.making import run_in
 from tests.hub.stand_in import TOKEN, Hub

@@ -83,7 +83,7 @@ EDITS = [
     (f"{_CONDITIONS}.task_version", 999, "upgrade"),
     ("tasks", lambda tasks: {"other": tasks[TASK]}, "no such task"),
     ("system.roles", lambda roles: {"perception_ei": roles["inference"]}, "no inference model"),
-    ("format", 3, "later release"),
+    ("format", 4, "later release"),
     ("base_url", "x", "Extra inputs"),
     ("name", "two\nlines", "one line"),
     ("name", "\u202ereversed", "one line"),
@@ -271,7 +271,7 @@ def test_the_page_ranks_sorts_and_filters(submissions, tmp_path, show):
     assert ranking(page) == [("1", "strong"), ("2", "middling"), ("3", "weak"), ("–", "partial")]
     assert page.locator(".lead b:visible").all_inner_texts() == ["90.0", "80.0", "66.7"]
 
-    page.get_by_role("button", name="Accuracy").click()
+    page.get_by_role("button", name="Acc").click()
     assert page.locator(".lead b:visible").all_inner_texts() == ["75.0", "50.0", "16.7"]
     # Wilson's interval for 3 of 4: six versions that agree are four trials, not 24.
     assert page.locator(".lead small:visible").first.inner_text() == "30.1–95.4"
@@ -304,7 +304,7 @@ def test_the_page_shows_caveats_and_runs_no_submitted_text(submissions, server, 
     assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
     assert HOSTILE in page.locator("#rejected").inner_text()
     second = page.locator("#flowverse-2")
-    assert second.locator(".badge").inner_text() == "generated problems, not a benchmark"
+    assert second.locator(".badge").inner_text() == "sample data"
     assert "data fingerprint" in second.locator(".apart").inner_text()
     assert second.locator(".unscored:visible").inner_text().split() == ["1", "of", "2"]
     assert second.locator(".narrow:visible").inner_text() == "1 unscored"

@@ -160,7 +160,7 @@ def test_the_card_shows_runs_of_these_weights(trained, evaluated, tmp_path):
     run, out = evaluated(trained, ["mathvision_testmini", "mathflow_perception"]), tmp_path / "out"
     build("model", trained, "--out", out, "--run", run)
     card = (out / "README.md").read_text()
-    assert "| mathvision_testmini | Accuracy | 50.0 | 9.5–90.5 | 2 | 0 |" in card
+    assert "| mathvision_testmini | Acc | 50.0 | 9.5–90.5 | 2 | 0 |" in card
     assert "perception by tuned, inference by solver" in card
     assert "mathflow_perception" not in card, "That task tested the inference model."
     assert folder_fingerprint(trained) != folder_fingerprint(out)
@@ -184,7 +184,7 @@ def test_a_perception_score_says_whose_diagrams_it_is_from(trained, evaluated, t
 def test_a_run_of_the_published_copy_counts_too(trained, evaluated, tmp_path):
     build("model", trained, "--out", out := tmp_path / "out")
     build("model", trained, "--out", out, "--run", evaluated(out))
-    assert "| Accuracy | 50.0 |" in (out / "README.md").read_text()
+    assert "| Acc | 50.0 |" in (out / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("local", "why"), [(True, "other weights"), (False, "cannot be tied")])

@@ -134,7 +134,7 @@ def test_an_imported_run_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("records", "why"),
     [
-        ([made.flowverse_record(n, generated={"format": 1}) for n in range(4)], "generated"),
+        ([made.flowverse_record(n, generated={"format": 1}) for n in range(4)], "sample data"),
         ([made.flowverse_record(1)], "1 problems, where it has 4"),
     ],
 )

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from lm_eval_tasks import catalog
 from tests.report.scripted import PERSIAN, SCRIPT
 from tests.support import datasets
 from tests.support.running import evaluate, judged, pipeline, save_run, solver
@@ -9,8 +12,6 @@ from tests.support.server import ScriptedServer
 @pytest.fixture(scope="session")
 def everything(tmp_path_factory):
     """One judged pipeline run of all four benchmarks, and the cache that holds its images."""
-    from lm_eval_tasks.catalog import task_manager
-
     folder = tmp_path_factory.mktemp("everything")
     problems = [
         datasets.flowverse_record(n, subject="Algebra" if n <= 3 else "Plane") for n in range(1, 13)
@@ -36,7 +37,7 @@ def everything(tmp_path_factory):
             patch.delenv(name, raising=False)
         server.script = SCRIPT
         options = data | judged(server, judge_errors=True)
-        results = evaluate(pipeline(server), task_manager().match_tasks(names), options)
+        results = evaluate(pipeline(server), catalog.task_manager().match_tasks(names), options)
     return save_run(results, folder / "run"), folder / "cache"
 
 
@@ -44,6 +45,13 @@ def everything(tmp_path_factory):
 def run(everything, monkeypatch):
     monkeypatch.setenv("MATHFLOW_CACHE", str(everything[1]))
     return everything[0]
+
+
+@pytest.fixture(autouse=True)
+def _any_data_is_official(monkeypatch):
+    """The caveats of small local data sets have their own tests, in tests/hub."""
+    for name, release in catalog.releases().items():
+        monkeypatch.setitem(catalog.releases(), name, replace(release, sizes={}, hub_id=None))
 
 
 @pytest.fixture

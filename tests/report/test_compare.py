@@ -94,7 +94,7 @@ def test_a_stock_backend_in_a_role_is_named_by_its_model(make_run, tmp_path):
     role = {"spec": "harness:hf", "identity": {"engine": "harness", "arguments": arguments}}
     results["config"]["mathflow"]["roles"]["inference"] = role
     figures = Figures(tmp_path, "compare", run, write(file, results))
-    assert figures.table("flowverse-ablation")[1]["row"] == "none / none / hf (org/solver)"
+    assert figures.table("flowverse-ablation")[1]["row"] == "none / none / org/solver"
     assert "private.invalid" not in str(figures.lines)
 
 

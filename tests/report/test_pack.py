@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from lm_eval_tasks.runs.files import images_of, read_run
-from lm_eval_tasks.runs.privacy import public_errors, public_results
+from lm_eval_tasks.runs.privacy import is_path, public_errors, public_results
 from mathflow_models.images import Image
 from tests.report.scripted import SCRIPT, Figures
 from tests.support.datasets import png, write
@@ -144,3 +144,11 @@ def test_refusals(make_run, tmp_path):
     assert "Cannot unpack" in mathflow(
         "rescore", write(tmp_path / "cut.zip", pack.read_bytes()[:-99])
     )
+
+
+@pytest.mark.parametrize("name", [r"clients\acme\model", "my clients/acme/model", "~/acme/model"])
+def test_a_pack_and_a_submission_agree_on_what_is_a_path(name):
+    results = {"config": {"model_args": {"pretrained": name}}, "description": r"Use 2\pi a/b c/d"}
+    public = public_results(results)
+    assert is_path(name) and public["config"]["model_args"]["pretrained"] == "model"
+    assert public["description"] == results["description"]

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from hub_upload.benchmarks import RELEASES
 from lm_eval.utils import make_table
 
+from lm_eval_tasks.catalog import RELEASES
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit
 from tests.report.scripted import Figures
@@ -112,9 +112,9 @@ def test_a_run_that_skipped_is_never_official(server, tmp_path):
     for task in results["samples"]:
         origin(results, task)["data"]["source"] = RELEASES["flowverse"].hub_id
     run, out = save_run(results, tmp_path / "run"), tmp_path / "hub"
-    assert "3 skipped as faulty" in refusal("results", run, "--out", out)
+    assert "skipped 3 of 4 records" in refusal("results", run, "--out", out)
     submission = read(submit(run, out, "--unofficial"))
     assert submission["format"] == 2 and submission["unofficial"]
     assert not (out / ".eval_results").exists()
     build("leaderboard", out, "--strict", "--out", tmp_path / "board")
-    assert "3 skipped as faulty" in (tmp_path / "board/index.html").read_text(encoding="utf-8")
+    assert "skipped 3 of 4 records" in (tmp_path / "board/index.html").read_text(encoding="utf-8")

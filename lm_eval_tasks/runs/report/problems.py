@@ -25,6 +25,8 @@ from mathflow_models.images import Image
 
 # Enough to read the labels of a diagram or a screenshot.
 _IMAGE_SIDE = 960
+# The page's own filters, which a column of the same name must not replace.
+_FILTERS = ("Run", "Task", "Verdict", "Type", "Flag")
 _WEBP = {"quality": 60, "method": 2}
 
 
@@ -109,7 +111,8 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     parts = first.verdict.parts if first.verdict else []
     benchmark, tags = declared(task.benchmark), record.item.tags
     hinted = [] if benchmark.marks_facts else [attempt for attempt in later if attempt.step]
-    titles = {**TAGS, **benchmark.breakdowns(tags), "question_type": "Type"}
+    own = {t: f"{n} (data)" if n in _FILTERS else n for t, n in benchmark.breakdowns(tags).items()}
+    titles = {**TAGS, **own, "question_type": "Type"}
     signs = {
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),

@@ -1,0 +1,208 @@
+"""`mathflow_custom`: the user's own table."""
+
+import base64
+import csv
+import io
+import json
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from mathflow_models.errors import UserError
+from tests.hub.making import build, read, submit
+from tests.report.scripted import Figures
+from tests.support.datasets import png, workbook, write
+from tests.support.judging import verdict, with_judge
+from tests.support.running import (
+    docs,
+    evaluate,
+    judged,
+    load_run,
+    mathflow,
+    origin,
+    pipeline,
+    save_run,
+    scores,
+    solver,
+)
+
+TASK = "mathflow_custom"
+ROWS = [
+    {"Question": "求 x {{ 7*7 }}", "ANSWER": "42", "Image": "a.png", "Choices": "", "Year": "2023"},
+    {"Question": "Pick.", "ANSWER": "B", "Image": "a.png; b.png", "Choices": "3\n4", "Year": "0"},
+    {"Question": "No picture.", "ANSWER": "1/2", "Image": "", "Choices": "", "Year": "2023"},
+]
+
+
+def saved(folder, rows, name="t.jsonl"):
+    for picture, shade in (("a.png", 10), ("b.png", 20)):
+        write(folder / "pictures" / picture, png(shade))
+    path, lines = folder / name, [list(rows[0]), *(list(row.values()) for row in rows)]
+    if path.suffix == ".xlsx":
+        workbook([["Exam of 2023"], *lines]).save(path)
+    elif path.suffix == ".parquet":
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), path)
+    elif path.suffix in (".csv", ".tsv"):
+        csv.writer(text := io.StringIO(), "excel-tab" if "tsv" in name else "excel").writerows(
+            lines
+        )
+        write(path, text.getvalue().encode("gbk" if "gbk" in name else "utf-8-sig"))
+    else:
+        write(path, "\n".join(map(json.dumps, rows)) if "jsonl" in name else rows)
+    return path
+
+
+def run(server, path, **options):
+    return evaluate(solver(server), [TASK], {"custom_data": path, **options})
+
+
+def item(server, tmp_path, row, **options):
+    [doc] = docs(run(server, saved(tmp_path, [row]), **options), TASK)
+    return doc["item"]
+
+
+@pytest.mark.parametrize(
+    "name", ["t.csv", "gbk.csv", "t.tsv", "t.xlsx", "t.json", "t.jsonl", "t.parquet"]
+)
+def test_every_format_asks_the_same(server, tmp_path, name):
+    server.script = lambda request: "Answer: B" if "Pick" in request.text else "Answer: 42"
+    results = run(server, saved(tmp_path, ROWS, name))
+    asked = {request.text.partition("\n")[0]: request for request in server.requests}
+    assert {text.replace("<IMG>", ""): request.shades for text, request in asked.items()} == {
+        "求 x {{ 7*7 }}": [10],
+        "Pick.": [10, 20],
+        "No picture.": [],
+    }
+    assert any("Options:\nA. 3\nB. 4" in request.text for request in server.requests)
+    assert scores(results, TASK)["acc"] == pytest.approx(2 / 3)
+    assert "cot_e" not in scores(results, TASK)
+    assert results["configs"][TASK]["metric_list"][0] == {"metric": "acc"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "columns", "choices", "right"),
+    [
+        ({"options": ["3", "4"], "answer": "4"}, None, ["3", "4"], [1]),
+        ({"options": "A. 3 B. 4 C. 5", "answer": "AC"}, None, ["3", "4", "5"], [0, 2]),
+        ({"A": "None", "B": "One", "C": "", "answer": "a"}, None, ["None", "One"], [0]),
+        ({"Option A": "A. 3", "Option B": "B. 4", "answer": "(B)"}, None, ["3", "4"], [1]),
+        ({"question": "求x（ ）\nA．3 B．4", "answer": "B"}, None, ["3", "4"], [1]),
+        ({"choices": ["1", "0"], "answer": 0}, "answer_index:answer", ["1", "0"], [0]),
+        ({"choices": ["2", "1"], "key": "2"}, "answer_number:key", ["2", "1"], [1]),
+        ({"x": "7", "y": "8", "答案": "8"}, "choices:x;choices:Y；answer：答案", ["7", "8"], [1]),
+        ({"x": ["7", "8"], "answer": "8"}, {"choices": "x"}, ["7", "8"], [1]),
+        ({"options": ["3", "4"], "answer": "4"}, "choices:none", [], None),
+    ],
+)
+def test_options(server, tmp_path, fields, columns, choices, right):
+    options = {"custom_columns": columns} if columns else {}
+    found = item(server, tmp_path, {"question": "Find x."} | fields, **options)
+    assert (found["choices"], found["gold_indices"]) == (choices, right)
+
+
+@pytest.mark.parametrize(
+    ("fields", "shades"),
+    [
+        ({"images": ["b.png", "a.png"]}, [20, 10]),
+        ({"images": "['b.png', 'a.png']"}, [20, 10]),
+        ({"image_10": "a.png", "Image 2": "b.png", "image3": None}, [20, 10]),
+        ({"image": base64.b64encode(png(30)).decode()}, [30]),
+        ({"image": {"bytes": None, "path": "pictures\\a.png"}}, [10]),
+    ],
+)
+def test_images(server, tmp_path, fields, shades):
+    found = item(server, tmp_path, {"question": "<image>\nFind x.", "answer": "1"} | fields)
+    assert server.requests[0].shades == shades and found["question"] == "Find x."
+
+
+def test_images_inside_parquet(server, tmp_path):
+    pictures = [{"bytes": png(shade), "path": None} for shade in (5, 6)]
+    run(
+        server, saved(tmp_path, [{"question": "x", "answer": "1", "images": pictures}], "t.parquet")
+    )
+    assert server.requests[0].shades == [5, 6]
+
+
+@pytest.mark.parametrize(
+    ("fields", "steps"),
+    [
+        ({"solution": ["one\nstill one", "two"]}, 2),
+        ({"Solution": "one\n\ntwo\n$$\nx = 1\n$$\nthree"}, 3),
+        ({"step 1": "one", "step 2": "two", "step 3": ""}, 2),
+    ],
+)
+def test_solution_steps_give_cot_e(server, tmp_path, fields, steps):
+    server.script = lambda request: f"Answer: {int('two' in request.text)}"
+    results = run(server, saved(tmp_path, [{"question": "x?", "answer": "1"} | fields]))
+    assert len(server.requests) == steps + 1
+    assert scores(results, TASK)["cot_e"] == pytest.approx(0.8 * (steps - 1) / steps)
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "message"),
+    [
+        ({"figure": "a.png"}, {}, "figure holds images.*custom_columns=image:figure"),
+        ({"image": "c.png"}, {}, "No image c.png.*custom_images"),
+        ({"image": "https://example.invalid/a.png"}, {}, "not downloaded"),
+        ({"answer": " "}, {}, "answer is empty"),
+        ({"answer": "\frac12"}, {}, r"where \\frac was meant"),
+        ({"choices": ["x", "y"]}, {"skip_faulty": True}, "answer_index"),
+        ({"choices": ["a.png", "b.png"]}, {}, "options are image files"),
+        ({"A": "1", "B": "", "C": "2"}, {}, "have a gap"),
+        ({"choices": ["x", "y"], "n": 2}, {"custom_columns": "answer_index:n"}, "runs over 0, 1"),
+        ({}, {"custom_columns": "question:text"}, "no column text"),
+        ({}, {"custom_columns": "gold:answer"}, "The roles are"),
+        ({}, {"custom_columns": 3}, "The roles are"),
+        ({}, {"cot_alpha": 0.5}, "cot_alpha has no effect"),
+        ({}, {"custom_data": None}, "custom_data=PATH"),
+    ],
+)
+def test_what_would_be_misread_is_refused_before_a_call(server, tmp_path, fields, options, message):
+    path = saved(tmp_path, [{"question": "Find x.", "answer": "1"} | fields])
+    with pytest.raises(UserError, match=message):
+        evaluate(solver(server), [TASK], {"custom_data": path} | options)
+    assert not server.requests
+
+
+def test_positions_are_not_taken_for_values_by_skipping_the_rest(server, tmp_path):
+    rows = [{"question": "x?", "choices": ["1", c], "answer": n} for c, n in (("5", 1), ("6", 0))]
+    with pytest.raises(UserError, match="answer_index"):
+        run(server, saved(tmp_path, rows), skip_faulty=True)
+
+
+def test_pipeline_judge_rescore_report_and_leaderboard(server, tmp_path):
+    def solve(request):
+        return "a sketch" if request.model == "eyes" else "Answer: it is what the oracle names"
+
+    server.script = with_judge(solve, lambda request: verdict("correct"))
+    rows = [row | {"notes": "long " * 50, "task": "t"} for row in ROWS]
+    options = judged(server, judge_scope="all") | {"custom_data": saved(tmp_path, rows, "t.csv")}
+    results = evaluate(pipeline(server), [TASK], options)
+    assert scores(results, TASK)["acc"] == 1
+    assert server.asked("eyes") and not any(r.images for r in server.asked("solver"))
+    assert docs(results, TASK)[1]["item"]["tags"].keys() == {"question_type", "year", "task"}
+    folder = save_run(results, tmp_path / "run")
+    figures = Figures(tmp_path, "report", folder)
+    assert figures("custom", TASK, "Acc") == 1 and not figures.warnings
+    assert figures("custom-breakdown", "Year / 2023", "Problems") == 2
+    assert figures("custom-breakdown", "Year / 0", "Problems") == 1
+    assert mathflow("rescore", folder, "--judge", "none", "--out", tmp_path / "plain") == 0
+    rescored = load_run(tmp_path / "plain")
+    assert scores(rescored, TASK)["acc"] == 0 and "cot_e" not in scores(rescored, TASK)
+    assert read(submit(folder, tmp_path / "hub"))["tasks"][TASK]["scores"]["acc"] == 1
+    build("leaderboard", tmp_path / "hub", "--strict", "--out", tmp_path / "board")
+    fingerprint = origin(results, TASK)["data"]["fingerprint"]
+    assert f"data, fingerprint {fingerprint}" in (tmp_path / "board/leaderboard.csv").read_text()
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.csv", "t.jsonl"])
+def test_data_check_tells_a_table_from_the_benchmarks(tmp_path, capsys, name):
+    rows = [{"id": "7", "question": "x?", "options": "", "answer": "C", "image": "a.png"}]
+    assert mathflow("data", "check", saved(tmp_path, rows, name)) == 0
+    said = capsys.readouterr().out
+    assert "custom table: 1 problems, 0 faults" in said and "have no options: 7" in said
+    path = saved(tmp_path, [{"题目": "x?", "answer": "1", "image": "lost.png"}], name)
+    assert "custom_columns=question:COLUMN" in mathflow("data", "check", path)
+    assert mathflow("data", "check", path, "--metadata", "custom_columns=question:题目") == 1
+    assert "No image lost.png" in capsys.readouterr().out
