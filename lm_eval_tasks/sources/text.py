@@ -40,12 +40,13 @@ def encoding_of(data: bytes, path: Path, *, whole: bool = True) -> str:
         start = data if whole else data[: max(map(data.rfind, (b"\n", b'"'))) + 1]
         # The library takes formulas for noise, so its limit on noise is lifted.
         found = from_bytes(start, cp_isolation=_LEGACY, threshold=10, preemptive_behaviour=False)
-        fits = [(name, m) for name in _LEGACY for m in found if name in m.could_be_from_charset]
+        texts = {name: str(match) for match in found for name in match.could_be_from_charset}
+        fits = [name for name in _LEGACY if name in texts and not _garbled(texts[name])]
         as_utf8 = re.findall(r"[^\0-\x7f]", start.decode(errors="replace"))
         damaged = unicode != "utf-8" or as_utf8.count("\ufffd") < len(as_utf8) / 4
-        if damaged or not fits or _garbled(text := str(fits[0][1])):
+        if damaged or not fits:
             raise _unreadable(path, error) from error
-    name = fits[0][0].replace("gb2312", "gb18030")
+    name, text = fits[0].replace("gb2312", "gb18030"), texts[fits[0]]
     logger.warning(
         "%s is not UTF-8; reading it as %s. If %r looks wrong, save the file as UTF-8.",
         *(path, name, "".join(re.findall(r"\w*[^\0-\x7f].{0,30}", text[: 2**16])[:1])),
@@ -56,8 +57,14 @@ def encoding_of(data: bytes, path: Path, *, whole: bool = True) -> str:
 def _garbled(text: str) -> bool:
     """Another script's bytes come out as runs of accented letters, or as rare Chinese ones."""
     chinese = re.findall(r"[\u3400-\uf8ff]", text)
-    rare = "".join(chinese).encode("gb2312", "replace").count(b"?")
+    common = (c.encode("gb2312", "ignore") or _is_traditional(c) for c in chinese)
+    rare = sum(not known for known in common)
     return rare > len(chinese) / 6 or re.search(r"[\xa1-\xff]{4}", text) is not None
+
+
+def _is_traditional(character: str) -> bool:
+    """Big5 lists the frequent ones first."""
+    return b"\xa4" <= character.encode("big5", "ignore") < b"\xc7"
 
 
 def _unreadable(path: Path, error: UnicodeDecodeError) -> UserError:

@@ -305,7 +305,7 @@ def test_the_page_shows_caveats_and_runs_no_submitted_text(submissions, server, 
     assert HOSTILE in page.locator("#rejected").inner_text()
     second = page.locator("#flowverse-2")
     assert second.locator(".badge").inner_text() == "sample data"
-    assert "data fingerprint" in second.locator(".apart").inner_text()
+    assert "data fingerprint" in second.locator(".apart").last.inner_text()
     assert second.locator(".unscored:visible").inner_text().split() == ["1", "of", "2"]
     assert second.locator(".narrow:visible").inner_text() == "1 unscored"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

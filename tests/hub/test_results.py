@@ -194,7 +194,7 @@ def test_no_address_key_path_or_text_is_published(server, data, tmp_path, monkey
 
     text = everything_in(tmp_path / "out").lower()
     assert [s for s in ("private", "127.0.0.1", str(tmp_path), "never meet") if s in text] == []
-    assert submission["name"] == "eyes + tuned"
+    assert submission["name"] == "eyes+tuned"
     assert "own prompts" in text
     assert submission["system"]["roles"]["inference"]["settings"]["temperature"] == 0.5
 

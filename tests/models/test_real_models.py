@@ -166,7 +166,7 @@ def test_a_stock_text_model_runs_text_plus_and_nothing_that_it_would_get_wrong(t
         None, "flowverse_text_plus", data, model=model, gen_kwargs=few, apply_chat_template=True
     )
     assert scores(results, "flowverse_text_plus")["truncated"] == 1
-    with pytest.raises(UserError, match="has images.*flowverse_text_plus"):
+    with pytest.raises(UserError, match="flowverse_raw, problem 1 has images.*a task without"):
         evaluate(None, "flowverse_*", data, model=model, gen_kwargs=few)
     with pytest.raises(UserError, match="would cut the prompt"):
         evaluate(None, "flowverse_text_plus", data, model=model)

@@ -47,11 +47,13 @@ def run(everything, monkeypatch):
     return everything[0]
 
 
-@pytest.fixture(autouse=True)
-def _any_data_is_official(monkeypatch):
+@pytest.fixture(autouse=True, scope="module")
+def _any_data_is_official():
     """The caveats of small local data sets have their own tests, in tests/hub."""
-    for name, release in catalog.releases().items():
-        monkeypatch.setitem(catalog.releases(), name, replace(release, sizes={}, hub_id=None))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, release in catalog.releases().items():
+            patch.setitem(catalog.releases(), name, replace(release, sizes={}, hub_id=None))
+        yield
 
 
 @pytest.fixture
