@@ -77,9 +77,11 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     layout: ClassVar[str | None] = None
     """Its `exporting.Layout`, for `mathflow hub dataset`."""
     importer: ClassVar[str | None] = None
-    """From an `imported.Foreign` file to a list of `Imported`; empty if the file is not its own."""
+    """The `imported.Format`s in which other tools write its results."""
     authors_format: ClassVar[str | None] = None
-    """From runs and their data's source to its authors' JSON files: a path, content and notes."""
+    """From an `exporting.Leaving` to the `File`s that its authors' scripts read."""
+    published: ClassVar[str | None] = None
+    """Its `published.Published` tables, for `mathflow report --published`."""
     teacher: ClassVar[str | None] = None
     """From a record and some versions to a `lessons.Lesson`, for `problems` in a recipe."""
 
@@ -110,7 +112,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     @classmethod
     def claims(cls, source: str) -> bool:
         """Whether a source's very name says that it is this benchmark's."""
-        return is_hub_id(source) and cls.name in source.lower()
+        return is_hub_id(source) and cls.name in source.lower().replace("-", "")
 
     def recognises(self, data: DataSet[Problem]) -> bool:
         """Whether what it could load, from a source of unknown layout, is really its own."""
@@ -154,6 +156,12 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def load(self) -> DataSet[Problem]:
         """Read and check the records. Images stay unread."""
 
+    def load_whole(self) -> DataSet[Problem]:
+        """As `load`, with a fault for each problem whose bundle is incomplete."""
+        data = self.load()
+        data.faults += data.keep_whole(self.bundle)
+        return data
+
     @abstractmethod
     def pose(self, problem: Problem, data: DataSet[Problem]) -> Posed:
         """Build a problem's prompts. Raises RowError if one of its images cannot be used."""
@@ -173,6 +181,11 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def cluster(self, record: Record) -> str:
         """Records of a group's tasks with the same cluster are versions of one problem."""
         return record.id
+
+    def trial(self, record: Record) -> str:
+        """Records with the same trial are one for the errors: versions, or a bundle's members."""
+        names = self.bundle(record.id)
+        return names[0] if names[1:] else self.cluster(record)
 
     def caveat(self, items: Sequence[Item]) -> str | None:
         """A few words that must stand beside this task's name in the results table."""
@@ -198,7 +211,7 @@ def load_tasks(
         benchmark = task.benchmark(task.variant, options)
         try:
             if benchmark.data_name not in loaded:
-                loaded[benchmark.data_name] = benchmark.load()
+                loaded[benchmark.data_name] = benchmark.load_whole()
         except NoRecords as error:
             misses.append(error)
         else:

@@ -40,7 +40,7 @@ class Release:
     credit: str | None = None
     """Its citation."""
     licence: str | None = None
-    """Only where the Hub's card has been seen."""
+    """Only where its authors' own statement has been seen."""
     sizes: Mapping[str, int] = field(default_factory=dict)
     """Problems by variant, or under `*`, where the authors state them."""
     hub_id: str | None = None
@@ -50,6 +50,13 @@ class Release:
     """Whether the Hub release is announced as a part of the published problems."""
     leaves_out: bool = False
     """Whether it may have records that no run asks."""
+    terms: str = ""
+    """What else a user of its data must know, for cards."""
+
+    @property
+    def notice(self) -> str:
+        licence = self.licence and f"Its data is under {self.licence}."
+        return " ".join(filter(None, [f"{self.credit or self.title}.", licence, self.terms]))
 
     def size(self, variant: str) -> int | None:
         return self.sizes.get(variant, self.sizes.get("*"))
@@ -175,9 +182,29 @@ def groups() -> dict[str, Group]:
     return {c["group"]: Group(c["task"], by_size(c), c) for c in configs if "group" in c}
 
 
+@cache
+def suites() -> dict[str, dict[str, Any]]:
+    """Groups of several benchmarks, which have no score of their own."""
+    from lm_eval_tasks.lm_eval_private import load_yaml
+
+    files = sorted(Path(plugin.TASKS_FOLDER).glob("suites/*.yaml"))
+    return {config["group"]: config for config in map(load_yaml, files)}
+
+
 def members_of(name: str) -> list[str]:
     """A group's tasks, or the task itself."""
     return list(groups()[name].members) if name in groups() else [name]
+
+
+def tasks_named(name: str | None) -> list[str]:
+    """The task itself, or those of a benchmark or a group. Without a name, all."""
+    if name is None or (name in benchmarks() and name not in tasks()):
+        return list(tasks(name))
+    if name not in tasks() and name not in groups():
+        raise UserError(
+            f"There is no task {name}.{suggestion(name, tasks())} Try `mathflow tasks`."
+        )
+    return members_of(name)
 
 
 def official(benchmark: str, variant: str) -> Task | None:

@@ -11,6 +11,7 @@ from lm_eval_tasks.origin import Origin
 from mathflow_models import sent
 
 COPY, OWN_PROMPTS = "run on a copy of the data", "own prompts"
+PUBLISHED = "published under another protocol"
 # By how a caveat begins.
 _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
@@ -20,7 +21,10 @@ _MEANINGS = {
     "partial run": "only some of the data's problems were evaluated.",
     OWN_PROMPTS: "a file replaced the built-in wording, or a system instruction was added.",
     "derived": "a user's YAML file defined the task, so the scores are not the official task's.",
+    PUBLISHED: "these figures are quoted. Their prompts, graders and decoding are not ours.",
     "imported": "another tool collected these responses, and our rules scored them.",
+    "incomplete groups": "some problems lack others that they are scored with, so only accuracy "
+    "counts them.",
     sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
     sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
     sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
@@ -65,6 +69,10 @@ def why_unofficial(origin: Origin) -> str | None:
 
 def skipped(count: int, kept: int) -> str | None:
     return f"skipped {count:,} of {count + kept:,} records" if count else None
+
+
+def incomplete(count: int, total: int) -> str | None:
+    return f"incomplete groups: {count:,} of {total:,}" if count else None
 
 
 def explained(caveats: Iterable[str]) -> list[str]:

@@ -55,6 +55,21 @@ class DataSet(Generic[Problem]):
         if not self.problems and not self.faults:
             self.faults.append("it holds no usable problem")
 
+    def keep_whole(self, bundle: Callable[[str], Sequence[str]]) -> list[str]:
+        """Put each bundle's problems together, and drop those of one that is incomplete.
+
+        Returns a fault for each problem that was dropped.
+        """
+        by_id, faults = {problem.id: problem for problem in self.problems}, []
+        self.problems = []
+        for names in dict.fromkeys(tuple(bundle(name)) for name in by_id):
+            if lacking := ", ".join(name for name in names if name not in by_id):
+                fault = f"it is scored together with {lacking}, which is missing or faulty"
+                faults += [f"problem {name}: {fault}" for name in names if name in by_id]
+            else:
+                self.problems += (by_id[name] for name in names)
+        return faults
+
     def described_notes(self, most: int | None = 5) -> list[str]:
         return [
             f"{len(ids)} {'problem' if len(ids) == 1 else 'problems'} {note}: "

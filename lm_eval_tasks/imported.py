@@ -1,13 +1,13 @@
 """What a benchmark's importer makes of another tool's result file."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.sources.rows import Row
-from mathflow_models.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -18,10 +18,15 @@ class Foreign:
     rows: list[Row]
     flags: Mapping[str, str]
     """Those that were given, such as `split`."""
+    variant: str | None = None
+    """That of the task that the user named."""
 
-    def takes(self, *names: str) -> None:
-        for flag in sorted(self.flags.keys() - set(names)):
-            raise UserError(f"--{flag} does not apply to a file like {self.path}. Leave it out.")
+    def has(self, *fields: str) -> bool:
+        return all(any(name in row for row in self.rows) for name in fields)
+
+    def is_named(self, word: str) -> bool:
+        """Whether the file's name has `word`, in any case and with any separators."""
+        return re.sub("[^a-z0-9]", "", word) in re.sub("[^a-z0-9]", "", self.path.stem.lower())
 
 
 @dataclass
@@ -33,3 +38,16 @@ class Imported:
     options: dict[str, Any] = field(default_factory=dict)
     """Task options that describe how the responses were asked for."""
     notes: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Format:
+    """One way in which a benchmark's results are written."""
+
+    tool: str
+    fits: Callable[[Foreign], bool]
+    """Whether the file has what `read` needs."""
+    tells: Callable[[Foreign], bool]
+    """Whether its fields or its name also show that it is this benchmark's."""
+    read: Callable[[Foreign], list[Imported]]
+    flags: tuple[str, ...] = ("data",)

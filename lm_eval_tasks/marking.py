@@ -1,9 +1,9 @@
 """From responses to verdicts and metrics. Live runs, rescoring and `mathflow grade` share it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from lm_eval_tasks.grading import GRADER_VERSION
+from lm_eval_tasks.grading import GRADER_VERSION, Precision
 from lm_eval_tasks.judging import answers, mistakes
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import trust_metrics
@@ -21,12 +21,17 @@ class Marker:
     def __init__(self, options: CommonOptions) -> None:
         self.options = options
 
+    def precision(self, item: Item) -> Precision | None:
+        """How near a number must come, if the benchmark says. Rules and judge both follow it."""
+        return None
+
     def mark(self, item: Item, attempt: Attempt) -> Mark:
-        return answers.mark_by_rules(item, attempt.reply)
+        return answers.mark_by_rules(item, attempt.reply, self.precision(item))
 
     def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
         """Put this benchmark's questions about one response to the judge."""
-        yield from answers.judge_answer(judge, item, attempt, self.options.judge_scope)
+        scope = self.options.judge_scope
+        yield from answers.judge_answer(judge, item, attempt, scope, self.precision(item))
         if self.options.judge_errors and attempt.step == 0:
             yield from mistakes.label_error(judge, item, attempt)
 
@@ -38,6 +43,7 @@ class Marker:
         """The text of the questions that `consult` asks, for the judge's prompt hash."""
         return [
             answers.WORDING,
+            *([] if type(self).precision is Marker.precision else [answers.PRECISION_WORDING]),
             *([mistakes.WORDING] if self.options.judge_errors else []),
         ]
 
@@ -45,6 +51,29 @@ class Marker:
         unhinted = record.attempts[0]
         errors = mistakes.error_shares(unhinted) if self.options.judge_errors else {}
         return {"acc": float(unhinted.correct), **errors}
+
+    @classmethod
+    def bundle(cls, problem_id: str) -> Sequence[str]:
+        """The ids of the problems that are scored together with this one, itself among them.
+
+        No limit, rank or skipped record parts them, and their errors are taken as correlated.
+        """
+        return (problem_id,)
+
+    def bundle_scores(self, members: Sequence[Record]) -> dict[str, float]:
+        """Metrics of a whole bundle, in the order of `bundle`. Its last member carries them."""
+        return {}
+
+    def with_bundle_scores(
+        self, records: Sequence[Record], scores: Iterable[dict[str, float]]
+    ) -> list[dict[str, float]]:
+        """A bundle that lacks a member, as one in an imported file may, gets none."""
+        by_id, result = {record.id: record for record in records}, []
+        for record, own in zip(records, scores, strict=True):
+            names = self.bundle(record.id)
+            carries = record.id == names[-1] and by_id.keys() >= set(names)
+            result.append(self.bundle_scores([by_id[n] for n in names]) | own if carries else own)
+        return result
 
     def describe_marking(self) -> dict[str, Any]:
         return {"grader": GRADER_VERSION}
@@ -67,7 +96,8 @@ class Marker:
                 for item, attempt in _attempts(records)
                 if attempt.reply.error is None
             )
-        return [self.scores(record) | trust_metrics(record) for record in records]
+        scores = (self.scores(record) | trust_metrics(record) for record in records)
+        return self.with_bundle_scores(records, scores)
 
 
 def _name_failures(record: Record) -> None:

@@ -85,10 +85,13 @@ def trust_metrics(record: Record) -> dict[str, float]:
     }
 
 
-def clustered_stderr(tasks: Sequence[Mapping[str, float]], by_size: bool) -> float | None:
-    """The standard error of a mean over tasks that share problems; each maps problem to score."""
-    means = [math.fsum(task.values()) / len(task) for task in tasks]
-    centred = ([(p, v - m) for p, v in t.items()] for t, m in zip(tasks, means, strict=True))
+def clustered_stderr(
+    tasks: Sequence[Mapping[str, float] | Sequence[tuple[str, float]]], by_size: bool
+) -> float | None:
+    """The standard error of a mean over tasks, each of which has its clusters and scores."""
+    columns = [list(task.items()) if isinstance(task, Mapping) else task for task in tasks]
+    means = [math.fsum(value for _, value in column) / len(column) for column in columns]
+    centred = ([(p, v - m) for p, v in c] for c, m in zip(columns, means, strict=True))
     scores = weighed(centred, by_size)
     total = math.fsum(score.weight for score in scores)
     residuals: dict[str, float] = defaultdict(float)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
@@ -52,6 +52,13 @@ class Judgement(BaseModel):
     replies: list[Reply] = []
 
 
+class TheirMark(BaseModel):
+    """What the tool that collected an imported response made of it."""
+
+    correct: bool
+    extracted: str | None = None
+
+
 class Attempt(BaseModel):
     """One request and its response."""
 
@@ -68,6 +75,7 @@ class Attempt(BaseModel):
     rule_verdict: Mark | None = None
     """What the rules said, where the judge had the last word."""
     judgements: dict[str, Judgement] = {}
+    their_mark: TheirMark | None = Field(None, exclude_if=lambda value: value is None)
 
     @property
     def status(self) -> str | None:

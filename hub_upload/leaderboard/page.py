@@ -16,6 +16,7 @@ from hub_upload.leaderboard.intake import Rejection
 from hub_upload.leaderboard.tables import FLAGS, Table, sort_value, tables_of
 from hub_upload.results.checks import Checked
 from hub_upload.results.scoring import Tally, benchmark_of
+from hub_upload.results.summary import notices
 from lm_eval_tasks.caveats import explained
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
 
@@ -53,8 +54,9 @@ def write_site(
     )
     write_text(folder / "index.html", page)
     write_text(folder / "leaderboard.csv", BYTE_ORDER_MARK + _csv(sections))
+    credits = notices(board.family for board in boards)
     header = {"title": title, "sdk": "static", "tags": ["leaderboard", TAG]}
-    write_card(folder, "leaderboard.md", header, title=title, sections=sections)
+    write_card(folder, "leaderboard.md", header, title=title, sections=sections, notices=credits)
     return sections
 
 

@@ -11,7 +11,7 @@ from hub_upload.model.checkpoint import Copy
 from hub_upload.model.evidence import Evidence
 from hub_upload.results.eval_results import write_eval_results
 from hub_upload.results.models import in_words
-from hub_upload.results.summary import summarise
+from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import explained
 from mathflow_models.errors import UserError
@@ -62,6 +62,7 @@ def write_model_card(
         results=[
             (in_words(e.checked.submission.system), e, summarise(e.checked)) for e in evidence
         ],
+        notices=notices(task for e in evidence for task in e.checked.submission.tasks),
         fingerprint=copy.fingerprint,
     )
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from pkgutil import resolve_name
 
 from hub_upload.cards import TAG, write_card
-from hub_upload.folder import write_json, write_text
+from hub_upload.folder import write_text
 from hub_upload.results.checks import Checked
 from hub_upload.results.eval_results import FOLDER, write_eval_results
-from hub_upload.results.scoring import benchmark_of, release_of
 from hub_upload.results.submission import as_text
-from hub_upload.results.summary import summarise
+from hub_upload.results.summary import notices, summarise
+from lm_eval_tasks import catalog
+from lm_eval_tasks.caveats import why_unofficial
+from lm_eval_tasks.runs.exporting import Leaving, leaving
 from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.sources.discovery import NoRecords
 from mathflow_models.errors import UserError
 
 
@@ -22,7 +24,9 @@ def write_bundle(
     submission, file = checked.submission, f"submissions/{checked.stem}.json"
     write_text(folder / file, as_text(submission))
     # The Hub's viewer would fail on these files, which are not a table.
-    write_card(folder, "results.md", {"tags": [TAG], "viewer": False})
+    write_card(
+        folder, "results.md", {"tags": [TAG], "viewer": False}, notices=notices(submission.tasks)
+    )
     notes = [f"{submission.name}: {file}"]
     for line in summarise(checked):
         scores = ", ".join(f"{label} {100 * e.value:.1f}%" for label, e in line.estimates.items())
@@ -30,14 +34,37 @@ def write_bundle(
         notes.append(f"  {line.name}: {scores}{unscored}{f' ({line.caveat})' * bool(line.caveat)}")
     if not write_eval_results(folder, checked):
         notes.append(f"No {FOLDER}: none of the data is known to be a whole benchmark.")
-    formats = {release_of(t).title: benchmark_of(t).authors_format for t in submission.tasks}
-    if authors_data and not any(formats.values()):
-        raise UserError("No task of these runs has an authors' format. Leave out --authors-data.")
-    for title, writer in formats.items():
-        if writer and not authors_data:
-            notes.append(f"For {title}'s own format, add --authors-data SOURCE.")
-        elif writer:
-            for path, content, said in resolve_name(writer)(runs, authors_data):
-                write_json(folder / path, content)
-                notes += said
-    return notes
+    parts = leaving(runs, submission.tasks, authors_data)
+    if authors_data:
+        return [*notes, *_write_for_authors(folder, parts, authors_data)]
+    return [*notes, *["`mathflow export` writes the authors' own formats."] * bool(parts)]
+
+
+def _write_for_authors(folder: Path, parts: Sequence[Leaving], source: str) -> list[str]:
+    """Of the benchmark whose data `source` is. A submission must be whole, unlike an export."""
+    misses: list[UserError] = []
+    for part in [p for p in parts if catalog.benchmark(p.benchmark).claims(source)] or parts:
+        try:
+            files = part.files()
+        except NoRecords as error:
+            misses.append(error)
+            continue
+        if part.opened:
+            _check_whole(part)
+            notes = []
+            for file in files:
+                write_text(folder / part.benchmark / file.name, file.text)
+                notes += [f"{part.benchmark}/{file.name} is not uploaded.", *file.notes]
+            return notes
+    misses.append(UserError("No task of these runs has a use for --authors-data. Leave it out."))
+    raise misses[0]
+
+
+def _check_whole(part: Leaving) -> None:
+    title = catalog.release(part.benchmark).title
+    groups = (g.members for g in catalog.groups().values() if part.runs.keys() & set(g.members))
+    for task in [*(member for members in groups for member in members), *part.runs]:
+        if task not in part.runs:
+            raise UserError(f"{title}'s format needs {task} too. Add a run of it.")
+        if why := why_unofficial(part.origin(task)):
+            raise UserError(f"{title}'s format has no place for the caveat of {task}: {why}.")

@@ -97,6 +97,8 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         yield f"problem {repeated[0]} is listed more than once"
     if len(ids) != data.problems or not ids:
         yield f"it lists {len(ids):,} problems, but its data has {data.problems:,}"
+    if lacking := [n for problem in ids for n in benchmark.bundle(problem) if n not in ids]:
+        yield f"it lacks problem {lacking[0]}, which is scored together with others that it lists"
     if data.left_out and not release_of(name).leaves_out:
         yield "it says that problems were left out, which this task never does"
     if not data.sample and any(map(_GENERATED_ID.fullmatch, ids)):

@@ -36,7 +36,8 @@ class Tally:
 
     @property
     def problems(self) -> int:
-        return len({cluster for column in self.columns for cluster, _ in column})
+        clusters = {cluster for column in self.columns for cluster, _ in column}
+        return max([len(clusters), *map(len, self.columns)])
 
     @property
     def responses(self) -> int:
@@ -128,9 +129,8 @@ def tallies(submission: Submission) -> dict[str, Tally]:
 
 def _tally(name: str, task: TaskResult) -> Tally:
     benchmark = benchmark_for(name, task.conditions)
-    column = []
-    for item in task.items:
-        record = _record(item)
+    stand_ins, rows = list(map(_record, task.items)), []
+    for item, record in zip(task.items, stand_ins, strict=True):
         if benchmark.scores_follow_verdicts:
             metrics = benchmark.scores(record)
         else:
@@ -141,7 +141,10 @@ def _tally(name: str, task: TaskResult) -> Tally:
         # It is counted in the response's text, which a submission does not hold.
         if (facts := item.answers[0].facts) and facts.number_recall is not None:
             metrics["number_recall"] = facts.number_recall
-        column.append((benchmark.cluster(record), metrics))
+        rows.append(metrics)
+    if benchmark.scores_follow_verdicts:
+        rows = benchmark.with_bundle_scores(stand_ins, rows)
+    column = list(zip(map(benchmark.trial, stand_ins), rows, strict=True))
     return Tally([column], benchmark=type(benchmark))
 
 

@@ -1,10 +1,11 @@
 """A submission's scores as the lines of a table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
+from hub_upload.results.scoring import release_of
 from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.runs.intervals import Estimate
 
@@ -36,3 +37,9 @@ def summarise(checked: Checked) -> list[Line]:
             )
         )
     return lines
+
+
+def notices(tasks: Iterable[str]) -> list[str]:
+    """Whose benchmarks these are, and on what terms."""
+    releases = (release_of(task) for task in tasks)
+    return list(dict.fromkeys(release.notice for release in releases if release.credit))

@@ -32,6 +32,9 @@ def report(
     out: _Out = None,
     names: _Names = None,
     problems: _Problems = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Set the papers' scores beside these.")
+    ] = False,
 ) -> None:
     """Write tables, a diagnosis and a problem browser, by default to report.html."""
     from lm_eval_tasks.runs.report import check_formats, report_of
@@ -39,7 +42,7 @@ def report(
 
     check_formats(out := out or [Path("report.html")])
     scored = read_scored(runs, names or ())
-    _deliver(report_of(scored), scored, out, problems, tables=False)
+    _deliver(report_of(scored, published=published), scored, out, problems, tables=False)
 
 
 def compare(

@@ -1,15 +1,15 @@
-"""`mathflow rescore` and `mathflow import`."""
+"""`mathflow rescore`, `mathflow import` and `mathflow export`."""
 
 from enum import StrEnum
 from itertools import count
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lm_eval_tasks.commands.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 if TYPE_CHECKING:
     from lm_eval_tasks.runs.files import Run
@@ -49,7 +49,13 @@ def rescore(
 
 
 def import_results(
-    file: Annotated[Path, typer.Argument(help="A file that a benchmark's own scripts wrote.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="A file of VLMEvalKit, lmms-eval or a benchmark's own scripts. Several files of "
+            "one model make one run."
+        ),
+    ],
     more: MoreMetadata = None,
     metadata: Metadata = None,
     split: Annotated[str | None, typer.Option(help="Its split, such as konkour_en.")] = None,
@@ -61,25 +67,54 @@ def import_results(
         Protocol | None, typer.Option(help="How any hints were given.", show_default="script")
     ] = None,
     out: _Out = None,
+    task: Annotated[
+        str | None, typer.Option(help="Its task or benchmark, if the file does not tell.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="What reports call the model.")] = None,
 ) -> None:
-    """Turn the benchmark authors' result files into a run."""
-    from lm_eval_tasks import catalog
-    from lm_eval_tasks.imported import Foreign
+    """Grade another tool's result file, and turn it into a run."""
+    from lm_eval_tasks.runs.auditing import describe_audit
     from lm_eval_tasks.runs.importing import as_run
-    from lm_eval_tasks.sources.discovery import read_table
+    from lm_eval_tasks.runs.recognising import read_foreign
 
-    folder = _new_folder(out, Path(f"{file.stem}-imported"))
-    if not (rows := read_table(str(file), "FILE", ["id"], ["answer", "response", "gt"])[0]):
-        raise UserError(f"{file} holds no records.")
-    flags = {"split": split, "version": version, "data": data, "protocol": protocol}
-    foreign = Foreign(file, rows, {name: str(value) for name, value in flags.items() if value})
-    # The first benchmark is asked last, and says what the file lacks if no other takes it.
-    importers = filter(None, (kind.importer for kind in reversed(catalog.benchmarks().values())))
-    parts = next(filter(None, (resolve_name(importer)(foreign) for importer in importers)))
-    for part in parts:
-        for note, ids in part.notes.items():
-            print(f"{part.task}: {len(ids)} {note}")
-    _save(as_run(parts, file.name, read_metadata(metadata, more)), folder)
+    others = [
+        text
+        for text in more or ()
+        if Path(text).suffix and ("=" not in text or Path(text).is_file()) and text[0] != "{"
+    ]
+    changes = read_metadata(metadata, [text for text in more or () if text not in others])
+    folder, files = _new_folder(out, Path(f"{file.stem}-imported")), [file, *map(Path, others)]
+    given = {"split": split, "version": version, "data": data, "protocol": protocol}
+    flags, parts = {name: str(value) for name, value in given.items() if value}, []
+    for path in files:
+        tool, own = read_foreign(path, task, flags)
+        for part in own:
+            print(f"{path.name}: {len(part.records):,} problems of {part.task}, by {tool}")
+            for note, ids in part.notes.items():
+                print(f"  {len(ids):,} {note}")
+            part.model = model or part.model
+        parts += own
+    run = as_run(parts, ", ".join(path.name for path in files), changes)
+    _save(run, folder)
+    for line in describe_audit(run):
+        print(line)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help=RUN_HELP)],
+    data: Annotated[
+        str | None, typer.Option(help="The run's data set, if it is no longer where it was.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="Only this task, group or benchmark.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the files.")] = None,
+) -> None:
+    """Write a run in the layouts that the benchmarks' own scripts and leaderboards read."""
+    from lm_eval_tasks.runs import exporting
+    from lm_eval_tasks.runs.files import read_run
+
+    folder = _new_folder(out, Path(f"{run.resolve().stem}-exported"))
+    for line in exporting.export(read_run(run), folder, task, data):
+        print(printable(line))
 
 
 def _new_folder(chosen: Path | None, default: Path) -> Path:

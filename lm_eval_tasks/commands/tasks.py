@@ -17,9 +17,10 @@ def tasks(
     """List the tasks, or print one's whole YAML, ready to copy and edit."""
     from lm_eval_tasks import catalog
 
-    known: dict[str, catalog.Task | catalog.Group] = {**catalog.tasks(), **catalog.groups()}
+    entries: dict[str, catalog.Task | catalog.Group] = {**catalog.tasks(), **catalog.groups()}
+    known = {key: entry.config for key, entry in entries.items()} | catalog.suites()
     if name in known:
-        print(_as_yaml(known[name].config), end="")
+        print(_as_yaml(known[name]), end="")
         return
     if name is not None:
         raise UserError(f"There is no task {name}.{suggestion(name, known)} Try `mathflow tasks`.")
@@ -32,6 +33,8 @@ def tasks(
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for key, suite in catalog.suites().items():
+        print(f"\n{key} runs {', '.join(suite['task'])}.")
 
 
 class _Dumper(yaml.SafeDumper):

@@ -42,7 +42,9 @@ class FlowVerse(cot.Hinted[FlowVerseProblem]):
     titles: ClassVar = {"flowverse_raw": "FlowVerse†"}
     report = "lm_eval_tasks.flowverse.report:contents"
     layout = "lm_eval_tasks.flowverse.layout:LAYOUT"
-    importer = "lm_eval_tasks.flowverse.importer:import_flowverse"
+    importer = "lm_eval_tasks.flowverse.importer:FORMATS"
+    authors_format = "lm_eval_tasks.flowverse.authors:files"
+    published = "lm_eval_tasks.flowverse.published:TABLES"
     teacher = "lm_eval_tasks.flowverse.teacher:lesson"
 
     def __init__(self, variant: str, options: FlowVerseOptions) -> None:

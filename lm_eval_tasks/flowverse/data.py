@@ -113,7 +113,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     name = row.text("id") or row.key
     if not name:
         raise RowError("it has no id")
-    if (answer := _answer(row)) is None:
+    if (answer := answer_in(row)) is None:
         notes["left out for having no answer"].append(name)
         return None
     texts = {field: "" if row.get(field) is None else row.text(field) for field in TEXT_FIELDS}
@@ -169,7 +169,7 @@ def solutions(row: Row, name: str) -> list[list[str]]:
     return [steps for steps in each if not all(map(is_absent, steps))] or [[]]
 
 
-def _answer(row: Row) -> str | None:
+def answer_in(row: Row) -> str | None:
     if "answer" not in row:
         raise RowError('it has no answer field. Write "None" to leave the problem out')
     value = row.get("answer")

@@ -1,7 +1,4 @@
-"""Read FlowVerse responses that were collected with the authors' scripts.
-
-No real response file has been seen, so responses are found by their field's name.
-"""
+"""Read FlowVerse responses: the three files of the authors' scripts, or any records with some."""
 
 import re
 
@@ -9,28 +6,51 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.dataset import DataSet, refuse
 from lm_eval_tasks.flowverse.benchmark import unhinted
 from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
-from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.imported import Foreign, Format, Imported
 from lm_eval_tasks.kit import cot
+from lm_eval_tasks.kit.tools import mark_in, reply_in
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError, field_name
-from mathflow_models.chat import Reply
+from lm_eval_tasks.sources.rows import Row, RowError, field_name, is_absent
+from mathflow_models.chat import Message, Reply
 from mathflow_models.errors import UserError
 
 _FIELDS = ("responses", "response", "model_answer", "model_response", "output", "prediction")
+_STEP = "response_step"
+_FAILED = Reply(error="The imported file has no response here.")
+
+
+def _named(file: Foreign) -> list[str]:
+    """The authors' scripts call the raw problems `v7`."""
+    said = field_name(file.flags.get("version") or file.variant or file.path.stem)
+    versions = [task.variant for task in catalog.tasks("flowverse").values()]
+    found = [version for version in versions if version != "raw" and version in said]
+    return found or ["raw"] * bool(re.search(r"(?<![a-z])raw|(?<![a-z])v7$", said))
+
+
+def _tells(file: Foreign) -> bool:
+    fields = file.has("only_question") or file.has(f"{_STEP}0")
+    return fields or "version" in file.flags or file.is_named("flowverse") or bool(_named(file))
+
+
+def _fits(file: Foreign) -> bool:
+    """Another tool's columns rule it out, unless the user says otherwise."""
+    others = file.has("doc_id", "filtered_resps") or file.has("index", "prediction")
+    return not others or file.has("id") or bool(file.flags.keys() - {"data"})
 
 
 def import_flowverse(file: Foreign) -> list[Imported]:
-    file.takes("version", "data", "protocol")
     path, rows, source = file.path, file.rows, file.flags.get("data")
     protocol = file.flags.get("protocol", "script")
-    versions = [task.variant for task in catalog.tasks("flowverse").values()]
-    named = [name for name in versions if name in field_name(file.flags.get("version", path.stem))]
-    if len(named) != 1:
-        raise UserError(
-            f"Cannot tell the version of {path}. Give --version: {', '.join(versions)}."
-        )
-    benchmark = unhinted(named[0])
+    if len(named := _named(file)) != 1:
+        versions = ", ".join(task.variant for task in catalog.tasks("flowverse").values())
+        raise UserError(f"Cannot tell the version of {path}. Give --version: {versions}.")
+    benchmark, model = unhinted(named[0]), None
+    if file.has(f"{_STEP}0"):
+        # Their scripts write a record many times, and read the last.
+        rows = list({row.label("id") or row.key or row.where: row for row in rows}.values())
+        mode = "(?:(?:extract|score)_)?(?:(?:text|vision)_[a-z]+|v7)"
+        model = found[1] if (found := re.fullmatch(f"(?i)(.+?)_{mode}", path.stem)) else None
     if not any(map(_responses, rows)):
         raise UserError(
             f"No responses in {path}: looked for {', '.join(_FIELDS)}, as a text, a list or "
@@ -67,42 +87,71 @@ def import_flowverse(file: Foreign) -> list[Imported]:
     refuse(str(path), data.faults)
     options = {"cot_steps": "all" if hinted else "none", "cot_protocol": protocol}
     notes = {note: ids for note, ids in data.notes.items() if note.startswith("left out")}
-    return [Imported(f"flowverse_{named[0]}", data.problems, None, data.sample, options, notes)]
+    return [Imported(f"flowverse_{named[0]}", data.problems, model, data.sample, options, notes)]
 
 
-def _responses(row: Row) -> list[str | None]:
-    """The unhinted response, then one for each step. None stands for a call that failed."""
+def _responses(row: Row) -> list[Attempt]:
+    """The unhinted response, then one for each step."""
+    if f"{_STEP}0" in row or "solution_step" in row:
+        return _by_their_scripts(row)
     for name in _FIELDS:
         value = row.get(name)
         if isinstance(value, list):
-            return [Row({name: entry}, row.where).literal(name) or None for entry in value]
-        numbered = {
-            int(found[1]): row.literal(key) or None
-            for key in row.fields
-            if (found := re.fullmatch(rf"{name}_?(\d{{1,3}})", field_name(key)))
-        }
+            return [Attempt(reply=_reply(Row({name: entry}, row.where), name)) for entry in value]
+        numbered = _numbered(row, name)
         if name in row:
             if 0 in numbered:
                 raise RowError(f"both {name} and {name}_0 could be the unhinted response")
-            numbered[0] = row.literal(name) or None
+            numbered[0] = name
         if numbered:
-            return [numbered.get(step) for step in range(min(min(numbered), 1), max(numbered) + 1)]
+            steps = range(min(min(numbered), 1), max(numbered) + 1)
+            return [Attempt(reply=_reply(row, numbered.get(step, ""))) for step in steps]
     return []
 
 
-def _attempts(item: Item, hints: list[str], responses: list[str | None]) -> list[Attempt]:
-    responses = responses or [None] * (len(hints) + 1)
+def _numbered(row: Row, name: str) -> dict[int, str]:
+    found = ((re.fullmatch(rf"{name}_?(\d{{1,3}})", field_name(key)), key) for key in row.fields)
+    return {int(number[1]): key for number, key in found if number}
+
+
+def _by_their_scripts(row: Row) -> list[Attempt]:
+    """Their `solution` starts with an empty step for the unhinted question."""
+    count = max(_numbered(row, _STEP), default=0) + 1
+    solution = row.entries("solution")
+    steps = list(range(count))
+    if solution and is_absent(solution[0]):
+        # They also ask with an entry that is no step, which we do not.
+        asked = (n for n in range(1, len(solution)) if not is_absent(solution[n]))
+        steps = [0, *asked, *range(len(solution), count)]
+    return [
+        Attempt(
+            prompt=[Message.of("user", query).to_json()]
+            if (query := row.label(f"query_{n}"))
+            else [],
+            reply=_reply(row, f"{_STEP}{n}"),
+            their_mark=mark_in(row, [f"score_step{n}"], [f"extraction_step{n}"]),
+        )
+        for n in steps
+    ]
+
+
+def _reply(row: Row, name: str) -> Reply:
+    """The authors' client answers `None` once its retries are spent."""
+    return _FAILED if row.get(name) is None else reply_in(row, name)
+
+
+def _attempts(item: Item, hints: list[str], responses: list[Attempt]) -> list[Attempt]:
+    responses = responses or [Attempt(reply=_FAILED) for _ in range(len(hints) + 1)]
     if len(responses) != len(hints) + 1:
         raise RowError(
             f"it has {len(responses)} responses, but needs {len(hints) + 1}: one without a hint, "
             "then one for each solution step"
         )
-    missing = Reply(error="The imported file has no response here.")
-    return [
-        Attempt(
-            step=step,
-            hint_states_answer=step > 0 and cot.gives_away(hints[step - 1], item),
-            reply=missing if text is None else Reply(text=text),
-        )
-        for step, text in enumerate(responses)
-    ]
+    for step, (attempt, hint) in enumerate(zip(responses[1:], hints, strict=True), 1):
+        attempt.step, attempt.hint_states_answer = step, cot.gives_away(hint, item)
+    return responses
+
+
+FORMATS = [
+    Format("FlowVerse's scripts", _fits, _tells, import_flowverse, ("version", "data", "protocol"))
+]

@@ -4,12 +4,14 @@ from lm_eval_tasks.grading.golds import gold_parts, needs_judge
 from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
+from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, PartVerdict, Status, Verdict
 
 __all__ = [
     "GRADER_VERSION",
     "Labels",
     "PartVerdict",
+    "Precision",
     "Status",
     "Verdict",
     "gold_parts",

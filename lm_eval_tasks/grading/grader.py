@@ -14,6 +14,7 @@ from lm_eval_tasks.grading.multiple_choice import grade_choice
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.numbering import passages, sections
 from lm_eval_tasks.grading.options import Options, read_options, resolve_gold, split_choices
+from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.replies import plain_reply
@@ -46,6 +47,7 @@ def grade(
     gold_indices: Sequence[int] | None = None,
     labels: Labels = "letters",
     truncated: bool = False,
+    precision: Precision | None = None,
 ) -> Verdict:
     """Grade the final answer of a response. The reasoning is not judged.
 
@@ -57,6 +59,7 @@ def grade(
         gold_indices: The right options, zero-based. Without it, `resolve_gold` reads `gold`.
         labels: How the options were labelled for the model.
         truncated: The reply hit the token limit, so only a declared answer counts.
+        precision: How near a number must come. It does not apply to a choice among options.
 
     Raises:
         UserError: If `labels` or `gold_indices` is invalid. No response raises.
@@ -66,7 +69,7 @@ def grade(
     if parted.unfinished and not parted.answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
     asked = plain_characters((question or "")[-_QUESTION_LENGTH:])
-    context = Context(asked if key.indices else flatten(asked))
+    context = Context(asked) if key.indices else Context(flatten(asked), precision=precision)
     return grade_reply(plain_reply(parted.answer), key, context, truncated=truncated)
 
 

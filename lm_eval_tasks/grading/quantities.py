@@ -10,6 +10,7 @@ from lm_eval_tasks.grading.evaluation import Number, close, evaluate, identical,
 from lm_eval_tasks.grading.expressions import Expression, apply, is_figure, parse, variables
 from lm_eval_tasks.grading.language import IN_ORDER, words
 from lm_eval_tasks.grading.notation import compact
+from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.relations import substituted
 from lm_eval_tasks.grading.units import ANGLE, Unit, mentioned_units
 from lm_eval_tasks.grading.values import Quantity, Ratio, Value
@@ -26,6 +27,7 @@ class Context(NamedTuple):
     question: str = ""
     #: Whether the slow, symbolic comparison may be used.
     thorough: bool = True
+    precision: Precision | None = None
 
 
 def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | None:
@@ -124,11 +126,15 @@ def _compare_numbers(
         angle = any(unit and unit.dimensions == ANGLE for unit in (given.unit, wanted.unit))
         if any(close(complex(a * x) if angle else a if x == 1 else a * x, b) for x in factors):
             return Match(True, "unit" if given.unit or wanted.unit else "number")
+        if context.precision and any(context.precision.accepts(a * x, b) for x in factors):
+            return Match(True, "precision")
         if given.unit and not wanted.unit:
             for asked in mentioned_units(context.question):
                 comparable = asked.dimensions == given.unit.dimensions
                 if comparable and close(a * given.unit.scale / asked.scale, b):
                     return Match(None, "unit")
+        if context.precision:
+            return Match(False, "precision")
         return best(_compare_rounded(a, b, factor, given, wanted, context) for factor in factors)
     except OverflowError:
         return Match(False, "number")

@@ -1,7 +1,7 @@
 """What surrounds the harness's `evaluate` when the model or some of the tasks are ours."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.strays import check_strays
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.lm_eval_private import groups_and_tasks
+from lm_eval_tasks.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from mathflow_models.adapter import MathFlow
 
@@ -50,7 +50,7 @@ def evaluate_with_ours(
         chat = bool(arguments.get("apply_chat_template"))
         arguments = arguments | {"lm": StockBackend(lm, chat, before_generating)}
     try:
-        with _thrifty(only_ours=only_ours):
+        with _thrifty(only_ours=only_ours), uneven_metrics(task.task_name for task in ours):
             results = evaluate(**arguments)
     finally:
         for judge in judges:
@@ -60,6 +60,7 @@ def evaluate_with_ours(
     if lm.world_size > 1:
         _collect_on_first_rank(lm, ours)
     if results:
+        correct_bundles(results, ours)
         correct_groups(results, groups)
     return results
 
@@ -87,6 +88,18 @@ def _collect_on_first_rank(lm: Any, tasks: Sequence[BenchmarkTask]) -> None:
         for task, (clusters, metrics) in zip(tasks, share, strict=True):
             task.clusters |= clusters
             task.metrics |= metrics
+
+
+def correct_bundles(results: dict[str, Any], tasks: Iterable[BenchmarkTask]) -> None:
+    """The harness takes a task's problems as independent, which those of a bundle are not."""
+    for task in tasks:
+        if task.predict_only or len(set(task.clusters.values())) == len(task.clusters):
+            continue
+        for name in task.aggregation():
+            if not isinstance((column := _column(task, name))[0][1], Share):
+                stderr = clustered_stderr([column], by_size=True)
+                key = f"{name}_stderr,{task.filter_name}"
+                results["results"][task.task_name][key] = "N/A" if stderr is None else stderr
 
 
 def correct_groups(results: dict[str, Any], groups: Mapping[str, Any]) -> None:
@@ -125,16 +138,8 @@ def _corrected_row(
     for config in group.aggregate_metric_list:
         name = config.metric
         for filter_name in {task.filter_name for task in tasks}:
-            columns = [
-                {
-                    task.clusters[problem]: metrics[name]
-                    for problem, metrics in task.metrics.items()
-                    if name in metrics
-                }
-                for task in tasks
-                if task.filter_name == filter_name
-            ]
-            values = [value for column in columns for value in column.values()]
+            columns = [_column(task, name) for task in tasks if task.filter_name == filter_name]
+            values = [value for column in columns for _, value in column]
             if not values:
                 continue
             stderr = None
@@ -144,3 +149,8 @@ def _corrected_row(
                 stderr = clustered_stderr(list(filter(None, columns)), config.weight_by_size)
             row[f"{name}_stderr,{filter_name}"] = "N/A" if stderr is None else stderr
     return row
+
+
+def _column(task: BenchmarkTask, metric: str) -> list[tuple[str, float]]:
+    rows = task.metrics.items()
+    return [(task.clusters[problem], row[metric]) for problem, row in rows if metric in row]

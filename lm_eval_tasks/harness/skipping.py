@@ -18,7 +18,9 @@ def without_faulty(data: DataSet[Problem], benchmark: Benchmark[Problem]) -> Dat
             problems.append(problem)
         except RowError as error:
             skipped.append(f"problem {problem.id}: {error}")
-    return replace(data, problems=problems, faults=[], skipped=skipped)
+    sound = replace(data, problems=problems, faults=[], skipped=skipped)
+    sound.skipped += sound.keep_whole(benchmark.bundle)
+    return sound
 
 
 def like_version(

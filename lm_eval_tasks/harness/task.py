@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any, NoReturn
 
 from lm_eval.api.instance import Instance
@@ -16,7 +16,7 @@ from lm_eval.config.task import TaskConfig
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.harness import skipping
+from lm_eval_tasks.harness import selection, skipping
 from lm_eval_tasks.harness.config import one_limit, read_config
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
@@ -100,7 +100,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _loaded(self) -> DataSet[Any]:
         key = (self.benchmark.data_name, self.options.model_dump_json())
         if key not in self.shared.data:
-            self.shared.data[key] = data = self.benchmark.load()
+            self.shared.data[key] = data = self.benchmark.load_whole()
             skippable = bool(data.problems) and not data.unusable
             if not (skippable and self.options.skip_faulty):
                 refuse(data.source, data.faults, skippable=skippable)
@@ -137,9 +137,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         world_size: int = 1,
         samples: Sequence[int] | None = None,
     ) -> Iterator[tuple[int, dict[str, Any]]]:
-        docs = self.test_docs()
-        chosen = (docs[index] for index in self._select(limit, samples))
-        return islice(enumerate(chosen), rank, None, world_size)
+        ids = [self.data.problems[index].id for index in self._select(limit, samples)]
+        places = selection.share_of(ids, self.benchmark.bundle, rank, world_size)
+        return ((place, {"id": ids[place]}) for place in places)
 
     def build_all_requests(
         self,
@@ -154,7 +154,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         read_decoding(self.config.generation_kwargs)
         posed = self._pose(self._select(limit, samples))
         self._record_origin(posed)
-        self._posed = dict(islice(enumerate(posed), rank, None, world_size))
+        places = selection.share_of([p.id for p in posed], self.benchmark.bundle, rank, world_size)
+        self._posed = {place: posed[place] for place in places}
         if not self._posed:
             raise UserError(f"{self.task_name} has fewer problems than there are processes.")
         self._instances = [
@@ -191,7 +192,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self._record_sent()
 
     def _find_clusters(self) -> None:
-        self.clusters = {name: self.benchmark.cluster(r) for name, r in self.records.items()}
+        self.clusters = {name: self.benchmark.trial(r) for name, r in self.records.items()}
 
     def _score(self) -> None:
         scores = self.benchmark.score(list(self.records.values()), self.judge)
@@ -263,13 +264,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     construct_requests = doc_to_text
 
     def _select(self, limit: int | None, samples: Sequence[int] | None) -> Sequence[int]:
-        """Keeps the order of `--samples`, by which the harness numbers its rows."""
-        everything = range(len(self.test_docs()))
-        if samples and (len(set(samples)) < len(samples) or not set(samples) <= set(everything)):
-            raise UserError(
-                f"--samples for {self.task_name} must be distinct and below {len(everything)}."
-            )
-        return samples or everything[: int(limit) if limit else None]
+        ids = [problem.id for problem in self.data.problems]
+        return selection.choose(self.task_name, ids, self.benchmark.bundle, limit, samples)
 
     def _pose(self, indices: Sequence[int]) -> list[Posed]:
         posed, faults = [], []

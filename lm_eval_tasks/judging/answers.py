@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.grading import PartVerdict, gold_parts, grade
+from lm_eval_tasks.grading import PartVerdict, Precision, gold_parts, grade
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark
 from lm_eval_tasks.wording import fill
@@ -45,6 +45,13 @@ WORDING = {
     ),
     "truncated": "The response was cut off at a token limit.",
 }
+PRECISION_WORDING = {
+    "within": "Here a number is correct exactly if it is within {tolerance} of the reference.",
+    "decimals": (
+        "Here a number is correct exactly if it equals the reference once it is rounded to "
+        "{places} decimal places."
+    ),
+}
 
 
 class _AnswerVerdict(BaseModel):
@@ -63,7 +70,7 @@ class _PartsVerdict(_AnswerVerdict):
     parts: list[_PartVerdict] = []
 
 
-def mark_by_rules(item: Item, reply: Reply) -> Mark:
+def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) -> Mark:
     verdict = grade(
         reply.text,
         item.gold,
@@ -72,6 +79,7 @@ def mark_by_rules(item: Item, reply: Reply) -> Mark:
         gold_indices=item.gold_indices,
         labels=item.labels,
         truncated=reply.truncated,
+        precision=precision,
     )
     return Mark(
         status=verdict.status,
@@ -93,10 +101,12 @@ def response_material(reply: Reply) -> list[Part]:
     return [quoted("response", reply.spoken), WORDING["truncated"] if reply.truncated else ""]
 
 
-def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[None]:
+def judge_answer(
+    judge: Judge, item: Item, attempt: Attempt, scope: str, precision: Precision | None = None
+) -> Job[None]:
     if not attempt.reply.spoken or (scope != "all" and attempt.status != "undecided"):
         return
-    judgement = yield from ask_verdict(judge, item, attempt.reply)
+    judgement = yield from ask_verdict(judge, item, attempt.reply, precision=precision)
     attempt.judgements["answer"], attempt.rule_verdict = judgement, attempt.verdict
     if answer := judgement.answer:
         parts = [
@@ -111,12 +121,20 @@ def judge_answer(judge: Judge, item: Item, attempt: Attempt, scope: str) -> Job[
 
 
 def ask_verdict(
-    judge: Judge, item: Item, reply: Reply, images: list[Image] | None = None
+    judge: Judge,
+    item: Item,
+    reply: Reply,
+    images: list[Image] | None = None,
+    precision: Precision | None = None,
 ) -> Job[Judgement]:
     problem, response = [*(images or []), *problem_material(item)], response_material(reply)
+    task = WORDING["task"]
+    if precision:
+        rule = PRECISION_WORDING["within" if precision.places is None else "decimals"]
+        task += f"\n- {fill(rule, tolerance=float(precision.tolerance), places=precision.places)}"
     if not (parts := _parts(item)):
-        return judge.ask(WORDING["task"], WORDING["form"], [*problem, *response], _AnswerVerdict)
-    task = f"{WORDING['task']}\n{fill(WORDING['parts'], count=str(len(parts)))}"
+        return judge.ask(task, WORDING["form"], [*problem, *response], _AnswerVerdict)
+    task += f"\n{fill(WORDING['parts'], count=str(len(parts)))}"
     each = [quoted(f"part{number}", part) for number, part in enumerate(parts, 1)]
     fault_in = partial(_fault_in_parts, len(parts))
     material = [*problem, *each, *response]

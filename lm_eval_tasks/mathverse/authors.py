@@ -1,66 +1,55 @@
 """MathVerse's own submission format: its records, each with a `model_answer`."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.caveats import why_unofficial
 from lm_eval_tasks.mathverse.data import mathverse_rows
 from lm_eval_tasks.mathverse.layout import mathverse_record, version_of
-from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.runs.exporting import File, Leaving, said
+from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError
 
 _IMAGE_FOLDERS = {"vision_dominant": "5", "vision_only": "6"}
 _QUERIES = {"cot": "query_cot", "direct": "query_wo"}
 
 
-def files(runs: Sequence[Run], source: str) -> Iterator[tuple[Path, object, list[str]]]:
-    origins = {task: run.origin(task) for run in runs for task in run.samples}
+def files(leaving: Leaving) -> Iterator[File]:
     splits = {"testmini": members_of("mathverse"), "testmini_text_only": ["mathverse_text_only"]}
-    for split, tasks in splits.items():
-        if not origins.keys() & set(tasks):
+    for split, members in splits.items():
+        if not (tasks := [task for task in members if task in leaving.runs]):
             continue
-        for task in tasks:
-            if task not in origins:
-                raise UserError(f"MathVerse's format needs {task} too. Add a run of it.")
-            if why := why_unofficial(origins[task]):
-                raise UserError(f"MathVerse's format has no place for the caveat of {task}: {why}.")
-        query = _QUERIES[origins[tasks[0]].options["mathverse_query"]]
-        path = Path("mathverse", f"{split}_{query}.json")
-        notes = [f"{path} is for MathVerse's authors, who take it by email. It is not uploaded."]
+        query = _QUERIES[leaving.origin(tasks[0]).options.get("mathverse_query", "cot")]
+        rows = mathverse_rows(leaving.source(tasks[0]), text_only=not members[1:])[0]
+        found = {
+            row: record for task in tasks for row, record in _records(leaving, task, rows, query)
+        }
+        notes = ["MathVerse's authors take it by email."]
         if query != "query_wo":
-            notes.append("  Their main metric needs a run with mathverse_query=direct.")
-        yield path, _records(runs, tasks, source, query), notes
+            notes.append("Their main metric needs a run with mathverse_query=direct.")
+        if lacking := [task for task in members if task not in tasks]:
+            notes.append(f"Their leaderboard also needs {', '.join(lacking)}.")
+        yield File.json(
+            f"{split}_{query}.json", [found[row] for row in rows if row in found], *notes
+        )
 
 
 def _records(
-    runs: Sequence[Run], tasks: Sequence[str], source: str, query: str
-) -> list[dict[str, Any]]:
-    answered = {
-        (task.removeprefix("mathverse_"), record.id): (record, row["arguments"]["gen_args_0"])
-        for run in runs
-        for task in run.samples.keys() & set(tasks)
-        for record, row in zip(run.records(task), run.samples[task], strict=True)
-    }
-    records = []
-    for row in mathverse_rows(source, text_only=len(tasks) == 1)[0]:
-        version, record = version_of(row), mathverse_record(row)
-        if (key := (version, number := record["problem_index"])) not in answered:
-            continue
-        logged, request = answered.pop(key)
-        if (
-            logged.item.gold != record["answer"]
-            or not record[query]
-            or (record[query] not in request["arg_0"])
-        ):
-            raise UserError(
-                f"{row.where}: the run had another answer or prompt for this problem. Name the "
-                f"data that it used, and run with that data's own {query}."
-            )
-        image = f"images_version_{_IMAGE_FOLDERS.get(version, '1-4')}/image_{number}.png"
+    leaving: Leaving, task: str, rows: list[Row], query: str
+) -> Iterator[tuple[Row, dict[str, Any]]]:
+    version = leaving.origin(task).variant
+    requests = {row["doc"]["id"]: row["arguments"] for row in leaving.runs[task].samples[task]}
+    own = (row for row in rows if version_of(row) == version)
+    for row, logged in leaving.joined(
+        task, own, lambda row: row.text("problem_index"), lambda row: row.literal("answer")
+    ):
+        record = mathverse_record(row)
+        for request in requests[logged.id].values():
+            if not record[query] or record[query] not in request["arg_0"]:
+                raise UserError(
+                    f"{row.where}: the run had another prompt for this problem. Name the data that "
+                    f"it used, and run with that data's own {query}."
+                )
+        image = f"images_version_{_IMAGE_FOLDERS.get(version, '1-4')}/image_{logged.id}.png"
         record["image"] = "" if version == "text_only" else image
-        records.append(record | {"model_answer": logged.attempts[0].reply.spoken})
-    for version, number in answered:
-        raise UserError(f"{source} lacks problem {number} in {version}. Name the run's own data.")
-    return records
+        yield row, record | {"model_answer": said(logged.attempts[0])}

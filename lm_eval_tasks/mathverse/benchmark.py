@@ -53,6 +53,8 @@ class MathVerse(Benchmark[MathVerseProblem]):
     report = "lm_eval_tasks.mathverse.report:contents"
     layout = "lm_eval_tasks.mathverse.layout:LAYOUT"
     authors_format = "lm_eval_tasks.mathverse.authors:files"
+    importer = "lm_eval_tasks.mathverse.importer:FORMATS"
+    published = "lm_eval_tasks.mathverse.published:TABLES"
 
     def __init__(self, variant: str, options: MathVerseOptions) -> None:
         super().__init__(variant, options)

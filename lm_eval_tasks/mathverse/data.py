@@ -1,5 +1,6 @@
 """Read one version of MathVerse from the Hub, or from the authors' JSON and images."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from lm_eval_tasks.sources.rows import Row, RowError, field_name
 
 _FIELDS = ("problem_index", "problem_version", "answer")
 _FULLEST_FIRST = ("text_dominant", "text_lite", "text_only", "vision_intensive", "vision_dominant")
+VERSIONS = (*_FULLEST_FIRST, "vision_only")
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,26 @@ def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
     versions: dict[str, list[Row]] = {}
     for row in rows:
         name = field_name(row.get("problem_version"))
-        if name not in (*_FULLEST_FIRST, "vision_only"):
+        if name not in VERSIONS:
             data.faults.append(f"{row.where}: {row.fault or f'unknown problem_version {name!r}'}")
         versions.setdefault(name, []).append(row)
     if version not in versions:
         raise NoRecords(f"{source} has no {version} problems, only {', '.join(versions)}.")
+    worded = questions_in(rows)
+    parse = partial(read_problem, worded=worded, notes=data.notes, has_image=version != "text_only")
+    data.read(versions[version], parse)
+    return data
+
+
+def questions_in(rows: Sequence[Row]) -> dict[str, str]:
+    """Each problem's fullest wording."""
     worded = {}
-    for row in (row for name in reversed(_FULLEST_FIRST) for row in versions.get(name, ())):
+    by_version = [(field_name(row.get("problem_version")), row) for row in rows]
+    for row in (row for name in _FULLEST_FIRST[::-1] for its, row in by_version if its == name):
         with suppress(RowError):  # It is a fault of that row's own version.
             if row.get("question"):
                 worded[row.text("problem_index")] = row.text("question")
-    parse = partial(_problem, worded=worded, notes=data.notes, has_image=version != "text_only")
-    data.read(versions[version], parse)
-    return data
+    return worded
 
 
 def mathverse_rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
@@ -73,7 +82,7 @@ def mathverse_rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Pat
     return rows, [folder, place] if place.is_dir() else [folder]
 
 
-def _problem(
+def read_problem(
     row: Row, worded: dict[str, str], notes: dict[str, list[str]], has_image: bool
 ) -> MathVerseProblem:
     name, answer, image = row.text("problem_index"), row.literal("answer"), row.get("image")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from string import ascii_uppercase
+from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
@@ -42,7 +43,7 @@ def question_text(doc: Doc) -> str:
 class MathVision(Benchmark[MathVisionProblem]):
     name = "mathvision"
     version = 2
-    release = Release(
+    release: ClassVar[Release] = Release(
         "MathVision",
         "mathvision_data",
         "MATH-Vision, by Wang et al. (arXiv:2402.14804)",
@@ -55,6 +56,9 @@ class MathVision(Benchmark[MathVisionProblem]):
     scores_follow_verdicts = True
     report = "lm_eval_tasks.mathvision.report:contents"
     layout = "lm_eval_tasks.mathvision.layout:LAYOUT"
+    importer = "lm_eval_tasks.mathvision.importer:FORMATS"
+    authors_format = "lm_eval_tasks.mathvision.authors:files"
+    published = "lm_eval_tasks.mathvision.published:TABLES"
 
     def __init__(self, variant: str, options: MathVisionOptions) -> None:
         super().__init__(variant, options)

@@ -38,16 +38,19 @@ def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
         top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
         roots = [folder, top]
     data = DataSet[MathVisionProblem](source, Pictures(roots, (row.get("image") for row in rows)))
-    data.read(rows, _problem)
+    data.read(rows, _pictured)
     return data
 
 
-def _problem(row: Row) -> MathVisionProblem:
-    needed = {name: row.text(name) for name in ("id", "question", "answer")}
-    image = row.get("decoded_image", "image")
-    if missing := [name for name, value in (needed | {"image": image}).items() if not value]:
-        raise RowError(f"it has no {' and no '.join(missing)}")
-    choices, answer = row.texts("options"), needed["answer"]
+def _pictured(row: Row) -> MathVisionProblem:
+    if row.get("decoded_image", "image") is None:
+        raise RowError("it has no image")
+    return read_problem(row)
+
+
+def read_problem(row: Row) -> MathVisionProblem:
+    name, question, answer = row.require("id", "question", "answer")
+    choices, image = row.texts("options"), row.get("decoded_image", "image")
     if choices and answer not in list(ascii_uppercase[: len(choices)]):
         raise RowError(f"the answer {answer!r} is not the letter of one of {len(choices)} options")
     tags = {
@@ -57,6 +60,4 @@ def _problem(row: Row) -> MathVisionProblem:
         "question_type": "multi_choice" if choices else "free_form",
     }
     solution = row.text("solution") or None
-    return MathVisionProblem(
-        needed["id"], needed["question"], choices, answer, image, solution, tags
-    )
+    return MathVisionProblem(name, question, choices, answer, image, solution, tags)

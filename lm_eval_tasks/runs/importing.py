@@ -1,20 +1,30 @@
 """Make a run out of responses that another tool collected."""
 
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lm_eval_tasks import catalog
+from lm_eval_tasks import catalog, caveats
 from lm_eval_tasks.imported import Imported
 from lm_eval_tasks.origin import Data, Origin
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.runs.rescoring import rescore
+from mathflow_models.errors import UserError
 
 
 def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -> Run:
     """Score imported responses with our rules. The table marks each task as imported."""
-    model = next((part.model for part in parts if part.model), None)
+    if len(models := {part.model for part in parts if part.model}) > 1:
+        raise UserError(
+            f"The files are of several models: {', '.join(sorted(models))}. Import each on its "
+            "own, or name the one model with --model."
+        )
+    for task, count in Counter(part.task for part in parts).most_common(1):
+        if count > 1:
+            raise UserError(f"Several files hold {task}. Name only the last that the tool wrote.")
+    model = next(iter(models), None)
     results = {
         "configs": {p.task: {"metadata": {"mathflow": _origin(p, source)}} for p in parts},
         "n-samples": {
@@ -37,12 +47,15 @@ def _origin(part: Imported, source: str) -> dict[str, Any]:
         problems=len(records),
         notes=part.notes,
     )
+    ids = {record.id for record in records}
+    bundles = {tuple(task.benchmark.bundle(name)) for name in ids}
+    broken = sum(not ids.issuperset(names) for names in bundles)
     return Origin(
         benchmark=task.benchmark.name,
         variant=task.variant,
         prompt_hash=None,
         data=data,
-        caveat="imported",
+        caveat="; ".join(filter(None, ["imported", caveats.incomplete(broken, len(bundles))])),
         options=part.options,
     ).as_json()
 

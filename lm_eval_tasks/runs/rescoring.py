@@ -10,7 +10,12 @@ from typing import Any
 from lm_eval.api.group import Group
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.harness.evaluation import check_judges, correct_groups, share_and_gather_judges
+from lm_eval_tasks.harness.evaluation import (
+    check_judges,
+    correct_bundles,
+    correct_groups,
+    share_and_gather_judges,
+)
 from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
@@ -43,6 +48,7 @@ def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
                 own[metric, task.filter_name].append(value)
     groups = _groups(tasks)
     results = aggregate(values, groups)
+    correct_bundles(results, tasks.values())
     correct_groups(results, groups)
     for name, config in results["configs"].items():
         # How the problems were posed is for the run to say, and not for today's YAML file.

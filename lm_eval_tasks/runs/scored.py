@@ -25,8 +25,15 @@ from mathflow_models.errors import UserError
 @dataclass(frozen=True, eq=False)
 class Problem:
     cluster: str
+    """Problems of one cluster may rise and fall together."""
     record: Record
     scores: Mapping[str, float]
+    name: str = ""
+
+    @property
+    def key(self) -> str:
+        """By this it is paired with itself in another run or version."""
+        return self.name or self.cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,8 +161,8 @@ class ScoredRun:
 
 
 def pairs(before: Task, after: Task) -> list[tuple[Problem, Problem]]:
-    earlier = {problem.cluster: problem for problem in before.problems}
-    return [(earlier[p.cluster], p) for p in after.problems if p.cluster in earlier]
+    earlier = {problem.key: problem for problem in before.problems}
+    return [(earlier[p.key], p) for p in after.problems if p.key in earlier]
 
 
 def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[ScoredRun]:
@@ -215,9 +222,10 @@ def _task(run: Run, name: str) -> Task:
     shares = {metric for metric in logged if kind.metric(metric).kind == "share"}
     problems = [
         Problem(
-            benchmark.cluster(record) if benchmark else record.id,
+            benchmark.trial(record) if benchmark else record.id,
             record,
             {metric: row[metric] for metric in row["metrics"] if metric not in shares},
+            benchmark.cluster(record) if benchmark else record.id,
         )
         for record, row in zip(run.records(name), run.samples[name], strict=True)
     ]
@@ -237,9 +245,9 @@ def _check(task: Task, row: Mapping[str, Any], place: Path) -> None:
             f"{place} was run with --predict_only, so it has no scores. "
             f"`mathflow rescore {place}` grades it and writes a run that has."
         )
-    for cluster, count in Counter(problem.cluster for problem in task.problems).most_common(1):
+    for key, count in Counter(problem.key for problem in task.problems).most_common(1):
         if count > 1:
-            raise UserError(f"{place}: {task.name} has {cluster!r} twice. Copy the run again.")
+            raise UserError(f"{place}: {task.name} has {key!r} twice. Copy the run again.")
     filter_name = "sample" if task.origin.data.sample else "none"
     for metric in {name for problem in task.problems for name in problem.scores}:
         values = [problem.scores[metric] for problem in task.problems if metric in problem.scores]

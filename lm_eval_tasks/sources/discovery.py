@@ -85,6 +85,19 @@ def find_rows(
     return [row for path in shards for row in tables[path]], shards[0].parent
 
 
+def split_rows(
+    source: str, option: str, split: str, fields: Sequence[str]
+) -> tuple[list[Row], list[Path]]:
+    """One split, from the Hub or from a copy, and the folders in which to look for its images."""
+    if is_hub_id(source):
+        return hub_rows(source, option, split), []
+    place = locate(source, option)
+    # A repository also holds results and annotations, with the same fields and similar names.
+    rows, folder = find_rows(place, fields, lambda path: _SHARD.sub("", path.stem) == split)
+    top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
+    return rows, [folder, top]
+
+
 def named(word: str) -> Callable[[Path], bool]:
     """Accepts paths that hold `word` whole: `test` is not in `testmini.jsonl`."""
     pattern = re.compile(rf"(?<![a-z]){re.escape(word)}(?![a-z_])", re.IGNORECASE)

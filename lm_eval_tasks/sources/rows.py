@@ -68,6 +68,14 @@ class Row:
                 cause = f"differs from {name}, which is the same name. Rename or remove one"
                 self._by_name[plain] = Spoilt(str(earlier), cause)
 
+    def but(self, where: str | None = None, /, **changes: Any) -> "Row":
+        """A copy in which these fields are added or replaced."""
+        names = set(map(field_name, changes))
+        kept = {name: value for name, value in self.fields.items() if field_name(name) not in names}
+        row = Row(kept | changes, where or self.where, self.key)
+        row.fault = self.fault
+        return row
+
     def __contains__(self, name: str) -> bool:
         return field_name(name) in self._by_name
 
@@ -76,12 +84,25 @@ class Row:
         values = (self._by_name.get(field_name(name)) for name in names)
         return next((value for value in values if not is_absent(value)), None)
 
+    def raw(self, name: str) -> Any:
+        return self._by_name.get(field_name(name))
+
     def literal(self, name: str) -> str:
         """A field as written, for fields where the word None is an ordinary value."""
-        return as_text(self._by_name.get(field_name(name)), name)
+        return as_text(self.raw(name), name)
 
     def text(self, *names: str) -> str:
         return as_text(self.get(*names), names[0])
+
+    def require(self, *names: str) -> list[Any]:
+        """These fields, as text where they are text or numbers. None may be empty."""
+        values = [
+            as_text(value, name) if isinstance(value, str | int | float) else value
+            for name, value in zip(names, map(self.get, names), strict=True)
+        ]
+        if missing := [name for name, value in zip(names, values, strict=True) if not value]:
+            raise RowError(f"it has no {' and no '.join(missing)}")
+        return values
 
     def label(self, name: str) -> str:
         """A field that only names or groups the row, and so may stay as a spreadsheet shows it."""

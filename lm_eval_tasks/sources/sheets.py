@@ -16,6 +16,8 @@ from mathflow_models.errors import UserError
 Line = tuple[int, Sequence[Any]]
 """A line's number in its file, and its cells."""
 
+_FULL_CELL = 32_767
+AS_CUT = "fills its cell, so the spreadsheet has cut it off. Use JSON Lines"
 AS_DATE = (
     "looks like a fraction or ratio that a spreadsheet turned into a date or time. Format the "
     "column as Text, type the value again, and save as .xlsx"
@@ -117,3 +119,8 @@ def _cell(cell: str, delimiter: str) -> str:
             "number with a point and a list with a space after each comma",
         )
     return cell
+
+
+def fills_a_cell(text: str) -> bool:
+    """Spreadsheets count in UTF-16, and the libraries that write them in characters."""
+    return _FULL_CELL in (len(text), len(text.encode("utf-16-le", "replace")) // 2)

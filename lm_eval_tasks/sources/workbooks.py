@@ -20,7 +20,6 @@ from lm_eval_tasks.sources.rows import Row, Spoilt, is_blank
 from mathflow_models.errors import UserError
 
 MAX_UNPACKED_BYTES = 2**29
-_FULL_CELL = 32_767
 _RAISED = {"superscript": "^", "subscript": "_"}
 _PASTED = Spoilt(
     "a picture",
@@ -108,8 +107,8 @@ def _value(cell: Any, source: Any) -> Any:
     text = unescape("".join(map(_run, value)) if isinstance(value, CellRichText) else value)
     if cell.data_type == "e" or sheets.ERROR_VALUE.fullmatch(text):
         return Spoilt(text, sheets.AS_ERROR)
-    if len(text) == _FULL_CELL:
-        return Spoilt(text, "fills its cell, so the spreadsheet has cut it off. Use JSON Lines")
+    if sheets.fills_a_cell(text) or sheets.fills_a_cell(str(value)):
+        return Spoilt(text, sheets.AS_CUT)
     return text
 
 

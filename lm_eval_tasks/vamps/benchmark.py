@@ -61,7 +61,8 @@ class Vamps(Benchmark[VampsProblem]):
     }
     report = "lm_eval_tasks.vamps.report:contents"
     layout = "lm_eval_tasks.vamps.layout:LAYOUT"
-    importer = "lm_eval_tasks.vamps.importer:import_vamps"
+    importer = "lm_eval_tasks.vamps.importer:FORMATS"
+    authors_format = "lm_eval_tasks.vamps.authors:files"
 
     def __init__(self, variant: str, options: VampsOptions) -> None:
         super().__init__(variant, options)

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.imported import Foreign, Imported
-from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.imported import Foreign, Format, Imported
+from lm_eval_tasks.kit.tools import mark_in
+from lm_eval_tasks.records import Attempt, Item, Record, TheirMark
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, read_header
 from lm_eval_tasks.vamps.data import SPLITS, split_named_in
@@ -19,25 +20,22 @@ from mathflow_models.errors import UserError
 from mathflow_models.prompt import ToolTrace, Turn
 from mathflow_models.tool_loop.protocol import read_move
 
-_REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
+REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
 _NOT_FOUND = "with an image that is not beside the file, which a judge will not see"
 
 
 def import_vamps(file: Foreign) -> list[Imported]:
     path, rows = file.path, file.rows
-    if not any("gt" in row for row in rows):
-        return []
-    file.takes("split")
     meta = read_header(path, "meta")
     hints = f"{path} {meta.get('data', '')} {meta.get('input', '')}"
-    split = split_named_in(file.flags.get("split", hints))
+    split = split_named_in(file.flags.get("split") or file.variant or hints)
     if split is None:
         raise UserError(f"Cannot tell the split of {path}. Give --split: {', '.join(SPLITS)}.")
     regimes: dict[str, list[Row]] = {}
     for row in rows:
-        if (variant := row.text("variant")) not in _REGIMES:
-            raise UserError(f"{row.where}: variant should be one of {', '.join(_REGIMES)}.")
-        regimes.setdefault(_REGIMES[variant], []).append(row)
+        if (variant := row.text("variant")) not in REGIMES:
+            raise UserError(f"{row.where}: variant should be one of {', '.join(REGIMES)}.")
+        regimes.setdefault(REGIMES[variant], []).append(row)
     parts = []
     for regime, own in regimes.items():
         named = [value for row in own for value in _image_paths(row.fields)]
@@ -78,6 +76,7 @@ def _record(row: Row, data: DataSet[Record], split: str, tool: bool) -> Record |
         raise RowError(
             f"its messages or trace are not as the authors write them ({error})"
         ) from error
+    attempt.their_mark = _their_mark(row)
     item = Item(
         question=question,
         gold=str(gold),
@@ -89,6 +88,12 @@ def _record(row: Row, data: DataSet[Record], split: str, tool: bool) -> Record |
         tags={"language": split[-2:], "question_type": "multi_choice"},
     )
     return Record(id=name, item=item, attempts=[attempt])
+
+
+def _their_mark(row: Row) -> TheirMark | None:
+    """A scored file leaves out `correct` where it found no answer."""
+    unanswered = TheirMark(correct=False) if "pred" in row else None
+    return mark_in(row, ["correct"], ["pred"]) or unanswered
 
 
 def _reply(row: Row) -> Reply:
@@ -166,3 +171,8 @@ def _image_paths(value: Any) -> Iterator[str]:
         value = list(value.values())
     for entry in value if isinstance(value, list) else ():
         yield from _image_paths(entry)
+
+
+FORMATS = [
+    Format("VAMPS's scripts", lambda file: file.has("gt"), lambda _: True, import_vamps, ("split",))
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from lm_eval_tasks.records import Attempt
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
@@ -39,7 +40,9 @@ class Comparison:
                 if not (gain := after.gain_over(before, metric.name)):
                     continue
                 cells = {
-                    ("", "Problems"): gain.problems,
+                    ("", "Problems"): len(
+                        {p.key for p in after.problems if metric.name in p.scores}
+                    ),
                     ("", "A"): before.mean(metric.name),
                     ("", "B"): after.mean(metric.name),
                     ("", "B − A"): gain,
@@ -62,9 +65,9 @@ class Comparison:
             for a, b in self.flips(before.name):
                 cells: dict[Column, Cell] = {
                     ("", "B"): "gained" if b.scores["acc"] else "lost",
-                    ("", "Gold"): _clipped(b.record.item.gold),
-                    ("", "A said"): _answer(a),
-                    ("", "B said"): _answer(b),
+                    ("", "Gold"): clipped(b.record.item.gold),
+                    ("", "A said"): answer_of(a.record.attempts[0]),
+                    ("", "B said"): answer_of(b.record.attempts[0]),
                 }
                 problem = (self.b.name, before.name, b.record.id)
                 yield Row(self.name, [scope_name(before), b.record.id], cells, said, problem)
@@ -102,13 +105,12 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
     return Section("comparison", "Comparison", tables, findings)
 
 
-def _answer(problem: Problem) -> str:
-    attempt = problem.record.attempts[0]
-    said = _clipped((attempt.verdict and attempt.verdict.extracted) or "")
+def answer_of(attempt: Attempt) -> str:
+    said = clipped((attempt.verdict and attempt.verdict.extracted) or "")
     if attempt.status in ("correct", "wrong") and said:
         return said
     return f"{said} ({str(attempt.status).replace('_', ' ')})"
 
 
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]}…"

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.runs.report import caveats
+from lm_eval_tasks.runs.report.audit import audit_section
 from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
 from lm_eval_tasks.runs.report.document import Document
 from lm_eval_tasks.runs.report.origins import differences, origin_section
+from lm_eval_tasks.runs.report.published import published_section
 from lm_eval_tasks.runs.report.replies import reply_section
 from lm_eval_tasks.runs.report.scores import breakdown_section, score_sections
 from lm_eval_tasks.runs.scored import ScoredRun
@@ -14,15 +16,18 @@ from mathflow_models.errors import UserError
 _FLIPS = 20
 
 
-def report_of(runs: Sequence[ScoredRun]) -> Document:
+def report_of(runs: Sequence[ScoredRun], *, published: bool = False) -> Document:
+    quoted, cautions = published_section(runs) if published else (None, [])
     sections = [
         *score_sections(runs),
+        *filter(None, [quoted]),
+        audit_section(runs),
         comparison_section(runs, _FLIPS),
         breakdown_section(runs),
         reply_section(runs),
         origin_section(runs),
     ]
-    return Document("Evaluation report", _names(runs), list(_warnings(runs)), sections)
+    return Document("Evaluation report", _names(runs), [*_warnings(runs), *cautions], sections)
 
 
 def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:

@@ -14,9 +14,17 @@ READING = (
     "clustered by problem. Unscored and undecided replies earn 0 and stay in the denominator."
 )
 
+
+@dataclass(frozen=True)
+class Quoted:
+    """A score that somebody else published, without an interval."""
+
+    value: float
+
+
 Column = tuple[str, str]
 """A heading that neighbours may share, or nothing, and the column's own."""
-Cell = str | int | float | Estimate | None
+Cell = str | int | float | Estimate | Quoted | None
 """An int is a count, and a float is a p-value."""
 
 
@@ -130,7 +138,7 @@ def figure(cell: Cell) -> str:
     match cell:
         case None:
             return "–"
-        case Estimate():
+        case Estimate() | Quoted():
             return points(cell.value, signed=isinstance(cell, Difference))
         case int():
             return f"{cell:,}"

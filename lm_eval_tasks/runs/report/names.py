@@ -21,14 +21,22 @@ def tag_name(value: object) -> str:
     return _TAGS.get(str(value), str(value))
 
 
+def tag_names(value: object) -> list[str]:
+    """A tag may list several kinds, under each of which its problem counts."""
+    return [tag_name(kind) for kind in (value if isinstance(value, list) else [value])]
+
+
 def variant_name(scope: Scope) -> str:
     """A scope's name within its benchmark: All, Text Centric, Tool Konkour EN."""
-    if scope.name == scope.benchmark and scope.tasks[0].built_in:
+    return short_name(scope.name, scope.benchmark) if scope.tasks[0].built_in else scope.name
+
+
+def short_name(task: str, benchmark: str) -> str:
+    if task == benchmark:
         return "All"
-    if not (scope.tasks[0].built_in and scope.name.startswith(scope.benchmark)):
-        return scope.name
-    words = scope.name[len(scope.benchmark) + 1 :].split("_")
-    return " ".join(_WORDS.get(word, word.title()) for word in words)
+    if not task.startswith(benchmark):
+        return task
+    return " ".join(_WORDS.get(w, w.title()) for w in task[len(benchmark) + 1 :].split("_"))
 
 
 def scope_name(scope: Scope) -> str:

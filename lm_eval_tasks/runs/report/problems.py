@@ -17,7 +17,7 @@ from lm_eval_tasks.runs.files import images_of
 from lm_eval_tasks.runs.privacy import public_errors
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
-from lm_eval_tasks.runs.report.names import scope_name, tag_name
+from lm_eval_tasks.runs.report.names import scope_name, tag_names
 from lm_eval_tasks.runs.report.reasons import reason
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task
 from mathflow_models.errors import UserError
@@ -40,7 +40,7 @@ class Browser:
         for number, run in enumerate(runs):
             for task in run.tasks.values():
                 for problem in task.problems:
-                    groups[task.benchmark, problem.cluster].append((number, task, problem))
+                    groups[task.benchmark, problem.key].append((number, task, problem))
         by_benchmark = defaultdict(list)
         for (benchmark, _), group in groups.items():
             by_benchmark[benchmark].append(group)
@@ -129,7 +129,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
         "Approach (model-labelled)": first.judged("category").get("category"),
         "Against the first run": flip,
     }
-    facets = {name: [tag_name(value)] for name, value in values.items() if value}
+    facets = {name: tag_names(value) for name, value in values.items() if value}
     return facets | {"Flag": [name for name, applies in signs.items() if applies]}
 
 

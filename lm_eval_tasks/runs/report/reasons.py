@@ -36,6 +36,7 @@ _COMPARISONS = {
     "exact": "the same as the reference",
     "number": "compared as a number",
     "rounded": "compared as a rounded number",
+    "precision": "compared to the benchmark's own precision",
     "unit": "compared with its unit",
     "expression": "compared as an expression",
     "symbolic": "compared symbolically",

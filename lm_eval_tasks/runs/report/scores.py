@@ -8,7 +8,7 @@ from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.models import role_names
 from lm_eval_tasks.runs.report.caveats import scored_row
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
-from lm_eval_tasks.runs.report.names import ROLES, scope_name, tag_name, variant_name
+from lm_eval_tasks.runs.report.names import ROLES, scope_name, tag_names, variant_name
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 
@@ -39,6 +39,16 @@ def _plain(key: str, title: str, scopes: Iterable[tuple[ScoredRun, Scope]]) -> T
         for run, s in scopes
     ]
     return Table(key, title, ["Task"], rows)
+
+
+def score_table(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
+    """A row for each run, of a benchmark that has one task."""
+    rows = [
+        scored_row(run.name, [], {("", m.title): s.mean(m.name) for m in s.headline}, [s])
+        for run in runs
+        for s in run.official_of(benchmark)
+    ]
+    return Table(benchmark, catalog.release(benchmark).title, [], rows, note)
 
 
 def version_table(runs: Sequence[ScoredRun], benchmark: str, note: str, but: str = "") -> Table:
@@ -100,7 +110,7 @@ def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
             splits = [split_by(scope, tag) for scope in scopes]
             for value in sorted({value for split in splits for value in split}):
                 parts = [split[value] for split in splits if value in split]
-                count = len({problem.cluster for part in parts for problem in part.problems})
+                count = len({problem.key for part in parts for problem in part.problems})
                 cells = {("", "Problems"): count, **headlines(parts)}
                 rows.append(scored_row(run.name, [title, value], cells, parts))
     title = f"{catalog.release(benchmark).title} by kind of problem"
@@ -108,8 +118,8 @@ def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
 
 
 def split_by(scope: Scope, tag: str) -> dict[str, Scope]:
-    kinds = {p: tag_name(p.record.item.tags.get(tag) or "not given") for p in scope.problems}
-    values = sorted(set(kinds.values()))
+    kinds = {p: tag_names(p.record.item.tags.get(tag) or "not given") for p in scope.problems}
+    values = sorted({kind for own in kinds.values() for kind in own})
     if values == ["not given"]:
         return {}
-    return {v: scope.only({p for p, kind in kinds.items() if kind == v}) for v in values}
+    return {v: scope.only({p for p, own in kinds.items() if v in own}) for v in values}

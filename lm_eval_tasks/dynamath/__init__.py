@@ -1,0 +1,1 @@
+"""DynaMath: each seed problem in ten variants, with the average and the worst case."""

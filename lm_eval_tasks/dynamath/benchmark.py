@@ -1,0 +1,102 @@
+"""DynaMath's declaration, prompts, tolerance and worst case."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.dynamath.data import DynaMathProblem, load_dynamath, members
+from lm_eval_tasks.grading import Precision
+from lm_eval_tasks.judging import mistakes
+from lm_eval_tasks.metrics import ACC, Metric
+from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
+from lm_eval_tasks.records import Item, Record
+from lm_eval_tasks.wording import load_wording
+from mathflow_models.prompt import Prompt
+
+HUB_ID = "DynaMath/DynaMath_Sample"
+TOLERANCE = Precision.within(0.001)
+WORDING = {
+    "json": (
+        'Reply with one JSON object that has two keys: "solution", for your reasoning step by '
+        'step, and then "short answer".'
+    ),
+    "multi_choice": "The short answer is the letter of the right option, and nothing else.",
+    "float": "The short answer is a number with three decimal places, and nothing else.",
+    "text": "The short answer has the form that the question asks for, and nothing else.",
+}
+
+
+class DynaMathOptions(CommonOptions):
+    prefix = "dynamath_"
+
+    dynamath_data: Source = HUB_ID
+    dynamath_prompts: OptionalSource = None
+
+
+class DynaMath(Benchmark[DynaMathProblem]):
+    name = "dynamath"
+    version = 1
+    release = Release(
+        "DynaMath",
+        "dynamath_data",
+        "DynaMath, by Zou et al. (arXiv:2411.00836)",
+        sizes={"all": 5010},
+        hub_id=HUB_ID,
+        terms="Its README shows an MIT badge, but its repository has no licence file, and some of "
+        "its problems are adapted from other benchmarks.",
+    )
+    options_class = DynaMathOptions
+    options: DynaMathOptions
+    metrics = (
+        ACC,
+        Metric(
+            "acc_worst",
+            "Worst case",
+            binary=True,
+            about="is the share of seed problems with all ten variants right.",
+        ),
+        *mistakes.METRICS,
+    )
+    rank = 36
+    scores_follow_verdicts = True
+    report = "lm_eval_tasks.dynamath.report:contents"
+    layout = "lm_eval_tasks.dynamath.layout:LAYOUT"
+    importer = "lm_eval_tasks.dynamath.importer:FORMATS"
+    authors_format = "lm_eval_tasks.dynamath.authors:files"
+    published = "lm_eval_tasks.dynamath.published:TABLES"
+
+    def __init__(self, variant: str, options: DynaMathOptions) -> None:
+        super().__init__(variant, options)
+        self._wording = load_wording(WORDING, options.dynamath_prompts)
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        return {"subject": "Subject", "level": "Level", "answer_type": "Answer type"}
+
+    def wording(self) -> Mapping[str, str]:
+        return self._wording
+
+    def load(self) -> DataSet[DynaMathProblem]:
+        return load_dynamath(self.options.dynamath_data)
+
+    def doc(self, problem: DynaMathProblem) -> Doc:
+        return vars(problem) | problem.tags
+
+    def pose(self, problem: DynaMathProblem, data: DataSet[DynaMathProblem]) -> Posed:
+        view, words = self.view(problem), self._wording
+        images = list(map(data.pictures.load, view.images))
+        closing = f"{words['json']} {words[problem.tags['answer_type']]}".strip()
+        item = view.item(images, question=problem.stem, tags=problem.tags)
+        return Posed(problem.id, item, [Ask(Prompt((*images, view.text), closing))])
+
+    def precision(self, item: Item) -> Precision | None:
+        return TOLERANCE if item.tags.get("answer_type") == "float" else None
+
+    @classmethod
+    def bundle(cls, problem_id: str) -> Sequence[str]:
+        return members(problem_id)
+
+    def bundle_scores(self, members: Sequence[Record]) -> dict[str, float]:
+        return {"acc_worst": float(all(record.attempts[0].correct for record in members))}

@@ -1,0 +1,135 @@
+"""Read DynaMath's ten variants from the Hub's splits, or from the authors' `trial<N>` folders."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.sources.discovery import NoRecords, find_rows
+from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError, field_name
+from mathflow_models.errors import UserError
+
+VARIANTS = range(1, 11)
+_FIELDS = ("question", "answer_type", "subject")
+_TYPES = {"multiple_choice": "multi_choice", "float": "float", "text": "text"}
+_HEADING = re.compile(r"(?i)\b(?:choices?|options?)\s*[:：]")
+
+
+@dataclass(frozen=True)
+class DynaMathProblem:
+    id: str
+    """The seed and the variant, as in `140-3`."""
+    question: str
+    stem: str
+    """The question for graders, without its options."""
+    choices: list[str]
+    answer: str
+    gold_indices: tuple[int, ...] | None
+    image: Any
+    tags: dict[str, Any]
+
+
+def members(problem_id: str) -> list[str]:
+    names = [f"{problem_id.rpartition('-')[0]}-{number}" for number in VARIANTS]
+    return names if problem_id in names else [problem_id]
+
+
+def load_dynamath(source: str) -> DataSet[DynaMathProblem]:
+    found = _variants(source)
+    tables = [rows for rows, _ in found.values()]
+    # An id names the seed only if the variants share their ids. Otherwise the order does.
+    ids = [{row.key or row.label("id") for row in rows} - {""} for rows in tables]
+    by_id = bool(ids[0] & ids[1])
+    if not by_id and len({len(rows) for rows in tables}) > 1:
+        sizes = ", ".join(str(len(rows)) for rows in tables)
+        raise UserError(
+            f"The variants of {source} share no ids and differ in size ({sizes}), so their seeds "
+            "cannot be told. Download it again."
+        )
+    rows = []
+    for variant, (own, folder) in found.items():
+        for number, row in enumerate(own, 1):
+            image = row.get("decoded_image", "image")
+            # Every trial has the same file names.
+            image = f"{folder.name}/{image}" if folder and isinstance(image, str) else image
+            seed = (row.key or row.label("id")) if by_id else number
+            where = f"variant {variant}, {row.where}"
+            rows.append(row.but(where, seed=seed, variant=variant, picture=image))
+    roots = [folder.parent for _, folder in found.values() if folder]
+    data = DataSet[DynaMathProblem](source, Pictures(roots, (row.get("picture") for row in rows)))
+
+    def problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
+        if row.get("picture") is None:
+            raise RowError("it has no image")
+        return read_problem(row, notes)
+
+    data.read(rows, partial(problem, notes=data.notes))
+    return data
+
+
+def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
+    if is_hub_id(source):
+        return {
+            n: (hub_rows(source, "dynamath_data", f"sample_variant{n}"), None) for n in VARIANTS
+        }
+    place, misses = locate(source, "dynamath_data"), []
+    found: dict[int, tuple[list[Row], Path | None]] = {}
+    for number in VARIANTS if place.is_dir() else ():
+        pattern = re.compile(rf"(?i)(?:trial|variant)_?0?{number}(?!\d)")
+        try:
+            found[number] = find_rows(place, _FIELDS, partial(_matches, pattern))
+        except NoRecords as error:
+            misses.append((number, error))
+    if not found:
+        raise NoRecords(f"{place} is not the folder that holds DynaMath's trial1 to trial10.")
+    if misses:
+        damage = re.findall(r"(?m)^.*not valid JSON.*$", str(misses[0][1]))
+        raise UserError(
+            f"{place} has no readable variant {', '.join(str(number) for number, _ in misses)}. "
+            f"The worst case needs all ten, so download the rest.{''.join(damage)}"
+        )
+    return found
+
+
+def _matches(pattern: re.Pattern[str], path: Path) -> bool:
+    return pattern.search(path.as_posix()) is not None
+
+
+def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
+    """`row` also has its `seed` and `variant`, and any `picture`."""
+    seed, variant, question = row.require("seed", "variant", "question")
+    if members(name := f"{seed}-{variant}") == [name]:
+        raise RowError(f"its variant should be 1 to 10, not {variant}")
+    if not (answer := row.literal("ground_truth") or row.literal("answer")):
+        raise RowError("it has no answer")
+    if not (kind := _TYPES.get(field_name(row.text("answer_type")))):
+        raise RowError("its answer_type should be float, multiple choice or text")
+    stem, choices = split_options(question) if kind == "multi_choice" else (question, [])
+    indices = resolve_gold(answer, choices) if choices else None
+    if kind == "multi_choice" and not indices:
+        notes["whose options were not found in the question, graded by the answer alone"] += [name]
+        stem, choices = question, []
+    tags = {
+        "subject": row.text("subject"),
+        "level": row.text("level", "knowledge_level"),
+        "answer_type": kind,
+        "language": "en",
+        "question_type": "multi_choice" if kind == "multi_choice" else "free_form",
+    }
+    return DynaMathProblem(name, question, stem, choices, answer, indices, row.get("picture"), tags)
+
+
+def split_options(question: str) -> tuple[str, list[str]]:
+    """The row says that it has options, so even two without a heading are taken for them."""
+    starts = [found.span() for found in _HEADING.finditer(question)][-1:]
+    starts += [(found.start(),) * 2 for found in re.finditer(r"\(A\)|\bA[.:)]", question)][::-1]
+    for end, start in starts:
+        stem, choices = split_choices(f"Choices: {question[start:].strip()}")
+        if choices and not stem:
+            return question[:end].strip(), [choice.strip(" ,") for choice in choices]
+    return question, []

@@ -1,0 +1,15 @@
+"""DynaMath's table."""
+
+from collections.abc import Sequence
+
+from lm_eval_tasks.runs.report.document import Table
+from lm_eval_tasks.runs.report.scores import score_table
+from lm_eval_tasks.runs.scored import ScoredRun
+
+
+def contents(runs: Sequence[ScoredRun]) -> list[Table]:
+    note = (
+        "Acc is the average over all variants. The worst case is the share of seed problems with "
+        "all ten right. Papers print either as the DynaMath score. Intervals are clustered by seed."
+    )
+    return [score_table(runs, "dynamath", note)]

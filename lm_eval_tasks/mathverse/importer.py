@@ -1,0 +1,73 @@
+"""Read MathVerse results: the authors' records with a `model_answer`, and those of other tools."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.kit.gathering import Gathering, Notes
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.mathverse.data import VERSIONS, MathVerseProblem, questions_in, read_problem
+from lm_eval_tasks.mathverse.layout import version_of
+from lm_eval_tasks.sources.rows import Row
+from mathflow_models.errors import UserError
+
+AUTHORS = Tool(
+    "MathVerse's scripts", ("model_answer", "problem_version"), ("judgement",), ("extraction",)
+)
+
+
+def _read(file: Foreign, tool: Tool) -> list[Imported]:
+    rows = file.rows if tool is AUTHORS else list(_as_records(file))
+    if stray := next((row for row in rows if version_of(row) not in VERSIONS), None):
+        raise UserError(
+            f"{stray.where}: cannot tell its version. Give --task, such as mathverse_text_lite."
+        )
+    worded = questions_in(rows)
+
+    def problem(row: Row, notes: Notes) -> MathVerseProblem:
+        if not file.has("problem_index"):
+            notes["numbered by their order, as the file has no problem_index"] += [
+                row.text("problem_index")
+            ]
+        # What was asked plays no part in grading.
+        return read_problem(row.but(query_cot="unknown"), worded, notes, has_image=False)
+
+    return [
+        Gathering(file, tool, f"mathverse_{version}").imported(problem, own)
+        for version in VERSIONS
+        if (own := [row for row in rows if version_of(row) == version])
+    ]
+
+
+def _as_records(file: Foreign) -> Iterator[Row]:
+    named = file.variant or next(filter(file.is_named, VERSIONS), "")
+    counts = Counter[str]()
+    for row in file.rows:
+        version = version_of(row) if row.get("problem_version") else named
+        counts[version] += 1
+        prompt = row.text("question").partition("Question:")
+        # Vision Only's prompt holds only instructions.
+        question = row.text("question_for_eval") or (
+            "" if version == "vision_only" else (prompt[2] or prompt[0]).strip()
+        )
+        options = split_choices(question)[1]
+        is_choice = options and resolve_gold(row.literal("answer"), options)
+        about = row.get("metadata")
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+            about = ast.literal_eval(about) if isinstance(about, str) else about
+        yield row.but(
+            problem_version=version,
+            problem_index=row.get("problem_index") or counts[version],
+            question=question,
+            question_type=row.get("question_type")
+            or ("multi-choice" if is_choice else "free-form"),
+            metadata=about,
+        )
+
+
+FORMATS = [
+    tool.format("mathverse", _read, "problem_version") for tool in (AUTHORS, VLMEVALKIT, LMMS_EVAL)
+]

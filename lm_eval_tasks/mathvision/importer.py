@@ -1,0 +1,56 @@
+"""Read MathVision results: the authors' lines, which have no gold, and those of other tools."""
+
+from contextlib import suppress
+
+from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.kit.gathering import Gathering, Notes, unnamed
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, question_in
+from lm_eval_tasks.mathvision.benchmark import MathVision
+from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem
+from lm_eval_tasks.sources.discovery import NoRecords
+from lm_eval_tasks.sources.rows import Row
+
+AUTHORS = Tool("MathVision's scripts", ("response", "id"), ("correct",), ("model_answer",))
+
+
+def _read(file: Foreign, tool: Tool) -> list[Imported]:
+    gathering = Gathering(file, tool, f"mathvision_{file.variant or _split(file, tool)}")
+    if tool is AUTHORS:
+        part = gathering.imported(lambda row, _: gathering.named(row.require("id")[0]))
+        part.model = file.rows[0].label("model") or None
+        return [part]
+    by_order = tool.by_position and gathering.source and not file.has("id")
+    return [gathering.imported(None if by_order else _problem)]
+
+
+def _split(file: Foreign, tool: Tool) -> str:
+    """The other tools name it. For the authors' files, testmini if that has all their ids."""
+    if tool is not AUTHORS:
+        return "testmini" if file.is_named("visionmini") or file.is_named("testmini") else "test"
+    ids = {row.label("id") for row in file.rows}
+    if len(ids) <= MathVision.release.sizes["testmini"]:
+        with suppress(NoRecords):
+            if Gathering(file, tool, "mathvision_testmini").by_id.keys() >= ids:
+                return "testmini"
+    return "test"
+
+
+def _problem(row: Row, _: Notes) -> MathVisionProblem:
+    question, listed = question_in(row.text("question"))
+    # Options that only the picture shows are in no prompt, and grading finds the letter without.
+    listed = listed if row.text("answer") in list("ABCDEFGH"[: len(listed)]) else []
+    return read_problem(
+        row.but(
+            id=row.text("id", "index") or unnamed(row),
+            question=question,
+            options=row.texts("options", "choices") or listed,
+            subject=row.get("subject", "category"),
+        )
+    )
+
+
+FORMATS = [
+    AUTHORS.format("mathvision", _read, "model_answer", "correct"),
+    VLMEVALKIT.format("mathvision", _read),
+    LMMS_EVAL.format("mathvision", _read, "mathvision_standard_eval"),
+]

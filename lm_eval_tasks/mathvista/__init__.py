@@ -1,0 +1,1 @@
+"""MathVista: mathematics in charts, diagrams and photographs."""

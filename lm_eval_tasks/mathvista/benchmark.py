@@ -1,0 +1,88 @@
+"""MathVista, asked with the data set's own queries and marked to its own precision."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.grading import Precision
+from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
+from lm_eval_tasks.options import CommonOptions, Source
+from lm_eval_tasks.records import Attempt, Item, Mark
+from mathflow_models.prompt import Prompt
+
+HUB_ID = "AI4Math/MathVista"
+
+
+class MathVistaOptions(CommonOptions):
+    prefix = "mathvista_"
+
+    mathvista_data: Source = HUB_ID
+
+
+class MathVista(Benchmark[MathVistaProblem]):
+    name = "mathvista"
+    version = 1
+    release = Release(
+        "MathVista",
+        "mathvista_data",
+        "MathVista, by Lu et al. (arXiv:2310.02255)",
+        "cc-by-sa-4.0",
+        sizes={"testmini": 1000},
+        hub_id=HUB_ID,
+        terms="It is for testing only: its authors prohibit training on it. Its questions and "
+        "pictures belong to the sources that its records name.",
+    )
+    options_class = MathVistaOptions
+    options: MathVistaOptions
+    rank = 32
+    scores_follow_verdicts = True
+    report = "lm_eval_tasks.mathvista.report:contents"
+    layout = "lm_eval_tasks.mathvista.layout:LAYOUT"
+    importer = "lm_eval_tasks.mathvista.importer:FORMATS"
+    authors_format = "lm_eval_tasks.mathvista.authors:files"
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        names = ("task", "skills", "grade", "language", "question_type")
+        return dict(
+            zip(names, ("Kind of task", "Skill", "Grade", "Language", "Question type"), strict=True)
+        )
+
+    def wording(self) -> Mapping[str, str]:
+        return {}
+
+    def load(self) -> DataSet[MathVistaProblem]:
+        return load_mathvista(self.options.mathvista_data)
+
+    def doc(self, problem: MathVistaProblem) -> Doc:
+        # The answer is an option's text, even where it reads like another option's label.
+        indices = [problem.choices.index(problem.answer)] if problem.choices else None
+        return vars(problem) | problem.tags | {"gold_indices": indices}
+
+    def pose(self, problem: MathVistaProblem, data: DataSet[MathVistaProblem]) -> Posed:
+        view = self.view(problem)
+        images = list(map(data.pictures.load, view.images))
+        question = (
+            f"{problem.question} (Unit: {problem.unit})" if problem.unit else problem.question
+        )
+        item = view.item(images, question=question, tags=problem.tags)
+        # The hint tells a solver how to answer, which a perception model must not do.
+        prompt = Prompt((*images, view.text), problem=re.sub(r"^Hint:.*\n", "", view.text))
+        return Posed(problem.id, item, [Ask(prompt)])
+
+    def precision(self, item: Item) -> Precision | None:
+        places = item.tags.get("precision")
+        return None if places is None else Precision.decimals(places)
+
+    def mark(self, item: Item, attempt: Attempt) -> Mark:
+        """The answer is a text, so every option with that text is right."""
+        mark = super().mark(item, attempt)
+        if len(gold := item.gold_indices or []) == 1 and mark.status != "correct":
+            for index, text in enumerate(item.choices):
+                if index != gold[0] and text == item.choices[gold[0]]:
+                    other = super().mark(item.model_copy(update={"gold_indices": [index]}), attempt)
+                    mark = other if other.status == "correct" else mark
+        return mark

@@ -1,0 +1,89 @@
+"""Read MathVista from the Hub, or from its repository's JSON, queries and images."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.sources.discovery import split_rows
+from lm_eval_tasks.sources.pictures import Pictures
+from lm_eval_tasks.sources.rows import Row, RowError, json_values
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.errors import UserError
+
+SPLIT = "testmini"
+DETAILS = ("source", "category", "task", "context", "grade")
+_LANGUAGES = {"english": "en", "chinese": "zh", "persian": "fa"}
+
+
+@dataclass(frozen=True)
+class MathVistaProblem:
+    id: str
+    question: str
+    query: str
+    choices: list[str]
+    answer: str
+    unit: str
+    image: Any
+    tags: dict[str, Any]
+
+
+def mathvista_rows(source: str) -> tuple[list[Row], Pictures]:
+    """Each with its `query`, where there is one."""
+    rows, roots = split_rows(source, "mathvista_data", SPLIT, ("pid", "question", "answer_type"))
+    if roots and not any("query" in row for row in rows):
+        queries = _queries(roots[0] / "query.json")
+        rows = [row.but(query=queries.get(row.label("pid"))) for row in rows]
+    advice = "Put the authors' images.zip, or its images folder, beside the records."
+    return rows, Pictures(roots, (row.get("image") for row in rows), advice)
+
+
+def _queries(path: Path) -> dict[str, Any]:
+    values = [value for _, value in json_values(read_text(path), path)] if path.is_file() else []
+    if not (values and isinstance(values[0], dict)):
+        raise UserError(
+            f"MathVista is asked with its own queries, and {path} does not hold them. Copy "
+            "query.json from the data folder of the authors' repository."
+        )
+    return values[0]
+
+
+def load_mathvista(source: str) -> DataSet[MathVistaProblem]:
+    rows, pictures = mathvista_rows(source)
+    data = DataSet[MathVistaProblem](source, pictures)
+
+    def problem(row: Row) -> MathVistaProblem:
+        row.require("query", "decoded_image" if row.get("decoded_image") else "image")
+        return read_problem(row)
+
+    data.read(rows, problem)
+    return data
+
+
+def read_problem(row: Row) -> MathVistaProblem:
+    name, question = row.require("pid", "question")
+    if not (answer := row.literal("answer")):
+        raise RowError("it has no answer. Those of the test split are withheld, so use testmini")
+    choices, about = row.texts("choices"), row.part("metadata")
+    if choices and answer not in choices:
+        raise RowError(f"the answer {answer!r} is not the text of one of its options")
+    if not choices and row.text("question_type") == "multi_choice":
+        raise RowError("it is multiple choice, but has no choices")
+    kind, language = row.text("answer_type"), about.text("language")
+    tags = {
+        **{key: about.text(key) for key in DETAILS},
+        "skills": sorted(about.texts("skills")),
+        "language": _LANGUAGES.get(language, language),
+        "question_type": "multi_choice" if choices else "free_form",
+        "answer_type": kind,
+        "precision": _precision(row) if kind == "float" and not choices else None,
+    }
+    image, unit = row.get("decoded_image", "image"), row.text("unit")
+    return MathVistaProblem(name, question, row.text("query"), choices, answer, unit, image, tags)
+
+
+def _precision(row: Row) -> int:
+    if not re.fullmatch(r"\d(?:\.0)?", places := row.text("precision")):
+        raise RowError(f"its precision should be a number of decimal places, not {places!r}")
+    return int(places[0])

@@ -1,0 +1,53 @@
+"""Read MathVista results: the authors' records with a `response`, and those of other tools."""
+
+import re
+
+from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.kit.gathering import Gathering, Notes, unnamed
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, question_in
+from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
+from lm_eval_tasks.sources.rows import Row
+
+AUTHORS = Tool("MathVista's scripts", ("response", "pid"), ("true_false",), ("extraction",))
+_COUNTS = ("one", "two", "three", "four")
+
+
+def _read(file: Foreign, tool: Tool) -> list[Imported]:
+    gathering = Gathering(file, tool, "mathvista_testmini")
+    if tool is AUTHORS:
+        return [gathering.imported(lambda row, _: read_problem(row))]
+    by_order = tool.by_position and gathering.source and not file.has("pid")
+    return [gathering.imported(None if by_order else _problem)]
+
+
+def _problem(row: Row, _: Notes) -> MathVistaProblem:
+    """Other tools keep the whole query as the question, and drop `precision`."""
+    query = row.text("input", "question")
+    question, listed = question_in(query)
+    choices, answer = row.texts("choices") or listed, row.literal("answer")
+    if answer not in choices and (letter := row.text("answer_option") or answer) in list(
+        "ABCDEFGH"
+    ):
+        answer = next(iter(choices[ord(letter) - ord("A") :]), answer)
+    asked = re.search(rf"\b({'|'.join(_COUNTS)}) decimal place", query.partition("Question:")[0])
+    decimals = len(answer.partition(".")[2]) if re.fullmatch(r"-?\d*\.\d+", answer) else 0
+    places = row.get("precision") or (_COUNTS.index(asked[1]) + 1 if asked else decimals)
+    details = {key: row.get(key) for key in (*DETAILS, "skills", "language")}
+    return read_problem(
+        row.but(
+            pid=row.text("pid", "index") or unnamed(row),
+            question=question,
+            choices=choices,
+            answer=answer,
+            answer_type=row.text("answer_type") or ("float" if places else ""),
+            precision=places,
+            metadata=row.get("metadata") or details,
+        )
+    )
+
+
+FORMATS = [
+    AUTHORS.format("mathvista", _read, "pid", "answer_type"),
+    VLMEVALKIT.format("mathvista", _read, "answer_option", "answer_type", "skills"),
+    LMMS_EVAL.format("mathvista", _read),
+]

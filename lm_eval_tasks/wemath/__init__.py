@@ -1,0 +1,1 @@
+"""We-Math: problems that are also asked step by step, and scored as groups."""

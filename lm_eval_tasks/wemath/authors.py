@@ -1,0 +1,18 @@
+"""We-Math's own output format: its records, each with a `response`."""
+
+from collections.abc import Iterator
+
+from lm_eval_tasks.runs.exporting import File, Leaving, said
+from lm_eval_tasks.wemath.data import letter_in, problem_id, wemath_rows
+
+
+def files(leaving: Leaving) -> Iterator[File]:
+    for task in leaving.runs:
+        rows = wemath_rows(leaving.source(task))[0]
+        records = []
+        for row, record in leaving.joined(task, rows, problem_id, letter_in):
+            size, name = record.id.split("_", 1)
+            path, response = f"{size}/image/{name}.png", said(record.attempts[0])
+            records.append({**row.fields, "image_path": path, "response": response})
+        note = 'Their script takes the first letter after the last "Answer", and no other form.'
+        yield File.json(f"{leaving.stem}.json", records, note)

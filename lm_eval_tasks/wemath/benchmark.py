@@ -1,0 +1,95 @@
+"""We-Math's declaration, prompt and scores."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.metrics import Metric
+from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
+from lm_eval_tasks.records import Record
+from lm_eval_tasks.wemath import mastery
+from lm_eval_tasks.wemath.data import WeMathProblem, load_wemath, members
+from lm_eval_tasks.wording import load_wording
+from mathflow_models.prompt import Prompt
+
+HUB_ID = "We-Math/We-Math"
+# The authors' scripts read the answer from this form.
+WORDING = {
+    "multi_choice": (
+        "Say briefly how you get there, and choose one option by its letter. Use this form:\n"
+        "<Thought process>: <<your thought process>> <Answer>: <<your option>>"
+    )
+}
+
+
+class WeMathOptions(CommonOptions):
+    prefix = "wemath_"
+
+    wemath_data: Source = HUB_ID
+    wemath_prompts: OptionalSource = None
+
+
+class WeMath(Benchmark[WeMathProblem]):
+    name = "wemath"
+    version = 1
+    release = Release(
+        "We-Math",
+        "wemath_data",
+        "We-Math, by Qiao et al. (arXiv:2407.01284)",
+        "cc-by-nc-4.0",
+        sizes={"testmini": 1740},
+        hub_id=HUB_ID,
+        terms="It may not be used commercially.",
+    )
+    options_class = WeMathOptions
+    options: WeMathOptions
+    metrics = (
+        Metric(
+            "strict",
+            "Strict",
+            about="gives 1 for a problem that is right with all of its steps, and 0.5 if only "
+            "the steps are.",
+        ),
+        Metric("loose", "Loose", about="is content with one right step beside a right problem."),
+        *Benchmark.metrics,
+    )
+    rank = 34
+    scores_follow_verdicts = True
+    report = "lm_eval_tasks.wemath.report:contents"
+    layout = "lm_eval_tasks.wemath.layout:LAYOUT"
+    importer = "lm_eval_tasks.wemath.importer:FORMATS"
+    authors_format = "lm_eval_tasks.wemath.authors:files"
+
+    def __init__(self, variant: str, options: WeMathOptions) -> None:
+        super().__init__(variant, options)
+        self._wording = load_wording(WORDING, options.wemath_prompts)
+
+    @classmethod
+    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
+        return {"steps": "Steps", "part": "Part", "concept": "Concept"}
+
+    def wording(self) -> Mapping[str, str]:
+        return self._wording
+
+    def load(self) -> DataSet[WeMathProblem]:
+        return load_wemath(self.options.wemath_data)
+
+    def doc(self, problem: WeMathProblem) -> Doc:
+        return vars(problem) | problem.tags | {"gold_indices": [ord(problem.answer) - ord("A")]}
+
+    def pose(self, problem: WeMathProblem, data: DataSet[WeMathProblem]) -> Posed:
+        view = self.view(problem)
+        images = list(map(data.pictures.load, view.images))
+        item = view.item(images, question=problem.question, tags=problem.tags)
+        return Posed(
+            problem.id, item, [Ask(Prompt((*images, view.text), self._wording["multi_choice"]))]
+        )
+
+    @classmethod
+    def bundle(cls, problem_id: str) -> Sequence[str]:
+        return members(problem_id)
+
+    def bundle_scores(self, members: Sequence[Record]) -> dict[str, float]:
+        return {name: mastery.CREDIT[mastery.kind_of(members, name)] for name in mastery.STANDARDS}

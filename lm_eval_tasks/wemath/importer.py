@@ -1,0 +1,28 @@
+"""Read We-Math results: the authors' records with a `response`, and those of other tools."""
+
+from string import ascii_uppercase
+
+from lm_eval_tasks.imported import Foreign, Imported
+from lm_eval_tasks.kit.gathering import Gathering, Notes
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.wemath.data import WeMathProblem, read_problem
+
+AUTHORS = Tool("We-Math's scripts", ("response", "ID", "key", "answer"))
+
+
+def _read(file: Foreign, tool: Tool) -> list[Imported]:
+    gathering = Gathering(file, tool, "wemath_testmini")
+    return [gathering.imported(_problem if file.has("ID", "key") else None)]
+
+
+def _problem(row: Row, notes: Notes) -> WeMathProblem:
+    if row.get("option") is None:
+        columns = ((letter, row.literal(letter)) for letter in ascii_uppercase[:10])
+        listed = "; ".join(f"{letter}. {text}" for letter, text in columns if text)
+        prompt = row.text("input")
+        row = row.but(option=listed or prompt[max(prompt.rfind("A. "), 0) :].partition("\n\n")[0])
+    return read_problem(row, notes)
+
+
+FORMATS = [tool.format("wemath", _read, "ID", "key") for tool in (AUTHORS, VLMEVALKIT, LMMS_EVAL)]

@@ -1,0 +1,52 @@
+"""We-Math's scores, and the four classes behind them."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from lm_eval_tasks.runs.report.caveats import scored_row
+from lm_eval_tasks.runs.report.document import Cell, Column, Row, Table
+from lm_eval_tasks.runs.report.scores import score_table
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from lm_eval_tasks.wemath.data import members
+from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of
+
+
+def contents(runs: Sequence[ScoredRun]) -> list[Table]:
+    rows = [row for run in runs for s in run.official_of("wemath") for row in _classes(run, s)]
+    return [
+        score_table(
+            runs,
+            "wemath",
+            "Strict and Loose are means over groups, each a problem with its two or three steps. "
+            "Acc is over all questions. Papers print any of the three as the We-Math score.",
+        ),
+        Table(
+            "wemath-classes",
+            "We-Math's four classes",
+            ["Standard"],
+            rows,
+            "Shares of the groups. The rote rate is the share of rote memorisation among the "
+            "groups whose whole problem is right.",
+        ),
+    ]
+
+
+def _classes(run: ScoredRun, scope: Scope) -> Iterator[Row]:
+    records = {problem.record.id: problem.record for problem in scope.problems}
+    groups = {
+        problem: [records[name] for name in members(problem.record.id)]
+        for problem in scope.problems
+        if "strict" in problem.scores
+    }
+
+    def is_of(standard: str, kind: Kind, among: Sequence[Kind], problem: Problem) -> list[bool]:
+        found = problem in groups and kind_of(groups[problem], standard)
+        return [found == kind] if found in among else []
+
+    for standard in STANDARDS if groups else ():
+        cells: dict[Column, Cell] = {("", "Groups"): len(groups)}
+        for kind in CREDIT:
+            cells["", kind] = scope.share(partial(is_of, standard, kind, list(CREDIT)))
+        right: list[Kind] = ["Complete mastery", "Rote memorisation"]
+        cells["", "Rote rate"] = scope.share(partial(is_of, standard, right[1], right))
+        yield scored_row(run.name, [standard.title()], cells, [scope])
