@@ -143,13 +143,18 @@ def _add_tasks(module: Any) -> None:
 def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
     """Replace a complete set of members by our group, which adds the All row."""
     folders = tuple(os.path.realpath(folder) + os.sep for folder in task_folders())
-    for name, entry in index.items():
-        if entry.kind.name == "GROUP" and str(entry.yaml_path).startswith(folders):
-            members = entry.cfg["task"]
-            if name in tasks or all(member in tasks for member in members):
-                tasks = [name if task in members else task for task in tasks]
-                first = tasks.index(name)
-                tasks = [task for i, task in enumerate(tasks) if task != name or i == first]
+    groups = {
+        name: entry.cfg["task"]
+        for name, entry in index.items()
+        if entry.kind.name == "GROUP" and str(entry.yaml_path).startswith(folders)
+    }
+    # A suite's members are groups themselves, which must be put together first.
+    for name, members in sorted(groups.items(), key=lambda group: bool(groups.keys() & group[1])):
+        if name in tasks or all(member in tasks for member in members):
+            within = [*members, *(task for member in members for task in groups.get(member, ()))]
+            tasks = [name if task in within else task for task in tasks]
+            first = tasks.index(name)
+            tasks = [task for i, task in enumerate(tasks) if task != name or i == first]
     return tasks
 
 

@@ -21,6 +21,8 @@ VARIANTS = {
     "vision_primary raw",
     "mathverse": "text_dominant text_lite vision_intensive vision_dominant vision_only text_only",
     "mathvision": "test testmini",
+    "mathvista": "testmini",
+    "wemath": "testmini",
     "mathflow": "perception custom",
     "vamps": " ".join(f"{regime}_{split}" for regime in REGIMES for split in SPLITS),
 }
@@ -59,9 +61,10 @@ def python(code, program=sys.executable, **environment):
 def test_the_task_names_are_the_published_ones():
     manager = task_manager()
     expected = [f"{name}_{v}" for name, variants in VARIANTS.items() for v in variants.split()]
+    expected.append("dynamath")
     assert manager.all_subtasks == sorted(expected)
     assert manager.all_groups == sorted(
-        ["flowverse", "mathverse", *(f"vamps-{r}" for r in REGIMES)]
+        ["flowverse", "mathverse", "visual_math", *(f"vamps-{r}" for r in REGIMES)]
     )
     assert manager.match_tasks(["flowverse_*"]) == ["flowverse_raw", "flowverse"]
     assert len(manager.match_tasks(["flowverse_text_*"])) == 3

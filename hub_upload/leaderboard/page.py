@@ -54,7 +54,7 @@ def write_site(
     )
     write_text(folder / "index.html", page)
     write_text(folder / "leaderboard.csv", BYTE_ORDER_MARK + _csv(sections))
-    credits = notices(board.family for board in boards)
+    credits = notices(task for entry in accepted for task in entry.submission.tasks)
     header = {"title": title, "sdk": "static", "tags": ["leaderboard", TAG]}
     write_card(folder, "leaderboard.md", header, title=title, sections=sections, notices=credits)
     return sections

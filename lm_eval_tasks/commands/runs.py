@@ -89,7 +89,7 @@ def import_results(
     for path in files:
         tool, own = read_foreign(path, task, flags)
         for part in own:
-            print(f"{path.name}: {len(part.records):,} problems of {part.task}, by {tool}")
+            print(f"{path.name}: {part.task} by {tool}, problems: {len(part.records):,}")
             for note, ids in part.notes.items():
                 print(f"  {len(ids):,} {note}")
             part.model = model or part.model

@@ -134,6 +134,9 @@ def _indices(label: re.Match[str], rest: str, options: Options) -> list[int]:
     )
     if pronoun and not _EXPLAINS.match(rest) and not options.with_text(rest.partition("\n")[0]):
         return []
+    # Labels are capitals, so "(b)" is the option that reads so, if there is one.
+    if name.islower() and (own := options.with_text(f"({name})") or options.with_text(name)):
+        return own[:1]
     indices = [ascii_uppercase.index(letter) for letter in name.upper()]
     if len(name) > 1 and (len(set(name)) < len(name) or options.with_text(name)):
         return []

@@ -32,6 +32,8 @@ _VOCABULARIES = {
     "parity": "odd|奇函数 even|偶函数 neither|非奇非偶函数",
     "trend": "increasing|单调递增|增函数 decreasing|单调递减|减函数 constant",
     "weekday": "monday tuesday wednesday thursday friday saturday sunday",
+    "month": "jan|january feb|february mar|march apr|april may jun|june jul|july aug|august "
+    "sep|sept|september oct|october nov|november dec|december",
     "colour": "red green blue yellow black white grey|gray orange purple brown pink",
     "contact": "相交 相切 相离 平行 垂直 异面",
     "triangle": "等腰直角三角形 锐角三角形 直角三角形 钝角三角形 等腰三角形 等边三角形|正三角形",

@@ -12,7 +12,8 @@ from lm_eval_tasks.sources import sheets
 from lm_eval_tasks.sources.rows import Row, RowError, Spoilt, as_text
 from mathflow_models.chat import Reply
 
-_FAILED = "Failed to obtain answer via API"
+# The second is what a script stores when its client returns an object without a text.
+_FAILED = re.compile(r"Failed to obtain answer via API|^<[\w.]+ object at 0x\w+>$")
 _ROWS_THAT_TELL = 20
 
 
@@ -93,7 +94,7 @@ def reply_in(row: Row, name: str) -> Reply:
         return Reply(text=str(value), finish_reason="length")
     # A workbook's writer takes a reply that starts with an equals sign for a formula.
     text = as_text(str(value) if isinstance(value, Spoilt) and value[0] == "=" else value, name)
-    if not text or _FAILED in text:
+    if not text or _FAILED.search(text):
         return Reply(error=text or "The imported file has no response here.")
     # A workbook may have been saved again in another format since it cut the reply.
     cut = isinstance(value, str) and sheets.fills_a_cell(value)

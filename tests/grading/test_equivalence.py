@@ -78,3 +78,10 @@ def test_boxed_answer(answer, gold, status):
 )
 def test_with_the_question(response, gold, question, status):
     assert grade(response, gold, question=question).status == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [("September", "correct"), ("Sept.", "correct"), ("October", "wrong")]
+)
+def test_months(answer, status):
+    assert grade(f"Answer: {answer}", "Sep").status == status

@@ -138,3 +138,80 @@ def write_vamps(folder, records, splits=("Konkour_EN",)):
             write(folder / split / f"images/{shade}.png", png(shade))
         write(folder / split / "data.json", records)
     return folder
+
+
+def wemath_group(number, size=2, **changes):
+    """Every answer is B, 20. A question says which it is, as in `[2steps_8-multi]`."""
+    return [
+        {
+            "ID": f"{size}steps_{number}",
+            "split": "testmini",
+            "knowledge concept": "Angles;Areas" if part == "multi" else "Angles",
+            "question": f"[{size}steps_{number}-{part}] How large?",
+            "option": "A. 10;B. 20; C. No correct answer",
+            "answer": "B",
+            "image_path": f"{size}steps/image/{number}-{part}.png",
+            "key": f"{size}steps_{part}",
+            "question number": 100 * place + number,
+            "knowledge concept description": "About angles.",
+        }
+        | changes
+        for place, part in enumerate((*range(1, size + 1), "multi"))
+    ]
+
+
+def write_wemath(folder, *groups):
+    """As the authors do, with all first steps before the second ones."""
+    records = sorted((r for group in groups for r in group), key=lambda r: r["question number"])
+    for record in records:
+        write(folder / "data" / record["image_path"], png(record["question number"] % 251))
+    write(folder / "data/testmini.json", records)
+    return folder
+
+
+def dynamath_record(seed, variant, **changes):
+    """Seed 2 is a choice with the answer B, and the others have the answer 2.0944."""
+    choice = seed == 2
+    return {
+        "question": f"[{seed}-{variant}] What is it?" + " choice: (A) yes (B) no" * choice,
+        "answer": "B" if choice else "2.0944",
+        "image": f"image/image{seed}.png",
+        "answer_type": "multiple choice" if choice else "float",
+        "subject": "algebra",
+        "level": "high school",
+    } | changes
+
+
+def write_dynamath(folder, seeds=(1, 2)):
+    """A picture's shade is 20 times its seed, plus its variant."""
+    for variant in range(1, 11):
+        for seed in seeds:
+            write(folder / f"trial{variant}/image/image{seed}.png", png(20 * seed + variant))
+        records = {str(seed): dynamath_record(seed, variant) for seed in seeds}
+        write(folder / f"trial{variant}/dataset.json", records)
+    return folder
+
+
+def mathvista_record(n, **changes):
+    about = {"language": "english", "task": "figures", "grade": "school"}
+    return {
+        "pid": str(n),
+        "question": f"[{n}] How much?",
+        "image": f"images/{n}.jpg",
+        "choices": None,
+        "unit": None,
+        "precision": None,
+        "answer": "42",
+        "question_type": "multi_choice" if changes.get("choices") else "free_form",
+        "answer_type": "integer",
+        "metadata": about | {"skills": ["counting", f"skill {n}"]},
+    } | changes
+
+
+def write_mathvista(folder, records):
+    for record in records:
+        write(folder / "data" / record["image"], png(int(record["pid"]) % 256))
+    write(folder / "data/testmini.json", {record["pid"]: record for record in records})
+    queries = {r["pid"]: f"Hint: BE BRIEF\nQuestion: {r['question']}" for r in records}
+    write(folder / "data/query.json", queries)
+    return folder
