@@ -7,7 +7,7 @@ from zlib import crc32
 import pytest
 
 from lm_eval_tasks import catalog
-from tests.hub.making import build, everything_in, observed, read, refusal, submit
+from tests.hub.making import build, observed, read, refusal, submit
 from tests.report.scripted import Figures
 from tests.support import datasets
 from tests.support.running import evaluate, load_run, mathflow, pipeline, save_run, scores, solver
@@ -100,7 +100,7 @@ def test_vamps_reads_back(server, tmp_path):
     assert before[1]["acc_gated"] == 0.5
 
 
-def test_submissions_work_out_the_group_scores_again(server, data, tmp_path):
+def test_submissions_work_out_the_group_scores_again(server, data, tmp_path, capsys):
     results = evaluate(solver(server), list(NEW.values()), data)
     expected = scores(results, "wemath_testmini")["loose"]
     path = submit(save_run(results, tmp_path / "run"), hub := tmp_path / "hub", "--unofficial")
@@ -114,7 +114,7 @@ def test_submissions_work_out_the_group_scores_again(server, data, tmp_path):
     submission["tasks"]["dynamath"]["conditions"]["data"]["problems"] -= 1
     path.write_text(json.dumps(submission))
     mathflow("hub", "leaderboard", hub, "--out", tmp_path / "board")
-    assert "it lacks problem 2-10" in everything_in(tmp_path / "board")
+    assert "it lacks problem 2-10" in capsys.readouterr().out
 
 
 def test_the_authors_format_of_a_submission_must_be_whole(server, data, tmp_path):
