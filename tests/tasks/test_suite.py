@@ -155,13 +155,11 @@ def test_published_scores_name_their_source_and_warn_of_a_subset(server, data, t
     run = save_run(evaluate(solver(server), "visual_math", data), tmp_path / "run")
     assert not Figures(tmp_path, "report", run).table("flowverse-published")
     figures = Figures(tmp_path, "report", run, "--published")
-    lines = {(x["run"], x["column"]): x for x in figures.table("flowverse-published")}
+    lines = {(x["row"], x["column"]): x for x in figures.table("flowverse-published")}
     quoted = lines["GPT-4o", "Vision Dense: Acc"]
     assert (quoted["value"], quoted["low"]) == ("0.3", "")
-    assert (
-        quoted["caveats"]
-        == "published under another protocol; MathFlow paper (arXiv:2503.16549v1), Table 10"
-    )
+    assert quoted["caveats"] == "published under another protocol"
+    assert quoted["run"] == "MathFlow paper (arXiv:2503.16549v1), Table 10"
     assert "not on the published problems" in lines["solver", "Vision Dense: Acc"]["caveats"]
     assert sum(w.startswith("Not on the published problems") for w in figures.warnings) == 4
     assert "No published scores: for We-Math, none are on record." in figures.warnings

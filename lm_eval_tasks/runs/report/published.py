@@ -78,15 +78,19 @@ def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table
         judged = ["model-labelled"] * any(
             kind.metric(m).switch and s.mean(m) is not None for s in scopes for m in metrics
         )
-        rows.append(Row(row.run, [], cells, [*row.caveats, *judged, *[OTHER_PROBLEMS] * unlike]))
+        rows.append(
+            Row(row.run, [run.model], cells, [*row.caveats, *judged, *[OTHER_PROBLEMS] * unlike])
+        )
     for model, figures in table.rows():
         quoted: dict[Column, Cell] = {
             column(*place): None if figure is None else Quoted(figure)
             for place, figure in zip(table.columns, figures, strict=True)
         }
-        rows.append(Row(model, [], quoted, [caveats.PUBLISHED, table.source]))
-    title = f"{catalog.release(benchmark).title}: {table.source}"
-    return Table(f"{table.key}-published", title, [], rows, table.note, wide=len(tasks) > 2)
+        rows.append(Row(table.source, [model], quoted, [caveats.PUBLISHED]))
+    title = (
+        f"{kind.titles.get(table.columns[0][0]) or catalog.release(benchmark).title}, as published"
+    )
+    return Table(f"{table.key}-published", title, ["Model"], rows, table.note, wide=len(tasks) > 2)
 
 
 def _is_other_data(scope: Scope) -> bool:
