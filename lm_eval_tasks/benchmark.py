@@ -12,13 +12,14 @@ from lm_eval_tasks.dataset import DataSet, Problem
 from lm_eval_tasks.definition import Definition, Doc, View
 from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.marking import Marker
-from lm_eval_tasks.metrics import ACC, TRUST, Metric
+from lm_eval_tasks.metrics import ACC, OF_REPEATS, TRUST, Metric
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
+from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
 
 TAGS = {
@@ -88,11 +89,18 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def __init__(self, variant: str, options: CommonOptions) -> None:
         super().__init__(options)
         self.variant = variant
+        if self.marks_facts and (asked := options.ways_of_asking()):
+            raise UserError(
+                f"{next(iter(asked))} is for tasks that ask questions, and the {self.name} task "
+                "scores descriptions. Run that task on its own."
+            )
 
     @classmethod
     def metric(cls, name: str) -> Metric:
         """One that was not declared is a headline metric, and its name is its title."""
-        return next((m for m in (*cls.metrics, *TRUST) if m.name == name), Metric(name, name))
+        return next(
+            (m for m in (*cls.metrics, *OF_REPEATS, *TRUST) if m.name == name), Metric(name, name)
+        )
 
     @classmethod
     def headline(cls, present: Iterable[str] = ()) -> list[Metric]:

@@ -12,6 +12,7 @@ from mathflow_models import sent
 
 COPY, OWN_PROMPTS = "run on a copy of the data", "own prompts"
 PUBLISHED = "published under another protocol"
+PLOT_TOOL = "with the plot tool"
 # By how a caveat begins.
 _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
@@ -25,6 +26,8 @@ _MEANINGS = {
     "imported": "another tool collected these responses, and our rules scored them.",
     "incomplete groups": "some problems lack others that they are scored with, so only accuracy "
     "counts them.",
+    "mean of": "each question was asked several times. Pass@K and Maj@K are over those draws.",
+    PLOT_TOOL: "the solver could make plots, which the benchmark's protocol does not offer.",
     sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
     sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
     sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
@@ -44,6 +47,8 @@ def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
         data.evaluated < data.problems and "partial run",
         (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
         *origin.said,
+        (draws := origin.options.get("repeats", 1)) != 1 and f"mean of {draws} draws",
+        origin.options.get("plot_tool") and PLOT_TOOL,
         plots and plots.items_with_one < data.evaluated and "some without a plot",
     ]
     return list(dict.fromkeys(caveat for caveat in said if caveat and isinstance(caveat, str)))

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from lm_eval_tasks.grading import GRADER_VERSION, Precision
+from lm_eval_tasks.grading import GRADER_VERSION, Precision, voting
 from lm_eval_tasks.judging import answers, mistakes
 from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.metrics import trust_metrics
+from lm_eval_tasks.metrics import averaged, repeat_metrics, trust_metrics
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from mathflow_models.engines import Job
+from mathflow_models.engines.planning import NOT_YET_ASKED
 from mathflow_models.perception import fault_in
 
 
@@ -47,7 +48,27 @@ class Marker:
             *([mistakes.WORDING] if self.options.judge_errors else []),
         ]
 
+    def answer_given(self, item: Item, attempt: Attempt) -> str | None:
+        """What a draw votes for. The gold plays no part in finding it."""
+        reply = attempt.reply
+        if not item.choices:
+            return voting.free_answer(reply.text, item.question, truncated=reply.truncated)
+        mark = self.mark(item.model_copy(update={"gold": "", "gold_indices": [0]}), attempt)
+        if not mark.extracted or mark.status == "no_answer":
+            return None
+        by_value = "/" in mark.rule and not mark.rule.endswith(("/label", "/conflict"))
+        return (
+            voting.as_option(mark.extracted, item.choices, item.labels)
+            if by_value
+            else mark.extracted
+        )
+
+    def mean_scores(self, record: Record) -> dict[str, float]:
+        """`scores` over all of a record's draws."""
+        return averaged(list(map(self.scores, record.draws))) | repeat_metrics(record)
+
     def scores(self, record: Record) -> dict[str, float]:
+        """Of one draw."""
         unhinted = record.attempts[0]
         errors = mistakes.error_shares(unhinted) if self.options.judge_errors else {}
         return {"acc": float(unhinted.correct), **errors}
@@ -71,8 +92,10 @@ class Marker:
         by_id, result = {record.id: record for record in records}, []
         for record, own in zip(records, scores, strict=True):
             names = self.bundle(record.id)
-            carries = record.id == names[-1] and by_id.keys() >= set(names)
-            result.append(self.bundle_scores([by_id[n] for n in names]) | own if carries else own)
+            carries = names[1:] and record.id == names[-1] and by_id.keys() >= set(names)
+            draws = zip(*(by_id[name].draws for name in names), strict=False) if carries else ()
+            joint = list(map(self.bundle_scores, draws))
+            result.append(averaged(joint) | own if joint else own)
         return result
 
     def describe_marking(self) -> dict[str, Any]:
@@ -84,20 +107,47 @@ class Marker:
             _name_failures(record)
         for item, attempt in _attempts(records):
             attempt.rule_verdict, attempt.judgements = None, {}
-            failed = attempt.reply.error is not None
-            attempt.verdict = (
-                Mark(status="unscored", rule="request failed")
-                if failed
-                else self.mark(item, attempt)
-            )
+            attempt.verdict = _without_answer(attempt) or self.mark(item, attempt)
+        for record in (record for record in records if record.attempts[-1].repeat):
+            self._vote(record)
         if judge:
-            judge.run(
-                self.consult(judge, item, attempt)
-                for item, attempt in _attempts(records)
-                if attempt.reply.error is None
-            )
-        scores = (self.scores(record) | trust_metrics(record) for record in records)
+            judge.run(self._consultations(judge, records))
+        scores = (self.mean_scores(record) | trust_metrics(record) for record in records)
         return self.with_bundle_scores(records, scores)
+
+    def rehearse(self, records: Sequence[Record], judge: Judge) -> None:
+        """For a dry run: what the judge would be asked, whatever the missing replies may be."""
+        marks = [
+            None
+            if attempt.reply.finish_reason == NOT_YET_ASKED
+            else _without_answer(attempt) or self.mark(item, attempt)
+            for item, attempt in _attempts(records)
+        ]
+        for status in ("correct", "undecided", "wrong"):
+            for (_, attempt), mark in zip(_attempts(records), marks, strict=True):
+                attempt.verdict = mark or Mark(status=status, rule="supposed")
+            judge.rehearse(self._consultations(judge, records), certain=status == "correct")
+
+    def _consultations(self, judge: Judge, records: Sequence[Record]) -> Iterator[Job[None]]:
+        answered = (pair for pair in _attempts(records) if pair[1].reply.error is None)
+        return (self.consult(judge, item, attempt) for item, attempt in answered)
+
+    def _vote(self, record: Record) -> None:
+        item, draws = record.item, record.unhinted
+        given = [None if _without_answer(a) else self.answer_given(item, a) for a in draws]
+        # Labels such as AB and BA are already in order, and are no products.
+        labels = [given.index(answer) if answer else None for answer in given]
+        votes = labels if item.choices else voting.camps(given, self.precision(item))
+        for attempt, vote in zip(draws, votes, strict=True):
+            attempt.vote = vote
+
+
+def _without_answer(attempt: Attempt) -> Mark | None:
+    if attempt.reply.error is not None:
+        return Mark(status="unscored", rule="request failed")
+    if attempt.tool and attempt.tool.turns and attempt.tool.turns[-1].kind == "tool":
+        return Mark(status="no_answer", rule="ended on a tool request")
+    return None
 
 
 def _name_failures(record: Record) -> None:

@@ -1,7 +1,7 @@
 """What a metric is, its value for one problem, and how the values add up."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -33,6 +33,10 @@ class Metric:
 
 
 ACC = Metric("acc", "Acc", binary=True)
+OF_REPEATS = (
+    Metric("pass_at_k", "Pass@K", binary=True, about="needs one right answer among the draws."),
+    Metric("maj_at_k", "Maj@K", binary=True, about="scores the answer that most draws give."),
+)
 TRUST = tuple(
     Metric(name, name.title(), "share", False) for name in ("unscored", "undecided", "truncated")
 )
@@ -65,6 +69,35 @@ class Share(float):
 def pooled(shares: Sequence[Share]) -> float:
     total = sum(share.total for share in shares)
     return math.fsum(share * share.total for share in shares) / total if total else 0.0
+
+
+def averaged(draws: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """One problem's metrics, from those of its draws."""
+    if not draws[1:]:
+        return dict(draws[0])
+    merged: dict[str, float] = {}
+    for name in dict.fromkeys(name for draw in draws for name in draw):
+        values = [draw[name] for draw in draws if name in draw]
+        if shares := [value for value in values if isinstance(value, Share)]:
+            merged[name] = share = Share(pooled(shares))
+            share.total = sum(part.total for part in shares)
+        else:
+            merged[name] = math.fsum(values) / len(values)
+    return merged
+
+
+def repeat_metrics(record: Record) -> dict[str, float]:
+    """A tie goes to the answer that was drawn first."""
+    if not (draws := record.unhinted)[1:]:
+        return {}
+    votes = Counter(attempt.vote for attempt in draws if attempt.vote is not None)
+    winner = min(votes, key=lambda camp: (-votes[camp], camp), default=-1)
+    # The rules may leave one wording of an answer undecided, and decide another.
+    decided = (a for a in draws if a.vote == winner and a.status in ("correct", "wrong"))
+    return {
+        "pass_at_k": float(any(attempt.correct for attempt in draws)),
+        "maj_at_k": float(next((attempt.correct for attempt in decided), False)),
+    }
 
 
 def weighed(tasks: Iterable[Iterable[tuple[str, float | None]]], by_size: bool) -> list[Score]:

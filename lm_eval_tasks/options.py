@@ -22,6 +22,7 @@ class Use(Enum):
     """No prompt depends on it, so `mathflow rescore` can change it."""
 
 
+WAYS_OF_ASKING = ("repeats", "plot_tool")
 Source = Annotated[str, Use.FILE]
 OptionalSource = Annotated[str | None, Use.FILE]
 
@@ -31,6 +32,8 @@ class CommonOptions(Settings):
     """An unknown name that starts so is refused. A subclass may reserve one of its own."""
 
     skip_faulty: bool = False
+    repeats: int = Field(1, ge=1, le=1000)
+    plot_tool: bool = False
 
     judge: str | None = None
     judge_scope: Literal["undecided", "all"] = "undecided"
@@ -49,6 +52,10 @@ class CommonOptions(Settings):
     @classmethod
     def _paths_are_text(cls, value: object) -> object:
         return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+    def ways_of_asking(self) -> dict[str, Any]:
+        """Those that are set. A run records no others, so it reads as it did without them."""
+        return self.model_dump(include=set(WAYS_OF_ASKING), exclude_defaults=True)
 
     @classmethod
     def names(cls) -> set[str]:
@@ -75,7 +82,11 @@ class CommonOptions(Settings):
         kinds = {name: field.annotation for name, field in cls.model_fields.items()}
         return [
             name
-            for name in (*cls.added(), *(name for name in kinds if name.startswith("judge_")))
+            for name in (
+                *cls.added(),
+                *WAYS_OF_ASKING,
+                *(name for name in kinds if name.startswith("judge_")),
+            )
             if kinds[name] in (bool, int, float) or get_origin(kinds[name]) is Literal
         ]
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 TASKS_FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
 BENCHMARKS = "mathflow.benchmarks"
 """The entry points through which other packages add benchmarks."""
+COST = "mathflow_cost"
+"""Where `evaluate` leaves a judge's cost beside a stock model, as it writes no `config`."""
 _MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
 _EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
 _faults: list[str] = []
@@ -172,9 +174,12 @@ def _surround_evaluate(module: Any) -> None:
     def remember_command(*args: Any, **kwargs: Any) -> Any:
         before = asked.set(dict(zip(("model", "model_args"), args, strict=False)) | kwargs)
         try:
-            return simple_evaluate(*args, **kwargs)
+            results = simple_evaluate(*args, **kwargs)
         finally:
             asked.reset(before)
+        if results and COST in results:
+            results["config"]["mathflow"] = {"cost": results.pop(COST)}
+        return results
 
     @wraps(evaluate)
     def evaluate_ours_too(*args: Any, **kwargs: Any) -> Any:

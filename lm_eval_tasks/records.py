@@ -1,5 +1,6 @@
 """The record that each logged sample carries as its `doc`. It holds all that regrading needs."""
 
+from itertools import groupby
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
@@ -8,7 +9,8 @@ from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import Perception, ToolTrace
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
+"""Format 2 has several draws of each request. A record with one draw is still written as 1."""
 
 
 class Item(BaseModel):
@@ -64,6 +66,10 @@ class Attempt(BaseModel):
 
     step: int = 0
     """The last solution step given as a hint; 0 for none."""
+    repeat: int = Field(0, exclude_if=lambda value: not value)
+    """Which draw it is, from 0."""
+    vote: int | None = Field(None, exclude_if=lambda value: value is None)
+    """Among several unhinted draws, the first that gave the same answer."""
     hint_states_answer: bool = False
     prompt: list[dict[str, Any]] = []
     reply: Reply = Reply()
@@ -95,8 +101,20 @@ class Attempt(BaseModel):
 
 
 class Record(BaseModel):
-    record_format: int = RECORD_FORMAT
+    record_format: int = 1
     id: str
     item: Item
     perception: Perception | None = None
     attempts: list[Attempt]
+
+    @property
+    def unhinted(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if not attempt.step]
+
+    @property
+    def draws(self) -> list["Record"]:
+        """The record as each draw alone would have left it."""
+        if not (self.attempts and self.attempts[-1].repeat):
+            return [self]
+        runs = groupby(self.attempts, key=lambda attempt: attempt.repeat)
+        return [self.model_copy(update={"attempts": list(own)}) for _, own in runs]

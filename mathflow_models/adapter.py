@@ -5,8 +5,8 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby
-from typing import Any, NoReturn, Self
+from itertools import chain, groupby
+from typing import Any, NoReturn, Self, TypeVar
 
 from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
@@ -14,9 +14,14 @@ from lm_eval.utils import simple_parse_args_string
 
 from mathflow_models.chat import Decoding
 from mathflow_models.engines import Job, ReplyCache, Role, plan, run
+from mathflow_models.engines.bills import Bill
+from mathflow_models.engines.budget import Budget
+from mathflow_models.engines.forecast import Forecast, in_words
+from mathflow_models.engines.ledger import DryRunOver, Ledger, outer_ledger
 from mathflow_models.engines.progress import Demand
+from mathflow_models.engines.residency import done_with
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import ChatText, read_decoding, read_prompt
+from mathflow_models.harness_requests import ChatText, greedy_repeats, read_decoding, read_prompt
 from mathflow_models.options import build_pipeline, run_options, with_config_file
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
@@ -24,6 +29,8 @@ from mathflow_models.ranks import Ranks
 from mathflow_models.sent import Sent
 
 logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
 
 
 class _MadeUpName(str):
@@ -44,9 +51,22 @@ class MathFlow(LM):  # type: ignore[misc]
         self._rank, self._world_size = self._ranks.rank, self._ranks.size
         self.before_generating: Callable[[], None] = lambda: None
         """Runs once it is known that some calls are not cached, before the first is made."""
+        self.rehearses = False
+        """Whether a dry run goes on with stand-ins for the replies, to count a judge's calls."""
+        self._outer = outer_ledger()
+        self.ledger = self._outer or self._own_ledger()
+        for role in self.pipeline.roles:
+            self.ledger.check(role)
+        self._cost: dict[str, Any] | None = None
         self._calls: dict[str, dict[str, int]] = {}
         self._failed = 0
         self._sent = Sent()
+
+    def _own_ledger(self) -> Ledger:
+        cap, ranks = self.options.max_cost, self._ranks
+        share = ranks.share if ranks.size > 1 else None
+        budget = None if cap is None else Budget(cap, ranks.rank, ranks.size, share)
+        return Ledger(budget, Forecast() if self.options.dry_run else None)
 
     @classmethod
     def create_from_arg_string(
@@ -78,10 +98,23 @@ class MathFlow(LM):  # type: ignore[misc]
         *perception, inference = (re.sub(r"[^\w.-]+", "-", model) for model in models)
         return "+".join([*dict.fromkeys(perception), inference])
 
-    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
+    def prepare(self, requests: Sequence[Instance], *, only_describe: bool = False) -> None:
+        """Make the calls that `generate_until` will need, so that it finds them cached."""
+        if not only_describe:
+            self._solve(requests)
+            return
+        prompts = [read_prompt(r.args, "") for r in requests]
+        ordered = (prompts[index] for index in _sharing_order(requests, prompts))
+        described = list(filter(self.pipeline.describes, ordered))
+        self.solve_all(lambda: map(self.pipeline.describe, described))
+
+    def _solve(self, requests: Sequence[Instance]) -> list[Trace]:
         prompts = [read_prompt(r.args, f"{r.task_name} item {r.doc_id}") for r in requests]
         order = _sharing_order(requests, prompts)
         decodings = list(_decodings(requests))
+        repeated = {id(d): d for d, prompt in zip(decodings, prompts, strict=True) if prompt.draw}
+        if any(map(self.pipeline.inference.is_greedy, repeated.values())):
+            raise greedy_repeats("inference_temperature=0.7 to --model_args")
 
         def jobs() -> Iterator[Job[Trace]]:
             # The harness lists a request once for each repeat, and again to even out the ranks.
@@ -99,7 +132,10 @@ class MathFlow(LM):  # type: ignore[misc]
             logger.warning("%s tests the inference model, not the perception one.", task)
         solved = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
         by_index = dict(zip(order, solved, strict=True))
-        traces = [by_index[index] for index in range(len(requests))]
+        return [by_index[index] for index in range(len(requests))]
+
+    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
+        traces = self._solve(requests)
         self._failed += sum(self._ranks.share(_failures(requests, traces)))
         self._sent = Sent.merged([self._sent, *self._ranks.share(_sent_in(traces))])
         for request, trace in zip(requests, traces, strict=True):
@@ -109,15 +145,18 @@ class MathFlow(LM):  # type: ignore[misc]
         return [TracedText.of(trace) for trace in traces]
 
     def solve_all(
-        self, jobs: Callable[[], Iterator[Job[Trace]]], *, plots: bool = False
-    ) -> list[Trace]:
+        self, jobs: Callable[[], Iterator[Job[_Result]]], *, plots: bool = False
+    ) -> list[_Result]:
         """Say what the jobs will cost, check the engines, then run them."""
-        with ReplyCache() as cache:
-            planned = plan(jobs(), cache)
+        with ReplyCache() as cache, self.ledger.active():
+            supposed: list[_Result] = []
+            planned = plan(jobs(), cache, supposed if self.rehearses else None)
             demands = {role: planned[role] for role in self.pipeline.roles if role in planned}
             self._announce(demands, plots)
-            if self.options.dry_run:
-                raise SystemExit(0)
+            if self.ledger.forecast and self.rehearses:
+                return supposed
+            if self.ledger.forecast:
+                self.end_dry_run()
             if needed := {role: demand for role, demand in demands.items() if demand.new}:
                 for role, demand in needed.items():
                     role.engine.check(images=demand.images)
@@ -129,7 +168,18 @@ class MathFlow(LM):  # type: ignore[misc]
             finally:
                 # A local judge may need the memory next.
                 for role in self.pipeline.roles:
-                    role.engine.close()
+                    done_with(role.engine)
+
+    def end_dry_run(self) -> NoReturn:
+        if self.ledger.forecast and not self._outer:
+            shares = self._ranks.share(self.ledger.forecast.outlooks())
+            if self.rank == 0:
+                print(*in_words(chain.from_iterable(shares)), sep="\n", file=sys.stderr)
+        raise DryRunOver(0)
+
+    def close_bill(self) -> None:
+        """Add up the ranks' bills. Every rank must call it."""
+        self._cost = Bill.of(self._ranks.share(self.ledger.bill.as_json())).as_json()
 
     def _announce(self, demands: Mapping[Role, Demand], plots: bool) -> None:
         everyone = self._ranks.share({role.name: demand for role, demand in demands.items()})
@@ -146,9 +196,7 @@ class MathFlow(LM):  # type: ignore[misc]
                     lines[-1] += f" ({redrawn:,} more with {role.prefix}keep_finished=true)"
         if plots:
             lines.append("Tool conversations may add more requests as they go.")
-        if self.options.dry_run:
-            lines.append("Dry run: nothing was generated.")
-        if self.rank == 0:
+        if self.rank == 0 and lines:
             print(*lines, sep="\n", file=sys.stderr)
 
     def all_gather(self, tensor: Any) -> Any:
@@ -169,6 +217,7 @@ class MathFlow(LM):  # type: ignore[misc]
                 "perception_prompt_hash": wording_hash() if pipeline.ei or pipeline.rp else None,
                 "sent": self._sent.by_role(),
                 "calls": self._calls,
+                "cost": self._cost or self.ledger.bill.as_json(),
                 "failed_requests": self._failed,
             }
         }

@@ -22,12 +22,18 @@ _SECONDS = {"h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 @app.command()
 def info() -> None:
     """Show the cached replies by model, and the other files by kind."""
-    from mathflow_models.cache_contents import FILE_KINDS, files_of, open_replies, replies_by_model
+    from mathflow_models.cache_contents import (
+        FILE_KINDS,
+        files_of,
+        open_batches,
+        open_replies,
+        replies_by_model,
+    )
 
     print(printable(f"The cache is {cache_folder()}."))
     with open_replies() as cache:
-        replies = replies_by_model(cache)
-    if not _show(replies, [files_of(kind) for kind in FILE_KINDS]):
+        replies, batches = replies_by_model(cache), open_batches(cache)
+    if not _show(replies, [*(files_of(kind) for kind in FILE_KINDS), batches]):
         print("It is empty.")
 
 
@@ -51,7 +57,10 @@ def prune(
 
     if not (model or older_than or kind):
         raise UserError("Say what to remove, with --model, --older-than or --kind.")
-    kinds, known = list(dict.fromkeys(kind or ["replies"])), ["replies", *contents.FILE_KINDS]
+    kinds, known = (
+        list(dict.fromkeys(kind or ["replies"])),
+        ["replies", "batches", *contents.FILE_KINDS],
+    )
     for name in (name for name in kinds if name not in known):
         raise UserError(f"Unknown kind {name}.{suggestion(name, known)} Use {', '.join(known)}.")
     folders = [name for name in kinds if name != "replies"]
@@ -65,14 +74,22 @@ def prune(
         if model:
             chosen = contents.models_named(cache, model)
             replies = [holding for holding in replies if holding.name in chosen]
-        files = [contents.files_of(name, before) for name in folders]
+        files = [
+            contents.open_batches(cache, before)
+            if name == "batches"
+            else contents.files_of(name, before)
+            for name in folders
+        ]
         if not _show(replies, files):
             print("Nothing fits, so nothing was removed.")
             return
         if not dry_run:
             contents.remove_replies(cache, [holding.name for holding in replies], before)
             for name in folders:
-                contents.remove_files(name, before)
+                if name == "batches":
+                    contents.forget_batches(cache, before)
+                else:
+                    contents.remove_files(name, before)
     print("\nDry run: nothing was removed." if dry_run else "\nThese were removed.")
     if "images" in folders:
         print("A finished run's report and judge need its images. Running it again restores them.")

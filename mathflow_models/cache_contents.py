@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mathflow_models.engines.cache import FILE_NAME, ReplyCache
+from mathflow_models.engines.journal import Journal
 from mathflow_models.errors import UserError
 from mathflow_models.storage import cache_folder, unwritable
 
@@ -98,3 +99,15 @@ def remove_files(kind: str, before: float) -> None:
 def _entries(kind: str, before: float) -> Iterator[Path]:
     found = cache_folder().glob(FILE_KINDS[kind])
     return (entry for entry in found if entry.lstat().st_mtime < before)
+
+
+def open_batches(cache: ReplyCache, before: float = float("inf")) -> Holding:
+    """Those that were sent and have not been collected."""
+    times = [entry.entered for entry in Journal(cache).entries() if entry.entered < before]
+    return Holding("batches", len(times), 0, max(times, default=0))
+
+
+def forget_batches(cache: ReplyCache, before: float) -> None:
+    """The provider is not told, and still charges for them."""
+    for entry in (entry for entry in Journal(cache).entries() if entry.entered < before):
+        Journal(cache).close(entry, {})

@@ -85,6 +85,8 @@ class Usage(BaseModel, frozen=True):
     reasoning_tokens: int | None = None
     cached_tokens: int | None = _rare()
     """The part of `prompt_tokens` that the provider had cached."""
+    cache_write_tokens: int | None = _rare()
+    """The part that it has newly cached, which some providers charge more for."""
 
 
 class Reply(BaseModel, frozen=True):
@@ -101,6 +103,8 @@ class Reply(BaseModel, frozen=True):
     """The decoding settings that the model really got. Unknown in what release 0.1 stored."""
     kept: bool | None = _rare()
     """Sampled under a lower token limit, and kept while longer samples were drawn again."""
+    batched: bool | None = _rare()
+    """Bought through a Batch API."""
 
     @property
     def outcome(self) -> Outcome:
@@ -171,6 +175,10 @@ class Decoding(BaseModel):
     extra: dict[str, Any] | None = None
     open_limit: bool = Field(False, exclude=True)
     """Whether `max_tokens` is the engine's default. It is in no cache key."""
+
+    @property
+    def greedy(self) -> bool:
+        return not self.temperature or self.top_k == 1
 
     def cut_at_stop(self, reply: Reply) -> Reply:
         # The blank lines that part an answer from its reasoning end nothing.

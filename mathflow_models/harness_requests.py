@@ -53,6 +53,13 @@ def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
     return parse_settings(Decoding, values, "--gen_kwargs ")
 
 
+def greedy_repeats(remedy: str) -> UserError:
+    return UserError(
+        "repeats would pay several times for one reply, because decoding is greedy. Add "
+        f"{remedy}, without top_k=1, or leave out repeats."
+    )
+
+
 def read_prompt(arguments: Sequence[Any], item: str) -> Prompt:
     """On a task that is not ours, the whole prompt is the problem."""
     context = arguments[0]

@@ -85,6 +85,10 @@ class Image:
             picture.thumbnail((max_side, max_side), PIL.Image.Resampling.LANCZOS)
         return picture
 
+    def size(self) -> tuple[int, int]:
+        """From the file's header alone."""
+        return PIL.Image.open(io.BytesIO(self.read()), formats=_FORMATS).size
+
     def encoded(self, max_side: int | None = None) -> tuple[str, bytes]:
         """A media type and a file that any decoder reads as the pixels of `open`."""
         data = self.read()

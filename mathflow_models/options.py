@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from mathflow_models.engines import EnginePool, Role, option_names
 from mathflow_models.errors import UserError
 from mathflow_models.pipeline import Pipeline
@@ -13,13 +15,14 @@ from mathflow_models.yaml_files import parse_yaml
 _STEPS = ("perception_ei", "perception_rp")
 # Longest first, since `perception_` also begins the options of the two steps.
 ROLES = (*_STEPS, "perception", "inference")
-_TIED_TO_THE_ENDPOINT = ("api_key_env", "endpoint_id")
+_TIED_TO_THE_ENDPOINT = ("api_key_env", "endpoint_id", "price_in", "price_out")
 
 
 class RunOptions(Settings):
     model: str | None = None
     inference_sees_images: bool = False
     dry_run: bool = False
+    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
     keep_loaded: bool = False
     device: str | None = None
     batch_size: int | None = None
@@ -27,9 +30,8 @@ class RunOptions(Settings):
 
 
 def is_model_option(name: str) -> bool:
-    """`max_cost` counts too: nobody may believe that a run is capped when it is not."""
     of_roles = (f"{role}_{option}" for role in ROLES for option in option_names())
-    return name in (*ROLES, *RunOptions.model_fields.keys() - {"model"}, "max_cost", *of_roles)
+    return name in (*ROLES, *RunOptions.model_fields.keys() - {"model"}, *of_roles)
 
 
 def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,6 +111,6 @@ def _step(pool: EnginePool, step: str, spec: Any, options: Mapping[str, Mapping[
     own = options[step]
     shared = {k: v for k, v in options["perception"].items() if k in option_names(spec)}
     if "base_url" in own:
-        # One provider's key must not follow a step to another provider.
+        # One provider's key and prices must not follow a step to another provider.
         shared = {k: v for k, v in shared.items() if k not in _TIED_TO_THE_ENDPOINT}
     return pool.role(step, spec, {**shared, **own}, prefix=f"{step}_" if own else "perception_")

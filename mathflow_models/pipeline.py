@@ -25,20 +25,20 @@ class Pipeline:
 
     def solve(self, prompt: Prompt, wanted: Decoding | None = None, repeat: int = 0) -> Job[Trace]:
         messages, seen = prompt.messages(), None
-        if prompt.images and prompt.perceive and (self.ei or self.rp):
-            seen = yield from self._perceive(prompt, repeat)
+        if self.describes(prompt):
+            seen = yield from self.describe(prompt, repeat)
             if seen.error:
                 return Trace(prompt=[], reply=Reply(error=seen.error), perception=seen)
             body = prompt.body if self.inference_sees_images else prompt.blind_body()
             messages = (*prompt.history, Message.of("user", *body, as_text(seen), prompt.closing))
-        decoding, tool = self.inference.decoding(wanted), None
+        decoding, tool, draw = self.inference.decoding(wanted), None, prompt.draw or repeat
         if prompt.tool:
             eyes = self._eyes(prompt, repeat)
             reply, tool = yield from converse(
-                self.inference, messages, prompt.tool, decoding, repeat, eyes
+                self.inference, messages, prompt.tool, decoding, draw, eyes
             )
         else:
-            [reply] = yield [self.inference.call(messages, decoding, repeat)]
+            [reply] = yield [self.inference.call(messages, decoding, draw)]
         sent = [message.to_json() for message in messages]
         return Trace(prompt=sent, reply=reply, perception=seen, tool=tool)
 
@@ -54,6 +54,9 @@ class Pipeline:
         describe = partial(describe_screenshot, role, prompt.problem_text, repeat)
         return Eyes(describe, self.inference_sees_images)
 
-    def _perceive(self, prompt: Prompt, repeat: int) -> Job[Perception]:
+    def describes(self, prompt: Prompt) -> bool:
+        return bool(prompt.images and prompt.perceive and (self.ei or self.rp))
+
+    def describe(self, prompt: Prompt, repeat: int = 0) -> Job[Perception]:
         labels = prompt.image_labels if len(prompt.images) > 1 else prompt.labels
         return perceive(prompt.images, labels, prompt.problem_text, self.ei, self.rp, repeat)

@@ -25,6 +25,8 @@ class ToolRules:
     max_tokens: int = 4096
     max_turns: int = 12
     require_plot: bool = False
+    optional: bool = False
+    """Whether any message that asks for no plot is the answer, with or without a marker."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class Prompt:
     perceive: bool = True
     """False where the inference model's own reading of the image is under test."""
     tool: ToolRules | None = None
+    draw: int = 0
+    """Tells apart several replies of the inference model, which share one description."""
 
     @property
     def images(self) -> list[Image]:

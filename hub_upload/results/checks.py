@@ -37,9 +37,8 @@ class Checked:
         """A hash of the models and verdicts, which a new name or date does not change."""
         # Without the fields of later formats, which others imply, format 1 keeps its file names.
         conditions = {"data": {"skipped"}, "caveats": True}
-        later: Any = {
-            "tasks": {"__all__": {"conditions": conditions, "items": {"__all__": {"scores"}}}}
-        }
+        item = {"scores": True, "answers": {"__all__": {"repeat", "vote"}}}
+        later: Any = {"tasks": {"__all__": {"conditions": conditions, "items": {"__all__": item}}}}
         return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
 
     @property
@@ -108,8 +107,13 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
     of_facts = benchmark.marks_facts
     for item in task.items:
         answered = [answer.step for answer in item.answers]
-        if answered != (asked := list(benchmark.steps_asked(item.id, item.steps) or answered)):
-            yield f"problem {item.id} has answers for steps {answered}, but was asked {asked}"
+        once = [answer.step for answer in item.answers if not answer.repeat]
+        asked = list(benchmark.steps_asked(item.id, item.steps) or once)
+        draws = [draw for draw in range(benchmark.options.repeats) for _ in asked]
+        if answered != (steps := asked * benchmark.options.repeats):
+            yield f"problem {item.id} has answers for steps {answered}, but was asked {steps}"
+        elif [answer.repeat for answer in item.answers] != draws:
+            yield f"problem {item.id} does not have each of its draws once, in order"
         elif item.scores and benchmark.scores_follow_verdicts:
             yield f"problem {item.id} states scores, which only its verdicts can give"
         elif not all(_coherent(answer, of_facts) for answer in item.answers):

@@ -13,7 +13,8 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS
-from lm_eval_tasks.metrics import TRUST
+from lm_eval_tasks.metrics import OF_REPEATS, TRUST
+from lm_eval_tasks.options import WAYS_OF_ASKING
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -119,7 +120,12 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
 def _format(tasks: Mapping[str, Any]) -> int:
     """The lowest that can hold them, so that earlier releases read all that they can."""
     for task in tasks.values():
-        if task["conditions"]["caveats"] or any(item["scores"] for item in task["items"]):
+        conditions = task["conditions"]
+        if (
+            conditions["caveats"]
+            or conditions["options"].keys() & set(WAYS_OF_ASKING)
+            or any(item["scores"] for item in task["items"])
+        ):
             return 3
     return 2 if any(task["conditions"]["data"]["skipped"] for task in tasks.values()) else 1
 
@@ -133,7 +139,11 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
     carried: list[str] = []
     if not benchmark.scores_follow_verdicts:
-        own = [m for m in map(benchmark.metric, metrics) if m not in (*Benchmark.metrics, *TRUST)]
+        own = [
+            m
+            for m in map(benchmark.metric, metrics)
+            if m not in (*Benchmark.metrics, *OF_REPEATS, *TRUST)
+        ]
         carried = [metric.name for metric in own if metric.kind != "share" and metric.name != "acc"]
         # A share is logged without its denominators, so nothing could check it.
         shares = {metric.name for metric in own if metric.kind == "share"}
@@ -203,6 +213,8 @@ def _answer(attempt: Attempt) -> dict[str, Any]:
     answered = attempt.judged("steps").get("final_answer") not in (None, "")
     return {
         "step": attempt.step,
+        "repeat": attempt.repeat,
+        "vote": attempt.vote,
         "status": attempt.status,
         "truncated": attempt.reply.truncated,
         "judge_failed": any(judgement.error for judgement in attempt.judgements.values()),

@@ -29,7 +29,7 @@ _STEPS = {"perception_ei": "EI", "perception_rp": "RP"}
 
 def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
     config = results["config"]
-    if not (ours := config.get("mathflow")):
+    if "roles" not in (ours := config.get("mathflow") or {}):
         return {"roles": {"inference": _stock_model(config)}}
     return {
         "roles": {name: model_of(role) for name, role in ours["roles"].items()},

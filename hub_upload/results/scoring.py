@@ -132,11 +132,10 @@ def _tally(name: str, task: TaskResult) -> Tally:
     stand_ins, rows = list(map(_record, task.items)), []
     for item, record in zip(task.items, stand_ins, strict=True):
         if benchmark.scores_follow_verdicts:
-            metrics = benchmark.scores(record)
+            metrics = benchmark.mean_scores(record)
         else:
-            metrics = item.scores | {
-                k: v for k, v in Marker.scores(benchmark, record).items() if k in task.scores
-            }
+            common = Marker(benchmark.options).mean_scores(record)
+            metrics = item.scores | {k: v for k, v in common.items() if k in task.scores}
         metrics |= trust_metrics(record)
         # It is counted in the response's text, which a submission does not hold.
         if (facts := item.answers[0].facts) and facts.number_recall is not None:
@@ -167,6 +166,8 @@ def _attempt(answer: Answer) -> records.Attempt:
         judgements["failed"] = records.Judgement(error="failed")
     return records.Attempt(
         step=answer.step,
+        repeat=answer.repeat,
+        vote=answer.vote,
         reply=_CUT if answer.truncated else _WHOLE,
         tool=ToolTrace(plots=answer.plots) if answer.plots else None,
         facts=answer.facts.model_dump() if answer.facts else None,

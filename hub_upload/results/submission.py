@@ -15,7 +15,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.terminal import UNPRINTABLE
 
 FORMAT = 3
-"""Format 2 adds `skipped`, and 3 `caveats` and an item's `scores`. The lowest that fits is used."""
+"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats. The lowest that fits is used."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": sent.SAMPLED,
@@ -56,6 +56,9 @@ class Answer(_Part):
     """The verdict on one response, and whatever else a metric reads. It holds no text."""
 
     step: Count = 0
+    repeat: Count = 0
+    vote: Count | None = None
+    """Among the unhinted draws, the first that gave the same answer."""
     status: Status | Literal["unscored"]
     truncated: bool = False
     judge_failed: bool = False

@@ -30,12 +30,13 @@ def rescore(
     judge: JudgeOption = None,
     alpha: Annotated[float | None, typer.Option(help="Short for cot_alpha=VALUE.")] = None,
     out: _Out = None,
+    max_cost: Annotated[float | None, typer.Option(help="The most dollars for the judge.")] = None,
 ) -> None:
     """Grade a finished run again, with today's grader or another judge or alpha."""
     from lm_eval_tasks.runs import files, rescoring
     from lm_eval_tasks.runs.changes import describe_changes
 
-    changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha)
+    changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha, max_cost=max_cost)
     source = files.find_results(run)
     # Beside what the user named, never inside it, which would leave that folder with two runs.
     named = (source.parent if run == source else run).resolve()

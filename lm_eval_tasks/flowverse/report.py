@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 from lm_eval_tasks.kit import cot
+from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
@@ -106,7 +108,7 @@ def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
 
 def _hinted(run: ScoredRun) -> list[Scope]:
     scopes = (scope for scope in run.scopes.values() if scope.benchmark == "flowverse")
-    return [s for s in scopes if any(len(p.record.attempts) > 1 for p in s.problems)]
+    return [s for s in scopes if any(p.record.attempts[-1].step for p in s.problems)]
 
 
 def _by_step(run: ScoredRun, scope: Scope) -> Row:
@@ -123,10 +125,14 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
     options = cot.CotOptions.stored(scope.tasks[0].origin.options)
 
     def cot_e(problem: Problem) -> float | None:
-        unhinted, *hinted = problem.record.attempts
+        draws = [score for score in map(of_draw, problem.record.draws) if score is not None]
+        return fmean(draws) if draws else None
+
+    def of_draw(record: Record) -> float | None:
+        unhinted, *hinted = record.attempts
         kept = [attempt.correct for attempt in hinted if not attempt.hint_states_answer]
         # The problem's other hints were not asked, so nothing says how they would have gone.
-        if options.cot_steps == "sample" and not kept and problem.record.item.steps > 1:
+        if options.cot_steps == "sample" and not kept and record.item.steps > 1:
             return None
         script = options.cot_protocol == "script"
         alpha = cot.script_alpha(len(kept)) if script else options.cot_alpha
@@ -134,7 +140,7 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
 
     cells: dict[Column, Cell] = {
         ("", "Hints that state the answer"): scope.share(
-            lambda problem: (attempt.hint_states_answer for attempt in problem.record.attempts[1:])
+            lambda problem: (a.hint_states_answer for a in problem.record.attempts if a.step)
         ),
         ("", "CoT-E"): scope.mean("cot_e"),
         ("", "CoT-E without them"): scope.mean(cot_e),

@@ -102,7 +102,7 @@ def read_key(
 def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
     whole = declared.before_invented_question(whole)
     truncated = truncated or declared.ends_inside_box(whole)
-    text, commitments, open_ended = _answering_part(whole, truncated)
+    text, commitments, open_ended = answering_part(whole, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
     gold = key.values[0]
@@ -126,7 +126,7 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
     return verdict
 
 
-def _answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
+def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
     """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
     if field := declared.find_field(text):
         open_ended = truncated and field.end < 0 and "\\boxed" not in field.text

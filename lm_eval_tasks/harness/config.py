@@ -8,18 +8,25 @@ from typing import Any
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.definition import KEYS, Definition
-from lm_eval_tasks.metrics import TRUST
+from lm_eval_tasks.metrics import OF_REPEATS, TRUST
 from lm_eval_tasks.origin import Derivation
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES
 from mathflow_models.hashing import fingerprint
 
 _OURS = ("class", "benchmark", "variant")
-_HONOURED = ("task_alias", "dataset_path", *KEYS, "generation_kwargs", "metric_list", "metadata")
+_HONOURED = (
+    "task_alias",
+    "dataset_path",
+    *KEYS,
+    "generation_kwargs",
+    "metric_list",
+    "repeats",
+    "metadata",
+)
 _FIXED = {
     "output_type": ("generate_until", "Our tasks read generated answers."),
     "num_fewshot": (0, "Our tasks are zero-shot."),
-    "repeats": (1, "Our tasks take no repeats. Run it with several seeds."),
 }
 
 _Config = Mapping[str, Any]
@@ -65,7 +72,9 @@ def _read(given: _Config) -> Setup:
     usual = _metrics(kind, defaults.get("metric_list"))[0]
     without = [name for name in usual if listed and name not in listed]
     data_option = (kind.release and kind.release.option) or None
-    values = set_by_metrics | _data(config, data_option) | (config.get("metadata") or {})
+    values = set_by_metrics | _data(config, data_option)
+    values |= {"repeats": config["repeats"]} if config.get("repeats") is not None else {}
+    values |= config.get("metadata") or {}
     values |= {k: v for name in without for k, v in kind.metric(name).without.items()}
     options = catalog.task_options(kind.options_class).from_metadata(values)
     benchmark = kind(variant, options)
@@ -79,6 +88,7 @@ def _read(given: _Config) -> Setup:
     decoding = {"until": [], "max_gen_toks": benchmark.max_tokens, "temperature": 0.0}
     settings["generation_kwargs"] = decoding | one_limit(settings.get("generation_kwargs", {}))
     settings["dataset_path"] = data_option and getattr(options, data_option)
+    settings["repeats"] = options.repeats
     derived = None
     if official and (changes or without or config["task"] != defaults["task"]):
         derived = Derivation(task=defaults["task"], changes=changes, without=without)
@@ -156,7 +166,7 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
         return [], {}
     if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
         raise _BadKey("metric_list must be a list of entries such as `- {metric: acc}`.")
-    known, names, options = [metric.name for metric in (*kind.metrics, *TRUST)], [], {}
+    known, names, options = [metric.name for metric in (*kind.metrics, *OF_REPEATS, *TRUST)], [], {}
     for entry in entries:
         if (name := entry.get("metric")) not in known or name in names:
             raise _BadKey(
@@ -177,6 +187,10 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
 
 def _check_reported(benchmark: Benchmark[Any], added: list[str], usual: list[str]) -> None:
     for metric in map(benchmark.metric, added):
+        if metric in OF_REPEATS:
+            if benchmark.options.repeats == 1:
+                raise _BadKey(f"{metric.name} needs repeats of 2 or more.")
+            continue
         if metric.switch and not getattr(benchmark.options, metric.switch):
             raise _BadKey(f"{metric.name} needs a judge and {metric.switch}=true in its metadata.")
         if usual and not metric.switch:

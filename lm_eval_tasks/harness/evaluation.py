@@ -8,6 +8,7 @@ from typing import Any
 
 from lm_eval import evaluator
 
+from lm_eval_tasks import plugin
 from lm_eval_tasks.harness.judge_check import check_judge
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
@@ -17,6 +18,9 @@ from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from mathflow_models.adapter import MathFlow
+from mathflow_models.engines.bills import Bill
+from mathflow_models.engines.ledger import Ledger
+from mathflow_models.engines.residency import done_with
 
 
 def evaluate_with_ours(
@@ -35,34 +39,57 @@ def evaluate_with_ours(
     ours = [task for task in tasks.values() if isinstance(task, BenchmarkTask)]
     if (ours or isinstance(lm, MathFlow)) and tracker and tracker.output_path and lm.rank == 0:
         guard_output(tracker)
-    if not ours:
-        return evaluate(**arguments)
-    only_ours = len(ours) == len(tasks)
+    is_ours = isinstance(lm, MathFlow)
+    with (lm.ledger if is_ours else Ledger()).active() as ledger:
+        results = (
+            _evaluate(evaluate, arguments, ours, command, only_ours=len(ours) == len(tasks))
+            if ours
+            else evaluate(**arguments)
+        )
+    if is_ours:
+        lm.close_bill()
+    elif any(task.judge for task in ours):
+        costs = ours[0].shared.gather(ledger.bill.as_json())
+        if results:
+            results[plugin.COST] = Bill.of(costs).as_json()
+    if ours and lm.world_size > 1:
+        _collect_on_first_rank(lm, ours)
+    if ours and results:
+        correct_bundles(results, ours)
+        correct_groups(results, groups)
+    return results
+
+
+def _evaluate(
+    evaluate: Callable[..., Any],
+    arguments: dict[str, Any],
+    ours: Sequence[BenchmarkTask],
+    command: Mapping[str, Any] | None,
+    *,
+    only_ours: bool,
+) -> Any:
+    lm = arguments["lm"]
     if command:
-        check_strays(ours, command, only_ours=only_ours)
+        check_strays(ours, command, only_ours=only_ours, is_our_model=isinstance(lm, MathFlow))
     judges = share_and_gather_judges(ours)
     if lm.world_size > 1:
         ours[0].shared.gather = lambda share: lm.gather_object(share, dst=0) or ()
     before_generating = partial(check_judges, ours)
     if isinstance(lm, MathFlow):
-        lm.before_generating = before_generating
+        lm.before_generating, ours[0].shared.end_dry_run = before_generating, lm.end_dry_run
+        # Another task would score the stand-ins, and may run them as code.
+        lm.rehearses = bool(lm.ledger.forecast and judges and only_ours)
     else:
         chat = bool(arguments.get("apply_chat_template"))
         arguments = arguments | {"lm": StockBackend(lm, chat, before_generating)}
     try:
         with _thrifty(only_ours=only_ours), uneven_metrics(task.task_name for task in ours):
-            results = evaluate(**arguments)
+            return evaluate(**arguments)
     finally:
         for judge in judges:
-            judge.role.engine.close()
+            done_with(judge.role.engine)
         if isinstance(lm, MathFlow):
-            lm.before_generating = lambda: None
-    if lm.world_size > 1:
-        _collect_on_first_rank(lm, ours)
-    if results:
-        correct_bundles(results, ours)
-        correct_groups(results, groups)
-    return results
+            lm.before_generating, lm.rehearses = lambda: None, False
 
 
 @contextmanager

@@ -21,14 +21,15 @@ _Rows = Sequence[Mapping[str, Any]]
 
 def guard_output(tracker: Any) -> None:
     """`tracker` is the harness's EvaluationTracker, which already knows the model's name."""
-    _probe(_results_file(tracker, "0000-00-00T00-00-00.000000").absolute())
+    check_writable(_results_file(tracker, "0000-00-00T00-00-00.000000"))
     saver = _Saver(tracker)
     tracker.save_results_aggregated = saver.save_results
     tracker.save_results_samples = saver.save_samples
 
 
-def _probe(file: Path) -> None:
+def check_writable(file: Path) -> None:
     """Write such a file in a scratch folder, so that a dry or refused run leaves nothing."""
+    file = file.absolute()
     nearest = next(folder for folder in file.parents if os.path.lexists(folder))
     try:
         with tempfile.TemporaryDirectory(dir=nearest, prefix=".") as scratch:

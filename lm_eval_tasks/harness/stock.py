@@ -8,7 +8,7 @@ from lm_eval.api.instance import Instance
 
 from mathflow_models.engines.stock import StockModel, takes_images
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import read_decoding
+from mathflow_models.harness_requests import greedy_repeats, read_decoding
 from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
 
 # Images are decoded a slice of the run at a time, or a full run would need tens of gigabytes.
@@ -49,6 +49,8 @@ class StockBackend:
 
     def _check(self, request: Instance, prompt: Prompt) -> None:
         about, kind = f"{request.task_name}, problem {request.doc['id']}", self._stock.kind
+        if prompt.draw and read_decoding(request.args[1]).greedy:
+            raise greedy_repeats("--gen_kwargs temperature=0.7")
         if prompt.tool:
             raise UserError(
                 f"{request.task_name} is a conversation with the plot tool, which "
@@ -65,7 +67,8 @@ class StockBackend:
 
     def _generate(self, requests: Sequence[Instance]) -> list[str]:
         conversations = [request.args[0].prompt.messages() for request in requests]
-        replies = self._stock.generate(conversations, read_decoding(requests[0].args[1]))
+        draws = [request.args[0].prompt.draw for request in requests]
+        replies = self._stock.generate(conversations, read_decoding(requests[0].args[1]), draws)
         return [
             TracedText.of(Trace.of(messages, reply))
             for messages, reply in zip(conversations, replies, strict=True)

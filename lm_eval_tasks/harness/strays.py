@@ -20,7 +20,11 @@ _OF_THE_HARNESS = {"config_source", "version"}
 
 
 def check_strays(
-    tasks: Sequence[BenchmarkTask], command: Mapping[str, Any], *, only_ours: bool
+    tasks: Sequence[BenchmarkTask],
+    command: Mapping[str, Any],
+    *,
+    only_ours: bool,
+    is_our_model: bool = True,
 ) -> None:
     """`command` holds the arguments of `simple_evaluate`."""
     if shots := command.get("num_fewshot"):
@@ -28,11 +32,14 @@ def check_strays(
             "--num_fewshot %s does not apply to %s: our tasks stay zero-shot.",
             *(shots, "this run" if only_ours else ", ".join(task.task_name for task in tasks)),
         )
-    if not only_ours:  # Another task may read any key.
-        return
     given = command.get("model_args") or {}
     # The harness copies the model's arguments into each task's metadata.
     copied = simple_parse_args_string(given) if isinstance(given, str) else given
+    # Some stock backends swallow what they do not know, and would spend without limit.
+    for name in () if is_our_model else sorted(copied.keys() & {"max_cost", "dry_run"}):
+        raise UserError(f"{name} needs --model mathflow, with inference=ENGINE:MODEL.")
+    if not only_ours:  # Another task may read any key.
+        return
     strays = {
         name
         for task in tasks

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NoReturn
 
 from lm_eval.api.instance import Instance
@@ -26,11 +26,13 @@ from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.chat import Message, Reply
+from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
 from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
 from mathflow_models.sent import Sent
+from mathflow_models.tool_loop import OFFER_WORDING, with_plot_tool
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Shared:
     judges: dict[str, Judge | None] = field(default_factory=dict)
     gather: Callable[[Any], Sequence[Any]] = field(default=lambda share: [share])
     """Gives the first rank every rank's share."""
+    end_dry_run: Callable[[], None] = lambda: None
 
 
 class BenchmarkTask(Task):  # type: ignore[misc]
@@ -169,6 +172,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         for doc_id, requests in groupby(self._instances, key=lambda request: request.doc_id):
             record = self._record(doc_id, list(requests))
             self.records[record.id] = record
+        if current_ledger().forecast:
+            self._rehearse()
+            return
         self._find_clusters()
         for request in self._instances:
             request.filtered_resps[self.filter_name] = str(request.resps[0])
@@ -177,6 +183,13 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         else:
             self._score()
         self._record_sent()
+
+    def _rehearse(self) -> None:
+        """A dry run has stand-ins for replies, so it ends before anything is scored."""
+        if self.judge:
+            self.benchmark.rehearse(list(self.records.values()), self.judge)
+        if self is self.shared.tasks[-1]:
+            self.shared.end_dry_run()
 
     def rescore(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
@@ -272,24 +285,35 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         for problem in (self.data.problems[index] for index in indices):
             try:
                 one = self.benchmark.pose(problem, self.data)
+                if self.options.plot_tool:
+                    one = self._with_plot_tool(one)
                 posed.append(_instructed(one, self.benchmark.description(problem)))
             except RowError as error:
                 faults.append(f"problem {problem.id}: {error}")
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
         return posed
 
+    def _with_plot_tool(self, posed: Posed) -> Posed:
+        if any(ask.prompt.tool for ask in posed.asks):  # It is this task's own protocol.
+            self.benchmark.options = self.options.model_copy(update={"plot_tool": False})
+        return replace(
+            posed, asks=[replace(a, prompt=with_plot_tool(a.prompt)) for a in posed.asks]
+        )
+
     def _requests(self, doc_id: int, posed: Posed, system: str | None) -> Iterator[Instance]:
         doc = {"id": posed.id, "item": posed.item.model_dump()}
-        for index, ask in enumerate(_instructed(posed, system).asks):
-            prompt = ask.prompt
+        asks = product(range(self.options.repeats), _instructed(posed, system).asks)
+        for index, (draw, ask) in enumerate(asks):
+            prompt = replace(ask.prompt, draw=draw) if draw else ask.prompt
             images = {"visual": [image.digest for image in prompt.images]}
             arguments = (PromptText.of(prompt), dict(self.config.generation_kwargs), images)
             yield Instance("generate_until", doc, arguments, index, (self.task_name, doc_id, 1))
 
     def _record(self, doc_id: int, requests: Sequence[Instance]) -> Record:
         posed = self._posed[doc_id]
-        record = Record(id=posed.id, item=posed.item, attempts=[])
-        for ask, request in zip(posed.asks, requests, strict=True):
+        repeats = self.options.repeats
+        record = Record(record_format=min(repeats, 2), id=posed.id, item=posed.item, attempts=[])
+        for (draw, ask), request in zip(product(range(repeats), posed.asks), requests, strict=True):
             # Any later response is padding that evens out the ranks.
             text = request.resps[0]
             trace = (
@@ -301,6 +325,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             record.attempts.append(
                 Attempt(
                     step=ask.step,
+                    repeat=draw,
                     hint_states_answer=ask.hint_states_answer,
                     prompt=trace.prompt,
                     reply=trace.reply,
@@ -319,12 +344,16 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             benchmark.caveat(items),
             caveats.skipped(len(data.skipped), len(data.problems)),
         ]
+        about = benchmark.describe(items) | ({"derived": derived} if derived else {})
+        wording = {**benchmark.wording(), **(derived.changes if derived else {})}
+        if self.options.plot_tool:
+            from mathflow_models.plotting import RENDERER
+
+            wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
         self.origin = Origin(
             benchmark=benchmark.name,
             variant=benchmark.variant,
-            prompt_hash=fingerprint(
-                {**benchmark.wording(), **(derived.changes if derived else {})}
-            ),
+            prompt_hash=fingerprint(wording),
             data=Data.of(
                 [(problem.id, problem.item) for problem in posed],
                 source=data.source,
@@ -334,7 +363,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 **{name: value for name, value in more.items() if value},
             ),
             caveat="; ".join(filter(None, said)) or None,
-            **({"derived": derived} if derived else {}) | benchmark.describe(items),
+            **about,
             **self._marking(),
         )
 
@@ -350,7 +379,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 name: value
                 for name, value in options.items()
                 if name in own or name.startswith((*benchmark.option_prefixes, "judge"))
-            },
+            }
+            | self.options.ways_of_asking(),
             "judge": judge.describe(benchmark.judge_wording()) if judge else None,
             **benchmark.describe_marking(),
         }

@@ -12,6 +12,8 @@ from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.engines import EnginePool, Job
 from mathflow_models.engines.insisting import Insisting, Unusable
+from mathflow_models.engines.ledger import current_ledger
+from mathflow_models.engines.planning import NOT_YET_ASKED
 from mathflow_models.hashing import fingerprint
 from mathflow_models.json_text import Pairs, read_json
 
@@ -41,6 +43,7 @@ class Judge(Insisting):
         if options.judge is None:
             return None
         role = EnginePool().role("judge", options.judge, options.judge_options)
+        current_ledger().check(role)
         return cls(role, options.judge_attempts)
 
     def ask(
@@ -57,6 +60,8 @@ class Judge(Insisting):
 
         def read(reply: Reply) -> Judgement:
             replies.append(reply)
+            if reply.finish_reason == NOT_YET_ASKED:
+                return Judgement(error=NOT_YET_ASKED)
             # The engine has already retried a failed call. An empty reply may yield to feedback.
             if reply.error and (not reply.finish_reason or reply.outcome == "refused"):
                 return Judgement(error=reply.error, replies=replies)

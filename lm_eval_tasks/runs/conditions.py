@@ -3,7 +3,7 @@
 from typing import Any
 
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.options import Use
+from lm_eval_tasks.options import WAYS_OF_ASKING, Use
 from lm_eval_tasks.origin import Origin
 
 
@@ -16,6 +16,7 @@ def effective_options(origin: Origin) -> dict[str, Any]:
     options |= {name: value for name, value in origin.options.items() if name not in options}
     # Files and the judge are compared by content. Attempts decide only how much stays unscored.
     idle = {*kind.used_for(Use.FILE), "judge", "judge_attempts", *benchmark.idle_options(origin)}
+    idle |= set(WAYS_OF_ASKING) - used.ways_of_asking().keys()
     return {
         name: value
         for name, value in options.items()

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -39,12 +39,15 @@ class Leaving:
     runs: Mapping[str, Run]
     """By task."""
     data: str | None = None
+    draw: int = 0
     opened: bool = False
     """Whether the data set was needed."""
 
     @cached_property
     def records(self) -> dict[str, list[Record]]:
-        return {task: run.records(task) for task, run in self.runs.items()}
+        return {
+            task: [r.draws[self.draw] for r in run.records(task)] for task, run in self.runs.items()
+        }
 
     def origin(self, task: str) -> Origin:
         return self.runs[task].origin(task)
@@ -98,7 +101,16 @@ class Leaving:
         return pairs
 
     def files(self) -> list[File]:
-        return list(resolve_name(str(catalog.benchmark(self.benchmark).authors_format))(self))
+        """No layout has a place for repeats, so each draw gets a folder."""
+        write = resolve_name(str(catalog.benchmark(self.benchmark).authors_format))
+        if (draws := min(self.origin(task).options.get("repeats", 1) for task in self.runs)) == 1:
+            return list(write(self))
+        files: list[File] = []
+        for draw in range(draws):
+            one = replace(self, draw=draw)
+            files += (file._replace(name=f"draw-{draw + 1}/{file.name}") for file in write(one))
+            self.opened = one.opened
+        return files
 
 
 def said(attempt: Attempt) -> str:
@@ -134,7 +146,7 @@ def export(run: Run, folder: Path, task: str | None, data: str | None) -> list[s
         folder.rmdir()
     with replacing(folder) as draft:
         for benchmark, file in files:
-            (draft / benchmark).mkdir(parents=True, exist_ok=True)
+            (draft / benchmark / file.name).parent.mkdir(parents=True, exist_ok=True)
             (draft / benchmark / file.name).write_text(file.text, encoding="utf-8", newline="")
     lines = [
         line
@@ -150,7 +162,7 @@ def export(run: Run, folder: Path, task: str | None, data: str | None) -> list[s
 def _warnings(parts: Sequence[Leaving]) -> Iterator[str]:
     for part in parts:
         for task, run in part.runs.items():
-            failed = sum(a.reply.error is not None for r in part.records[task] for a in r.attempts)
+            failed = sum(a.reply.error is not None for r in run.records(task) for a in r.attempts)
             caveats = [*run.caveats(task), *[f"{failed:,} failed calls"] * bool(failed)]
             if caveats:
                 yield f"Warning: the file of {task} cannot say this: {'; '.join(caveats)}."

@@ -5,6 +5,7 @@ from typing import Any
 
 from lm_eval.utils import simple_parse_args_string
 
+from mathflow_models.engines.bills import Bill
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 
 NAMING = (*NAMING_ARGUMENTS, "path")
@@ -39,3 +40,14 @@ def role_names(role: Mapping[str, Any]) -> list[str]:
     """Those of its model, and of any adapter."""
     parts = filter(None, [checkpoint_of(role), role["identity"].get("adapter")])
     return [str(part.get("model") or f"local-{str(part.get('weights'))[:8]}") for part in parts]
+
+
+def cost_in(results: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """None for a run that recorded none."""
+    cost: Mapping[str, Any] | None = (results.get("config", {}).get("mathflow") or {}).get("cost")
+    return cost
+
+
+def with_cost(results: Mapping[str, Any], bill: Bill) -> dict[str, Any]:
+    ours = {**(results["config"].get("mathflow") or {}), "cost": bill.as_json()}
+    return {**results, "config": results["config"] | {"mathflow": ours}}

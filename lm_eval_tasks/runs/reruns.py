@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.runs.models import NAMING, arguments_of
+from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, with_cost
 from lm_eval_tasks.runs.shape import origins_in
+from mathflow_models.engines.bills import Bill
 
 # The parts of a results file that have an entry for each task or group.
 _BY_TASK = (
@@ -41,10 +42,10 @@ class Saved:
     def settings(self) -> object:
         """What all the tasks of a run share."""
         results, config = self.results, self.results.get("config", {})
-        ours = config.get("mathflow")
+        ours = config.get("mathflow") or {}
         stock = [config.get(key) for key in ("model_args", "model_sha")]
         return (
-            [ours.get(key) for key in _OF_THE_PIPELINE] if ours else stock,
+            [ours.get(key) for key in _OF_THE_PIPELINE] if "roles" in ours else stock,
             [config.get(key) for key in ("gen_kwargs", "numpy_seed")],
             [results.get(key) for key in ("system_instruction_sha", "chat_template_sha")],
             {str(o.options["judge"]) for o in self.origins.values() if o.options.get("judge")},
@@ -122,6 +123,8 @@ def joined(run: Mapping[str, Saved]) -> dict[str, Any]:
     for file in older:
         part = _without_others(file, run)
         results |= {key: part[key] | results.get(key, {}) for key in _BY_TASK if key in part}
+    if older and all(costs := [cost_in(file.results) for file in (newest, *older)]):
+        results = with_cost(results, Bill.of(filter(None, costs)))
     if older:
         results["joined_from"] = {task: file.path.name for task, file in run.items()}
     return results

@@ -21,7 +21,12 @@ from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.runs.models import cost_in, with_cost
+from mathflow_models.engines.bills import Bill, Sum
+from mathflow_models.engines.budget import Budget
+from mathflow_models.engines.ledger import Ledger
 from mathflow_models.errors import UserError
+from mathflow_models.options import run_options
 from mathflow_models.settings import is_off
 
 logger = logging.getLogger(__name__)
@@ -31,6 +36,24 @@ _RENEWED = ("task_alias", "metric_list", "metadata")
 
 def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     """A new run with the same responses. Options that `changes` does not name stay as they were."""
+    cap = run_options({"max_cost": changes.get("max_cost")}).max_cost
+    if cap is not None and is_off(changes.get("judge")):
+        raise UserError("max_cost has no effect without a judge, since nothing is generated.")
+    with Ledger(None if cap is None else Budget(cap)).active() as ledger:
+        rescored = _rescore(run, {k: v for k, v in changes.items() if k != "max_cost"})
+    if (before := cost_in(run.results)) or ledger.bill.total:
+        earlier = Bill.of([before] if before else [])
+        # This command bought only the judge's replies, and the earlier judge's no longer count.
+        ledger.bill.total = {
+            k: v for k, v in earlier.total.items() if k != "judge"
+        } | ledger.bill.total
+        if not before and "roles" in (run.results["config"].get("mathflow") or {}):
+            ledger.bill.total["inference"] = Sum(dollars=None)
+        rescored.results = with_cost(rescored.results, ledger.bill)
+    return rescored
+
+
+def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     for name in run.results["configs"].keys() - run.samples.keys():
         logger.warning("%s is not one of our tasks, and is left out.", name)
     origins = {name: run.origin(name) for name in run.samples}
@@ -95,7 +118,7 @@ def _check_changes(
         if not known.is_about_marking(name):
             raise UserError(
                 f"{name} cannot change without generating again. Rescoring takes judge, "
-                f"judge_<option>, {', '.join(known.used_for(Use.MARKING))}."
+                f"judge_<option>, max_cost, {', '.join(known.used_for(Use.MARKING))}."
             )
         owners = [name in task.benchmark.options_class.added() for task in tasks.values()]
         if (reasons := [own.get(name) for own in compress(idle, owners)]) and all(reasons):

@@ -117,7 +117,9 @@ class Scope:
         )
         if not (changes := weighed(values, self.by_size)):
             return None
-        binary = declared(self.benchmark).metric(metric).binary
+        # A mean over draws does not flip.
+        scores = (p.scores.get(metric, 0) for scope in (before, self) for p in scope.problems)
+        binary = declared(self.benchmark).metric(metric).binary and set(scores) <= {0, 1}
         return replace(intervals.paired(changes, binary=binary), metric=metric)
 
 

@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from lm_eval_tasks.origin import Origin
 from mathflow_models.errors import UserError
@@ -30,16 +38,48 @@ class _Role(BaseModel):
     identity: _Identity
 
 
+class _Tokens(BaseModel, extra="forbid"):
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class _Sides(BaseModel):
+    spent: _Tokens
+    total: _Tokens
+
+
+class _Dollars(BaseModel):
+    spent: FiniteFloat | None
+    total: FiniteFloat | None
+
+
+class _RoleCost(_Dollars):
+    tokens: _Sides
+
+
+class _Cost(_Dollars):
+    roles: dict[str, _RoleCost]
+
+
 class _Pipeline(BaseModel):
     roles: dict[Literal["perception_ei", "perception_rp", "inference"], _Role]
     inference_sees_images: bool
     perception_prompt_hash: str | None
+    cost: _Cost | None = None
+    grid: dict[Literal["perception", "inference"], str] = {}
+
+
+class _OnlyCost(BaseModel, extra="forbid"):
+    """That of a judge beside another model."""
+
+    cost: _Cost
 
 
 class _Model(BaseModel):
     model: str
     model_args: _Entries | str | None = None
-    mathflow: _Pipeline | None = None
+    mathflow: _Pipeline | _OnlyCost | None = None
 
 
 class _Count(BaseModel):

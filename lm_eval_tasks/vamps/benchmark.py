@@ -180,8 +180,6 @@ class Vamps(Benchmark[VampsProblem]):
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:
         reply = attempt.reply
-        if attempt.tool and attempt.tool.turns and attempt.tool.turns[-1].kind == "tool":
-            return Mark(status="no_answer", rule="ended on a tool request")
         # As in the authors' files. In a run of ours, such a reply is unscored and never gets here.
         if not reply.text.strip() and reply.reasoning and not reply.truncated:
             reply = reply.model_copy(update={"text": reply.reasoning})

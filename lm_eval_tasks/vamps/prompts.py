@@ -2,17 +2,19 @@
 
 from mathflow_models import tool_loop
 
-WORDING = tool_loop.WORDING | {
-    "direct_system": (
-        "You answer a maths question that has four options. Images may belong to the question or "
-        "to its options. Work through the mathematics step by step, from the material given and "
-        "nothing else. Use no code, calculator, search or other tool, and invent no facts. Select "
-        "N/A only if the question is unclear or lacks information, and then say why in errors. "
-        "Write only the marker and the object, with your reasoning kept brief in steps_summary.\n"
-        "{final_format}"
-    ),
-    "provided_plot": "A plot to help you:",
-    "tool_system": r"""You answer a maths question that has four options by plotting it and reading the graph. Your only tool is desmos_plot, and you must make one successful plot before you answer.
+WORDING = (
+    tool_loop.WORDING
+    | {
+        "direct_system": (
+            "You answer a maths question that has four options. Images may belong to the question or "
+            "to its options. Work through the mathematics step by step, from the material given and "
+            "nothing else. Use no code, calculator, search or other tool, and invent no facts. Select "
+            "N/A only if the question is unclear or lacks information, and then say why in errors. "
+            "Write only the marker and the object, with your reasoning kept brief in steps_summary.\n"
+            "{final_format}"
+        ),
+        "provided_plot": "A plot to help you:",
+        "tool_system": r"""You answer a maths question that has four options by plotting it and reading the graph. Your only tool is desmos_plot, and you must make one successful plot before you answer.
 
 Let the question guide what you plot, but base every step of your reasoning on something that you can see in a plot. Do no algebra, calculus, proof, root-finding or analytic check, however easy the question, and invent no facts. You may do light arithmetic on numbers that you can see, match features to options, and plot derivatives. If a plot is unclear, zoom or plot again rather than guess. Select N/A only when your screenshots have run out.
 
@@ -21,22 +23,16 @@ Each message is one marker and one JSON object, and nothing else.
 {final_format}
 In steps_summary, name what you plotted and what you saw.
 
-Arguments of desmos_plot:
-- rationale (required): what the plot should show.
-- expressions (required): a list of {"latex": ...}. Each call starts from an empty graph. Define every parameter that you use, as in a=2.
-- bounds: left, right, bottom and top; -10 to 10 by default.
-- probe_points: a list of {"x": ..., "y": ...} to mark.
-- label_intersections, label_extrema, label_intercepts, label_zeros: true labels those points with their coordinates. Labels crowd a plot, so ask only for those that you need.
-
-Double each backslash, as JSON requires. Examples of latex:
-"y=|x-2|", "y=floor(x)", "y=\\sqrt{x+1}", "y=\\sqrt[3]{x}", "y=x^{2/3}", "y=\\frac{x+1}{x-2}", "y=x^2\\{0<x<3\\}", "x=y^2-1", "x^2+y^2=9\\{y>0\\}", "x^3=2x+1", "f(x)=x^3-3x" with "y=f'(x)" or "f'(x)=0", "y<2x+1", and "\\log_2(40)", whose value appears in the panel beside the graph.
-
-You have {screenshots} successful screenshots, and {tokens} tokens for all your messages together. Be brief.""",  # noqa: E501
-    "tool_closing": (
-        "Rules: make one successful plot before you answer; reason only from what the plots show; "
-        "write one marker and one JSON object in each message.\n{tool_format}\n{final_format}"
-    ),
-    "question": "Question:",
-    "question_image": "Question image",
-    "options": "Options:",
-}
+"""  # noqa: E501
+        + tool_loop.ARGUMENTS
+        + "\n\nYou have {screenshots} successful screenshots, and {tokens} tokens for all your "
+        "messages together. Be brief.",
+        "tool_closing": (
+            "Rules: make one successful plot before you answer; reason only from what the plots show; "
+            "write one marker and one JSON object in each message.\n{tool_format}\n{final_format}"
+        ),
+        "question": "Question:",
+        "question_image": "Question image",
+        "options": "Options:",
+    }
+)

@@ -1,6 +1,5 @@
 """VAMPS: regime against regime, English against Persian, and how the tool was used."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.runs.intervals import Difference, unpaired
@@ -8,11 +7,11 @@ from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name, variant_name
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
+from lm_eval_tasks.runs.report.tool_use import tool_tables
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, pairs
 from lm_eval_tasks.vamps.benchmark import Vamps
 from lm_eval_tasks.vamps.categories import METRICS
 from lm_eval_tasks.vamps.data import SPLITS
-from mathflow_models.prompt import ToolTrace
 
 _REGIMES = ("direct", "tool", "provided")
 _CHANGES = {
@@ -48,8 +47,7 @@ def _regime_table(runs: Sequence[ScoredRun]) -> Table:
 def _section(runs: Sequence[ScoredRun]) -> Section:
     measured = [entry for run in runs for entry in (*_regimes(run), *_languages(run))]
     scopes = [(run, s) for run in runs for s in run.scopes.values() if s.benchmark == "vamps"]
-    with_tool = [(r, s) for r, s in scopes if any(p.record.attempts[0].tool for p in s.problems)]
-    outer = [(run, scope) for run, scope in with_tool if scope in run.outer_scopes]
+    with_tool = [(r, s) for r, s in scopes if s.tasks[0].origin.variant.startswith("tool")]
     tables = [
         Table(
             "vamps-contrasts",
@@ -66,13 +64,7 @@ def _section(runs: Sequence[ScoredRun]) -> Section:
             [_categories(run, scope) for run, scope in scopes],
             "Shares of all questions, as the judge saw them. A failed judge call is in none.",
         ),
-        Table("vamps-tool", "Tool-call reliability", ["Task"], [_tool(*e) for e in with_tool]),
-        Table(
-            "vamps-tool-errors",
-            "Tool errors",
-            ["Task", "Error"],
-            [row for run, scope in outer for row in _errors(run, scope)],
-        ),
+        *tool_tables("vamps", with_tool),
     ]
     return Section("vamps", "VAMPS", tables, [finding for _, finding in measured])
 
@@ -119,36 +111,3 @@ def _contrast(
 def _categories(run: ScoredRun, scope: Scope) -> Row:
     cells: dict[Column, Cell] = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
-
-
-def _trace(problem: Problem) -> ToolTrace:
-    return problem.record.attempts[0].tool or ToolTrace()
-
-
-def _tool(run: ScoredRun, scope: Scope) -> Row:
-    def failures(problem: Problem) -> Iterator[bool]:
-        trace = _trace(problem)
-        return (call < trace.failed_calls for call in range(trace.tool_calls))
-
-    traces = list(map(_trace, scope.problems))
-    cells: dict[Column, Cell] = {
-        ("Conversations", "Number"): len(traces),
-        ("Conversations", "With a plot"): scope.mean(lambda problem: _trace(problem).plots > 0),
-        ("Conversations", "Unfinished"): scope.mean(lambda problem: bool(_trace(problem).error)),
-        ("Calls", "Number"): sum(trace.tool_calls for trace in traces),
-        ("Calls", "Failed"): scope.share(failures),
-        ("Calls", "Screenshots"): sum(trace.screenshots for trace in traces),
-    }
-    return scored_row(run.name, [scope_name(scope)], cells, [scope])
-
-
-def _errors(run: ScoredRun, scope: Scope) -> Iterator[Row]:
-    traces = list(map(_trace, scope.problems))
-    calls = Counter(turn.error_code for trace in traces for turn in trace.turns if turn.error_code)
-    endings = Counter(trace.error.partition(":")[0] for trace in traces if trace.error)
-    for code, _ in (calls + endings).most_common():
-        cells: dict[Column, Cell] = {
-            ("", "Calls"): calls.get(code),
-            ("", "Conversations ended"): endings.get(code),
-        }
-        yield scored_row(run.name, [scope_name(scope), code], cells, [scope])

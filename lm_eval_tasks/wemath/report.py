@@ -34,14 +34,16 @@ def contents(runs: Sequence[ScoredRun]) -> list[Table]:
 def _classes(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     records = {problem.record.id: problem.record for problem in scope.problems}
     groups = {
-        problem: [records[name] for name in members(problem.record.id)]
+        problem: list(
+            zip(*(records[name].draws for name in members(problem.record.id)), strict=True)
+        )
         for problem in scope.problems
         if "strict" in problem.scores
     }
 
     def is_of(standard: str, kind: Kind, among: Sequence[Kind], problem: Problem) -> list[bool]:
-        found = problem in groups and kind_of(groups[problem], standard)
-        return [found == kind] if found in among else []
+        found = (kind_of(draw, standard) for draw in groups.get(problem, ()))
+        return [own == kind for own in found if own in among]
 
     for standard in STANDARDS if groups else ():
         cells: dict[Column, Cell] = {("", "Groups"): len(groups)}

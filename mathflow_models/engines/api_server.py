@@ -6,7 +6,7 @@ import re
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -34,7 +34,7 @@ class ApiServer:
         address, _, query = url.partition("?")
         is_azure = query or re.search(r"\.azure\.(?:com|us|cn)$", urlsplit(url).hostname or "")
         self._address, self._timeout = address, timeout
-        self._client = openai.OpenAI(
+        self.client = openai.OpenAI(
             base_url=address,
             api_key=key or "unused",
             default_query=dict(parse_qsl(query)),
@@ -69,25 +69,37 @@ class ApiServer:
                 raise
         return openai_responses.with_limit_seen(reply, body.get("max_output_tokens"))
 
+    def read_lines(self, response: Any) -> Iterator[Any]:
+        """A file of JSON Lines, which may be larger than any reply."""
+        return map(_json, self._lines(response, float("inf")))
+
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
     def _post(self, url: str, body: Mapping[str, Any]) -> Any:
         import openai
 
-        try:
-            stream = self._client.post(
+        with self.calling():
+            stream = self.client.post(
                 url, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
             )
+        return stream.response
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """Turns the client's errors into ApiError."""
+        import openai
+
+        try:
+            yield
         except openai.APIStatusError as error:
             said = error.body or error.message
             wait = seconds_to_wait(error.response.headers, said)
             raise ApiError(error.status_code, said, wait) from None
         except openai.APIConnectionError as error:
             raise self._broken(error.__cause__ or error) from None
-        return stream.response
 
-    def _lines(self, response: Any) -> Iterator[bytes]:
+    def _lines(self, response: Any, most: float = _MOST_BYTES) -> Iterator[bytes]:
         """Those that say something. Bytes, because text would also be split at U+2028."""
         rest, size, heard = bytearray(), 0, time.monotonic()
         for chunk in self._chunks(response):
@@ -100,7 +112,7 @@ class ApiServer:
                 heard = time.monotonic()
             elif time.monotonic() - heard > _TIMEOUTS_OF_WAITING * self._timeout:
                 raise TimedOut(None, "The server sent only keep-alive signals (<role>_timeout).")
-            if (size := size + len(chunk)) > _MOST_BYTES:
+            if (size := size + len(chunk)) > most:
                 raise TimedOut(None, f"The reply had not ended after {_MOST_BYTES >> 20} MB.")
 
     def _chunks(self, response: Any) -> Iterator[bytes]:

@@ -31,6 +31,12 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS claims (key TEXT PRIMARY KEY, owner TEXT) WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS old_limits (max_tokens INTEGER PRIMARY KEY)",
 )
+# Earlier releases pass over these, so they need no new format.
+_BATCHES = (
+    "CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, file TEXT, entered REAL,"
+    " remote TEXT)",
+    "CREATE TABLE IF NOT EXISTS batched (key TEXT PRIMARY KEY, name TEXT, sent TEXT, reply TEXT)",
+)
 # Format 1 hid a reply's limit in its key. It was a round number, or the length of a cut-off reply.
 _ROUND_LIMITS = {
     *(2**power for power in range(4, 17)),
@@ -67,7 +73,7 @@ class ReplyCache:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or cache_folder() / FILE_NAME
         self._lock = threading.RLock()
-        self._shared, self._opened = self.path != Path(":memory:"), time.time()
+        self.shared, self._opened = self.path != Path(":memory:"), time.time()
         self._owner: Owner | None = None
         self._open()
 
@@ -115,7 +121,7 @@ class ReplyCache:
 
         A call's reply may have been stored just before, so look for it again afterwards.
         """
-        if not self._shared:
+        if not self.shared:
             return set(keys)
         with self._lock:
             self._notice_deletion()
@@ -202,6 +208,8 @@ class ReplyCache:
         if found < FORMAT:
             self.query("PRAGMA journal_mode = WAL")
             self._migrate()
+        for statement in _BATCHES:
+            self.query(statement)
         self.query("PRAGMA synchronous = NORMAL")
         self._file = _file_at(self.path)
 
@@ -218,7 +226,7 @@ class ReplyCache:
 
     def _notice_deletion(self) -> None:
         """SQLite would go on writing to the deleted file, and all would be lost at the end."""
-        if not self._shared or _file_at(self.path) == self._file:
+        if not self.shared or _file_at(self.path) == self._file:
             return
         logger.warning(
             "The cache %s was deleted during this run. It is started again with this run's "

@@ -99,9 +99,13 @@ class HarnessEngine:
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         stock, decoding = self._load(), requests[0].decoding
         faults = [stock.fault_in(request.messages, decoding) for request in requests]
-        fit = [r.messages for r, fault in zip(requests, faults, strict=True) if not fault]
+        fit = [r for r, fault in zip(requests, faults, strict=True) if not fault]
         try:
-            replies = iter(stock.generate(fit, decoding) if fit else ())
+            replies = iter(
+                stock.generate([r.messages for r in fit], decoding, [r.repeat for r in fit])
+                if fit
+                else ()
+            )
         except Exception as error:  # A backend may raise anything, once its own retries are spent.
             raise UserError(
                 f"harness:{self.model} failed: {type(error).__name__}: {error}\n"

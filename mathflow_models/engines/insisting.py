@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from mathflow_models.chat import Message, Reply
 from mathflow_models.engines.cache import ReplyCache, cache_key
 from mathflow_models.engines.roles import Call, Role
-from mathflow_models.engines.scheduler import Job, run
+from mathflow_models.engines.scheduler import Job, plan, run
 
 _Answer = TypeVar("_Answer")
 
@@ -37,6 +37,12 @@ class Insisting:
                     self._rejected += calls
                     raise
                 messages = [*messages, *fault.turns]
+
+    def rehearse(self, jobs: Iterable[Job[Any]], *, certain: bool) -> None:
+        """Tell a dry run's forecast of the calls, of which only `certain` ones are sure to come."""
+        with ReplyCache() as cache:
+            plan(jobs, cache, certain=certain)
+        self._rejected.clear()
 
     def run(self, jobs: Iterable[Job[Any]], cache: ReplyCache | None = None) -> list[Any]:
         with cache or ReplyCache() as replies:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from math import inf
+from typing import Any
 
 from mathflow_models.chat import (
     DEFAULT_MAX_TOKENS,
@@ -29,7 +30,7 @@ from mathflow_models.engines.endpoints import Endpoints
 from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.openai_wire import to_wire
 from mathflow_models.engines.pace import Pace
-from mathflow_models.engines.shifts import idle, pause
+from mathflow_models.engines.shifts import current_tab, idle, pause
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
@@ -49,7 +50,7 @@ _QUOTA_SECONDS_PER_RETRY, _LONGEST_RETRY_AFTER = 30, 900
 # A refusal comes sooner, so a call that has been open this long is being worked on.
 _TAKEN_SECONDS = 10
 _GATEWAY_TIMEOUTS = (408, 504, 524)
-_CUT_OFF = "model output limit was reached"
+CUT_OFF = "model output limit was reached"
 _IN_THE_KEY = {
     "reasoning_model",
     "reasoning_effort",
@@ -131,7 +132,7 @@ class OpenAIEngine:
         self.default_max_tokens = REASONING_MAX_TOKENS if thinks else DEFAULT_MAX_TOKENS
         # Above 0 if the chat template opens the reasoning. The name decides a tie of the replies.
         self._opened_votes = 0.5 if api_models.starts_inside_thought(model, options) else -0.5
-        self._dialect = Dialect.of(model, options)
+        self.dialect = Dialect.of(model, options)
         self._warned: set[str] = set()
         self._servers: dict[str, ApiServer] = {}
         self._endpoints = Endpoints(list(self._health), self.concurrency)
@@ -159,10 +160,10 @@ class OpenAIEngine:
 
     def amend(self, request: Request, reply: Reply) -> Reply:
         """Release 0.1 sent no temperature to any of OpenAI's reasoning models."""
-        dialect = self._dialect
+        dialect = self.dialect
         if api_models.has_openai_rules(self.model, self.options):
             dialect = replace(dialect, dropped=frozenset({"temperature", "top_p"}))
-        return self._with_open_tag(reply).model_copy(update={"sent": dialect.sent(request)})
+        return self.with_open_tag(reply).model_copy(update={"sent": dialect.sent(request)})
 
     def close(self) -> None:
         with self._lock:
@@ -184,14 +185,14 @@ class OpenAIEngine:
                 if not self._endpoints.retire(url):
                     remedy = _REMEDIES.get(outage.meaning.action, _CHECK_THE_SERVER)
                     raise self._fatal(url, outage.error, remedy) from None
-                cause = self._described(outage.error)
+                cause = self.described(outage.error)
                 self._warn_once(f"{url} is down, so the other servers take its share.", cause)
             except _Failure as failure:
-                return Reply(error=self._described(failure.error))
+                return Reply(error=self.described(failure.error))
 
     def _ask(self, url: str, request: Request) -> Reply:
         """Raises _Failure for a bad item, and _Outage if the fault is the server's."""
-        health, trial = self._health[url], _Trial(request, self._dialect)
+        health, trial = self._health[url], _Trial(request, self.dialect)
         retries = self.options.max_retries
         try:
             return self._attempt(url, trial, retries if health.answered else _FEW_RETRIES)
@@ -225,7 +226,8 @@ class OpenAIEngine:
                 return
             try:
                 if not health.outage:
-                    self._attempt(url, _Trial(probe, self._dialect, patient=patient), _FEW_RETRIES)
+                    trial = _Trial(probe, self.dialect, patient=patient)
+                    current_tab().extra(self._attempt(url, trial, _FEW_RETRIES))
             except _Failure as failure:
                 health.outage = _Outage(failure.error, failure.meaning)
             if health.outage:
@@ -253,18 +255,26 @@ class OpenAIEngine:
                 self._learn(health, trial)
                 return reply
 
-    def _send(self, url: str, request: Request, dialect: Dialect) -> Reply:
-        options = self.options
+    def has_answered(self, *, images: bool) -> bool:
+        """If so, `dialect` has learnt what the server refuses in such a request."""
+        return any(images in health.answered for health in self._health.values())
+
+    def server(self, url: str) -> ApiServer:
         with self._lock:
             if url not in self._servers:
-                self._servers[url] = ApiServer(url, self._key, options.timeout)
-            server = self._servers[url]
-        messages = to_wire(request.messages, options.image_max_side, options.image_detail)
-        body = dialect.fields(request) | {"model": self.model, "messages": messages}
+                self._servers[url] = ApiServer(url, self._key, self.options.timeout)
+            return self._servers[url]
+
+    def body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
+        messages = to_wire(request.messages, self.options.image_max_side, self.options.image_detail)
+        return dialect.fields(request) | {"model": self.model, "messages": messages}
+
+    def _send(self, url: str, request: Request, dialect: Dialect) -> Reply:
+        server, body = self.server(url), self.body(request, dialect)
         try:
-            reply = self._with_open_tag(server.ask(body, responses=dialect.responses))
+            reply = self.with_open_tag(server.ask(body, responses=dialect.responses))
         except ApiError as error:
-            if _CUT_OFF not in str(error.said):
+            if CUT_OFF not in str(error.said):
                 raise
             reply = Reply(finish_reason="length")
         sent = dialect.sent(request)
@@ -276,7 +286,7 @@ class OpenAIEngine:
             self._warn_once(f"openai:{self.model} refused our token limit, and was given {limit}.")
         return reply.model_copy(update={"sent": sent}).settled()
 
-    def _with_open_tag(self, reply: Reply) -> Reply:
+    def with_open_tag(self, reply: Reply) -> Reply:
         """A server without a reasoning parser sends a cut-off thought as if it were an answer."""
         parted = part_reasoning(reply.text)
         if not reply.text or (reply.reasoning and not parted.reasoning):
@@ -309,7 +319,10 @@ class OpenAIEngine:
 
     def _back_off(self, trial: _Trial, error: ApiError, retries: int, seconds: float) -> None:
         slow = isinstance(error, TimedOut) or error.status in _GATEWAY_TIMEOUTS
-        trial.retries["costly"] += isinstance(error, TimedOut) or seconds > _COSTLY_SECONDS
+        costly = isinstance(error, TimedOut) or seconds > _COSTLY_SECONDS
+        trial.retries["costly"] += costly
+        if costly or error.begun:
+            current_tab().lost()
         if slow or (isinstance(error, Unreachable) and seconds > _COSTLY_SECONDS):
             trial.lessons.append(lesson := Meaning("stream"))
             trial.dialect = trial.dialect.after(lesson, trial.request)
@@ -334,17 +347,17 @@ class OpenAIEngine:
         with self._lock:
             if trial.lessons:
                 # Once a higher limit has worked, a refusal of it was about one long prompt.
-                self._dialect = self._dialect.taught_by(trial.dialect, limit=not health.answered)
+                self.dialect = self.dialect.taught_by(trial.dialect, limit=not health.answered)
             health.answered |= {False, bool(images_in(trial.request.messages))}
             health.last_answer, health.failures, health.outage = time.monotonic(), 0, None
 
     def _fatal(self, url: str, error: ApiError, remedy: str) -> UserError:
         return UserError(
-            f"openai:{self.model} at {url} failed. {self._described(error)}\n"
+            f"openai:{self.model} at {url} failed. {self.described(error)}\n"
             f"{remedy}, then run the same command again: finished replies are cached."
         )
 
-    def _described(self, error: ApiError) -> str:
+    def described(self, error: ApiError) -> str:
         others = (os.environ.get(name, "") for name in variables_in(self.options.extra_body))
         return error.describe(self._key, *others)
 

@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from mathflow_models.credentials import credential_in
 from mathflow_models.settings import Settings
@@ -28,6 +28,25 @@ class OpenAIOptions(Settings):
     extra_body: dict[str, Any] = Field(default_factory=dict)
     image_max_side: int | None = Field(None, gt=0)
     image_detail: Literal["auto", "low", "high", "original"] | None = None
+    batch_api: bool = False
+    batch_tokens: int | None = Field(None, gt=0)
+    """The most prompt tokens that the account may have queued. Otherwise a refusal teaches it."""
+
+    @field_validator("batch_api")
+    @classmethod
+    def _one_account(cls, value: bool, info: ValidationInfo) -> bool:
+        if value and "|" in info.data.get("base_url", ""):
+            raise ValueError("it needs a single base_url")
+        if value and info.data.get("stream"):
+            raise ValueError("a batch is not streamed, so leave out stream")
+        return value
+
+    @field_validator("batch_tokens")
+    @classmethod
+    def _only_for_batches(cls, value: int | None, info: ValidationInfo) -> int | None:
+        if value and not info.data.get("batch_api"):
+            raise ValueError("it needs batch_api=true")
+        return value
 
     @field_validator("base_url")
     @classmethod

@@ -134,6 +134,7 @@ def read_usage(usage: Any, prompt: str, completion: str) -> Usage:
         completion_tokens=written,
         reasoning_tokens=thought,
         cached_tokens=_count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
+        cache_write_tokens=_count(usage, f"{prompt}_tokens_details", "cache_write_tokens") or None,
     )
 
 

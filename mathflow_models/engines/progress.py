@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,8 +31,11 @@ class Demand:
 class Progress:
     """A bar for each role, and a word on what failed or was cut off."""
 
-    def __init__(self, expected: Mapping[Role, Demand]) -> None:
-        self._expected = expected
+    def __init__(
+        self, expected: Mapping[Role, Demand], spending: Callable[[Role], str] = lambda _: ""
+    ) -> None:
+        self._expected, self._spending = expected, spending
+        self._answered: Counter[Role] = Counter()
         self._bars: dict[Role, tqdm[Any]] = {}
         self._asked: Counter[Role] = Counter()
         self._truncated: Counter[Role] = Counter()
@@ -44,7 +47,7 @@ class Progress:
 
     def asked(self, role: Role, *, redrawn: bool = False) -> None:
         if redrawn:
-            self._say(
+            self.say(
                 f"{role.name}: replies that finished under a lower token limit are paid for again, "
                 "because they were sampled: drawing only the cut-off ones again would favour short "
                 f"reasoning. To do that anyway, with a caveat, set {role.prefix}keep_finished=true."
@@ -58,22 +61,35 @@ class Progress:
         self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 
     def answered(self, role: Role, reply: Reply) -> None:
+        self._answered[role] += 1
+        self._bars[role].set_postfix_str(self._spending(role), refresh=False)
         self._bars[role].update()
         self.note(role, reply)
         self._newly_truncated[role] += reply.truncated
         if reply.truncated and self._newly_truncated[role] in _ANNOUNCED_TRUNCATIONS:
             limit = (reply.sent or {}).get("max_tokens", "the server's limit of")
             thinking = ", while still reasoning" if reply.outcome == "cut_off_thought" else ""
-            self._say(
+            self.say(
                 f"{role.name}: {self._truncated[role]} of {self._replies[role]} replies so far "
                 f"were truncated, the last at {limit} tokens{thinking}. If that is too many, stop "
                 f"now and raise {role.prefix}max_tokens."
             )
         if reply.error and len(self._errors[role]) == 1:
-            self._say(f"{role.name}: a call failed, and what needs it is unscored. {reply.error}")
+            self.say(f"{role.name}: a call failed, and what needs it is unscored. {reply.error}")
+
+    def waiting(self, role: Role, status: str) -> None:
+        self._bars[role].set_postfix_str("; ".join(filter(None, [status, self._spending(role)])))
+
+    def left(self) -> dict[str, int]:
+        """Each role's calls that are known to remain."""
+        totals = {role: demand.new for role, demand in self._expected.items()}
+        return {
+            role.name: max(totals.get(role, 0), self._asked[role]) - self._answered[role]
+            for role in dict.fromkeys([*totals, *self._asked])
+        }
 
     def shared(self) -> None:
-        self._say("Another run on this cache is making some of the same calls. We share them.")
+        self.say("Another run on this cache is making some of the same calls. We share them.")
 
     def note(self, role: Role, reply: Reply) -> None:
         self._replies[role] += 1
@@ -109,7 +125,7 @@ class Progress:
                 *(role.name, len(errors), errors[0]),
             )
 
-    def _say(self, warning: str) -> None:
+    def say(self, warning: str) -> None:
         """Once, and on a line of its own between the bars."""
         if warning not in self._said:
             self._said.add(warning)

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mathflow_models.chat import Decoding, Engine, Message, Reply, Request
+from pydantic import Field
+
+from mathflow_models.chat import SAMPLING, Decoding, Engine, Message, Reply, Request
+from mathflow_models.engines.api_server import is_loopback
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
 from mathflow_models.engines.hf import HFEngine, HFOptions
 from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.prices import Price
+from mathflow_models.engines.residency import current_residency
 from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.settings import Settings, parse_settings, unknown_option
@@ -27,6 +32,8 @@ _DECODING_OPTIONS = Decoding.model_fields.keys() - {"stop", "extra", "open_limit
 
 class RoleOptions(Settings):
     keep_finished: bool = False
+    price_in: float | None = Field(None, ge=0, allow_inf_nan=False)
+    price_out: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
 def only_tool_calls(reply: Reply) -> str | None:
@@ -47,6 +54,22 @@ class Role:
     """What the user writes before the name of an option of this role."""
     keep_finished: bool = False
     """Whether sampled replies that finished under a lower token limit may stand."""
+    price: Price = field(default_factory=Price)
+
+    @property
+    def batches(self) -> bool:
+        return isinstance(self.engine, OpenAIEngine) and self.engine.options.batch_api
+
+    def sent(self, request: Request) -> dict[str, Any]:
+        """The decoding settings that the model will get, as far as is known."""
+        if isinstance(self.engine, OpenAIEngine):
+            return self.engine.dialect.sent(request)
+        return request.decoding.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
+
+    def is_greedy(self, wanted: Decoding) -> bool:
+        """A model that takes no temperature samples with its own."""
+        sent = self.sent(Request((), self.decoding(wanted)))
+        return sent.get("temperature") == 0 or sent.get("top_k") == 1
 
     @property
     def model(self) -> str:
@@ -89,6 +112,8 @@ class Call:
     role: Role
     request: Request
     fault_in: Vetting = only_tool_calls
+    further: int = 0
+    """How many more turns of its conversation may follow."""
 
     def vetted(self, reply: Reply) -> Reply:
         """A reply that is of no use to this call is a failure, so it is not cached."""
@@ -108,7 +133,7 @@ class EnginePool:
 
     def __init__(self, defaults: Mapping[str, Any] | None = None, run_seed: int = 0) -> None:
         self._defaults, self._run_seed = defaults or {}, run_seed
-        self._engines: dict[tuple[str, str], Engine] = {}
+        self._engines = current_residency().engines
 
     def role(self, name: str, spec: object, options: Mapping[str, Any], prefix: str = "") -> Role:
         prefix = prefix or f"{name}_"
@@ -132,12 +157,25 @@ class EnginePool:
             self._engines[key] = engine_type(model, settings)
         chosen = decoding.model_dump(exclude_unset=True)
         own = {k: v for k, v in options.items() if k in RoleOptions.model_fields}
-        keep = parse_settings(RoleOptions, own, prefix).keep_finished
-        return Role(name, key[0], self._engines[key], chosen, self._run_seed, prefix, keep)
+        own_options, engine = parse_settings(RoleOptions, own, prefix), self._engines[key]
+        keep, price = own_options.keep_finished, _price(engine, own_options)
+        return Role(name, key[0], engine, chosen, self._run_seed, prefix, keep, price)
 
     def close(self) -> None:
         for engine in self._engines.values():
             engine.close()
+
+
+def _price(engine: Engine, options: RoleOptions) -> Price:
+    """A model that runs here is free. A server here, or a stock backend, may pass calls on."""
+    rates = options.price_in, options.price_out
+    if isinstance(engine, HFEngine | VLLMEngine):
+        return Price(own_in=rates[0] or 0, own_out=rates[1] or 0)
+    if not isinstance(engine, OpenAIEngine):
+        return Price("", None, *rates)
+    url, tier = engine.options.base_url, engine.options.extra_body.get("service_tier")
+    listed = "|" not in url and not is_loopback(url)
+    return Price(engine.model, url if listed else None, *rates, tier and str(tier))
 
 
 def _split(spec: object) -> tuple[str, str]:

@@ -13,55 +13,34 @@ import logging
 import queue
 import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from mathflow_models.chat import Engine, Reply, images_in
+from mathflow_models.engines.batching import Batches
+from mathflow_models.engines.budget import Need
 from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.cashier import Cashier, Outcome
+from mathflow_models.engines.journal import Entry
+from mathflow_models.engines.ledger import current_ledger
+from mathflow_models.engines.openai_api import OpenAIEngine
+from mathflow_models.engines.planning import NOT_YET_ASKED, Job, plan
 from mathflow_models.engines.progress import Demand, Progress
-from mathflow_models.engines.recall import label_of, recall, received, stored_reply
-from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines.recall import recall
+from mathflow_models.engines.residency import current_residency
+from mathflow_models.engines.roles import Role
 from mathflow_models.engines.shifts import Abandoned, Shift
+from mathflow_models.engines.tickets import Delay, Ticket
+
+__all__ = ["NOT_YET_ASKED", "Job", "plan", "run"]
 
 logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
-Job = Generator[Sequence[Call], list[Reply], _Result]
-_Outcome = Reply | Exception | None
-"""None if another run is making the call."""
-
-NOT_YET_ASKED = "not yet asked"
-"""The finish reason of the stand-in reply that `plan` gives for a call that is not cached."""
 _POLL_SECONDS = 0.2
-
-
-def plan(jobs: Iterable[Job[Any]], cache: ReplyCache) -> dict[Role, Demand]:
-    """Count calls without making any."""
-    demands: dict[Role, Demand] = defaultdict(Demand)
-    seen: set[str] = set()
-
-    def look_up(call: Call) -> Reply:
-        key = cache_key(call.role.engine, call.request)
-        (reply, redrawn), demand = recall(cache, call, key), demands[call.role]
-        if key not in seen:
-            seen.add(key)
-            demand.cached += reply is not None
-            demand.new += reply is None
-            demand.redrawn += redrawn
-            demand.images |= bool(images_in(call.request.messages))
-        return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
-
-    for job in jobs:
-        try:
-            calls = next(job)
-            while True:
-                calls = job.send([look_up(call) for call in calls])
-        except StopIteration:
-            pass
-    return dict(demands)
 
 
 def run(
@@ -86,29 +65,31 @@ class _Waiting(Generic[_Result]):
     missing: int = 0
 
 
-@dataclass(order=True)
-class _Ticket:
-    order: tuple[int, int]
-    key: str = field(compare=False)
-    call: Call = field(compare=False)
-
-
 class _Scheduler(Generic[_Result]):
     def __init__(
         self, cache: ReplyCache, expected: Mapping[Role, Demand], keep_loaded: bool
     ) -> None:
-        self._cache, self._progress, self._keep_loaded = cache, Progress(expected), keep_loaded
+        self._cache, self._keep_loaded, self._ledger = cache, keep_loaded, current_ledger()
+        self._progress, self._residency = (
+            Progress(expected, self._ledger.so_far),
+            current_residency(),
+        )
         self._results: dict[int, _Result] = {}
-        self._replies: dict[str, Reply] = {}
+        self._replies: dict[str, Reply] = dict(self._residency.failures)
         self._waiting: dict[str, list[_Waiting[_Result]]] = {}
-        self._queues: dict[Engine, list[_Ticket]] = {role.engine: [] for role in expected}
+        self._queues: dict[Engine, list[Ticket]] = {role.engine: [] for role in expected}
         self._unanswered: Counter[Engine] = Counter()
         self._in_flight: Counter[Engine] = Counter()
-        self._finished: queue.SimpleQueue[tuple[_Ticket, _Outcome]] = queue.SimpleQueue()
-        self._elsewhere: list[_Ticket] = []
+        self._finished: queue.SimpleQueue[tuple[Ticket, Outcome]] = queue.SimpleQueue()
+        self._cashier = Cashier(cache, self._ledger, lambda *ended: self._finished.put(ended))
+        journal, back = self._cashier.journal, self._cashier.from_batch
+        self._batches = Batches(journal, self._ledger, self._progress, back)
+        self._short: list[Ticket] = []
+        self._held_up: set[Engine] = set()
+        """Those that must wait for some call to end, for want of money or of room in a queue."""
+        self._elsewhere: list[Ticket] = []
         self._next_poll = 0.0
         self._serial = itertools.count()
-        self._loaded: Engine | None = None
         self._shift = Shift()
         self._lock = threading.Lock()
 
@@ -123,7 +104,12 @@ class _Scheduler(Generic[_Result]):
                 if self._finished.empty() and (batch := self._next_local_batch()):
                     self._progress.refresh()
                     self._generate(batch)
+                if self._finished.empty():
+                    self._tend_batches()
+                    self._tend_budget()
                 self._take_outcome()
+            if budget := self._ledger.budget:
+                budget.confer(None, together=self._cache.shared)
         except Exception:
             self._let_calls_land()
             raise
@@ -134,20 +120,76 @@ class _Scheduler(Generic[_Result]):
         return [result for _, result in sorted(self._results.items())]
 
     def _take_outcome(self) -> None:
+        watching = self._elsewhere or self._short or self._batches or self._to_submit()
         with suppress(queue.Empty):
-            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS if self._elsewhere else None)
-            if isinstance(outcome, Exception):
-                raise outcome
-            if outcome is None:
-                self._elsewhere.append(ticket)
-                self._progress.shared()
-            else:
-                self._deliver(ticket, outcome)
+            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS if watching else None)
+            match outcome:
+                case Exception():
+                    raise outcome
+                case Reply():
+                    self._go_on()
+                    self._deliver(ticket, outcome)
+                case Entry():
+                    self._batches.adopt(ticket, outcome)
+                case Delay.ELSEWHERE:
+                    self._elsewhere.append(ticket)
+                    self._progress.shared()
+                case Delay.SHORT:
+                    self._short.append(ticket)
+                    self._held_up.add(ticket.call.role.engine)
+                case Delay.AGAIN:
+                    self._go_on()
+                    self._enqueue(ticket)
         # By now the other run may have the reply, or have failed or been killed.
         if self._elsewhere and time.monotonic() > self._next_poll:
-            self._next_poll = time.monotonic() + _POLL_SECONDS
+            self._next_poll = time.monotonic() + max(_POLL_SECONDS, len(self._elsewhere) / 1000)
             while self._elsewhere:
                 self._enqueue(self._elsewhere.pop())
+
+    def _go_on(self) -> None:
+        self._held_up.clear()
+        while self._short:
+            self._enqueue(self._short.pop())
+
+    def _tend_budget(self) -> None:
+        """With nothing in flight, no more money will come free here."""
+        if not (self._short and (budget := self._ledger.budget)):
+            return
+        idle = not (self._batches or any(self._in_flight.values())) and self._finished.empty()
+        if idle:
+            need = Need(min(ticket.held for ticket in self._short), self._progress.left())
+            self._cache.release_all()  # A rank that still has money may need the same calls.
+            budget.confer(need, together=self._cache.shared)
+            self._go_on()
+
+    def _is_batched(self, engine: Engine) -> bool:
+        """A cache in memory is a trial's, which cannot wait."""
+        return isinstance(engine, OpenAIEngine) and engine.options.batch_api and self._cache.shared
+
+    def _to_submit(self) -> OpenAIEngine | None:
+        """An earlier stage that is still at work would add to the batch."""
+        for engine, tickets in self._queues.items():
+            if self._is_batched(engine):
+                if tickets and engine not in self._held_up and isinstance(engine, OpenAIEngine):
+                    return engine
+            elif self._in_flight[engine] or (tickets and self._may_run(engine)):
+                break
+        return None
+
+    def _tend_batches(self) -> None:
+        if engine := self._to_submit():
+            queued, self._queues[engine] = sorted(self._queues[engine]), []
+            left = self._cashier.claim(queued)
+            # A batch cannot learn which fields the server refuses, so one request goes ahead live.
+            untried = (t for t in left if not engine.has_answered(images=_shape(t)[1]))
+            if first := next(untried, None):
+                left.remove(first)
+                self._cashier.ask([first])
+            elif left and self._finished.empty() and (left := self._batches.submit(left)):
+                self._held_up.add(engine)
+            for ticket in left:
+                self._enqueue(ticket)
+        self._batches.poll()
 
     def _advance(self, waiting: _Waiting[_Result], replies: list[Reply] | None) -> None:
         """Step a job until it ends or needs a reply that nobody has yet."""
@@ -160,7 +202,7 @@ class _Scheduler(Generic[_Result]):
             waiting.keys = [cache_key(call.role.engine, call.request) for call in calls]
             for key, call in zip(waiting.keys, calls, strict=True):
                 if key not in self._replies and key not in self._waiting:
-                    self._request(_Ticket((waiting.index, next(self._serial)), key, call))
+                    self._request(Ticket((waiting.index, next(self._serial)), key, call))
                 if key in self._waiting:
                     self._waiting[key].append(waiting)
                     waiting.missing += 1
@@ -168,67 +210,59 @@ class _Scheduler(Generic[_Result]):
                 return
             replies = [self._replies[key] for key in waiting.keys]
 
-    def _request(self, ticket: _Ticket) -> None:
+    def _request(self, ticket: Ticket) -> None:
         reply, redrawn = recall(self._cache, ticket.call, ticket.key)
         if reply:
             self._replies[ticket.key] = reply
             self._progress.note(ticket.call.role, reply)
+            self._ledger.reuse(ticket.call.role, ticket.key, reply)
             return
         self._waiting[ticket.key] = []
         self._progress.asked(ticket.call.role, redrawn=redrawn)
         self._unanswered[ticket.call.role.engine] += 1
         self._enqueue(ticket)
 
-    def _enqueue(self, ticket: _Ticket) -> None:
+    def _enqueue(self, ticket: Ticket) -> None:
         with self._lock:
             heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
 
-    def _deliver(self, ticket: _Ticket, reply: Reply) -> None:
+    def _deliver(self, ticket: Ticket, reply: Reply) -> None:
         self._replies[ticket.key] = reply
         self._unanswered[ticket.call.role.engine] -= 1
+        if reply.error is not None:
+            self._residency.failures[ticket.key] = reply
         self._progress.answered(ticket.call.role, reply)
         for waiting in self._waiting.pop(ticket.key):
             waiting.missing -= 1
             if not waiting.missing:
                 self._advance(waiting, [self._replies[key] for key in waiting.keys])
 
-    def _generate(self, batch: list[_Ticket]) -> None:
-        ours, unanswered = self._cache.claim([ticket.key for ticket in batch]), []
-        for ticket in batch:
-            if ticket.key not in ours:
-                self._finished.put((ticket, None))
-            elif reply := stored_reply(self._cache, ticket.call, ticket.key):
-                self._cache.release(ticket.key)
-                self._finished.put((ticket, reply))
-            else:
-                unanswered.append(ticket)
-        requests = [ticket.call.request for ticket in unanswered]
-        replies = batch[0].call.role.engine.generate(requests) if requests else []
-        for ticket, reply in zip(unanswered, replies, strict=True):
-            reply = received(ticket.call, reply)
-            self._cache.put(ticket.key, reply, label_of(ticket.call, reply))
-            self._finished.put((ticket, reply))
+    def _generate(self, batch: list[Ticket]) -> None:
+        self._cashier.ask(self._cashier.claim(batch))
 
     def _change_turns(self) -> None:
-        if self._keep_loaded or (self._loaded and self._unanswered[self._loaded]):
+        if self._keep_loaded or (
+            self._residency.loaded and self._unanswered[self._residency.loaded]
+        ):
             return
         needed = (e for e in self._queues if e.holds_memory and self._unanswered[e])
         if wanted := next(needed, None):
-            if self._loaded:
-                self._loaded.close()
-            self._loaded = wanted
+            if self._residency.loaded:
+                self._residency.loaded.close()
+            self._residency.loaded = wanted
 
     def _may_run(self, engine: Engine) -> bool:
-        return self._keep_loaded or not engine.holds_memory or engine is self._loaded
+        has_turn = self._keep_loaded or not engine.holds_memory or engine is self._residency.loaded
+        return has_turn and engine not in self._held_up and not self._is_batched(engine)
 
-    def _next_local_batch(self) -> list[_Ticket]:
+    def _next_local_batch(self) -> list[Ticket]:
         ready = [e for e, tickets in self._queues.items() if tickets and not e.concurrency]
         # The earliest stage first, so that the batches of later ones are full.
         if not (engine := next(filter(self._may_run, ready), None)):
             return []
         tickets = self._queues[engine]
         nearest = [heapq.heappop(tickets) for _ in range(min(len(tickets), 8 * engine.batch_size))]
-        batch: list[_Ticket] = []
+        batch: list[Ticket] = []
         for ticket in nearest:
             if len(batch) < engine.batch_size and _shape(ticket) == _shape(nearest[0]):
                 batch.append(ticket)
@@ -276,6 +310,6 @@ class _Scheduler(Generic[_Result]):
                 time.sleep(0.02)
 
 
-def _shape(ticket: _Ticket) -> object:
+def _shape(ticket: Ticket) -> tuple[object, bool]:
     request = ticket.call.request
     return request.decoding, bool(images_in(request.messages))

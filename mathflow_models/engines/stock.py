@@ -56,16 +56,20 @@ class StockModel:
         return None
 
     def generate(
-        self, conversations: Sequence[Sequence[Message]], decoding: Decoding
+        self,
+        conversations: Sequence[Sequence[Message]],
+        decoding: Decoding,
+        draws: Sequence[int] = (),
     ) -> list[Reply]:
         """All must have images, or none: some backends crash on a mix."""
         from lm_eval.api.instance import Instance
 
         # The backend would look for stop strings in a thought as well.
         sent = decoding.model_copy(update={"stop": None}) if self._may_think() else decoding
+        each = [self._for_draw(sent, draw) for draw in draws] or [sent] * len(conversations)
         requests = [
-            Instance("generate_until", {}, self._arguments(messages, sent), 0, ("", index, 1))
-            for index, messages in enumerate(conversations)
+            Instance("generate_until", {}, self._arguments(*pair), 0, ("", index, 1))
+            for index, pair in enumerate(zip(conversations, each, strict=True))
         ]
         with self._reading_whole_replies(), self._keeping_tags():
             texts = self._lm.generate_until(requests)
@@ -73,6 +77,15 @@ class StockModel:
             decoding.cut_at_stop(self._reply(text, request.args[0], decoding).settled())
             for text, request in zip(texts, requests, strict=True)
         ]
+
+    def _for_draw(self, decoding: Decoding, draw: int) -> Decoding:
+        """The API backends send one seed with every request, which would make all draws equal."""
+        seed = getattr(self._model, "_seed", None) if decoding.seed is None else decoding.seed
+        return (
+            decoding.model_copy(update={"seed": seed + draw})
+            if draw and seed is not None
+            else decoding
+        )
 
     def _may_think(self) -> bool:
         if not (self._local and self._chat_template):

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mathflow_models.chat import Decoding, Message, Part, Reply
 from mathflow_models.engines import Job, Role
-from mathflow_models.engines.scheduler import NOT_YET_ASKED
+from mathflow_models.engines.planning import NOT_YET_ASKED
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
 from mathflow_models.tool_loop.messages import next_steps, tool_error
@@ -35,9 +35,12 @@ def converse(
     while True:
         allowance = min(decoding.max_tokens, _tokens_left(rules, trace) or decoding.max_tokens)
         limited = decoding.model_copy(update={"max_tokens": allowance})
-        [reply] = yield [role.call(messages, limited, repeat, lambda _: None)]
+        call = role.call(messages, limited, repeat, lambda _: None)
+        plots = _screenshots_left(rules, trace)
+        further = rules.max_turns - len(trace.turns) - 1
+        [reply] = yield [replace(call, further=further if plots is None else min(further, plots))]
         said = _as_text(reply)
-        move = read_move(said)
+        move = Move("final") if rules.optional and TOOL not in said else read_move(said)
         turn = Turn(reply=reply, kind=move.kind, arguments=move.arguments or None)
         trace.turns.append(turn)
         if reply.error or reply.finish_reason == NOT_YET_ASKED:

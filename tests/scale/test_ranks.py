@@ -10,7 +10,7 @@ import pytest
 
 from mathflow_models.hashing import digest
 from tests.support.datasets import flowverse_record, write_flowverse
-from tests.support.running import command, evaluate, load_run, pairs, pipeline
+from tests.support.running import command, cost, evaluate, load_run, pairs, pipeline, solver
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +63,29 @@ def test_several_processes_give_the_same_items_and_pay_once(
     rows = [run["results"]["flowverse"] | {"sample_count": 0} for run in (sharded, alone)]
     assert rows[0] == pytest.approx(rows[1])
     assert sharded["config"]["mathflow"]["calls"] == alone["config"]["mathflow"]["calls"]
+
+
+def test_the_ranks_share_one_cap(server, tmp_path):
+    # The first rank has 9 of the 11 requests, so it needs what the second leaves.
+    records = [
+        flowverse_record(n, solution=[f"step {k}" for k in range(s)]) for n, s in ((1, 8), (2, 1))
+    ]
+    data = write_flowverse(tmp_path / "data", records)
+    prices = {"inference_price_in": 0, "inference_price_out": 1000, "inference_max_tokens": 7}
+
+    def run(cap, ok):
+        model = pairs(solver(server, max_cost=cap, **prices))
+        return command(
+            *(*two_under_torchrun(), "--model", "mathflow", "--model_args", model),
+            *("--tasks", "flowverse_raw", "--metadata", f"flowverse_data={data}"),
+            *("--output_path", tmp_path / "runs"),
+            ok=ok,
+        )
+
+    assert "$0.0560 of $0.0600 is spent" in run(0.06, ok=False).stderr
+    assert len(server.requests) == 8
+    run(0.021, ok=True)
+    found = cost(load_run(tmp_path / "runs"))
+    assert (found["spent"], found["total"], len(server.requests)) == pytest.approx(
+        (0.021, 0.077, 11)
+    )

@@ -101,3 +101,13 @@ def load_run(folder):
         for file in path.parent.glob(f"samples_{task}_2*.jsonl")
     }
     return results
+
+
+def start(*arguments):
+    """The `mathflow` command as a process that a test may kill."""
+    program = Path(sys.executable).with_name("mathflow")
+    return subprocess.Popen([program, *map(str, arguments)], stderr=subprocess.DEVNULL)
+
+
+def cost(results):
+    return results["config"]["mathflow"]["cost"]

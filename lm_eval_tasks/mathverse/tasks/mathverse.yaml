@@ -12,6 +12,8 @@ aggregate_metric_list:
   - {metric: err_perception, weight_by_size: false}
   - {metric: err_reasoning, weight_by_size: false}
   - {metric: err_knowledge, weight_by_size: false}
+  - {metric: pass_at_k, weight_by_size: false}
+  - {metric: maj_at_k, weight_by_size: false}
   - {metric: unscored, weight_by_size: false}
   - {metric: undecided, weight_by_size: false}
   - {metric: truncated, weight_by_size: false}

@@ -1,5 +1,6 @@
 """Each run against the first, problem by problem."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.records import Attempt
@@ -64,10 +65,10 @@ class Comparison:
             said = self._caveats(before, after)
             for a, b in self.flips(before.name):
                 cells: dict[Column, Cell] = {
-                    ("", "B"): "gained" if b.scores["acc"] else "lost",
+                    ("", "B"): "gained" if b.scores["acc"] > a.scores["acc"] else "lost",
                     ("", "Gold"): clipped(b.record.item.gold),
-                    ("", "A said"): answer_of(a.record.attempts[0]),
-                    ("", "B said"): answer_of(b.record.attempts[0]),
+                    ("", "A said"): _answers(a),
+                    ("", "B said"): _answers(b),
                 }
                 problem = (self.b.name, before.name, b.record.id)
                 yield Row(self.name, [scope_name(before), b.record.id], cells, said, problem)
@@ -78,8 +79,10 @@ class Comparison:
         both = [caveat for caveat in first if caveat in second and not caveat[0].isdigit()]
         sides = (("A", first), ("B", second))
         own = [f"{side}: {caveat}" for side, said in sides for caveat in said if caveat not in both]
-        unlike = any(task.name in self._unlike for task in before.tasks)
-        return both + own + ["not like for like"] * unlike
+        return both + own + ["not like for like"] * self.is_unlike(before)
+
+    def is_unlike(self, scope: Scope) -> bool:
+        return any(task.name in self._unlike for task in scope.tasks)
 
 
 def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
@@ -103,6 +106,15 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
     tables = [*(ablation_table(runs, name) for name in benchmarks_in(runs)), differences, flipped]
     findings = [finding for comparison in comparisons for finding in comparison.findings()]
     return Section("comparison", "Comparison", tables, findings)
+
+
+def _answers(problem: Problem) -> str:
+    said = Counter(map(answer_of, problem.record.unhinted))
+    return (
+        clipped("; ".join(f"{text} ×{count}" for text, count in said.items()))
+        if said.total() > 1
+        else next(iter(said))
+    )
 
 
 def answer_of(attempt: Attempt) -> str:

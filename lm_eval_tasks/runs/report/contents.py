@@ -6,6 +6,7 @@ from lm_eval_tasks.runs.report import caveats
 from lm_eval_tasks.runs.report.audit import audit_section
 from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
 from lm_eval_tasks.runs.report.document import Document
+from lm_eval_tasks.runs.report.matrix import matrix_section
 from lm_eval_tasks.runs.report.origins import differences, origin_section
 from lm_eval_tasks.runs.report.published import published_section
 from lm_eval_tasks.runs.report.replies import reply_section
@@ -19,6 +20,7 @@ _FLIPS = 20
 def report_of(runs: Sequence[ScoredRun], *, published: bool = False) -> Document:
     quoted, cautions = published_section(runs) if published else (None, [])
     sections = [
+        matrix_section(runs),
         *score_sections(runs),
         *filter(None, [quoted]),
         audit_section(runs),

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
+from mathflow_models.engines.prices import dollars
 
 SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
 READING = (
@@ -22,9 +23,15 @@ class Quoted:
     value: float
 
 
+@dataclass(frozen=True)
+class Dollars:
+    value: float | None
+    """None if it is unknown."""
+
+
 Column = tuple[str, str]
 """A heading that neighbours may share, or nothing, and the column's own."""
-Cell = str | int | float | Estimate | Quoted | None
+Cell = str | int | float | Estimate | Quoted | Dollars | None
 """An int is a count, and a float is a p-value."""
 
 
@@ -140,6 +147,8 @@ def figure(cell: Cell) -> str:
             return "–"
         case Estimate() | Quoted():
             return points(cell.value, signed=isinstance(cell, Difference))
+        case Dollars():
+            return dollars(cell.value)
         case int():
             return f"{cell:,}"
         case float():

@@ -72,10 +72,10 @@ class Browser:
 
     def _index(self) -> dict[str, Any]:
         flips = {
-            after: "Gained" if after.scores["acc"] else "Lost"
+            after: "Gained" if after.scores["acc"] > before.scores["acc"] else "Lost"
             for comparison in (Comparison(self.runs[0], run) for run in self.runs[1:])
             for task in comparison.pairs
-            for _, after in comparison.flips(task)
+            for before, after in comparison.flips(task)
         }
         tasks: dict[Task, dict[str, Any]] = {
             task: {
@@ -110,7 +110,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     first, *later = record.attempts
     parts = first.verdict.parts if first.verdict else []
     benchmark, tags = declared(task.benchmark), record.item.tags
-    hinted = [] if benchmark.marks_facts else [attempt for attempt in later if attempt.step]
+    hinted = [] if benchmark.marks_facts else [a for a in later if a.step and not a.repeat]
     own = {t: f"{n} (data)" if n in _FILTERS else n for t, n in benchmark.breakdowns(tags).items()}
     titles = {**TAGS, **own, "question_type": "Type"}
     signs = {
@@ -120,6 +120,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
         "Decided by the judge": any(attempt.rule_verdict for attempt in record.attempts),
         "Right in some parts": not first.correct and any(p.status == "correct" for p in parts),
         "Correct only with a hint": not first.correct and any(a.correct for a in hinted),
+        "Draws disagree": len({attempt.vote for attempt in record.unhinted}) > 1,
         "Failed tool call": bool(first.tool and first.tool.failed_calls),
         "No plot made": bool(first.tool and not first.tool.plots),
     }

@@ -8,8 +8,10 @@ from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.judging.mistakes import CATEGORIES, METRICS
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.report.caveats import scored_row
+from lm_eval_tasks.runs.report.costs import cost_table
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name
+from lm_eval_tasks.runs.report.tool_use import tool_tables
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, Task
 from mathflow_models.chat import Reply
 
@@ -35,12 +37,17 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
             [_errors(r, s) for r, s in labelled],
             "Shares of the wrong answers without a hint, as the judge saw them.",
         ),
+        *tool_tables(
+            "plot", [(r, s) for r, s in scopes if s.tasks[0].origin.options.get("plot_tool")]
+        ),
+        cost_table(runs),
         Table(
             "tokens",
             "Tokens by role",
             ["Role"],
             [row for run in runs for row in _tokens(run)],
-            "Every logged call counts, including those that the cache answered.",
+            "Every logged call counts, including those that the cache answered. A description "
+            "counts once for each task that used it.",
         ),
     ]
     return Section("replies", "Replies", tables)
@@ -72,11 +79,10 @@ def _verdicts(run: ScoredRun, scope: Scope) -> Row:
 
 def _errors(run: ScoredRun, scope: Scope) -> Row:
     def labelled(kind: str | None, problem: Problem) -> list[bool]:
-        attempt = problem.record.attempts[0]
-        label = attempt.judged("error").get("category")
-        return [label == kind] if attempt.status == "wrong" else []
+        wrong = (attempt for attempt in problem.record.unhinted if attempt.status == "wrong")
+        return [attempt.judged("error").get("category") == kind for attempt in wrong]
 
-    wrong = sum(problem.record.attempts[0].status == "wrong" for problem in scope.problems)
+    wrong = sum(len(labelled(None, problem)) for problem in scope.problems)
     cells: dict[Column, Cell] = {("", "Wrong"): wrong}
     for kind in (*CATEGORIES, None):
         cells["", (kind or "unlabelled").title()] = scope.share(partial(labelled, kind))

@@ -5,7 +5,7 @@ import io
 
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report.document import Cell, Document, Quoted, column_name
+from lm_eval_tasks.runs.report.document import Cell, Document, Dollars, Quoted, column_name
 
 FIELDS = ("table", "run", "row", "column", "value", "low", "high", "problems", "caveats")
 
@@ -32,6 +32,6 @@ def spreadsheet(document: Document) -> str:
 def _values(cell: Cell) -> list[object]:
     if isinstance(cell, Estimate):
         return [*(round(end, 12) + 0.0 for end in (cell.value, cell.low, cell.high)), cell.problems]
-    if isinstance(cell, Quoted):
-        return [round(cell.value, 12), "", "", ""]
+    if isinstance(cell, Quoted | Dollars):
+        return ["unknown" if cell.value is None else round(cell.value, 12), "", "", ""]
     return [cell_text(cell) if isinstance(cell, str) else cell, "", "", ""]

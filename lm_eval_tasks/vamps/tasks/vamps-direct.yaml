@@ -10,6 +10,8 @@ aggregate_metric_list:
   - {metric: cat_visual, weight_by_size: true}
   - {metric: cat_no_answer, weight_by_size: true}
   - {metric: cat_other, weight_by_size: true}
+  - {metric: pass_at_k, weight_by_size: true}
+  - {metric: maj_at_k, weight_by_size: true}
   - {metric: unscored, weight_by_size: true}
   - {metric: undecided, weight_by_size: true}
   - {metric: truncated, weight_by_size: true}

@@ -156,14 +156,15 @@ function messages(prompt) {
   return prompt.map(({ role, content }) => quote(heading(role), content.map(part)));
 }
 
-function attemptTitle({ step }, count, perception) {
+function attemptTitle({ step, repeat = 0 }, attempts, perception) {
   if (perception) return step ? "RP" : "EI";
-  return step ? `With hint ${step}` : count > 1 ? "Without a hint" : "Reply";
+  const title = step ? `With hint ${step}` : attempts.some((other) => other.step) ? "Without a hint" : "Reply";
+  return attempts.at(-1).repeat ? `${title}, draw ${repeat + 1}` : title;
 }
 
-function attemptOf(item, attempt, index, count, perception) {
+function attemptOf(item, attempt, index, attempts, perception) {
   const summary = [
-    element("b", {}, attemptTitle(attempt, count, perception)),
+    element("b", {}, attemptTitle(attempt, attempts, perception)),
     mark(attempt.verdict.status, { spelt: true }),
     attempt.hint_states_answer && caveat("the hint states the answer"),
     attempt.reply.finish_reason === "length" && caveat("truncated"),
@@ -184,6 +185,6 @@ function problem({ item, perception: seen, attempts }, perception) {
   return [
     statement(item, seen, perception),
     heading("Replies"),
-    attempts.map((attempt, index) => attemptOf(item, attempt, index, attempts.length, perception)),
+    attempts.map((attempt, index) => attemptOf(item, attempt, index, attempts, perception)),
   ];
 }

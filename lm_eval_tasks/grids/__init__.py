@@ -1,0 +1,1 @@
+"""Perception models by inference models by tasks, from one file."""

@@ -1,0 +1,31 @@
+"""The one report of a grid."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lm_eval_tasks.grids.running import Outcome
+from lm_eval_tasks.runs.report import Browser, print_document, report_of, write_document
+from lm_eval_tasks.runs.scored import read_scored
+from mathflow_models.engines.bills import Bill
+from mathflow_models.engines.prices import dollars
+
+
+def finish(outcome: Outcome, report: Path) -> None:
+    """Of the cells that are done. The others are named in it, without their errors' addresses."""
+    if done := [cell for cell in outcome.cells if cell in outcome.results]:
+        runs = read_scored([outcome.results[cell] for cell in done], [cell.name for cell in done])
+        document = report_of(runs)
+        why = dict.fromkeys(outcome.failures, "failed")
+        missing = [
+            f"Missing: {cell.name} {why.get(cell, 'was not reached within max_cost')}."
+            for cell in outcome.cells
+            if cell not in outcome.results
+        ]
+        document.warnings = [*missing, *document.warnings]
+        write_document(document, Browser(runs), report)
+        shown = [section for section in document.sections if section.key == "grid"]
+        print_document(replace(document, sections=shown or document.sections[:1]), tables=True)
+        print(f"\nWritten to {report}")
+    bill = Bill.of(ledger.bill.as_json() for ledger in outcome.ledgers)
+    calls = sum(part.calls for part in bill.spent.values())
+    print(f"New calls: {calls:,}. Their cost: {dollars(bill.as_json()['spent'])}.")

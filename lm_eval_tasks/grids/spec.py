@@ -1,0 +1,154 @@
+"""A grid's file, and the cells that it stands for."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from lm_eval_tasks import catalog
+from lm_eval_tasks.runs.report.matrix import DIRECT
+from lm_eval_tasks.sources.text import read_text
+from mathflow_models.errors import UserError, suggestion
+from mathflow_models.hashing import fingerprint
+from mathflow_models.options import ROLES, RunOptions
+from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option
+from mathflow_models.yaml_files import parse_yaml
+
+_Entry = str | dict[str, Any]
+
+
+class Grid(Settings):
+    format: Literal[1] = 1
+    tasks: list[str] = Field(min_length=1)
+    perception: list[_Entry] = Field(default_factory=list)
+    inference: list[_Entry] = Field(min_length=1)
+    direct: bool = True
+    """Whether each inference model also reads the images itself, as the baseline."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    model_args: dict[str, Any] = Field(default_factory=dict)
+    gen_kwargs: dict[str, Any] | None = None
+    include_path: str | None = None
+    limit: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+    @field_validator("tasks", "perception", "inference", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | dict) else value
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """A row or a column: its name, and what it adds to the model's and the tasks' options."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    plot_tool: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    perception: Side
+    inference: Side
+    arguments: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"{self.perception.name} + {self.inference.name}"
+
+    @property
+    def folder(self) -> str:
+        """Names that differ only in case or signs must not share one."""
+        words = "+".join(
+            re.sub(r"[^\w.]+", "-", s.name)[:60] for s in (self.perception, self.inference)
+        )
+        return f"{words}-{fingerprint(self.name)[:6]}"
+
+
+def shipped() -> dict[str, Path]:
+    folders = (catalog.folder_of(kind).with_name("grids") for kind in catalog.benchmarks().values())
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+
+
+def find_grid(name: str) -> Path:
+    if (path := Path(name).expanduser()).is_file():
+        return path
+    if name not in shipped():
+        raise UserError(
+            f"There is no file {name}.{suggestion(name, shipped())} The grids that come with the "
+            f"package are {', '.join(shipped())}."
+        )
+    return shipped()[name]
+
+
+def read_grid(path: Path, changes: Mapping[str, Any], metadata: Mapping[str, Any]) -> Grid:
+    """`changes` and `metadata` come from the command line, and win."""
+    if not isinstance(given := parse_yaml(read_text(path), str(path)), dict):
+        raise UserError(f"{path} must hold `tasks`, `perception` and `inference`.")
+    for key in sorted(map(str, given.keys() - Grid.model_fields.keys())):
+        raise unknown_option(
+            key, Grid.model_fields, f"{path} takes {', '.join(Grid.model_fields)}."
+        )
+    grid = parse_settings(Grid, {k: v for k, v in given.items() if v is not None} | dict(changes))
+    for name in sorted(grid.model_args.keys() & {*ROLES, "model", "config", "dry_run", "max_cost"}):
+        raise UserError(
+            f"{path}: {name} does not belong under model_args. Models are listed under perception "
+            "and inference, max_cost stands on its own, and --dry-run is a flag."
+        )
+    return grid.model_copy(update={"metadata": grid.metadata | dict(metadata)})
+
+
+def cells_of(grid: Grid) -> list[Cell]:
+    rows = [*[Side(DIRECT, {})] * grid.direct, *map(_perception, grid.perception)]
+    columns = [Side(*_role("inference", entry)) for entry in grid.inference]
+    if not rows:
+        raise UserError(
+            "The grid has no cell. List a perception model, or leave out direct: false."
+        )
+    for sides in (rows, columns):
+        for name, count in Counter(side.name for side in sides).most_common(1):
+            if count > 1:
+                raise UserError(f"The grid has {name} twice. Give one of them a `name`.")
+    return [Cell(row, column, _arguments(grid, row, column)) for column in columns for row in rows]
+
+
+def _arguments(grid: Grid, row: Side, column: Side) -> dict[str, Any]:
+    """What all perception models share does not apply to a row that has none."""
+    shared = {
+        name: value
+        for name, value in grid.model_args.items()
+        if row.arguments or name in RunOptions.model_fields or not name.startswith("perception")
+    }
+    return shared | dict(row.arguments) | dict(column.arguments)
+
+
+def _role(role: str, entry: object) -> tuple[str, dict[str, Any]]:
+    options = dict(entry) if isinstance(entry, dict) else {"model": entry}
+    name, model = options.pop("name", None), options.pop("model", None)
+    if not isinstance(model, str):
+        raise UserError(f"An entry for {role} needs a `model`, such as hf:ID or openai:MODEL.")
+    arguments = {role: model} | {f"{role}_{key}": value for key, value in options.items()}
+    return str(name or Path(model.partition(":")[2]).name), arguments
+
+
+def _perception(entry: _Entry) -> Side:
+    """One model for both steps, or `ei` and `rp` apart. With `plot_tool` it may have none."""
+    options = dict(entry) if isinstance(entry, dict) else {"model": entry}
+    name, plot_tool = options.pop("name", None), options.pop("plot_tool", False)
+    if not isinstance(plot_tool, bool):
+        raise UserError(f"plot_tool must be true or false, not {plot_tool!r}.")
+    steps = {step: options.pop(step) for step in ("ei", "rp") if step in options}
+    names, arguments = [], dict[str, Any]()
+    if options or not (steps or plot_tool):
+        own, arguments = _role("perception", options)
+        names.append(own)
+    for step, model in steps.items():
+        role = f"perception_{step}"
+        own, more = ("none", {role: "none"}) if is_off(model) else _role(role, model)
+        names.append(f"{step.upper()} {own}")
+        arguments |= more
+    return Side(str(name or ", ".join([*names, *["plot tool"] * plot_tool])), arguments, plot_tool)

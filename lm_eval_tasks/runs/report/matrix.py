@@ -1,0 +1,86 @@
+"""Runs that cross perception models with inference models, beside the direct baseline."""
+
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.runs.models import role_names
+from lm_eval_tasks.runs.report.caveats import caveats
+from lm_eval_tasks.runs.report.comparison import Comparison
+from lm_eval_tasks.runs.report.contrasts import flip_cells
+from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
+from lm_eval_tasks.runs.report.names import ROLES, scope_name
+from lm_eval_tasks.runs.scored import ScoredRun
+
+DIRECT = "direct"
+Matrix = dict[tuple[str, str], ScoredRun]
+
+
+def matrix_of(runs: Sequence[ScoredRun]) -> Matrix:
+    """By perception and inference. Empty unless each run has a place of its own."""
+    matrix = {_place(run): run for run in runs if run.pipeline.get("roles")}
+    whole = len(matrix) == len(runs) > 1
+    return matrix if whole and any(row != DIRECT for row, _ in matrix) else {}
+
+
+def _place(run: ScoredRun) -> tuple[str, str]:
+    if named := run.pipeline.get("grid"):
+        return named.get("perception", DIRECT), named.get("inference", run.model)
+    models = {role: "+".join(role_names(about)) for role, about in run.pipeline["roles"].items()}
+    solver = models.pop("inference", run.model)
+    steps = [f"{ROLES[role]} {model}" for role, model in models.items()]
+    words = [*{*models.values()}] if len(models) == 2 and len({*models.values()}) == 1 else steps
+    plots = any(task.origin.options.get("plot_tool") for task in run.tasks.values())
+    return ", ".join([*words, *["plot tool"] * plots]) or DIRECT, solver
+
+
+def matrix_section(runs: Sequence[ScoredRun]) -> Section:
+    matrix = matrix_of(runs)
+    tables = [
+        Table(
+            "grid",
+            "Perception by inference",
+            ["Perception"],
+            list(_scores(matrix)),
+            "Each column is an inference model. In the direct row, it reads the images itself.",
+        ),
+        Table(
+            "grid-differences",
+            "Differences from the direct baseline",
+            ["Inference", "Perception"],
+            sorted(_differences(matrix), key=lambda row: row.run),
+            "Each problem is paired with itself, as the same inference model solved it directly.",
+        ),
+    ]
+    return Section("grid", "Grid", tables)
+
+
+def _scores(matrix: Matrix) -> Iterator[Row]:
+    rows = sorted(dict.fromkeys(row for row, _ in matrix), key=lambda row: row != DIRECT)
+    outer = {scope.name: scope for run in matrix.values() for scope in run.outer_scopes}
+    for name, first in outer.items():
+        for row in rows:
+            own = {
+                c: run.scopes[name]
+                for (r, c), run in matrix.items()
+                if r == row and name in run.scopes
+            }
+            cells: dict[Column, Cell] = {
+                (column, metric.title): scope.mean(metric.name)
+                for column, scope in own.items()
+                for metric in scope.headline
+            }
+            said = caveats(own.values(), [metric.name for metric in first.headline])
+            yield Row(scope_name(first), [row], cells, said)
+
+
+def _differences(matrix: Matrix) -> Iterator[Row]:
+    for (row, column), run in matrix.items():
+        if row == DIRECT or not (baseline := matrix.get((DIRECT, column))):
+            continue
+        outer, comparison = {scope.name for scope in run.outer_scopes}, Comparison(baseline, run)
+        for before, after in (pair for pair in comparison.scopes if pair[0].name in outer):
+            gains = {metric: after.gain_over(before, metric.name) for metric in after.headline}
+            cells: dict[Column, Cell] = {("Change in", m.title): gain for m, gain in gains.items()}
+            cells |= flip_cells("Acc", after.gain_over(before, "acc"))
+            said = caveats([before, after], [metric.name for metric in gains])
+            unlike = ["not like for like"] * comparison.is_unlike(before)
+            yield Row(scope_name(after), [column, row], cells, [*said, *unlike])

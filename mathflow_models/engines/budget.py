@@ -1,0 +1,90 @@
+"""A cap on spending. Each call reserves the most that it can cost before it starts."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mathflow_models.engines.prices import dollars
+from mathflow_models.errors import UserError
+
+Share = Callable[[Any], Sequence[Any]]
+"""Gives every rank each rank's value."""
+
+
+class CapReached(UserError):
+    """Nothing more can be started. All that was paid for is stored."""
+
+
+class Need(NamedTuple):
+    dollars: float
+    """To reserve for the cheapest call that waits."""
+    calls: Mapping[str, int]
+    """Those that each role has left."""
+
+
+class Budget:
+    """Each rank spends a share of the cap, and those that run short divide what is left."""
+
+    def __init__(
+        self, cap: float, rank: int = 0, ranks: int = 1, share: Share | None = None
+    ) -> None:
+        self.cap, self.spent, self.reserved = cap, 0.0, 0.0
+        self._rank, self._share, self._allowance = rank, share, cap / ranks
+        self._open, self._margin = 0, 1.0
+        self._lock = threading.Lock()
+
+    def affords(self, amount: float) -> bool:
+        most = self.spent + (self.reserved + amount) * self._margin
+        return not amount or most <= self._allowance + 1e-12
+
+    def reserve(self, amount: float, *, anyway: bool = False) -> bool:
+        with self._lock:
+            if granted := anyway or self.affords(amount):
+                self.reserved += amount
+                self._open += 1
+            return granted
+
+    def settle(self, held: float, paid: float) -> None:
+        with self._lock:
+            self._open -= 1
+            self.reserved = self.reserved - held if self._open else 0.0
+            self.spent += paid
+            # Some servers let reasoning run past the token limit.
+            if paid > held * self._margin > 0:
+                self._margin = paid / held
+
+    def confer(self, need: Need | None, *, together: bool) -> None:
+        """Returns once `need` can be met, or without one once all ranks are done.
+
+        With `together`, every rank must call this, when it has nothing in flight.
+        """
+        if need and self.affords(need.dollars):
+            return
+        need = need and need._replace(dollars=need.dollars * self._margin)
+        if not (together and self._share):
+            if need:
+                raise self._stop(self.spent, [need])
+            return
+        while True:
+            states: Sequence[tuple[float, Need | None]] = self._share((self.spent, need))
+            spent = sum(own for own, _ in states)
+            left, needs = self.cap - spent, {r: n for r, (_, n) in enumerate(states) if n}
+            granted = sorted(needs, key=lambda rank: needs[rank].dollars) or [*range(len(states))]
+            while needs and granted and needs[granted[-1]].dollars > left / len(granted):
+                granted.pop()
+            if not granted:
+                raise self._stop(spent, list(needs.values()))
+            self._allowance = self.spent + (left / len(granted) if self._rank in granted else 0)
+            if self._rank in granted:
+                return
+
+    def _stop(self, spent: float, needs: Sequence[Need]) -> CapReached:
+        calls = sum((Counter(need.calls) for need in needs), Counter[str]())
+        left = ", ".join(f"{count:,} of {role}" for role, count in calls.items())
+        return CapReached(
+            f"Stopped at max_cost: {dollars(spent)} of {dollars(self.cap)} is spent, and the next "
+            f"call could cost up to {dollars(min(need.dollars for need in needs))} at its token "
+            f"limit. Calls that remain: {left}, and any that follow from them. Run the same "
+            "command again, with a higher max_cost if need be: finished replies are cached."
+        )

@@ -1,0 +1,56 @@
+"""Walk through jobs without making a call, to count what they need."""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, TypeVar
+
+from mathflow_models.chat import Reply, images_in
+from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.ledger import current_ledger
+from mathflow_models.engines.progress import Demand
+from mathflow_models.engines.recall import recall
+from mathflow_models.engines.residency import known_failures
+from mathflow_models.engines.roles import Call, Role
+
+_Result = TypeVar("_Result")
+Job = Generator[Sequence[Call], list[Reply], _Result]
+
+NOT_YET_ASKED = "not yet asked"
+"""The finish reason of the stand-in reply that is given for a call that is not cached."""
+
+
+def plan(
+    jobs: Iterable[Job[Any]],
+    cache: ReplyCache,
+    results: list[Any] | None = None,
+    *,
+    certain: bool = True,
+) -> dict[Role, Demand]:
+    """`results` collects what the jobs make of the stand-ins. A dry run's forecast sees all."""
+    demands: dict[Role, Demand] = defaultdict(Demand)
+    seen: set[str] = set()
+    forecast, failures = current_ledger().forecast, known_failures()
+
+    def look_up(call: Call) -> Reply:
+        key = cache_key(call.role.engine, call.request)
+        (reply, redrawn), demand = recall(cache, call, key), demands[call.role]
+        reply = reply or failures.get(key)
+        if key not in seen:
+            seen.add(key)
+            demand.cached += reply is not None
+            demand.new += reply is None
+            demand.redrawn += redrawn
+            demand.images |= bool(images_in(call.request.messages))
+            if forecast:
+                forecast.note(call, key, reply, certain=certain)
+        return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
+
+    for job in jobs:
+        try:
+            calls = next(job)
+            while True:
+                calls = job.send([look_up(call) for call in calls])
+        except StopIteration as end:
+            if results is not None:
+                results.append(end.value)
+    return dict(demands)
