@@ -120,9 +120,8 @@ class _Scheduler(Generic[_Result]):
         return [result for _, result in sorted(self._results.items())]
 
     def _take_outcome(self) -> None:
-        watching = self._elsewhere or self._short or self._batches or self._to_submit()
         with suppress(queue.Empty):
-            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS if watching else None)
+            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS)
             match outcome:
                 case Exception():
                     raise outcome

@@ -69,14 +69,12 @@ def test_each_role_is_billed_once_now_and_in_total(server, data, tmp_path, capsy
     results = evaluate(model, TASK, options)
     found = {role: (e["spent"], e["total"]) for role, e in cost(results)["roles"].items()}
     # The judge's own check is a call too.
-    assert found == pytest.approx(
-        {
-            "perception_ei": (0.042, 0.07),
-            "perception_rp": (0.042, 0.07),
-            "inference": (0.15, 0.25),
-            "judge": (0.175, 0.275),
-        }
-    )
+    assert found == {
+        "perception_ei": (0.042, 0.07),
+        "perception_rp": (0.042, 0.07),
+        "inference": (0.15, 0.25),
+        "judge": (0.175, 0.275),
+    }
     assert (cost(results)["spent"], cost(results)["total"]) == pytest.approx((0.409, 0.665))
     figures = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))
     assert figures("cost", "All", "Total: Dollars") == pytest.approx(0.665)

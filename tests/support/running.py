@@ -15,7 +15,7 @@ def solver(server, **more):
 
 
 def pipeline(server, **more):
-    return solver(server, perception="openai:eyes", perception_base_url=server.url, **more)
+    return solver(server, perception="openai:eyes", perception_base_url=server.url) | more
 
 
 def judged(server, **more):

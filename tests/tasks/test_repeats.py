@@ -68,7 +68,8 @@ def test_an_answer_is_found_without_the_gold():
         "We get 3 + 4 = 7.",
         "I cannot tell.",
     ]
-    assert list(map(voting.free_answer, replies)) == ["(1, 2)", "y=2x+1", "7", None]
+    answers = [*map(voting.free_answer, replies), "(1,2)", "y=1+2x", "7"]
+    assert voting.camps(answers) == [0, 1, 2, None, 0, 1, 2]
 
 
 def test_more_draws_pay_only_for_themselves_and_perception_runs_once(server, tmp_path):
