@@ -1,8 +1,9 @@
 """The private parts of lm-eval that we use. No other module imports one."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from lm_eval._cli.utils import key_val_to_dict, try_parse_json
@@ -15,21 +16,29 @@ __all__ = [
     "groups_and_tasks",
     "key_val_to_dict",
     "load_yaml",
+    "own_chat_templates",
     "try_parse_json",
     "uneven_metrics",
 ]
 
 
-@contextmanager
-def uneven_metrics(tasks: Iterable[str]) -> Iterator[None]:
+def uneven_metrics(tasks: Iterable[str]) -> AbstractContextManager[None]:
     """Without the harness's warning that only some problems have a metric, as ours intend."""
-    marks = [f"[{task}]" for task in tasks]
+    names = "|".join(map(re.escape, tasks))
+    return _without_warning(_process_results.__module__, rf"\[(?:{names})\].*over-weighted")
 
+
+def own_chat_templates() -> AbstractContextManager[None]:
+    """Without its advice to apply a chat template, which our engines do themselves."""
+    return _without_warning("lm_eval.evaluator", "appears to be an instruct or chat variant")
+
+
+@contextmanager
+def _without_warning(source: str, pattern: str) -> Iterator[None]:
     def keep(record: logging.LogRecord) -> bool:
-        said = record.getMessage()
-        return "over-weighted" not in said or not any(mark in said for mark in marks)
+        return not re.search(pattern, record.getMessage())
 
-    logger = logging.getLogger(_process_results.__module__)
+    logger = logging.getLogger(source)
     logger.addFilter(keep)
     try:
         yield

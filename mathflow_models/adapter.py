@@ -196,7 +196,9 @@ class MathFlow(LM):  # type: ignore[misc]
                     lines[-1] += f" ({redrawn:,} more with {role.prefix}keep_finished=true)"
         if plots:
             lines.append("Tool conversations may add more requests as they go.")
-        if self.rank == 0 and lines:
+        # A grid's cell is planned once to make its calls, and once more to score them.
+        repeated = self._outer and not any(demand.new for demand in demands.values())
+        if self.rank == 0 and lines and not repeated:
             print(*lines, sep="\n", file=sys.stderr)
 
     def all_gather(self, tensor: Any) -> Any:

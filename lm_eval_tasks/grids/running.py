@@ -21,6 +21,7 @@ from lm_eval_tasks import catalog, plugin
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
 from lm_eval_tasks.harness.output import check_writable
 from lm_eval_tasks.judging.judge import Judge
+from lm_eval_tasks.lm_eval_private import own_chat_templates
 from mathflow_models.adapter import MathFlow
 from mathflow_models.chat import Engine
 from mathflow_models.engines.budget import Budget, CapReached
@@ -57,7 +58,7 @@ def run_grid(grid: Grid, out: Path, *, dry_run: bool = False) -> Outcome:
     if process_count() > 1:
         raise UserError("A grid runs in one process. Start it without torchrun or accelerate.")
     plugin.require()
-    with sharing_engines():
+    with sharing_engines(), own_chat_templates():
         return _Runner(grid, out, dry_run).run()
 
 
@@ -190,7 +191,13 @@ class _Runner:
             cell, model="mathflow", model_args=dict(cell.arguments), evaluation_tracker=tracker
         )
         names = {"perception": cell.perception.name, "inference": cell.inference.name}
-        results["config"]["mathflow"]["grid"] = names
+        # The evaluator found all cached, since the calls were made ahead of it.
+        ours, bill = results["config"]["mathflow"], self._models[cell].ledger.bill
+        ours["grid"], made = names, {role: bill.spent[role].calls for role in ours["calls"]}
+        ours["calls"] = {
+            role: {"cached": sum(ours["calls"][role].values()) - new, "new": new}
+            for role, new in made.items()
+        }
         samples = results.pop("samples")
         tracker.save_results_aggregated(results, samples)
         for task, rows in samples.items():

@@ -11,7 +11,7 @@ from mathflow_models.engines import roles
 from mathflow_models.engines.hf import HFOptions
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import evaluate, mathflow, pipeline, start
+from tests.support.running import evaluate, load_run, mathflow, pipeline, start
 from tests.support.server import failure
 
 TASK = "flowverse_vision_dense"
@@ -66,6 +66,11 @@ def test_a_matrix_with_each_description_made_once(server, grid, tmp_path, capsys
     assert mathflow(*grid()) == 0 and paid(server) == [1] * (2 * 6 + 6 * 3)
     assert "New calls: 30. Their cost: $0.210." in capsys.readouterr().out
     assert "Perception by inference" in (tmp_path / "out/report.html").read_text()
+    calls = load_run(next((tmp_path / "out").glob("sharp+weak-*")))["config"]["mathflow"]["calls"]
+    assert (calls["perception_ei"], calls["inference"]) == (
+        {"cached": 3, "new": 0},
+        {"cached": 0, "new": 3},
+    )
     figures = Figures(tmp_path, "report", tmp_path / "out")
     matrix = [
         [figures("grid", row, f"{c}: Acc") for c in ("strong", "weak")]
