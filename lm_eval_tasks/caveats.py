@@ -26,7 +26,7 @@ _MEANINGS = {
     "imported": "another tool collected these responses, and our rules scored them.",
     "incomplete groups": "some problems lack others that they are scored with, so only accuracy "
     "counts them.",
-    "mean of": "each question was asked several times. Pass@K and Maj@K are over those draws.",
+    "repeated": "each question was drawn several times, and scores are means over the draws.",
     PLOT_TOOL: "the solver could make plots, which the benchmark's protocol does not offer.",
     sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
     sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
@@ -47,7 +47,7 @@ def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
         data.evaluated < data.problems and "partial run",
         (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
         *origin.said,
-        (draws := origin.options.get("repeats", 1)) != 1 and f"mean of {draws} draws",
+        (draws := origin.options.get("repeats", 1)) != 1 and f"repeated {draws} times",
         origin.options.get("plot_tool") and PLOT_TOOL,
         plots and plots.items_with_one < data.evaluated and "some without a plot",
     ]

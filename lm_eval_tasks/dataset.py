@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
@@ -81,10 +81,20 @@ class DataSet(Generic[Problem]):
 
 def refuse(source: str, faults: Sequence[str], *, skippable: bool = False) -> None:
     if faults:
-        shown = "".join(f"\n  {fault}" for fault in faults[:10])
-        more = f"\n  ... and {len(faults) - 10} more" if len(faults) > 10 else ""
         skip = " To run without these records, add --metadata skip_faulty=true." * skippable
         raise UserError(
-            f"Cannot use {source}:{shown}{more}\n"
+            f"Cannot use {source}:{_listed(faults)}\n"
             f"Nothing was generated. `mathflow data check SOURCE` lists every fault.{skip}"
         )
+
+
+def refuse_import(data: DataSet[Any]) -> None:
+    if data.faults:
+        raise UserError(
+            f"Cannot import {data.source}:{_listed(data.faults)}\nMend or remove these records."
+        )
+
+
+def _listed(faults: Sequence[str]) -> str:
+    more = f"\n  ... and {len(faults) - 10} more" if len(faults) > 10 else ""
+    return "".join(f"\n  {fault}" for fault in faults[:10]) + more

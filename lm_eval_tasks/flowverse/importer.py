@@ -3,7 +3,7 @@
 import re
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
 from lm_eval_tasks.flowverse.benchmark import unhinted
 from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
 from lm_eval_tasks.imported import Foreign, Format, Imported
@@ -84,7 +84,7 @@ def import_flowverse(file: Foreign) -> list[Imported]:
         return Record(id=problem.id, item=item, attempts=_attempts(item, hints, _responses(row)))
 
     data.read(rows, record)
-    refuse(str(path), data.faults)
+    refuse_import(data)
     options = {"cot_steps": "all" if hinted else "none", "cot_protocol": protocol}
     notes = {note: ids for note, ids in data.notes.items() if note.startswith("left out")}
     return [Imported(f"flowverse_{named[0]}", data.problems, model, data.sample, options, notes)]

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.tools import Tool
 from lm_eval_tasks.records import Item, Record
@@ -69,7 +69,7 @@ class Gathering:
             return Record(id=problem.id, item=item, attempts=[self.tool.attempt(row)])
 
         found.read(rows, record)
-        refuse(found.source, found.faults)
+        refuse_import(found)
         return Imported(self.task, found.problems, notes=dict(found.notes))
 
     def _item(self, problem: Any, found: DataSet[Record]) -> Item:

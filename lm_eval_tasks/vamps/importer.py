@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.dataset import DataSet, refuse_import
 from lm_eval_tasks.imported import Foreign, Format, Imported
 from lm_eval_tasks.kit.tools import mark_in
 from lm_eval_tasks.records import Attempt, Item, Record, TheirMark
@@ -41,7 +41,7 @@ def import_vamps(file: Foreign) -> list[Imported]:
         named = [value for row in own for value in _image_paths(row.fields)]
         data = DataSet[Record](str(path), Pictures([path.parent], named))
         data.read(own, partial(_record, data=data, split=split, tool=regime == "tool"))
-        refuse(str(path), data.faults)
+        refuse_import(data)
         task, model = f"vamps_{regime}_{split}", meta.get("model")
         parts.append(Imported(task, data.problems, model and str(model), notes=dict(data.notes)))
     return parts

@@ -38,9 +38,10 @@ def test_the_model_may_use_the_tool_or_leave_it(server, data, tmp_path):
     plain = evaluate(solver(server), TASK, data | {"plot_tool": False})
     assert origin(plain, TASK)["prompt_hash"] != origin(results, TASK)["prompt_hash"]
     assert "plot_tool" not in origin(plain, TASK)["options"]
-    line = Figures(tmp_path, "report", save_run(results, tmp_path / "run")).line(
-        "plot-tool", "Own data", "Conversations: With a plot"
-    )
+    runs = save_run(results, tmp_path / "run"), save_run(plain, tmp_path / "plain")
+    figures = Figures(tmp_path, "report", *runs)
+    assert any("plot_tool=true against plot_tool=false" in said for said in figures.warnings)
+    line = figures.line("plot-tool", "Own data", "Conversations: With a plot")
     assert float(line["value"]) == pytest.approx(2 / 3) and "with the plot tool" in line["caveats"]
 
 

@@ -151,7 +151,7 @@ def test_from_a_run_to_a_leaderboard(server, tmp_path):
     assert mathflow("rescore", runs[0]) == 0
     assert load_run(tmp_path / "solver-rescored")["results"] == first["results"]
     line = Figures(tmp_path, "report", runs[0]).line("flowverse", "", "All: Maj@K")
-    assert line["problems"] == "2" and "mean of 3 draws" in line["caveats"]
+    assert line["problems"] == "2" and "repeated 3 times" in line["caveats"]
     figures = Figures(tmp_path, "compare", *runs)
     assert figures("differences", "FlowVerse All / Acc", "B − A") == pytest.approx(1 / 3)
     assert not [

@@ -28,7 +28,7 @@ def audit_section(runs: Sequence[ScoredRun]) -> Section:
             "Where we disagree",
             ["Task", "Problem"],
             [row for run, s in scopes if not s.tasks[1:] for row in _disagreements(run, s)],
-            "An undecided reply is not called wrong: `mathflow rescore` with a judge decides it.",
+            "An undecided reply is not called wrong. Rescoring with a judge decides it.",
             _SHOWN,
         ),
     ]
@@ -68,12 +68,12 @@ def _disagreements(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     said = caveats([scope])
     for record in (problem.record for problem in scope.problems):
         item = record.item
-        letters = "".join(chr(ord("A") + index) for index in item.gold_indices or ())
-        named = letters and item.labels == "letters" and letters != item.gold
+        options = (f"({chr(ord('A') + n)}) {item.choices[n]}" for n in item.gold_indices or ())
+        gold = ", ".join(options) if item.gold_indices and item.labels == "letters" else item.gold
         for attempt in filter(disagrees, record.attempts):
             cells: dict[Column, Cell] = {
                 ("", "Hint"): attempt.step or None,
-                ("", "Gold"): clipped(f"({letters}) {item.gold}" if named else item.gold),
+                ("", "Gold"): clipped(gold),
                 ("", "Right for"): "us" if attempt.correct else "them",
                 ("", "They read"): clipped(
                     (attempt.their_mark and attempt.their_mark.extracted) or ""

@@ -15,10 +15,11 @@ Matrix = dict[tuple[str, str], ScoredRun]
 
 
 def matrix_of(runs: Sequence[ScoredRun]) -> Matrix:
-    """By perception and inference. Empty unless each run has a place of its own."""
+    """By perception and inference. Empty unless the runs cross, each in a place of its own."""
     matrix = {_place(run): run for run in runs if run.pipeline.get("roles")}
-    whole = len(matrix) == len(runs) > 1
-    return matrix if whole and any(row != DIRECT for row, _ in matrix) else {}
+    crossed = min(map(len, map(set, zip(*matrix, strict=True))), default=0) > 1
+    of_a_grid = all(run.pipeline.get("grid") for run in runs)
+    return matrix if len(matrix) == len(runs) > 1 and (crossed or of_a_grid) else {}
 
 
 def _place(run: ScoredRun) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from lm_eval_tasks.options import WAYS_OF_ASKING, CommonOptions
 from lm_eval_tasks.runs.conditions import effective_options
 from lm_eval_tasks.runs.report.document import Row, Section, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
@@ -70,7 +71,8 @@ def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
         "Task version": origin.task_version,
         "Grader": origin.rules,
         "Judge": judge and judge["spec"],
-        "Options": _options(task),
+        "Options": {k: v for k, v in _options(task).items() if k not in WAYS_OF_ASKING},
+        "Asked with": CommonOptions.stored(origin.options).model_dump(include={*WAYS_OF_ASKING}),
         "Decoding asked for": dict(task.decoding),
         "Plot renderer": origin.renderer,
     }
