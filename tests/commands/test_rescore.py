@@ -48,10 +48,12 @@ def test_rescoring_without_changes_gives_the_same_run(make_run, server, tmp_path
     before = load_run(run)
     assert mathflow("rescore", run) == 0
     after = load_run(tmp_path / "run-rescored")
+    assert server.requests == [] and load_run(run) == before
+    old, new = (side["config"]["mathflow"].pop("cost") for side in (before, after))
+    assert (new["spent"], new["total"]) == (0, old["total"])
     for part in ("results", "groups", "samples", "n-samples", "versions", "config"):
         assert after[part] == before[part]
     assert origin(after, TASK) == origin(before, TASK)
-    assert server.requests == [] and load_run(run) == before
 
 
 def test_rescoring_says_how_many_verdicts_changed_and_which_way(make_run, tmp_path, capsys):
@@ -108,7 +110,7 @@ def test_refusals(make_run, tmp_path):
     samples.write_bytes(first)
     assert "has 1 samples, but the run had 2" in mathflow("rescore", run)
     later = json.loads(second)
-    later["doc"]["record_format"] = 2
+    later["doc"]["record_format"] = 3
     samples.write_bytes(first + b"\n" + json.dumps(later).encode())
     assert "Upgrade" in mathflow("rescore", run)
     samples.unlink()
