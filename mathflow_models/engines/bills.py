@@ -23,7 +23,8 @@ class Sum:
         self.calls += other.calls
         self.prompt_tokens += other.prompt_tokens
         self.completion_tokens += other.completion_tokens
-        self.dollars = _added([self.dollars, other.dollars])
+        ours, theirs = self.dollars, other.dollars
+        self.dollars = None if ours is None or theirs is None else ours + theirs
 
 
 @dataclass
@@ -44,7 +45,9 @@ class Bill:
         one = Sum(1, usage.prompt_tokens or 0, usage.completion_tokens or 0, price)
         self._counted.add(key)
         self.total[role.name].add(one)
-        self.spent[role.name].add(one if paid else Sum())
+        spent = self.spent[role.name]
+        if paid:
+            spent.add(one)
         return price
 
     def as_json(self) -> dict[str, Any]:

@@ -37,6 +37,7 @@ _BATCHES = (
     " remote TEXT)",
     "CREATE TABLE IF NOT EXISTS batched (key TEXT PRIMARY KEY, name TEXT, sent TEXT, reply TEXT)",
 )
+_OWNER = "SELECT (SELECT owner FROM claims WHERE key = ?), (SELECT 1 FROM batched LIMIT 1)"
 # Format 1 hid a reply's limit in its key. It was a round number, or the length of a cut-off reply.
 _ROUND_LIMITS = {
     *(2**power for power in range(4, 17)),
@@ -75,6 +76,8 @@ class ReplyCache:
         self._lock = threading.RLock()
         self.shared, self._opened = self.path != Path(":memory:"), time.time()
         self._owner: Owner | None = None
+        self.has_batches = False
+        """Whether any claim has found some on record. Until then, nobody need look for one."""
         self._open()
 
     def get(self, key: str) -> Reply | None:
@@ -132,11 +135,12 @@ class ReplyCache:
             ours = set()
             with self.transaction():
                 for key in keys:
-                    owners = self.query("SELECT owner FROM claims WHERE key = ?", (key,))
-                    if owners and owners[0][0] != us.name:
-                        if us.sees_alive(owners[0][0]):
+                    [(owner, batched)] = self.query(_OWNER, (key,))
+                    self.has_batches |= bool(batched)
+                    if owner not in (None, us.name):
+                        if us.sees_alive(owner):
                             continue
-                        self.query("DELETE FROM claims WHERE owner = ?", owners[0])
+                        self.query("DELETE FROM claims WHERE owner = ?", (owner,))
                     self.query("REPLACE INTO claims VALUES (?, ?)", (key, us.name))
                     ours.add(key)
             return ours

@@ -38,7 +38,7 @@ class Cashier:
                 self._cache.release(ticket.key)
                 self._ledger.reuse(ticket.call.role, ticket.key, reply)
                 self._report(ticket, reply)
-            elif sent := self.journal.find(ticket.key):
+            elif self._cache.has_batches and (sent := self.journal.find(ticket.key)):
                 # It is bought already, so it counts against the cap without being stopped by it.
                 ticket.held = self._ledger.most(ticket.call, batched=True)
                 self._ledger.reserve(ticket.held, anyway=True)

@@ -81,8 +81,7 @@ class Ledger:
         """For a progress line."""
         if role.price.free:
             return ""
-        with self._lock:
-            spent = self.bill.spent[role.name].dollars if role.name in self.bill.spent else 0.0
+        spent = self.bill.spent[role.name].dollars if role.name in self.bill.spent else 0.0
         said = (
             "cost unknown" if spent is None or not role.price.known else f"{dollars(spent)} spent"
         )
