@@ -65,6 +65,8 @@ class Marker:
 
     def mean_scores(self, record: Record) -> dict[str, float]:
         """`scores` over all of a record's draws."""
+        if not record.attempts[-1].repeat:
+            return self.scores(record)
         return averaged(list(map(self.scores, record.draws))) | repeat_metrics(record)
 
     def scores(self, record: Record) -> dict[str, float]:

@@ -88,8 +88,7 @@ def averaged(draws: Sequence[Mapping[str, float]]) -> dict[str, float]:
 
 def repeat_metrics(record: Record) -> dict[str, float]:
     """A tie goes to the answer that was drawn first."""
-    if not (draws := record.unhinted)[1:]:
-        return {}
+    draws = record.unhinted
     votes = Counter(attempt.vote for attempt in draws if attempt.vote is not None)
     winner = min(votes, key=lambda camp: (-votes[camp], camp), default=-1)
     # The rules may leave one wording of an answer undecided, and decide another.

@@ -42,7 +42,7 @@ def evaluate_with_ours(
     is_ours = isinstance(lm, MathFlow)
     with (lm.ledger if is_ours else Ledger()).active() as ledger:
         results = (
-            _evaluate(evaluate, arguments, ours, command, only_ours=len(ours) == len(tasks))
+            _evaluate(evaluate, arguments, ours, groups, command, only_ours=len(ours) == len(tasks))
             if ours
             else evaluate(**arguments)
         )
@@ -52,11 +52,6 @@ def evaluate_with_ours(
         costs = ours[0].shared.gather(ledger.bill.as_json())
         if results:
             results[plugin.COST] = Bill.of(costs).as_json()
-    if ours and lm.world_size > 1:
-        _collect_on_first_rank(lm, ours)
-    if ours and results:
-        correct_bundles(results, ours)
-        correct_groups(results, groups)
     return results
 
 
@@ -64,6 +59,7 @@ def _evaluate(
     evaluate: Callable[..., Any],
     arguments: dict[str, Any],
     ours: Sequence[BenchmarkTask],
+    groups: Mapping[str, Any],
     command: Mapping[str, Any] | None,
     *,
     only_ours: bool,
@@ -84,7 +80,13 @@ def _evaluate(
         arguments = arguments | {"lm": StockBackend(lm, chat, before_generating)}
     try:
         with _thrifty(only_ours=only_ours), uneven_metrics(task.task_name for task in ours):
-            return evaluate(**arguments)
+            results = evaluate(**arguments)
+            if lm.world_size > 1:
+                _collect_on_first_rank(lm, ours)
+            if results:
+                correct_bundles(results, ours)
+                correct_groups(results, groups)
+            return results
     finally:
         for judge in judges:
             done_with(judge.role.engine)
