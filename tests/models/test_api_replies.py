@@ -153,7 +153,8 @@ def test_a_stream_may_be_cut_between_any_two_bytes(server):
 def test_usage_is_kept_and_odd_usage_costs_no_reply(server, usage, counts):
     whole = Raw(200, {"choices": [SAID], "usage": usage})
     server.in_turn(whole, Stream([delta("5", "stop"), {"choices": [], "usage": usage}, DONE]))
-    expected = Usage(**dict(zip(Usage.model_fields, counts, strict=True)))
+    names = ("prompt_tokens", "completion_tokens", "reasoning_tokens", "cached_tokens")
+    expected = Usage(**dict(zip(names, counts, strict=True)))
     assert [(r.error, r.usage) for r in ask(server.url, "ab")] == [(None, expected)] * 2
     assert len(server.requests) == 2
 

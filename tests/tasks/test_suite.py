@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from zlib import crc32
 
 import pytest
@@ -115,6 +116,21 @@ def test_submissions_work_out_the_group_scores_again(server, data, tmp_path, cap
     path.write_text(json.dumps(submission))
     mathflow("hub", "leaderboard", hub, "--out", tmp_path / "board")
     assert "it lacks problem 2-10" in capsys.readouterr().out
+
+
+def test_a_submission_gets_the_format_of_the_data_that_is_named(
+    server, data, tmp_path, monkeypatch
+):
+    for name, release in catalog.releases().items():
+        monkeypatch.setitem(catalog.releases(), name, replace(release, sizes={}))
+    run = save_run(evaluate(solver(server), "visual_math", data), tmp_path / "run")
+    assert mathflow("rescore", run) == 0
+    submit(
+        tmp_path / "run-rescored", hub := tmp_path / "hub", "--authors-data", data["mathverse_data"]
+    )
+    assert {path.name for path in hub.iterdir()} & {*catalog.benchmarks()} == {"mathverse"}
+    records = read(hub / "mathverse/testmini_query_cot.json")
+    assert len(records) == 5 and all(r["model_answer"].startswith("Answer") for r in records)
 
 
 def test_the_authors_format_of_a_submission_must_be_whole(server, data, tmp_path):
