@@ -96,11 +96,14 @@ class Benchmark(Marker, ABC, Generic[Problem]):
             )
 
     @classmethod
+    def all_metrics(cls) -> tuple[Metric, ...]:
+        """Its own, and those that every task may have."""
+        return (*cls.metrics, *OF_REPEATS, *TRUST)
+
+    @classmethod
     def metric(cls, name: str) -> Metric:
         """One that was not declared is a headline metric, and its name is its title."""
-        return next(
-            (m for m in (*cls.metrics, *OF_REPEATS, *TRUST) if m.name == name), Metric(name, name)
-        )
+        return next((m for m in cls.all_metrics() if m.name == name), Metric(name, name))
 
     @classmethod
     def headline(cls, present: Iterable[str] = ()) -> list[Metric]:

@@ -211,12 +211,14 @@ def official(benchmark: str, variant: str) -> Task | None:
     return next((task for task in tasks(benchmark).values() if task.variant == variant), None)
 
 
-def task_manager(metadata: dict[str, Any] | None = None) -> "TaskManager":
+def task_manager(
+    metadata: dict[str, Any] | None = None, include_path: str | None = None
+) -> "TaskManager":
     """A manager that knows only our tasks, which saves indexing thousands of stock ones."""
     from lm_eval.tasks import TaskManager
 
     plugin.install()
-    folders = plugin.task_folders()
+    folders = [*plugin.task_folders(), *filter(None, [include_path])]
     return TaskManager(include_path=folders, include_defaults=False, metadata=metadata)
 
 

@@ -109,7 +109,7 @@ class Marker:
             _name_failures(record)
         for item, attempt in _attempts(records):
             attempt.rule_verdict, attempt.judgements = None, {}
-            attempt.verdict = _without_answer(attempt) or self.mark(item, attempt)
+            attempt.verdict = self._verdict(item, attempt)
         for record in (record for record in records if record.attempts[-1].repeat):
             self._vote(record)
         if judge:
@@ -120,15 +120,16 @@ class Marker:
     def rehearse(self, records: Sequence[Record], judge: Judge) -> None:
         """For a dry run: what the judge would be asked, whatever the missing replies may be."""
         marks = [
-            None
-            if attempt.reply.finish_reason == NOT_YET_ASKED
-            else _without_answer(attempt) or self.mark(item, attempt)
+            None if attempt.reply.finish_reason == NOT_YET_ASKED else self._verdict(item, attempt)
             for item, attempt in _attempts(records)
         ]
         for status in ("correct", "undecided", "wrong"):
             for (_, attempt), mark in zip(_attempts(records), marks, strict=True):
                 attempt.verdict = mark or Mark(status=status, rule="supposed")
             judge.rehearse(self._consultations(judge, records), certain=status == "correct")
+
+    def _verdict(self, item: Item, attempt: Attempt) -> Mark:
+        return _without_answer(attempt) or self.mark(item, attempt)
 
     def _consultations(self, judge: Judge, records: Sequence[Record]) -> Iterator[Job[None]]:
         answered = (pair for pair in _attempts(records) if pair[1].reply.error is None)

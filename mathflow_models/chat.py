@@ -180,6 +180,10 @@ class Decoding(BaseModel):
     def greedy(self) -> bool:
         return not self.temperature or self.top_k == 1
 
+    def as_sent(self) -> dict[str, Any]:
+        """The limit and the sampling settings, as an engine that changes none passes them on."""
+        return self.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
+
     def cut_at_stop(self, reply: Reply) -> Reply:
         # The blank lines that part an answer from its reasoning end nothing.
         start = len(reply.text) - len(reply.text.lstrip()) if reply.reasoning else 0

@@ -30,6 +30,11 @@ MOVED = {
     "lm_eval_tasks.runs.report.flowverse": "lm_eval_tasks.flowverse.report",
     "lm_eval_tasks.runs.report.vamps": "lm_eval_tasks.vamps.report",
     "lm_eval_tasks.sources.rows:read_rows": "lm_eval_tasks.sources.tables:read_rows",
+    **_each(
+        "mathflow_models.engines.scheduler",
+        "mathflow_models.engines.planning",
+        "NOT_YET_ASKED plan",
+    ),
     "hub_upload.benchmarks": "lm_eval_tasks.catalog",
     "hub_upload.dataset.layouts": "lm_eval_tasks.kit.exporting",
     **_each(

@@ -13,7 +13,6 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS
-from lm_eval_tasks.metrics import OF_REPEATS, TRUST
 from lm_eval_tasks.options import WAYS_OF_ASKING
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
@@ -139,11 +138,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
     carried: list[str] = []
     if not benchmark.scores_follow_verdicts:
-        own = [
-            m
-            for m in map(benchmark.metric, metrics)
-            if m not in (*Benchmark.metrics, *OF_REPEATS, *TRUST)
-        ]
+        own = [m for m in map(benchmark.metric, metrics) if m not in Benchmark.all_metrics()]
         carried = [metric.name for metric in own if metric.kind != "share" and metric.name != "acc"]
         # A share is logged without its denominators, so nothing could check it.
         shares = {metric.name for metric in own if metric.kind == "share"}

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from lm_eval_tasks.dynamath.data import members
+from lm_eval_tasks.dynamath.data import members, their_type
 from lm_eval_tasks.dynamath.importer import COLUMNS, MARKS, SEED
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.escaping import cell_text
@@ -49,7 +49,7 @@ def _response(index: int, record: Record) -> dict[str, object]:
         "varid": int(variant),
         "question": f"{item.question} Choices: {options}" if options else item.question,
         "answer": item.gold,
-        "answer_type": item.tags["answer_type"].replace("multi_choice", "multiple choice"),
+        "answer_type": their_type(item.tags["answer_type"]),
         "subject": item.tags["subject"],
         "knowledge_level": item.tags["level"],
         "prediction": said(record.attempts[0]),

@@ -39,6 +39,11 @@ def members(problem_id: str) -> list[str]:
     return names if problem_id in names else [problem_id]
 
 
+def their_type(answer_type: str) -> str:
+    """Our tag, as the authors spell it."""
+    return answer_type.replace("multi_choice", "multiple choice")
+
+
 def load_dynamath(source: str) -> DataSet[DynaMathProblem]:
     found = _variants(source)
     tables = [rows for rows, _ in found.values()]
@@ -63,12 +68,12 @@ def load_dynamath(source: str) -> DataSet[DynaMathProblem]:
     roots = [folder.parent for _, folder in found.values() if folder]
     data = DataSet[DynaMathProblem](source, Pictures(roots, (row.get("picture") for row in rows)))
 
-    def problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
+    def problem(row: Row) -> DynaMathProblem:
         if row.get("picture") is None:
             raise RowError("it has no image")
-        return read_problem(row, notes)
+        return read_problem(row, data.notes)
 
-    data.read(rows, partial(problem, notes=data.notes))
+    data.read(rows, problem)
     return data
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, load_dynamath
+from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, load_dynamath, their_type
 from lm_eval_tasks.kit import exporting
 from lm_eval_tasks.kit.exporting import IMAGE, Layout, Table, texts
 
@@ -20,7 +20,7 @@ def _read(source: str, split: str, _: str | None) -> Table:
             "question": problem.question,
             "decoded_image": exporting.picture(data, problem.image),
             "ground_truth": problem.answer,
-            "answer_type": problem.tags["answer_type"].replace("multi_choice", "multiple choice"),
+            "answer_type": their_type(problem.tags["answer_type"]),
             "subject": problem.tags["subject"],
             "knowledge_level": problem.tags["level"],
         }

@@ -15,7 +15,6 @@ from lm_eval import evaluator
 from lm_eval.api.instance import Instance
 from lm_eval.defaults import DEFAULT_OTHER_SEED
 from lm_eval.loggers import EvaluationTracker
-from lm_eval.tasks import TaskManager
 
 from lm_eval_tasks import catalog, plugin
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
@@ -207,8 +206,7 @@ class _Runner:
     def _simple_evaluate(self, cell: Cell, **arguments: Any) -> Any:
         grid = self._grid
         metadata = grid.metadata | ({"plot_tool": True} if cell.perception.plot_tool else {})
-        paths = [*plugin.task_folders(), *filter(None, [grid.include_path])]
-        manager = TaskManager(include_path=paths, include_defaults=False, metadata=metadata)
+        manager = catalog.task_manager(metadata, grid.include_path)
         for pattern in (pattern for pattern in grid.tasks if not manager.match_tasks([pattern])):
             raise UserError(f"The grid's task {pattern} does not exist. Try `mathflow tasks`.")
         return evaluator.simple_evaluate(

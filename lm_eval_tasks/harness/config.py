@@ -166,7 +166,7 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
         return [], {}
     if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
         raise _BadKey("metric_list must be a list of entries such as `- {metric: acc}`.")
-    known, names, options = [metric.name for metric in (*kind.metrics, *OF_REPEATS, *TRUST)], [], {}
+    known, names, options = [metric.name for metric in kind.all_metrics()], [], {}
     for entry in entries:
         if (name := entry.get("metric")) not in known or name in names:
             raise _BadKey(

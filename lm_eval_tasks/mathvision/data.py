@@ -5,7 +5,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.sources.discovery import NoRecords, find_rows, named
+from lm_eval_tasks.sources.discovery import NoRecords, find_rows, image_roots, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
@@ -34,9 +34,7 @@ def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
         if place.is_file() and place.stem.lower() == other:
             raise NoRecords(f"{place} is the {other} split. Run mathvision_{other} on it.")
         rows, folder = find_rows(place, FIELDS, named(split))
-        # The repository keeps data/test.jsonl beside images/.
-        top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
-        roots = [folder, top]
+        roots = image_roots(place, folder)
     data = DataSet[MathVisionProblem](source, Pictures(roots, (row.get("image") for row in rows)))
     data.read(rows, _pictured)
     return data

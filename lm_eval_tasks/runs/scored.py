@@ -105,6 +105,10 @@ class Scope:
         scores = [Score(p.cluster, flag) for p in self.problems for flag in flags(p)]
         return intervals.estimate(scores) if scores else None
 
+    def count(self, metric: str) -> int:
+        """The problems that have this metric. The versions of one count once."""
+        return len({problem.key for problem in self.problems if metric in problem.scores})
+
     def gain_over(self, before: "Scope", metric: str) -> Difference | None:
         """On the problems that both have, taking the two scopes' tasks in order."""
         values = (

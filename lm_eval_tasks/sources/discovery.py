@@ -94,8 +94,13 @@ def split_rows(
     place = locate(source, option)
     # A repository also holds results and annotations, with the same fields and similar names.
     rows, folder = find_rows(place, fields, lambda path: _SHARD.sub("", path.stem) == split)
+    return rows, image_roots(place, folder)
+
+
+def image_roots(place: Path, folder: Path) -> list[Path]:
+    """For records that were found in `folder`. A repository keeps data/ beside images/."""
     top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
-    return rows, [folder, top]
+    return [folder, top]
 
 
 def named(word: str) -> Callable[[Path], bool]:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from string import ascii_uppercase
 from typing import Any
 
@@ -46,11 +45,11 @@ def load_wemath(source: str) -> DataSet[WeMathProblem]:
     rows, pictures = wemath_rows(source)
     data = DataSet[WeMathProblem](source, pictures)
 
-    def problem(row: Row, notes: dict[str, list[str]]) -> WeMathProblem:
+    def problem(row: Row) -> WeMathProblem:
         row.require("question", "option", "image_path")
-        return read_problem(row, notes)
+        return read_problem(row, data.notes)
 
-    data.read(rows, partial(problem, notes=data.notes))
+    data.read(rows, problem)
     return data
 
 

@@ -2,11 +2,11 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from mathflow_models.chat import Engine, Reply
 from mathflow_models.engines import openai_batches
@@ -104,21 +104,21 @@ class Batches:
                 batch.tokens += tokens
             if batch.tickets:
                 batch.queued = queued + batch.tokens
-                with self._giving_back(batch):
-                    batch.entry.file = self._uploaded(api, file)
+                self._upload(batch, file)
                 self._create(batch)
         return room and batch.entry.name in self._open
 
-    def _uploaded(self, api: BatchApi, file: Any) -> str:
-        attempt = 0
-        while True:
+    def _upload(self, batch: _Open, file: IO[bytes]) -> None:
+        retries = min(3, batch.api.engine.options.max_retries)
+        for attempt in count(1):
             try:
-                return api.upload(file)
+                batch.entry.file = batch.api.upload(file)
+                return
             except ApiError as error:
-                if (attempt := attempt + 1) > min(3, api.engine.options.max_retries) or not _passes(
-                    error
-                ):
-                    raise _fatal(api, "upload a batch", error) from None
+                if attempt > retries or not _passes(error):
+                    for ticket in batch.tickets.values():
+                        self._ledger.release(ticket.held)
+                    raise _fatal(batch.api, "upload a batch", error) from None
                 time.sleep(min(error.retry_after or FIRST_POLL * 4**attempt, _SLOWEST_POLL))
 
     def _create(self, batch: _Open) -> None:
@@ -189,11 +189,9 @@ class Batches:
                 limit, self._queue_limits.get(batch.api.engine, limit)
             )
             self._progress.say("The account's batch queue is full, so the requests go in parts.")
+        gave_up = Reply(error=f"No reply in {_MOST_ROUNDS} batches; the last was {state.status}.")
         for key, ticket in batch.tickets.items():
             ticket.rounds += not splits
-            gave_up = Reply(
-                error=f"No reply in {_MOST_ROUNDS} batches; the last was {state.status}."
-            )
             if key in replies or (ticket.rounds >= _MOST_ROUNDS and state.status != "lost"):
                 self._back(ticket, replies.get(key, gave_up))
             else:
@@ -211,15 +209,6 @@ class Batches:
                 f"{f' ({state.fault})' if state.fault else ''}. Its {len(replies):,} replies are "
                 "kept. Run the same command again to send the rest, or leave out <role>_batch_api."
             )
-
-    @contextmanager
-    def _giving_back(self, batch: _Open) -> Iterator[None]:
-        try:
-            yield
-        except UserError:
-            for ticket in batch.tickets.values():
-                self._ledger.release(ticket.held)
-            raise
 
 
 def _api(ticket: Ticket) -> BatchApi:

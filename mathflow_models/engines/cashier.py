@@ -42,10 +42,10 @@ class Cashier:
                 # It is bought already, so it counts against the cap without being stopped by it.
                 ticket.held = self._ledger.most(ticket.call, batched=True)
                 self._ledger.reserve(ticket.held, anyway=True)
-                if sent.reply:
-                    self.from_batch(ticket, sent.reply)
-                elif sent.batch:
-                    self._report(ticket, sent.batch)
+                if isinstance(sent, Reply):
+                    self.from_batch(ticket, sent)
+                else:
+                    self._report(ticket, sent)
             else:
                 unpaid.append(ticket)
         return unpaid

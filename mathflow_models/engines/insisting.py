@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 from mathflow_models.chat import Message, Reply
 from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.planning import Job, plan
 from mathflow_models.engines.roles import Call, Role
-from mathflow_models.engines.scheduler import Job, plan, run
+from mathflow_models.engines.scheduler import run
 
 _Answer = TypeVar("_Answer")
 

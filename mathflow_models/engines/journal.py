@@ -7,7 +7,7 @@ and leads to the batch if the answer never arrives.
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from mathflow_models.chat import Reply
 from mathflow_models.engines.cache import ReplyCache
@@ -20,13 +20,6 @@ class Entry:
     entered: float
     remote: str | None = None
     """The provider's id for it."""
-
-
-class Sent(NamedTuple):
-    """One request of a batch: still out, or back and not yet asked for."""
-
-    batch: Entry | None
-    reply: Reply | None
 
 
 class Journal:
@@ -45,14 +38,13 @@ class Journal:
         entry.remote = remote
         self._cache.query("UPDATE batches SET remote = ? WHERE name = ?", (remote, entry.name))
 
-    def find(self, key: str) -> Sent | None:
+    def find(self, key: str) -> Reply | Entry | None:
+        """A request's reply if it is back and not yet taken, or else the batch that holds it."""
         statement = (
             "SELECT reply, batches.* FROM batched LEFT JOIN batches USING (name) WHERE key = ?"
         )
         for reply, *entry in self._cache.query(statement, (key,)):
-            return (
-                Sent(None, Reply.model_validate_json(reply)) if reply else Sent(Entry(*entry), None)
-            )
+            return Reply.model_validate_json(reply) if reply else Entry(*entry)
         return None
 
     def settings(self, entry: Entry) -> dict[str, dict[str, Any]]:

@@ -9,7 +9,7 @@ from mathflow_models.engines.cache import ReplyCache, cache_key
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.engines.progress import Demand
 from mathflow_models.engines.recall import recall
-from mathflow_models.engines.residency import known_failures
+from mathflow_models.engines.residency import current_residency
 from mathflow_models.engines.roles import Call, Role
 
 _Result = TypeVar("_Result")
@@ -29,7 +29,7 @@ def plan(
     """`results` collects what the jobs make of the stand-ins. A dry run's forecast sees all."""
     demands: dict[Role, Demand] = defaultdict(Demand)
     seen: set[str] = set()
-    forecast, failures = current_ledger().forecast, known_failures()
+    forecast, failures = current_ledger().forecast, current_residency().failures
 
     def look_up(call: Call) -> Reply:
         key = cache_key(call.role.engine, call.request)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from mathflow_models.chat import DEFAULT_MAX_TOKENS, SAMPLING, Reply, Request
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply
 from mathflow_models.engines.cache import Label, ReplyCache, keys_under
 from mathflow_models.engines.roles import Call
 
@@ -52,7 +52,7 @@ def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
 def received(call: Call, reply: Reply) -> Reply:
     """What a call makes of an engine's reply. Local engines get all settings as they are asked."""
     if reply.sent is None and reply.error is None:
-        reply = reply.model_copy(update={"sent": _settings(call.request)})
+        reply = reply.model_copy(update={"sent": call.request.decoding.as_sent()})
     return call.vetted(reply.settled())
 
 
@@ -68,10 +68,6 @@ def _surely_finished(reply: Reply, limit: int) -> bool:
     """Some servers give no finish reason, and some say `stop` at the limit."""
     length = reply.usage.completion_tokens
     return not reply.truncated and (length < limit if length else bool(reply.finish_reason))
-
-
-def _settings(request: Request) -> dict[str, object]:
-    return request.decoding.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
 
 
 def _is_old(reply: Reply | None) -> bool:

@@ -34,10 +34,6 @@ def current_residency() -> Residency:
     return _current.get() or Residency()
 
 
-def known_failures() -> dict[str, Reply]:
-    return current_residency().failures
-
-
 def done_with(engine: Engine) -> None:
     """Close it, unless a later evaluation may need it. It then stays until another's turn."""
     if not (_current.get() and engine.holds_memory):

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from mathflow_models.chat import SAMPLING, Decoding, Engine, Message, Reply, Request
+from mathflow_models.chat import Decoding, Engine, Message, Reply, Request
 from mathflow_models.engines.api_server import is_loopback
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
@@ -36,6 +36,10 @@ class RoleOptions(Settings):
     price_out: float | None = Field(None, ge=0, allow_inf_nan=False)
 
 
+def uses_batches(engine: Engine) -> bool:
+    return isinstance(engine, OpenAIEngine) and engine.options.batch_api
+
+
 def only_tool_calls(reply: Reply) -> str | None:
     if reply.tool_calls and not reply.spoken:
         return "The reply is only a tool call, though no tool was offered."
@@ -58,13 +62,13 @@ class Role:
 
     @property
     def batches(self) -> bool:
-        return isinstance(self.engine, OpenAIEngine) and self.engine.options.batch_api
+        return uses_batches(self.engine)
 
     def sent(self, request: Request) -> dict[str, Any]:
         """The decoding settings that the model will get, as far as is known."""
         if isinstance(self.engine, OpenAIEngine):
             return self.engine.dialect.sent(request)
-        return request.decoding.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
+        return request.decoding.as_sent()
 
     def is_greedy(self, wanted: Decoding) -> bool:
         """A model that takes no temperature samples with its own."""

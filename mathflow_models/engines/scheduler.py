@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from mathflow_models.chat import Engine, Reply, images_in
 from mathflow_models.engines.batching import Batches
@@ -27,15 +27,14 @@ from mathflow_models.engines.cashier import Cashier, Outcome
 from mathflow_models.engines.journal import Entry
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.engines.openai_api import OpenAIEngine
-from mathflow_models.engines.planning import NOT_YET_ASKED, Job, plan
+from mathflow_models.engines.planning import Job
 from mathflow_models.engines.progress import Demand, Progress
 from mathflow_models.engines.recall import recall
 from mathflow_models.engines.residency import current_residency
-from mathflow_models.engines.roles import Role
+from mathflow_models.engines.roles import Role, uses_batches
 from mathflow_models.engines.shifts import Abandoned, Shift
 from mathflow_models.engines.tickets import Delay, Ticket
-
-__all__ = ["NOT_YET_ASKED", "Job", "plan", "run"]
+from mathflow_models.forwardings import forwarded
 
 logger = logging.getLogger(__name__)
 
@@ -70,10 +69,8 @@ class _Scheduler(Generic[_Result]):
         self, cache: ReplyCache, expected: Mapping[Role, Demand], keep_loaded: bool
     ) -> None:
         self._cache, self._keep_loaded, self._ledger = cache, keep_loaded, current_ledger()
-        self._progress, self._residency = (
-            Progress(expected, self._ledger.so_far),
-            current_residency(),
-        )
+        self._progress = Progress(expected, self._ledger.so_far)
+        self._residency = current_residency()
         self._results: dict[int, _Result] = {}
         self._replies: dict[str, Reply] = dict(self._residency.failures)
         self._waiting: dict[str, list[_Waiting[_Result]]] = {}
@@ -163,7 +160,7 @@ class _Scheduler(Generic[_Result]):
 
     def _is_batched(self, engine: Engine) -> bool:
         """A cache in memory is a trial's, which cannot wait."""
-        return isinstance(engine, OpenAIEngine) and engine.options.batch_api and self._cache.shared
+        return uses_batches(engine) and self._cache.shared
 
     def _to_submit(self) -> OpenAIEngine | None:
         """An earlier stage that is still at work would add to the batch."""
@@ -240,14 +237,13 @@ class _Scheduler(Generic[_Result]):
         self._cashier.ask(self._cashier.claim(batch))
 
     def _change_turns(self) -> None:
-        if self._keep_loaded or (
-            self._residency.loaded and self._unanswered[self._residency.loaded]
-        ):
+        loaded = self._residency.loaded
+        if self._keep_loaded or (loaded and self._unanswered[loaded]):
             return
         needed = (e for e in self._queues if e.holds_memory and self._unanswered[e])
         if wanted := next(needed, None):
-            if self._residency.loaded:
-                self._residency.loaded.close()
+            if loaded:
+                loaded.close()
             self._residency.loaded = wanted
 
     def _may_run(self, engine: Engine) -> bool:
@@ -312,3 +308,7 @@ class _Scheduler(Generic[_Result]):
 def _shape(ticket: Ticket) -> tuple[object, bool]:
     request = ticket.call.request
     return request.decoding, bool(images_in(request.messages))
+
+
+def __getattr__(name: str) -> Any:
+    return forwarded(__name__, name)

@@ -43,7 +43,7 @@ def _scores(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     for metric in ours.headline:
         if gain := ours.gain_over(theirs, metric.name):
             cells: dict[Column, Cell] = {
-                ("", "Problems"): len({p.key for p in ours.problems if metric.name in p.scores}),
+                ("", "Problems"): ours.count(metric.name),
                 ("", "Theirs"): theirs.mean(metric.name),
                 ("", "Ours"): ours.mean(metric.name),
                 ("", "Ours − theirs"): gain,

@@ -41,9 +41,7 @@ class Comparison:
                 if not (gain := after.gain_over(before, metric.name)):
                     continue
                 cells = {
-                    ("", "Problems"): len(
-                        {p.key for p in after.problems if metric.name in p.scores}
-                    ),
+                    ("", "Problems"): after.count(metric.name),
                     ("", "A"): before.mean(metric.name),
                     ("", "B"): after.mean(metric.name),
                     ("", "B − A"): gain,

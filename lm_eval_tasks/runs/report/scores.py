@@ -33,20 +33,19 @@ def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Sec
         yield _plain(benchmark, catalog.release(benchmark).title, scopes)
 
 
+def _means(scope: Scope) -> dict[Column, Cell]:
+    return {("", metric.title): scope.mean(metric.name) for metric in scope.headline}
+
+
 def _plain(key: str, title: str, scopes: Iterable[tuple[ScoredRun, Scope]]) -> Table:
-    rows = [
-        scored_row(run.name, [s.name], {("", m.title): s.mean(m.name) for m in s.headline}, [s])
-        for run, s in scopes
-    ]
+    rows = [scored_row(run.name, [s.name], _means(s), [s]) for run, s in scopes]
     return Table(key, title, ["Task"], rows)
 
 
 def score_table(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
     """A row for each run, of a benchmark that has one task."""
     rows = [
-        scored_row(run.name, [], {("", m.title): s.mean(m.name) for m in s.headline}, [s])
-        for run in runs
-        for s in run.official_of(benchmark)
+        scored_row(run.name, [], _means(s), [s]) for run in runs for s in run.official_of(benchmark)
     ]
     return Table(benchmark, catalog.release(benchmark).title, [], rows, note)
 
