@@ -11,7 +11,17 @@ from lm_eval_tasks import catalog
 from tests.hub.making import build, observed, read, refusal, submit
 from tests.report.scripted import Figures
 from tests.support import datasets
-from tests.support.running import evaluate, load_run, mathflow, pipeline, save_run, scores, solver
+from tests.support.judging import judgements, verdict, with_judge
+from tests.support.running import (
+    evaluate,
+    judged,
+    load_run,
+    mathflow,
+    pipeline,
+    save_run,
+    scores,
+    solver,
+)
 from tests.support.server import failure
 from tests.support.vamps import final, tool
 from training.data.overlap import find_overlap, text_key
@@ -63,6 +73,21 @@ def test_one_group_runs_them_all_and_their_authors_files_read_back(server, data,
         again = load_run(tmp_path / folder.name)
         back |= {task: scores(again, task) for task in again["samples"]}
     assert back == tasks and 0 < tasks["dynamath"]["acc"] < 1
+
+
+@pytest.mark.parametrize("task", NEW.values())
+def test_a_stock_backend_and_the_judge(server, data, task):
+    ours = scores(evaluate(solver(server), task, data), task)
+    backend = {"model": "solver", "base_url": f"{server.url}/chat/completions"}
+    how = {"model": "local-chat-completions", "apply_chat_template": True}
+    assert scores(evaluate(backend, task, data, **how), task) == ours
+    server.script = with_judge(script, verdict("wrong"))
+    overruled = scores(
+        evaluate(backend, task, data | judged(server, judge_scope="all"), **how), task
+    )
+    headline = ours.keys() - {"unscored", "undecided", "truncated"}
+    assert judgements(server) and {overruled[metric] for metric in headline} == {0}
+    assert ours["acc"] > 0.5
 
 
 def test_a_member_beside_its_suite_runs_once():
