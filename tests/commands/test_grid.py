@@ -1,5 +1,4 @@
 import json
-import threading
 from collections import Counter
 
 import pytest
@@ -11,7 +10,7 @@ from mathflow_models.engines import roles
 from mathflow_models.engines.hf import HFOptions
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import evaluate, load_run, mathflow, pipeline, start
+from tests.support.running import Killer, evaluate, load_run, mathflow, pipeline
 from tests.support.server import failure
 
 TASK = "flowverse_vision_dense"
@@ -192,21 +191,14 @@ def test_the_shipped_grids(capsys):
 
 @pytest.mark.slow
 def test_a_killed_grid_resumes(server, grid):
-    reached, dead = threading.Event(), threading.Event()
+    killer = Killer()
 
     def hold(request):
         if request.model == "weak":
-            reached.set()
-            dead.wait(60)
+            killer.hold()
         return script(request)
 
     server.script = hold
-    first = start(*grid())
-    try:
-        assert reached.wait(120)
-    finally:
-        first.kill()
-        first.wait()
-        dead.set()
+    killer.run(*grid())
     assert mathflow(*grid()) == 0
     assert [len(server.asked(model)) for model in ("sharp", "dim", "strong")] == [6, 6, 9]

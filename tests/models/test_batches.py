@@ -1,7 +1,6 @@
 """The Batch API, with the real client against a stand-in."""
 
 import json
-import threading
 from collections import Counter
 
 import pytest
@@ -11,16 +10,15 @@ from tests.support.batches import BatchServer
 from tests.support.datasets import flowverse_record, vamps_record, write_flowverse, write_vamps
 from tests.support.judging import with_judge
 from tests.support.running import (
+    Killer,
     cost,
     docs,
     evaluate,
     judged,
     mathflow,
-    pairs,
     pipeline,
     scores,
     solver,
-    start,
 )
 from tests.support.server import Raw, failure, response
 from tests.support.vamps import final, tool
@@ -179,35 +177,13 @@ def test_the_cap_holds_for_batches(server, data):
 @pytest.mark.slow
 @pytest.mark.parametrize("moment", ["creating", "waiting", "fetching"])
 def test_a_killed_run_finds_its_batch(server, data, moment):
-    reached, dead = threading.Event(), threading.Event()
-
-    def hold(*_):
-        reached.set()
-        dead.wait(60)
-
+    killer = Killer()
     if moment == "creating":
-        server.on_create = hold
+        server.on_create = killer.hold
     else:
         end = "content" if moment == "fetching" else "batch_0"
-        server.refuse = lambda route: route.endswith(end) and hold()
-    model = pairs(solver(server, inference_batch_api=True))
-    first = start(
-        "run",
-        "--model",
-        "mathflow",
-        "--model_args",
-        model,
-        "--tasks",
-        TASK,
-        "--metadata",
-        pairs(data),
-    )
-    try:
-        assert reached.wait(120)
-    finally:
-        first.kill()
-        first.wait()
-        dead.set()
+        server.refuse = lambda route: route.endswith(end) and killer.hold()
+    killer.evaluate(solver(server, inference_batch_api=True), TASK, data)
     server.create(
         {"input_file_id": server.store(b""), "completion_window": "24h"}
     )  # Somebody else's.

@@ -1,5 +1,4 @@
 import re
-import threading
 import time
 
 import pytest
@@ -11,6 +10,7 @@ from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.judging import GOLD, UNDECIDED, judgements, verdict, with_judge
 from tests.support.running import (
+    Killer,
     cost,
     evaluate,
     judged,
@@ -20,7 +20,6 @@ from tests.support.running import (
     pipeline,
     save_run,
     solver,
-    start,
 )
 from tests.support.server import Stream, completion, delta
 
@@ -199,31 +198,14 @@ def test_a_dry_run_brackets_the_cost_and_a_trial_narrows_it(server, data, capsys
 
 @pytest.mark.slow
 def test_a_run_killed_under_a_cap_resumes(server, data):
-    reached, dead = threading.Event(), threading.Event()
+    killer = Killer()
 
     def script(request):
         if len(server.requests) == 3:
-            reached.set()
-            dead.wait(60)
+            killer.hold()
         return "Answer: 1"
 
     server.script = script
     model = solver(server, max_cost=0.06, inference_concurrency=1, **EXACT)
-    first = start(
-        "run",
-        "--model",
-        "mathflow",
-        "--model_args",
-        pairs(model),
-        "--tasks",
-        TASK,
-        "--metadata",
-        pairs(data),
-    )
-    try:
-        assert reached.wait(120)
-    finally:
-        first.kill()
-        first.wait()
-        dead.set()
+    killer.evaluate(model, TASK, data)
     assert cost(evaluate(model, TASK, data))["spent"] == pytest.approx(8 * 0.007)

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from lm_eval_tasks import plugin
@@ -103,10 +104,29 @@ def load_run(folder):
     return results
 
 
-def start(*arguments):
-    """The `mathflow` command as a process that a test may kill."""
-    program = Path(sys.executable).with_name("mathflow")
-    return subprocess.Popen([program, *map(str, arguments)], stderr=subprocess.DEVNULL)
+class Killer:
+    """Kills a `mathflow` command at the moment when a server's script calls `hold`."""
+
+    def __init__(self):
+        self._reached, self._dead = threading.Event(), threading.Event()
+
+    def hold(self, *_):
+        self._reached.set()
+        self._dead.wait(60)
+
+    def run(self, *arguments):
+        program = Path(sys.executable).with_name("mathflow")
+        process = subprocess.Popen([program, *map(str, arguments)], stderr=subprocess.DEVNULL)
+        try:
+            assert self._reached.wait(120)
+        finally:
+            process.kill()
+            process.wait()
+            self._dead.set()
+
+    def evaluate(self, model_args, task, metadata):
+        model = ["--model", "mathflow", "--model_args", pairs(model_args)]
+        self.run("run", *model, "--tasks", task, "--metadata", pairs(metadata))
 
 
 def cost(results):
