@@ -21,7 +21,11 @@ _AXES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> Iterator[str]:
     """`exports` holds the same document in other formats, by file ending."""
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {
         "figure": parts.figure,
@@ -36,13 +40,13 @@ def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> It
         "clear": lambda cell: isinstance(cell, Difference) and cell.clear,
     }
     script = "\n".join(map(_asset, _SCRIPTS))
-    return environment.from_string(_asset("page.html")).generate(
+    return environment.get_template("page.html").generate(
         document=document,
         browser=browser,
         signature=parts.SIGNATURE,
         reading=parts.READING,
         licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],
-        style=_with_fonts(_asset("katex.min.css")) + _asset("page.css"),
+        style=_with_fonts(_asset("katex.min.css")) + _asset("page.css") + _asset("findings.css"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         exports={ending: _base64(text.encode()) for ending, text in exports.items()},
