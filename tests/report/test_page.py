@@ -1,25 +1,40 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
+from lm_eval_tasks.runs.report.reasons import reason
+from lm_eval_tasks.runs.report.shelf import folder_of
 from tests.report.scripted import HOSTILE
-from tests.support.datasets import flowverse_record
-from tests.support.running import mathflow
+from tests.support.datasets import flowverse_record, vamps_record, write_vamps
+from tests.support.running import evaluate, mathflow, pipeline, save_run
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
+@pytest.fixture(scope="module")
+def full_report(everything, tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MATHFLOW_CACHE", str(everything[1]))
+        assert mathflow("report", everything[0], "--out", path) == 0
+    return path
+
+
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a command's page. The test fails if the page asks for anything, or has an error."""
-    page, faults, path = browser.new_page(), [], tmp_path / "report.html"
+    """Opens a page, or a command's. The test fails if it asks for anything, or has an error."""
+    page, faults, own = browser.new_page(), [], ["data:"]
     page.route("**", lambda r: r.continue_() if r.request.url.startswith("file:") else r.abort())
-    page.on("request", lambda r: r.url.startswith(("data:", path.as_uri())) or faults.append(r.url))
+    page.on("request", lambda r: r.url.startswith(tuple(own)) or faults.append(r.url))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
 
-    def open_page(*command, at=""):
-        assert mathflow(*command, "--out", path) == 0
+    def open_page(first, *rest, at="", width=1280):
+        path = tmp_path / f"{first}.html" if rest else first
+        assert not rest or mathflow(first, *rest, "--out", path) == 0
+        own.extend([path.as_uri(), folder_of(path).as_uri()])
+        page.set_viewport_size({"width": width, "height": 720})
         page.goto(path.as_uri() + at)
         page.wait_for_selector("#detail h3")
         return page
@@ -33,13 +48,14 @@ def menu(page, name):
     return page.locator(f'select[name="{name}"]')
 
 
-def test_filtering_and_reading_a_problem(visit, run):
-    page = visit("report", run)
+def test_filtering_and_reading_a_problem(visit, full_report):
+    page = visit(full_report)
     detail = page.locator("#detail")
     expect(page.locator("#table-flowverse tbody td").nth(3)).to_have_text("83.3 [55.2, 95.3]")
     expect(page.locator("#count")).to_have_text("1–50 of 123")
     menu(page, "Task").select_option("FlowVerse Vision Centric")
     menu(page, "Verdict").select_option("Wrong")
+    menu(page, "Replies").select_option("Without a hint")
     menu(page, "Subject").select_option("Algebra")
     expect(page.locator("#count")).to_have_text("1–1 of 1")
     expect(detail.locator("h3")).to_have_text("3 · FlowVerse Vision Centric")
@@ -64,8 +80,8 @@ def test_filtering_and_reading_a_problem(visit, run):
     assert "Text Centric: Acc,0.833" in Path(download.value.path()).read_text(encoding="utf-8")
 
 
-def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, run):
-    page = visit("report", run, at="#problem/1/vamps_tool_konkour_fa/a")
+def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, full_report):
+    page = visit(full_report, at="#problem/1/vamps_tool_konkour_fa/a")
     page.set_viewport_size({"width": 380, "height": 700})
     detail = page.locator("#detail")
     question = detail.locator(".prose > div").first
@@ -85,7 +101,7 @@ def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, run):
     page.locator("#entries button").first.focus()
     page.keyboard.press("ArrowDown")
     expect(detail.locator("h3")).to_have_text("b · VAMPS Tool Synth FA")
-    assert page.url.endswith("#problem/1/vamps_tool_synth_fa/b")
+    assert "#problem/1/vamps_tool_synth_fa/b?" in page.url
     page.keyboard.press("k")
     expect(page.locator("#entries button").first).to_be_focused()
     assert page.evaluate("document.documentElement.scrollWidth") == 380
@@ -131,3 +147,135 @@ def test_flips_link_to_their_problems_and_missing_images_say_so(
     expect(page.locator("#detail .missing")).to_contain_text("Image missing")
     menu(page, "Against the first run").select_option("Gained")
     expect(page.locator("#count")).to_have_text("1–1 of 1")
+
+
+def test_back_returns_and_steps_go_on_after_a_jump_to_another_run(visit, make_run):
+    page = visit("compare", make_run("a", "Answer: 7"), make_run("b"))
+    detail, title = page.locator("#detail"), page.locator("#detail h3")
+    page.locator("#table-flips").get_by_role("link").nth(1).press("Enter")
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.keyboard.press("Tab")
+    expect(detail.locator(":focus")).to_be_in_viewport()
+
+    menu(page, "Verdict").select_option("Wrong")
+    page.locator("#entries button").nth(1).click()
+    expect(title).to_have_text("2 · FlowVerse† · a")
+    detail.locator(".siblings button").last.click()
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.go_back()
+    expect(title).to_have_text("2 · FlowVerse† · a")
+    expect(title).to_be_in_viewport()
+    page.go_forward()
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.keyboard.press("j")
+    expect(title).to_have_text("3 · FlowVerse† · a")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Markdown").click()
+    assert download.value.suggested_filename == "compare.md"
+
+
+def test_filters_and_search_reach_hinted_replies_and_stay_in_the_address(visit, make_run):
+    def script(request):
+        lost = "STEP-b" in request.text and "question 1" not in request.text
+        return "I am lost, 迷路了" if lost and "STEP-c" not in request.text else "Answer: 42"
+
+    page = visit("report", make_run("m", script, records=3, cot_steps="all"))
+    detail, title = page.locator("#detail"), page.locator("#detail h3")
+    expect(page.locator("#table-verdicts tbody td").nth(3)).to_have_text("2")
+    menu(page, "Verdict").select_option("No answer")
+    expect(page.locator("#replies-found")).to_have_text("2 replies")
+    expect(detail.locator(".attempt[open] > summary b")).to_have_text(["With hint 2"])
+    page.get_by_label("Show LaTeX source").check()
+    expect(detail.get_by_text("I am lost")).to_be_visible()
+
+    menu(page, "Verdict").select_option("")
+    menu(page, "Replies").select_option("With a hint")
+    page.get_by_label("Search").fill("迷路 LOST")
+    expect(page.locator("#count")).to_have_text("1–2 of 2")
+    page.locator("#entries button").last.click()
+    page.reload()
+    expect(title).to_have_text("3 · FlowVerse†")
+    expect(page.locator("#count")).to_have_text("1–2 of 2")
+    expect(menu(page, "Replies")).to_have_value("With a hint")
+    expect(detail.get_by_text("I am lost")).to_be_visible()
+
+    page.goto(page.url.partition("#")[0] + "#problem/1/flowverse_raw/99?Colour=red")
+    expect(detail).to_contain_text("not in this report")
+    expect(page.locator("#unknown")).to_contain_text("Colour: red")
+
+
+def test_a_phone_keeps_labels_and_puts_the_problem_first(visit, full_report):
+    page = visit(full_report, at="#problem/1/flowverse_vision_dense/1", width=390)
+    expect(page.locator("#detail h3")).to_be_in_viewport()
+    expect(menu(page, "Task")).to_be_hidden()
+    for table in page.locator(".scroll").all():
+        table.evaluate("box => box.scrollTo(9999, 0)")
+        assert table.locator("tbody th.label").first.bounding_box()["x"] >= 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_names_are_whole_spelt_once_and_explained(visit, full_report):
+    page = visit(full_report)
+    subjects = [name.lower() for name in menu(page, "Subject").locator("option").all_inner_texts()]
+    assert subjects.count("algebra") == 1
+    task = menu(page, "Task")
+    width = task.bounding_box()["width"]
+    task.evaluate("menu => menu.style.maxWidth = 'none'")
+    assert task.bounding_box()["width"] == width
+    for term in ("CoT-E", "EI", "RP"):
+        expect(page.locator("#terms").get_by_text(term, exact=True)).to_be_visible()
+
+
+def test_markdown_is_drawn_and_mathematics_keeps_its_signs(visit, make_run):
+    kept = ["a*b*c and 2**3**2", "x_1 + y_1", "- 3x = 6", "> 5", "[a](//x.invalid) <b>b</b>"]
+    marked = ["## Plan", "**Bold $a*b$** `c*d*`", "3. third", "|p|q|", "|-|-|", "|$|x|$|2|", ""]
+    reply = "\n".join([*marked, *kept, "![a](//x.invalid/a)", "```", "**code**", "```"])
+    records = [flowverse_record(1, question="See <image1>.")]
+    detail = visit("report", make_run("m", reply, records=records)).locator("#detail")
+    expect(detail.locator(".place")).to_have_text("image 1")
+    said = detail.locator(".attempt .prose").first
+    drawn = {".title": "Plan", "code": "c*d*", "li[value='3']": "third", "pre": "**code**"}
+    for selector, text in drawn.items():
+        expect(said.locator(selector)).to_have_text(text)
+    for selector, count in {"strong .katex": 1, "td": 2, "a, b, img, em": 0}.items():
+        expect(said.locator(selector)).to_have_count(count)
+    for text in kept:
+        expect(said.get_by_text(text, exact=True)).to_be_visible()
+
+
+def test_picture_options_stand_with_the_question(visit, server, tmp_path):
+    server.script = lambda request: "A long description.\n" * 40
+    data = write_vamps(tmp_path / "data", [vamps_record("a", stem=9, pictures=(1, 2, 3, 4))])
+    results = evaluate(pipeline(server), "vamps_direct_konkour_en", {"vamps_data": data})
+    run = save_run(results, tmp_path / "run")
+    detail = visit("report", run, at="#problem/1/vamps_direct_konkour_en/a").locator("#detail")
+    expect(detail.locator(".options img")).to_have_count(4)
+    for image in detail.locator("img").all():
+        expect(image).to_be_in_viewport()
+
+
+def test_a_large_report_keeps_its_replies_in_a_folder(visit, make_run, tmp_path, monkeypatch):
+    run = make_run("m", lambda r: f"{'needle ' * ('question 3' in r.text)}Answer: 42")
+    path, folder, other = (tmp_path / n for n in ("a #1.html", "a #1_files", "other.html"))
+    with monkeypatch.context() as patch:
+        patch.setattr("lm_eval_tasks.runs.report.shelf.MOST_INSIDE", 100)
+        folder.mkdir()
+        assert "did not write it" in mathflow("report", run, "--out", path)
+        folder.rmdir()
+        assert mathflow("report", run, "--out", path, "--out", path, "--out", other) == 0
+    page = visit(path)
+    detail = page.locator("#detail")
+    page.get_by_label("Search").fill("needle")
+    expect(detail).to_contain_text("needle Answer: 42")
+    expect(detail.locator("img")).to_have_js_property("naturalWidth", 32)
+
+    shutil.copytree(folder_of(other), folder, dirs_exist_ok=True)
+    page.reload()
+    expect(detail).to_contain_text("belongs to another report")
+    expect(page.locator("#unknown")).to_contain_text("Not all replies could be searched")
+    assert mathflow("report", run, "--out", path) == 0
+    assert not folder.exists() and not list(tmp_path.glob(".*"))
+
+
+def test_an_unseen_option_is_explained():
+    assert reason("box/unseen_option").endswith("the options are only in the picture.")

@@ -1,10 +1,12 @@
 """What reports call tasks, metrics and tags."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.runs.scored import Scope
+from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 ROLES = {"perception_ei": "EI", "perception_rp": "RP", "inference": "Inference"}
 _TAGS = {
@@ -13,6 +15,11 @@ _TAGS = {
     "fa": "Persian",
     "multi_choice": "Multiple choice",
     "free_form": "Free form",
+}
+_TERMS = {
+    "DI": "is descriptive information: what a problem's diagram shows, in words.",
+    "EI": "is essential information: the given values, without which it cannot be solved.",
+    "RP": "are reasoned properties: what can be derived from the diagram on the way to the answer.",
 }
 _WORDS = {"en": "EN", "fa": "FA", "test": "test", "testmini": "testmini"}
 
@@ -45,6 +52,16 @@ def scope_name(scope: Scope) -> str:
         return own[scope.name]
     is_alone = built_in and len(catalog.tasks(scope.benchmark)) == 1
     return title if is_alone else f"{title} {variant_name(scope)}"
+
+
+def terms(runs: Sequence[ScoredRun], tables: str) -> dict[str, str]:
+    """What to explain: metrics in the leaderboard's words, and abbreviations that are used."""
+    tasks = [task for run in runs for task in run.tasks.values()]
+    metrics = {m.title: m.about for task in tasks for m in task.headline if m.about}
+    used = set(re.findall(r"\b[A-Z]{2}\b", tables))
+    if any(problem.record.perception for task in tasks for problem in task.problems):
+        used |= {"EI", "RP"}
+    return metrics | {term: meaning for term, meaning in _TERMS.items() if term in used}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 from lm_eval_tasks.runs.report.document import SIGNATURE, Document
 from lm_eval_tasks.runs.report.latex import latex
 from lm_eval_tasks.runs.report.markdown import markdown
-from lm_eval_tasks.runs.report.page import page
+from lm_eval_tasks.runs.report.page import write_page
 from lm_eval_tasks.runs.report.problems import Browser
 from lm_eval_tasks.runs.report.spreadsheet import FIELDS, spreadsheet
 from mathflow_models.errors import UserError
@@ -25,11 +25,10 @@ def check_formats(paths: Sequence[Path]) -> None:
 
 def write_document(document: Document, browser: Browser, path: Path) -> None:
     if writer := _FORMATS.get(path.suffix.lower()):
-        parts = iter([writer(document)])
+        with replacing(path) as draft:
+            draft.write_text(writer(document), encoding="utf-8", errors="replace")
     else:
-        parts = page(document, browser, {end: write(document) for end, write in _FORMATS.items()})
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(parts)
+        write_page(document, browser, {end: to(document) for end, to in _FORMATS.items()}, path)
 
 
 def _is_ours(path: Path) -> bool:

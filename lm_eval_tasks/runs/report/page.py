@@ -1,25 +1,50 @@
-"""A document and its problem browser as one HTML file that fetches nothing."""
+"""A document and its problem browser as an HTML file that needs no network."""
 
 import base64
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
 
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
+from lm_eval_tasks.runs.replacing import replacing
 from lm_eval_tasks.runs.report import document as parts
 from lm_eval_tasks.runs.report.document import Document, Finding
+from lm_eval_tasks.runs.report.names import terms
 from lm_eval_tasks.runs.report.problems import Browser
+from lm_eval_tasks.runs.report.shelf import Shelf, shelved
 
-_SCRIPTS = ("katex.min.js", "text.js", "problem.js", "browser.js")
+_SCRIPTS = (
+    *("katex.min.js", "text.js", "markdown.js", "store.js"),
+    *("problem.js", "filters.js", "browser.js"),
+)
 _AXES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 
 
-def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> Iterator[str]:
+def write_page(
+    document: Document, browser: Browser, exports: Mapping[str, str], path: Path
+) -> None:
     """`exports` holds the same document in other formats, by file ending."""
+    with (
+        replacing(path) as draft,
+        shelved(browser.blocks(), path) as shelf,
+        draft.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(page(document, browser, exports, path.stem, shelf))
+
+
+def page(
+    document: Document,
+    browser: Browser,
+    exports: Mapping[str, str],
+    name: str = "report",
+    shelf: Shelf | None = None,
+) -> Iterator[str]:
+    """The exports are saved as `name`. Without a `shelf`, the page holds all of its data."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -43,8 +68,11 @@ def page(document: Document, browser: Browser, exports: Mapping[str, str]) -> It
     return environment.get_template("page.html").generate(
         document=document,
         browser=browser,
+        shelf=shelf or Shelf(browser.blocks()),
         signature=parts.SIGNATURE,
         reading=parts.READING,
+        terms=terms(browser.runs, exports.get(".csv", "")),
+        name_of_file=name,
         licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],
         style=_with_fonts(_asset("katex.min.css")) + _asset("page.css") + _asset("findings.css"),
         script=script,

@@ -26,7 +26,7 @@ from mathflow_models.images import Image
 # Enough to read the labels of a diagram or a screenshot.
 _IMAGE_SIDE = 960
 # The page's own filters, which a column of the same name must not replace.
-_FILTERS = ("Run", "Task", "Verdict", "Type", "Flag")
+_FILTERS = ("Search", "Run", "Task", "Verdict", "Replies", "Type", "Flag")
 _WEBP = {"quality": 60, "method": 2}
 
 
@@ -89,7 +89,7 @@ class Browser:
             for name, task in run.tasks.items()
         }
         numbers = {task: number for number, task in enumerate(tasks)}
-        entries = [
+        entries: list[dict[str, Any]] = [
             {
                 "block": block,
                 "slot": slot,
@@ -97,11 +97,18 @@ class Browser:
                 "id": problem.record.id,
                 "question": problem.record.item.question,
                 "statuses": [attempt.status for attempt in problem.record.attempts],
+                "steps": [attempt.step for attempt in problem.record.attempts],
+                "unlabelled": [
+                    number
+                    for number, attempt in enumerate(problem.record.attempts)
+                    if attempt.unscored and attempt.status != "unscored"
+                ],
                 "facets": _facets(problem.record, task, flips.get(problem)),
             }
             for block, group in enumerate(self._groups)
             for slot, (_, task, problem) in enumerate(group)
         ]
+        _spell_alike([entry["facets"] for entry in entries])
         return {"runs": [r.name for r in self.runs], "tasks": [*tasks.values()], "entries": entries}
 
 
@@ -132,6 +139,15 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     }
     facets = {name: tag_names(value) for name, value in values.items() if value}
     return facets | {"Flag": [name for name, applies in signs.items() if applies]}
+
+
+def _spell_alike(facets: Sequence[dict[str, list[str]]]) -> None:
+    """One benchmark's Algebra is another's algebra."""
+    for name in TAGS.values():
+        values = sorted({value for own in facets for value in own.get(name, ())}, reverse=True)
+        spellings = {value.casefold(): value for value in values}
+        for own in (own for own in facets if name in own):
+            own[name] = list(dict.fromkeys(spellings[v.casefold()] for v in own[name]))
 
 
 def _details(task: Task, problem: Problem) -> dict[str, Any]:

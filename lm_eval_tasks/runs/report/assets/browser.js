@@ -1,120 +1,160 @@
-// The list of problems, with its filters, keys and links.
+// The list of problems, with its keys and addresses.
 
 const PAGE_SIZE = 50;
 const MOST_MARKS = 8;
-const byId = (id) => document.getElementById(id);
-
-async function unpack(name) {
-  const text = atob(byId(name).textContent);
-  const bytes = new Uint8Array(text.length);
-  for (let n = 0; n < text.length; n++) bytes[n] = text.charCodeAt(n);
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).json();
-}
+// Milliseconds between two drawings of the list while a search reads the replies.
+const PATIENCE = 300;
+const NARROW = matchMedia("(max-width: 52rem)");
+const counted = (n) => n.toLocaleString("en");
 
 class Browser {
+  // `found` has the replies that the filters mean, for each of `matches`.
+  found = new Map();
+  matches = [];
+  chosen = null;
+  // The entry of the list that steps start from. It stays during a visit to another run or version.
+  place = null;
+  page = 0;
+  read = 1;
+
   constructor({ runs, tasks, entries }) {
-    Object.assign(this, { runs, entries, matches: entries, chosen: null, page: 0 });
-    this.wanted = new Map();
-    this.words = [];
+    Object.assign(this, { runs, entries });
     for (const entry of entries) {
       const task = (entry.task = tasks[entry.task]);
-      const verdict = STATUSES[entry.statuses[0]][1];
-      entry.facets = { Run: [runs[task.run]], Task: [task.name], Verdict: [verdict], ...entry.facets };
+      entry.facets = { Run: [runs[task.run]], Task: [task.name], ...entry.facets };
+      entry.replies = replyFacets(entry);
       entry.link = ["#problem", task.run + 1, encodeURIComponent(task.key), encodeURIComponent(entry.id)].join("/");
     }
-    byId("filters").append(this.search(), ...this.menus());
+    this.filters = new Filters(entries, () => {
+      byId("unknown").replaceChildren();
+      this.filter((first) => this.choose(first));
+    });
+    byId("fold").open = !NARROW.matches;
     byId("previous").onclick = () => this.choose(this.matches[(this.page - 1) * PAGE_SIZE]);
     byId("next").onclick = () => this.choose(this.matches[(this.page + 1) * PAGE_SIZE]);
     addEventListener("keydown", (event) => this.press(event));
     addEventListener("hashchange", () => this.follow());
-    if (!this.follow()) this.choose(entries[0], { link: false });
+    // A link to the present address changes nothing that the browser would tell of.
+    addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && this.follow());
+    if (!this.follow()) this.filter((first) => this.choose(first, { link: false }));
   }
 
-  search() {
-    const input = ({ target }) => {
-      this.words = target.value.toLowerCase().split(/\s+/).filter(Boolean);
-      this.filter();
-    };
-    const box = element("input", { id: "search", type: "search", placeholder: "Id or question", input });
-    return element("label", {}, "Search", box);
-  }
-
-  // A menu for each facet that can tell some problems from others.
-  menus() {
-    const counts = new Map();
-    for (const { facets } of this.entries) {
-      for (const [name, values] of Object.entries(facets)) {
-        const tally = counts.get(name) ?? counts.set(name, new Map()).get(name);
-        for (const value of values) tally.set(value, (tally.get(value) ?? 0) + 1);
-      }
-    }
-    const useful = ([, tally]) => [...tally.values()].some((count) => count < this.entries.length);
-    return [...counts].filter(useful).map(([name, tally]) => {
-      const change = ({ target }) => {
-        target.value ? this.wanted.set(name, target.value) : this.wanted.delete(name);
-        this.filter();
-      };
-      const values = ["Run", "Task"].includes(name) ? [...tally.keys()] : [...tally.keys()].sort();
-      const options = [new Option("All", ""), ...values.map((value) => new Option(value, value))];
-      return element("label", {}, name, element("select", { name, change }, options));
-    });
-  }
-
-  filter() {
-    const wanted = [...this.wanted];
-    this.matches = this.entries.filter((entry) => {
-      entry.words ??= `${entry.id} ${entry.question}`.toLowerCase();
-      return (
-        wanted.every(([name, value]) => entry.facets[name]?.includes(value)) &&
-        this.words.every((word) => entry.words.includes(word))
-      );
-    });
+  // `start` is given the first match at once, and again when it has to be waited for.
+  async filter(start) {
+    const search = (this.search = this.filters.find());
+    const id = this.filters.words.join(" ");
     // An id such as 12 is also a number in many questions, so its own problem comes first.
-    const named = (entry) => Number(entry.id.toLowerCase() === this.words.join(" "));
-    this.matches.sort((a, b) => named(b) - named(a));
+    const named = (entry) => Number(entry.id.toLowerCase() === id);
+    byId("in-use").textContent = this.filters.wanted.map(([name, value]) => ` · ${name}: ${value}`).join("");
+    let listed = null;
+    this.place = null;
     this.page = 0;
-    this.choose(this.matches[0]);
+    for await (const [found, read] of search) {
+      if (search !== this.search) return;
+      if (listed !== null && read < 1 && performance.now() - listed < PATIENCE) continue;
+      const wasEmpty = listed === null || !this.matches.length;
+      const matches = this.entries.filter((entry) => found.has(entry)).sort((a, b) => named(b) - named(a));
+      Object.assign(this, { found, matches, read });
+      if (wasEmpty) start(matches[0]);
+      else this.list();
+      listed = performance.now();
+    }
   }
 
+  address() {
+    const { query } = this.filters;
+    return (this.chosen?.link ?? "#problems") + (query && `?${query}`);
+  }
+
+  // Shows what the address names, if it is the browser's.
   follow() {
-    const entry = this.entries.find(({ link }) => link === location.hash);
-    if (entry) this.choose(entry).then(() => byId("problems").scrollIntoView());
-    return entry;
+    const [, link, query] = /^([^?]*)\??(.*)/.exec(location.hash);
+    if (!link.startsWith("#problem/") && !(link === "#problems" && query)) return false;
+    const entry = this.entries.find((known) => known.link === link);
+    const before = this.search && this.filters.query;
+    const unknown = this.filters.set(query).map(([name, value]) => `${name}: ${value}`);
+    byId("unknown").textContent = unknown.length ? `This report has no such filter, so it is left off. ${unknown.join("; ")}` : "";
+    let arrived = false;
+    const start = async (first) => {
+      if (link === "#problems") await this.choose(first, { link: false });
+      else if (arrived) return this.choose(this.chosen, { link: false, absent: !entry });
+      else await this.choose(entry, { link: false, absent: !entry });
+      if (!arrived) this.reveal();
+      arrived = true;
+    };
+    if (before === this.filters.query) start(this.matches[0]);
+    else this.filter(start);
+    return true;
+  }
+
+  reveal() {
+    byId("problems").scrollIntoView();
+    byId("detail").focus({ preventScroll: true });
   }
 
   press(event) {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input, select")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("#search, select")) return;
     const arrows = byId("entries").contains(target) ? { ArrowDown: 1, ArrowUp: -1 } : {};
     const step = { j: 1, k: -1, ...arrows }[key];
-    if (key === "/") byId("search").focus();
-    else if (step) {
-      const next = this.matches[this.matches.indexOf(this.chosen) + step];
-      if (next) this.choose(next, { focus: true });
+    if (key === "/") {
+      byId("fold").open = true;
+      byId("search").focus();
+    } else if (step) {
+      const next = this.neighbour(step);
+      if (next) this.choose(next, { focus: !NARROW.matches });
     } else return;
     event.preventDefault();
   }
 
-  choose(entry, { focus = false, link = true } = {}) {
+  neighbour(step) {
+    const [position, block] = [this.matches.indexOf(this.place), this.chosen?.block ?? -1];
+    if (position >= 0) return this.matches[position + step];
+    return step > 0 ? this.matches.find((e) => e.block > block) : this.matches.findLast((e) => e.block < block);
+  }
+
+  // Unlike a step, a jump can be undone with Back.
+  async jump(entry, from) {
+    if (this.chosen && entry !== this.chosen) {
+      history.replaceState(null, "", this.address());
+      history.pushState(null, "", this.address());
+    }
+    await this.choose(entry, { focus: from === "list" && !NARROW.matches });
+    if (from === "siblings") document.querySelector(".siblings [aria-current]").focus();
+    else if (NARROW.matches) this.reveal();
+  }
+
+  choose(entry, { focus = false, link = true, absent = false } = {}) {
     this.chosen = entry;
-    const position = this.matches.indexOf(entry);
-    if (position >= 0) this.page = Math.floor(position / PAGE_SIZE);
-    if (entry && link) history.replaceState(null, "", entry.link);
+    if (!entry || this.found.has(entry) || entry.block !== this.place?.block) this.place = entry;
+    if (link) history.replaceState(null, "", this.address());
     this.list(focus);
-    return this.show(entry);
+    if (entry) return this.show(entry);
+    const unmatched = this.read < 1 ? "Searching the replies…" : "Loosen the filters to see a problem.";
+    byId("detail").replaceChildren(note(absent ? "The problem in this address is not in this report." : unmatched));
+  }
+
+  tally(start, shown) {
+    const replies = [...this.found.values()].reduce((sum, own) => sum + own.length, 0);
+    const [from, to, all] = [start + 1, start + shown, this.matches.length].map(counted);
+    const byReply = this.filters.wanted.some(([name]) => OF_REPLIES.includes(name));
+    const searching = this.read < 1 && `${Math.floor(100 * this.read)}% of the replies searched`;
+    byId("count").textContent = shown ? `${from}–${to} of ${all}` : searching ? "None yet" : "No problem matches";
+    byId("replies-found").textContent = searching || (byReply && shown ? `${counted(replies)} ${replies > 1 ? "replies" : "reply"}` : "");
   }
 
   list(focus) {
+    const position = this.matches.indexOf(this.place);
+    if (position >= 0) this.page = Math.floor(position / PAGE_SIZE);
     const start = this.page * PAGE_SIZE;
     const shown = this.matches.slice(start, start + PAGE_SIZE);
-    const [from, to, all] = [start + 1, start + shown.length, this.matches.length].map((n) => n.toLocaleString("en"));
-    byId("count").textContent = shown.length ? `${from}–${to} of ${all}` : "No problem matches";
+    this.tally(start, shown.length);
     byId("previous").disabled = start === 0;
     byId("next").disabled = start + PAGE_SIZE >= this.matches.length;
     const list = byId("entries");
+    focus ||= list.contains(document.activeElement);
     // The list is one stop for the Tab key, and the arrows move within it.
-    const stop = shown.includes(this.chosen) ? this.chosen : shown[0];
+    const stop = position >= 0 ? this.place : shown[0];
     list.replaceChildren(...shown.map((entry) => this.row(entry, entry === stop)));
     const button = list.children[shown.indexOf(stop)];
     if (!button) return;
@@ -132,7 +172,7 @@ class Browser {
       {
         "aria-current": entry === this.chosen,
         tabindex: stop ? "0" : "-1",
-        click: () => this.choose(entry, { focus: true }),
+        click: () => this.jump(entry, "list"),
       },
       element(
         "span",
@@ -141,7 +181,7 @@ class Browser {
         element("span", { class: "marks" }, marks, entry.statuses.length > MOST_MARKS && "…"),
       ),
       element("span", { class: "snippet" }, entry.task.name, run),
-      element("span", { class: "snippet" }, line(pieces(question))),
+      element("span", { class: "snippet" }, view.typeset ? phrase(question) : line(question)),
     );
   }
 
@@ -149,7 +189,7 @@ class Browser {
   siblings(entry) {
     const all = this.entries.filter(({ block }) => block === entry.block);
     const button = (other) => {
-      const click = () => this.choose(other).then(() => document.querySelector(".siblings [aria-current]").focus());
+      const click = () => this.jump(other, "siblings");
       const name = other.task.name.replace(/^\S+ /, "");
       return element("button", { "aria-current": other === entry, click }, mark(other.statuses[0]), " ", name);
     };
@@ -160,25 +200,38 @@ class Browser {
     });
   }
 
-  async show(entry) {
-    const pane = byId("detail");
-    if (!entry) return pane.replaceChildren(note("Loosen the filters to see a problem."));
-    const details = (await unpack(`problem-${entry.block}`))[entry.slot];
-    if (entry !== this.chosen) return;
-    const { task } = entry;
+  controls() {
     const change = ({ target }) => {
       view.typeset = !target.checked;
-      this.show(entry).then(() => byId("source").focus());
+      redraw(byId("detail"));
+      this.list();
     };
     const source = element("input", { id: "source", type: "checkbox", checked: !view.typeset, change });
+    const stepper = (step, label) => {
+      const click = () => this.neighbour(step) && this.jump(this.neighbour(step));
+      return element("button", { click }, label);
+    };
+    const steppers = element("span", { class: "steps" }, stepper(-1, "‹ Previous"), stepper(1, "Next ›"));
+    return element("div", { class: "note source" }, element("label", {}, source, " Show LaTeX source"), steppers);
+  }
+
+  async show(entry) {
+    const pane = byId("detail");
+    const details = (await unpack(`problem-${entry.block}`))?.[entry.slot];
+    if (entry !== this.chosen) return;
+    if (!details) return pane.replaceChildren(element("p", { class: "failure" }, lostFolder()));
+    const { task } = entry;
+    const title = [entry.id, task.name, ...(this.runs.length > 1 ? [this.runs[task.run]] : [])].join(" · ");
     const tags = ["Subject", "Language", "Type"].flatMap((name) => entry.facets[name] ?? []);
     const scores = Object.entries(details.scores).map(([name, score]) => `${name} ${+(100 * score).toFixed(1)}%`);
+    const meant = this.found.get(entry) ?? [];
+    const opened = meant.length && meant.length < entry.replies.length ? meant.slice(0, MOST_MARKS) : [0];
     const content = [
-      element("label", { class: "note source" }, source, " Show LaTeX source"),
-      element("h3", {}, `${entry.id} · ${task.name}`, task.caveats.map((text) => [" ", caveat(text)])),
+      this.controls(),
+      element("h3", {}, title, task.caveats.map((text) => [" ", caveat(text)])),
       note([...tags, ...scores].join(" · ")),
       this.siblings(entry),
-      problem(details, task.perception),
+      problem(details, task.perception, opened),
     ];
     pane.replaceChildren(element("div", { "data-link": entry.link }, content));
     pane.scrollTop = 0;

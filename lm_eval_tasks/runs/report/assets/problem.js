@@ -30,39 +30,46 @@ function mark(status, { spelt } = {}) {
 // Its content is built at the first opening, which keeps stepping through problems quick.
 function fold(summary, content, attributes = {}) {
   const body = element("div", {});
-  const fill = () => body.hasChildNodes() || body.append(...element("div", {}, content()).childNodes);
-  if (attributes.open) fill();
-  return element("details", { ...attributes, toggle: fill }, element("summary", {}, summary), body);
+  const toggle = () => body.hasChildNodes() || fill(body, [content()]);
+  if (attributes.open) toggle();
+  return element("details", { ...attributes, toggle }, element("summary", {}, summary), body);
 }
 
 function picture(hash, label) {
-  const stored = document.getElementById(`image-${hash}`);
   const zoom = ({ currentTarget: button }) => {
     button.ariaPressed = button.ariaPressed !== "true";
   };
-  const image = stored
-    ? element(
-        "button",
-        { click: zoom, "aria-pressed": "false", title: "Enlarge" },
-        element("img", { src: `data:image/webp;base64,${stored.textContent}`, alt: label || "Diagram" }),
-      )
-    : element("div", { class: "missing" }, `Image missing (${hash.slice(0, 8)})`);
-  return element("figure", {}, image, label && element("figcaption", {}, label));
+  const figure = element("figure", {}, label && element("figcaption", {}, label));
+  stored(`image-${hash}`).then((webp) => {
+    const image = element("img", { src: webp && `data:image/webp;base64,${webp}`, alt: label || "Diagram" });
+    figure.prepend(
+      webp
+        ? element("button", { click: zoom, "aria-pressed": "false", title: "Enlarge" }, image)
+        : element("div", { class: "missing" }, `Image missing (${hash.slice(0, 8)})`),
+    );
+  });
+  return figure;
 }
 
+// Everything that the model was asked stands together, ahead of what was made of it.
 function statement(item, seen, perception) {
+  const labelOf = (index) => (item.labels === "numbers" ? index + 1 : String.fromCharCode(65 + index));
+  const pictures = item.images.map((hash, index) => picture(hash, item.image_labels[index]));
+  const own = item.choices.map((_, index) => pictures[item.image_labels.indexOf(`option ${labelOf(index)}`)]);
   const options = item.choices.map((choice, index) => {
     const gold = item.gold_indices?.includes(index);
-    const label = item.labels === "numbers" ? index + 1 : String.fromCharCode(65 + index);
-    const parts = [element("b", {}, `${label}.`), value(choice), gold && mark("correct")];
-    return element("div", { class: gold && "gold" }, parts);
+    const words = !(own[index] && choice === "(an image)") && value(choice);
+    return element("div", { class: gold && "gold" }, element("b", {}, `${labelOf(index)}.`), words, own[index], gold && mark("correct"));
   });
-  const words = element(
+  const asked = element(
     "div",
-    {},
-    heading("Question"),
-    item.question ? prose(item.question) : note("The question is in the image."),
-    element("div", { class: "options", dir: direction(item.question) }, options),
+    { class: "statement" },
+    element("div", {}, heading("Question"), item.question ? prose(item.question) : note("The question is in the image.")),
+    element("div", { class: "pictures" }, pictures.filter((one) => !own.includes(one))),
+    element("div", { class: own.some(Boolean) ? "options pictured" : "options", dir: direction(item.question) }, options),
+  );
+  return [
+    asked,
     !perception && !item.gold_indices && [heading("Reference answer"), value(item.gold)],
     item.solution && fold("Reference solution", () => prose(item.solution)),
     seen && [
@@ -70,9 +77,7 @@ function statement(item, seen, perception) {
       description("RP: the properties that perception derived", seen.rp, seen.rp_calls),
       failure(seen.error),
     ],
-  );
-  const pictures = item.images.map((hash, index) => picture(hash, item.image_labels[index]));
-  return element("div", { class: "statement" }, words, element("div", { class: "pictures" }, pictures));
+  ];
 }
 
 function description(title, text, calls) {
@@ -85,7 +90,7 @@ function explanation(json) {
   try {
     const said = JSON.parse(json.slice(json.indexOf("{"), json.lastIndexOf("}") + 1));
     const text = said.steps_summary ?? said.arguments.rationale;
-    return view.typeset && text.trim() && prose(text);
+    return text.trim() && prose(text);
   } catch {
     return null;
   }
@@ -162,7 +167,7 @@ function attemptTitle({ step, repeat = 0 }, attempts, perception) {
   return attempts.at(-1).repeat ? `${title}, draw ${repeat + 1}` : title;
 }
 
-function attemptOf(item, attempt, index, attempts, perception) {
+function attemptOf(item, attempt, open, attempts, perception) {
   const summary = [
     element("b", {}, attemptTitle(attempt, attempts, perception)),
     mark(attempt.verdict.status, { spelt: true }),
@@ -178,13 +183,13 @@ function attemptOf(item, attempt, index, attempts, perception) {
     attempt.facts && facts(attempt.facts),
     attempt.prompt.length > 0 && fold("The prompt as sent", () => messages(attempt.prompt)),
   ];
-  return fold(summary, content, { class: "attempt", open: index === 0 });
+  return fold(summary, content, { class: "attempt", open });
 }
 
-function problem({ item, perception: seen, attempts }, perception) {
+function problem({ item, perception: seen, attempts }, perception, opened) {
   return [
     statement(item, seen, perception),
     heading("Replies"),
-    attempts.map((attempt, index) => attemptOf(item, attempt, index, attempts, perception)),
+    attempts.map((attempt, index) => attemptOf(item, attempt, opened.includes(index), attempts, perception)),
   ];
 }

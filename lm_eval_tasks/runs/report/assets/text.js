@@ -6,18 +6,28 @@ function element(tag, attributes, ...children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value) node.setAttribute(name, value);
   }
+  return fill(node, children);
+}
+
+function fill(node, children) {
   for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
+const byId = (id) => document.getElementById(id);
+
 // Beyond these, text is shown whole but not typeset, so that no reply can stall the page.
-const MOST_CHARACTERS = 30000;
-const MOST_FORMULAS = 400;
+const MOST_CHARACTERS = 120000;
+const MOST_FORMULAS = 4000;
 const LONGEST_FORMULA = 2000;
 // Laying out a few hundred nested roots crashes the tab.
 const DEEPEST = 80;
+// A text's later formulas are typeset as they come into view.
+const FORMULAS_AT_ONCE = 100;
+// Stands in for a formula or a piece of code, in which Markdown's signs mean nothing.
+const SLOT = "\ufffc";
 const UP_TO = `{1,${LONGEST_FORMULA}}?`;
-const FORMULA = new RegExp(
+const LITERAL = new RegExp(
   [
     String.raw`\$\$([^]${UP_TO})\$\$`,
     String.raw`\\\[([^]${UP_TO})\\\]`,
@@ -26,6 +36,9 @@ const FORMULA = new RegExp(
     // A digit after the second dollar sign means two prices.
     String.raw`(?<!\\)\$([^$\n]${UP_TO})\$(?!\d)`,
     String.raw`(\\boxed\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})`,
+    "(?<!`)`(?<code>[^`\\n]{1,500})`(?!`)",
+    String.raw`<image ?(?<image>\d{0,3})>`,
+    SLOT,
   ].join("|"),
   "g",
 );
@@ -33,7 +46,7 @@ const FORMULA = new RegExp(
 const REFUSED = /\\(?:[gex]?def|let|futurelet|(?:re)?newcommand|providecommand|[hv]?phantom)(?![a-z])|align(?:ed)?at/i;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 const CHINESE = /[\u4e00-\u9fff]/;
-const LATIN_RUN = /([-(\[|<]*[A-Za-z0-9](?:[ -~]*[A-Za-z0-9)\]|}>"])?)/;
+const LATIN_RUN = /([-(\[|<]{0,9}[A-Za-z0-9](?:[ -~]*[A-Za-z0-9)\]|}>"])?)/;
 
 const view = { typeset: true };
 
@@ -51,17 +64,49 @@ function formula(source, latex, displayMode) {
   return node;
 }
 
-// Strings and typeset formulas, in order.
-function pieces(text) {
-  const found = [];
-  let end = 0;
-  for (const match of view.typeset ? text.slice(0, MOST_CHARACTERS).matchAll(FORMULA) : []) {
-    const group = match.findIndex((part, index) => index > 0 && part !== undefined);
-    found.push(text.slice(end, match.index), formula(match[0], match[group], group <= 3));
-    end = match.index + match[0].length;
-    if (found.length >= 2 * MOST_FORMULAS) break;
+const waiting = new WeakMap();
+const watcher = new IntersectionObserver((changes) => {
+  for (const { target } of changes.filter((change) => change.isIntersecting)) {
+    watcher.unobserve(target);
+    target.replaceWith(waiting.get(target)());
   }
-  return [...found, text.slice(end)];
+});
+
+function whenSeen(source, draw) {
+  const node = element("bdi", {}, source);
+  waiting.set(node, draw);
+  watcher.observe(node);
+  return node;
+}
+
+// Takes formulas, code and the places of images out of a text, and gives them back in order.
+class Literals {
+  nodes = [];
+  given = 0;
+
+  takeFrom(text) {
+    let [kept, end] = ["", 0];
+    for (const match of text.matchAll(LITERAL)) {
+      kept += text.slice(end, match.index) + SLOT;
+      end = match.index + match[0].length;
+      this.nodes.push(this.node(match));
+    }
+    return kept + text.slice(end);
+  }
+
+  node(match) {
+    const [source, { code, image }] = [match[0], match.groups];
+    if (source === SLOT || this.nodes.length >= MOST_FORMULAS) return source;
+    if (code) return element("code", { dir: "ltr" }, code);
+    if (image !== undefined) return element("bdi", { class: "place" }, `image ${image}`.trim());
+    const group = match.findIndex((part, index) => index > 0 && part !== undefined);
+    const draw = () => formula(source, match[group], group <= 3);
+    return this.nodes.length < FORMULAS_AT_ONCE ? draw() : whenSeen(source, draw);
+  }
+
+  putInto(text, dir) {
+    return text.split(SLOT).map((words, n) => [n > 0 && this.nodes[this.given++], isolated(words, dir)]);
+  }
 }
 
 // The first letter is a poor guide, as a Persian sentence may open with a formula.
@@ -70,43 +115,40 @@ function direction(words) {
   return count(RIGHT_TO_LEFT) > count(/[A-Za-z]{3}/) ? "rtl" : "ltr";
 }
 
-function line(parts) {
-  const words = parts.filter((part) => typeof part === "string").join(" ");
-  const dir = direction(words.slice(0, MOST_CHARACTERS));
-  // In a right-to-left line, a bare "-3" or "f(x)" would have its signs moved.
-  const isolated = (part) =>
-    dir === "rtl" && typeof part === "string" && part.length < MOST_CHARACTERS
-      ? part.split(LATIN_RUN).map((run, n) => (n % 2 ? element("bdi", { dir: "ltr" }, run) : run))
-      : part;
-  const lang = dir === "rtl" ? "fa" : CHINESE.test(words) && "zh-Hans";
-  return element("div", { dir, lang }, parts.map(isolated));
+// In a right-to-left line, a bare "-3" or "f(x)" would have its signs moved.
+function isolated(words, dir) {
+  if (dir === "ltr") return words;
+  return words.split(LATIN_RUN).map((run, n) => (n % 2 ? element("bdi", { dir: "ltr" }, run) : run));
 }
 
-function prose(text) {
-  const lines = [[]];
-  let length = 0;
-  for (const piece of pieces(text.trim())) {
-    if (typeof piece !== "string") {
-      lines.at(-1).push(piece);
-      continue;
-    }
-    const room = Math.max(0, MOST_CHARACTERS - length);
-    const [first, ...others] = piece.slice(0, room).split("\n");
-    lines.at(-1).push(first);
-    for (const other of others) lines.push([other]);
-    lines.at(-1).push(piece.slice(room));
-    length += piece.length;
-  }
-  return element("div", { class: "prose" }, lines.map(line));
+// `content` is told the direction, since it may need it.
+function line(words, content = (dir) => isolated(words, dir)) {
+  const dir = direction(words);
+  const lang = dir === "rtl" ? "fa" : CHINESE.test(words) && "zh-Hans";
+  return element("div", { dir, lang }, content(dir));
 }
 
 function plain(text) {
   return element("div", { class: "prose plain" }, element("div", { dir: "ltr" }, text));
 }
 
-// Answers and options are often LaTeX with no dollar signs around it.
-function value(text) {
-  const bare = /\\[a-zA-Z]|[\^_][{\d]/.test(text) && !/\$|\\[(\[]|%/.test(text);
-  if (!view.typeset || !bare || RIGHT_TO_LEFT.test(text)) return prose(text);
-  return element("div", { class: "prose" }, line([formula(text, text, false)]));
+// Texts are drawn again where they stand, so that whatever is open stays open.
+const drawings = new WeakMap();
+
+function drawn(text, typeset) {
+  const draw = () => {
+    const [start, rest] = [text.slice(0, MOST_CHARACTERS), text.slice(MOST_CHARACTERS)];
+    const lines = view.typeset ? typeset(start) : start.split("\n").map((words) => line(words));
+    return [lines, rest && element("div", { dir: "auto" }, rest)];
+  };
+  const node = element("div", { class: "prose" }, draw());
+  drawings.set(node, draw);
+  return node;
+}
+
+function redraw(pane) {
+  for (const node of pane.querySelectorAll(".prose:not(.plain)")) {
+    node.replaceChildren();
+    fill(node, drawings.get(node)());
+  }
 }
