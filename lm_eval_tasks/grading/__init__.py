@@ -5,6 +5,7 @@ from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
 from lm_eval_tasks.grading.precision import Precision
+from lm_eval_tasks.grading.rewards import compute_score, reward
 from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, PartVerdict, Status, Verdict
 
 __all__ = [
@@ -14,10 +15,12 @@ __all__ = [
     "Precision",
     "Status",
     "Verdict",
+    "compute_score",
     "gold_parts",
     "grade",
     "needs_judge",
     "resolve_gold",
+    "reward",
     "split_choices",
     "states_answer",
 ]

@@ -1,8 +1,30 @@
 """What can be told from a gold alone, before there is a response."""
 
+from decimal import Context, Decimal
+from numbers import Rational, Real
+from typing import SupportsFloat
+
 from lm_eval_tasks.grading.reading import are_named_apart, gold_texts, read
 from lm_eval_tasks.grading.values import Parts, Proof, is_read, members
 from lm_eval_tasks.grading.worked import part_name
+from mathflow_models.errors import UserError
+
+Gold = str | SupportsFloat
+"""Text, or a number of any of Python's or NumPy's types."""
+# Further digits of a float are noise, as in 0.1 + 0.2.
+_FLOAT_DIGITS = Context(prec=15)
+
+
+def written(gold: object, name: str = "The gold") -> str:
+    """A number as a person would write it, and text as it is."""
+    if isinstance(gold, str | Rational):
+        return str(gold)
+    if isinstance(gold, Real | Decimal) and (number := Decimal(str(gold))).is_finite():
+        return f"{number if isinstance(gold, Decimal) else number.normalize(_FLOAT_DIGITS):f}"
+    raise UserError(
+        f"{name} is {gold!r:.60}. Give one text or one finite number, and join the parts of an "
+        'answer in one text, such as "2, 3".'
+    )
 
 
 def gold_parts(gold: str) -> list[str]:

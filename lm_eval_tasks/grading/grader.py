@@ -10,6 +10,7 @@ from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.comparison import compare
 from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value, unanswered
+from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.multiple_choice import grade_choice
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.numbering import passages, sections
@@ -40,8 +41,8 @@ class Key(NamedTuple):
 
 def grade(
     response: str,
-    gold: str,
-    choices: Sequence[str] | None = None,
+    gold: Gold,
+    choices: Sequence[Gold] | None = None,
     question: str | None = None,
     *,
     gold_indices: Sequence[int] | None = None,
@@ -53,7 +54,7 @@ def grade(
 
     Args:
         response: The model's whole reply.
-        gold: The right answer; with choices, its label(s) or its text.
+        gold: The right answer, as text or a number; with choices, its label(s) or its text.
         choices: The text of each option.
         question: Helps to tell a result from the givens, and whether order or rounding is asked.
         gold_indices: The right options, zero-based. Without it, `resolve_gold` reads `gold`.
@@ -62,9 +63,10 @@ def grade(
         precision: How near a number must come. It does not apply to a choice among options.
 
     Raises:
-        UserError: If `labels` or `gold_indices` is invalid. No response raises.
+        UserError: If `gold`, `labels` or `gold_indices` is invalid. No response raises.
     """
-    key = read_key(gold, choices, gold_indices, labels, question)
+    options = None if choices is None else [written(choice, "An option") for choice in choices]
+    key = read_key(written(gold), options, gold_indices, labels, question)
     parted = part_reasoning(response)
     if parted.unfinished and not parted.answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
@@ -182,9 +184,9 @@ def _numbered(gold: Parts, text: str) -> Parts | None:
     """A gold with its numbers, or with the response's if it has a numbered part for each item."""
     if gold.numbers or gold.joint not in ("sequence", "list"):
         return gold if gold.numbers else None
-    written = [(number,) for number in sections(text)]
-    fits = written == [(n + 1,) for n in range(len(gold.items))]
-    return replace(gold, numbers=tuple(written)) if fits else None
+    numbers = [(number,) for number in sections(text)]
+    fits = numbers == [(n + 1,) for n in range(len(gold.items))]
+    return replace(gold, numbers=tuple(numbers)) if fits else None
 
 
 def _grade_parts(text: str, found: Finding, gold: Parts, context: Context, cut: bool) -> Verdict:
@@ -211,9 +213,9 @@ def _grade_parts(text: str, found: Finding, gold: Parts, context: Context, cut: 
         verdict = Verdict("correct" if proved.get(number) else "undecided", None, "proof")
         if number not in proofs:
             asked = (passages(context.question, number) or [context.question])[-1]
-            written = passages(text, number, most=gold.numbers[-1][0])
+            own = passages(text, number, most=gold.numbers[-1][0])
             last = cut and number == gold.numbers[-1]
-            part = find_part(written, shape_of(item, asked), truncated=last)
+            part = find_part(own, shape_of(item, asked), truncated=last)
             verdict = _grade_found(part, [item], context._replace(question=asked))
         parts.append(
             PartVerdict(f"{part_name(number)} {item.source}", verdict.status, verdict.extracted)

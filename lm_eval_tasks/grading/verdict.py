@@ -23,7 +23,7 @@ class PartVerdict:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The grade of one response.
+    """The grade of one response. It is true only if the response is correct.
 
     Attributes:
         status: `undecided` means that there may be an answer, which the rules can neither accept
@@ -41,6 +41,9 @@ class Verdict:
     @property
     def correct(self) -> bool:
         return self.status == "correct"
+
+    def __bool__(self) -> bool:
+        return self.correct
 
 
 class Match(NamedTuple):

@@ -1,0 +1,147 @@
+"""The grader as a reward for reinforcement learning, in the forms that TRL and verl call."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from lm_eval_tasks.grading.commitments import find_commitments, find_field
+from lm_eval_tasks.grading.golds import Gold, gold_parts, needs_judge, written
+from lm_eval_tasks.grading.grader import grade, read_key
+from lm_eval_tasks.grading.hedging import hedges
+from lm_eval_tasks.grading.shapes import answers_in
+from mathflow_models.errors import UserError
+from mathflow_models.reasoning import part_reasoning
+from mathflow_models.spellings import restore_commands
+
+logger = logging.getLogger(__name__)
+
+Completion = str | Sequence[Mapping[str, Any]]
+_GOLDS = ("answer", "gold", "solution")
+_CHOICES = ("choices", "options")
+_QUESTIONS = ("question", "problem", "prompts")
+
+
+def reward(
+    completions: Sequence[Completion], answer: Sequence[Gold] | None = None, **columns: Any
+) -> list[float]:
+    """1.0 for each completion that commits to the right answer and no other, and otherwise 0.0.
+
+    Give it to TRL as `reward_funcs=reward`. Reasoning between think tags is not read. Outside it,
+    a hedge, a list of candidates or boxes that disagree earn nothing, and nor does an answer that
+    the rules cannot decide.
+
+    Args:
+        completions: Texts, or conversations whose last assistant message is graded.
+        answer: A gold for each completion: text, a number, or a worked solution that declares its
+            answer in a box, an answer tag or a line after `####`.
+        **columns: The data set's other columns. `gold` or `solution` may stand in for `answer`.
+            `choices` or `options` lets an option's text count for its letter, as do options in
+            `question`, `problem` or `prompts`. The rest are not used.
+
+    Raises:
+        UserError: If a gold is missing. No completion raises.
+    """
+    if isinstance(completions, str):
+        raise UserError(
+            "reward takes a list of completions. For one, write reward([text], [gold])."
+        )
+    columns["answer"] = answer
+    golds, choices, questions = (
+        _column(columns, names, len(completions)) for names in (_GOLDS, _CHOICES, _QUESTIONS)
+    )
+    if all(columns.get(name) is None for name in _GOLDS):
+        raise UserError("reward needs the golds. Name their column answer, gold or solution.")
+    rows = enumerate(zip(completions, golds, choices, questions, strict=True))
+    return [
+        _score(_said(text, "assistant"), gold, f"The gold of completion {n}", options, asked)
+        for n, (text, gold, options, asked) in rows
+    ]
+
+
+def compute_score(
+    data_source: str,
+    solution_str: str,
+    ground_truth: Gold,
+    extra_info: Mapping[str, Any] | None = None,
+    *,
+    reward_router_address: object = None,
+    reward_model_tokenizer: object = None,
+) -> float:
+    """`reward` for one response, as verl's `custom_reward_function` calls it.
+
+    Args:
+        data_source: The data set's name, which errors quote. Every source is graded alike.
+        solution_str: The response.
+        ground_truth: The gold, in any form that `reward` takes.
+        extra_info: Its `choices` or `options`, and its `question` or `problem`, are used.
+        reward_router_address: verl passes this when it also has a reward model. It is not used.
+        reward_model_tokenizer: Likewise.
+    """
+    info = extra_info or {}
+    choices, question = (_first(info, names) for names in (_CHOICES, _QUESTIONS))
+    return _score(solution_str, ground_truth, f"A ground_truth of {data_source}", choices, question)
+
+
+def _first(values: Mapping[str, Any], names: Sequence[str]) -> Any:
+    return next((values[name] for name in names if values.get(name) is not None), None)
+
+
+def _column(columns: Mapping[str, Any], names: Sequence[str], count: int) -> list[Any]:
+    if (column := _first(columns, names)) is None:
+        return [None] * count
+    if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
+        raise UserError(
+            f"The column {' or '.join(names)} must be a list with one entry for each of the "
+            f"{count} completions."
+        )
+    return list(column)
+
+
+def _said(conversation: object, role: str) -> str:
+    """The text of the last message of `role`, which may stand among pictures."""
+    if not isinstance(conversation, list | tuple):
+        return conversation if isinstance(conversation, str) else ""
+    own = [message for message in conversation if message.get("role", role) == role]
+    content = (own[-1].get("content") if own else None) or ""
+    return content if isinstance(content, str) else "".join(p.get("text") or "" for p in content)
+
+
+def _score(response: str, given: object, name: str, choices: Any, question: object) -> float:
+    gold, asked = _final_answer(written(given, name)), _said(question, "user")
+    if not gold:
+        raise UserError(f"{name} is empty. Leave such problems out of the data set.")
+    if isinstance(choices, str | Mapping):
+        raise UserError(f"{name} has options that are not a list. Give a list of their texts.")
+    options = [] if choices is None else [written(choice, "An option") for choice in choices]
+    key = read_key(gold, options, None, question=asked)
+    if not key.indices and (options or needs_judge(gold)):
+        _warn_of(gold, "names none of its options" if options else "is not a value that rules read")
+
+    parted = part_reasoning(response or "")
+    if parted.unfinished or not grade(parted.answer, gold, options, asked):
+        return 0.0
+    values = [item.source for item in answers_in(key.values[0])]
+    parts = [key.options.name((n,)) for n in key.indices] if key.options and key.indices else values
+    golds = dict.fromkeys([gold, *gold_parts(gold), *parts] if parts[1:] else [gold])
+
+    def fits(value: str) -> bool:
+        return any(grade(rf"\boxed{{{value}}}", each, options, asked) for each in golds)
+
+    return float(not hedges(parted.answer, len(parts), fits))
+
+
+def _final_answer(gold: str) -> str:
+    """Many training sets keep a whole solution as the gold."""
+    text = part_reasoning(restore_commands(gold)).answer
+    text = field.text if (field := find_field(text)) else text
+    if line := re.search(r"(?m)^#### (.+)\s*\Z", text):
+        return line[1].strip()
+    boxes = dict.fromkeys(item.text for item in find_commitments(text) if item.source == "box")
+    return ", ".join(boxes) or text.strip()
+
+
+@lru_cache(maxsize=4096)
+def _warn_of(gold: str, fault: str) -> None:
+    logger.warning("The gold %.60r %s, so only its own wording earns the reward.", gold, fault)
