@@ -1,6 +1,22 @@
 """Engines, the MathFlow pipeline and its lm-eval adapter. Knows models, never benchmarks."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from mathflow_models import forwardings, terminal
+from mathflow_models.errors import UserError
+
+if TYPE_CHECKING:
+    from mathflow_models.solving import Solution, solve, unload
+
+__all__ = ["Solution", "UserError", "solve", "unload"]
 
 forwardings.install()
 terminal.escape_logs()
+
+
+def __getattr__(name: str) -> Any:
+    """Every command imports this package, so the engines wait until they are asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("mathflow_models.solving"), name)

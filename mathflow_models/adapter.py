@@ -41,13 +41,14 @@ class MathFlow(LM):  # type: ignore[misc]
     """Takes the options of docs/models.md as keyword arguments."""
 
     MULTIMODAL = True
+    JOINS_RANKS = True
 
     def __init__(self, *, run_seed: int = 0, **arguments: Any) -> None:
         super().__init__()
         arguments = with_config_file(arguments)
         self.pipeline = build_pipeline(arguments, run_seed)
         self.options = run_options(arguments)
-        self._ranks = Ranks()
+        self._ranks = Ranks(join=self.JOINS_RANKS)
         self._rank, self._world_size = self._ranks.rank, self._ranks.size
         self.before_generating: Callable[[], None] = lambda: None
         """Runs once it is known that some calls are not cached, before the first is made."""

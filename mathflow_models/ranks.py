@@ -20,8 +20,8 @@ def process_count() -> int:
 class Ranks:
     """They exchange only Python objects, so they talk through gloo and leave the GPUs alone."""
 
-    def __init__(self) -> None:
-        self.size, self.rank = process_count(), 0
+    def __init__(self, *, join: bool = True) -> None:
+        self.size, self.rank = process_count() if join else 1, 0
         self._group: Any = None
         if self.size == 1:
             return

@@ -23,17 +23,12 @@ def solve(
     """Solve one problem, showing EI, RP and the answer."""
     from lm_eval.utils import simple_parse_args_string
 
-    from mathflow_models.adapter import MathFlow
     from mathflow_models.images import Image
-    from mathflow_models.prompt import Prompt
+    from mathflow_models.solving import trace_of
 
     engines = {"inference": inference, "perception": perception}
-    model = MathFlow(
-        **simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v}
-    )
-    closing = 'Reason step by step. Then end with a line "Answer: " followed by the final answer.'
-    prompt = Prompt((*map(Image.from_file, images), question), closing)
-    [trace] = model.solve_all(lambda: iter([model.pipeline.solve(prompt)]))
+    arguments = simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v}
+    trace = trace_of(list(map(Image.from_file, images)), question, arguments)
     if as_json:
         print(printable(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2)))
     else:

@@ -20,12 +20,20 @@ class Residency:
 
 
 @contextmanager
-def sharing_engines() -> Iterator[None]:
-    token = _current.set(residency := Residency())
+def resident(residency: Residency) -> Iterator[None]:
+    token = _current.set(residency)
     try:
         yield
     finally:
         _current.reset(token)
+
+
+@contextmanager
+def sharing_engines() -> Iterator[None]:
+    try:
+        with resident(residency := Residency()):
+            yield
+    finally:
         for engine in residency.engines.values():
             engine.close()
 

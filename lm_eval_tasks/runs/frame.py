@@ -1,0 +1,61 @@
+"""Runs as a pandas DataFrame."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from lm_eval_tasks.runs.scored import ScoredRun, read_scored
+from mathflow_models.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+COLUMNS = (
+    *("run", "task", "id", "step", "repeat", "response", "extracted", "status", "correct"),
+    *("gold", "tokens", "tags"),
+)
+
+
+def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.DataFrame:
+    """A row for each response of some runs.
+
+    The columns are `run`, `task`, `id`, `step` (the last solution step given as a hint, or 0),
+    `repeat` (the draw, from 0), `response`, `extracted` (the answer that was found), `status`,
+    `correct`, `gold`, `tokens` (those generated, missing if unknown) and `tags` (a dict).
+    A task's accuracy is the mean of `correct` where `step` is 0. `frame.attrs["caveats"]` says,
+    by run and task, what must stand beside a score.
+
+    Args:
+        *runs: Results files, folders that hold them, or packs.
+        names: What to call the runs, in order. By default they are called after their models.
+
+    Raises:
+        UserError: If a run is missing, damaged or was not scored.
+    """
+    if not runs or not all(isinstance(run, str | os.PathLike) for run in runs):
+        raise UserError('Give the path of each run, as in to_frame("results/a", "results/b").')
+    scored = read_scored([Path(run).expanduser() for run in runs], names)
+    for note in dict.fromkeys(note for run in scored for note in run.notes):
+        logger.warning("%s", note)
+    frame = pd.DataFrame([row for run in scored for row in _rows(run)], columns=list(COLUMNS))
+    frame = frame.astype({"tokens": "Int64"})
+    frame.attrs["caveats"] = {
+        run.name: {name: list(task.caveats) for name, task in run.tasks.items()} for run in scored
+    }
+    return frame
+
+
+def _rows(run: ScoredRun) -> Iterator[tuple[object, ...]]:
+    for task in run.tasks.values():
+        for record in (problem.record for problem in task.problems):
+            for attempt in record.attempts:
+                yield (
+                    *(run.name, task.name, record.id, attempt.step, attempt.repeat),
+                    attempt.reply.text,
+                    attempt.verdict and attempt.verdict.extracted,
+                    *(attempt.status, attempt.correct, record.item.gold),
+                    (attempt.tool or attempt.reply.usage).completion_tokens,
+                    dict(record.item.tags),
+                )
