@@ -6,25 +6,69 @@ It imports nothing of ours until lm-eval loads, so that a user's package of the 
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+
+OURS = "lm_eval_tasks"
+
 
 class AwaitHarness:
     @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
+    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        if name == OURS:
+            return beside_a_plain_folder()
         if name != "lm_eval":
-            return
+            return None
         from importlib.util import find_spec
-        from pathlib import Path
 
         try:
-            spec = find_spec("lm_eval_tasks")
-            folder = Path(next(iter(spec.submodule_search_locations or ()))) if spec else Path()
-            if not (folder / "lm_eval_private.py").exists():
-                raise ImportError(f"{folder} hides its package lm_eval_tasks")
+            if (spec := find_spec(OURS)) and not is_ours(spec):
+                folder = next(iter(spec.submodule_search_locations or ()), spec.origin)
+                raise ImportError(f"{folder} hides its package {OURS}. Rename that folder")
             from lm_eval_tasks.plugin import install
 
             install()
         except Exception as error:  # lm-eval must go on working for everything else.
             print(f"lm-eval-mathflow cannot plug into lm_eval: {error!r}", file=sys.stderr)
+        return None
+
+
+def is_ours(spec: "ModuleSpec") -> bool:
+    from pathlib import Path
+
+    return bool(spec.origin and Path(spec.origin).with_name("lm_eval_private.py").exists())
+
+
+def beside_a_plain_folder() -> "ModuleSpec | None":
+    """Python would pass over a user's folder that has no `__init__.py`, in favour of ours.
+
+    So the two share the name. If both have some module, the name is the user's alone.
+    """
+    from importlib.machinery import ModuleSpec
+    from pathlib import Path
+
+    def modules(*folders: Path) -> set[str]:
+        entries = (entry for folder in folders for entry in folder.iterdir())
+        return {
+            entry.stem for entry in entries if entry.suffix == ".py" or any(entry.glob("**/*.py"))
+        }
+
+    folders = (Path(entry, OURS).absolute() for entry in sys.path)
+    theirs = [
+        f
+        for f in folders
+        if os.access(f, os.R_OK) and f.is_dir() and not (f / "__init__.py").exists()
+    ]
+    specs = (f.find_spec(OURS, None) for f in sys.meta_path if theirs and f is not AwaitHarness)
+    if not (spec := next((spec for spec in specs if spec and spec.origin), None)) or not is_ours(
+        spec
+    ):
+        return None
+    if modules(*theirs) & modules(Path(str(spec.origin)).parent):
+        spec = ModuleSpec(OURS, None, is_package=True)
+    spec.submodule_search_locations = [*map(str, theirs), *(spec.submodule_search_locations or ())]
+    return spec
 
 
 if os.environ.get("MATHFLOW_NO_PLUGIN", "0") in ("", "0"):

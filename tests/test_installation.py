@@ -96,6 +96,25 @@ def test_a_users_folders_of_the_same_names_stay_theirs(tmp_path):
     users_script_works(tmp_path)
 
 
+@pytest.mark.parametrize(("module", "shared"), [("mine.utils", True), ("metrics", False)])
+def test_a_users_folder_without_an_init_file_stays_importable(tmp_path, module, shared):
+    write(tmp_path / f"lm_eval_tasks/{module.replace('.', '/')}.py", "WHOSE = 'theirs'")
+    write(tmp_path / "lm_eval_tasks/custom/task.yaml", "task: theirs")
+    # This tree's hook, with our package on the path behind the script's folder, as in a wheel.
+    script = f"""
+import sys
+exec(open({str(ROOT / "lm_eval_tasks/start_up.py")!r}).read(), {{}})
+sys.path.append({str(ROOT)!r})
+import lm_eval, lm_eval_tasks.{module} as theirs
+print(theirs.WHOSE, "lm_eval_tasks.plugin" in sys.modules)
+"""
+    write(tmp_path / "lm_eval.py", "")
+    command = [sys.executable, "-S", write(tmp_path / "script.py", script)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stdout == f"theirs {shared}\n", done.stderr
+    assert (f"{tmp_path / 'lm_eval_tasks'} hides its package" in done.stderr) != shared
+
+
 def test_a_failed_patch_stops_our_tasks():
     code = """
 import lm_eval.evaluator, lm_eval.tasks
@@ -144,3 +163,6 @@ def test_every_kind_of_install(checkout, tmp_path, kind):
     found = Path(python(FIND_US, program))
     assert found.is_relative_to(checkout if kind == "editable" else home)
     users_script_works(tmp_path / "project", program)
+    write(tmp_path / "plain/lm_eval_tasks/mine.py", "")
+    both = "import lm_eval, lm_eval_tasks.mine, lm_eval_tasks.plugin"
+    subprocess.run([program, write(tmp_path / "plain/script.py", both)], check=True)
