@@ -7,7 +7,7 @@ from typing import Any
 
 from hub_upload.results.checks import Checked, check, needs_admission
 from hub_upload.results.conditions import said_of
-from hub_upload.results.models import decoding_of, model_of, short_name, system_of
+from hub_upload.results.models import decoding_of, default_name, model_of, system_of
 from hub_upload.results.scoring import benchmark_of, release_of, tallies
 from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
 from lm_eval_tasks import catalog
@@ -112,8 +112,8 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             implied = said_of(task, submission.tasks[task])
             more = [said for said in run.caveats(task) if said not in implied]
             tasks[task]["conditions"]["caveats"] = more
-    whole = draft | {"name": name or short_name(submission.system), "format": _format(tasks)}
-    return parse(whole)
+    name = name or default_name(runs[0].results["config"], submission.system)
+    return parse(draft | {"name": name, "format": _format(tasks)})
 
 
 def _format(tasks: Mapping[str, Any]) -> int:

@@ -58,6 +58,15 @@ def decoding_of(generation_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
     return _settings(read_decoding(generation_kwargs or {}).model_dump())
 
 
+def default_name(config: Mapping[str, Any], system: System) -> str:
+    """What a report calls the run, unless that may be a folder or names no model."""
+    if "roles" not in (config.get("mathflow") or {}):
+        return system.roles["inference"].name
+    if naming_argument(arguments_of(config)):
+        return _public_name(model_name(config), local=False)[:200]
+    return short_name(system)
+
+
 def short_name(system: System) -> str:
     roles = sorted(system.roles.items(), key=lambda role: role[0] == "inference")
     *perception, inference = (last_part(model.name) for _, model in roles)

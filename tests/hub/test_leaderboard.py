@@ -13,11 +13,12 @@ from hub_upload.leaderboard.boards import arrange
 from hub_upload.leaderboard.intake import take_in
 from hub_upload.results.checks import check
 from hub_upload.results.submission import Faulty, parse, read_submission
+from lm_eval_tasks.runs.scored import read_scored
 from mathflow_models.sent import SAMPLED
 from tests.hub.making import build, everything_in, read, refusal, run_in, submit
 from tests.support import datasets as made
-from tests.support.judging import with_judge
-from tests.support.running import judged, solver
+from tests.support.judging import passing, with_judge
+from tests.support.running import judged, mathflow, pipeline, solver
 from tests.support.server import failure
 
 pytestmark = pytest.mark.usefixtures("small_releases")
@@ -238,6 +239,35 @@ def test_the_csv_marks_a_sampled_entry_and_no_other(submissions, tmp_path):
     with (tmp_path / "out" / "leaderboard.csv").open(encoding="utf-8-sig") as file:
         marked = {(row["name"], SAMPLED in row["caveat"]) for row in csv.DictReader(file)}
     assert marked == {("sampled", True), ("greedy", False)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ({}, "eyes+solver"),
+        ({"inference": "openai:lab/llama3:8b"}, "eyes+llama3-8b"),
+        ({"model": "my baseline"}, "my baseline"),
+    ],
+)
+def test_an_entry_has_the_name_that_a_report_gives_it(server, tmp_path, arguments, name):
+    data = {"flowverse_data": made.write_flowverse(tmp_path / "data", [made.flowverse_record(1)])}
+    run = run_in(tmp_path / "run", pipeline(server, **arguments), "flowverse_vision_dense", data)
+    [reported] = read_scored([run])
+    assert read(submit(run, tmp_path / "out", "--unofficial"))["name"] == reported.name == name
+
+
+def test_metrics_have_the_reports_titles_and_are_explained(submissions, server, tmp_path):
+    server.script = with_judge("Answer: 1", passing)
+    options = {"vamps_data": "sample", "vamps_max_turns": 1} | judged(server)
+    run = run_in(tmp_path / "run", solver(server), "vamps_tool_konkour_en", options)
+    tool = read(submit(run, tmp_path / "out", "--unofficial"))
+    source = save(tmp_path / "in", tool=tool, weak=submissions["weak"])
+    build("leaderboard", source, "--out", tmp_path / "site")
+    assert mathflow("report", run, "--out", tmp_path / "report.md") == 0
+    page, report = ((tmp_path / name).read_text() for name in ("site/index.html", "report.md"))
+    for title in ("Acc", "Gated acc", "Filtered acc (model-labelled)"):
+        assert f">{title}</button>" in page and f"| {title} " in report
+    assert "<b>CoT-E</b> blends the answer given without a hint" in page
 
 
 @pytest.fixture
