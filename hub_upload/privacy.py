@@ -4,10 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from mathflow_models.errors import UserError
-from mathflow_models.forwardings import forwarded
 from mathflow_models.settings import names_a_secret
 from mathflow_models.storage import cache_folder
 
@@ -51,7 +49,3 @@ def _text_in(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(min(int.from_bytes(file.read(8), "little"), 2**27))
     return path.read_bytes() if path.suffix.lower() in _TEXT else b""
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

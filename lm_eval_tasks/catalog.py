@@ -220,10 +220,3 @@ def task_manager(
     plugin.install()
     folders = [*plugin.task_folders(), *filter(None, [include_path])]
     return TaskManager(include_path=folders, include_defaults=False, metadata=metadata)
-
-
-def __getattr__(name: str) -> Any:
-    """Made at first use, since benchmarks import this module."""
-    if name not in ("TaskOptions", "RELEASES"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return task_options() if name == "TaskOptions" else releases()

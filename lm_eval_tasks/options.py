@@ -9,7 +9,6 @@ from pydantic import Field, field_validator
 
 from mathflow_models.engines import option_names
 from mathflow_models.errors import UserError
-from mathflow_models.forwardings import forwarded
 from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option, with_prefix
 
 
@@ -114,7 +113,3 @@ class CommonOptions(Settings):
         if not options.judge and (idle := [name for name in idle if name.startswith("judge_")]):
             raise UserError(f"{idle[0]} needs a judge. Add judge=openai:MODEL or judge=hf:ID.")
         return options
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from mathflow_models.errors import UserError
-from mathflow_models.forwardings import forwarded
 from mathflow_models.manifest import StageResult, Stored
 
 
@@ -25,7 +24,3 @@ def claim(output: Path) -> None:
         raise UserError(
             f"Cannot write to {output}: {error.strerror}. Use another --output."
         ) from error
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.runs.privacy import is_path, last_part
-from mathflow_models.forwardings import forwarded
 from mathflow_models.manifest import MANIFEST, Manifest, read_stored
 from mathflow_models.settings import names_a_secret
 
@@ -43,7 +42,3 @@ def _public(value: Any, key: str) -> Any:
     engine = found[0] if (found := _ENGINE.match(value)) else ""
     name = last_part(value.removeprefix(engine))
     return engine + name if _WORD.fullmatch(name) and name != Path.home().name else REMOVED
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

@@ -20,7 +20,6 @@ from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, w
 from lm_eval_tasks.origin import Data, Origin, Plots
 from lm_eval_tasks.runs.intervals import Estimate, estimate
 from mathflow_models.chat import Reply
-from mathflow_models.forwardings import forwarded
 from mathflow_models.prompt import ToolTrace
 
 _WHOLE, _CUT = Reply(), Reply(finish_reason="length")
@@ -174,7 +173,3 @@ def _attempt(answer: Answer) -> records.Attempt:
         verdict=records.Mark(status=answer.status, rule="submitted"),
         judgements=judgements,
     )
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

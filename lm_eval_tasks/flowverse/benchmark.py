@@ -1,11 +1,9 @@
 """FlowVerse's declaration, prompts and metrics. Its versions differ in their YAML files."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
@@ -16,7 +14,6 @@ from lm_eval_tasks.flowverse.release import HUB_ID, SIZE
 from lm_eval_tasks.kit import cot
 from lm_eval_tasks.records import Item
 from lm_eval_tasks.wording import ANSWER_FORMATS, load_wording
-from mathflow_models.forwardings import forwarded
 from mathflow_models.images import Image
 
 WORDING = {"options": "Options:", "hint": cot.HINT, **ANSWER_FORMATS}
@@ -96,17 +93,3 @@ class FlowVerse(cot.Hinted[FlowVerseProblem]):
 @cache
 def unhinted(version: str) -> FlowVerse:
     return FlowVerse(version, FlowVerseOptions(cot_steps="none"))
-
-
-def __getattr__(name: str) -> Any:
-    """`VERSIONS` has each version's text fields and image field, as its YAML file gives them."""
-    if name != "VERSIONS":
-        return forwarded(__name__, name)
-    tasks = catalog.tasks(FlowVerse.name)
-    return {
-        tasks[task].variant: (
-            tuple(re.findall(r"{{(\w+)}}", tasks[task].config["doc_to_text"].split("else")[0])),
-            next(iter(tasks[task].config["doc_to_image"]), None),
-        )
-        for task in (*catalog.members_of(FlowVerse.name), "flowverse_raw")
-    }

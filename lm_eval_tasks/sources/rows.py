@@ -16,7 +16,6 @@ from typing import Any, Self
 
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
-from mathflow_models.forwardings import forwarded
 from mathflow_models.yaml_files import lost_command
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
@@ -287,7 +286,3 @@ def _list_in(text: str) -> list[Any]:
             return _list_in(doubled) if (doubled := text.replace("\\", "\\\\")) != text else entries
         return entries
     return [text]
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

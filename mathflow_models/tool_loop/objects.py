@@ -4,9 +4,7 @@ import json
 import re
 from typing import Any
 
-from mathflow_models.json_text import STRING, Pairs, objects_in, read_json
-
-__all__ = ["objects_in", "parse_object"]
+from mathflow_models.json_text import STRING, Pairs, read_json
 
 _NUMERIC_FIELD = r'("(?:left|right|bottom|top|x|y|width|height)"\s*:\s*+)([^\s"{\[,}\]][^",}\]\n]*)'
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|null|true|false")

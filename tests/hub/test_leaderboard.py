@@ -258,7 +258,8 @@ def test_an_entry_has_the_name_that_a_report_gives_it(server, tmp_path, argument
 
 def test_metrics_have_the_reports_titles_and_are_explained(submissions, server, tmp_path):
     server.script = with_judge("Answer: 1", passing)
-    options = {"vamps_data": "sample", "vamps_max_turns": 1} | judged(server)
+    data = made.write_vamps(tmp_path / "data", [made.vamps_record("q1")])
+    options = {"vamps_data": data, "vamps_max_turns": 1} | judged(server)
     run = run_in(tmp_path / "run", solver(server), "vamps_tool_konkour_en", options)
     tool = read(submit(run, tmp_path / "out", "--unofficial"))
     source = save(tmp_path / "in", tool=tool, weak=submissions["weak"])

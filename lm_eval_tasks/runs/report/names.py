@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
@@ -62,10 +61,3 @@ def terms(runs: Sequence[ScoredRun], tables: str) -> dict[str, str]:
     if any(problem.record.perception for task in tasks for problem in task.problems):
         used |= {"EI", "RP"}
     return metrics | {term: meaning for term, meaning in _TERMS.items() if term in used}
-
-
-def __getattr__(name: str) -> Any:
-    """`HEADLINE` has the title of each metric that runs are compared by."""
-    if name != "HEADLINE":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return {m.name: m.title for kind in catalog.benchmarks().values() for m in kind.headline()}
