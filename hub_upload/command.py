@@ -186,7 +186,7 @@ def results(
     from lm_eval_tasks.runs.files import read_run
 
     with building("results", out, *runs) as folder:
-        finished = [read_run(run) for run in runs]
+        finished = [read_run(run, brief=True) for run in runs]
         checked = submission_of(finished, name, Consent(accept_unscored, unofficial))
         notes = write_bundle(folder, checked, finished, authors_data)
         if model_repo and not (folder / FOLDER).exists():

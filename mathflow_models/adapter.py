@@ -24,7 +24,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import ChatText, greedy_repeats, read_decoding, read_prompt
 from mathflow_models.options import build_pipeline, run_options, with_config_file
 from mathflow_models.perception import wording_hash
-from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
+from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
 from mathflow_models.ranks import Ranks
 from mathflow_models.sent import Sent
 
@@ -143,7 +143,7 @@ class MathFlow(LM):  # type: ignore[misc]
             # Other tasks know nothing of traces, but the harness logs this argument as JSON.
             if len(request.args) > 2 and not isinstance(request.args[0], PromptText):
                 request.args[2].setdefault("mathflow", []).append(trace.model_dump())
-        return [TracedText.of(trace) for trace in traces]
+        return [response_to(r.args[0], trace) for r, trace in zip(requests, traces, strict=True)]
 
     def solve_all(
         self, jobs: Callable[[], Iterator[Job[_Result]]], *, plots: bool = False

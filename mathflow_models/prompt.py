@@ -134,6 +134,7 @@ class Trace(Exchange):
 class PromptText(str):
     """A request's text, which carries the whole prompt to models that know to look."""
 
+    __slots__ = ("prompt",)
     prompt: Prompt
 
     @classmethod
@@ -153,3 +154,27 @@ class TracedText(str):
         text = cls(part_reasoning(trace.reply.text).answer)
         text.trace = trace
         return text
+
+
+class TaskText(PromptText):
+    """The request of one of our tasks. It carries the trace back, since `TracedText` is a copy."""
+
+    __slots__ = ("response", "trace")
+    response: str
+    trace: Trace
+
+    def trace_of(self, response: str) -> Trace:
+        """A model that is wrapped around ours may have changed the response."""
+        if response == getattr(self, "response", None):
+            return self.trace
+        if isinstance(response, TracedText):
+            return response.trace
+        return Trace.of(self.prompt.messages(), Reply(text=response))
+
+
+def response_to(request: str, trace: Trace) -> str:
+    """What a model gives the harness."""
+    if not isinstance(request, TaskText):
+        return TracedText.of(trace)
+    request.response, request.trace = part_reasoning(trace.reply.text).answer, trace
+    return request.response

@@ -25,7 +25,7 @@ def read_evidence(places: Sequence[Path], copy: Copy, consent: Consent) -> list[
 
 
 def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
-    run = read_run(place)
+    run = read_run(place, brief=True)
     roles = (run.results.get("config", {}).get("mathflow") or {}).get("roles", {})
     weights = {name: role.get("identity", {}).get("weights") for name, role in roles.items()}
     if not any(weights.values()):

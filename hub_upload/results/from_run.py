@@ -132,7 +132,7 @@ def _format(tasks: Mapping[str, Any]) -> int:
 def _task(run: Run, task: str) -> dict[str, Any]:
     origin, rows = run.origin(task), _in_order(run.samples[task])
     data, judge, benchmark = origin.data, origin.judge, benchmark_of(task)
-    records = {record.id: record for record in run.records(task)}
+    records = {record.id: record for record in run.brief_records(task)}
     asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
     table = {key.partition(",")[0]: v for key, v in run.results["results"][task].items()}
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))

@@ -41,7 +41,7 @@ def report(
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out := out or [Path("report.html")])
-    scored = read_scored(runs, names or ())
+    scored = read_scored(runs, names or (), brief=True)
     _deliver(report_of(scored, published=published), scored, out, problems, tables=False)
 
 
@@ -57,7 +57,7 @@ def compare(
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out or [])
-    scored = read_scored(runs, names or ())
+    scored = read_scored(runs, names or (), brief=True)
     if len(scored) < 2:
         raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
     _deliver(comparison_of(scored, flips), scored, out or [], problems, tables=True)
@@ -72,7 +72,7 @@ def pack(
     from lm_eval_tasks.runs.packs import is_pack
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 
-    source, named = read_run(run), run.resolve()
+    source, named = read_run(run, brief=True), run.resolve()
     out = out or named.with_name(f"{named.name if named.is_dir() else named.stem}.zip")
     if out.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file, so end --out with .zip, not as in {out}.")

@@ -37,12 +37,12 @@ def rescore(
     from lm_eval_tasks.runs.changes import describe_changes
 
     changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha, max_cost=max_cost)
-    source = files.find_results(run)
+    before = files.read_run(run, brief=True)
+    source = before.path
     # Beside what the user named, never inside it, which would leave that folder with two runs.
     named = (source.parent if run == source else run).resolve()
     name = named.name if named.is_dir() else named.stem
     folder = _new_folder(out, named.with_name(f"{name}-rescored"))
-    before = files.read_run(source)
     rescored = rescoring.rescore(before, changes)
     rescored.results["rescored_from"] = source.name
     _save(rescored, folder)

@@ -13,7 +13,8 @@ from mathflow_models.engines.prices import dollars
 def finish(outcome: Outcome, report: Path) -> None:
     """Of the cells that are done. The others are named in it, without their errors' addresses."""
     if done := [cell for cell in outcome.cells if cell in outcome.results]:
-        runs = read_scored([outcome.results[cell] for cell in done], [cell.name for cell in done])
+        places = [outcome.results[cell] for cell in done]
+        runs = read_scored(places, [cell.name for cell in done], brief=True)
         document = report_of(runs)
         why = dict.fromkeys(outcome.failures, "failed")
         missing = [

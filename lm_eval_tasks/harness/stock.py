@@ -9,7 +9,7 @@ from lm_eval.api.instance import Instance
 from mathflow_models.engines.stock import StockModel, takes_images
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import greedy_repeats, read_decoding
-from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
+from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
 
 # Images are decoded a slice of the run at a time, or a full run would need tens of gigabytes.
 _SLICE = 512
@@ -70,6 +70,6 @@ class StockBackend:
         draws = [request.args[0].prompt.draw for request in requests]
         replies = self._stock.generate(conversations, read_decoding(requests[0].args[1]), draws)
         return [
-            TracedText.of(Trace.of(messages, reply))
-            for messages, reply in zip(conversations, replies, strict=True)
+            response_to(request.args[0], Trace.of(messages, reply))
+            for request, messages, reply in zip(requests, conversations, replies, strict=True)
         ]

@@ -25,12 +25,12 @@ from lm_eval_tasks.origin import Data, Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
-from mathflow_models.chat import Message, Reply
+from mathflow_models.chat import Message
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import read_decoding
 from mathflow_models.hashing import fingerprint
-from mathflow_models.prompt import Prompt, PromptText, Trace, TracedText
+from mathflow_models.prompt import Prompt, TaskText
 from mathflow_models.sent import Sent
 from mathflow_models.tool_loop import OFFER_WORDING, with_plot_tool
 
@@ -181,8 +181,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if self.predict_only:
             self.metrics = {name: {"bypass": 0.0} for name in self.records}
         else:
-            self._score()
-        self._record_sent()
+            self.score(list(self.records.values()))
+        self.record_sent()
 
     def _rehearse(self) -> None:
         """A dry run has stand-ins for replies, so it ends before anything is scored."""
@@ -193,6 +193,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     def rescore(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
+        self.adopt(records, origin)
+        self.score(records)
+        self.record_sent()
+
+    def adopt(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
+        """Take on an earlier run's problems, which `score` may then be given a few at a time."""
         before = Origin.model_validate(origin)
         self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
@@ -201,19 +207,21 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         changed = {k: v for k, v in marking["options"].items() if self.options.is_about_marking(k)}
         marking["options"] = before.options | changed
         self.origin = Origin.model_validate(before.as_json() | marking)
-        self._score()
-        self._record_sent()
+        self.metrics = {name: {} for name in self.records}
 
     def _find_clusters(self) -> None:
         self.clusters = {name: self.benchmark.trial(r) for name, r in self.records.items()}
 
-    def _score(self) -> None:
-        scores = self.benchmark.score(list(self.records.values()), self.judge)
+    def score(self, records: Sequence[Record]) -> None:
+        """The members of a bundle must come together."""
+        by_id = {record.id: record for record in records}
+        scores = self.benchmark.score(list(by_id.values()), self.judge)
         for name in self.origin.derived.without if self.origin.derived else ():
             scores = [{k: v for k, v in row.items() if k != name} for row in scores]
-        self.metrics = dict(zip(self.records, scores, strict=True))
+        self.records |= by_id
+        self.metrics.update(zip(by_id, scores, strict=True))
 
-    def _record_sent(self) -> None:
+    def record_sent(self) -> None:
         sent = Sent()
         for record in self.records.values():
             sent.add_perception(record.perception)
@@ -306,7 +314,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         for index, (draw, ask) in enumerate(asks):
             prompt = replace(ask.prompt, draw=draw) if draw else ask.prompt
             images = {"visual": [image.digest for image in prompt.images]}
-            arguments = (PromptText.of(prompt), dict(self.config.generation_kwargs), images)
+            arguments = (TaskText.of(prompt), dict(self.config.generation_kwargs), images)
             yield Instance("generate_until", doc, arguments, index, (self.task_name, doc_id, 1))
 
     def _record(self, doc_id: int, requests: Sequence[Instance]) -> Record:
@@ -315,12 +323,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         record = Record(record_format=min(repeats, 2), id=posed.id, item=posed.item, attempts=[])
         for (draw, ask), request in zip(product(range(repeats), posed.asks), requests, strict=True):
             # Any later response is padding that evens out the ranks.
-            text = request.resps[0]
-            trace = (
-                text.trace
-                if isinstance(text, TracedText)
-                else Trace.of(request.args[0].prompt.messages(), Reply(text=text))
-            )
+            trace = request.args[0].trace_of(request.resps[0])
             record.perception = trace.perception
             record.attempts.append(
                 Attempt(

@@ -25,4 +25,4 @@ def describe_changes(before: Run, after: Run) -> str:
 
 def _statuses(run: Run) -> Iterator[str | None]:
     for task in sorted(run.samples):
-        yield from (attempt.status for record in run.records(task) for attempt in record.attempts)
+        yield from (a.status for record in run.brief_records(task) for a in record.attempts)

@@ -1,10 +1,9 @@
 """A run on disk: one `results_<time>.json` with its `samples_<task>_<time>.jsonl`, or a pack."""
 
-import json
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,7 +11,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lm_eval.utils import handle_non_serializable
 from pydantic import ValidationError
 
 from lm_eval_tasks import caveats
@@ -22,6 +20,7 @@ from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
 from lm_eval_tasks.runs.reruns import Saved
+from lm_eval_tasks.runs.samples import NotLines, Sample, SampleFile, as_json, briefed
 from lm_eval_tasks.runs.shape import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
@@ -33,17 +32,21 @@ logger = logging.getLogger(__name__)
 # With `--output_path NAME.json`, the harness writes NAME in place of `results`.
 _RESULTS = re.compile(r".*_(\d{4}-\d\d-\d\dT[\d.-]+)\.json")
 _HASH = re.compile("[0-9a-f]{64}")
+# The rows that are held, and the whole ones if those are brief.
+_Read = tuple[list[Sample], SampleFile | None]
 
 
 @dataclass
 class Run:
     results: dict[str, Any]
-    samples: dict[str, list[dict[str, Any]]]
-    """The logged rows of each task that is ours."""
+    samples: dict[str, list[Sample]]
+    """The logged rows of each task that is ours. In a brief run their texts are empty."""
     path: Path = Path()
     """Its newest results file, if it was read from disk."""
     notes: list[str] = field(default_factory=list)
     """How it was chosen, where there was a choice."""
+    on_disk: dict[str, Sequence[Sample]] = field(default_factory=dict)
+    """The whole rows of a brief run."""
 
     def origin(self, task: str) -> Origin:
         return Origin.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
@@ -52,19 +55,36 @@ class Run:
         instructed = bool(self.results.get("system_instruction"))
         return caveats.of_task(self.origin(task), instructed=instructed)
 
+    def rows(self, task: str) -> Sequence[Sample]:
+        """With whole prompts and replies. A brief run reads each when it is asked for."""
+        return self.on_disk.get(task, self.samples[task])
+
     def records(self, task: str) -> list[Record]:
-        try:
-            records = [Record.model_validate(row["doc"]) for row in self.samples[task]]
-        except ValidationError as error:
-            raise UserError(f"The samples of {task} are damaged: {error}") from error
-        for record in records:
-            # A hash becomes a path in the store, and a run may be a stranger's.
-            if not record.attempts or not all(map(_HASH.fullmatch, images_of(record))):
-                raise UserError(
-                    f"The samples of {task} are damaged: problem {record.id!r} has no response, "
-                    "or an image that is not named by its hash. Copy the run again."
-                )
-        return records
+        """With whole prompts and replies."""
+        return [record_in(row, task) for row in self.rows(task)]
+
+    def brief_records(self, task: str) -> list[Record]:
+        """For verdicts and counts, since their prompts and replies may be empty."""
+        return [record_in(row, task) for row in self.samples[task]]
+
+    def reader(self, task: str, index: int) -> Callable[[], Record] | None:
+        """Reads one whole record of a brief run, and keeps nothing else of the run in memory."""
+        rows = self.on_disk.get(task)
+        return (lambda: record_in(rows[index], task)) if rows else None
+
+
+def record_in(row: Sample, task: str) -> Record:
+    try:
+        record = Record.model_validate(row["doc"])
+    except ValidationError as error:
+        raise UserError(f"The samples of {task} are damaged: {error}") from error
+    # A hash becomes a path in the store, and a run may be a stranger's.
+    if not record.attempts or not all(map(_HASH.fullmatch, images_of(record))):
+        raise UserError(
+            f"The samples of {task} are damaged: problem {record.id!r} has no response, "
+            "or an image that is not named by its hash. Copy the run again."
+        )
+    return record
 
 
 def images_of(record: Record) -> set[str]:
@@ -75,12 +95,15 @@ def images_of(record: Record) -> set[str]:
 
 def find_results(place: Path) -> Path:
     """The newest results file of the run at `place`."""
-    return read_run(place).path
+    return read_run(place, brief=True).path
 
 
-def read_run(place: Path) -> Run:
-    """One model's run. Of those that differ in their settings, the newest."""
-    models = _read_models(place, scored=False)
+def read_run(place: Path, *, brief: bool = False) -> Run:
+    """One model's run. Of those that differ in their settings, the newest.
+
+    A `brief` run leaves its prompts and replies on disk, where `Run.rows` reads them.
+    """
+    models = _read_models(place, scored=False, brief=brief)
     if len(models) > 1:
         names = "".join(f"\n  {runs[0].path}" for runs in models)
         raise UserError(f"{place} holds {len(models)} runs. Name one, or its folder:{names}")
@@ -95,9 +118,9 @@ def read_run(place: Path) -> Run:
     return run
 
 
-def read_runs(place: Path) -> list[Run]:
+def read_runs(place: Path, *, brief: bool = False) -> list[Run]:
     """Every model's runs, for their scores. Reading a pack also puts its images in the store."""
-    return [run for runs in _read_models(place, scored=True) for run in runs]
+    return [run for runs in _read_models(place, scored=True, brief=brief) for run in runs]
 
 
 def results_files(place: Path) -> tuple[Path, list[Path]]:
@@ -116,27 +139,29 @@ def results_files(place: Path) -> tuple[Path, list[Path]]:
     return root if root.is_dir() else root.parent, sorted(found, key=_time, reverse=True)
 
 
-def _read_models(place: Path, *, scored: bool) -> list[list[Run]]:
+def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
     root, paths = results_files(place)
     faults: list[tuple[Path, UserError]] = []
 
     @cache
-    def samples(file: Saved, task: str) -> list[dict[str, Any]]:
+    def samples(file: Saved, task: str) -> _Read:
         try:
             path = file.path.with_name(_samples_name(task, file.path))
-            return _read_samples(path, file.counts[task])
+            return _read_samples(path, file.counts[task], brief=brief)
         except UserError as error:
             if len(paths) == 1:
                 raise
             faults.append((file.path, error))
-            return []
+            return [], None
 
     models = []
     for files in _by_model(paths, faults, scored=scored):
         runs = []
-        for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task))):
-            rows = {task: samples(file, task) for task, file in chosen.items()}
-            run = Run(reruns.joined(chosen), rows, next(iter(chosen.values())).path)
+        for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task)[0])):
+            run = Run(reruns.joined(chosen), {}, next(iter(chosen.values())).path)
+            for task, file in chosen.items():
+                run.samples[task], whole = samples(file, task)
+                run.on_disk |= {task: whole} if whole else {}
             run.notes += reruns.said(chosen, files, root) if len(paths) > 1 else ()
             restore_images(run.path.parent)
             runs.append(run)
@@ -178,10 +203,10 @@ def write_run(run: Run, folder: Path) -> Path:
     path = folder / f"results_{time}.json"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for task, rows in run.samples.items():
+        for task in run.samples:
             with (folder / _samples_name(task, path)).open("w", encoding="utf-8") as file:
-                file.writelines(f"{_json(row)}\n" for row in rows)
-        path.write_text(_json(run.results, indent=2), encoding="utf-8")
+                file.writelines(f"{as_json(row)}\n" for row in run.rows(task))
+        path.write_text(as_json(run.results, indent=2), encoding="utf-8")
     except OSError as error:
         raise UserError(
             f"Cannot write to {folder}: {error.strerror}. Use another --out."
@@ -191,11 +216,11 @@ def write_run(run: Run, folder: Path) -> Path:
 
 def pack_run(source: Path | Run, target: Path) -> tuple[int, int]:
     """Zip a run without its keys and paths. Returns how many images it has, and lacks."""
-    run = source if isinstance(source, Run) else read_run(source)
+    run = source if isinstance(source, Run) else read_run(source, brief=True)
     path = run.path
-    images = {image for task in run.samples for r in run.records(task) for image in images_of(r)}
+    images = set().union(*(images_of(r) for task in run.samples for r in run.brief_records(task)))
     documents = {_samples_name(task, path): _public_rows(run, task) for task in run.samples}
-    documents[path.name] = iter([_json(public_results(run.results), indent=2)])
+    documents[path.name] = iter([as_json(public_results(run.results), indent=2)])
     missing = len(write_pack(target, documents, images))
     return len(images) - missing, missing
 
@@ -204,13 +229,13 @@ def is_spare_pack(pack: Path, place: Path) -> bool:
     """Whether `pack` is of a run that is still whole at `place`, such as one that was rerun."""
     for path in results_files(place)[1]:
         with suppress(UserError):
-            if is_pack(pack, path) and read_run(path):
+            if is_pack(pack, path) and read_run(path, brief=True):
                 return True
     return False
 
 
 def _public_rows(run: Run, task: str) -> Iterator[str]:
-    return (_json(row | {"doc": public_errors(row["doc"])}) for row in run.samples[task])
+    return (as_json(row | {"doc": public_errors(row["doc"])}) for row in run.rows(task))
 
 
 def _samples_name(task: str, results: Path) -> str:
@@ -221,22 +246,29 @@ def _time(results: Path) -> str:
     return _RESULTS.sub(r"\1", results.name)
 
 
-def _read_samples(path: Path, expected: int) -> list[dict[str, Any]]:
+def _read_samples(path: Path, expected: int, *, brief: bool) -> _Read:
     if not path.is_file():
         raise UserError(
             f"{path} is missing. Run the evaluation again with --log_samples; with the mathflow "
             "model its replies are cached, so that costs nothing."
         )
-    rows = [row for _, row in json_values(read_text(path), path)]
+    try:
+        file = SampleFile(path)
+        checked = (_checked(row, path) for row in file.scan())
+        rows, whole = (list(map(briefed, checked)), file) if brief else (list(checked), None)
+    except NotLines:
+        rows, whole = [_checked(row, path) for _, row in json_values(read_text(path), path)], None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     if len(rows) != expected:
         raise UserError(
             f"{path} has {len(rows)} samples, but the run had {expected}. Copy it again."
         )
-    check_rows(rows, path)
-    if any(row["doc"].get("record_format", 0) > RECORD_FORMAT for row in rows):
+    return rows, whole
+
+
+def _checked(row: Sample, path: Path) -> Sample:
+    check_rows([row], path)
+    if row["doc"].get("record_format", 0) > RECORD_FORMAT:
         raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
-    return rows
-
-
-def _json(value: object, indent: int | None = None) -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False, default=handle_non_serializable)
+    return row

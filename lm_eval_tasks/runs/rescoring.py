@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -20,8 +21,9 @@ from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.runs.files import Run, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
+from lm_eval_tasks.runs.samples import Sample, Spool, briefed
 from mathflow_models.engines.bills import Bill, Sum
 from mathflow_models.engines.budget import Budget
 from mathflow_models.engines.ledger import Ledger
@@ -61,10 +63,10 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     share_and_gather_judges(list(tasks.values()))
     _check_changes(changes, tasks, origins)
     check_judges(list(tasks.values()))
-    samples, values = {}, {}
+    rescored, values = Run({}, {}), {}
     for name, task in tasks.items():
-        task.rescore(run.records(name), origins[name])
-        samples[name] = [_rescored_row(task, row) for row in run.samples[name]]
+        rescored.samples[name], whole = _rescored_rows(run, task)
+        rescored.on_disk |= {name: whole} if whole else {}
         values[task] = own = defaultdict[tuple[str, str], list[float]](list)
         for metrics in task.metrics.values():
             for metric, value in metrics.items():
@@ -79,7 +81,7 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
         results["configs"][name] = posed | {k: config[k] for k in _RENEWED if k in config}
     results["n-samples"] = {name: run.results["n-samples"][name] for name in tasks}
     kept = {key: value for key, value in run.results.items() if key != "groups"}
-    return Run(kept | results, samples)
+    return replace(rescored, results=kept | results)
 
 
 def _task(name: str, origin: Origin, changes: Mapping[str, Any]) -> BenchmarkTask:
@@ -133,6 +135,29 @@ def _groups(tasks: Mapping[str, BenchmarkTask]) -> dict[str, Group]:
             for member in group.members:
                 groups[name].add(tasks[member])
     return groups
+
+
+def _rescored_rows(run: Run, task: BenchmarkTask) -> tuple[list[Sample], Spool | None]:
+    """A brief run gives brief rows, and the whole ones on disk."""
+    name = task.task_name
+    rows, records = run.rows(name), run.brief_records(name)
+    if name not in run.on_disk:
+        task.rescore(records, run.origin(name))
+        return [_rescored_row(task, row) for row in rows], None
+    task.adopt(records, run.origin(name))
+    # A judge's calls must go out together. The rules need only one bundle at a time.
+    parts = defaultdict(list)
+    for index, record in enumerate(records):
+        parts[task.judge or tuple(task.benchmark.bundle(record.id))].append(index)
+    brief, whole = list(run.samples[name]), Spool(len(rows))
+    for part in parts.values():
+        task.score([record_in(rows[index], name) for index in part])
+        for index in part:
+            whole[index] = row = _rescored_row(task, rows[index])
+            brief[index] = briefed(row)
+        task.records |= {records[index].id: record_in(brief[index], name) for index in part}
+    task.record_sent()
+    return brief, whole
 
 
 def _rescored_row(task: BenchmarkTask, row: Mapping[str, Any]) -> dict[str, Any]:

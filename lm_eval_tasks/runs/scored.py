@@ -29,6 +29,12 @@ class Problem:
     record: Record
     scores: Mapping[str, float]
     name: str = ""
+    read: Callable[[], Record] | None = None
+    """In a brief run, whose records have empty prompts and replies, it reads the whole one."""
+
+    @property
+    def whole(self) -> Record:
+        return self.read() if self.read else self.record
 
     @property
     def key(self) -> str:
@@ -171,9 +177,14 @@ def pairs(before: Task, after: Task) -> list[tuple[Problem, Problem]]:
     return [(earlier[p.key], p) for p in after.problems if p.key in earlier]
 
 
-def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[ScoredRun]:
-    """Without `names`, runs are called after their models, and told apart by their places."""
-    found = [(place, run) for place in places for run in read_runs(place)]
+def read_scored(
+    places: Sequence[Path], names: Sequence[str] = (), *, brief: bool = False
+) -> list[ScoredRun]:
+    """Without `names`, runs are called after their models, and told apart by their places.
+
+    With `brief`, prompts and replies stay on disk, and only `Problem.whole` has them.
+    """
+    found = [(place, run) for place in places for run in read_runs(place, brief=brief)]
     if names and not len(names) == len(set(names)) == len(found):
         raise UserError(f"Give a different --name for each of the {len(found)} runs, or none.")
     runs = [_scored(run, run.path if run.notes else place) for place, run in found]
@@ -232,8 +243,11 @@ def _task(run: Run, name: str) -> Task:
             record,
             {metric: row[metric] for metric in row["metrics"] if metric not in shares},
             benchmark.cluster(record) if benchmark else record.id,
+            run.reader(name, index),
         )
-        for record, row in zip(run.records(name), run.samples[name], strict=True)
+        for index, (record, row) in enumerate(
+            zip(run.brief_records(name), run.samples[name], strict=True)
+        )
     ]
     return Task(
         name,

@@ -1,5 +1,6 @@
 """The reply cache: every call is stored as it returns, so running a command again resumes it."""
 
+import json
 import logging
 import sqlite3
 import threading
@@ -92,7 +93,9 @@ class ReplyCache:
                 self.query("DELETE FROM claims WHERE key = ?", (key,))
                 # A stored failure would be replayed for ever instead of being retried.
                 if reply.settled().error is None:
-                    self.query("REPLACE INTO replies VALUES (?, ?)", (key, reply.model_dump_json()))
+                    # `model_dump_json` would leave a UTF-8 copy inside each of the reply's strings.
+                    text = json.dumps(reply.model_dump(), ensure_ascii=False, separators=(",", ":"))
+                    self.query("REPLACE INTO replies VALUES (?, ?)", (key, text))
                     row = (key, *(label or [None] * 3), time.time())
                     self.query("REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", row)
 

@@ -77,7 +77,8 @@ def test_filtering_and_reading_a_problem(visit, full_report):
     expect(page.locator("#count")).to_have_text("No problem matches")
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
-    assert "Text Centric: Acc,0.833" in Path(download.value.path()).read_text(encoding="utf-8")
+    saved = Path(download.value.path()).read_text(encoding="utf-8")
+    assert saved.startswith("\ufeff") and "Text Centric: Acc,0.833" in saved
 
 
 def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, full_report):
@@ -222,6 +223,7 @@ def test_names_are_whole_spelt_once_and_explained(visit, full_report):
     width = task.bounding_box()["width"]
     task.evaluate("menu => menu.style.maxWidth = 'none'")
     assert task.bounding_box()["width"] == width
+    page.get_by_text("What these mean").click()
     for term in ("CoT-E", "EI", "RP"):
         expect(page.locator("#terms").get_by_text(term, exact=True)).to_be_visible()
 

@@ -77,6 +77,8 @@ def test_other_tasks_are_joined_and_a_group_is_averaged_afresh(again, runs, tmp_
         assert "flowverse" not in read_run(place).results["results"]
     groups = read(submit(runs, tmp_path / "hub", "--unofficial"))["groups"]
     assert groups["flowverse"]["acc"] == pytest.approx(1 / 6)
+    assert mathflow("rescore", runs) == 0
+    assert accuracies(tmp_path / "runs-rescored") == [found]
 
 
 @pytest.mark.parametrize(

@@ -151,7 +151,7 @@ def _spell_alike(facets: Sequence[dict[str, list[str]]]) -> None:
 
 
 def _details(task: Task, problem: Problem) -> dict[str, Any]:
-    record = problem.record
+    record = problem.whole
     dumped = record.model_dump(include={"item", "perception", "attempts"}, exclude_none=True)
     for attempt, shown in zip(record.attempts, dumped["attempts"], strict=True):
         shown["hint"] = _hint(record.attempts[0], attempt)
