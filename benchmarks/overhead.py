@@ -1,11 +1,11 @@
 """CPU time and memory of a whole run with a model that answers at once.
 
-python benchmarks/overhead.py [--problems 2000 20000] [--baseline 50]
+python benchmarks/overhead.py [--problems 2000] [--baseline 50]
 
 A problem has six versions with four requests each, and samples are logged. The baseline is a plain
-lm-eval task with a `datasets.Image` column. It is run on fewer problems, since at full size it
-needs tens of gigabytes. Each run is a process of its own, with an empty cache, and its CPU time
-leaves out the imports, among them that of torch when lm-eval describes the machine.
+lm-eval task with a `datasets.Image` column. At full size it needs tens of gigabytes, so the two are
+compared on `--baseline` problems. Each run is a process of its own, with an empty cache, and its
+CPU time leaves out the first imports and lm-eval's description of the machine.
 """
 
 import argparse
@@ -125,18 +125,17 @@ def measure(kind: str, problems: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", type=int, nargs="+", default=[2000, 20000])
+    parser.add_argument("--problems", type=int, nargs="*", default=[2000])
     parser.add_argument("--baseline", type=int, default=50)
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.one:
         one_run(arguments.one[0], Path(arguments.one[1]))
         return
-    baseline = measure("plain", arguments.baseline)
+    plain, ours = (measure(kind, arguments.baseline) for kind in ("plain", "ours"))
+    print(f"  {plain / ours:.1f}x less CPU", flush=True)
     for problems in arguments.problems:
-        print(
-            f"  {baseline / measure('ours', problems):.1f}x less CPU for each problem", flush=True
-        )
+        measure("ours", problems)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Size, writing time and opening time of the report of a full FlowVerse run.
 
-python benchmarks/report.py FOLDER [--problems 2000]
+python benchmarks/report.py FOLDER [--problems 2000] [--characters 40000] [--no-pack]
 
 The run is made up, and kept in FOLDER for the next time. Each problem has six versions, four
-replies to each, EI and RP, and three diagrams of its own. The replies are real models', drawn from
-$MATHFLOW_CORPORA/grading, and the verdicts are random.
+replies to each, EI and RP, and three diagrams of its own. The verdicts are random. The replies are
+real models', drawn from $MATHFLOW_CORPORA/grading, or with `--characters` made up at that length.
 """
 
 import argparse
@@ -15,10 +15,12 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import fmean, median
 from unittest.mock import patch
 
+from full_size_data import long_reply
 from PIL import ImageOps
 from playwright.sync_api import Page, sync_playwright
 
@@ -28,6 +30,7 @@ from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Mark, Record
 from lm_eval_tasks.runs.files import write_run
 from lm_eval_tasks.runs.importing import as_run
+from lm_eval_tasks.runs.report.shelf import folder_of
 from mathflow_models.chat import Message, Reply
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, Perception
@@ -48,8 +51,9 @@ def own_diagram(digest: str, number: int) -> Image:
     return Image.from_pil(ImageOps.expand(Image(digest).open(), margin, "white"))
 
 
-def make_run(folder: Path, count: int) -> None:
-    chance, replies = random.Random(0), real_replies()
+def make_run(folder: Path, count: int, characters: int | None) -> None:
+    replies = [long_reply(n, characters) for n in range(500)] if characters else real_replies()
+    chance, said = random.Random(0), [Reply(text=text) for text in replies]
     print(f"{len(replies)} replies, of {fmean(map(len, replies)):,.0f} characters on average")
     options = TaskOptions(flowverse_data="sample")
     benchmarks = [FlowVerse(version, options) for version in VERSIONS if version != "raw"]
@@ -72,7 +76,7 @@ def make_run(folder: Path, count: int) -> None:
                 Attempt(
                     step=step,
                     prompt=[Message.of("user", item.question, ei, rp, *hints[:step]).to_json()],
-                    reply=Reply(text=chance.choice(replies)),
+                    reply=chance.choice(said),
                 )
                 for step in range(REPLIES)
             ]
@@ -82,7 +86,8 @@ def make_run(folder: Path, count: int) -> None:
     with patch.object(FlowVerse, "mark", lambda *_: chance.choice(marks)):
         run = as_run(parts, "benchmark", {})
     for row in (row for rows in run.samples.values() for row in rows):
-        row["arguments"] = [attempt["prompt"] for attempt in row["doc"]["attempts"]]
+        asked = (attempt["prompt"][0]["content"][0]["text"] for attempt in row["doc"]["attempts"])
+        row["arguments"] = {f"gen_args_{n}": {"arg_0": text} for n, text in enumerate(asked)}
     write_run(run, folder)
 
 
@@ -96,15 +101,15 @@ def time_command(*arguments: object) -> str:
     if status:
         raise SystemExit(f"mathflow {arguments[0]} failed.")
     cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
-    return f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, {memory:.1f} GB of memory"
+    return f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, {memory:.2f} GB of memory"
 
 
-def time_page(page: Page, path: Path) -> list[float]:
-    """Seconds until the tables show, until a problem shows, to filter, and to step."""
+def time_page(page: Page, path: Path, problems: int) -> list[float]:
+    """Seconds until the tables show, until a problem shows, to filter, to step, and to the last."""
     page.goto(path.resolve().as_uri(), wait_until="commit")
     page.wait_for_selector("#detail h3", timeout=300_000)
     return page.evaluate(
-        """async () => {
+        """async (link) => {
           const ready = performance.now();
           const [paint] = performance.getEntriesByName("first-contentful-paint");
           const time = (act) => new Promise((done) => {
@@ -117,39 +122,59 @@ def time_page(page: Page, path: Path) -> list[float]:
           const filter = await time(() => box.dispatchEvent(new Event("input")));
           const key = new KeyboardEvent("keydown", { key: "j", bubbles: true });
           const step = await time(() => document.body.dispatchEvent(key));
-          return [paint.startTime, ready, filter, step].map((time) => time / 1000);
-        }"""
+          const last = await time(() => (location.hash = link));
+          return [paint.startTime, ready, filter, step, last].map((time) => time / 1000);
+        }""",
+        f"#problem/1/flowverse_vision_primary/{problems - 1}",
     )
+
+
+def time_search(page: Page) -> float:
+    """Seconds to look through every reply for a word that none has."""
+    start = time.perf_counter()
+    page.get_by_label("Search").fill("nowhere-to-be-found")
+    page.get_by_text("No problem matches").wait_for(timeout=0)
+    return time.perf_counter() - start
+
+
+def megabytes(*places: Path) -> str:
+    files = (file for place in places for file in (place, *place.glob("*")) if file.is_file())
+    return f"{sum(file.stat().st_size for file in files) / 1e6:,.0f} MB"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--problems", type=int, default=2000)
+    parser.add_argument("--characters", type=int)
+    parser.add_argument("--pack", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
-    folder = arguments.folder
+    folder, problems, characters = arguments.folder, arguments.problems, arguments.characters
     os.environ["MATHFLOW_CACHE"] = str(folder / "cache")
-    run, report, pack = (
-        folder / f"run-{arguments.problems}",
-        folder / "report.html",
-        folder / "p.zip",
-    )
+    run = folder / f"run-{problems}-{characters or 'real'}"
+    report, pack = folder / "report.html", folder / "p.zip"
     if not run.exists():
-        make_run(run, arguments.problems)
-    print(f"Run: {sum(file.stat().st_size for file in run.iterdir()) / 1e6:.0f} MB")
-    pack.unlink(missing_ok=True)
-    for name, out in (("report", report), ("pack", pack)):
-        cost = time_command(name, run, "--out", out)
-        print(f"mathflow {name}: {out.stat().st_size / 1e6:.0f} MB in {cost}")
+        # Elsewhere, since a command's peak memory would start at that of this process.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(make_run, run, problems, characters).result()
+    print(f"Run: {megabytes(run)}", flush=True)
+    cost = time_command("report", run, "--out", report)
+    print(f"Report: {megabytes(report)} and {megabytes(folder_of(report))} beside it, in {cost}")
+    if arguments.pack:
+        pack.unlink(missing_ok=True)
+        cost = time_command("pack", run, "--out", pack)
+        print(f"Pack: {megabytes(pack)} in {cost}")
     with sync_playwright() as playwright:
         quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         times = []
-        for _ in range(3):
+        for turn in range(3):
             with browser.new_page() as page:
-                times.append(time_page(page, report))
+                times.append(time_page(page, report, problems))
+                if turn == 2:
+                    print(f"Page, search of every reply: {time_search(page):.0f} s")
         browser.close()
-    names = ("tables show", "first problem shows", "search", "next problem")
+    names = ("tables show", "first problem shows", "first matches", "next problem", "last problem")
     for name, seconds in zip(names, zip(*times, strict=True), strict=True):
         print(f"Page, {name}: {median(seconds):.2f} s")
 

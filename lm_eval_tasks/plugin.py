@@ -23,6 +23,7 @@ COST = "mathflow_cost"
 """Where `evaluate` leaves a judge's cost beside a stock model, as it writes no `config`."""
 _MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
 _EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
+_TORCH_PUT_OFF = "lm_eval_tasks.harness.unused_torch:torch_put_off"
 _faults: list[str] = []
 
 
@@ -162,6 +163,7 @@ def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
 
 def _surround_evaluate(module: Any) -> None:
     import inspect
+    from contextlib import nullcontext
     from contextvars import ContextVar
     from functools import wraps
     from pkgutil import resolve_name
@@ -172,9 +174,13 @@ def _surround_evaluate(module: Any) -> None:
 
     @wraps(simple_evaluate)
     def remember_command(*args: Any, **kwargs: Any) -> Any:
-        before = asked.set(dict(zip(("model", "model_args"), args, strict=False)) | kwargs)
+        command = dict(zip(("model", "model_args"), args, strict=False)) | kwargs
+        model = command.get("model")
+        is_ours = model == "mathflow" or type(model).__module__ == _MODEL
+        before = asked.set(command)
         try:
-            results = simple_evaluate(*args, **kwargs)
+            with resolve_name(_TORCH_PUT_OFF)() if is_ours else nullcontext():
+                results = simple_evaluate(*args, **kwargs)
         finally:
             asked.reset(before)
         if results and COST in results:

@@ -14,6 +14,7 @@ from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.strays import check_strays
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
+from lm_eval_tasks.harness.unused_torch import seed_torch
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
@@ -40,6 +41,8 @@ def evaluate_with_ours(
     if (ours or isinstance(lm, MathFlow)) and tracker and tracker.output_path and lm.rank == 0:
         guard_output(tracker)
     is_ours = isinstance(lm, MathFlow)
+    if is_ours and (len(ours) < len(tasks) or not _only_apis(lm, ours)):
+        seed_torch()
     with (lm.ledger if is_ours else Ledger()).active() as ledger:
         results = (
             _evaluate(evaluate, arguments, ours, groups, command, only_ours=len(ours) == len(tasks))
@@ -53,6 +56,11 @@ def evaluate_with_ours(
         if results:
             results[plugin.COST] = Bill.of(costs).as_json()
     return results
+
+
+def _only_apis(lm: MathFlow, tasks: Sequence[BenchmarkTask]) -> bool:
+    specs = [role.spec for role in lm.pipeline.roles] + [task.options.judge for task in tasks]
+    return lm.world_size == 1 and all(spec.startswith("openai:") for spec in specs if spec)
 
 
 def _evaluate(

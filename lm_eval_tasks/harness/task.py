@@ -311,10 +311,11 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _requests(self, doc_id: int, posed: Posed, system: str | None) -> Iterator[Instance]:
         doc = {"id": posed.id, "item": posed.item.model_dump()}
         asks = product(range(self.options.repeats), _instructed(posed, system).asks)
+        decoding = dict(self.config.generation_kwargs)
         for index, (draw, ask) in enumerate(asks):
             prompt = replace(ask.prompt, draw=draw) if draw else ask.prompt
             images = {"visual": [image.digest for image in prompt.images]}
-            arguments = (TaskText.of(prompt), dict(self.config.generation_kwargs), images)
+            arguments = (TaskText.of(prompt), decoding, images)
             yield Instance("generate_until", doc, arguments, index, (self.task_name, doc_id, 1))
 
     def _record(self, doc_id: int, requests: Sequence[Instance]) -> Record:

@@ -38,6 +38,7 @@ def test_the_pipeline_end_to_end(server, tmp_path):
     first = command("lm_eval", *arguments, "--output_path", "one", cwd=tmp_path)
     assert re.search(r"flowverse \(All\).*acc.*\n.*cot_e *\|↑ *\| *0\.60*\|", first.stdout)
     results = load_run(tmp_path / "one" / "eyes+solver")
+    assert results["pretty_env_info"] == "N/A (torch was not used)"
     expected = {"acc": 0, "cot_e": 0.6, "unscored": 0, "undecided": 0, "truncated": 0}
     for task in ["flowverse", *(f"flowverse_{version}" for version in SENT)]:
         assert scores(results, task) == pytest.approx(expected)
