@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -245,3 +245,23 @@ class Engine(Protocol):
 
     def close(self) -> None:
         """Give back memory and connections. The engine can still be used afterwards."""
+
+
+class RollingBatch(Protocol):
+    """Requests of any kind that are generated together. Each may join and leave at any token."""
+
+    def add(self, number: int, request: Request) -> None: ...
+
+    def step(self) -> dict[int, Reply]:
+        """Generate one more token of each. Returns the replies that have ended, by number."""
+
+
+@runtime_checkable
+class Rolling(Protocol):
+    """An engine in this process that need not wait for a batch's longest reply."""
+
+    def rolls(self, request: Request) -> bool:
+        """Whether a rolling batch takes this request. It must not depend on the messages."""
+
+    def rolling_batch(self) -> RollingBatch:
+        """An empty one, for up to `batch_size` requests at a time."""

@@ -1,6 +1,6 @@
 """Get a call's reply once: from the cache, another run, a batch that is out, or the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from mathflow_models.chat import Reply
@@ -50,8 +50,8 @@ class Cashier:
                 unpaid.append(ticket)
         return unpaid
 
-    def ask(self, tickets: Sequence[Ticket]) -> None:
-        """Make claimed calls, all to one engine and at once."""
+    def cover(self, tickets: Sequence[Ticket]) -> list[Ticket]:
+        """Reserve what claimed calls may cost. Returns those that the cap allows."""
         covered = []
         for ticket in tickets:
             ticket.held = self._ledger.most(ticket.call)
@@ -59,7 +59,11 @@ class Cashier:
                 covered.append(ticket)
             else:
                 self._report(ticket, Delay.SHORT)
-        if not covered:
+        return covered
+
+    def ask(self, tickets: Sequence[Ticket]) -> None:
+        """Make claimed calls, all to one engine and at once."""
+        if not (covered := self.cover(tickets)):
             return
         first = covered[0]
         try:
@@ -69,11 +73,17 @@ class Cashier:
             self._report(first, Delay.SHORT)
             return
         except BaseException:
-            for ticket in covered:
-                self._ledger.release(ticket.held)
+            self.give_up(covered)
             raise
         for ticket, reply in zip(covered, replies, strict=True):
-            self._report(ticket, self._store(ticket, reply))
+            self.settle(ticket, reply)
+
+    def settle(self, ticket: Ticket, reply: Reply) -> None:
+        self._report(ticket, self._store(ticket, reply))
+
+    def give_up(self, covered: Iterable[Ticket]) -> None:
+        for ticket in covered:
+            self._ledger.release(ticket.held)
 
     def from_batch(self, ticket: Ticket, outcome: Reply | Delay) -> None:
         if isinstance(outcome, Reply):

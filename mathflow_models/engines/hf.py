@@ -2,14 +2,14 @@
 
 import gc
 import os
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from mathflow_models.chat import Decoding, Message, Reply, Request, Usage, images_in
+from mathflow_models.chat import Decoding, Message, Reply, Request, RollingBatch, Usage, images_in
 from mathflow_models.engines.checkpoints import local_name
 from mathflow_models.engines.hf_checkpoint import Checkpoint
 from mathflow_models.engines.hf_pixels import counts_like_qwen
@@ -20,6 +20,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
 
 if TYPE_CHECKING:
+    from mathflow_models.engines.hf_batch import Order
     from mathflow_models.engines.hf_reuse import Reuser
 
 _NAME_THE_FILES = {"revision", "adapter", "processor", "trust_remote_code"}
@@ -32,7 +33,7 @@ class HFOptions(ImageOptions):
     processor: str | None = Field(None, min_length=1)
     device: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    batch_size: int = Field(8, ge=1)
+    batch_size: int = Field(16, ge=1)
     max_length: int | None = Field(None, gt=1)
     image_max_side: int | None = Field(None, gt=0)
     attn_implementation: str | None = None
@@ -83,23 +84,28 @@ class HFEngine:
         # These show a bad device, image option or processor before any role spends anything.
         _ = self._device, self._encoder
 
-    def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        import torch
+    def rolls(self, request: Request) -> bool:
+        # Extra arguments, such as beams, need the loop of `generate` itself.
+        return self._reuses and not request.decoding.extra
 
+    def rolling_batch(self) -> RollingBatch:
+        from mathflow_models.engines.hf_batch import Batch
+        from mathflow_models.engines.hf_reuse import Reuser
+
+        self._reuser = reuser = self._reuser or Reuser(self._encoder, self._checkpoint.config)
+        order = partial(self._order, reuser)
+        return Batch(reuser, self._load, order, lambda: self.batch_size, self._shrink)
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
         self.check(images=bool(images_in(requests[0].messages)))
-        try:
-            replies = self._generate(requests)
-        except torch.OutOfMemoryError as error:
-            if len(requests) == 1:
-                raise UserError(
-                    f"hf:{self.model} ran out of memory on a single request. Lower "
-                    "<role>_image_max_side or <role>_max_tokens, or set <role>_device=auto."
-                ) from error
-            self.batch_size, replies = max(1, len(requests) // 2), None
-        if replies is not None:
-            return replies
-        half = len(requests) // 2
-        return self.generate(requests[:half]) + self.generate(requests[half:])
+        if not self.rolls(requests[0]):
+            return self._generate_in_parts(requests)
+        batch, replies = self.rolling_batch(), dict[int, Reply]()
+        for number, request in enumerate(requests):
+            batch.add(number, request)
+        while len(replies) < len(requests):
+            replies |= batch.step()
+        return [reply for _, reply in sorted(replies.items())]
 
     def close(self) -> None:
         if self._network is not None:
@@ -109,54 +115,79 @@ class HFEngine:
             gc.collect()
             torch.cuda.empty_cache()
 
+    def _shrink(self, too_many: int) -> None:
+        if too_many == 1:
+            raise UserError(
+                f"hf:{self.model} ran out of memory on a single request. Lower "
+                "<role>_image_max_side or <role>_max_tokens, or set <role>_device=auto."
+            )
+        self.batch_size = too_many // 2
+
+    def _order(self, reuser: "Reuser", request: Request) -> "Order | Reply":
+        from mathflow_models.engines.hf_batch import Order
+
+        self._checkpoint.check(images=bool(images_in(request.messages)))
+        decoding, prompt = request.decoding, reuser.tokenise(request.messages)
+        length, text = len(prompt.ids), self._encoder.render(request.messages)
+        room = min(decoding.max_tokens, self._context - length)
+        if room < 1:
+            return self._too_long(length)
+        if length == 1:  # There is nothing to read ahead.
+            return self._generate_in_parts([request])[0]
+        ends, stops = self._end_tokens(), decoding.stop
+
+        def ending(tokens: list[int]) -> Reply | None:
+            over = tokens[-1] in ends or len(tokens) == room
+            if over or (stops and self._reader.has_stopped(stops, tokens, text)):
+                return self._reply(tokens, text, length, decoding)
+            return None
+
+        return Order(prompt, self._arguments(decoding, room), _seed([request]), ending)
+
+    def _generate_in_parts(self, requests: Sequence[Request]) -> list[Reply]:
+        import torch
+
+        try:
+            if (replies := self._generate(requests)) is not None:
+                return replies
+        except torch.OutOfMemoryError:
+            self._shrink(len(requests))
+        half = len(requests) // 2
+        return self._generate_in_parts(requests[:half]) + self._generate_in_parts(requests[half:])
+
     def _generate(self, requests: Sequence[Request]) -> list[Reply] | None:
-        """Replies, or None if the batch must be split."""
+        """The plain path: one call of `generate`. None if the batch must be split."""
         import torch
 
         decoding = requests[0].decoding
-        lengths, inputs_for = self._prepare(requests)
+        inputs = self._encoder.encode([request.messages for request in requests])
+        lengths = inputs["attention_mask"].sum(dim=1).tolist()
         width = max(lengths)
         room = min(decoding.max_tokens, self._context - width)
         # A long prompt must not shorten its neighbours' replies.
         if room < decoding.max_tokens and len(requests) > 1:
             return None
         if room < 1:
-            return [
-                Reply(
-                    error=f"The prompt has {width:,} tokens and does not fit the context of "
-                    f"hf:{self.model}, which is {self._context:,}. Shrink the images "
-                    "(<role>_image_splitting=false, <role>_image_max_side), lower "
-                    "perception_max_tokens, or use a model with a longer context."
-                )
-            ]
+            return [self._too_long(width)]
         network = self._load()
         if decoding.temperature:
-            torch.manual_seed(int(digest([request.to_json() for request in requests])[:15], 16))
+            torch.manual_seed(_seed(requests))
         prompts = [self._encoder.render(request.messages) for request in requests]
         arguments = self._arguments(decoding, room)
         if decoding.stop:
             arguments["stopping_criteria"] = [self._reader.stopper(decoding.stop, prompts, width)]
         with torch.inference_mode():
-            output = network.generate(**inputs_for(network), **arguments)
+            output = network.generate(**_moved(inputs, network), **arguments)
         rows = zip(output[:, width:].tolist(), prompts, lengths, strict=True)
-        replies = [decoding.cut_at_stop(self._reply(*row).settled()) for row in rows]
-        warn_if_context_ended(f"hf:{self.model}", replies[0], decoding)
-        return replies
+        return [self._reply(tokens, prompt, length, decoding) for tokens, prompt, length in rows]
 
-    def _prepare(self, requests: Sequence[Request]) -> tuple[list[int], Callable[[Any], Any]]:
-        """Each prompt's length, and a way to get the inputs of `generate` from the network."""
-        from mathflow_models.engines.hf_reuse import Reuser, can_reuse
-
-        config = self._checkpoint.config
-        # Extra arguments, such as beams, may need the prompt to be read by `generate` itself.
-        if self.options.reuse and can_reuse(config) and not requests[0].decoding.extra:
-            self._reuser = reuser = self._reuser or Reuser(self._encoder, config)
-            prompts = [reuser.tokenise(request.messages) for request in requests]
-            if min(lengths := [len(prompt.ids) for prompt in prompts]) > 1:
-                return lengths, lambda network: reuser.inputs(network, prompts)
-        inputs = self._encoder.encode([request.messages for request in requests])
-        lengths = inputs["attention_mask"].sum(dim=1).tolist()
-        return lengths, lambda network: _moved(inputs, network)
+    def _too_long(self, length: int) -> Reply:
+        return Reply(
+            error=f"The prompt has {length:,} tokens and does not fit the context of "
+            f"hf:{self.model}, which is {self._context:,}. Shrink the images "
+            "(<role>_image_splitting=false, <role>_image_max_side), lower "
+            "perception_max_tokens, or use a model with a longer context."
+        )
 
     def _arguments(self, decoding: Decoding, room: int) -> dict[str, Any]:
         # Each is spelt out, because a checkpoint's own defaults often sample and penalise repeats.
@@ -175,20 +206,23 @@ class HFEngine:
         return arguments | (decoding.extra or {})
 
     def _end_tokens(self) -> list[int]:
-        ends = self._network.generation_config.eos_token_id
+        ends = self._load().generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self._encoder.tokenizer.eos_token_id]
         return sorted({end for end in ends if end is not None})
 
-    def _reply(self, tokens: list[int], prompt: str, prompt_tokens: int) -> Reply:
+    def _reply(self, tokens: list[int], prompt: str, length: int, decoding: Decoding) -> Reply:
         ends = self._end_tokens()
         end = next((i + 1 for i, token in enumerate(tokens) if token in ends), None)
         text, reasoning = self._reader.read(tokens[:end], prompt)
-        return Reply(
+        reply = Reply(
             text=text,
             reasoning=reasoning,
             finish_reason="stop" if end else "length",
-            usage=Usage(prompt_tokens=prompt_tokens, completion_tokens=end or len(tokens)),
+            usage=Usage(prompt_tokens=length, completion_tokens=end or len(tokens)),
         )
+        reply = decoding.cut_at_stop(reply.settled())
+        warn_if_context_ended(f"hf:{self.model}", reply, decoding)
+        return reply
 
     def _load(self) -> Any:
         if self._network is None:
@@ -206,6 +240,12 @@ class HFEngine:
                     "leave out keep_loaded, or spread them with <role>_device=auto."
                 ) from error
         return self._network
+
+    @cached_property
+    def _reuses(self) -> bool:
+        from mathflow_models.engines.hf_reuse import can_reuse
+
+        return self.options.reuse and can_reuse(self._checkpoint.config)
 
     @cached_property
     def _device(self) -> str:
@@ -255,6 +295,10 @@ class HFEngine:
     @cached_property
     def _reader(self) -> ReplyReader:
         return ReplyReader(self._encoder.tokenizer)
+
+
+def _seed(requests: Sequence[Request]) -> int:
+    return int(digest([request.to_json() for request in requests])[:15], 16)
 
 
 def _moved(inputs: Any, network: Any) -> Any:

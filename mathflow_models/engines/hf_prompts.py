@@ -87,7 +87,8 @@ class PromptEncoder:
             return_tensors="pt",
         )
         tokens = self.tokenizer.decode(inputs["input_ids"][0], clean_up_tokenization_spaces=False)
-        return tokens, {name: value for name, value in inputs.items() if name.startswith("pixel_")}
+        names = [name for name in inputs if name.startswith(("pixel_", "image_grid"))]
+        return tokens, {name: inputs[name] for name in names}
 
     def encode_text(self, messages: Sequence[Message], image_tokens: Sequence[str]) -> list[int]:
         """The `input_ids` of `encode`, given each image's tokens from `encode_image`."""

@@ -35,25 +35,26 @@ class ReplyReader:
         reasoning = next(filter(None, map(parsed.get, REASONING_FIELDS)), None)
         return (parsed.get("content") or "", reasoning) if reasoning else (text, None)
 
-    def stopper(
-        self, stops: Sequence[str], prompts: Sequence[str], width: int
-    ) -> Callable[..., Any]:
-        """A criterion for `generate` that looks for `stops` in answers, and not in thoughts."""
-        import torch
-
-        recent = max(len(stop.encode()) for stop in stops) + _SLACK_TOKENS
+    def has_stopped(self, stops: Sequence[str], tokens: Sequence[int], prompt: str) -> bool:
+        """Whether the latest tokens have put one of `stops` in the answer, and not in a thought."""
 
         def holds_a_stop(text: str) -> bool:
             return any(stop in text for stop in stops)
 
-        def has_stopped(tokens: Any, prompt: str) -> bool:
-            if not holds_a_stop(self._tokenizer.decode(tokens[-recent:])):
-                return False
-            return holds_a_stop(part_reasoning(self.read(tokens.tolist(), prompt)[0]).answer)
+        recent = max(len(stop.encode()) for stop in stops) + _SLACK_TOKENS
+        if not holds_a_stop(self._tokenizer.decode(tokens[-recent:])):
+            return False
+        return holds_a_stop(part_reasoning(self.read(tokens, prompt)[0]).answer)
+
+    def stopper(
+        self, stops: Sequence[str], prompts: Sequence[str], width: int
+    ) -> Callable[..., Any]:
+        """`has_stopped` as a criterion for `generate`."""
+        import torch
 
         def criterion(rows: Any, *_: object, **__: object) -> Any:
-            beams = len(rows) // len(prompts)
-            done = [has_stopped(row[width:], prompts[n // beams]) for n, row in enumerate(rows)]
+            beams, replies = len(rows) // len(prompts), enumerate(rows[:, width:].tolist())
+            done = [self.has_stopped(stops, tokens, prompts[n // beams]) for n, tokens in replies]
             return torch.tensor(done, device=rows.device)
 
         return criterion

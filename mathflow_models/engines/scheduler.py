@@ -17,9 +17,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
-from mathflow_models.chat import Engine, Reply, images_in
+from mathflow_models.chat import Engine, Reply, Rolling, images_in
 from mathflow_models.engines.batching import Batches
 from mathflow_models.engines.budget import Need
 from mathflow_models.engines.cache import ReplyCache, cache_key
@@ -32,6 +32,7 @@ from mathflow_models.engines.progress import Demand, Progress
 from mathflow_models.engines.recall import recall
 from mathflow_models.engines.residency import current_residency
 from mathflow_models.engines.roles import Role, uses_batches
+from mathflow_models.engines.rolling import RollingCalls
 from mathflow_models.engines.shifts import Abandoned, Shift
 from mathflow_models.engines.tickets import Delay, Ticket
 from mathflow_models.forwardings import forwarded
@@ -81,6 +82,7 @@ class _Scheduler(Generic[_Result]):
         self._cashier = Cashier(cache, self._ledger, lambda *ended: self._finished.put(ended))
         journal, back = self._cashier.journal, self._cashier.from_batch
         self._batches = Batches(journal, self._ledger, self._progress, back)
+        self._rolling: dict[Engine, RollingCalls] = {}
         self._short: list[Ticket] = []
         self._held_up: set[Engine] = set()
         """Those that must wait for some call to end, for want of money or of room in a queue."""
@@ -98,9 +100,8 @@ class _Scheduler(Generic[_Result]):
                 self._change_turns()
                 self._start_workers()
                 # Local models run in this thread, where Ctrl-C reaches them.
-                if self._finished.empty() and (batch := self._next_local_batch()):
-                    self._progress.refresh()
-                    self._generate(batch)
+                if self._finished.empty():
+                    self._run_local()
                 if self._finished.empty():
                     self._tend_batches()
                     self._tend_budget()
@@ -112,13 +113,15 @@ class _Scheduler(Generic[_Result]):
             raise
         finally:
             self._shift.over = True
+            for calls in self._rolling.values():
+                calls.abandon()
             self._cache.release_all()
             self._progress.close()
         return [result for _, result in sorted(self._results.items())]
 
     def _take_outcome(self) -> None:
         with suppress(queue.Empty):
-            ticket, outcome = self._finished.get(timeout=_POLL_SECONDS)
+            ticket, outcome = self._finished.get(not self._rolling, _POLL_SECONDS)
             match outcome:
                 case Exception():
                     raise outcome
@@ -250,11 +253,35 @@ class _Scheduler(Generic[_Result]):
         has_turn = self._keep_loaded or not engine.holds_memory or engine is self._residency.loaded
         return has_turn and engine not in self._held_up and not self._is_batched(engine)
 
-    def _next_local_batch(self) -> list[Ticket]:
-        ready = [e for e, tickets in self._queues.items() if tickets and not e.concurrency]
+    def _run_local(self) -> None:
         # The earliest stage first, so that the batches of later ones are full.
-        if not (engine := next(filter(self._may_run, ready), None)):
-            return []
+        for engine, tickets in self._queues.items():
+            queued = bool(tickets) and not engine.concurrency and self._may_run(engine)
+            if queued and not _rolls(tickets[0]):
+                self._progress.refresh()
+                self._generate(self._next_batch(engine))
+                return
+            if queued or engine in self._rolling:
+                self._roll(engine, tickets if queued else [])
+                return
+
+    def _roll(self, engine: Engine, tickets: list[Ticket]) -> None:
+        """Fill the batch's free places, and generate one token."""
+        if engine not in self._rolling:
+            batch = cast(Rolling, engine).rolling_batch()
+            self._rolling[engine] = RollingCalls(batch, self._cashier)
+        calls, joining = self._rolling[engine], list[Ticket]()
+        while tickets and len(calls) + len(joining) < engine.batch_size and _rolls(tickets[0]):
+            joining.append(heapq.heappop(tickets))
+        if joining:
+            self._progress.refresh()
+            calls.admit(joining)
+        calls.step()
+        self._in_flight[engine] = len(calls)
+        if not calls:
+            del self._rolling[engine]
+
+    def _next_batch(self, engine: Engine) -> list[Ticket]:
         tickets = self._queues[engine]
         nearest = [heapq.heappop(tickets) for _ in range(min(len(tickets), 8 * engine.batch_size))]
         batch: list[Ticket] = []
@@ -303,6 +330,11 @@ class _Scheduler(Generic[_Result]):
                 )
             while self._shift.busy:
                 time.sleep(0.02)
+
+
+def _rolls(ticket: Ticket) -> bool:
+    engine = ticket.call.role.engine
+    return isinstance(engine, Rolling) and engine.rolls(ticket.call.request)
 
 
 def _shape(ticket: Ticket) -> tuple[object, bool]:

@@ -97,22 +97,6 @@ def test_a_prompt_that_does_not_fit_fails_alone():
     assert "does not fit" in long.error and "60" in long.error
 
 
-def test_a_batch_too_large_for_memory_is_split(monkeypatch):
-    import torch
-
-    model = engine(TEXT)
-    generate = model._load().generate
-
-    def small_memory(**inputs):
-        if len(inputs["input_ids"]) > 1:
-            raise torch.OutOfMemoryError
-        return generate(**inputs)
-
-    monkeypatch.setattr(model._network, "generate", small_memory)
-    assert all(r.text for r in model.generate([request(t, max_tokens=2) for t in "ab"]))
-    assert model.batch_size == 1
-
-
 def test_a_text_model_is_refused_images_before_it_loads():
     model = engine(TEXT)
     with pytest.raises(UserError, match="text-only.*perception="):

@@ -1,67 +1,189 @@
-"""Reusing embeddings and prefixes must change no reply, in every family that takes that path."""
+"""Reuse and the rolling batch must give the replies of transformers' own `generate`."""
+
+import json
+from functools import cache
 
 import PIL.Image
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines import EnginePool
+from mathflow_models.engines import EnginePool, ReplyCache, run
+from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from tests.support.tiny_models import SMOL, TEXT_ONLY, write_tiny_model
+from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY, write_tiny_model
 
 pytestmark = pytest.mark.slow
 
+FAMILIES = (*SMOL, *QWEN_VL, *NEWER_QWEN, "qwen3_5_moe", *TEXT_ONLY)
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return cache(lambda family: write_tiny_model(family, tmp_path_factory.mktemp(family)))
+
+
+def role(folder, **options):
+    return EnginePool().role("inference", f"hf:{folder}", {"device": "cpu"} | options)
+
 
 def engine(folder, **options):
-    return EnginePool().role("inference", f"hf:{folder}", {"device": "cpu"} | options).engine
+    return role(folder, **options).engine
 
 
-def picture(colour, size=(40, 40)):
+def picture(colour, size=(56, 56)):
     return Image.from_pil(PIL.Image.new("RGB", size, colour))
 
 
-def hinted(*opening):
-    endings = ("Answer.", "Step one. Answer.", "Step one. Step two. Answer.", "")
-    messages = (Message.of("user", *opening, "Find x.", ending) for ending in endings)
-    return [Request((message,), Decoding(max_tokens=8)) for message in messages]
+def hinted(*opening, **decoding):
+    """Their limits differ, so that rows leave and join a batch at different tokens."""
+    endings = {"Answer.": 7, "Step one. Answer.": 2, "Step one. Step two. Answer.": 5, "": 1}
+    return [
+        Request((Message.of("user", *opening, "Find x.", end),), Decoding(max_tokens=n, **decoding))
+        for end, n in endings.items()
+    ]
+
+
+def one_by_one(model, requests):
+    return [model.generate([request])[0] for request in requests]
+
+
+def last_scores(model):
+    """Collects the scores that each token is chosen from."""
+    seen = []
+    model._load().lm_head.register_forward_hook(lambda _, __, out: seen.extend(out[:, -1]))
+    return seen
 
 
 def test_every_family_that_reuses_is_tested_here():
     from mathflow_models.engines.hf_reuse import PROVEN_FAMILIES
 
-    assert set(PROVEN_FAMILIES) == {*SMOL, *TEXT_ONLY}
+    assert set(PROVEN_FAMILIES) == set(FAMILIES)
 
 
-@pytest.mark.parametrize("family", [*SMOL, *TEXT_ONLY])
-def test_replies_equal_those_of_the_plain_path(family, tmp_path, monkeypatch):
-    monkeypatch.setattr("mathflow_models.engines.hf_reuse._SPARE_TOKENS", 3)
-    folder = write_tiny_model(family, tmp_path)
-    batches = [hinted("One."), hinted("Another problem.") + hinted("One.")[:1]]
-    if family in SMOL:
-        red, blue, wide = picture("red"), picture("blue"), picture("green", (90, 30))
-        batches += [hinted(red) + hinted(blue), hinted(red, "and", wide) + hinted(wide, "and", red)]
-    reusing, plain = engine(folder), engine(folder, reuse=False)
-    replies = [reusing.generate(batch) for batch in batches]
-    assert replies == [[plain.generate([one])[0] for one in batch] for batch in batches]
+@pytest.mark.parametrize("family", FAMILIES)
+def test_replies_and_scores_equal_those_of_the_plain_path(family, tiny, monkeypatch):
+    import torch
+
+    monkeypatch.setattr("mathflow_models.engines.hf_cache._SPARE_TOKENS", 3)
+    asked = hinted("One.") + hinted("Another problem.")[:2]
+    if family not in TEXT_ONLY:
+        red, blue, wide = picture("red"), picture("blue"), picture("green", (140, 56))
+        asked = hinted(red) + hinted(blue)[:1] + asked[:2] + hinted(red, "and", wide)[:3]
+        asked += hinted("See", wide, "and", red)[:2]
+    reusing, plain = engine(tiny(family), batch_size=3), engine(tiny(family), reuse=False)
+    ours, theirs = last_scores(reusing), last_scores(plain)
+    replies = reusing.generate(asked)
+    assert replies == one_by_one(plain, asked)
+    # A position that is off by one may leave a short text as it is, but not its scores.
+    distances = torch.cdist(torch.stack(theirs).double(), torch.stack(ours).double())
+    assert len(ours) == len(theirs) and distances.min(dim=1).values.max() < 0.01
     assert reusing._reuser and not plain._reuser
     assert reusing.identity == plain.identity
-    if family in SMOL:
-        assert replies[2][:4] != replies[2][4:], "the test's model must notice the image"
+    if family not in TEXT_ONLY:
+        blue_first = sum(reply.usage.completion_tokens for reply in replies[:4])
+        assert torch.dist(theirs[0], theirs[blue_first]) > 0.1, "the model must notice the image"
 
 
-def test_an_image_is_encoded_once_and_a_prefix_is_read_once(tmp_path):
-    model = engine(write_tiny_model("idefics3", tmp_path), image_splitting=False)
+@pytest.mark.parametrize(
+    "own",
+    [{}, {"min_p": 0.3, "no_repeat_ngram_size": 1, "suppress_tokens": list(range(0, 256, 2))}],
+)
+def test_each_row_follows_its_own_settings_and_the_checkpoints(own, tmp_path):
+    file = write_tiny_model("llama", tmp_path) / "generation_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | own))
+    plain = engine(tmp_path, reuse=False)
+    greedy = plain.generate(hinted("One.")[:1])[0].text
+    settings = [
+        {"stop": (next(filter(str.isascii, greedy[1:])),)},
+        {"repetition_penalty": 3.0},
+        {"temperature": 2.0, "seed": 1},
+        {"temperature": 2.0, "seed": 2},
+        {"temperature": 3.0, "top_p": 0.6, "top_k": 9},
+    ]
+    asked = [request for each in settings for request in hinted("One.", **each)]
+    replies = engine(tmp_path, batch_size=5).generate(asked)
+    assert replies == one_by_one(plain, asked)
+    assert replies[0].finish_reason == "stop" and replies[8] != replies[12]
+
+
+@pytest.mark.parametrize("family", ["idefics3", "qwen2_5_vl", "qwen3_vl", "qwen3_5"])
+def test_an_image_is_encoded_once_and_a_prefix_is_not_read_for_each(family, tiny):
+    model = engine(tiny(family))
     network, encoded, read = model._load(), [], []
-    network.model.vision_model.register_forward_hook(lambda *_: encoded.append(1))
-    network.model.text_model.layers[0].mlp.register_forward_hook(
+    network.get_encoder("image").register_forward_hook(lambda *_: encoded.append(1))
+    network.get_decoder().layers[0].mlp.register_forward_hook(
         lambda _, inputs, __: read.append(inputs[0].shape[1])
     )
     red, long = picture("red"), "A long problem. " * 50
-    replies = model.generate(hinted(red, long)) + model.generate(hinted(red, "Short version."))
+    model.generate(hinted(red, long)[:3] + hinted(red, "Short version."))
     assert len(encoded) == 1
-    assert len(long) < sum(read) < 0.4 * sum(reply.usage.prompt_tokens for reply in replies)
+    # A recurrent model learns from the second prompt where to keep its state.
+    assert sum(read) // len(long) == (2 if family == "qwen3_5" else 1)
 
 
-def test_other_families_take_the_plain_path(tmp_path):
-    model = engine(write_tiny_model("qwen2_vl", tmp_path))
-    assert model.generate(hinted(picture("red")))[0].error is None
+def test_other_families_take_the_plain_path(tiny):
+    model = engine(tiny("qwen3_omni_moe"))
+    assert model.generate(hinted(picture("red"))[:1])[0].error is None
     assert model._reuser is None
+
+
+def scheduled(solver, limits, **decoding):
+    def job(number, limit):
+        message = Message.of("user", f"Problem {number}.")
+        [reply] = yield [solver.call([message], Decoding(max_tokens=limit, **decoding))]
+        return reply
+
+    with ReplyCache() as replies:
+        return run(map(job, range(len(limits)), limits), replies)
+
+
+def watch_rows(solver, interrupt_at=None):
+    rows = []
+
+    def note(_, inputs):
+        if len(rows) == interrupt_at:
+            raise KeyboardInterrupt
+        rows.append(len(inputs[0]))
+
+    solver.engine._load().lm_head.register_forward_pre_hook(note)
+    return rows
+
+
+def test_a_waiting_request_takes_the_place_of_a_reply_that_ends(tiny):
+    rows = watch_rows(solver := role(tiny("llama"), batch_size=2))
+    scheduled(solver, [8, 2, 2, 2])
+    assert rows == [2] * 6 + [1] * 2
+
+
+@pytest.mark.parametrize("temperature", [0, 2])
+def test_an_interrupted_run_keeps_the_replies_that_had_ended(
+    temperature, tiny, tmp_path, monkeypatch
+):
+    limits, folder = [8, 2, 2, 3], tiny("llama")
+    watch_rows(first := role(folder, batch_size=2), interrupt_at=5)
+    with pytest.raises(KeyboardInterrupt):
+        scheduled(first, limits, temperature=temperature)
+    rows = watch_rows(second := role(folder, batch_size=2))
+    resumed = scheduled(second, limits, temperature=temperature)
+    assert sum(rows) == 8 + 3
+    monkeypatch.setenv("MATHFLOW_CACHE", str(tmp_path / "another"))
+    assert resumed == scheduled(role(folder), limits, temperature=temperature)
+
+
+@pytest.mark.parametrize("reuse", [True, False])
+def test_a_batch_too_large_for_memory_is_halved(reuse, tiny):
+    import torch
+
+    asked = [hinted(text)[0] for text in "abcd"]
+    model, fitting = engine(tiny("llama"), reuse=reuse), 2
+
+    def small_memory(_, inputs):
+        if len(inputs[0]) > fitting:
+            raise torch.OutOfMemoryError
+
+    model._load().lm_head.register_forward_pre_hook(small_memory)
+    assert model.generate(asked) == engine(tiny("llama")).generate(asked)
+    assert model.batch_size == 2
+    fitting = 0
+    with pytest.raises(UserError, match="ran out of memory on a single request"):
+        model.generate(asked)

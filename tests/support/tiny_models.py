@@ -45,7 +45,7 @@ def write_tiny_model(family, folder, template=None, special=(), plain=(), contex
     import transformers as hf
 
     torch.manual_seed(0)
-    like_qwen = family in (*QWEN_VL, *NEWER_QWEN, *_HEARING)
+    like_qwen = family not in (*SMOL, *TEXT_ONLY)
     tokenizer = _byte_tokenizer([*(_QWEN_MARKS if like_qwen else _SMOL_MARKS), *special])
     tokenizer.add_tokens(list(plain))
     text = _SIZES | {
@@ -109,13 +109,15 @@ def _qwen(family, text, tokenizer):
     start, image, end, video = tokenizer.convert_tokens_to_ids(_QWEN_MARKS)
     vision = _SIZES | {"depth": 2, "num_heads": 2}
     vision |= {"embed_dim": 32} if family == "qwen2_vl" else {"out_hidden_size": 32}
-    if family == "qwen3_vl_moe":
+    if family == "qwen3_5_moe":
+        text = text | {"shared_expert_intermediate_size": 16}
+    if family.endswith("_moe"):
         text = text | {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 16}
     if family.startswith("qwen3_vl"):
         text = text | {"head_dim": 16}
         vision |= {"deepstack_visual_indexes": [0], "patch_size": 14, "num_position_embeddings": 16}
     rope = {"rope_type": "default", "mrope_section": [2, 3, 3]}
-    if family == "qwen3_5":
+    if family.startswith("qwen3_5"):
         text = text | {"head_dim": 64, "layer_types": ["linear_attention", "full_attention"]}
         text |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
         vision |= {"patch_size": 14, "num_position_embeddings": 16}
@@ -132,10 +134,7 @@ def _qwen(family, text, tokenizer):
     kind, videos = {
         "qwen2_vl": (hf.Qwen2VLProcessor, hf.Qwen2VLVideoProcessor),
         "qwen2_5_vl": (hf.Qwen2_5_VLProcessor, hf.Qwen2VLVideoProcessor),
-        "qwen3_vl": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
-        "qwen3_vl_moe": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
-        "qwen3_5": (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor),
-    }[family]
+    }.get(family, (hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor))
     template = _with_images("".join(_QWEN_MARKS[:3]))
     return config, kind(hf.Qwen2VLImageProcessor(), tokenizer, videos(), chat_template=template)
 
