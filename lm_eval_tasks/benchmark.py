@@ -4,11 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import getfile
+from pathlib import Path
 from typing import Any, ClassVar, Generic
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import Release
-from lm_eval_tasks.dataset import DataSet, Problem
+from lm_eval_tasks.dataset import DataSet, Problem, Question
 from lm_eval_tasks.definition import Definition, Doc, View
 from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.marking import Marker
@@ -18,6 +20,7 @@ from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id
+from lm_eval_tasks.wording import load_wording
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
@@ -27,6 +30,14 @@ TAGS = {
     "language": "Language",
     "question_type": "Question type",
     "level": "Level",
+}
+_PARTS = {
+    "report": "report:contents",
+    "layout": "layout:LAYOUT",
+    "importer": "importer:FORMATS",
+    "authors_format": "authors:files",
+    "published": "published:TABLES",
+    "teacher": "teacher:lesson",
 }
 
 
@@ -67,6 +78,10 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     """Whether replies are the inference model's descriptions of a diagram, and not answers."""
     scores_follow_verdicts: ClassVar[bool] = False
     """Whether `scores` reads no text, so that a leaderboard can work each score out again."""
+    prompts: ClassVar[Mapping[str, str]] = {}
+    """Its built-in wording. A file that the option `<name>_prompts` names replaces some of it."""
+    tags: ClassVar[Mapping[str, str]] = TAGS
+    """The tags that reports break scores down by, with titles."""
     titles: ClassVar[Mapping[str, str]] = {}
     """What reports call those of its tasks whose names do not say it."""
     caveat_meanings: ClassVar[Mapping[str, str]] = {}
@@ -86,9 +101,18 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     teacher: ClassVar[str | None] = None
     """From a record and some versions to a `lessons.Lesson`, for `problems` in a recipe."""
 
+    def __init_subclass__(cls, *, parts_beside: bool = False) -> None:
+        """With `parts_beside`, each module of `_PARTS` that lies beside the class is that part."""
+        super().__init_subclass__()
+        for attribute, part in _PARTS.items() if parts_beside else ():
+            if Path(getfile(cls)).with_stem(part.partition(":")[0]).exists():
+                setattr(cls, attribute, f"{cls.__module__.rpartition('.')[0]}.{part}")
+
     def __init__(self, variant: str, options: CommonOptions) -> None:
         super().__init__(options)
         self.variant = variant
+        file = getattr(options, f"{self.name}_prompts", None) if self.prompts else None
+        self._wording = load_wording(self.prompts, file)
         if self.marks_facts and (asked := options.ways_of_asking()):
             raise UserError(
                 f"{next(iter(asked))} is for tasks that ask questions, and the {self.name} task "
@@ -112,8 +136,8 @@ class Benchmark(Marker, ABC, Generic[Problem]):
 
     @classmethod
     def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        """The tags that reports break scores down by, with titles. `tags` are those of a run."""
-        return TAGS
+        """As the attribute `tags`, for a run whose problems have these."""
+        return cls.tags
 
     @classmethod
     def idle_options(cls, origin: Origin) -> Mapping[str, str]:
@@ -140,7 +164,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
 
     def doc(self, problem: Problem) -> Doc:
         """The fields that a YAML's templates and functions see."""
-        return vars(problem)
+        return vars(problem) | (problem.tags if isinstance(problem, Question) else {})
 
     def view(self, problem: Problem) -> View:
         """For `pose`, which thereby honours `doc_to_text` and its kin."""
@@ -159,9 +183,9 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def max_tokens(self) -> int:
         return DefaultLimit(DEFAULT_MAX_TOKENS)
 
-    @abstractmethod
     def wording(self) -> Mapping[str, str]:
         """Every piece of prompt text, for the prompt hash."""
+        return self._wording
 
     @abstractmethod
     def load(self) -> DataSet[Problem]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
@@ -17,6 +17,19 @@ class HasId(Protocol):
 
 
 Problem = TypeVar("Problem", bound=HasId)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A problem with one picture. A task's templates see its tags as fields too."""
+
+    id: str
+    question: str
+    choices: list[str]
+    answer: str
+    gold_indices: tuple[int, ...] | None
+    image: Any
+    tags: dict[str, Any]
 
 
 @dataclass
@@ -37,13 +50,20 @@ class DataSet(Generic[Problem]):
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a run tolerates, with the ids of the problems concerned."""
 
-    def read(self, rows: Iterable[Row], parse: Callable[[Row], Problem | None]) -> None:
-        """Add a problem for each row; `parse` returns None for one that is left out."""
+    def read(
+        self, rows: Iterable[Row], parse: Callable[[Row], Problem | None], *needs: str
+    ) -> Self:
+        """Add a problem for each row; `parse` returns None for one that is left out.
+
+        A row is faulty if one of the fields in `needs` is empty.
+        """
         places: dict[str, str] = {}
         for row in rows:
             try:
                 if row.fault:
                     raise RowError(row.fault)
+                if missing := [name for name in needs if row.get(name) in (None, [], {})]:
+                    raise RowError(f"it has no {' and no '.join(missing)}")
                 if (problem := parse(row)) is None:
                     continue
                 if problem.id in places:
@@ -54,6 +74,7 @@ class DataSet(Generic[Problem]):
                 self.faults.append(f"{row.where}: {error}")
         if not self.problems and not self.faults:
             self.faults.append("it holds no usable problem")
+        return self
 
     def keep_whole(self, bundle: Callable[[str], Sequence[str]]) -> list[str]:
         """Put each bundle's problems together, and drop those of one that is incomplete.

@@ -15,7 +15,6 @@ from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.kit import choices, cot
 from lm_eval_tasks.options import OptionalSource, Use
 from lm_eval_tasks.sources.rows import field_name, is_absent
-from lm_eval_tasks.wording import load_wording
 from mathflow_models.errors import UserError
 
 WORDING = {**choices.WORDING, "hint": cot.HINT}
@@ -35,10 +34,7 @@ class Custom(cot.Hinted[CustomProblem]):
     options_class = CustomOptions
     options: CustomOptions
     rank = 900
-
-    def __init__(self, variant: str, options: CustomOptions) -> None:
-        super().__init__(variant, options)
-        self._wording = load_wording(WORDING, options.custom_prompts)
+    prompts = WORDING
 
     @classmethod
     def claims(cls, source: str) -> bool:
@@ -47,9 +43,6 @@ class Custom(cot.Hinted[CustomProblem]):
     @classmethod
     def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
         return {tag: TAGS.get(tag) or tag.replace("_", " ").capitalize() for tag in tags}
-
-    def wording(self) -> Mapping[str, str]:
-        return self._wording
 
     def load(self) -> DataSet[CustomProblem]:
         options = self.options

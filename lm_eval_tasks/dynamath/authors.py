@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 
 from lm_eval_tasks.dynamath.data import members, their_type
 from lm_eval_tasks.dynamath.importer import COLUMNS, MARKS, SEED
@@ -42,7 +43,7 @@ def _marks(records: Sequence[Record]) -> str:
 
 def _response(index: int, record: Record) -> dict[str, object]:
     item, (seed, _, variant) = record.item, record.id.rpartition("-")
-    options = " ".join(f"({chr(ord('A') + n)}) {text}" for n, text in enumerate(item.choices))
+    options = " ".join(f"({ascii_uppercase[n]}) {text}" for n, text in enumerate(item.choices))
     return {
         "index": index,
         "qid": int(seed) if seed.isdecimal() else seed,

@@ -1,18 +1,17 @@
 """DynaMath's declaration, prompts, tolerance and worst case."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.dynamath.data import DynaMathProblem, load_dynamath, members
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.metrics import ACC, Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Item, Record
-from lm_eval_tasks.wording import load_wording
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "DynaMath/DynaMath_Sample"
@@ -35,7 +34,7 @@ class DynaMathOptions(CommonOptions):
     dynamath_prompts: OptionalSource = None
 
 
-class DynaMath(Benchmark[DynaMathProblem]):
+class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
     name = "dynamath"
     version = 1
     release = Release(
@@ -60,29 +59,12 @@ class DynaMath(Benchmark[DynaMathProblem]):
         *mistakes.METRICS,
     )
     rank = 36
+    prompts = WORDING
+    tags: ClassVar = {"subject": "Subject", "level": "Level", "answer_type": "Answer type"}
     scores_follow_verdicts = True
-    report = "lm_eval_tasks.dynamath.report:contents"
-    layout = "lm_eval_tasks.dynamath.layout:LAYOUT"
-    importer = "lm_eval_tasks.dynamath.importer:FORMATS"
-    authors_format = "lm_eval_tasks.dynamath.authors:files"
-    published = "lm_eval_tasks.dynamath.published:TABLES"
-
-    def __init__(self, variant: str, options: DynaMathOptions) -> None:
-        super().__init__(variant, options)
-        self._wording = load_wording(WORDING, options.dynamath_prompts)
-
-    @classmethod
-    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        return {"subject": "Subject", "level": "Level", "answer_type": "Answer type"}
-
-    def wording(self) -> Mapping[str, str]:
-        return self._wording
 
     def load(self) -> DataSet[DynaMathProblem]:
         return load_dynamath(self.options.dynamath_data)
-
-    def doc(self, problem: DynaMathProblem) -> Doc:
-        return vars(problem) | problem.tags
 
     def pose(self, problem: DynaMathProblem, data: DataSet[DynaMathProblem]) -> Posed:
         view, words = self.view(problem), self._wording

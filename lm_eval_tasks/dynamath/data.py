@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
-from lm_eval_tasks.sources.discovery import NoRecords, find_rows
+from lm_eval_tasks.sources.discovery import NoRecords, find_rows, matching
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name
@@ -21,17 +20,11 @@ _HEADING = re.compile(r"(?i)\b(?:choices?|options?)\s*[:：]")
 
 
 @dataclass(frozen=True)
-class DynaMathProblem:
-    id: str
-    """The seed and the variant, as in `140-3`."""
-    question: str
+class DynaMathProblem(Question):
+    """Its id is the seed and the variant, as in `140-3`."""
+
     stem: str
     """The question for graders, without its options."""
-    choices: list[str]
-    answer: str
-    gold_indices: tuple[int, ...] | None
-    image: Any
-    tags: dict[str, Any]
 
 
 def members(problem_id: str) -> list[str]:
@@ -64,17 +57,10 @@ def load_dynamath(source: str) -> DataSet[DynaMathProblem]:
             image = f"{folder.name}/{image}" if folder and isinstance(image, str) else image
             seed = (row.key or row.label("id")) if by_id else number
             where = f"variant {variant}, {row.where}"
-            rows.append(row.but(where, seed=seed, variant=variant, picture=image))
+            rows.append(row.but(where, seed=seed, variant=variant, image=image))
     roots = [folder.parent for _, folder in found.values() if folder]
-    data = DataSet[DynaMathProblem](source, Pictures(roots, (row.get("picture") for row in rows)))
-
-    def problem(row: Row) -> DynaMathProblem:
-        if row.get("picture") is None:
-            raise RowError("it has no image")
-        return read_problem(row, data.notes)
-
-    data.read(rows, problem)
-    return data
+    data = DataSet[DynaMathProblem](source, Pictures(roots, (row.get("image") for row in rows)))
+    return data.read(rows, partial(read_problem, notes=data.notes), "image")
 
 
 def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
@@ -85,9 +71,10 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
     place, misses = locate(source, "dynamath_data"), []
     found: dict[int, tuple[list[Row], Path | None]] = {}
     for number in VARIANTS if place.is_dir() else ():
-        pattern = re.compile(rf"(?i)(?:trial|variant)_?0?{number}(?!\d)")
         try:
-            found[number] = find_rows(place, _FIELDS, partial(_matches, pattern))
+            found[number] = find_rows(
+                place, _FIELDS, matching(rf"(?:trial|variant)_?0?{number}(?!\d)")
+            )
         except NoRecords as error:
             misses.append((number, error))
     if not found:
@@ -101,12 +88,8 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
     return found
 
 
-def _matches(pattern: re.Pattern[str], path: Path) -> bool:
-    return pattern.search(path.as_posix()) is not None
-
-
 def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
-    """`row` also has its `seed` and `variant`, and any `picture`."""
+    """`row` also has its `seed` and `variant`."""
     seed, variant, question = row.require("seed", "variant", "question")
     if members(name := f"{seed}-{variant}") == [name]:
         raise RowError(f"its variant should be 1 to 10, not {variant}")
@@ -126,7 +109,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
         "language": "en",
         "question_type": "multi_choice" if kind == "multi_choice" else "free_form",
     }
-    return DynaMathProblem(name, question, stem, choices, answer, indices, row.get("picture"), tags)
+    return DynaMathProblem(name, question, choices, answer, indices, row.get("image"), tags, stem)
 
 
 def split_options(question: str) -> tuple[str, list[str]]:

@@ -1,39 +1,29 @@
 """DynaMath's records as tables for the Hub, one for each variant."""
 
 from dataclasses import replace
-from typing import Any
 
+from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, load_dynamath, their_type
-from lm_eval_tasks.kit import exporting
-from lm_eval_tasks.kit.exporting import IMAGE, Layout, Table, texts
+from lm_eval_tasks.kit.exporting import IMAGE, Column, layout_of
 
 _PREFIX = "sample_variant"
 
 
-def _read(source: str, split: str, _: str | None) -> Table:
-    whole, ending = exporting.checked(load_dynamath(source)), f"-{split.removeprefix(_PREFIX)}"
-    data = replace(whole, problems=[p for p in whole.problems if p.id.endswith(ending)])
-
-    def convert(problem: DynaMathProblem) -> dict[str, Any]:
-        return {
-            "id": problem.id.removesuffix(ending),
-            "question": problem.question,
-            "decoded_image": exporting.picture(data, problem.image),
-            "ground_truth": problem.answer,
-            "answer_type": their_type(problem.tags["answer_type"]),
-            "subject": problem.tags["subject"],
-            "knowledge_level": problem.tags["level"],
-        }
-
-    return exporting.table_of(data, convert, data.problems, "image")
+def _variant(source: str, split: str) -> DataSet[DynaMathProblem]:
+    whole, ending = load_dynamath(source), f"-{split.removeprefix(_PREFIX)}"
+    return replace(whole, problems=[p for p in whole.problems if p.id.endswith(ending)])
 
 
-LAYOUT = Layout(
-    _read,
+LAYOUT = layout_of(
+    _variant,
     {
-        **texts("id", "question"),
-        "decoded_image": IMAGE,
-        **texts("ground_truth", "answer_type", "subject", "knowledge_level"),
+        "id": Column(lambda p: p.id.rpartition("-")[0]),
+        "question": Column("question"),
+        "decoded_image": Column("image", IMAGE),
+        "ground_truth": Column("answer"),
+        "answer_type": Column(lambda p: their_type(p.tags["answer_type"])),
+        "subject": Column("subject"),
+        "knowledge_level": Column("level"),
     },
     {f"{_PREFIX}{number}": "default" for number in VARIANTS},
 )

@@ -1,6 +1,6 @@
 """FlowVerse's declaration, prompts and metrics. Its versions differ in their YAML files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import ClassVar
 
@@ -13,13 +13,13 @@ from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.flowverse.release import HUB_ID, SIZE
 from lm_eval_tasks.kit import cot
 from lm_eval_tasks.records import Item
-from lm_eval_tasks.wording import ANSWER_FORMATS, load_wording
+from lm_eval_tasks.wording import ANSWER_FORMATS
 from mathflow_models.images import Image
 
 WORDING = {"options": "Options:", "hint": cot.HINT, **ANSWER_FORMATS}
 
 
-class FlowVerse(cot.Hinted[FlowVerseProblem]):
+class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
     name = "flowverse"
     version = 2
     release = Release(
@@ -35,25 +35,13 @@ class FlowVerse(cot.Hinted[FlowVerseProblem]):
     options_class = FlowVerseOptions
     options: FlowVerseOptions
     rank = 10
+    prompts = WORDING
     has_versions = True
     titles: ClassVar = {"flowverse_raw": "FlowVerse†"}
-    report = "lm_eval_tasks.flowverse.report:contents"
-    layout = "lm_eval_tasks.flowverse.layout:LAYOUT"
-    importer = "lm_eval_tasks.flowverse.importer:FORMATS"
-    authors_format = "lm_eval_tasks.flowverse.authors:files"
-    published = "lm_eval_tasks.flowverse.published:TABLES"
-    teacher = "lm_eval_tasks.flowverse.teacher:lesson"
-
-    def __init__(self, variant: str, options: FlowVerseOptions) -> None:
-        super().__init__(variant, options)
-        self._wording = load_wording(WORDING, options.flowverse_prompts)
 
     @property
     def data_name(self) -> str:
         return self.name
-
-    def wording(self) -> Mapping[str, str]:
-        return self._wording
 
     def load(self) -> DataSet[FlowVerseProblem]:
         return load_flowverse(self.options.flowverse_data, self.options.flowverse_images)

@@ -1,6 +1,7 @@
 """Find the option labels that a response commits to."""
 
 import re
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language as say
@@ -103,7 +104,7 @@ def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None
     # Where the options are letters in the picture, "it ends at point D" names one.
     letters = set(re.findall(r"(?<![\w∠△])[A-J](?![\w'])(?<!^A)", lines[-1]))
     if len(letters) == 1 and not _NEGATION.search(lines[-1]) and not lines[-1].endswith("?"):
-        index = ord(letter := letters.pop()) - ord("A")
+        index = ascii_uppercase.index(letter := letters.pop())
         if options.texts[index : index + 1] in ((letter,), (f"({letter})",)):
             return Pick((index,), "conclusion")
     return None

@@ -44,8 +44,13 @@ def without_letters(choices: list[str]) -> list[str]:
 
 def options_text(view: View, wording: Mapping[str, str]) -> str:
     """What follows the question; nothing if it lists the options itself."""
-    if not view.choices or split_choices(view.text)[1] == view.choices:
+    inside = view.choices and split_choices(view.text)[1] == view.choices
+    return "" if inside else listed(view.choices, wording)
+
+
+def listed(choices: list[str], wording: Mapping[str, str]) -> str:
+    if not choices:
         return ""
-    if "options_in_image" in wording and view.choices == list(ascii_uppercase[: len(view.choices)]):
-        return fill(wording["options_in_image"], letters=", ".join(view.choices))
-    return f"{wording['options']}\n{lettered(view.choices)}"
+    if "options_in_image" in wording and choices == list(ascii_uppercase[: len(choices)]):
+        return fill(wording["options_in_image"], letters=", ".join(choices))
+    return f"{wording['options']}\n{lettered(choices)}"

@@ -1,8 +1,8 @@
 """A benchmark's records as a table, with the columns and splits that its loader expects."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import datasets
 
@@ -40,6 +40,47 @@ class Layout:
     """For each split, what the card gives to `--tasks`."""
     fetches: bool = False
     """Whether a Hub id is fetched whole, and not split by split."""
+
+
+class Column(NamedTuple):
+    value: str | Callable[[Any], Any]
+    """The name of a problem's field or tag, or a function of the problem."""
+    kind: Any = TEXT
+
+
+def layout_of(
+    load: Callable[[str, str], DataSet[Any]],
+    columns: Mapping[str, Column],
+    splits: Mapping[str, str],
+    unread: Sequence[str] = ("image",),
+    **more: Any,
+) -> Layout:
+    """A row for each problem that `load` finds in a source and a split.
+
+    A column may also name `split` or `generated`. `unread` are the fields that hold images.
+    """
+
+    def read(source: str, split: str, _: str | None) -> Table:
+        data = checked(load(source, split))
+
+        def cell(problem: Any, column: Column) -> Any:
+            value, kind = column
+            fields = {"split": split, "generated": data.sample} | getattr(problem, "tags", {})
+            found = value(problem) if callable(value) else (fields | vars(problem)).get(value)
+            if kind == [IMAGE]:
+                return [picture(data, image) for image in found]
+            return picture(data, found) if kind == IMAGE else found
+
+        def convert(problem: Any) -> dict[str, Any]:
+            return {name: cell(problem, column) for name, column in columns.items()}
+
+        return table_of(data, convert, data.problems, *unread)
+
+    return Layout(read, {name: column.kind for name, column in columns.items()}, splits, **more)
+
+
+def copied(*names: str) -> dict[str, Column]:
+    return {name: Column(name) for name in names}
 
 
 def checked(data: DataSet[Any]) -> DataSet[Any]:

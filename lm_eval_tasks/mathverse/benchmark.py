@@ -14,7 +14,6 @@ from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.rows import RowError
-from lm_eval_tasks.wording import load_wording
 from mathflow_models.engines import Job
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
@@ -32,7 +31,7 @@ class MathVerseOptions(CommonOptions):
     mathverse_query: Literal["cot", "direct"] = "cot"
 
 
-class MathVerse(Benchmark[MathVerseProblem]):
+class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
     name = "mathverse"
     version = 2
     release = Release(
@@ -49,18 +48,13 @@ class MathVerse(Benchmark[MathVerseProblem]):
         Metric("step_score", "Step score (model-labelled)", switch="judge_steps"),
     )
     rank = 20
+    prompts = WORDING
     has_versions = scores_follow_verdicts = True
-    report = "lm_eval_tasks.mathverse.report:contents"
-    layout = "lm_eval_tasks.mathverse.layout:LAYOUT"
-    authors_format = "lm_eval_tasks.mathverse.authors:files"
-    importer = "lm_eval_tasks.mathverse.importer:FORMATS"
-    published = "lm_eval_tasks.mathverse.published:TABLES"
 
     def __init__(self, variant: str, options: MathVerseOptions) -> None:
         super().__init__(variant, options)
         if options.judge_steps and options.mathverse_query == "direct":
             raise UserError("judge_steps scores reasoning, so it needs mathverse_query=cot.")
-        self._wording = load_wording(WORDING, options.mathverse_prompts)
 
     def wording(self) -> Mapping[str, Any]:
         return self._wording | {"query": self.options.mathverse_query}
@@ -72,7 +66,7 @@ class MathVerse(Benchmark[MathVerseProblem]):
         reworded = self._wording[problem.tags["question_type"]]
         query = problem.question if reworded else problem.queries[self.options.mathverse_query]
         queries = {"query_cot": problem.queries["cot"], "query_wo": problem.queries["direct"]}
-        return vars(problem) | problem.tags | queries | {"query": query}
+        return {**super().doc(problem), **queries, "query": query}
 
     def pose(self, problem: MathVerseProblem, data: DataSet[MathVerseProblem]) -> Posed:
         view, closing = self.view(problem), self._wording[problem.tags["question_type"]]

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, image_roots, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -15,14 +14,8 @@ FIELDS = ("question", "options", "answer")
 
 
 @dataclass(frozen=True)
-class MathVisionProblem:
-    id: str
-    question: str
-    choices: list[str]
-    answer: str
-    image: Any
+class MathVisionProblem(Question):
     solution: str | None
-    tags: dict[str, Any]
 
 
 def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
@@ -36,19 +29,13 @@ def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
         rows, folder = find_rows(place, FIELDS, named(split))
         roots = image_roots(place, folder)
     data = DataSet[MathVisionProblem](source, Pictures(roots, (row.get("image") for row in rows)))
-    data.read(rows, _pictured)
-    return data
-
-
-def _pictured(row: Row) -> MathVisionProblem:
-    if row.get("decoded_image", "image") is None:
-        raise RowError("it has no image")
-    return read_problem(row)
+    rows = [row.but(image=row.get("decoded_image", "image")) for row in rows]
+    return data.read(rows, read_problem, "image")
 
 
 def read_problem(row: Row) -> MathVisionProblem:
     name, question, answer = row.require("id", "question", "answer")
-    choices, image = row.texts("options"), row.get("decoded_image", "image")
+    choices, image = row.texts("options"), row.get("image")
     if choices and answer not in list(ascii_uppercase[: len(choices)]):
         raise RowError(f"the answer {answer!r} is not the letter of one of {len(choices)} options")
     tags = {
@@ -57,5 +44,7 @@ def read_problem(row: Row) -> MathVisionProblem:
         "language": "en",
         "question_type": "multi_choice" if choices else "free_form",
     }
-    solution = row.text("solution") or None
-    return MathVisionProblem(name, question, choices, answer, image, solution, tags)
+    gold = (ascii_uppercase.index(answer),) if choices else None
+    return MathVisionProblem(
+        name, question, choices, answer, gold, image, tags, row.text("solution") or None
+    )

@@ -1,12 +1,11 @@
 """MathVista, asked with the data set's own queries and marked to its own precision."""
 
 import re
-from collections.abc import Iterable, Mapping
+from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
 from lm_eval_tasks.options import CommonOptions, Source
@@ -22,7 +21,7 @@ class MathVistaOptions(CommonOptions):
     mathvista_data: Source = HUB_ID
 
 
-class MathVista(Benchmark[MathVistaProblem]):
+class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
     name = "mathvista"
     version = 1
     release = Release(
@@ -39,28 +38,16 @@ class MathVista(Benchmark[MathVistaProblem]):
     options: MathVistaOptions
     rank = 32
     scores_follow_verdicts = True
-    report = "lm_eval_tasks.mathvista.report:contents"
-    layout = "lm_eval_tasks.mathvista.layout:LAYOUT"
-    importer = "lm_eval_tasks.mathvista.importer:FORMATS"
-    authors_format = "lm_eval_tasks.mathvista.authors:files"
-
-    @classmethod
-    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        names = ("task", "skills", "grade", "language", "question_type")
-        return dict(
-            zip(names, ("Kind of task", "Skill", "Grade", "Language", "Question type"), strict=True)
-        )
-
-    def wording(self) -> Mapping[str, str]:
-        return {}
+    tags: ClassVar = {
+        "task": "Kind of task",
+        "skills": "Skill",
+        "grade": "Grade",
+        "language": "Language",
+        "question_type": "Question type",
+    }
 
     def load(self) -> DataSet[MathVistaProblem]:
         return load_mathvista(self.options.mathvista_data)
-
-    def doc(self, problem: MathVistaProblem) -> Doc:
-        # The answer is an option's text, even where it reads like another option's label.
-        indices = [problem.choices.index(problem.answer)] if problem.choices else None
-        return vars(problem) | problem.tags | {"gold_indices": indices}
 
     def pose(self, problem: MathVistaProblem, data: DataSet[MathVistaProblem]) -> Posed:
         view = self.view(problem)

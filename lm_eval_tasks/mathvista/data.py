@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.sources.discovery import split_rows
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, json_values
@@ -18,15 +18,9 @@ _LANGUAGES = {"english": "en", "chinese": "zh", "persian": "fa"}
 
 
 @dataclass(frozen=True)
-class MathVistaProblem:
-    id: str
-    question: str
+class MathVistaProblem(Question):
     query: str
-    choices: list[str]
-    answer: str
     unit: str
-    image: Any
-    tags: dict[str, Any]
 
 
 def mathvista_rows(source: str) -> tuple[list[Row], Pictures]:
@@ -51,14 +45,8 @@ def _queries(path: Path) -> dict[str, Any]:
 
 def load_mathvista(source: str) -> DataSet[MathVistaProblem]:
     rows, pictures = mathvista_rows(source)
-    data = DataSet[MathVistaProblem](source, pictures)
-
-    def problem(row: Row) -> MathVistaProblem:
-        row.require("query", "decoded_image" if row.get("decoded_image") else "image")
-        return read_problem(row)
-
-    data.read(rows, problem)
-    return data
+    rows = [row.but(image=row.get("decoded_image", "image")) for row in rows]
+    return DataSet[MathVistaProblem](source, pictures).read(rows, read_problem, "query", "image")
 
 
 def read_problem(row: Row) -> MathVistaProblem:
@@ -79,8 +67,12 @@ def read_problem(row: Row) -> MathVistaProblem:
         "answer_type": kind,
         "precision": _precision(row) if kind == "float" and not choices else None,
     }
-    image, unit = row.get("decoded_image", "image"), row.text("unit")
-    return MathVistaProblem(name, question, row.text("query"), choices, answer, unit, image, tags)
+    # The answer is an option's text, even where it reads like another option's label.
+    gold = (choices.index(answer),) if choices else None
+    query, unit = row.text("query"), row.text("unit")
+    return MathVistaProblem(
+        name, question, choices, answer, gold, row.get("image"), tags, query, unit
+    )
 
 
 def _precision(row: Row) -> int:

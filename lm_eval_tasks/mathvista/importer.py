@@ -25,10 +25,9 @@ def _problem(row: Row, _: Notes) -> MathVistaProblem:
     query = row.text("input", "question")
     question, listed = question_in(query)
     choices, answer = row.texts("choices") or listed, row.literal("answer")
-    if answer not in choices and (letter := row.text("answer_option") or answer) in list(
-        "ABCDEFGH"
-    ):
-        answer = next(iter(choices[ord(letter) - ord("A") :]), answer)
+    if answer not in choices:
+        by_letter = dict(zip("ABCDEFGH", choices, strict=False))
+        answer = by_letter.get(row.text("answer_option") or answer, answer)
     asked = re.search(rf"\b({'|'.join(_COUNTS)}) decimal place", query.partition("Question:")[0])
     decimals = len(answer.partition(".")[2]) if re.fullmatch(r"-?\d*\.\d+", answer) else 0
     places = row.get("precision") or (_COUNTS.index(asked[1]) + 1 if asked else decimals)

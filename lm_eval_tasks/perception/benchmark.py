@@ -1,6 +1,6 @@
 """The pipeline's own perception prompts, put to the inference model and scored by F1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -26,7 +26,7 @@ class FactsOptions(CommonOptions):
     facts_data: Source = "sample"
 
 
-class DiagramFacts(Benchmark[Diagram]):
+class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     name = "perception"
     version = 2
     release = Release("Perception", "facts_data", leaves_out=True)
@@ -42,13 +42,9 @@ class DiagramFacts(Benchmark[Diagram]):
         Metric("number_recall", "Number recall"),
     )
     rank = 50
+    prompts = perception.WORDING
     uses_judge = False
     marks_facts = scores_follow_verdicts = True
-    report = "lm_eval_tasks.perception.report:contents"
-    layout = "lm_eval_tasks.perception.layout:LAYOUT"
-
-    def wording(self) -> Mapping[str, str]:
-        return perception.WORDING
 
     def load(self) -> DataSet[Diagram]:
         return load_diagrams(self.options.facts_data)

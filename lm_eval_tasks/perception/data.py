@@ -31,8 +31,7 @@ def load_diagrams(source: str) -> DataSet[Diagram]:
     rows, folder = find_rows(place, ("facts", "only_question", "img_5"))
     data = DataSet[Diagram](source, Pictures([folder], (row.get("img_5") for row in rows)))
     data.sample = any(row.get("generated") for row in rows)
-    data.read(rows, _generated)
-    return data
+    return data.read(rows, _generated)
 
 
 def _generated(row: Row) -> Diagram:

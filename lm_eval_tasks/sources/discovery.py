@@ -105,8 +105,11 @@ def image_roots(place: Path, folder: Path) -> list[Path]:
 
 def named(word: str) -> Callable[[Path], bool]:
     """Accepts paths that hold `word` whole: `test` is not in `testmini.jsonl`."""
-    pattern = re.compile(rf"(?<![a-z]){re.escape(word)}(?![a-z_])", re.IGNORECASE)
-    return lambda path: pattern.search(path.as_posix()) is not None
+    return matching(rf"(?<![a-z]){re.escape(word)}(?![a-z_])")
+
+
+def matching(pattern: str) -> Callable[[Path], bool]:
+    return lambda path: re.search(pattern, path.as_posix(), re.IGNORECASE) is not None
 
 
 def _candidates(

@@ -1,7 +1,7 @@
 """VAMPS's three regimes, their prompts and their metrics."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
@@ -11,7 +11,6 @@ from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.judging.answers import mark_by_rules
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import ACC, Metric
-from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps import categories, extraction
@@ -19,7 +18,7 @@ from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
 from lm_eval_tasks.vamps.options import HUB_ID, VampsOptions, idle_options
 from lm_eval_tasks.vamps.prompts import WORDING
 from lm_eval_tasks.vamps.visualizations import Visualizations
-from lm_eval_tasks.wording import fill, load_wording
+from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Message, Part
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
@@ -28,7 +27,7 @@ from mathflow_models.prompt import Prompt, ToolRules
 logger = logging.getLogger(__name__)
 
 
-class Vamps(Benchmark[VampsProblem]):
+class Vamps(Benchmark[VampsProblem], parts_beside=True):
     name = "vamps"
     version = 2
     release = Release(
@@ -55,29 +54,19 @@ class Vamps(Benchmark[VampsProblem]):
         ),
     )
     rank = 40
+    prompts = WORDING
+    # It has one question type and no subjects, and its own tables compare its languages.
+    tags: ClassVar = {}
     scores_follow_verdicts = True
+    idle_options = staticmethod(idle_options)
     caveat_meanings: ClassVar = {
         "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'."
     }
-    report = "lm_eval_tasks.vamps.report:contents"
-    layout = "lm_eval_tasks.vamps.layout:LAYOUT"
-    importer = "lm_eval_tasks.vamps.importer:FORMATS"
-    authors_format = "lm_eval_tasks.vamps.authors:files"
 
     def __init__(self, variant: str, options: VampsOptions) -> None:
         super().__init__(variant, options)
         self.regime, self.split = variant.split("_", 1)
-        self._wording = load_wording(WORDING, options.vamps_prompts)
         self._plots: Visualizations | None = None
-
-    @classmethod
-    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        """It has one question type and no subjects, and its own tables compare its languages."""
-        return {}
-
-    @classmethod
-    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
-        return idle_options(origin)
 
     @property
     def data_name(self) -> str:
@@ -86,9 +75,6 @@ class Vamps(Benchmark[VampsProblem]):
     @property
     def max_tokens(self) -> int:
         return self.options.vamps_max_tokens or super().max_tokens
-
-    def wording(self) -> Mapping[str, str]:
-        return self._wording
 
     def load(self) -> DataSet[VampsProblem]:
         return load_vamps(self.options.vamps_data, self.split)

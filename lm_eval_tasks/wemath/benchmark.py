@@ -1,17 +1,16 @@
 """We-Math's declaration, prompt and scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.wemath import mastery
 from lm_eval_tasks.wemath.data import WeMathProblem, load_wemath, members
-from lm_eval_tasks.wording import load_wording
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "We-Math/We-Math"
@@ -31,7 +30,7 @@ class WeMathOptions(CommonOptions):
     wemath_prompts: OptionalSource = None
 
 
-class WeMath(Benchmark[WeMathProblem]):
+class WeMath(Benchmark[WeMathProblem], parts_beside=True):
     name = "wemath"
     version = 1
     release = Release(
@@ -56,28 +55,12 @@ class WeMath(Benchmark[WeMathProblem]):
         *Benchmark.metrics,
     )
     rank = 34
+    prompts = WORDING
+    tags: ClassVar = {"steps": "Steps", "part": "Part", "concept": "Concept"}
     scores_follow_verdicts = True
-    report = "lm_eval_tasks.wemath.report:contents"
-    layout = "lm_eval_tasks.wemath.layout:LAYOUT"
-    importer = "lm_eval_tasks.wemath.importer:FORMATS"
-    authors_format = "lm_eval_tasks.wemath.authors:files"
-
-    def __init__(self, variant: str, options: WeMathOptions) -> None:
-        super().__init__(variant, options)
-        self._wording = load_wording(WORDING, options.wemath_prompts)
-
-    @classmethod
-    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        return {"steps": "Steps", "part": "Part", "concept": "Concept"}
-
-    def wording(self) -> Mapping[str, str]:
-        return self._wording
 
     def load(self) -> DataSet[WeMathProblem]:
         return load_wemath(self.options.wemath_data)
-
-    def doc(self, problem: WeMathProblem) -> Doc:
-        return vars(problem) | problem.tags | {"gold_indices": [ord(problem.answer) - ord("A")]}
 
     def pose(self, problem: WeMathProblem, data: DataSet[WeMathProblem]) -> Posed:
         view = self.view(problem)

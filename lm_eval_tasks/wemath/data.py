@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from string import ascii_uppercase
-from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.sources.discovery import split_rows
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
@@ -23,17 +23,12 @@ _LABELS = (
 
 
 @dataclass(frozen=True)
-class WeMathProblem:
-    id: str
-    """The group's `ID` and the end of `key`, as in `2steps_8-1` and `2steps_8-multi`."""
-    question: str
+class WeMathProblem(Question):
+    """Its id is the group's `ID` and the end of `key`, as in `2steps_8-1` and `2steps_8-multi`."""
+
     option: str
-    choices: list[str]
-    answer: str
-    image: Any
     number: str
     description: str
-    tags: dict[str, Any]
 
 
 def wemath_rows(source: str) -> tuple[list[Row], Pictures]:
@@ -44,13 +39,8 @@ def wemath_rows(source: str) -> tuple[list[Row], Pictures]:
 def load_wemath(source: str) -> DataSet[WeMathProblem]:
     rows, pictures = wemath_rows(source)
     data = DataSet[WeMathProblem](source, pictures)
-
-    def problem(row: Row) -> WeMathProblem:
-        row.require("question", "option", "image_path")
-        return read_problem(row, data.notes)
-
-    data.read(rows, problem)
-    return data
+    parse = partial(read_problem, notes=data.notes)
+    return data.read(rows, parse, "question", "option", "image_path")
 
 
 def members(problem_id: str) -> list[str]:
@@ -89,17 +79,9 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> WeMathProblem:
         "language": "en",
         "question_type": "multi_choice",
     }
-    return WeMathProblem(
-        id=name,
-        question=row.text("question"),
-        option=option,
-        choices=choices,
-        answer=answer,
-        image=row.get("image_path"),
-        number=row.text("question number"),
-        description=row.text("knowledge concept description"),
-        tags=tags,
-    )
+    question, image, gold = row.text("question"), row.get("image_path"), (_LETTERS.index(answer),)
+    more = row.text("question number"), row.text("knowledge concept description")
+    return WeMathProblem(name, question, choices, answer, gold, image, tags, option, *more)
 
 
 def split_options(text: str) -> list[str]:

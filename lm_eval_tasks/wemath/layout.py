@@ -1,40 +1,21 @@
 """We-Math's records as a table for the Hub."""
 
-from typing import Any
+from lm_eval_tasks.kit.exporting import IMAGE, INTEGER, Column, copied, layout_of
+from lm_eval_tasks.wemath.data import SPLIT, load_wemath
 
-from lm_eval_tasks.kit import exporting
-from lm_eval_tasks.kit.exporting import IMAGE, Layout, Table, texts
-from lm_eval_tasks.wemath.data import SPLIT, WeMathProblem, load_wemath
-
-
-def _read(source: str, split: str, _: str | None) -> Table:
-    data = exporting.checked(load_wemath(source))
-
-    def convert(problem: WeMathProblem) -> dict[str, Any]:
-        group, _, part = problem.id.rpartition("-")
-        return {
-            "ID": group,
-            "split": split,
-            "knowledge concept": ";".join(problem.tags["concept"]),
-            "question": problem.question,
-            "option": problem.option,
-            "answer": problem.answer,
-            "image_path": exporting.picture(data, problem.image),
-            "key": f"{group.partition('_')[0]}_{part}",
-            "question number": int(problem.number) if problem.number.isdecimal() else None,
-            "knowledge concept description": problem.description,
-        }
-
-    return exporting.table_of(data, convert, data.problems, "image")
-
-
-LAYOUT = Layout(
-    _read,
+LAYOUT = layout_of(
+    lambda source, _: load_wemath(source),
     {
-        **texts("ID", "split", "knowledge concept", "question", "option", "answer"),
-        "image_path": IMAGE,
-        **texts("key", "knowledge concept description"),
-        "question number": exporting.INTEGER,
+        "ID": Column(lambda p: p.id.rpartition("-")[0]),
+        "split": Column("split"),
+        "knowledge concept": Column(lambda p: ";".join(p.tags["concept"])),
+        **copied("question", "option", "answer"),
+        "image_path": Column("image", IMAGE),
+        "key": Column(lambda p: f"{p.id.partition('_')[0]}_{p.id.rpartition('-')[2]}"),
+        "knowledge concept description": Column("description"),
+        "question number": Column(
+            lambda p: int(p.number) if p.number.isdecimal() else None, INTEGER
+        ),
     },
     {SPLIT: "default"},
 )
