@@ -7,6 +7,7 @@ from lm_eval_tasks.generated.draft import Draft, Family, angle_of, length_of, re
 from lm_eval_tasks.generated.exact import root
 from lm_eval_tasks.generated.figure import Figure, polar
 from lm_eval_tasks.generated.language import Step, Text
+from lm_eval_tasks.generated.theorems import pythagoras
 
 
 def inscribed(rng: Random) -> Draft:
@@ -63,11 +64,7 @@ def chord(rng: Random) -> Draft:
         goal=length_of("AB"),
         steps=[
             Step("OA and OC are radii", "OA、OC都是半径", f"OA = {near} + {far} = {radius}"),
-            Step(
-                "The Pythagorean theorem holds in △OAD",
-                "在Rt△OAD中应用勾股定理",
-                f"AD = √({radius}² - {near}²) = {half}",
-            ),
+            pythagoras("OAD", f"AD = √({radius}² - {near}²) = {half}"),
             Step(
                 "The perpendicular from the centre bisects a chord",
                 "垂直于弦的半径平分这条弦",

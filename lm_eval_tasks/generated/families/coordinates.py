@@ -6,6 +6,7 @@ from lm_eval_tasks.generated.draft import Draft, Family, Goal, length_of, requir
 from lm_eval_tasks.generated.exact import bracketed, root
 from lm_eval_tasks.generated.figure import Figure
 from lm_eval_tasks.generated.language import Step, Text, located, midpoint
+from lm_eval_tasks.generated.theorems import by_distance
 
 
 def translation(rng: Random) -> Draft:
@@ -44,11 +45,7 @@ def translation(rng: Random) -> Draft:
                 f"把A移到D的平移({dx}, {dy})也把B移到C",
                 f"C({x}, {y})",
             ),
-            Step(
-                "The distance formula applies",
-                "由两点间的距离公式",
-                f"OC = √({x}² + {bracketed(y)}²) = {answer}",
-            ),
+            by_distance(f"OC = √({x}² + {bracketed(y)}²) = {answer}"),
         ],
         answer=answer,
         slips=[
@@ -87,11 +84,7 @@ def median_length(rng: Random) -> Draft:
                 "中点的坐标是两端点坐标的平均数",
                 f"D({mx}, {my})",
             ),
-            Step(
-                "The distance formula applies",
-                "由两点间的距离公式",
-                f"AD = √({abs(x - mx)}² + {y - my}²) = {answer}",
-            ),
+            by_distance(f"AD = √({abs(x - mx)}² + {y - my}²) = {answer}"),
         ],
         answer=answer,
         slips=[

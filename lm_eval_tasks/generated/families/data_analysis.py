@@ -4,18 +4,9 @@ from fractions import Fraction
 from random import Random
 from statistics import pvariance
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    Goal,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, Goal, require
 from lm_eval_tasks.generated.figure import Figure
-from lm_eval_tasks.generated.language import (
-    Statement,
-    Step,
-    Text,
-)
+from lm_eval_tasks.generated.language import Statement, Step, Text
 
 
 def _value(name: str, value: int, en: str, zh: str) -> Statement:

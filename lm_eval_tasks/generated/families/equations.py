@@ -4,22 +4,11 @@ from fractions import Fraction
 from math import sqrt
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    Goal,
-    perimeter_of,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, Goal, perimeter_of, require
 from lm_eval_tasks.generated.exact import coefficient, linear
 from lm_eval_tasks.generated.figure import Curve, Figure
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-    area,
-    graph,
-    located,
-)
+from lm_eval_tasks.generated.language import Step, Text, area, graph, located
+from lm_eval_tasks.generated.theorems import area_by_legs
 
 
 def equal_sides(rng: Random) -> Draft:
@@ -62,11 +51,7 @@ def right_triangle(rng: Random) -> Draft:
         derived=[f"AC·BC = {a * b}"],
         goal=Goal("x", Text("the value of x", "x的值")),
         steps=[
-            Step(
-                "The area is half the product of the legs",
-                "直角三角形的面积是两直角边乘积的一半",
-                f"({one})({other}) = {a * b}",
-            ),
+            area_by_legs(f"({one})({other}) = {a * b}"),
             Step(
                 "The quadratic factorises",
                 "整理并因式分解",

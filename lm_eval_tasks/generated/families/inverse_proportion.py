@@ -4,20 +4,9 @@ from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    area_of,
-    require,
-    value_of,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, area_of, require, value_of
 from lm_eval_tasks.generated.figure import Curve, Figure
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-    area,
-    located,
-)
+from lm_eval_tasks.generated.language import Step, Text, area, located
 
 _SETTING = Text("The curve is the graph of y = k/x.", "图中曲线是反比例函数y = k/x的图象，")
 

@@ -3,20 +3,11 @@
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    area_of,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, area_of, require
 from lm_eval_tasks.generated.exact import linear
 from lm_eval_tasks.generated.figure import Curve, Figure
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-    graph,
-    located,
-)
+from lm_eval_tasks.generated.language import Step, Text, graph, located
+from lm_eval_tasks.generated.theorems import area_by_height, area_by_legs
 
 
 def through_two_points(rng: Random) -> Draft:
@@ -50,11 +41,7 @@ def through_two_points(rng: Random) -> Draft:
                 "分别令y = 0和x = 0",
                 f"C({zero}, 0), D(0, {b})",
             ),
-            Step(
-                "The area is half the product of the legs",
-                "直角三角形的面积是两直角边乘积的一半",
-                f"OC·OD/2 = {answer}",
-            ),
+            area_by_legs(f"OC·OD/2 = {answer}"),
         ],
         answer=answer,
         slips=[2 * answer, answer / 2, abs(k) * b * b / 2, Fraction(b * b, 2)],
@@ -90,11 +77,7 @@ def two_lines(rng: Random) -> Draft:
                 f"A({left}, 0), B({right}, 0)",
             ),
             Step("Both equations hold at C", "联立两个解析式", f"C({x}, {y})"),
-            Step(
-                "The area is half of base times height",
-                "三角形的面积是底与高乘积的一半",
-                f"AB·{y}/2 = {answer}",
-            ),
+            area_by_height(f"AB·{y}/2 = {answer}"),
         ],
         answer=answer,
         slips=[2 * answer, right * y / 2, (right - left) * x / 2, abs(right + left) * y / 2],

@@ -5,6 +5,7 @@ from random import Random
 from lm_eval_tasks.generated.draft import Draft, Family, angle_of, require
 from lm_eval_tasks.generated.figure import Figure, apex, polar
 from lm_eval_tasks.generated.language import Step, Text, bisects
+from lm_eval_tasks.generated.theorems import alternate_angles, exterior
 
 
 def bend(rng: Random) -> Draft:
@@ -58,12 +59,8 @@ def triangle_between(rng: Random) -> Draft:
         derived=["∠ABC = ∠DAB"],
         goal=angle_of("BAC"),
         steps=[
-            Step("Alternate angles are equal", "两直线平行，内错角相等", f"∠ABC = ∠DAB = {left}°"),
-            Step(
-                "∠ACF is an exterior angle of △ABC",
-                "∠ACF是△ABC的外角",
-                f"∠BAC = {right}° - {left}° = {answer}°",
-            ),
+            alternate_angles(f"∠ABC = ∠DAB = {left}°"),
+            exterior("ACF", "ABC", f"∠BAC = {right}° - {left}° = {answer}°"),
         ],
         answer=answer,
         slips=[left, 180 - right, 180 - answer, 180 - 2 * left],
@@ -94,9 +91,7 @@ def bisected_transversal(rng: Random) -> Draft:
         derived=["∠EGF = ∠GFD", "EF = EG"],
         goal=angle_of("FGB"),
         steps=[
-            Step(
-                "Alternate angles are equal", "两直线平行，内错角相等", f"∠EFD = ∠AEF = {2 * half}°"
-            ),
+            alternate_angles(f"∠EFD = ∠AEF = {2 * half}°"),
             Step("FG bisects ∠EFD", "FG平分∠EFD", f"∠GFD = ∠EFD/2 = {half}°"),
             Step(
                 "Co-interior angles are supplementary",

@@ -6,6 +6,7 @@ from lm_eval_tasks.generated.draft import Draft, Family, angle_of, area_of, peri
 from lm_eval_tasks.generated.exact import root
 from lm_eval_tasks.generated.figure import Figure, apex, polar
 from lm_eval_tasks.generated.language import Step, Text, bisects
+from lm_eval_tasks.generated.theorems import angle_sum, pythagoras
 
 
 def bisected_corner(rng: Random) -> Draft:
@@ -62,11 +63,7 @@ def diagonal(rng: Random) -> Draft:
                 "平行四边形的对角相等",
                 f"∠ADC = ∠ABC = {b}°",
             ),
-            Step(
-                "The angles of △ACD add up to 180°",
-                "△ACD的内角和为180°",
-                f"∠ACD = 180° - {b}° - {cut}° = {answer}°",
-            ),
+            angle_sum("ACD", f"∠ACD = 180° - {b}° - {cut}° = {answer}°"),
         ],
         answer=answer,
         slips=[b, cut, b + cut, 180 - b, 90 - cut],
@@ -93,11 +90,7 @@ def rhombus(rng: Random) -> Draft:
                 "菱形的对角线互相垂直平分",
                 f"AC ⊥ BD, AE = {half}",
             ),
-            Step(
-                "The Pythagorean theorem holds in △ABE",
-                "在Rt△ABE中应用勾股定理",
-                f"BE = √({side}² - {half}²) = {other}",
-            ),
+            pythagoras("ABE", f"BE = √({side}² - {half}²) = {other}"),
             Step(
                 "The area is half the product of the diagonals",
                 "菱形的面积是对角线乘积的一半",

@@ -3,18 +3,10 @@
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    Goal,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, Goal, require
 from lm_eval_tasks.generated.exact import bracketed
 from lm_eval_tasks.generated.figure import Figure, polar
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-)
+from lm_eval_tasks.generated.language import Step, Text
 
 
 def spinner(rng: Random) -> Draft:

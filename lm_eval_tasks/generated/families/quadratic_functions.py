@@ -3,18 +3,16 @@
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    Goal,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, Goal, require
 from lm_eval_tasks.generated.exact import signed
 from lm_eval_tasks.generated.figure import Curve, Figure
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-    located,
+from lm_eval_tasks.generated.language import Step, Text, located
+from lm_eval_tasks.generated.theorems import area_by_height
+
+_PARABOLA = Text(
+    "The graph of a quadratic function has vertex D, and meets the x-axis at A and B "
+    "and the y-axis at C.",
+    "如图，二次函数的图象与x轴交于点A、B，与y轴交于点C，顶点为D。",
 )
 
 
@@ -28,11 +26,7 @@ def intercepts(rng: Random) -> Draft:
     curve = Curve("", lambda x: float(a) * (x - left) * (x - right), "ABCD")
     return Draft(
         Figure(points, curves=(curve,), unknowns={"a": float(a)}, kind="graph"),
-        Text(
-            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B "
-            "and the y-axis at C.",
-            "如图，二次函数的图象与x轴交于点A、B，与y轴交于点C，顶点为D。",
-        ),
+        _PARABOLA,
         given=[located("A", left, 0), located("B", right, 0), located("C", 0, height)],
         derived=[f"AB = {right - left}"],
         goal=Goal(
@@ -75,11 +69,7 @@ def vertex_form(rng: Random) -> Draft:
         Figure(
             points, "AC BC", shaded="ABC", curves=(curve,), unknowns={"a": float(a)}, kind="graph"
         ),
-        Text(
-            "The graph of a quadratic function has vertex D, and meets the x-axis at A and B "
-            "and the y-axis at C.",
-            "如图，二次函数的图象与x轴交于点A、B，与y轴交于点C，顶点为D。",
-        ),
+        _PARABOLA,
         given=[located("D", h, k), located("B", h + half, 0)],
         derived=[located("A", h - half, 0)],
         goal=Goal(
@@ -99,11 +89,7 @@ def vertex_form(rng: Random) -> Draft:
                 f"a = {a}",
             ),
             Step("At C, x = 0", "令x = 0", f"C(0, {c})"),
-            Step(
-                "The area is half of base times height",
-                "三角形的面积是底与高乘积的一半",
-                f"AB·OC/2 = {answer}",
-            ),
+            area_by_height(f"AB·OC/2 = {answer}"),
         ],
         answer=answer,
         slips=[2 * answer, half * abs(k), answer / 2, (h + half) * abs(c) / 2],

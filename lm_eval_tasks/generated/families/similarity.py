@@ -3,18 +3,11 @@
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    length_of,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, length_of, require
 from lm_eval_tasks.generated.exact import root
 from lm_eval_tasks.generated.figure import Figure, along, polar
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-)
+from lm_eval_tasks.generated.language import Step, Text
+from lm_eval_tasks.generated.theorems import in_proportion
 
 
 def parallel_cut(rng: Random) -> Draft:
@@ -38,11 +31,7 @@ def parallel_cut(rng: Random) -> Draft:
         steps=[
             Step("Corresponding angles are equal", "两直线平行，同位角相等", "△ADE ∽ △ABC"),
             Step("D lies on AB", "点D在AB上", f"AB = {upper} + {lower} = {whole}"),
-            Step(
-                "Corresponding sides are in proportion",
-                "相似三角形的对应边成比例",
-                f"BC = {cut}·{whole}/{upper} = {answer}",
-            ),
+            in_proportion(f"BC = {cut}·{whole}/{upper} = {answer}"),
         ],
         answer=answer,
         slips=[Fraction(cut * lower, upper), Fraction(cut * whole, lower), cut + lower, 2 * cut],
@@ -73,11 +62,7 @@ def hourglass(rng: Random) -> Draft:
             Step(
                 "Both pairs of alternate angles are equal", "两直线平行，内错角相等", "△ABE ∽ △DCE"
             ),
-            Step(
-                "Corresponding sides are in proportion",
-                "相似三角形的对应边成比例",
-                f"CD/AB = DE/AE = {far}/{near}",
-            ),
+            in_proportion(f"CD/AB = DE/AE = {far}/{near}"),
             Step(
                 "CD is that multiple of AB", "AB的长已知", f"CD = {short}·{far}/{near} = {answer}"
             ),
@@ -110,11 +95,7 @@ def right_altitude(rng: Random) -> Draft:
                 "∠ACD与∠CBD都是∠BCD的余角",
                 "△ACD ∽ △CBD",
             ),
-            Step(
-                "Corresponding sides are in proportion",
-                "相似三角形的对应边成比例",
-                f"CD² = AD·BD = {left * right}",
-            ),
+            in_proportion(f"CD² = AD·BD = {left * right}"),
             Step("Lengths are positive", "线段的长为正数", f"CD = {answer}"),
         ],
         answer=answer,

@@ -6,7 +6,8 @@ from random import Random
 from lm_eval_tasks.generated.draft import Draft, Family, angle_of, length_of, require
 from lm_eval_tasks.generated.exact import root
 from lm_eval_tasks.generated.figure import Figure, apex, meet, polar
-from lm_eval_tasks.generated.language import Step, Text, bisects
+from lm_eval_tasks.generated.language import Step, bisects
+from lm_eval_tasks.generated.theorems import CEVIAN, angle_sum, exterior, pythagoras
 
 
 def bisector(rng: Random) -> Draft:
@@ -17,24 +18,14 @@ def bisector(rng: Random) -> Draft:
     points = {"A": top, "B": 0, "C": 1, "D": meet(top, top + polar(1, b + half), 0, 1)}
     return Draft(
         Figure(points, "AB AC BDC AD"),
-        Text(
-            "In △ABC, point D lies on BC and is joined to A.", "如图，在△ABC中，点D在BC上，连接AD。"
-        ),
+        CEVIAN,
         given=[f"∠ABC = {b}°", f"∠ACB = {c}°", bisects("AD", "BAC")],
         derived=["∠ADC = ∠ABC + ∠BAD"],
         goal=angle_of("ADC"),
         steps=[
-            Step(
-                "The angles of △ABC add up to 180°",
-                "△ABC的内角和为180°",
-                f"∠BAC = 180° - {b}° - {c}° = {2 * half}°",
-            ),
+            angle_sum("ABC", f"∠BAC = 180° - {b}° - {c}° = {2 * half}°"),
             Step("AD bisects ∠BAC", "AD平分∠BAC", f"∠BAD = ∠BAC/2 = {half}°"),
-            Step(
-                "∠ADC is an exterior angle of △ABD",
-                "∠ADC是△ABD的外角",
-                f"∠ADC = {b}° + {half}° = {b + half}°",
-            ),
+            exterior("ADC", "ABD", f"∠ADC = {b}° + {half}° = {b + half}°"),
         ],
         answer=b + half,
         slips=[c + half, b + c, b + 2 * half, 2 * half, 90 - half],
@@ -48,19 +39,13 @@ def isosceles(rng: Random) -> Draft:
     top = apex(1, 2 * b, c)
     return Draft(
         Figure({"A": top, "B": -abs(top), "C": 1, "D": 0}, "AB AC BDC AD"),
-        Text(
-            "In △ABC, point D lies on BC and is joined to A.", "如图，在△ABC中，点D在BC上，连接AD。"
-        ),
+        CEVIAN,
         given=["AD = BD", f"∠ABC = {b}°", f"∠ACB = {c}°"],
         derived=["∠BAD = ∠ABC"],
         goal=angle_of("DAC"),
         steps=[
             Step("Equal sides face equal angles", "等边对等角", f"∠BAD = ∠ABC = {b}°"),
-            Step(
-                "The angles of △ABC add up to 180°",
-                "△ABC的内角和为180°",
-                f"∠BAC = 180° - {b}° - {c}° = {answer + b}°",
-            ),
+            angle_sum("ABC", f"∠BAC = 180° - {b}° - {c}° = {answer + b}°"),
             Step("AD divides ∠BAC", "AD在∠BAC的内部", f"∠DAC = {answer + b}° - {b}° = {answer}°"),
         ],
         answer=answer,
@@ -77,18 +62,12 @@ def altitude(rng: Random) -> Draft:
     points = {"A": sqrt(square) * 1j, "B": -left, "C": right, "D": 0}
     return Draft(
         Figure(points, "AB AC BDC AD"),
-        Text(
-            "In △ABC, point D lies on BC and is joined to A.", "如图，在△ABC中，点D在BC上，连接AD。"
-        ),
+        CEVIAN,
         given=["AD ⊥ BC", f"AB = {side}", f"BD = {left}", f"CD = {right}"],
         derived=["AB² = AD² + BD²"],
         goal=length_of("AC"),
         steps=[
-            Step(
-                "The Pythagorean theorem holds in △ABD",
-                "在Rt△ABD中应用勾股定理",
-                f"AD² = {side}² - {left}² = {square}",
-            ),
+            pythagoras("ABD", f"AD² = {side}² - {left}² = {square}"),
             Step(
                 "It also holds in △ACD",
                 "在Rt△ACD中应用勾股定理",

@@ -4,19 +4,11 @@ from fractions import Fraction
 from math import cos, pi
 from random import Random
 
-from lm_eval_tasks.generated.draft import (
-    Draft,
-    Family,
-    Goal,
-    require,
-)
+from lm_eval_tasks.generated.draft import Draft, Family, Goal, require
 from lm_eval_tasks.generated.exact import PI, bracketed, root
 from lm_eval_tasks.generated.figure import Curve, Figure
-from lm_eval_tasks.generated.language import (
-    Step,
-    Text,
-    located,
-)
+from lm_eval_tasks.generated.language import Step, Text, located
+from lm_eval_tasks.generated.theorems import CEVIAN, pythagoras
 
 
 def ratio(rng: Random) -> Draft:
@@ -29,9 +21,7 @@ def ratio(rng: Random) -> Draft:
     answer = Fraction(up, across + rest)
     return Draft(
         Figure({"A": up * 1j, "B": -across - rest, "C": 0, "D": -across}, "AB AC BDC AD"),
-        Text(
-            "In △ABC, point D lies on BC and is joined to A.", "如图，在△ABC中，点D在BC上，连接AD。"
-        ),
+        CEVIAN,
         given=["∠ACB = 90°", f"AD = {slant}", f"BD = {rest}", f"sin∠ADC = {Fraction(up, slant)}"],
         derived=["AD² = AC² + CD²"],
         goal=Goal("tan∠ABC", Text("the value of tan∠ABC", "tan∠ABC的值")),
@@ -41,11 +31,7 @@ def ratio(rng: Random) -> Draft:
                 "正弦是对边与斜边的比",
                 f"AC = {slant}·{Fraction(up, slant)} = {up}",
             ),
-            Step(
-                "The Pythagorean theorem holds in △ACD",
-                "在Rt△ACD中应用勾股定理",
-                f"CD = √({slant}² - {up}²) = {across}",
-            ),
+            pythagoras("ACD", f"CD = √({slant}² - {up}²) = {across}"),
             Step(
                 "The tangent is the opposite side over the adjacent side",
                 "正切是对边与邻边的比",
