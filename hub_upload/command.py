@@ -1,40 +1,35 @@
 """`mathflow hub`: build a folder for the Hub, and upload it only if asked to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from hub_upload.folder import building
+from hub_upload.push import Upload
+from hub_upload.push import push as push_folder
 from lm_eval_tasks.commands.data import BenchmarkName, Images
+from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models.errors import UserError
 from mathflow_models.forwardings import spellings
 from mathflow_models.terminal import printable
-
-if TYPE_CHECKING:
-    from hub_upload.push import Upload
 
 app = typer.Typer(
     help="Build data sets, models, results and leaderboards for the Hub.", no_args_is_help=True
 )
 
-_PANEL = "Uploading"
 _Out = Annotated[Path, typer.Option(help="The folder to build. An earlier build is replaced.")]
-_Repo = Annotated[
-    str | None, typer.Option(metavar="OWNER/NAME", help="The repository.", rich_help_panel=_PANEL)
-]
-_Push = Annotated[bool, typer.Option("--push", help="Upload it.", rich_help_panel=_PANEL)]
+_in_panel = partial(typer.Option, rich_help_panel="Uploading")
+_repository = partial(_in_panel, metavar="OWNER/NAME")
+_Repo = Annotated[str | None, _repository(help="The repository.")]
+_Push = Annotated[bool, _in_panel("--push", help="Upload it.")]
 _Public = Annotated[
-    bool,
-    typer.Option(
-        "--public", help="Create it public, or upload to a public one.", rich_help_panel=_PANEL
-    ),
+    bool, _in_panel("--public", help="Create it public, or upload to a public one.")
 ]
-_PullRequest = Annotated[
-    bool, typer.Option("--pr", help="Open a pull request.", rich_help_panel=_PANEL)
-]
+_PullRequest = Annotated[bool, _in_panel("--pr", help="Open a pull request.")]
 _Licence = Annotated[str | None, typer.Option("--license", help="The Hub's id, such as mit.")]
 _AcceptUnscored = Annotated[
     bool, typer.Option("--accept-unscored", help="Publish failed calls as 0, with their count.")
@@ -56,20 +51,18 @@ class _Target:
 
     def __post_init__(self) -> None:
         for repo in filter(None, self.repos):
-            if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo, re.ASCII):
+            if not HUB_ID.fullmatch(repo):
                 raise UserError(f"{repo!r} is not a repository's name. Write OWNER/NAME.")
         if self.push and not any(self.repos):
             raise UserError("--push needs --repo OWNER/NAME.")
         if (self.public or self.pull_request) and not self.push:
             raise UserError("--public and --pr say how to upload. Add --push, or leave them out.")
 
-    def finish(self, out: Path, *uploads: "Upload") -> None:
-        from hub_upload.push import push
-
+    def finish(self, out: Path, *uploads: Upload) -> None:
         print(f"Built {out}")
         if self.push:
             wanted = [upload for upload in uploads if upload.repo]
-            push(out, wanted, public=self.public, pull_request=self.pull_request)
+            push_folder(out, wanted, public=self.public, pull_request=self.pull_request)
         else:
             print(f"Nothing was uploaded. Add {'' if any(self.repos) else '--repo and '}--push.")
 
@@ -93,8 +86,6 @@ def dataset(
     """A data set as Parquet with embedded images, which our tasks load back unchanged."""
     target = _Target([repo], push, public, pr)
     from hub_upload.dataset.export import export, read_source
-    from hub_upload.folder import building
-    from hub_upload.push import Upload
 
     places = [Path(name).expanduser() for name in (source, images) if name]
     with building("dataset", out, *filter(Path.exists, places)) as folder:
@@ -127,11 +118,9 @@ def model(
 ) -> None:
     """A checkpoint, with a card that holds its recipe and results."""
     target = _Target([repo], push, public, pr)
-    from hub_upload.folder import building
     from hub_upload.model.card import write_model_card
     from hub_upload.model.checkpoint import REPLACED, copy_checkpoint
     from hub_upload.model.evidence import read_evidence
-    from hub_upload.push import Upload
     from hub_upload.results.from_run import Consent
 
     with building("model", out, checkpoint, *(run or ())) as folder:
@@ -160,17 +149,9 @@ def results(
             help="Also write the format that the benchmark's authors take, with these records.",
         ),
     ] = None,
-    repo: Annotated[
-        str | None,
-        typer.Option(
-            metavar="OWNER/NAME", help="The data set of submissions.", rich_help_panel=_PANEL
-        ),
-    ] = None,
+    repo: Annotated[str | None, _repository(help="The data set of submissions.")] = None,
     model_repo: Annotated[
-        str | None,
-        typer.Option(
-            metavar="OWNER/NAME", help="The model that gets .eval_results.", rich_help_panel=_PANEL
-        ),
+        str | None, _repository(help="The model that gets .eval_results.")
     ] = None,
     push: _Push = False,
     public: _Public = False,
@@ -178,8 +159,6 @@ def results(
 ) -> None:
     """A leaderboard submission, with scores, each item's verdicts and their origin."""
     target = _Target([repo, model_repo], push, public, pr)
-    from hub_upload.folder import building
-    from hub_upload.push import Upload
     from hub_upload.results.bundle import write_bundle
     from hub_upload.results.eval_results import FOLDER
     from hub_upload.results.from_run import Consent, submission_of
@@ -220,10 +199,8 @@ def leaderboard(
 ) -> None:
     """Check submissions against their items, and build a static page for a Space."""
     target = _Target([repo], push, public, pr)
-    from hub_upload.folder import building
     from hub_upload.leaderboard.intake import take_in
     from hub_upload.leaderboard.page import write_site
-    from hub_upload.push import Upload
 
     with building("leaderboard", out) as folder:
         accepted, rejected = take_in(sources)
@@ -250,9 +227,7 @@ def metric(
 ) -> None:
     """CoT-E as a module for `evaluate.load`."""
     target = _Target([repo], push, public, pr)
-    from hub_upload.folder import building
     from hub_upload.metric.module import write_module
-    from hub_upload.push import Upload
 
     with building("metric", out) as folder:
         write_module(folder, out.resolve().name, repo)

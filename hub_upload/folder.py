@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,10 @@ def built_files(folder: Path) -> list[str]:
     return sorted(name for name in names if name != MANIFEST)
 
 
+def matches(name: str, *patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
 @contextmanager
 def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
     """Yields an empty folder, which becomes `out` if nothing goes wrong."""
@@ -36,8 +41,9 @@ def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
         with TemporaryDirectory(dir=out.parent, prefix=".") as scratch, drafted(out) as draft:
             draft.mkdir()
             yield draft
-            refuse_leaks(draft / name for name in built_files(draft))
-            write_json(draft / MANIFEST, {"format": 1, "kind": kind, "files": _states(draft)})
+            files = {name: _state(draft / name) for name in built_files(draft)}
+            refuse_leaks(draft / name for name in files)
+            write_json(draft / MANIFEST, {"format": 1, "kind": kind, "files": files})
             _check_replaceable(out, kind)
             if out.exists():
                 out.rename(Path(scratch, "earlier"))
@@ -71,10 +77,6 @@ def _check_replaceable(out: Path, kind: str) -> None:
                 f"{out / name} {why}, and would be lost. Give --out a new folder, or upload this "
                 "one as it is with `hf upload`."
             )
-
-
-def _states(folder: Path) -> dict[str, str]:
-    return {name: _state(folder / name) for name in built_files(folder)}
 
 
 def _state(path: Path) -> str:

@@ -20,7 +20,13 @@ _TEXT = (".csv", ".html", ".jinja", ".json", ".md", ".py", ".txt", ".yaml", "")
 
 def refuse_leaks(files: Iterable[Path]) -> None:
     """The last line of defence, for text that we copy and did not write."""
-    secrets, places = _secrets(), _places()
+    secrets = {
+        value: f"the value of {name}"
+        for name, value in os.environ.items()
+        if names_a_secret(name) and len(value) >= _SHORTEST_SECRET
+    }
+    folders = (Path.home(), cache_folder().absolute(), Path.cwd())
+    places = {f"{f}{os.sep}": f"the local path {f}" for f in folders if f != f.parent}
     for path in files:
         text = _text_in(path)
         for value, what in (secrets | ({} if path.name in _VOCABULARIES else places)).items():
@@ -29,19 +35,6 @@ def refuse_leaks(files: Iterable[Path]) -> None:
                     f"{path.name} would publish {what}. Remove it from the file or option that "
                     "it comes from. Nothing was built."
                 )
-
-
-def _secrets() -> dict[str, str]:
-    return {
-        value: f"the value of {name}"
-        for name, value in os.environ.items()
-        if names_a_secret(name) and len(value) >= _SHORTEST_SECRET
-    }
-
-
-def _places() -> dict[str, str]:
-    folders = (Path.home(), cache_folder().absolute(), Path.cwd())
-    return {f"{f}{os.sep}": f"the local path {f}" for f in folders if f != f.parent}
 
 
 def _text_in(path: Path) -> bytes:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
-from huggingface_hub.errors import RepositoryNotFoundError
+import huggingface_hub as hub  # It loads its parts at their first use.
 
-from hub_upload.folder import built_files
+from hub_upload.folder import built_files, matches
 from mathflow_models.errors import UserError
 from mathflow_models.terminal import printable
 
@@ -30,9 +28,9 @@ class Upload:
 
 
 def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request: bool) -> None:
-    if not get_token():
+    if not hub.get_token():
         raise UserError(f"No Hub token. Run `hf auth login` or set HF_TOKEN. {_kept(folder)}")
-    api = HfApi(library_name="lm-eval-mathflow")
+    api = hub.HfApi(library_name="lm-eval-mathflow")
     # All are checked first, so that a refusal never comes after half of the work is published.
     found = [_check(api, upload, folder, public, pull_request) for upload in uploads]
     for upload, info in zip(uploads, found, strict=True):
@@ -43,18 +41,13 @@ def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request:
                     upload.repo, repo_type=upload.kind, private=not public, space_sdk=sdk
                 )
             there = {file.rfilename for file in (info.siblings or ())} if info else set()
-            names = [name for name in built_files(folder) if _matches(name, upload.files)]
-            stale = sorted(name for name in there - set(names) if _matches(name, upload.replaces))
+            names = [name for name in built_files(folder) if matches(name, *upload.files)]
+            stale = sorted(name for name in there - set(names) if matches(name, *upload.replaces))
+            sent = (name for name in names if name not in there or name not in upload.keeps)
+            added = (hub.CommitOperationAdd(name, folder / name) for name in sent)
             commit = api.create_commit(
                 upload.repo,
-                [
-                    *(CommitOperationDelete(name) for name in stale),
-                    *(
-                        CommitOperationAdd(name, folder / name)
-                        for name in names
-                        if name not in there or name not in upload.keeps
-                    ),
-                ],
+                [*map(hub.CommitOperationDelete, stale), *added],
                 commit_message=upload.message,
                 repo_type=upload.kind,
                 create_pr=pull_request,
@@ -69,12 +62,12 @@ def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request:
         )
 
 
-def _check(api: HfApi, upload: Upload, folder: Path, public: bool, pull_request: bool) -> Any:
+def _check(api: Any, upload: Upload, folder: Path, public: bool, pull_request: bool) -> Any:
     """The repository's state, or None if it is to be created."""
     with _reporting(upload, folder):
         try:
             info = api.repo_info(upload.repo, repo_type=upload.kind)
-        except RepositoryNotFoundError:
+        except hub.errors.RepositoryNotFoundError:
             info = None
     if info is None and (pull_request or not upload.creates):
         raise UserError(
@@ -104,7 +97,3 @@ def _reporting(upload: Upload, folder: Path) -> Iterator[None]:
 
 def _kept(folder: Path) -> str:
     return f"What was built is in {folder}."
-
-
-def _matches(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -5,18 +5,21 @@ name our model and our evaluation as entry points would, and load them only for 
 them. `MATHFLOW_NO_PLUGIN=1` switches the hook off.
 """
 
-from __future__ import annotations
-
+import inspect
 import os
 import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from contextvars import ContextVar
+from functools import wraps
+from importlib.machinery import ModuleSpec
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from importlib.machinery import ModuleSpec
-    from typing import Any
-
-TASKS_FOLDER = os.path.dirname(os.path.abspath(__file__))  # noqa: PTH100, PTH120
+TASKS_FOLDER = str(Path(__file__).absolute().parent)
 BENCHMARKS = "mathflow.benchmarks"
 """The entry points through which other packages add benchmarks."""
 COST = "mathflow_cost"
@@ -29,11 +32,6 @@ _faults: list[str] = []
 
 def task_folders() -> list[str]:
     """Ours, and the `tasks` beside the module of each benchmark that another package adds."""
-    from contextlib import suppress
-    from importlib.metadata import entry_points
-    from importlib.util import find_spec
-    from pathlib import Path
-
     folders = [TASKS_FOLDER]
     for point in entry_points(group=BENCHMARKS):
         with suppress(Exception):  # The catalogue says what is wrong with it.
@@ -108,8 +106,6 @@ def _add_model(_: Any) -> None:
 
 
 def _add_tasks(module: Any) -> None:
-    from functools import wraps
-
     manager = module.TaskManager
     initialise, match_tasks = manager.__init__, manager.match_tasks
 
@@ -162,12 +158,6 @@ def _as_groups(tasks: list[Any], index: dict[str, Any]) -> list[Any]:
 
 
 def _surround_evaluate(module: Any) -> None:
-    import inspect
-    from contextlib import nullcontext
-    from contextvars import ContextVar
-    from functools import wraps
-    from pkgutil import resolve_name
-
     evaluate, simple_evaluate = module.evaluate, module.simple_evaluate
     # Only the outer function knows what the user asked for, and only the inner one whose tasks run.
     asked: ContextVar[dict[str, Any] | None] = ContextVar("asked", default=None)

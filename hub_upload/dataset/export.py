@@ -67,11 +67,8 @@ def export(
     source: Source, folder: Path, *, repo: str | None, licence: str | None, credit: str | None
 ) -> list[str]:
     """Returns the pattern of each split's shards."""
-    layout, release, tables = (
-        _layouts()[source.benchmark],
-        catalog.release(source.benchmark),
-        source.tables,
-    )
+    layout, release = _layouts()[source.benchmark], catalog.release(source.benchmark)
+    tables = source.tables
     generated = sum(table.generated for table in tables.values())
     only_generated = generated == sum(len(table.problems) for table in tables.values())
     terms = find_terms(

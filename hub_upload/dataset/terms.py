@@ -1,11 +1,11 @@
 """The licence and credit that a copy of a data set must carry."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from hub_upload.cards import TAG, licence_id, read_header
+from hub_upload.folder import matches
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.sources.locations import is_hub_id, locate
 from mathflow_models.errors import UserError
@@ -29,11 +29,8 @@ def find_terms(
 ) -> Terms:
     folder = _folder(source)
     card = read_header(folder) if folder else {}
-    files = {
-        path.name: path
-        for path in (sorted(folder.iterdir()) if folder else ())
-        if path.is_file() and any(fnmatchcase(path.name, pattern) for pattern in _NOTICES)
-    }
+    beside = filter(Path.is_file, sorted(folder.iterdir()) if folder else ())
+    files = {path.name: path for path in beside if matches(path.name, *_NOTICES)}
     # Any other README is somebody's notes, and a card of ours has nothing that the next lacks.
     if folder and card and TAG not in (card.get("tags") or ()):
         files[_SOURCE_CARD] = folder / "README.md"
@@ -45,14 +42,8 @@ def find_terms(
     if not (final := stated or chosen or (_OUR_LICENCE if generated else None)):
         hints = [f"See {path}." for name, path in files.items() if name.startswith("LICEN")]
         hints += [f"The {release.title} release is {release.licence}."] if release.licence else []
-        raise UserError(
-            " ".join(
-                [
-                    f"The licence of {source} is unknown. State it with --license, such as mit.",
-                    *hints,
-                ]
-            )
-        )
+        unknown = f"The licence of {source} is unknown. State it with --license, such as mit."
+        raise UserError(" ".join([unknown, *hints]))
     author = credit or card.get("attribution") or (TAG if generated else release.credit)
     if not author:
         raise UserError(f"Say who made {source} with --credit, which the card will carry.")

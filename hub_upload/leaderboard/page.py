@@ -20,6 +20,8 @@ from hub_upload.results.summary import notices
 from lm_eval_tasks.caveats import explained
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
 
+_ASSETS = files("hub_upload") / "assets"
+
 
 @dataclass(frozen=True)
 class Section:
@@ -37,7 +39,7 @@ def write_site(
     folder: Path, title: str, accepted: Sequence[Checked], rejected: Sequence[Rejection]
 ) -> list[Section]:
     sections, title = list(_sections(arrange(accepted))), " ".join(title.split())
-    script, style = (_asset(f"leaderboard.{kind}") for kind in ("js", "css"))
+    script, style = ((_ASSETS / f"leaderboard.{kind}").read_text("utf-8") for kind in ("js", "css"))
     columns = (c for section in sections for table in section.tables for c in table.columns)
     page = render(
         "leaderboard.html",
@@ -85,24 +87,14 @@ def _csv(sections: Sequence[Section]) -> str:
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     counts = ("problems", "responses", *FLAGS)
     writer.writerow(["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"])
-    for section in sections:
-        for table in section.tables:
-            for row in table.rows:
-                caveat = cell_text("; ".join([*section.warnings, *row.caveats]))
-                for column, cell in zip(table.columns, row.cells, strict=True):
-                    if cell is None:
-                        continue
-                    tally = row.tallies[column.scope]
-                    writer.writerow(
-                        [
-                            *(section.anchor, cell_text(row.submission.name)),
-                            *(column.scope, column.metric),
-                            *(round(value, 6) for value in (cell.value, cell.low, cell.high)),
-                            *(cell.problems, tally.responses, *map(tally.count, FLAGS), caveat),
-                        ]
-                    )
+    rows = ((s, table, row) for s in sections for table in s.tables for row in table.rows)
+    for section, table, row in rows:
+        caveat = cell_text("; ".join([*section.warnings, *row.caveats]))
+        for column, cell in zip(table.columns, row.cells, strict=True):
+            if cell is not None:
+                tally = row.tallies[column.scope]
+                names = section.anchor, cell_text(row.submission.name), column.scope, column.metric
+                values = (round(value, 6) for value in (cell.value, cell.low, cell.high))
+                counted = cell.problems, tally.responses, *map(tally.count, FLAGS)
+                writer.writerow([*names, *values, *counted, caveat])
     return text.getvalue()
-
-
-def _asset(name: str) -> str:
-    return files("hub_upload").joinpath("assets", name).read_text(encoding="utf-8")

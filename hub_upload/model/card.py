@@ -1,7 +1,6 @@
 """Write a checkpoint's card."""
 
 import json
-import re
 from collections.abc import Sequence
 
 import yaml
@@ -14,9 +13,8 @@ from hub_upload.results.models import in_words
 from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import explained
+from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models.errors import UserError
-
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def write_model_card(
@@ -27,7 +25,7 @@ def write_model_card(
     licence: str | None,
     base_model: str | None,
 ) -> None:
-    if base_model and not _HUB_ID.fullmatch(base_model):
+    if base_model and not HUB_ID.fullmatch(base_model):
         raise UserError(f"--base-model takes a Hub id, OWNER/NAME, not {base_model!r}.")
     training, earlier = copy.training, read_header(copy.source)
     base = base_model or (training.base_model if training else None)
@@ -47,7 +45,7 @@ def write_model_card(
             **terms,
             "library_name": "transformers",
             "pipeline_tag": "image-text-to-text" if sees else "text-generation",
-            "base_model": base if base and _HUB_ID.fullmatch(base) else None,
+            "base_model": base if base and HUB_ID.fullmatch(base) else None,
             "tags": ["math", TAG],
         },
         name=repo.partition("/")[2] if repo else copy.source.resolve().name,

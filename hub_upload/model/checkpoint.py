@@ -5,12 +5,11 @@ import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hub_upload.folder import write_json
+from hub_upload.folder import matches, write_json
 from hub_upload.model.training import read_training
 from hub_upload.results.eval_results import FOLDER
 from lm_eval_tasks.runs.privacy import is_rooted, last_part
@@ -71,7 +70,7 @@ def copy_checkpoint(source: Path, folder: Path) -> Copy:
         elif name == MANIFEST and copy.training:
             write_json(target, copy.training.model_dump())
         elif _matches(path, *_SETTINGS):
-            if (public := _without_places(settings := _read(path))) == settings:
+            if (public := dict(_public_entries(settings := _read(path)))) == settings:
                 shutil.copyfile(path, target)
             else:
                 write_json(target, public)
@@ -111,7 +110,7 @@ def _link(path: Path, target: Path) -> None:
 
 
 def _matches(path: Path, *patterns: str) -> bool:
-    return path.is_file() and any(fnmatchcase(path.name, pattern) for pattern in patterns)
+    return path.is_file() and matches(path.name, *patterns)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -121,14 +120,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
 
 
-def _without_places(value: Any) -> Any:
-    return dict(_public_entries(value)) if isinstance(value, dict) else value
-
-
 def _public_entries(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
         if not isinstance(value, str) or not value:
-            yield key, _without_places(value)
+            yield key, dict(_public_entries(value)) if isinstance(value, dict) else value
         elif key in ("token", "use_auth_token") or (
             key.endswith("name_or_path") and value != last_part(value)
         ):

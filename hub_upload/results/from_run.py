@@ -118,15 +118,11 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
 
 def _format(tasks: Mapping[str, Any]) -> int:
     """The lowest that can hold them, so that earlier releases read all that they can."""
-    for task in tasks.values():
-        conditions = task["conditions"]
-        if (
-            conditions["caveats"]
-            or conditions["options"].keys() & set(WAYS_OF_ASKING)
-            or any(item["scores"] for item in task["items"])
-        ):
-            return 3
-    return 2 if any(task["conditions"]["data"]["skipped"] for task in tasks.values()) else 1
+    conditions = [task["conditions"] for task in tasks.values()]
+    carried = any(item["scores"] for task in tasks.values() for item in task["items"])
+    if carried or any(c["caveats"] or c["options"].keys() & WAYS_OF_ASKING for c in conditions):
+        return 3
+    return 2 if any(c["data"]["skipped"] for c in conditions) else 1
 
 
 def _task(run: Run, task: str) -> dict[str, Any]:

@@ -24,18 +24,10 @@ def summarise(checked: Checked) -> list[Line]:
     lines = []
     for name, tally in checked.tallies.items():
         tasks = {member: checked.submission.tasks[member] for member in members_of(name)}
-        lines.append(
-            Line(
-                name,
-                {
-                    tally.benchmark.metric(metric).title: estimate
-                    for metric, estimate in tally.estimates().items()
-                },
-                tally.count("unscored"),
-                "; ".join([*warnings(tasks), *decoding_caveats(tasks.values())]),
-                marking(*next(iter(tasks.items()))),
-            )
-        )
+        titled = {tally.benchmark.metric(m).title: found for m, found in tally.estimates().items()}
+        caveat = "; ".join([*warnings(tasks), *decoding_caveats(tasks.values())])
+        marked = marking(*next(iter(tasks.items())))
+        lines.append(Line(name, titled, tally.count("unscored"), caveat, marked))
     return lines
 
 

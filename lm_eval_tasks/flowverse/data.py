@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import release
@@ -45,12 +45,10 @@ class FlowVerseProblem:
 
 def flowverse_rows(source: str) -> tuple[list[Row], list[Path]]:
     """The records as they are, and the folders in which to look for their images."""
-    found = _find(source)
-    return found.rows, found.roots
+    return _find(source)[:2]
 
 
-@dataclass(frozen=True)
-class _Found:
+class _Found(NamedTuple):
     rows: list[Row]
     roots: list[Path]
     address: str | None = None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.mathverse.data import mathverse_rows
-from lm_eval_tasks.mathverse.layout import mathverse_record, version_of
+from lm_eval_tasks.mathverse.data import mathverse_rows, version_of
+from lm_eval_tasks.mathverse.layout import mathverse_record
 from lm_eval_tasks.runs.exporting import File, Leaving, said
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError

@@ -33,8 +33,7 @@ def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
     data = DataSet[MathVerseProblem](source, pictures)
     versions: dict[str, list[Row]] = {}
     for row in rows:
-        name = field_name(row.get("problem_version"))
-        if name not in VERSIONS:
+        if (name := version_of(row)) not in VERSIONS:
             data.faults.append(f"{row.where}: {row.fault or f'unknown problem_version {name!r}'}")
         versions.setdefault(name, []).append(row)
     if version not in versions:
@@ -44,10 +43,14 @@ def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
     return data.read(versions[version], parse)
 
 
+def version_of(row: Row) -> str:
+    return field_name(row.get("problem_version"))
+
+
 def questions_in(rows: Sequence[Row]) -> dict[str, str]:
     """Each problem's fullest wording."""
     worded = {}
-    by_version = [(field_name(row.get("problem_version")), row) for row in rows]
+    by_version = [(version_of(row), row) for row in rows]
     for row in (row for name in _FULLEST_FIRST[::-1] for its, row in by_version if its == name):
         with suppress(RowError):  # It is a fault of that row's own version.
             if row.get("question"):

@@ -9,8 +9,13 @@ from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.gathering import Gathering, Notes
 from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
-from lm_eval_tasks.mathverse.data import VERSIONS, MathVerseProblem, questions_in, read_problem
-from lm_eval_tasks.mathverse.layout import version_of
+from lm_eval_tasks.mathverse.data import (
+    VERSIONS,
+    MathVerseProblem,
+    questions_in,
+    read_problem,
+    version_of,
+)
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError
 

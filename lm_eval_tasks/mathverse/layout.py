@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from lm_eval_tasks.kit.exporting import IMAGE, Layout, Table, checked, picture, table_of, texts
-from lm_eval_tasks.mathverse.data import load_mathverse, mathverse_rows
+from lm_eval_tasks.mathverse.data import load_mathverse, mathverse_rows, version_of
 from lm_eval_tasks.sources.discovery import NoRecords
-from lm_eval_tasks.sources.rows import Row, field_name
+from lm_eval_tasks.sources.rows import Row
 
 _DETAILS = ("split", "source", "subject", "subfield")
 
@@ -30,10 +30,6 @@ def _read(source: str, split: str, _: str | None) -> Table:
     first = next(iter(versions.values()))
     joined = replace(first, problems=[p for data in versions.values() for p in data.problems])
     return table_of(joined, convert, rows, "image")
-
-
-def version_of(row: Row) -> str:
-    return field_name(row.get("problem_version"))
 
 
 def mathverse_record(row: Row) -> dict[str, Any]:

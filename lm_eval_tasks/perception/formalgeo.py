@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.facts import read_facts
+from lm_eval_tasks.grading.notation import split
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 
@@ -106,9 +107,7 @@ def _problem(path: Path, diagrams: Path) -> DiagramProblem:
     if not image.is_file():
         raise UserError(f"{path} names the diagram {image}, which is missing. Copy it there.")
 
-    facts: dict[str, frozenset[str]] = {}
-    for annotation in (*row["image_cdl"], *row["text_cdl"]):
-        facts[annotation] = read_facts(_sentence(annotation) or "")
+    facts = {a: read_facts(_sentence(a) or "") for a in (*row["image_cdl"], *row["text_cdl"])}
     drawn = [a for a in row["image_cdl"] if _call(a)[0] in _MARKED]
     ei = {fact for a in drawn for fact in facts[a] if not fact.startswith("collinear")}
     # Compared as facts, since the text may spell a drawn fact the other way round.
@@ -151,14 +150,7 @@ def _call(annotation: str) -> tuple[str, list[str]]:
     match = re.fullmatch(r"([A-Z][a-z]\w*)\((.*)\)", annotation.replace(" ", ""))
     if not match or len(annotation) > _MAX_ANNOTATION:
         return "", []
-    arguments, depth = [""], 0
-    for character in match[2]:
-        depth += (character == "(") - (character == ")")
-        if character == "," and depth == 0:
-            arguments.append("")
-        else:
-            arguments[-1] += character
-    return match[1], arguments
+    return match[1], split(re.compile(","), match[2])[0]
 
 
 def _term(text: str) -> str | None:

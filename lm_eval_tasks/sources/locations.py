@@ -10,14 +10,13 @@ from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import Row, table_rows
 from mathflow_models.errors import UserError
 
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
 
 def is_hub_id(name: str) -> bool:
     """`owner/name`, unless something local has that name or is evidently what was meant."""
-    return (
-        re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII) is not None
-        and not re.search(r"\.(jsonl?|parquet|[ct]sv|xls[xm]?|zip|tar|t?gz)$", name, re.IGNORECASE)
-        and not Path(name).exists()
-    )
+    is_file = re.search(r"\.(jsonl?|parquet|[ct]sv|xls[xm]?|zip|tar|t?gz)$", name, re.IGNORECASE)
+    return bool(HUB_ID.fullmatch(name)) and not is_file and not Path(name).exists()
 
 
 def locate(name: str, option: str) -> Path:

@@ -50,11 +50,7 @@ class Pictures:
         return self._loaded[key]
 
     def _read(self, value: Any) -> Image:
-        if isinstance(value, Embedded):
-            value = value.value()
-        if isinstance(value, dict):
-            value = value.get("bytes") or value.get("path")
-        if isinstance(value, Spoilt):
+        if isinstance(value := unwrapped(value), Spoilt):
             as_text(value, "its image")  # Raises, with the cause.
         if isinstance(value, str) and re.match("https?://", value):
             raise UserError(f"The image {value} is not downloaded. Save it, and name the file.")
@@ -110,6 +106,12 @@ class Pictures:
     def _packed(self) -> dict[str, list[Path]]:
         archives = (path for paths in self._loose.values() for path in paths if is_archive(path))
         return _index([unpack(archive) for archive in archives])
+
+
+def unwrapped(value: Any) -> Any:
+    """The bytes or the path that a table's cell holds."""
+    value = value.value() if isinstance(value, Embedded) else value
+    return (value.get("bytes") or value.get("path")) if isinstance(value, dict) else value
 
 
 def _index(roots: Sequence[Path]) -> dict[str, list[Path]]:

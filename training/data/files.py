@@ -10,8 +10,8 @@ from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, locate
-from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import SUFFIXES, Embedded
+from lm_eval_tasks.sources.pictures import Pictures, unwrapped
+from lm_eval_tasks.sources.rows import SUFFIXES
 from mathflow_models.hashing import fingerprint
 from mathflow_models.images import FileImage, Image
 from mathflow_models.storage import cache_folder
@@ -48,11 +48,7 @@ class ImageFiles(Pictures):
         super().__init__(roots, [])
 
     def load(self, value: Any) -> Image:
-        if isinstance(value, Embedded):
-            value = value.value()
-        if isinstance(value, dict):
-            value = value.get("bytes") or value.get("path")
-        if not value:
+        if not (value := unwrapped(value)):
             raise MissingImage("it names no image")
         if not isinstance(value, str) or value.startswith("data:"):
             return self._read(value)
