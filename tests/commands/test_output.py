@@ -23,12 +23,6 @@ def run(request, server, tmp_path):
     )
 
 
-@pytest.fixture(autouse=True)
-def quick(monkeypatch):
-    """Describing the machine takes longer than these runs."""
-    monkeypatch.setattr("lm_eval.evaluator.add_env_info", lambda results: None)
-
-
 @pytest.mark.parametrize("out", ["file", "file/runs", "file/NAME.json", ".", "x" * 300])
 def test_an_unwritable_output_is_refused_before_any_call(run, server, tmp_path, out):
     write(tmp_path / "file", "")

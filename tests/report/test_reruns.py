@@ -22,9 +22,8 @@ def runs(tmp_path):
 
 
 @pytest.fixture
-def again(server, tmp_path, runs, monkeypatch, private_cache):
+def again(server, tmp_path, runs, private_cache):
     """Runs with fresh replies, and returns the results file's name."""
-    monkeypatch.setattr("lm_eval.evaluator.add_env_info", lambda results: None)
     data = write_flowverse(tmp_path / "data", [flowverse_record(1), flowverse_record(2)])
 
     def run(tasks, answer=42, model=(), metadata=(), **harness):

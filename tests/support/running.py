@@ -4,11 +4,27 @@ import json
 import subprocess
 import sys
 import threading
+from functools import cache
 from pathlib import Path
 
 from lm_eval_tasks import plugin
 
 plugin.install()
+
+
+@cache
+def describe_machine_once():
+    """After each evaluation the harness runs `pip list`, which takes longer than most tests."""
+    from lm_eval import evaluator
+
+    describe, known = evaluator.add_env_info, {}
+
+    def add_env_info(results):
+        if not known:
+            describe(known)
+        results.update(known)
+
+    evaluator.add_env_info = add_env_info
 
 
 def solver(server, **more):
@@ -32,6 +48,7 @@ def evaluate(model_args, tasks, metadata, model="mathflow", **options):
 
     from lm_eval_tasks.catalog import task_manager
 
+    describe_machine_once()
     manager = task_manager(metadata)
     names = manager.match_tasks([tasks]) if isinstance(tasks, str) else tasks
     return simple_evaluate(
@@ -69,6 +86,7 @@ def mathflow(*arguments):
     """The `mathflow` command in this process. Returns its exit status or error message."""
     from lm_eval_tasks.cli import main
 
+    describe_machine_once()
     before, sys.argv = sys.argv, ["mathflow", *map(str, arguments)]
     try:
         main()
