@@ -1,10 +1,10 @@
 """How well the `openai:` engine keeps 64 requests in flight, against a loopback server.
 
-python benchmarks/api_throughput.py [direct] [pipeline] [tool] [quota] [quota_retry_after]
+python benchmarks/api_throughput.py [direct pipeline tool slow_tool quota quota_retry_after]
 
 The ideal is the sum of the server's delays divided by 64. The time taken runs from the first
 request's arrival to the last reply. Under the quota, the server takes 3 calls in any one second
-and refuses the rest with a 429.
+and refuses the rest with a 429. The tool runs are made twice, first drawing one plot at a time.
 """
 
 import asyncio
@@ -19,14 +19,23 @@ from itertools import count
 from pathlib import Path
 from random import Random
 
+import psutil
 from aiohttp import web
 from full_size_data import write_many
 
 from lm_eval_tasks.generated.graph_questions import write_graph_questions
+from mathflow_models.plotting import plot
 
 CONCURRENCY, QUOTA = 64, 3
 # The mean delay in seconds. Each call takes between a quarter of it and 1.75 times it.
-DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 4.0, "quota": 1.0, "quota_retry_after": 1.0}
+DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 1.0, "slow_tool": 2.0}
+DELAYS |= {"quota": 1.0, "quota_retry_after": 1.0}
+ONE_AT_A_TIME = """
+from lm_eval_tasks.cli import main
+from mathflow_models.engines import scheduler
+scheduler._MOST_ERRANDS = 1
+main()
+"""
 
 
 class Server:
@@ -34,11 +43,15 @@ class Server:
         self._mean, self._rng, self._serial = mean_delay, Random(0), count()
         self.spans: list[tuple[float, float]] = []
         self.delay = 0.0
+        self.idle: list[float] = []
+        """The machine's idle seconds so far, as each call began and ended."""
 
     async def answer(self, request: web.Request) -> web.Response:
         start, body = time.perf_counter(), await request.read()
         self.delay += (delay := self._mean * self._rng.uniform(0.25, 1.75))
+        self.idle.append(psutil.cpu_times().idle)
         await asyncio.sleep(delay)
+        self.idle.append(psutil.cpu_times().idle)
         self.spans.append((start, time.perf_counter()))
         message = {"content": self._text(body)}
         return web.json_response({"choices": [{"message": message, "finish_reason": "stop"}]})
@@ -49,8 +62,19 @@ class Server:
             return f"Reply {serial}. Answer: A"
         if any(message["role"] == "assistant" for message in json.loads(body)["messages"]):
             return '<<FINAL>>{"steps_summary": "", "selected_option": "1", "errors": []}'
-        arguments = {"rationale": "look", "expressions": [{"latex": f"y=x^2-{serial}/300"}]}
-        return "<<TOOL>>" + json.dumps({"name": "desmos_plot", "arguments": arguments})
+        return "<<TOOL>>" + json.dumps({"name": "desmos_plot", "arguments": parabola(serial)})
+
+
+def parabola(serial: int) -> dict[str, object]:
+    return {"rationale": "look", "expressions": [{"latex": f"y=x^2-{serial}/300"}]}
+
+
+def seconds_for_a_plot() -> float:
+    plot(parabola(0))
+    start = time.process_time()
+    for serial in range(1, 41):
+        plot(parabola(serial))
+    return (time.process_time() - start) / 40
 
 
 class ServerWithQuota(Server):
@@ -70,7 +94,7 @@ class ServerWithQuota(Server):
         return await super().answer(request)
 
 
-async def measure(kind: str, scratch: Path) -> str:
+async def measure(kind: str, scratch: Path, *, pool: bool) -> str:
     server = Server(DELAYS[kind])
     if kind.startswith("quota"):
         server = ServerWithQuota(DELAYS[kind], retry_after=kind == "quota_retry_after")
@@ -84,15 +108,17 @@ async def measure(kind: str, scratch: Path) -> str:
         f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY}"
         for role in ["inference", "perception"][: 1 + (kind == "pipeline")]
     ]
-    if kind == "tool":
+    if kind.endswith("tool"):
         write_graph_questions(scratch / "Konkour_EN", 800, 0, "en")
         task = ["vamps_tool_konkour_en", "--metadata", f"vamps_data={scratch}"]
     else:
         problems = 15 if isinstance(server, ServerWithQuota) else 120
         task = ["flowverse", "--metadata", f"flowverse_data={write_many(scratch, problems)}"]
+    command = [Path(sys.executable).with_name("mathflow")]
+    command = command if pool else [sys.executable, "-c", ONE_AT_A_TIME]
     await asyncio.to_thread(
         subprocess.run,
-        [Path(sys.executable).with_name("mathflow"), "run", "--model", "mathflow",
+        [*command, "run", "--model", "mathflow",
          "--model_args", ",".join(models), "--output_path", scratch / "run", "--tasks", *task],
         env=os.environ | {"MATHFLOW_CACHE": str(scratch / ".cache")},
         capture_output=True,
@@ -107,13 +133,18 @@ async def measure(kind: str, scratch: Path) -> str:
     if isinstance(server, ServerWithQuota):
         used, refusals = calls / (QUOTA * taken), server.refusals / calls
         return f"{said}, {used:.1%} of the quota, {refusals:.2f} refusals for each success"
-    return f"{said}, {server.delay / CONCURRENCY / taken:.1%} of the ideal"
+    busy = 1 - (server.idle[-1] - server.idle[0]) / taken / psutil.cpu_count()
+    return f"{said}, {server.delay / CONCURRENCY / taken:.1%} of the ideal, cores {busy:.0%} busy"
 
 
 def main() -> None:
     for kind in sys.argv[1:] or DELAYS:
-        with tempfile.TemporaryDirectory() as scratch:
-            print(f"{kind}: {asyncio.run(measure(kind, Path(scratch)))}", flush=True)
+        if plots := kind.endswith("tool"):
+            print(f"{kind}: a plot takes {1000 * seconds_for_a_plot():.0f} ms of CPU time")
+        for pool in (False, True) if plots else (True,):
+            with tempfile.TemporaryDirectory() as scratch:
+                result = asyncio.run(measure(kind, Path(scratch), pool=pool))
+            print(f"{kind}{'' if pool else ', one plot at a time'}: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Walk through jobs without making a call, to count what they need."""
 
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import cache as remembered
 from typing import Any, TypeVar
 
 from mathflow_models.chat import Reply, images_in
@@ -17,6 +18,20 @@ Job = Generator[Sequence[Call], list[Reply], _Result]
 
 NOT_YET_ASKED = "not yet asked"
 """The finish reason of the stand-in reply that is given for a call that is not cached."""
+
+
+class Errand(tuple[Call, ...]):
+    """No calls, but work that a job waits for. Whoever drives the job may do it in a thread."""
+
+    work: Callable[[], object]
+
+
+def aside(work: Callable[[], _Result]) -> Job[_Result]:
+    """The result of `work`, without holding up other jobs."""
+    errand = Errand()
+    errand.work = once = remembered(work)
+    yield errand
+    return once()
 
 
 def plan(

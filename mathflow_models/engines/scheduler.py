@@ -10,11 +10,14 @@ cache.
 import heapq
 import itertools
 import logging
+import os
 import queue
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
@@ -27,7 +30,7 @@ from mathflow_models.engines.cashier import Cashier, Outcome
 from mathflow_models.engines.journal import Entry
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.engines.openai_api import OpenAIEngine
-from mathflow_models.engines.planning import Job
+from mathflow_models.engines.planning import Errand, Job
 from mathflow_models.engines.progress import Demand, Progress
 from mathflow_models.engines.recall import recall
 from mathflow_models.engines.residency import current_residency
@@ -41,6 +44,7 @@ logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 _POLL_SECONDS = 0.2
+_MOST_ERRANDS = 8
 
 
 def run(
@@ -78,11 +82,16 @@ class _Scheduler(Generic[_Result]):
         self._queues: dict[Engine, list[Ticket]] = {role.engine: [] for role in expected}
         self._unanswered: Counter[Engine] = Counter()
         self._in_flight: Counter[Engine] = Counter()
-        self._finished: queue.SimpleQueue[tuple[Ticket, Outcome]] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[tuple[Ticket, Outcome] | Future[object]] = (
+            queue.SimpleQueue()
+        )
         self._cashier = Cashier(cache, self._ledger, lambda *ended: self._finished.put(ended))
         journal, back = self._cashier.journal, self._cashier.from_batch
         self._batches = Batches(journal, self._ledger, self._progress, back)
         self._rolling: dict[Engine, RollingCalls] = {}
+        self._runners = ThreadPoolExecutor(min(_cores(), _MOST_ERRANDS))
+        self._errands: dict[Future[object], _Waiting[_Result]] = {}
+        """Calls will follow them, so meanwhile no batch is closed and no model is unloaded."""
         self._short: list[Ticket] = []
         self._held_up: set[Engine] = set()
         """Those that must wait for some call to end, for want of money or of room in a queue."""
@@ -96,13 +105,13 @@ class _Scheduler(Generic[_Result]):
         try:
             for index, job in enumerate(jobs):
                 self._advance(_Waiting(index, job), None)
-            while self._waiting:
+            while self._waiting or self._errands:
                 self._change_turns()
                 self._start_workers()
                 # Local models run in this thread, where Ctrl-C reaches them.
                 if self._finished.empty():
                     self._run_local()
-                if self._finished.empty():
+                if self._finished.empty() and not self._errands:
                     self._tend_batches()
                     self._tend_budget()
                 self._take_outcome()
@@ -113,6 +122,7 @@ class _Scheduler(Generic[_Result]):
             raise
         finally:
             self._shift.over = True
+            self._runners.shutdown(wait=False, cancel_futures=True)
             for calls in self._rolling.values():
                 calls.abandon()
             self._cache.release_all()
@@ -121,29 +131,36 @@ class _Scheduler(Generic[_Result]):
 
     def _take_outcome(self) -> None:
         with suppress(queue.Empty):
-            ticket, outcome = self._finished.get(not self._rolling, _POLL_SECONDS)
-            match outcome:
-                case Exception():
-                    raise outcome
-                case Reply():
-                    self._go_on()
-                    self._deliver(ticket, outcome)
-                case Entry():
-                    self._batches.adopt(ticket, outcome)
-                case Delay.ELSEWHERE:
-                    self._elsewhere.append(ticket)
-                    self._progress.shared()
-                case Delay.SHORT:
-                    self._short.append(ticket)
-                    self._held_up.add(ticket.call.role.engine)
-                case Delay.AGAIN:
-                    self._go_on()
-                    self._enqueue(ticket)
+            ended = self._finished.get(not self._rolling, _POLL_SECONDS)
+            if isinstance(ended, Future):
+                ended.result()
+                self._advance(self._errands.pop(ended), [])
+            else:
+                self._act_on(*ended)
         # By now the other run may have the reply, or have failed or been killed.
         if self._elsewhere and time.monotonic() > self._next_poll:
             self._next_poll = time.monotonic() + max(_POLL_SECONDS, len(self._elsewhere) / 1000)
             while self._elsewhere:
                 self._enqueue(self._elsewhere.pop())
+
+    def _act_on(self, ticket: Ticket, outcome: Outcome) -> None:
+        match outcome:
+            case Exception():
+                raise outcome
+            case Reply():
+                self._go_on()
+                self._deliver(ticket, outcome)
+            case Entry():
+                self._batches.adopt(ticket, outcome)
+            case Delay.ELSEWHERE:
+                self._elsewhere.append(ticket)
+                self._progress.shared()
+            case Delay.SHORT:
+                self._short.append(ticket)
+                self._held_up.add(ticket.call.role.engine)
+            case Delay.AGAIN:
+                self._go_on()
+                self._enqueue(ticket)
 
     def _go_on(self) -> None:
         self._held_up.clear()
@@ -198,6 +215,10 @@ class _Scheduler(Generic[_Result]):
             except StopIteration as end:
                 self._results[waiting.index] = end.value
                 return
+            if isinstance(calls, Errand):
+                self._errands[errand := self._runners.submit(calls.work)] = waiting
+                errand.add_done_callback(self._finished.put)
+                return
             waiting.keys = [cache_key(call.role.engine, call.request) for call in calls]
             for key, call in zip(waiting.keys, calls, strict=True):
                 if key not in self._replies and key not in self._waiting:
@@ -241,7 +262,7 @@ class _Scheduler(Generic[_Result]):
 
     def _change_turns(self) -> None:
         loaded = self._residency.loaded
-        if self._keep_loaded or (loaded and self._unanswered[loaded]):
+        if self._keep_loaded or (loaded and (self._unanswered[loaded] or self._errands)):
             return
         needed = (e for e in self._queues if e.holds_memory and self._unanswered[e])
         if wanted := next(needed, None):
@@ -257,11 +278,11 @@ class _Scheduler(Generic[_Result]):
         # The earliest stage first, so that the batches of later ones are full.
         for engine, tickets in self._queues.items():
             queued = bool(tickets) and not engine.concurrency and self._may_run(engine)
-            if queued and not _rolls(tickets[0]):
+            if queued and not _rolls(tickets[0]) and not self._errands:
                 self._progress.refresh()
                 self._generate(self._next_batch(engine))
                 return
-            if queued or engine in self._rolling:
+            if (queued and _rolls(tickets[0])) or engine in self._rolling:
                 self._roll(engine, tickets if queued else [])
                 return
 
@@ -330,6 +351,10 @@ class _Scheduler(Generic[_Result]):
                 )
             while self._shift.busy:
                 time.sleep(0.02)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _rolls(ticket: Ticket) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from mathflow_models.chat import Decoding, Message, Part, Reply
 from mathflow_models.engines import Job, Role
-from mathflow_models.engines.planning import NOT_YET_ASKED
+from mathflow_models.engines.planning import NOT_YET_ASKED, aside
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
 from mathflow_models.tool_loop.messages import next_steps, tool_error
@@ -49,7 +49,7 @@ def converse(
         _count(trace, reply, move, allowance)
         if _is_over(rules, trace, move):
             return reply, trace
-        parts: list[Part] = [_respond(rules, trace, turn, move)]
+        parts: list[Part] = [(yield from _respond(rules, trace, turn, move))]
         if turn.screenshot and eyes:
             turn.description = yield from eyes.describe(Image(turn.screenshot))
             if error := turn.description.reply.error:
@@ -105,10 +105,10 @@ def _is_stuck(trace: ToolTrace) -> bool:
     return len(last) == 3 and all(turn.reply.tool_calls and not turn.screenshot for turn in last)
 
 
-def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:
+def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> Job[str]:
     words = rules.wording
     if move.kind == "tool":
-        turn.result = _run_tool(rules, trace, turn, move)
+        turn.result = yield from _run_tool(rules, trace, turn, move)
         lines = [turn.result, *next_steps(words, _screenshots_left(rules, trace))]
     else:
         screenshots, tokens = _screenshots_left(rules, trace), _tokens_left(rules, trace)
@@ -122,7 +122,7 @@ def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:
     return turn.feedback
 
 
-def _run_tool(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str:
+def _run_tool(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> Job[str]:
     code, detail = move.error_code, move.detail
     if _screenshots_left(rules, trace) == 0 and code != "unknown_tool":
         code, detail = "screenshot_limit_reached", "no screenshots are left"
@@ -130,7 +130,7 @@ def _run_tool(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> str
         code = "tool_exception"
         detail = '"expressions" must be a list of {"latex": ...}, and "probe_points" a list'
     elif code is None:
-        shot = take_screenshot(move.arguments)
+        shot = yield from aside(lambda: take_screenshot(move.arguments))
         if shot.image:
             turn.screenshot, turn.graphed = shot.image, shot.graphed
             trace.screenshots += 1

@@ -18,7 +18,8 @@ class Screenshot(BaseModel):
 
 
 def take_screenshot(arguments: Mapping[str, Any]) -> Screenshot:
-    from mathflow_models.plotting import RENDERER, plot
+    from mathflow_models.plotting import RENDERER
+    from mathflow_models.plotting.workers import plot_apart
 
     drawn = {name: value for name, value in arguments.items() if name != "rationale"}
     note = cache_folder() / "plots" / f"{digest([RENDERER, drawn])}.json"
@@ -28,7 +29,7 @@ def take_screenshot(arguments: Mapping[str, Any]) -> Screenshot:
             return known
     except (OSError, ValidationError):
         pass
-    result = plot(drawn)
+    result = plot_apart(drawn)
     image = Image.from_bytes(result.png, drawn=True).digest if result.ok and result.png else None
     screenshot = Screenshot(image=image, graphed=result.graphed, feedback=result.feedback)
     if image:  # A failure may be a timeout on a busy machine, which must not be kept.
