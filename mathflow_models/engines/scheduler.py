@@ -233,7 +233,7 @@ class _Scheduler(Generic[_Result]):
     def _request(self, ticket: Ticket) -> None:
         reply, redrawn = recall(self._cache, ticket.call, ticket.key)
         if reply:
-            self._replies[ticket.key] = reply
+            self._replies[ticket.key] = _compact(reply)
             self._progress.note(ticket.call.role, reply)
             self._ledger.reuse(ticket.call.role, ticket.key, reply)
             return
@@ -247,7 +247,7 @@ class _Scheduler(Generic[_Result]):
             heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
 
     def _deliver(self, ticket: Ticket, reply: Reply) -> None:
-        self._replies[ticket.key] = reply
+        self._replies[ticket.key] = reply = _compact(reply)
         self._unanswered[ticket.call.role.engine] -= 1
         if reply.error is not None:
             self._residency.failures[ticket.key] = reply
@@ -360,6 +360,16 @@ def _cores() -> int:
 def _rolls(ticket: Ticket) -> bool:
     engine = ticket.call.role.engine
     return isinstance(engine, Rolling) and engine.rolls(ticket.call.request)
+
+
+def _compact(reply: Reply) -> Reply:
+    """With fresh copies of its long texts, which are kept to the end of the run.
+
+    Left where they were decoded, among buffers, they would strand two thirds as much memory again.
+    """
+    texts = {"text": reply.text, "reasoning": reply.reasoning or ""}
+    copies = {name: text[:-1] + text[-1] for name, text in texts.items() if len(text) > 1000}
+    return reply.model_copy(update=copies) if copies else reply
 
 
 def _shape(ticket: Ticket) -> tuple[object, bool]:
