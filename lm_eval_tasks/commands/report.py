@@ -1,6 +1,7 @@
 """`mathflow report`, `mathflow compare` and `mathflow pack`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from lm_eval_tasks.commands.runs import RUN_HELP
 from mathflow_models.errors import UserError
+from mathflow_models.terminal import printable
 
 if TYPE_CHECKING:
     from lm_eval_tasks.runs.report.document import Document
@@ -35,14 +37,69 @@ def report(
     published: Annotated[
         bool, typer.Option("--published", help="Set the papers' scores beside these.")
     ] = False,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this table. --list has the names.")
+    ] = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Tables without intervals, and with the best in bold.")
+    ] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Add paired differences from this run: a path or name."),
+    ] = None,
+    figure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this figure, as .pdf, .svg or .png.")
+    ] = None,
+    list_names: Annotated[
+        bool, typer.Option("--list", help="Name the tables and figures that these runs have.")
+    ] = False,
 ) -> None:
-    """Write tables, a diagnosis and a problem browser, by default to report.html."""
-    from lm_eval_tasks.runs.report import check_formats, report_of
+    """Write findings, tables, figures and a problem browser, by default to report.html."""
+    from lm_eval_tasks.runs.report import choosing, output, report_of
+    from lm_eval_tasks.runs.report.baseline import baseline_first
     from lm_eval_tasks.runs.scored import read_scored
 
-    check_formats(out := out or [Path("report.html")])
+    given = {"--table": table, "--paper": paper, "--problems": problems is not None}
+    _alone("--list", list_names, given | {"--out": out, "--figure": figure})
+    _alone("--figure", figure, given | {"--published": published, "--baseline": baseline})
+    _alone("--paper", paper, {"--problems": problems is not None})
+    if figure:
+        out, endings = out or [Path(f"{figure}.pdf")], output.FIGURE_ENDINGS
+    elif paper:
+        out, endings = out or [Path(f"{table or 'tables'}.tex")], output.PAPER_ENDINGS
+        if not table and any(path.suffix.lower() == ".csv" for path in out):
+            raise UserError("With --paper, a CSV file holds one table. Name it with --table.")
+    else:
+        out = out or ([] if table or list_names else [Path("report.html")])
+        endings = output.REPORT_ENDINGS
+    output.check_formats(out, endings)
     scored = read_scored(runs, names or (), brief=True)
-    _deliver(report_of(scored, published=published), scored, out, problems, tables=False)
+    scored = baseline_first(scored, baseline) if baseline else scored
+    published = published or (table or "").endswith(choosing.PUBLISHED)
+    document = report_of(scored, published=published, paired=bool(baseline))
+    if list_names:
+        tables, figures = choosing.listing(document.tables), choosing.listing(document.charts)
+        print(printable(f"Tables:{tables}\nFigures:{figures}"))
+    elif figure:
+        chart = choosing.named(document.charts, figure, "figure")
+        _deliver(choosing.with_only(document, []), out, partial(output.write_figure, chart))
+    else:
+        if table:
+            document = choosing.one_table(
+                document, table, published=published, paired=bool(baseline)
+            )
+        if paper:
+            document = document if table else choosing.main_tables(document)
+            _deliver(
+                document, out, partial(output.write_for_paper, document, scored), tables=bool(table)
+            )
+        else:
+            _deliver_whole(document, scored, out, problems, tables=bool(table))
+
+
+def _alone(flag: str, is_given: object, others: Mapping[str, object]) -> None:
+    if is_given and (other := next((name for name, value in others.items() if value), None)):
+        raise UserError(f"{other} has no effect with {flag}. Leave one of them out.")
 
 
 def compare(
@@ -60,7 +117,7 @@ def compare(
     scored = read_scored(runs, names or (), brief=True)
     if len(scored) < 2:
         raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
-    _deliver(comparison_of(scored, flips), scored, out or [], problems, tables=True)
+    _deliver_whole(comparison_of(scored, flips), scored, out or [], problems, tables=True)
 
 
 def pack(
@@ -84,7 +141,7 @@ def pack(
     print(f"Written to {out} ({_size(out)}, {packed:,} images)")
 
 
-def _deliver(
+def _deliver_whole(
     document: "Document",
     runs: Sequence["ScoredRun"],
     paths: Sequence[Path],
@@ -92,20 +149,32 @@ def _deliver(
     *,
     tables: bool,
 ) -> None:
-    from rich.console import Console
-
-    from lm_eval_tasks.runs.report import Browser, print_document, write_document
+    from lm_eval_tasks.runs.report import Browser, write_document
 
     browser = Browser(runs, most)
+    _deliver(document, paths, partial(write_document, document, browser), tables=tables)
+    _warn_of_missing(browser.missing_images)
+
+
+def _deliver(
+    document: "Document",
+    paths: Sequence[Path],
+    write: Callable[[Path], None],
+    *,
+    tables: bool = False,
+) -> None:
+    from rich.console import Console
+
+    from lm_eval_tasks.runs.report import print_document
+
     # Files come first, or `| head` would end the command and leave an old report in place.
     with Console(stderr=True).status("Writing"):
         for path in paths:
-            write_document(document, browser, path)
+            write(path)
     print_document(document, tables=tables)
     print()
     for path in paths:
         print(f"Written to {path} ({_size(path)})")
-    _warn_of_missing(browser.missing_images)
 
 
 def _warn_of_missing(images: int) -> None:

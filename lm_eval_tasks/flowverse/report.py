@@ -7,11 +7,21 @@ from typing import NamedTuple
 
 from lm_eval_tasks.kit import cot
 from lm_eval_tasks.records import Record
+from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
+from lm_eval_tasks.runs.report.document import (
+    Cell,
+    Chart,
+    Column,
+    Finding,
+    Row,
+    Section,
+    Series,
+    Table,
+)
 from lm_eval_tasks.runs.report.names import scope_name, variant_name
-from lm_eval_tasks.runs.report.scores import headlines, version_table
+from lm_eval_tasks.runs.report.scores import headlines, version_charts, version_table
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 
 _LAST_STEP = 8
@@ -43,10 +53,11 @@ _CONTRASTS = (
 )
 
 
-def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+def contents(runs: Sequence[ScoredRun]) -> list[Table | Chart | Section]:
     note = "All is the mean of the six versions. Acc is without hints."
     return [
         version_table(runs, "flowverse", note, but="flowverse_raw"),
+        *version_charts(runs, "flowverse", but="flowverse_raw"),
         _raw(runs),
         _diagnosis(runs),
     ]
@@ -84,7 +95,8 @@ def _diagnosis(runs: Sequence[ScoredRun]) -> Section:
             "is left out instead, so the two CoT-E columns cover different problems.",
         ),
     ]
-    return Section("diagnosis", "FlowVerse diagnosis", tables, [found for _, found in measured])
+    findings = [found for _, found in measured]
+    return Section("diagnosis", "FlowVerse diagnosis", tables, findings, [_hint_chart(runs)])
 
 
 def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
@@ -111,14 +123,35 @@ def _hinted(run: ScoredRun) -> list[Scope]:
     return [s for s in scopes if any(p.record.attempts[-1].step for p in s.problems)]
 
 
-def _by_step(run: ScoredRun, scope: Scope) -> Row:
+def _steps(scope: Scope) -> dict[str, Estimate | None]:
+    """Accuracy by the number of solution steps that were given as hints."""
+
     def answers(step: int, problem: Problem) -> list[bool]:
         return [a.correct for a in problem.record.attempts if min(a.step, _LAST_STEP) == step]
 
-    cells: dict[Column, Cell] = {("", "No hint"): scope.mean("acc")}
-    for step in range(1, _LAST_STEP + 1):
-        cells["", f"Step {step}{'+' * (step == _LAST_STEP)}"] = scope.share(partial(answers, step))
+    return {"0": scope.mean("acc")} | {
+        f"{step}{'+' * (step == _LAST_STEP)}": scope.share(partial(answers, step))
+        for step in range(1, _LAST_STEP + 1)
+    }
+
+
+def _by_step(run: ScoredRun, scope: Scope) -> Row:
+    cells: dict[Column, Cell] = {
+        ("", "No hint" if step == "0" else f"Step {step}"): at for step, at in _steps(scope).items()
+    }
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _hint_chart(runs: Sequence[ScoredRun]) -> Chart:
+    drawn = [(run, scope) for run in runs for scope in _hinted(run) if scope in run.outer_scopes]
+    names = list(dict.fromkeys(scope_name(scope) for _, scope in drawn))
+    series = [
+        Series(run.name + f", {variant_name(s)}" * (len(names) > 1), _steps(s), caveats([s]))
+        for run, s in drawn
+    ]
+    title = f"Accuracy against hints given, on {names[0] if len(names) == 1 else 'FlowVerse'}"
+    note = "Only problems with longer solutions reach the later steps."
+    return Chart("hints", title, "lines", "Acc (%)", series, note, "Solution steps given as hints")
 
 
 def _without_answers(run: ScoredRun, scope: Scope) -> Row:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.runs.report.document import Table
-from lm_eval_tasks.runs.report.scores import version_table
+from lm_eval_tasks.runs.report.document import Chart, Table
+from lm_eval_tasks.runs.report.scores import version_charts, version_table
 from lm_eval_tasks.runs.scored import ScoredRun
 
 
-def contents(runs: Sequence[ScoredRun]) -> list[Table]:
-    return [version_table(runs, "mathverse", "All is the mean of the five versions with an image.")]
+def contents(runs: Sequence[ScoredRun]) -> list[Table | Chart]:
+    note = "All is the mean of the five versions with an image."
+    return [version_table(runs, "mathverse", note), *version_charts(runs, "mathverse")]

@@ -8,11 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lm_eval_tasks.metrics import Score
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.runs.scored import Scope
 
 LEVEL = 0.95
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
@@ -26,6 +29,8 @@ class Estimate:
     problems: int
     metric: str | None = field(default=None, kw_only=True, compare=False)
     """Its name, if it is of a task's metric, whose caveats then go with it."""
+    scope: "Scope | None" = field(default=None, kw_only=True, compare=False, repr=False)
+    """What it is the metric's mean over, so that it can be ranked and paired."""
 
 
 @dataclass(frozen=True)

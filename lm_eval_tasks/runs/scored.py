@@ -81,6 +81,8 @@ class Scope:
     tasks: Sequence[Task]
     by_size: bool = True
     """Whether problems weigh the same, rather than tasks."""
+    part: str = ""
+    """The kind of problem that it has been narrowed to."""
 
     @property
     def benchmark(self) -> str:
@@ -94,17 +96,17 @@ class Scope:
     def headline(self) -> list[Metric]:
         return list({m.name: m for task in self.tasks for m in task.headline}.values())
 
-    def only(self, kept: Set[Problem]) -> "Scope":
+    def only(self, kept: Set[Problem], part: str = "") -> "Scope":
         tasks = [replace(t, problems=[p for p in t.problems if p in kept]) for t in self.tasks]
-        return replace(self, tasks=tasks)
+        return replace(self, tasks=tasks, part=part or self.part)
 
     def mean(self, measure: Measure) -> Estimate | None:
         read = (lambda p: p.scores.get(measure)) if isinstance(measure, str) else measure
         values = ([(p.cluster, read(p)) for p in task.problems] for task in self.tasks)
         if not (scores := weighed(values, self.by_size)):
             return None
-        name = measure if isinstance(measure, str) else None
-        return replace(intervals.estimate(scores), metric=name)
+        found = intervals.estimate(scores)
+        return replace(found, metric=measure, scope=self) if isinstance(measure, str) else found
 
     def share(self, flags: Callable[[Problem], Iterable[bool]]) -> Estimate | None:
         """Of things that a problem has any number of, such as replies or tool calls."""

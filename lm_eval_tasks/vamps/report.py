@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from lm_eval_tasks.runs.intervals import Difference, unpaired
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
+from lm_eval_tasks.runs.report.document import (
+    Cell,
+    Chart,
+    Column,
+    Finding,
+    Row,
+    Section,
+    Series,
+    Table,
+)
 from lm_eval_tasks.runs.report.names import scope_name, variant_name
 from lm_eval_tasks.runs.report.tool_use import tool_tables
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, pairs
@@ -66,7 +75,8 @@ def _section(runs: Sequence[ScoredRun]) -> Section:
         ),
         *tool_tables("vamps", with_tool),
     ]
-    return Section("vamps", "VAMPS", tables, [finding for _, finding in measured])
+    findings = [finding for _, finding in measured]
+    return Section("vamps", "VAMPS", tables, findings, [_category_chart(runs)])
 
 
 def _regimes(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
@@ -111,3 +121,18 @@ def _contrast(
 def _categories(run: ScoredRun, scope: Scope) -> Row:
     cells: dict[Column, Cell] = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _category_chart(runs: Sequence[ScoredRun]) -> Chart:
+    series = [
+        Series(
+            f"{run.name}, " * (len(runs) > 1) + variant_name(scope),
+            {Vamps.metric(name).title: scope.mean(name) for name in METRICS},
+            [*caveats([scope], [*METRICS]), "model-labelled"],
+        )
+        for run in runs
+        for scope in run.outer_scopes
+        if scope.benchmark == "vamps"
+    ]
+    title = "How VAMPS answers were reached"
+    return Chart("vamps-categories", title, "dots", "Share of questions (%)", series)

@@ -7,6 +7,8 @@ from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.report.document import Cell, Column, Row
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
+UNLIKE = "not like for like"
+
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
     tasks = list(dict.fromkeys(task for scope in scopes for task in scope.tasks))
@@ -24,6 +26,17 @@ def scored_row(
     """A row with the caveats of the scopes that its figures come from."""
     metrics = dict.fromkeys(cell.metric for cell in cells.values() if isinstance(cell, Estimate))
     return Row(run, labels, cells, caveats(scopes, list(filter(None, metrics))))
+
+
+def in_full(caveat: str) -> str:
+    """As a sentence, for a table or figure that stands alone."""
+    meaning = next(iter(explained([caveat])), "").partition(": ")[2]
+    if caveat == UNLIKE:
+        meaning = "the problems, prompts or grading differ between the runs."
+    # One with a colon already gives its reason.
+    return (
+        caveat[0].upper() + caveat[1:] + (f": {meaning}" if meaning and ":" not in caveat else ".")
+    )
 
 
 def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.records import Attempt
-from lm_eval_tasks.runs.report.caveats import caveats
+from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name
@@ -77,7 +77,7 @@ class Comparison:
         both = [caveat for caveat in first if caveat in second and not caveat[0].isdigit()]
         sides = (("A", first), ("B", second))
         own = [f"{side}: {caveat}" for side, said in sides for caveat in said if caveat not in both]
-        return both + own + ["not like for like"] * self.is_unlike(before)
+        return both + own + [UNLIKE] * self.is_unlike(before)
 
     def is_unlike(self, scope: Scope) -> bool:
         return any(task.name in self._unlike for task in scope.tasks)

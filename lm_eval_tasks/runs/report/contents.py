@@ -1,27 +1,40 @@
 """Which sections a report and a comparison have."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lm_eval_tasks.runs.report import caveats
 from lm_eval_tasks.runs.report.audit import audit_section
+from lm_eval_tasks.runs.report.baseline import pair_with_first
 from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
+from lm_eval_tasks.runs.report.costs import cost_charts
 from lm_eval_tasks.runs.report.document import Document
 from lm_eval_tasks.runs.report.matrix import matrix_section
 from lm_eval_tasks.runs.report.origins import differences, origin_section
+from lm_eval_tasks.runs.report.overview import overview_table
+from lm_eval_tasks.runs.report.pipelines import pipeline_section
 from lm_eval_tasks.runs.report.published import published_section
 from lm_eval_tasks.runs.report.replies import reply_section
 from lm_eval_tasks.runs.report.scores import breakdown_section, score_sections
+from lm_eval_tasks.runs.report.summary import summary_of
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError
 
 _FLIPS = 20
 
 
-def report_of(runs: Sequence[ScoredRun], *, published: bool = False) -> Document:
+def report_of(
+    runs: Sequence[ScoredRun], *, published: bool = False, paired: bool = False
+) -> Document:
+    """With `paired`, tables of scores also have each run's differences from the first."""
     quoted, cautions = published_section(runs) if published else (None, [])
+    scores, *added = score_sections(runs)
+    scores = replace(scores, charts=[*scores.charts, *cost_charts(runs)])
     sections = [
         matrix_section(runs),
-        *score_sections(runs),
+        scores,
+        pipeline_section(runs),
+        *added,
         *filter(None, [quoted]),
         audit_section(runs),
         comparison_section(runs, _FLIPS),
@@ -29,7 +42,12 @@ def report_of(runs: Sequence[ScoredRun], *, published: bool = False) -> Document
         reply_section(runs),
         origin_section(runs),
     ]
-    return Document("Evaluation report", _names(runs), [*_warnings(runs), *cautions], sections)
+    for section in sections if paired else ():
+        section.tables = [pair_with_first(table, runs) for table in section.tables]
+    if (overview := overview_table(runs, paired=paired)).rows:
+        scores.tables = [overview, *scores.tables]
+    warnings, summary = [*_warnings(runs), *cautions], summary_of(runs, sections)
+    return Document("Evaluation report", _names(runs), warnings, sections, summary)
 
 
 def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
@@ -44,6 +44,8 @@ class Row:
     """What must stand beside these figures wherever they appear."""
     problem: tuple[str, str, str] | None = None
     """The run, task and id of the one problem that this row is about."""
+    baseline: str = ""
+    """The run that its cells are differences from, if it stands below a row of scores."""
 
     @property
     def empty(self) -> bool:
@@ -95,15 +97,61 @@ class Finding:
     caveats: Sequence[str]
 
 
+class Series(NamedTuple):
+    name: str
+    points: Mapping[str, Estimate | None]
+    """By their place in the chart."""
+    caveats: Sequence[str]
+    cost: float = 0
+    """In dollars, for a chart of that kind."""
+
+
+@dataclass
+class Chart:
+    """A figure. `dots` lists places downwards, and `lines` and `matrix` list them across."""
+
+    key: str
+    title: str
+    kind: Literal["dots", "lines", "matrix", "cost"]
+    measure: str
+    series: Sequence[Series]
+    note: str = ""
+    across: str = ""
+    """What the horizontal axis shows, if not the measure."""
+
+    def __post_init__(self) -> None:
+        self.series = [series for series in self.series if any(series.points.values())]
+
+    @property
+    def places(self) -> list[str]:
+        found = (place for series in self.series for place, at in series.points.items() if at)
+        return list(dict.fromkeys(found))
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        return [point for series in self.series for point in series.points.values() if point]
+
+
+class Remark(NamedTuple):
+    """One of the few things that a report opens with."""
+
+    sentence: str
+    caveats: Sequence[str]
+    section: str
+    """The key of the section that has the evidence."""
+
+
 @dataclass
 class Section:
     key: str
     title: str
     tables: Sequence[Table]
     findings: Sequence[Finding] = ()
+    charts: Sequence[Chart] = ()
 
     def __post_init__(self) -> None:
         self.tables = [table for table in self.tables if table.rows]
+        self.charts = [chart for chart in self.charts if len(chart.estimates) > 1]
 
 
 @dataclass
@@ -112,9 +160,18 @@ class Document:
     subject: str
     warnings: Sequence[str]
     sections: Sequence[Section]
+    summary: Sequence[Remark] = ()
 
     def __post_init__(self) -> None:
-        self.sections = [section for section in self.sections if section.tables]
+        self.sections = [s for s in self.sections if s.tables or s.charts or s.findings]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for section in self.sections for table in section.tables]
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [chart for section in self.sections for chart in section.charts]
 
 
 _Said = TypeVar("_Said", Row, Finding)
@@ -127,7 +184,7 @@ def by_run(entries: Iterable[_Said]) -> Iterator[tuple[str, list[str], list[_Sai
         yield run, shared_caveats(own), own
 
 
-def shared_caveats(entries: Sequence[_Said]) -> list[str]:
+def shared_caveats(entries: Sequence[Row | Finding | Series]) -> list[str]:
     return [c for c in entries[0].caveats if all(c in entry.caveats for entry in entries)]
 
 

@@ -17,7 +17,11 @@ from lm_eval_tasks.runs.report.document import (
 def markdown(document: Document) -> str:
     blocks = [f"<!-- {SIGNATURE} -->", f"# {_text(document.title)}", _text(document.subject)]
     blocks += [f"> {_text(warning)}" for warning in document.warnings]
-    blocks.append(READING)
+    remarks = (
+        f"- {_text(r.sentence)}" + f" *{_text('; '.join(r.caveats))}*" * bool(r.caveats)
+        for r in document.summary
+    )
+    blocks += ["\n".join(remarks), READING]
     for section in document.sections:
         blocks.append(f"## {section.title}")
         findings = (
@@ -33,9 +37,9 @@ def markdown(document: Document) -> str:
 def _table(table: Table) -> Iterator[str]:
     noted = any(row.caveats for row in table.shown)
     names = [_text(column_name(column)) for column in table.columns]
-    yield _line(["Run", *table.labels, *names, *["Caveats"] * noted])
+    yield line(["Run", *table.labels, *names, *["Caveats"] * noted])
     sides = ["---" if table.is_text(column) else "--:" for column in table.columns]
-    yield _line(["---"] * (1 + len(table.labels)) + sides + ["---"] * noted)
+    yield line(["---"] * (1 + len(table.labels)) + sides + ["---"] * noted)
     for row in table.shown:
         cells = (row.cells.get(column) for column in table.columns)
         figures = [
@@ -43,8 +47,8 @@ def _table(table: Table) -> Iterator[str]:
             for cell in cells
         ]
         caveats = [_text("; ".join(row.caveats))] * noted
-        yield _line([*map(_text, (row.run, *row.labels)), *figures, *caveats])
+        yield line([*map(_text, (row.run, *row.labels)), *figures, *caveats])
 
 
-def _line(cells: Iterable[str]) -> str:
+def line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.runs.models import role_names
-from lm_eval_tasks.runs.report.caveats import caveats
+from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
 from lm_eval_tasks.runs.report.contrasts import flip_cells
-from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
+from lm_eval_tasks.runs.report.document import Cell, Chart, Column, Row, Section, Series, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
-from lm_eval_tasks.runs.scored import ScoredRun
+from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 DIRECT = "direct"
 Matrix = dict[tuple[str, str], ScoredRun]
@@ -16,16 +16,18 @@ Matrix = dict[tuple[str, str], ScoredRun]
 
 def matrix_of(runs: Sequence[ScoredRun]) -> Matrix:
     """By perception and inference. Empty unless the runs cross, each in a place of its own."""
-    matrix = {_place(run): run for run in runs if run.pipeline.get("roles")}
+    matrix = {place_of(run): run for run in runs if run.pipeline.get("roles")}
     crossed = min(map(len, map(set, zip(*matrix, strict=True))), default=0) > 1
     of_a_grid = all(run.pipeline.get("grid") for run in runs)
     return matrix if len(matrix) == len(runs) > 1 and (crossed or of_a_grid) else {}
 
 
-def _place(run: ScoredRun) -> tuple[str, str]:
+def place_of(run: ScoredRun) -> tuple[str, str]:
+    """What stands before the inference model, and that model."""
     if named := run.pipeline.get("grid"):
         return named.get("perception", DIRECT), named.get("inference", run.model)
-    models = {role: "+".join(role_names(about)) for role, about in run.pipeline["roles"].items()}
+    roles = run.pipeline.get("roles") or {}
+    models = {role: "+".join(role_names(about)) for role, about in roles.items()}
     solver = models.pop("inference", run.model)
     steps = [f"{ROLES[role]} {model}" for role, model in models.items()]
     words = [*{*models.values()}] if len(models) == 2 and len({*models.values()}) == 1 else steps
@@ -51,19 +53,23 @@ def matrix_section(runs: Sequence[ScoredRun]) -> Section:
             "Each problem is paired with itself, as the same inference model solved it directly.",
         ),
     ]
-    return Section("grid", "Grid", tables)
+    return Section("grid", "Grid", tables, charts=list(_charts(matrix)))
 
 
-def _scores(matrix: Matrix) -> Iterator[Row]:
+def _by_row(matrix: Matrix) -> Iterator[tuple[Scope, dict[str, dict[str, Scope]]]]:
+    """For each task or group, its scopes by perception and then by inference."""
     rows = sorted(dict.fromkeys(row for row, _ in matrix), key=lambda row: row != DIRECT)
     outer = {scope.name: scope for run in matrix.values() for scope in run.outer_scopes}
     for name, first in outer.items():
-        for row in rows:
-            own = {
-                c: run.scopes[name]
-                for (r, c), run in matrix.items()
-                if r == row and name in run.scopes
-            }
+        scopes: dict[str, dict[str, Scope]] = {row: {} for row in rows}
+        for (row, column), run in matrix.items():
+            scopes[row] |= {column: run.scopes[name]} if name in run.scopes else {}
+        yield first, scopes
+
+
+def _scores(matrix: Matrix) -> Iterator[Row]:
+    for first, rows in _by_row(matrix):
+        for row, own in rows.items():
             cells: dict[Column, Cell] = {
                 (column, metric.title): scope.mean(metric.name)
                 for column, scope in own.items()
@@ -71,6 +77,16 @@ def _scores(matrix: Matrix) -> Iterator[Row]:
             }
             said = caveats(own.values(), [metric.name for metric in first.headline])
             yield Row(scope_name(first), [row], cells, said)
+
+
+def _charts(matrix: Matrix) -> Iterator[Chart]:
+    for first, rows in _by_row(matrix):
+        series = [
+            Series(row, {c: scope.mean("acc") for c, scope in own.items()}, caveats(own.values()))
+            for row, own in rows.items()
+        ]
+        title = f"Perception by inference, on {scope_name(first)}"
+        yield Chart(f"{first.name}-grid", title, "matrix", "Acc (%)", series, "", "Inference model")
 
 
 def _differences(matrix: Matrix) -> Iterator[Row]:
@@ -83,5 +99,5 @@ def _differences(matrix: Matrix) -> Iterator[Row]:
             cells: dict[Column, Cell] = {("Change in", m.title): gain for m, gain in gains.items()}
             cells |= flip_cells("Acc", after.gain_over(before, "acc"))
             said = caveats([before, after], [metric.name for metric in gains])
-            unlike = ["not like for like"] * comparison.is_unlike(before)
+            unlike = [UNLIKE] * comparison.is_unlike(before)
             yield Row(scope_name(after), [column, row], cells, [*said, *unlike])

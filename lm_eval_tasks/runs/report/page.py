@@ -13,7 +13,7 @@ from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.replacing import replacing
 from lm_eval_tasks.runs.report import document as parts
-from lm_eval_tasks.runs.report.document import Document, Finding
+from lm_eval_tasks.runs.report.document import Chart, Document, Finding
 from lm_eval_tasks.runs.report.names import terms
 from lm_eval_tasks.runs.report.problems import Browser
 from lm_eval_tasks.runs.report.shelf import Shelf, shelved
@@ -59,6 +59,7 @@ def page(
         "one_line": one_line,
         "by_run": parts.by_run,
         "axis": _axis,
+        "drawn": _drawn,
     }
     environment.tests |= {
         "estimate": lambda cell: isinstance(cell, Estimate),
@@ -79,6 +80,12 @@ def page(
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         exports={ending: _base64(text.encode()) for ending, text in exports.items()},
     )
+
+
+def _drawn(chart: Chart) -> str:
+    from lm_eval_tasks.runs.report.drawing import draw
+
+    return _base64(draw(chart, "svg", for_page=True))
 
 
 def _axis(findings: Sequence[Finding]) -> float:

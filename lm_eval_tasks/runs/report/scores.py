@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.models import role_names
-from lm_eval_tasks.runs.report.caveats import scored_row
-from lm_eval_tasks.runs.report.document import Cell, Column, Row, Section, Table
+from lm_eval_tasks.runs.report.caveats import caveats, scored_row
+from lm_eval_tasks.runs.report.document import Cell, Chart, Column, Row, Section, Series, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name, tag_names, variant_name
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
@@ -22,10 +22,12 @@ def score_sections(runs: Sequence[ScoredRun]) -> list[Section]:
     parts = [part for name in benchmarks_in(runs) for part in _contents(runs, name)]
     own = [(run, s) for run in runs for s in run.scopes.values() if s.name not in run.official]
     tables = [*(p for p in parts if isinstance(p, Table)), _plain("others", "Other tasks", own)]
-    return [Section("scores", "Scores", tables), *(p for p in parts if isinstance(p, Section))]
+    charts = [part for part in parts if isinstance(part, Chart)]
+    sections = (part for part in parts if isinstance(part, Section))
+    return [Section("scores", "Scores", tables, charts=charts), *sections]
 
 
-def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Section]:
+def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Chart | Section]:
     if report := declared(benchmark).report:
         yield from resolve_name(report)(runs)
     else:
@@ -58,6 +60,20 @@ def version_table(runs: Sequence[ScoredRun], benchmark: str, note: str, but: str
         rows.append(scored_row(run.name, [], headlines(scopes, short=True), scopes))
     title = f"{catalog.release(benchmark).title} by version"
     return Table(benchmark, title, [], rows, note, wide=True)
+
+
+def version_charts(runs: Sequence[ScoredRun], benchmark: str, but: str = "") -> Iterator[Chart]:
+    """The scores of `version_table`, with a chart for each metric."""
+    scopes = {run: [s for s in run.official_of(benchmark) if s.name != but] for run in runs}
+    metrics = {m.name: m for own in scopes.values() for scope in own for m in scope.headline}
+    for name, metric in metrics.items():
+        series = [
+            Series(run.name, {variant_name(s): s.mean(name) for s in own}, caveats(own, [name]))
+            for run, own in scopes.items()
+        ]
+        key = f"{benchmark}-versions" + f"-{name}" * (name != "acc")
+        title = f"{catalog.release(benchmark).title} by version"
+        yield Chart(key, f"{title}: {metric.title}", "dots", f"{metric.title} (%)", series)
 
 
 def breakdown_section(runs: Sequence[ScoredRun]) -> Section:
@@ -121,4 +137,6 @@ def split_by(scope: Scope, tag: str) -> dict[str, Scope]:
     values = sorted({kind for own in kinds.values() for kind in own})
     if values == ["not given"]:
         return {}
-    return {v: scope.only({p for p, own in kinds.items() if v in own}) for v in values}
+    return {
+        v: scope.only({p for p, own in kinds.items() if v in own}, f"{tag}={v}") for v in values
+    }
