@@ -76,7 +76,7 @@ def test_a_benchmarks_figures_have_its_tables_numbers(run):
     charts = charts_of(run)
     [versions] = values(charts["flowverse-versions"]).values()
     assert (versions["Text Plus"], versions["Vision Primary"]) == (0.83, 0.17)
-    assert values(charts["hints"])["eyes+solver"]["4"] == 1
+    assert values(charts["hints"])["eyes+solver, All"]["4"] == 1
     assert values(charts["vamps-categories"])["Tool"]["Visual"] == 1
     assert "model-labelled" in charts["vamps-categories"].series[0].caveats
 

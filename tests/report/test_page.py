@@ -131,7 +131,10 @@ def test_hostile_text_stays_text(visit, make_run):
     for words in (HOSTILE, "</script><!--", attacks[2], "the very end"):
         expect(detail).to_contain_text(words)
     assert page.evaluate("window.hacked") is None
-    assert (detail.locator("a, script").count(), page.locator("img").count()) == (0, 1)
+    assert (detail.locator("a, script").count(), page.locator("img:not(.figures img)").count()) == (
+        0,
+        1,
+    )
     assert 0 < detail.locator(".katex").count() < 500
 
 
