@@ -60,7 +60,9 @@ def beside_a_plain_folder() -> "ModuleSpec | None":
         for f in folders
         if os.access(f, os.R_OK) and f.is_dir() and not (f / "__init__.py").exists()
     ]
-    specs = (f.find_spec(OURS, None) for f in sys.meta_path if theirs and f is not AwaitHarness)
+    # In a virtual environment this file runs twice, and the two hooks must not ask each other.
+    others = (f for f in sys.meta_path if getattr(f, "__name__", "") != AwaitHarness.__name__)
+    specs = (finder.find_spec(OURS, None) for finder in others if theirs)
     if not (spec := next((spec for spec in specs if spec and spec.origin), None)) or not is_ours(
         spec
     ):

@@ -103,7 +103,8 @@ def test_a_users_folder_without_an_init_file_stays_importable(tmp_path, module, 
     # This tree's hook, with our package on the path behind the script's folder, as in a wheel.
     script = f"""
 import sys
-exec(open({str(ROOT / "lm_eval_tasks/start_up.py")!r}).read(), {{}})
+for _ in ("lib", "lib64"):
+    exec(open({str(ROOT / "lm_eval_tasks/start_up.py")!r}).read(), {{}})
 sys.path.append({str(ROOT)!r})
 import lm_eval, lm_eval_tasks.{module} as theirs
 print(theirs.WHOSE, "lm_eval_tasks.plugin" in sys.modules)
