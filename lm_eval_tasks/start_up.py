@@ -49,23 +49,16 @@ def beside_a_plain_folder() -> "ModuleSpec | None":
     from pathlib import Path
 
     def modules(*folders: Path) -> set[str]:
-        entries = (entry for folder in folders for entry in folder.iterdir())
-        return {
-            entry.stem for entry in entries if entry.suffix == ".py" or any(entry.glob("**/*.py"))
-        }
+        files = (file.relative_to(folder) for folder in folders for file in folder.rglob("*.py"))
+        return {file.parts[0].removesuffix(".py") for file in files}
 
-    folders = (Path(entry, OURS).absolute() for entry in sys.path)
-    theirs = [
-        f
-        for f in folders
-        if os.access(f, os.R_OK) and f.is_dir() and not (f / "__init__.py").exists()
-    ]
+    folders = filter(os.path.isdir, (Path(entry, OURS).absolute() for entry in sys.path))
+    theirs = [folder for folder in folders if not os.access(folder / "__init__.py", os.F_OK)]
     # In a virtual environment this file runs twice, and the two hooks must not ask each other.
     others = (f for f in sys.meta_path if getattr(f, "__name__", "") != AwaitHarness.__name__)
     specs = (finder.find_spec(OURS, None) for finder in others if theirs)
-    if not (spec := next((spec for spec in specs if spec and spec.origin), None)) or not is_ours(
-        spec
-    ):
+    spec = next((spec for spec in specs if spec and spec.origin), None)
+    if not (spec and is_ours(spec)):
         return None
     if modules(*theirs) & modules(Path(str(spec.origin)).parent):
         spec = ModuleSpec(OURS, None, is_package=True)
