@@ -6,7 +6,7 @@ PACKAGING := setup.cfg setup.py pyproject.toml lm_eval_tasks/start_up.py
 # Most of what pip would compile is never imported, so the tests compile what they use, once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(VENV)/.hf
 	$(BIN)/mathflow demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	$(BIN)/python docs/reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -14,7 +14,11 @@ _KINDS_OF_VALUE = {bool: "true|false", int: "INTEGER", float: "NUMBER", dict: "M
 
 
 def our_options() -> str:
-    sections = {
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in option_groups().items())
+
+
+def option_groups() -> dict[str, list[str]]:
+    return {
         "--model mathflow --model_args KEY=VALUE,... (see docs/models.md)": [
             *(f"{role}=ENGINE:MODEL" for role in reversed(ROLES)),
             "config=FILE.yaml",
@@ -33,7 +37,6 @@ def our_options() -> str:
             line for line in _lines(task_options()) if not line.startswith("judge_options=")
         ],
     }
-    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
 
 
 def _lines(settings: type[BaseModel]) -> Iterator[str]:

@@ -1,0 +1,95 @@
+"""The manual: its walk-throughs followed word for word, its links and its reference."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.report.scripted import Figures
+from tests.support.running import pairs, solver
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    """Each block of code, with its language and the name of the file that it is to be saved as."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(r"(?s)(?:`([^`]+)`:\n\n)?```(\w+)\n(.*?)```", text)
+
+
+def script_of(page):
+    """Installing, which a page shows as `console`, has its own tests."""
+    return "".join(
+        text if kind == "sh" else f"cat > {name} <<'END'\n{text}END\n"
+        for name, kind, text in blocks(page)
+        if kind != "console"
+    )
+
+
+def follow(script, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def test_the_tutorial_leads_to_a_paper_and_the_python_page_to_its_runs(
+    server, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.chdir(tmp_path)
+    server.script = lambda request: "Answer: A"
+    compiling = "pdflatex -halt-on-error paper" if shutil.which("pdflatex") else ""
+    follow(script_of("tutorial.md") + compiling, tmp_path)
+    table = (tmp_path / "table.tex").read_text()
+    assert all(text in table for text in ("Pipeline &", "Delta", "these problems are generated"))
+    assert (tmp_path / "figure.pdf").is_file() and 150 < len(server.asked("gpt-6-luna")) < 250
+    shutil.copy(tmp_path / "problems/images/test-0-00000_5.png", "figure.png")
+    exec("".join(text for _, _, text in blocks("python.md")), {})
+    assert re.search("(?s)Answer: A.*flowverse_vision_dense", capsys.readouterr().out)
+
+
+def test_the_reference_is_up_to_date():
+    written = runpy.run_path(ROOT / "docs/reference.py")["reference"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == written, "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_terms_are_spelt_out(page):
+    text = re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        headings = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8")) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+    terms = {
+        "EI": "essential information",
+        "RP": "reasoned properties",
+        "CoT-E": "chain-of-thought",
+    }
+    for term, words in terms.items():
+        assert not re.search(rf"\b{term}\b", text) or words in " ".join(text.lower().split()), term
+
+
+def test_the_page_on_own_tasks_leads_to_both_reports(server, tmp_path):
+    server.script = lambda request: "Answer: 2" if "two units" in request.text else "Answer: 12"
+    follow(
+        re.sub("MODEL=.*", f"MODEL={pairs(solver(server))}", script_of("own-tasks.md")), tmp_path
+    )
+    assert {path.name for path in tmp_path.glob("*.html")} == {"exam.html", "versions.html"}
+    exam = Figures(tmp_path, "report", tmp_path / "exam")
+    by_topic = [
+        exam("custom-breakdown", f"Topic / {topic}", "Own data: CoT-E")
+        for topic in ("quadratic", "linear", "arithmetic")
+    ]
+    assert by_topic == [0.4, 0, 1]
+    versions = Figures(tmp_path, "report", tmp_path / "versions")
+    line = versions.line("others", "flowverse_question_only", "Acc")
+    assert "derived from flowverse_vision_dense" in line["caveats"]
