@@ -49,7 +49,9 @@ def test_the_tutorial_leads_to_a_paper_and_the_python_page_to_its_runs(
     compiling = "pdflatex -halt-on-error paper" if shutil.which("pdflatex") else ""
     follow(script_of("tutorial.md") + compiling, tmp_path)
     table = (tmp_path / "table.tex").read_text()
-    assert all(text in table for text in ("Direct &", "Pipeline", "Delta", "these problems are generated"))
+    assert all(
+        text in table for text in ("Direct &", "Pipeline", "Delta", "these problems are generated")
+    )
     assert (tmp_path / "figure.pdf").is_file() and 150 < len(server.asked("gpt-6-luna")) < 250
     shutil.copy(tmp_path / "problems/images/test-0-00000_5.png", "figure.png")
     exec("".join(text for _, _, text in blocks("python.md")), {})

@@ -76,7 +76,7 @@ def report(
     scored = read_scored(runs, names or (), brief=True)
     scored = baseline_first(scored, baseline) if baseline else scored
     published = published or (table or "").endswith(choosing.PUBLISHED)
-    document = report_of(scored, published=published, paired=bool(baseline))
+    document = report_of(scored, published=published, paired=bool(baseline), wanted=table or "")
     if list_names:
         tables, figures = choosing.listing(document.tables), choosing.listing(document.charts)
         print(printable(f"Tables:{tables}\nFigures:{figures}"))

@@ -78,6 +78,7 @@ def test_a_models_benchmarks_stand_in_one_row_even_from_separate_runs(make_run, 
     runs.append(make_run("r2", solves(2, 2), TASKS, **warmer))
     text = table(tmp_path, *runs, "--table", "benchmarks")
     assert "| m | 25.0 | **75.0** |\n| other | **50.0** | 50.0 |" in text
+    assert "| m | 25.0 |" in table(tmp_path, runs[0], "--table", "benchmarks")
 
 
 def test_what_would_be_ignored_or_is_not_there_is_refused(three, make_run, tmp_path, monkeypatch):

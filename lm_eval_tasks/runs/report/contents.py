@@ -11,7 +11,7 @@ from lm_eval_tasks.runs.report.costs import cost_charts
 from lm_eval_tasks.runs.report.document import Document
 from lm_eval_tasks.runs.report.matrix import matrix_section
 from lm_eval_tasks.runs.report.origins import differences, origin_section
-from lm_eval_tasks.runs.report.overview import overview_table
+from lm_eval_tasks.runs.report.overview import OVERVIEW, outer_scopes, overview_table
 from lm_eval_tasks.runs.report.pipelines import pipeline_section
 from lm_eval_tasks.runs.report.published import published_section
 from lm_eval_tasks.runs.report.replies import reply_section
@@ -24,9 +24,12 @@ _FLIPS = 20
 
 
 def report_of(
-    runs: Sequence[ScoredRun], *, published: bool = False, paired: bool = False
+    runs: Sequence[ScoredRun], *, published: bool = False, paired: bool = False, wanted: str = ""
 ) -> Document:
-    """With `paired`, tables of scores also have each run's differences from the first."""
+    """With `paired`, tables of scores also have each run's differences from the first.
+
+    The overview of a single benchmark only repeats its table, so it is left out unless `wanted`.
+    """
     quoted, cautions = published_section(runs) if published else (None, [])
     scores, *added = score_sections(runs)
     scores = replace(scores, charts=[*scores.charts, *cost_charts(runs)])
@@ -44,8 +47,9 @@ def report_of(
     ]
     for section in sections if paired else ():
         section.tables = [pair_with_first(table, runs) for table in section.tables]
-    if (overview := overview_table(runs, paired=paired)).rows:
-        scores.tables = [overview, *scores.tables]
+    if outer_scopes(runs)[1:] or wanted == OVERVIEW:
+        overview = overview_table(runs, paired=paired)
+        scores.tables = [*[overview] * bool(overview.rows), *scores.tables]
     warnings, summary = [*_warnings(runs), *cautions], summary_of(runs, sections)
     return Document("Evaluation report", _names(runs), warnings, sections, summary)
 

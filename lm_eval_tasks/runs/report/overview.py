@@ -10,6 +10,8 @@ from lm_eval_tasks.runs.report.document import Table
 from lm_eval_tasks.runs.report.scores import headlines
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
+OVERVIEW = "benchmarks"
+
 
 def outer_scopes(runs: Sequence[ScoredRun]) -> list[Scope]:
     """One for each task or group that some run is summed up by, in the benchmarks' order."""
@@ -21,7 +23,7 @@ def overview_table(runs: Sequence[ScoredRun], *, paired: bool = False) -> Table:
     names, models = [scope.name for scope in outer_scopes(runs)], _by_model(runs)
     own = {run: [run.scopes[name] for name in names if name in run.scopes] for run in models}
     rows = [scored_row(run.name, [], headlines(scopes), scopes) for run, scopes in own.items()]
-    table = Table("benchmarks", "All benchmarks", [], rows if names[1:] else [], wide=True)
+    table = Table(OVERVIEW, "All benchmarks", [], rows, wide=True)
     return pair_with_first(table, models) if paired else table
 
 
@@ -42,8 +44,8 @@ def _by_model(runs: Sequence[ScoredRun]) -> list[ScoredRun]:
 
 
 def _model(run: ScoredRun) -> object:
-    """A run that the user named is a model of its own."""
-    if run.name != run.model and not run.name.startswith(f"{run.model} ("):
+    """A run that the user named is a model of its own, and so is one whose model has no name."""
+    if run.model == "imported" or not f"{run.name} (".startswith(f"{run.model} ("):
         return run.name
     roles, config = run.pipeline.get("roles") or {}, run.results["config"]
     identities = {name: role["identity"] for name, role in roles.items()}
