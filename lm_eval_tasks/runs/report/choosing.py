@@ -46,7 +46,7 @@ def one_table(document: Document, name: str, *, published: bool, paired: bool) -
         and table.key not in ("differences", "flips")
         and not any(r.baseline for r in table.rows)
     ):
-        raise UserError(f"The table {name} has nothing to pair with the baseline. Leave it out.")
+        raise UserError(f"The table {name} has nothing to pair. Leave --baseline out.")
     return with_only(document, [table])
 
 
