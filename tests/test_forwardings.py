@@ -60,3 +60,11 @@ def test_replaced_names_give_what_they_gave():
 def test_a_name_that_never_was_is_still_an_error():
     with pytest.raises(ImportError):
         from lm_eval_tasks.grading.judge import nothing  # noqa: F401
+
+
+def test_released_problem_classes_keep_their_arguments():
+    from lm_eval_tasks.mathverse.data import MathVerseProblem
+    from lm_eval_tasks.mathvision.data import MathVisionProblem
+
+    assert MathVisionProblem("1", "How many?", [], "5", "1.png", None, {}).image == "1.png"
+    assert MathVerseProblem("1", "", {}, "1.png", "Find x.", [], "5", None, {}).stem == "Find x."

@@ -1,6 +1,7 @@
 """MathVision's prompts. Accuracy pools all problems."""
 
 import re
+from string import ascii_uppercase
 from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
@@ -55,6 +56,10 @@ class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
     def recognises(self, data: DataSet[MathVisionProblem]) -> bool:
         """Many tables have a question, options and an answer."""
         return any(problem.tags["level"] and problem.tags["subject"] for problem in data.problems)
+
+    def doc(self, problem: MathVisionProblem) -> Doc:
+        indices = [ascii_uppercase.index(problem.answer)] if problem.choices else None
+        return vars(problem) | problem.tags | {"gold_indices": indices}
 
     def pose(self, problem: MathVisionProblem, data: DataSet[MathVisionProblem]) -> Posed:
         view = self.view(problem)

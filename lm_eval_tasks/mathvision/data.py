@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from string import ascii_uppercase
+from typing import Any
 
-from lm_eval_tasks.dataset import DataSet, Question
+from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, image_roots, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -14,8 +15,14 @@ FIELDS = ("question", "options", "answer")
 
 
 @dataclass(frozen=True)
-class MathVisionProblem(Question):
+class MathVisionProblem:
+    id: str
+    question: str
+    choices: list[str]
+    answer: str
+    image: Any
     solution: str | None
+    tags: dict[str, Any]
 
 
 def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
@@ -44,7 +51,5 @@ def read_problem(row: Row) -> MathVisionProblem:
         "language": "en",
         "question_type": "multi_choice" if choices else "free_form",
     }
-    gold = (ascii_uppercase.index(answer),) if choices else None
-    return MathVisionProblem(
-        name, question, choices, answer, gold, image, tags, row.text("solution") or None
-    )
+    solution = row.text("solution") or None
+    return MathVisionProblem(name, question, choices, answer, image, solution, tags)
