@@ -18,7 +18,7 @@ from mathflow_models.engines.bills import Bill
 from mathflow_models.engines.budget import Budget
 from mathflow_models.engines.forecast import Forecast, in_words
 from mathflow_models.engines.ledger import DryRunOver, Ledger, outer_ledger
-from mathflow_models.engines.progress import Demand
+from mathflow_models.engines.progress import SHOWN, Demand
 from mathflow_models.engines.residency import done_with
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import ChatText, greedy_repeats, read_decoding, read_prompt
@@ -199,7 +199,7 @@ class MathFlow(LM):  # type: ignore[misc]
             lines.append("Tool conversations may add more requests as they go.")
         # A grid's cell is planned once to make its calls, and once more to score them.
         repeated = self._outer and not any(demand.new for demand in demands.values())
-        if self.rank == 0 and lines and not repeated:
+        if self.rank == 0 and lines and not repeated and SHOWN.get():
             print(*lines, sep="\n", file=sys.stderr)
 
     def all_gather(self, tensor: Any) -> Any:

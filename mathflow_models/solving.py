@@ -12,6 +12,7 @@ from typing import Any
 import PIL.Image
 
 from mathflow_models.adapter import MathFlow
+from mathflow_models.engines.progress import SHOWN
 from mathflow_models.engines.residency import Residency, resident
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
@@ -71,12 +72,15 @@ def solve(
     model = _Alone(**arguments)
     if model.options.dry_run:
         raise UserError("solve has no dry run. Leave dry_run out, or set max_cost instead.")
-    images = _images(image)
-    if any(role.engine.holds_memory for role in model.pipeline.roles):
-        with _local_models():
-            trace = trace_of(images, question, arguments)
-    else:
-        trace = model.trace(images, question)
+    images, shown = _images(image), SHOWN.set(False)
+    try:
+        if any(role.engine.holds_memory for role in model.pipeline.roles):
+            with _local_models():
+                trace = trace_of(images, question, arguments)
+        else:
+            trace = model.trace(images, question)
+    finally:
+        SHOWN.reset(shown)
     if trace.reply.error:
         raise UserError(trace.reply.error)
     ei, rp = (seen.ei, seen.rp) if (seen := trace.perception) else (None, None)

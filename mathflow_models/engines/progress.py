@@ -1,9 +1,11 @@
 """Tell the user how a run's calls are going."""
 
+import io
 import logging
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,8 @@ from mathflow_models.engines.roles import Role
 logger = logging.getLogger(__name__)
 
 _ANNOUNCED_TRUNCATIONS = (1, 10, 100, 1000)
+SHOWN = ContextVar("shown", default=True)
+"""Whether counts and bars are printed. Warnings are logged either way."""
 
 
 @dataclass
@@ -56,7 +60,12 @@ class Progress:
         if role not in self._bars:
             total = self._expected.get(role, Demand()).new
             self._bars[role] = tqdm(
-                desc=role.name, total=total, unit="call", mininterval=1, smoothing=0
+                desc=role.name,
+                total=total,
+                unit="call",
+                mininterval=1,
+                smoothing=0,
+                file=None if SHOWN.get() else io.StringIO(),
             )
         self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 

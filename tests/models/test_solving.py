@@ -18,13 +18,14 @@ def diagram(tmp_path):
     return tmp_path / "diagram.png"
 
 
-def test_solve_gives_the_descriptions_and_the_answer_and_pays_once(server, diagram):
+def test_solve_gives_the_descriptions_and_the_answer_and_pays_once(server, diagram, capsys):
     server.in_turn("AB = 3", "It is isosceles.", "<think>Hm.</think> Answer: 3")
     for _ in range(2):
         solution = solve(diagram, "Find AC.", **pipeline(server))
         assert (solution.ei, solution.rp) == ("AB = 3", "It is isosceles.")
         assert (solution.text, solution.truncated) == ("Answer: 3", False)
     assert len(server.asked("eyes")) == 2 and len(server.asked("solver")) == 1
+    assert capsys.readouterr() == ("", "")
 
 
 def test_an_image_is_a_path_bytes_a_picture_a_list_or_none(server, diagram):
