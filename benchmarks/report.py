@@ -37,6 +37,13 @@ from mathflow_models.prompt import Exchange, Perception
 
 SHORTEST_REPLY = 700
 REPLIES = 4
+# The frame after the one that first has a table is the first sure sign that it was drawn.
+WATCH_TABLES = """
+const look = () => requestAnimationFrame(
+  document.querySelector("table td") ? () => (window.tablesShown = performance.now()) : look
+);
+look();
+"""
 
 
 def real_replies() -> list[str]:
@@ -106,12 +113,12 @@ def time_command(*arguments: object) -> str:
 
 def time_page(page: Page, path: Path, problems: int) -> list[float]:
     """Seconds until the tables show, until a problem shows, to filter, to step, and to the last."""
+    page.add_init_script(WATCH_TABLES)
     page.goto(path.resolve().as_uri(), wait_until="commit")
     page.wait_for_selector("#detail h3", timeout=300_000)
     return page.evaluate(
         """async (link) => {
           const ready = performance.now();
-          const [paint] = performance.getEntriesByName("first-contentful-paint");
           const time = (act) => new Promise((done) => {
             const start = performance.now();
             const shown = () => requestAnimationFrame(() => done(performance.now() - start));
@@ -123,7 +130,7 @@ def time_page(page: Page, path: Path, problems: int) -> list[float]:
           const key = new KeyboardEvent("keydown", { key: "j", bubbles: true });
           const step = await time(() => document.body.dispatchEvent(key));
           const last = await time(() => (location.hash = link));
-          return [paint.startTime, ready, filter, step, last].map((time) => time / 1000);
+          return [window.tablesShown, ready, filter, step, last].map((time) => time / 1000);
         }""",
         f"#problem/1/flowverse_vision_primary/{problems - 1}",
     )
