@@ -13,11 +13,11 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.running import command, docs, evaluate, load_run, pairs, scores
-from tests.support.tiny_models import QWEN_VL, SMOL, TEXT_ONLY
+from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY
 
 pytestmark = pytest.mark.slow
 
-FAMILIES = [*QWEN_VL, *SMOL, *TEXT_ONLY]
+FAMILIES = [*QWEN_VL, *NEWER_QWEN, *SMOL, *TEXT_ONLY]
 TASK = "flowverse_vision_primary"
 
 

@@ -1,7 +1,6 @@
 """Reuse and the rolling batch must give the replies of transformers' own `generate`."""
 
 import json
-from functools import cache
 
 import PIL.Image
 import pytest
@@ -15,11 +14,6 @@ from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY, writ
 pytestmark = pytest.mark.slow
 
 FAMILIES = (*SMOL, *QWEN_VL, *NEWER_QWEN, "qwen3_5_moe", *TEXT_ONLY)
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return cache(lambda family: write_tiny_model(family, tmp_path_factory.mktemp(family)))
 
 
 def role(folder, **options):
@@ -61,7 +55,7 @@ def test_every_family_that_reuses_is_tested_here():
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_replies_and_scores_equal_those_of_the_plain_path(family, tiny, monkeypatch):
+def test_replies_and_scores_equal_those_of_the_plain_path(family, base, monkeypatch):
     import torch
 
     monkeypatch.setattr("mathflow_models.engines.hf_cache._SPARE_TOKENS", 3)
@@ -70,7 +64,7 @@ def test_replies_and_scores_equal_those_of_the_plain_path(family, tiny, monkeypa
         red, blue, wide = picture("red"), picture("blue"), picture("green", (140, 56))
         asked = hinted(red) + hinted(blue)[:1] + asked[:2] + hinted(red, "and", wide)[:3]
         asked += hinted("See", wide, "and", red)[:2]
-    reusing, plain = engine(tiny(family), batch_size=3), engine(tiny(family), reuse=False)
+    reusing, plain = engine(base(family), batch_size=3), engine(base(family), reuse=False)
     ours, theirs = last_scores(reusing), last_scores(plain)
     replies = reusing.generate(asked)
     assert replies == one_by_one(plain, asked)
@@ -107,8 +101,8 @@ def test_each_row_follows_its_own_settings_and_the_checkpoints(own, tmp_path):
 
 
 @pytest.mark.parametrize("family", ["idefics3", "qwen2_5_vl", "qwen3_vl", "qwen3_5"])
-def test_an_image_is_encoded_once_and_a_prefix_is_not_read_for_each(family, tiny):
-    model = engine(tiny(family))
+def test_an_image_is_encoded_once_and_a_prefix_is_not_read_for_each(family, base):
+    model = engine(base(family))
     network, encoded, read = model._load(), [], []
     network.get_encoder("image").register_forward_hook(lambda *_: encoded.append(1))
     network.get_decoder().layers[0].mlp.register_forward_hook(
@@ -121,8 +115,8 @@ def test_an_image_is_encoded_once_and_a_prefix_is_not_read_for_each(family, tiny
     assert sum(read) // len(long) == (2 if family == "qwen3_5" else 1)
 
 
-def test_other_families_take_the_plain_path(tiny):
-    model = engine(tiny("qwen3_omni_moe"))
+def test_other_families_take_the_plain_path(base):
+    model = engine(base("qwen3_omni_moe"))
     assert model.generate(hinted(picture("red"))[:1])[0].error is None
     assert model._reuser is None
 
@@ -149,17 +143,17 @@ def watch_rows(solver, interrupt_at=None):
     return rows
 
 
-def test_a_waiting_request_takes_the_place_of_a_reply_that_ends(tiny):
-    rows = watch_rows(solver := role(tiny("llama"), batch_size=2))
+def test_a_waiting_request_takes_the_place_of_a_reply_that_ends(base):
+    rows = watch_rows(solver := role(base("llama"), batch_size=2))
     scheduled(solver, [8, 2, 2, 2])
     assert rows == [2] * 6 + [1] * 2
 
 
 @pytest.mark.parametrize("temperature", [0, 2])
 def test_an_interrupted_run_keeps_the_replies_that_had_ended(
-    temperature, tiny, tmp_path, monkeypatch
+    temperature, base, tmp_path, monkeypatch
 ):
-    limits, folder = [8, 2, 2, 3], tiny("llama")
+    limits, folder = [8, 2, 2, 3], base("llama")
     watch_rows(first := role(folder, batch_size=2), interrupt_at=5)
     with pytest.raises(KeyboardInterrupt):
         scheduled(first, limits, temperature=temperature)
@@ -171,18 +165,18 @@ def test_an_interrupted_run_keeps_the_replies_that_had_ended(
 
 
 @pytest.mark.parametrize("reuse", [True, False])
-def test_a_batch_too_large_for_memory_is_halved(reuse, tiny):
+def test_a_batch_too_large_for_memory_is_halved(reuse, base):
     import torch
 
     asked = [hinted(text)[0] for text in "abcd"]
-    model, fitting = engine(tiny("llama"), reuse=reuse), 2
+    model, fitting = engine(base("llama"), reuse=reuse), 2
 
     def small_memory(_, inputs):
         if len(inputs[0]) > fitting:
             raise torch.OutOfMemoryError
 
     model._load().lm_head.register_forward_pre_hook(small_memory)
-    assert model.generate(asked) == engine(tiny("llama")).generate(asked)
+    assert model.generate(asked) == engine(base("llama")).generate(asked)
     assert model.batch_size == 2
     fitting = 0
     with pytest.raises(UserError, match="ran out of memory on a single request"):
