@@ -9,6 +9,7 @@ from lm_eval_tasks.runs.report import tex
 from tests.report.scripted import HOSTILE, Figures
 from tests.support.datasets import flowverse_record, write
 from tests.support.running import mathflow
+from tests.support.server import completion
 
 TASKS = ["flowverse_text_plus", "flowverse_vision_dense"]
 
@@ -69,6 +70,13 @@ def test_caveats_stay_as_marks_and_a_difference_is_on_the_same_problems(make_run
     assert "| a | 50.0 |\n| b<sup>a,b</sup> | **100.0** |\n| Δ | 0.0 |" in text
     assert "<sup>a</sup>Partial run: only some" in text and "<sup>b</sup>Not like for like" in text
     assert "Not like for like" in table(tmp_path, whole, part, "--table", "flowverse", ending="tex")
+
+
+def test_a_score_that_the_token_limit_lowered_says_so(make_run, tmp_path):
+    cut = make_run("cut", lambda request: completion("Let me", finish="length"), TASKS)
+    text = table(tmp_path, cut, make_run("m", "Answer: 7", TASKS), "--table", "flowverse")
+    assert "| cut<sup>a</sup> | 0.0 | 0.0 |\n| m | 0.0 | 0.0 |" in text
+    assert "<sup>a</sup>100.0% of replies were cut off" in text
 
 
 def test_a_models_benchmarks_stand_in_one_row_even_from_separate_runs(make_run, tmp_path):

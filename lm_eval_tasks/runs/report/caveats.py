@@ -1,13 +1,20 @@
 """The caveats of a report's rows, and the warnings above its tables."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lm_eval_tasks.caveats import explained, of_metrics
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.report.document import Cell, Column, Row
-from lm_eval_tasks.runs.scored import Scope, ScoredRun
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
 
 UNLIKE = "not like for like"
+FAULTS = {
+    "unscored": "were not scored, because a call failed",
+    "truncated": "were cut off at the token limit",
+    "undecided": "could not be decided by the rules, and count as wrong",
+}
+_WORRYING_SHARE = 0.1
 
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
@@ -28,9 +35,18 @@ def scored_row(
     return Row(run, labels, cells, caveats(scopes, list(filter(None, metrics))))
 
 
+def common_faults(tasks: Iterable[Task]) -> dict[str, float]:
+    """The share of replies for each of `FAULTS` that touches a tenth of them or more."""
+    attempts = [a for task in tasks for problem in task.problems for a in problem.record.attempts]
+    counts = Counter(attempt.status for attempt in attempts)
+    counts["truncated"] = sum(attempt.reply.truncated for attempt in attempts)
+    shares = {fault: counts[fault] / max(len(attempts), 1) for fault in FAULTS}
+    return {fault: share for fault, share in shares.items() if share >= _WORRYING_SHARE}
+
+
 def in_full(caveat: str) -> str:
-    """As a sentence, for a table or figure that stands alone."""
-    meaning = next(iter(explained([caveat])), "").partition(": ")[2]
+    """As a sentence, for a table or figure that stands alone. Advice is left out."""
+    meaning = next(iter(explained([caveat])), "").partition(": ")[2].partition(" Raise ")[0]
     if caveat == UNLIKE:
         meaning = "the problems, prompts or grading differ between the runs."
     # One with a colon already gives its reason.

@@ -8,8 +8,16 @@ from typing import NamedTuple
 
 from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.report.caveats import UNLIKE, in_full
-from lm_eval_tasks.runs.report.document import Column, Quoted, Row, Table, figure, shared_caveats
+from lm_eval_tasks.runs.report.caveats import FAULTS, UNLIKE, common_faults, in_full
+from lm_eval_tasks.runs.report.document import (
+    Column,
+    Quoted,
+    Row,
+    Table,
+    figure,
+    points,
+    shared_caveats,
+)
 from lm_eval_tasks.runs.report.origins import task_differences
 from lm_eval_tasks.runs.scored import ScoredRun
 
@@ -41,7 +49,7 @@ class Sheet:
 
 
 def sheet_of(table: Table, runs: Sequence[ScoredRun]) -> Sheet:
-    rows = _beside_their_scores(list(_with_unlike(table.shown, runs)))
+    rows = _beside_their_scores(list(_with_warnings(table.shown, runs)))
     best, common = set(_best(rows)), shared_caveats(rows)
     own = dict.fromkeys(c for row in rows for c in row.caveats if c not in common)
     marks = {c: ascii_lowercase[n % 26] * (n // 26 + 1) for n, c in enumerate(own)}
@@ -91,19 +99,22 @@ def _beside_their_scores(rows: Sequence[Row]) -> list[Row]:
     ]
 
 
-def _with_unlike(rows: Sequence[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
-    """A report warns of such runs at its top, which a table on its own leaves behind."""
+def _with_warnings(rows: Sequence[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
+    """What a report says at its top, and a table on its own would leave behind."""
     owners = {id(task.origin): run for run in runs for task in run.tasks.values()}
     first: dict[str, ScoredRun] = {}
     for row in rows:
-        scopes = (c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope)
+        scopes = [c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope]
         tasks = {(owners[id(t.origin)], t.name) for scope in scopes for t in scope.tasks}
         found = [
             first.setdefault(name, run) is not run and any(task_differences(first[name], run, name))
             for run, name in sorted(tasks, key=lambda pair: runs.index(pair[0]))
         ]
-        is_new = any(found) and UNLIKE not in row.caveats
-        yield replace(row, caveats=[*row.caveats, UNLIKE]) if is_new else row
+        faults = common_faults({t for s in scopes for t in s.tasks if not s.part})
+        said = [
+            f"{points(x)}% of replies {FAULTS[f]}" for f, x in faults.items() if f != "unscored"
+        ]
+        yield replace(row, caveats=[*dict.fromkeys([*row.caveats, *said, *[UNLIKE] * any(found)])])
 
 
 def _best(rows: Sequence[Row]) -> Iterator[tuple[int, Column]]:
@@ -126,4 +137,5 @@ def _best(rows: Sequence[Row]) -> Iterator[tuple[int, Column]]:
                 rivals[key][number] = float(figure(cell).replace("−", "-")) * (1 if higher else -1)
     for (column, *_), values in rivals.items():
         top = max(values.values())
+        values = values if any(values.values()) else {}
         yield from ((n, column) for n, value in values.items() if value == top and len(values) > 1)

@@ -50,7 +50,7 @@ def _charts(pairs: Sequence[Comparison], outer: Scope) -> Iterator[Chart]:
         gains.append(Series(pair.b.name, changes, said))
         for run in (pair.a, pair.b) if both else ():
             own = [run.scopes[before.name] for before, _ in both]
-            name = run.name + ", direct" * (run is pair.a and DIRECT not in run.name)
+            name = run.name + ", direct" * (run is pair.a and DIRECT not in run.name.lower())
             points = {variant_name(scope): scope.mean("acc") for scope in own}
             scores[run] = Series(name, points, said if run is pair.b else caveats(own))
     on = f"on {scope_name(outer)}"

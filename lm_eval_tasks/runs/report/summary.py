@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from lm_eval_tasks.records import Attempt
 from lm_eval_tasks.runs.intervals import LEVEL, Difference
-from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
+from lm_eval_tasks.runs.report.caveats import FAULTS, UNLIKE, caveats, common_faults
 from lm_eval_tasks.runs.report.document import Remark, Section, interval, points
 from lm_eval_tasks.runs.report.names import scope_name
 from lm_eval_tasks.runs.report.origins import task_differences
@@ -17,12 +16,6 @@ from lm_eval_tasks.runs.report.overview import outer_scopes
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 _MOST_OF_A_KIND = 3
-_WORRYING_SHARE = 0.1
-_FAULTS = {
-    "unscored": "were not scored, because a call failed",
-    "truncated": "were cut off at the token limit",
-    "undecided": "could not be decided by the rules, and count as wrong. A judge can settle them",
-}
 
 
 class _Claim(NamedTuple):
@@ -124,20 +117,10 @@ def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
 
 def _faults(runs: Sequence[ScoredRun]) -> Iterator[Remark]:
     """For each kind of fault, the run that has most of it."""
-    for fault, words in _FAULTS.items():
-        shares = {run.name: _share(run, fault) for run in runs}
-        if bad := sorted(
-            (n for n in shares if shares[n] >= _WORRYING_SHARE), key=shares.__getitem__
-        ):
-            more = f" Other runs with a tenth or more: {len(bad) - 1}." * (len(bad) > 1)
-            text = f"{points(shares[bad[-1]])}% of the replies of {bad[-1]} {words}.{more}"
-            yield Remark(text, [], "replies")
-
-
-def _share(run: ScoredRun, fault: str) -> float:
-    def has(attempt: Attempt) -> bool:
-        return attempt.reply.truncated if fault == "truncated" else attempt.status == fault
-
-    tasks = run.tasks.values()
-    flags = [has(a) for task in tasks for p in task.problems for a in p.record.attempts]
-    return sum(flags) / max(len(flags), 1)
+    found = {run.name: common_faults(run.tasks.values()) for run in runs}
+    for fault, words in FAULTS.items():
+        if shares := {name: own[fault] for name, own in found.items() if fault in own}:
+            worst, *others = sorted(shares, key=shares.__getitem__, reverse=True)
+            text = f"{points(shares[worst])}% of the replies of {worst} {words}."
+            more = f" The same goes for a tenth or more of those of {', '.join(others)}."
+            yield Remark(text + more * bool(others), [], "replies")
