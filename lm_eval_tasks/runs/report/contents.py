@@ -11,11 +11,11 @@ from lm_eval_tasks.runs.report.costs import cost_charts
 from lm_eval_tasks.runs.report.document import Document
 from lm_eval_tasks.runs.report.matrix import matrix_section
 from lm_eval_tasks.runs.report.origins import differences, origin_section
-from lm_eval_tasks.runs.report.overview import OVERVIEW, outer_scopes, overview_table
+from lm_eval_tasks.runs.report.overview import OVERVIEW, overview_table
 from lm_eval_tasks.runs.report.pipelines import pipeline_section
 from lm_eval_tasks.runs.report.published import published_section
 from lm_eval_tasks.runs.report.replies import reply_section
-from lm_eval_tasks.runs.report.scores import breakdown_section, score_sections
+from lm_eval_tasks.runs.report.scores import benchmarks_in, breakdown_section, score_sections
 from lm_eval_tasks.runs.report.summary import summary_of
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError
@@ -47,7 +47,7 @@ def report_of(
     ]
     for section in sections if paired else ():
         section.tables = [pair_with_first(table, runs) for table in section.tables]
-    if outer_scopes(runs)[1:] or wanted == OVERVIEW:
+    if benchmarks_in(runs)[1:] or wanted == OVERVIEW:
         overview = overview_table(runs, paired=paired)
         scores.tables = [*[overview] * bool(overview.rows), *scores.tables]
     warnings, summary = [*_warnings(runs), *cautions], summary_of(runs, sections)

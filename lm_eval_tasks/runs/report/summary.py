@@ -4,6 +4,7 @@ Picking the largest of many differences finds chance, so all are tested together
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -31,10 +32,9 @@ class _Claim(NamedTuple):
 
 
 def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[Remark]:
-    scopes = outer_scopes(runs)
-    # One benchmark's many tasks must not crowd out the others.
-    leading = {scope.benchmark: scope for scope in reversed(scopes)}.values()
-    chosen = sorted(scopes, key=lambda scope: scope not in leading)[:_MOST_OF_A_KIND]
+    # A benchmark's first task or group stands for it.
+    firsts = (next(own) for _, own in groupby(outer_scopes(runs), lambda scope: scope.benchmark))
+    chosen = islice(firsts, _MOST_OF_A_KIND)
     standings = [claim for scope in chosen for claim in _standing(runs, scope)]
     effects = [
         _Claim(
