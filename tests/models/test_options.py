@@ -64,7 +64,7 @@ def test_roles_with_one_model_share_its_engine():
 
 def test_harness_flags_count_only_when_the_user_set_them():
     unset = build("inference=hf:m", device="cuda:0", batch_size=1).inference.engine.options
-    assert (unset.device, unset.batch_size) == (None, 8)
+    assert (unset.device, unset.batch_size) == (None, 16)
     given = build("inference=hf:m", device="cpu", batch_size="3").inference.engine.options
     assert (given.device, given.batch_size) == ("cpu", 3)
 

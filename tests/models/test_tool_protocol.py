@@ -83,7 +83,8 @@ def test_every_conversation_ends_within_its_limits(texts):
     next(job)
     with pytest.raises(StopIteration) as end:
         for text in texts:
-            [call] = job.send([Reply(text=text)])
+            # While a plot is drawn, the job waits without a call.
+            [call] = job.send([Reply(text=text)]) or job.send([])
             assert 0 < call.request.decoding.max_tokens <= 50
     _, trace = end.value.value
     assert trace.error or trace.turns[-1].kind == "final"
