@@ -38,6 +38,7 @@ _PARTS = {
     "authors_format": "authors:files",
     "published": "published:TABLES",
     "teacher": "teacher:lesson",
+    "annotated": "formalgeo:read_formalgeo",
 }
 
 
@@ -100,6 +101,8 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     """Its `published.Published` tables, for `mathflow report --published`."""
     teacher: ClassVar[str | None] = None
     """From a record and some versions to a `lessons.Lesson`, for `problems` in a recipe."""
+    annotated: ClassVar[str | None] = None
+    """From a folder to its diagrams with their facts, for `formalgeo` in a recipe."""
 
     def __init_subclass__(cls, *, parts_beside: bool = False) -> None:
         """With `parts_beside`, each module of `_PARTS` that lies beside the class is that part."""

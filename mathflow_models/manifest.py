@@ -40,6 +40,8 @@ class Manifest(Stored):
     stages: list[StageResult]
     generated_data: bool
     overlaps: list[str]
+    origins: list[str] = []
+    """What must be said of where the training data comes from."""
 
 
 _Kind = TypeVar("_Kind", bound=Stored)

@@ -93,11 +93,10 @@ def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Pat
 
 
 def show_plan(plan: Planned, base: StartingModel) -> None:
-    stage, pools = plan.stage, plan.corpus.summary.pools
+    stage = plan.stage
     batch = stage.batch_size * stage.accumulate * plan.state.settings[_PROCESSES]
     lines = list(describe_sources(plan.corpus))
-    for kind, draws in plan.mix.draws.items():
-        lines.append(f"{kind}: {pools[kind]:,} samples, {draws / pools[kind]:.2f} passes")
+    lines += (line for kind in stage.mix for line in plan.mix.describe(kind))
     lines.append(f"validation: {len(plan.held_out):,} samples")
     lines.append(f"{math.ceil(len(plan.mix) / batch):,} steps of {batch} samples")
     model = set_trainable(base.outline(), stage)

@@ -8,7 +8,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 from mathflow_models.perception import wording_hash
 from mathflow_models.terminal import printable
-from training.data.corpus import Corpus, build_corpus
+from training.data.corpus import FORMAT, Corpus, build_corpus
 from training.data.files import image_roots, place_of
 from training.data.overlap import find_overlap
 from training.data.splitting import Splitter
@@ -35,8 +35,10 @@ def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
 def prepare(recipe: Recipe, stage: Stage, folder: Path, started: bool) -> Corpus:
     path = corpus_path(recipe, stage, folder)
     # Failed calls are tried again, but not once training has begun on the data without them.
-    if path.is_file() and (started or not Corpus(path).summary.has_failed_calls):
-        return Corpus(path)
+    if path.is_file():
+        found = Corpus(path)
+        if started or (found.format == FORMAT and not found.summary.has_failed_calls):
+            return found
     splitter = Splitter(recipe.splitter) if recipe.splitter else None
     try:
         return build_corpus(recipe, stage, path, splitter)
@@ -52,6 +54,12 @@ def describe_sources(corpus: Corpus) -> Iterator[str]:
             yield f"  {count:,} left out for {reason}, such as {source.examples[reason]}"
 
 
+def data_origins(corpora: Sequence[Corpus]) -> list[str]:
+    """What the model's card must say of where its data comes from."""
+    sources = (source for corpus in corpora for source in corpus.summary.sources)
+    return list(dict.fromkeys(origin for source in sources for origin in source.origins))
+
+
 def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
     """Prints what was checked. Returns the findings, without paths, for the model's card."""
     findings = []
@@ -59,6 +67,8 @@ def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
     if count := sum(source.generated.get("test", 0) for source in sources):
         findings.append(f"{count:,} training problems are from the generator's test split")
         print(f"Warning: {findings[-1]}. Generate them with --split train.")
+    for origin in data_origins(corpora):
+        print(f"Warning: {origin}")
     if not recipe.check_against:
         print("Overlap with benchmarks was not checked. Name them under check_against.")
     for option, source in recipe.check_against.items():

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.sources.text import read_text
@@ -27,6 +27,7 @@ _KINDS: dict[str, set[Kind]] = {
     "solutions": {"step"},
     "problems": {"step", "ei", "rp"},
     "generate": {"step", "ei", "rp"},
+    "formalgeo": {"ei"},
 }
 
 
@@ -34,6 +35,11 @@ def _data_option(name: str) -> str:
     if name not in (known := [r.option for r in catalog.releases().values() if r.option]):
         raise ValueError(f"it should be one of {', '.join(known)}")
     return name
+
+
+def _later(default: Any, **rules: Any) -> Any:
+    """A key that is written out only when used, so that earlier runs' data keeps its name."""
+    return Field(default, exclude_if=lambda value: value == default, **rules)
 
 
 class Generation(Settings):
@@ -44,20 +50,30 @@ class Generation(Settings):
 
 
 class Source(Settings):
-    """Exactly one of the first four says what it is."""
+    """Exactly one of the first five says what it is."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
 
     captions: str | None = None
     solutions: str | None = None
     problems: str | None = None
     generate: Generation | None = None
+    formalgeo: str | None = _later(None)
     images: str | None = None
     versions: tuple[Version, ...] = Field(("perception",), min_length=1)
     limit: int | None = Field(None, gt=0)
+    weight: float | None = _later(None, gt=0, allow_inf_nan=False)
+    """Its share of the draws of each kind that it gives, against the other sources' weights."""
+    in_order: bool = _later(False)
+    augment: bool = _later(False)
+    validated: bool = _later(True, alias="validate")
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:
         if sum(getattr(self, layout) is not None for layout in _KINDS) != 1:
             raise ValueError(f"give exactly one of {', '.join(_KINDS)}")
+        if self.formalgeo and (self.images or self.versions != ("perception",)):
+            raise ValueError("formalgeo has its own diagrams, so remove images and versions")
         return self
 
     @property
@@ -87,7 +103,7 @@ class Stage(Settings):
     name: str = Field(pattern=r"^\w[\w-]*$")
     data: tuple[Source, ...] = Field(min_length=1)
     mix: dict[Kind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
-    """An epoch is one pass over the first kind."""
+    """An epoch is one pass over the first kind, or with weights over its first source."""
     train: dict[Part, _Rate] = Field(min_length=1)
     """Peak learning rates. A part that is not named is frozen."""
     lora: Lora | None = None
@@ -105,6 +121,11 @@ class Stage(Settings):
         for source, kinds in zip(self.data, given, strict=True):
             if not kinds & self.mix.keys():
                 raise ValueError(f"mix uses nothing from {source.name}. Add {min(kinds)} to it")
+        for kind in self.mix:
+            if len({s.weight is None for s in self.data if kind in _KINDS[s.layout]}) > 1:
+                raise ValueError(f"give a weight to every source of {kind} samples, or to none")
+        if self.cache_encoder and any(source.augment for source in self.data):
+            raise ValueError("augment never shows a picture twice, so remove cache_encoder")
         if self.lora and "language" not in self.train:
             raise ValueError("lora adapts the language model, so train needs a language rate")
         if self.cache_encoder and "vision" in self.train:
@@ -194,7 +215,8 @@ def _apply(values: dict[str, Any], change: str) -> None:
 
 def _faults(error: ValidationError) -> Iterator[str]:
     models: list[type[BaseModel]] = [Recipe, Stage, Source, Generation, Limits, Lora]
-    known = {*get_args(Part), *(name for model in models for name in model.model_fields)}
+    fields = (field.alias or name for m in models for name, field in m.model_fields.items())
+    known = {*get_args(Part), *fields}
     faults: Sequence[Mapping[str, Any]] = error.errors()
     for fault in faults:
         # A list whose only entry is faulty is also reported as too short.

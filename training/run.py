@@ -21,7 +21,7 @@ from training.loop import StageTrainer, last_checkpoint, on_gpu, saving, trainin
 from training.output import claim
 from training.parts import count_weights, set_trainable
 from training.planning import Planned, plan_stages, show_plan
-from training.preparation import check_overlap
+from training.preparation import check_overlap, data_origins
 from training.recipe import Part, Recipe
 from training.starting_model import StartingModel
 
@@ -68,6 +68,7 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
         stages=results,
         generated_data=any(s.generated for plan in plans for s in plan.corpus.summary.sources),
         overlaps=overlaps,
+        origins=data_origins([plan.corpus for plan in plans]),
     )
     if processes.is_main_process:
         manifest.write(output / MANIFEST)

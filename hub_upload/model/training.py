@@ -10,6 +10,7 @@ from mathflow_models.settings import names_a_secret
 
 REMOVED = "(removed)"
 _WORD = re.compile(r"[\w.+ -]*")
+_PATH = re.compile(r"\S*[/\\]\S*")
 _ENGINE = re.compile(r"(?:hf|vllm|openai|harness):")
 # A bare name under one of these is still a file or a host.
 _PLACE_NAME = re.compile(r"path|output|images|folder|dir|file|url|endpoint|host|user|extra|header")
@@ -23,7 +24,8 @@ def read_training(folder: Path) -> Manifest | None:
     public = {
         "base_model": base,
         "recipe": _public(training.recipe, "") | {"model": base},
-        "overlaps": [re.sub(r"\S*[/\\]\S*", REMOVED, finding) for finding in training.overlaps],
+        "overlaps": [_PATH.sub(REMOVED, finding) for finding in training.overlaps],
+        "origins": [_PATH.sub(REMOVED, origin) for origin in training.origins],
     }
     return training.model_copy(update=public)
 

@@ -17,6 +17,12 @@ from mathflow_models.errors import UserError
 
 _LISTS = ("construction_cdl", "text_cdl", "image_cdl")
 _MAX_ANNOTATION = 500
+_GEOMETRY3K = (
+    "The training data includes diagrams from Geometry3K (Lu et al., Inter-GPS, arXiv:2105.04165), "
+    "which began as school-textbook figures, with the annotations of FormalGeo (Zhang et al., "
+    "arXiv:2310.18021). Geometry3K overlaps MathVista and MathVerse, so scores on those may be "
+    "inflated."
+)
 
 # Relations with a standard mark. The annotators also list the others as visible, though nothing
 # is drawn for them, so those are always stated in the question and never asked for.
@@ -68,6 +74,7 @@ class DiagramProblem:
     `ei` holds the facts to be read from the diagram, and may be empty. `given` holds those that
     the question states, and the figure's make-up (`collinear(BDC)`), which the scorer needs to
     recognise other names of an angle. `skipped` holds annotations with no canonical form.
+    `origin` is what must be said of a model that is trained on it.
     """
 
     id: str
@@ -76,6 +83,7 @@ class DiagramProblem:
     ei: tuple[str, ...]
     given: tuple[str, ...]
     skipped: tuple[str, ...]
+    origin: str | None = None
 
 
 def read_formalgeo(folder: Path, faults: list[str] | None = None) -> list[DiagramProblem]:
@@ -124,6 +132,7 @@ def _problem(path: Path, diagrams: Path) -> DiagramProblem:
         ei=tuple(sorted(ei)),
         given=tuple(sorted(given | _structure(row))),
         skipped=tuple(annotation for annotation in facts if not facts[annotation]),
+        origin=_GEOMETRY3K if "geometry3k" in str(row.get("source")).lower() else None,
     )
 
 

@@ -45,6 +45,7 @@ TRAINING = {
     ],
     "generated_data": True,
     "overlaps": ["3 of 120 problems in /data/private share an image"],
+    "origins": ["It saw Geometry3K in /data/private."],
 }
 
 
@@ -106,6 +107,7 @@ def test_only_the_model_is_copied_and_no_place_is_named(trained, tmp_path):
         ),
     }
     assert "private" not in everything_in(out).lower()
+    assert "**Origin of the data:** It saw Geometry3K" in (out / "README.md").read_text()
     assert everything_in(trained) == before
     assert (out / "model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
     assert read(out / "tokenizer_config.json") == {"eos_token": "/end/"}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -16,14 +17,16 @@ from tqdm import tqdm
 
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest, fingerprint
+from mathflow_models.images import FileImage, Image
 from training.data.overlap import text_key
 from training.data.reading import read_source
 from training.data.samples import Dropped, Entry, Sample
-from training.data.screening import screen
+from training.data.screening import Seen, screen
 from training.data.splitting import FAILED_CALL, Splitter
-from training.recipe import Recipe, Source, Stage
+from training.recipe import Recipe, Stage
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no facts, no sketches and no order within a source."""
 VALIDATION = "validation"
 _CHUNK = 512
 _TABLES = f"""
@@ -31,13 +34,17 @@ PRAGMA user_version = {FORMAT};
 PRAGMA journal_mode = OFF;
 CREATE TABLE entries (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE marks (mark TEXT, place TEXT, PRIMARY KEY (mark, place)) WITHOUT ROWID;
-CREATE TABLE samples (pool TEXT, lot TEXT, sample TEXT);
+CREATE TABLE samples (pool TEXT, lot TEXT, sample TEXT, own_pool TEXT, own_lot TEXT);
+CREATE TABLE sketches (image TEXT PRIMARY KEY, file TEXT, place TEXT, sketch BLOB);
 CREATE TABLE summary (summary TEXT);
 """
 _SHUFFLE = """
 CREATE TABLE ranks (pool TEXT, rank INT, sample INT, PRIMARY KEY (pool, rank)) WITHOUT ROWID;
 INSERT INTO ranks
 SELECT pool, row_number() OVER (PARTITION BY pool ORDER BY lot) - 1, rowid FROM samples;
+INSERT INTO ranks
+SELECT own_pool, row_number() OVER (PARTITION BY own_pool ORDER BY own_lot, rowid) - 1, rowid
+FROM samples;
 """
 
 
@@ -49,6 +56,11 @@ class SourceCounts(BaseModel):
     examples: dict[str, str] = {}
     generated: dict[str, int] = {}
     """Kept problems that were generated, by split."""
+    origins: list[str] = []
+    pools: dict[str, int] = {}
+    weight: float | None = None
+    in_order: bool = False
+    augment: bool = False
 
     def drop(self, dropped: Dropped) -> None:
         self.dropped[dropped.reason] = self.dropped.get(dropped.reason, 0) + 1
@@ -71,8 +83,8 @@ class Corpus:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        [(found,)] = self._query("PRAGMA user_version")
-        if found > FORMAT:
+        [(self.format,)] = self._query("PRAGMA user_version")
+        if self.format > FORMAT:
             raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
         self.summary = Summary.model_validate_json(self._query("SELECT * FROM summary")[0][0])
 
@@ -89,6 +101,16 @@ class Corpus:
         query = f"SELECT place FROM marks WHERE mark IN ({','.join('?' * len(marks))}) LIMIT 100"
         return [place for (place,) in self._query(query, marks)]
 
+    def sketches(self) -> list[bytes]:
+        rows = self._query("SELECT sketch FROM sketches ORDER BY rowid") if self.format > 1 else []
+        return [sketch for (sketch,) in rows]
+
+    def picture(self, number: int) -> tuple[Image, str]:
+        """The image behind one of the sketches, and a record that holds it."""
+        query = "SELECT image, file, place FROM sketches WHERE rowid = ?"
+        [(image, file, place)] = self._query(query, [number + 1])
+        return FileImage(image, Path(file)) if file else Image(image), place
+
     def _query(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         try:
             address = f"{self.path.absolute().as_uri()}?immutable=1"
@@ -96,6 +118,11 @@ class Corpus:
                 return database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise UserError(f"Cannot read {self.path}: {error}. Delete it, and rerun.") from error
+
+
+def source_pool(pool: str, source: int) -> str:
+    """Names the part of a pool that comes from one of the stage's sources."""
+    return f"{pool}/{source}"
 
 
 def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | None) -> Corpus:
@@ -106,7 +133,7 @@ def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | 
         with closing(sqlite3.connect(unfinished)) as database:
             database.executescript(_TABLES)
             builder = _Builder(recipe, stage, database, splitter)
-            sources = [builder.add(source) for source in stage.data]
+            sources = [builder.add(number) for number in range(len(stage.data))]
             summary = Summary(sources=sources, pools=builder.pools, fingerprint=builder.fingerprint)
             _require_samples(stage, summary)
             database.execute("INSERT INTO summary VALUES (?)", (summary.model_dump_json(),))
@@ -126,8 +153,12 @@ class _Builder:
         self.pools: Counter[str] = Counter()
         self.fingerprint = ""
 
-    def add(self, source: Source) -> SourceCounts:
-        counts = SourceCounts(name=source.name)
+    def add(self, number: int) -> SourceCounts:
+        source = self._stage.data[number]
+        drawing = source.model_dump(include={"weight", "in_order", "augment"})
+        counts = SourceCounts(name=source.name, **drawing)
+        if drawing:
+            self.fingerprint = fingerprint([self.fingerprint, drawing])
         records = iter(tqdm(read_source(source, self._stage.mix), source.name, unit=" records"))
         while chunk := list(islice(records, _CHUNK)):
             counts.read += len(chunk)
@@ -135,27 +166,28 @@ class _Builder:
             entries: Sequence[Entry | Dropped] = [entry for entry, _ in fit]
             if source.solutions and self._splitter and fit:
                 entries = self._splitter.split([entry for entry, _ in fit])
-            for entry, (_, pixels) in zip(entries, fit, strict=True):
+            for entry, (_, seen) in zip(entries, fit, strict=True):
                 if isinstance(entry, Dropped):
                     counts.drop(entry)
                 else:
-                    self._store(entry, pixels, counts)
+                    self._store(entry, seen, number, counts)
+                    self._mark(entry, seen, f"{counts.name}: {entry.where}")
         return counts
 
     def _fit(
         self, chunk: Sequence[Entry | Dropped], counts: SourceCounts
-    ) -> Iterator[tuple[Entry, list[str]]]:
+    ) -> Iterator[tuple[Entry, list[Seen]]]:
         for dropped in (entry for entry in chunk if isinstance(entry, Dropped)):
             counts.drop(dropped)
         entries = [entry for entry in chunk if isinstance(entry, Entry)]
         # Pillow decodes without the interpreter's lock.
         with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as threads:
             verdicts = list(threads.map(partial(screen, limits=self._recipe.limits), entries))
-        for entry, pixels in zip(entries, verdicts, strict=True):
-            if isinstance(pixels, Dropped):
-                counts.drop(pixels)
-            elif self._is_new(digest([pixels, entry.problem])):
-                yield entry, pixels
+        for entry, seen in zip(entries, verdicts, strict=True):
+            if isinstance(seen, Dropped):
+                counts.drop(seen)
+            elif self._is_new(digest([[one.pixels for one in seen], entry.problem])):
+                yield entry, seen
             else:
                 counts.drop(Dropped("duplicate image", entry.where))
 
@@ -164,22 +196,32 @@ class _Builder:
             self._database.execute("INSERT OR IGNORE INTO entries VALUES (?)", [key]).rowcount > 0
         )
 
-    def _store(self, entry: Entry, pixels: Sequence[str], counts: SourceCounts) -> None:
+    def _store(self, entry: Entry, seen: Sequence[Seen], number: int, counts: SourceCounts) -> None:
+        source = self._stage.data[number]
         counts.kept += 1
         if split := entry.generated_split:
             counts.generated[split] = counts.generated.get(split, 0) + 1
-        # The picture decides, so that no stage trains on another's validation diagrams.
-        held_out = int(pixels[0][:8], 16) / 16**8 < self._recipe.validation_share
+        if entry.origin and entry.origin not in counts.origins:
+            counts.origins.append(entry.origin)
+        # The content decides, so that no stage trains on another's validation diagrams.
+        chance = int((entry.group or seen[0].pixels)[:8], 16) / 16**8
+        held_out = source.validated and chance < self._recipe.validation_share
         for sample in entry.samples:
             pool = VALIDATION if held_out else sample.kind
             lot = fingerprint([[message.to_json() for message in sample.messages], sample.target])
-            self._database.execute(
-                "INSERT INTO samples VALUES (?, ?, ?)", (pool, lot, sample.to_json())
-            )
+            text = replace(sample, source=number).to_json()
+            row = pool, lot, text, source_pool(pool, number), "" if source.in_order else lot
+            self._database.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?)", row)
+            counts.pools[pool] = counts.pools.get(pool, 0) + 1
             self.pools[pool] += 1
             self.fingerprint = fingerprint([self.fingerprint, pool, lot])
-        place = f"{counts.name}: {entry.where}"
-        marks = [*pixels, *filter(None, map(text_key, entry.texts))]
+
+    def _mark(self, entry: Entry, seen: Sequence[Seen], place: str) -> None:
+        for image, one in zip(entry.images, seen, strict=True):
+            file = str(image.file) if isinstance(image, FileImage) else None
+            row = image.digest, file, place, one.sketch
+            self._database.execute("INSERT OR IGNORE INTO sketches VALUES (?, ?, ?, ?)", row)
+        marks = [*(one.pixels for one in seen), *filter(None, map(text_key, entry.texts))]
         self._database.executemany(
             "INSERT OR IGNORE INTO marks VALUES (?, ?)", [(mark, place) for mark in marks]
         )
@@ -195,6 +237,11 @@ def _require_samples(stage: Stage, summary: Summary) -> None:
             raise UserError(
                 f"{source.name} gives no sample. "
                 + (f"Left out:{why}" if why else "It holds no JSON, JSON Lines or Parquet record.")
+            )
+        if source.weight and source.pools.keys() == {VALIDATION}:
+            raise UserError(
+                f"{source.name} has a weight, but all its samples are held out for validation. "
+                "Lower validation_share, or give it validate: false."
             )
     for kind in stage.mix:
         if not summary.pools.get(kind):

@@ -1,17 +1,37 @@
 """The order in which a stage meets its samples: a function of the position, so it can resume."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 from random import Random
 
-from training.data.corpus import VALIDATION, Corpus
+from training.data.augmenting import augmented
+from training.data.corpus import VALIDATION, Corpus, source_pool
 from training.data.samples import Sample
 from training.recipe import Kind
 
+_HALF = Fraction(1, 2)
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """Samples of one kind. It shows all of them before it repeats one."""
+
+    pool: str
+    size: int
+    share: Fraction = Fraction(1)
+    """Of its kind's draws."""
+    in_order: bool = False
+
+    def drawn_by(self, time: Fraction | int) -> int:
+        """Its draws are evenly spaced, on a clock that ticks once for each draw of the kind."""
+        return math.ceil(time * self.share - _HALF)
+
 
 class Mix:
-    """Kinds take turns in their ratio. Each shows all its samples before it repeats one."""
+    """Kinds take turns in their ratio, and so do the sources of a kind if they have weights."""
 
     def __init__(self, corpus: Corpus, weights: Mapping[Kind, int], epochs: float, seed: int):
         self._corpus, self._weights, self._seed = corpus, weights, seed
@@ -19,8 +39,12 @@ class Mix:
             ((n + 0.5) / weight, kind, n) for kind, weight in weights.items() for n in range(weight)
         ]
         self._round = [(kind, n) for _, kind, n in sorted(turns)]
+        self._streams = {kind: _streams(corpus, kind) for kind in weights}
         first = next(iter(weights))
-        rounds = math.ceil(epochs * corpus.summary.pools[first] / weights[first])
+        leading, *others = self._streams[first]
+        needed = math.ceil(epochs * leading.size)
+        needed += sum(stream.drawn_by(needed / leading.share) for stream in others)
+        rounds = math.ceil(needed / weights[first])
         self.draws = {kind: rounds * weight for kind, weight in weights.items()}
 
     def __len__(self) -> int:
@@ -31,10 +55,37 @@ class Mix:
             raise IndexError(position)
         rounds, turn = divmod(position, len(self._round))
         kind, nth = self._round[turn]
-        size = self._corpus.summary.pools[kind]
-        lap, place = divmod(rounds * self._weights[kind] + nth, size)
-        start, stride = _walk(f"{self._seed}/{kind}/{lap}", size)
-        return self._corpus.sample(kind, (start + place * stride) % size)
+        drawn = self._drawn(kind, rounds * self._weights[kind] + nth)
+        stream = _next(drawn)
+        lap, place = divmod(drawn[stream], stream.size)
+        if not stream.in_order:
+            start, stride = _walk(f"{self._seed}/{stream.pool}/{lap}", stream.size)
+            place = (start + place * stride) % stream.size
+        sample = self._corpus.sample(stream.pool, place)
+        if self._corpus.summary.sources[sample.source].augment:
+            return augmented(sample, f"{self._seed}/{position}")
+        return sample
+
+    def describe(self, kind: Kind) -> Iterator[str]:
+        """The passes over a kind, and over each of its sources if they take turns."""
+        summary, draws = self._corpus.summary, self.draws[kind]
+        yield f"{kind}: {summary.pools[kind]:,} samples, {draws / summary.pools[kind]:.2f} passes"
+        names = {source_pool(kind, n): source.name for n, source in enumerate(summary.sources)}
+        for stream, count in self._drawn(kind, draws).items():
+            if stream.pool in names:
+                yield (
+                    f"  {names[stream.pool]}: {stream.size:,} samples, {float(stream.share):.0%} "
+                    f"of the draws, {count / stream.size:.2f} passes"
+                )
+
+    def _drawn(self, kind: Kind, draws: int) -> dict[_Stream, int]:
+        """How many of a kind's first draws come from each stream."""
+        streams = self._streams[kind]
+        # Each count is rounded, so start from a time that is surely not too late.
+        drawn = {stream: stream.drawn_by(max(0, draws - len(streams))) for stream in streams}
+        for _ in range(draws - sum(drawn.values())):
+            drawn[_next(drawn)] += 1
+        return drawn
 
 
 class HeldOut:
@@ -48,6 +99,21 @@ class HeldOut:
         if position >= len(self):
             raise IndexError(position)
         return self._corpus.sample(VALIDATION, position)
+
+
+def _streams(corpus: Corpus, kind: Kind) -> list[_Stream]:
+    sources = {n: s for n, s in enumerate(corpus.summary.sources) if s.pools.get(kind)}
+    if not any(source.weight or source.in_order for source in sources.values()):
+        return [_Stream(kind, corpus.summary.pools[kind])]
+    weights = {n: Fraction(str(s.weight or s.pools[kind])) for n, s in sources.items()}
+    return [
+        _Stream(source_pool(kind, n), s.pools[kind], weights[n] / sum(weights.values()), s.in_order)
+        for n, s in sources.items()
+    ]
+
+
+def _next(drawn: Mapping[_Stream, int]) -> _Stream:
+    return min(drawn, key=lambda stream: (drawn[stream] + _HALF) / stream.share)
 
 
 @lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from lm_eval_tasks.sources.rows import Row
 from mathflow_models.hashing import digest
 from mathflow_models.perception import ei_message, rp_message
 from training.data.files import ImageFiles
-from training.data.samples import Entry, Sample, step_samples
+from training.data.samples import Entry, fact_sample, step_samples
 from training.recipe import Kind, Version
 
 
@@ -19,15 +19,17 @@ def read_problem(
 ) -> Entry:
     lesson, samples = _teacher()(row, pictures, versions), []
     ei, rp = lesson.ei, lesson.rp
+    facts = {name: row.part("facts").texts(name) for name in ("ei", "rp", "neutral")}
     for version in versions:
         image, text, hides_rp = lesson.showings[version]
         if ei:
-            samples.append(Sample("ei", (ei_message(image, text),), ei))
+            samples.append(fact_sample("ei", ei_message(image, text), ei, text, facts))
         # The prompt says not to repeat an RP that is already shown.
         if rp and hides_rp:
             # The pipeline gives the EI, unless that step is off; the perception task does not.
             with_ei = int(digest([lesson.id, version]), 16) % 2
-            samples.append(Sample("rp", (rp_message([image], text, ei if with_ei else None),), rp))
+            ask = rp_message([image], text, ei if with_ei else None)
+            samples.append(fact_sample("rp", ask, rp, text, facts))
         samples += step_samples([image], text, lesson.steps)
     made = row.get("generated")
     return Entry(

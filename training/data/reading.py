@@ -10,6 +10,7 @@ from lm_eval_tasks.sources.streaming import stream_rows
 from mathflow_models.errors import UserError
 from mathflow_models.images import ImageTooLarge
 from training.data.conversations import read_caption, read_solution
+from training.data.diagrams import read_diagrams
 from training.data.files import ImageFiles, image_roots, place_of, record_files
 from training.data.problems import read_problem
 from training.data.samples import Dropped, Entry
@@ -17,7 +18,8 @@ from training.recipe import Kind, Source
 
 
 def read_source(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
-    return islice(_read(source, kinds), source.limit)
+    records = read_diagrams(place_of(source)) if source.formalgeo else _read(source, kinds)
+    return islice(records, source.limit)
 
 
 def _read(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:

@@ -1,11 +1,12 @@
 """What readers give, and the samples that it becomes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from lm_eval_tasks.facts import read_facts
 from mathflow_models.chat import Message, images_in
 from mathflow_models.images import FileImage, Image
 from mathflow_models.perception import WORDING
@@ -22,6 +23,11 @@ class Sample:
     kind: Kind
     messages: tuple[Message, ...]
     target: str
+    gold: tuple[str, ...] = ()
+    """Where the facts are known, `score_facts(reply, gold, given)` scores a reply."""
+    given: tuple[str, ...] = ()
+    source: int = 0
+    """Which of its stage's sources it is from."""
 
     @property
     def characters(self) -> int:
@@ -30,11 +36,15 @@ class Sample:
     def to_json(self) -> str:
         images = images_in(self.messages)
         files = {image.digest: str(image.file) for image in images if isinstance(image, FileImage)}
-        return json.dumps([self.kind, [m.to_json() for m in self.messages], self.target, files])
+        messages = [message.to_json() for message in self.messages]
+        return json.dumps(
+            [self.kind, messages, self.target, files, self.gold, self.given, self.source]
+        )
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        kind, messages, target, files = json.loads(text)
+        kind, messages, target, files, *later = json.loads(text)
+        gold, given, source = later or ((), (), 0)
 
         def placed(message: Message) -> Message:
             parts = (
@@ -45,7 +55,8 @@ class Sample:
             )
             return Message(message.role, tuple(parts))
 
-        return cls(kind, tuple(placed(Message.from_json(m)) for m in messages), target)
+        asked = tuple(placed(Message.from_json(message)) for message in messages)
+        return cls(kind, asked, target, tuple(gold), tuple(given), source)
 
 
 @dataclass(frozen=True)
@@ -62,12 +73,26 @@ class Entry:
     texts: Sequence[str] = ()
     """Wordings of the problem that a benchmark might also hold."""
     generated_split: str | None = None
+    group: str | None = None
+    """A hash shared by records that must stay together. Otherwise the picture decides."""
+    origin: str | None = None
+    """What must be said of a model that is trained on it."""
 
 
 @dataclass(frozen=True)
 class Dropped:
     reason: str
     where: str
+
+
+def fact_sample(
+    kind: Kind, ask: Message, target: str, problem: str, facts: Mapping[str, Sequence[str]]
+) -> Sample:
+    """As in evaluation, what the problem states and the other true facts cost nothing."""
+    if not (gold := facts.get(kind)):
+        return Sample(kind, (ask,), target)
+    others = {fact for listed in facts.values() for fact in listed} - set(gold)
+    return Sample(kind, (ask,), target, tuple(gold), tuple(sorted(others | read_facts(problem))))
 
 
 def step_samples(images: Sequence[Image], problem: str, steps: Sequence[str]) -> list[Sample]:

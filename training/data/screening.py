@@ -1,13 +1,20 @@
 """Decide whether an entry is fit to train on."""
 
 import hashlib
+from typing import NamedTuple
 
 import PIL.Image
 
 from mathflow_models.errors import UserError
 from mathflow_models.images import ImageTooLarge
+from training.data.likeness import sketch
 from training.data.samples import Dropped, Entry
 from training.recipe import Limits
+
+
+class Seen(NamedTuple):
+    pixels: str
+    sketch: bytes
 
 
 def pixel_key(picture: PIL.Image.Image) -> str:
@@ -15,8 +22,8 @@ def pixel_key(picture: PIL.Image.Image) -> str:
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
 
 
-def screen(entry: Entry, limits: Limits) -> list[str] | Dropped:
-    """The pixel key of each image, or why the entry is left out."""
+def screen(entry: Entry, limits: Limits) -> list[Seen] | Dropped:
+    """What each image is recognised by, or why the entry is left out."""
     lengths = [len(entry.problem + entry.solution), *(s.characters for s in entry.samples)]
     if max(lengths) > limits.max_characters:
         return Dropped("overlong text", entry.where)
@@ -36,5 +43,5 @@ def screen(entry: Entry, limits: Limits) -> list[str] | Dropped:
             return Dropped("tiny image", entry.where)
         if picture.getcolors(1):
             return Dropped("blank image", entry.where)
-        keys.append(pixel_key(picture))
+        keys.append(Seen(pixel_key(picture), sketch(picture)))
     return keys

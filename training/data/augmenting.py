@@ -1,0 +1,103 @@
+"""Change how a picture looks, and nothing that it says."""
+
+import io
+import math
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+import PIL.Image
+from PIL import ImageChops, ImageFilter
+
+from mathflow_models.chat import Message
+from mathflow_models.hashing import digest
+from mathflow_models.images import Image
+from training.data.likeness import paper_colour
+from training.data.samples import Sample
+
+# In a smaller picture, a pixel more or less decides whether a digit can be read.
+_ROOMY = 300
+_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+
+
+@dataclass(frozen=True, slots=True)
+class AugmentedImage(Image):
+    """Exists only while it is open. Its `digest` names the original and the draw."""
+
+    original: Image
+
+    def open(self, max_side: int | None = None) -> PIL.Image.Image:
+        picture = augment(self.original.open(), Random(self.digest))
+        if max_side:
+            picture.thumbnail((max_side, max_side), PIL.Image.Resampling.LANCZOS)
+        return picture
+
+    def read(self) -> bytes:
+        self.open().save(buffer := io.BytesIO(), "PNG")
+        return buffer.getvalue()
+
+
+def augmented(sample: Sample, seed: str) -> Sample:
+    def changed(message: Message) -> Message:
+        parts = (
+            AugmentedImage(digest([part.digest, seed]), part) if isinstance(part, Image) else part
+            for part in message.parts
+        )
+        return Message(message.role, tuple(parts))
+
+    return replace(sample, messages=tuple(map(changed, sample.messages)))
+
+
+def augment(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:
+    roomy = max(picture.size) >= _ROOMY
+    picture = _moved(picture, rng, rng.uniform(0.75, 1) if roomy else 1)
+    chance = rng.random()
+    if roomy and chance < 0.3:
+        picture = _bolder(picture, rng.uniform(0.3, 0.8))
+    elif roomy and chance < 0.5:
+        picture = picture.filter(ImageFilter.BoxBlur(rng.uniform(0.2, 0.6)))
+    return _recoloured(picture, rng)
+
+
+def _moved(picture: PIL.Image.Image, rng: Random, scale: float) -> PIL.Image.Image:
+    """Stretched, sheared and turned, on a sheet that holds all four of its corners."""
+    stretch = rng.uniform(0.94, 1.06)
+    # Real diagrams are upright, so half the draws stay so.
+    tilted = rng.random() < 0.5
+    shear, turn = tilted * rng.uniform(-0.05, 0.05), tilted * rng.uniform(-3, 3)
+    forward = scale * _rotation(turn) @ [[stretch, shear], [0, 1 / stretch]]
+    corners = forward @ [[0, picture.width] * 2, [0, 0, picture.height, picture.height]]
+    low, extent = corners.min(axis=1), np.ptp(corners, axis=1)
+    before, after = (2 + extent * [rng.uniform(0, 0.04), rng.uniform(0, 0.04)] for _ in range(2))
+    width, height = map(math.ceil, before + extent + after)
+    back = np.linalg.inv(forward)
+    return picture.transform(
+        (width, height),
+        PIL.Image.Transform.AFFINE,
+        np.column_stack([back, back @ (low - before)]).ravel().tolist(),
+        PIL.Image.Resampling.BILINEAR,
+        fillcolor=paper_colour(picture),
+    )
+
+
+def _bolder(picture: PIL.Image.Image, amount: float) -> PIL.Image.Image:
+    """Ink spreads by up to a pixel. Only the margin wraps round."""
+    inkier = ImageChops.darker if sum(paper_colour(picture)) > 384 else ImageChops.lighter
+    return PIL.Image.blend(picture, inkier(picture, ImageChops.offset(picture, 1, 1)), amount)
+
+
+def _recoloured(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:
+    """Hues turn at an even brightness, so that what stood out from the paper still does."""
+    colours = np.eye(3)
+    saturation = 0 if rng.random() < 0.2 else rng.uniform(0.6, 1.1)
+    colours[1:, 1:] = saturation * _rotation(rng.choice([0, rng.uniform(-180, 180)]))
+    tinted = rng.random() < 0.3
+    white = np.array([[1 - tinted * rng.uniform(0, 0.1)] for _ in range(3)])
+    black = np.full((3, 1), rng.choice([0, rng.uniform(0, 0.2)]))
+    mixing = (white - black) * (np.linalg.inv(_TO_YIQ) @ colours @ _TO_YIQ)
+    return picture.convert("RGB", tuple(np.hstack([mixing, 255 * black]).ravel().tolist()))
+
+
+def _rotation(degrees: float) -> np.ndarray:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, -sin], [sin, cos]])

@@ -1,0 +1,72 @@
+"""Read annotated diagrams in FormalGeo's layout, posed exactly as evaluation poses them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from lm_eval_tasks import catalog
+from mathflow_models.errors import UserError
+from mathflow_models.hashing import digest
+from mathflow_models.images import FileImage, ImageTooLarge
+from mathflow_models.perception import ei_message
+from training.data.likeness import resemblances, sketch
+from training.data.samples import Dropped, Entry, fact_sample
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.perception.formalgeo import DiagramProblem
+
+# Generous, since it does no harm to keep two different diagrams on one side.
+_ALIKE = 0.9
+
+
+def read_diagrams(folder: Path) -> Iterator[Entry | Dropped]:
+    reader = next(kind.annotated for kind in catalog.benchmarks().values() if kind.annotated)
+    faults: list[str] = []
+    problems: list[DiagramProblem] = resolve_name(reader)(folder, faults)
+    for problem, group in zip(problems, _groups(problems), strict=True):
+        entry = _entry(problem)
+        yield replace(entry, group=group) if isinstance(entry, Entry) else entry
+    yield from (Dropped("unusable record", fault) for fault in faults)
+
+
+def _entry(problem: "DiagramProblem") -> Entry | Dropped:
+    where = f"problems/{problem.id}.json"
+    if not problem.ei:
+        return Dropped("no fact in the diagram", where)
+    try:
+        image = FileImage.at(problem.image)
+    except UserError as error:
+        return Dropped(
+            "oversized image" if isinstance(error, ImageTooLarge) else "broken image", where
+        )
+    target, facts = "\n".join(problem.ei), {"ei": problem.ei, "neutral": problem.given}
+    ask = ei_message(image, problem.question)
+    return Entry(
+        where,
+        [image],
+        [fact_sample("ei", ask, target, problem.question, facts)],
+        problem=target,
+        texts=[problem.question],
+        origin=problem.origin,
+    )
+
+
+def _groups(problems: Sequence["DiagramProblem"]) -> list[str]:
+    """A hash for each problem, equal for all that are linked by their facts or their picture."""
+    keys = [digest(problem.ei or problem.id) for problem in problems]
+    linked, drawn, sketches = DisjointSet(keys), [], []
+    for key, problem in zip(keys, problems, strict=True):
+        with suppress(UserError):  # Screening reports it.
+            sketches.append(sketch(FileImage.at(problem.image).open()))
+            drawn.append(key)
+    for key, alike in zip(drawn, resemblances(sketches, sketches, _ALIKE), strict=True):
+        for other in alike:
+            linked.merge(key, drawn[other])
+    # Hashed again, because the least of many hashes is small, and small ones are held out.
+    names = {linked[min(group)]: digest(min(group)) for group in linked.subsets()}
+    return [names[linked[key]] for key in keys]
