@@ -3,7 +3,7 @@
 from lm_eval_tasks.facts.reader import read_facts
 from lm_eval_tasks.facts.scoring import FactScore, number_recall, score_facts
 
-FACTS_VERSION = 2
+FACTS_VERSION = 3
 """Raised whenever a change to the reader or the scorer can change a score."""
 
 __all__ = ["FACTS_VERSION", "FactScore", "number_recall", "read_facts", "score_facts"]

@@ -51,14 +51,20 @@ _GROUPS = [
 ]
 _MARKER = re.compile(
     r"^ *(?:(?:[-+*•·>] |[•#]+|(?:[Ss]tep|[Ff]act) ?\d{1,3}[.:)]?|步骤 ?\d{1,3}:?|"
-    r"\(\d{1,3}\)(?![-+/·^])|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))"
+    r"\(\d{1,3}\)(?![-+/·^°]| ?=)|\d{1,3}(?:\.(?!\d)|[):]|,(?! ?\d))"
     r"|[①-⑳]|\(?[a-h]\) |-(?=[A-Z∠])) *){1,4}",
     re.MULTILINE,
+)
+# In `AB = 2m + 3` and `∠ABC = 2m` the m is a variable.
+_METRES = re.compile(r"(?<!∠[A-Z])([A-Z]{2} ?= ?\d{1,9}(?:\.\d{1,9})?)m(?![A-Za-z°]| ?[-+·/^²])")
+_MIXED_NUMBER = re.compile(
+    r"(?<![\w.∠/√^])(\d{1,3})(?: (\d{1,2})/(\d{1,2})(?!\.?\d)| ?\(\((\d{1,2})\)/\((\d{1,2})\)\))"
 )
 _DEGREES = re.compile(r" ?(?:(?<![A-Za-w])(?:[Dd]egrees?|deg)\b|(?<=[\d)x])度)")
 _UNIT = re.compile(
     r"(?<=[\d)πxyz]) ?(?:(?:square |sq\.? )?(?:[cmkd]m|units?|inch(?:es)?|ft|feet|yd"
-    r"|(?:centi|milli|kilo)?met(?:er|re)s?)|(?<= )m|(?<=\d )in(?= ?(?:[.,;)\n]|and|$)))"
+    r"|yards?|mi|miles?|(?:centi|milli|kilo)?met(?:er|re)s?)|(?<= )m(?! ?[-+] ?\d++(?! ?m)|°)"
+    r"|(?<=\d )in(?= ?(?:[.,;)\n]|and|$)))"
     r"(?:\^\(?2\)?|²)?(?![A-Za-z])|(?<=[\d)π]) ?(?:平方)?(?:[厘毫千分]?米|个?单位(?:长度)?)"
 )
 
@@ -70,7 +76,7 @@ def plain(text: str) -> str:
     text = re.sub(" {2,}", " ", latex_fractions(text).translate(_CHARACTERS))
     text = re.sub(r"(?<=[\dx)])\*\*(?=\d)", "^", text).replace("**", "").replace("__", "")
     text = _MARKER.sub("", _tables(text))
-    text = re.sub(r"(?<=[;:.]) ?\(\d{1,2}\)(?![-+/·^])", " ", text)
+    text = re.sub(r"(?<=[;:.]) ?\(\d{1,2}\)(?![-+/·^°]| ?=)", " ", text)
     text = text.replace("<sub>", "_").replace("<sup>", "^")
     text = re.sub(r"</?(?:su[bp]|[bi]|em|strong)>", "", text)
     text = _latex(text)
@@ -87,8 +93,14 @@ def plain(text: str) -> str:
     text = re.sub(r"(?<=[∠△⊙⌒▱√]) ", "", re.sub(" {2,}", " ", text))
     # Text recognisers put spaces between the letters of a name.
     text = re.sub(r"(?<![A-Za-z])[A-Z](?: [A-Z](?![A-Za-z])){1,3}", _close_up, text)
-    text = re.sub(r"([A-Z]{2} ?= ?\d{1,9}(?:\.\d{1,9})?)m(?![A-Za-z]| ?[-+·/^²])", r"\1", text)
+    text = _METRES.sub(r"\1", text)
+    text = _MIXED_NUMBER.sub(_improper, text)
     return _UNIT.sub("", text)
+
+
+def _improper(mixed: re.Match[str]) -> str:
+    whole, top, bottom = (int(number) for number in mixed.groups() if number)
+    return f"({whole * bottom + top}/{bottom})" if top < bottom else mixed[0]
 
 
 def _close_up(match: re.Match[str]) -> str:

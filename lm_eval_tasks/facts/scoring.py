@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import groupby
 
+from lm_eval_tasks.facts.aliases import without_aliases
 from lm_eval_tasks.facts.context import Context, is_structure
 from lm_eval_tasks.facts.entailment import Knowledge
 from lm_eval_tasks.facts.notation import plain
@@ -44,6 +45,8 @@ def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -
       The text's own claims about make-up (on a line, on a circle, a centre) are never scored.
     - ∠B stands for ∠ABC if that is the only angle at B in the gold facts. If there are several,
       the claim earns nothing, and costs nothing provided that one reading of it is true.
+    - `∠1 = ∠ABE` only names an angle. It earns and costs nothing, and `∠1 = 40°` then says
+      `∠ABE = 40°`.
 
     Precision is matched / (matched + extra). With nothing matched, all three scores are 0, so a
     problem without gold facts has to be left out of a mean.
@@ -58,7 +61,7 @@ def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -
 
     stated: set[str] = set()
     extra: dict[str, str] = {}
-    for claim in sorted(read_facts(text)):
+    for claim in sorted(without_aliases(read_facts(text), [*wanted, *free], context)):
         key = context.normalise(claim)
         readings = [key] if key in wanted else context.readings(key, mentioned | asked)
         if is_structure(key) and key not in wanted:

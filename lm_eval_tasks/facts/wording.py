@@ -6,13 +6,11 @@ are triangles), and `{NAME}` for a fragment.
 """
 
 import re
-from collections.abc import Callable
 from functools import cache
 
 from lm_eval_tasks.facts import names
 from lm_eval_tasks.facts.expressions import QUANTITY
-
-Replacement = str | Callable[[re.Match[str]], str]
+from lm_eval_tasks.facts.references import REFERENCES, Replacement, Rule
 
 SHAPES = {
     "parallelogram": "平行四边形|▱",
@@ -142,7 +140,7 @@ def _between(match: re.Match[str]) -> str:
 _NAMED = {"半径": "radius", "直径": "diameter", "平均": "mean", "中位": "median"}
 _NAMED |= dict.fromkeys(("总人", "总数", "总和"), "total")
 
-_NOUNS: list[tuple[str, Replacement]] = [
+_NOUNS: list[Rule] = [
     # What is doubted, denied or still to be proved is not a claim.
     (
         r"(?:\b<whether|prove|cannot|can′t|can't|unclear if|no (?:indication|evidence)"
@@ -153,6 +151,7 @@ _NOUNS: list[tuple[str, Replacement]] = [
     # The axes are not lines called x and y.
     (r"(?<![A-Za-z])[xy](?:[-\s]ax[ie]s|轴|-coordinate|-intercept)", "¦"),
     (r"\b<there are> (\d{1,9}) [a-z]{1,20} in <group|class|category> ({POINT})", r"\2 = \1;"),
+    (r"\b(arc|angle)(?=[A-Z])", r"\1 "),
     (r"\b<angles> (" + _list(r"(?:{NAME}|[1-9]\b)") + ")", _plural("∠")),
     (r"\b<triangles> (" + _list("{POLYGON}") + ")", _plural("△")),
     (r"(?:\b<triangle>|三角形) △?(?={POLYGON})", "△"),
@@ -165,13 +164,15 @@ _NOUNS: list[tuple[str, Replacement]] = [
     (r"\b<angle between> (?:<lines|segments|sides> )?({SEGMENT}) and ({SEGMENT})", _between),
     (r"({NUMBER}°) <angle at> (?:<vertex|point> )?({POINT})", r"; ∠\2 = \1;"),
     (r"(?:\b<angle(?: at(?: the)?(?: vertex| point)?)?>|角) \(?({NAME})\)(?= [=:])", r"∠\1"),
-    (r"(?:\b<angle(?: at(?: the)?(?: vertex| point)?)?>|角) (?={NAME}|[1-9] (?:=|is))", "∠"),
+    (r"(?:\b<angle(?: at(?: the)?(?: vertex| point)?)?>|角) (?={NAME})", "∠"),
+    (r"(?:\b<angle>|角) (?=[1-9] (?:[=:,;()\n是为即]|\.(?!\d)|is|are|and|measures|refers|$))", "∠"),
     (r"(?<![\w)])[<](?={POLYGON})", "∠"),
     (r"\bm (?=[∠⌒]|arc)|\b<angle> (?=∠)|Rt(?=△)", ""),
     (r"\bm\(({ANGLE})\)", r"\1"),
     (r"(?:\b<(?:minor |major )?arc>|[劣优]?弧|⌒) ⌒?({NAME})", r"arc(\1)"),
     (r"\b<length of(?: the)?> arc(?=\()", "arclength"),
     (r"\barc(\([^()]{2,9}\))的(?:长度|弧长|长)", r"arclength\1"),
+    *REFERENCES,
     (r"(?:\b<diameter>|直径) ({SEGMENT})", r"; \1 = diameter; \1"),
     (r"(?:\b<radius>|半径) (?={SEGMENT})", ""),
     (
@@ -182,8 +183,10 @@ _NOUNS: list[tuple[str, Replacement]] = [
         " ",
     ),
     (r"({NAME})[点组边类](?!上)", r"\1"),
-    (r"\b<distance (?:from|between)> ({POINT}) <to|and> ({POINT})", r"\1\2"),
-    (r"({POINT}) (?:{AND}|到) ({POINT})两?点?之?间?的距离", r"\1\2"),
+    (
+        r"(?:圆心)?({POINT}) (?:{AND}|到) (?:圆心)?({POINT})两?点?之?间?的(?:距离|线段|连线)",
+        r"\1\2",
+    ),
     (r"\b<area of(?: the)? sector> ({NAME})|扇形 ({NAME})的?面积", r"sector(\1\2)"),
     (
         r"\b(<area|perimeter|height|slope>) (?:of )?{FIGURE}({NAME})",
@@ -225,7 +228,7 @@ _OBJECTS = r"({SEGMENT}(?: {AND} {SEGMENT}(?! (?:[-+:=⊥∥]|is\b|bisects|equal
 _FRESH = r"(?<![=+·/∥⊥∽≌-])(?<![=+·/∥⊥∽≌-][ ])"
 _MARKED = r"(?:<marked|shown|drawn|labell?ed|given> (?:<as|to be> )?)?"
 
-_STATEMENTS: list[tuple[str, Replacement]] = [
+_STATEMENTS: list[Rule] = [
     (
         _FRESH + "(" + _list("{QUANTITY}") + r") (?:\bare\b|\bmeasure\b|分别[是为]|分别等于) "
         "(" + _list("{NUMBER}") + ")",
@@ -288,7 +291,7 @@ _STATEMENTS: list[tuple[str, Replacement]] = [
         _each("tangent({});"),
     ),
     (r"(?:\b<tangent>(?: to {CIRCLE} {POINT}? is)?|切线) ({SEGMENT})", r"; tangent(\1); \1"),
-    (r"({SEGMENT}) (?:is (?:a|the) |[是为] (?:{CIRCLE} {POINT}? 的)? )diameter", r"\1 = diameter;"),
+    (r"({SEGMENT}) (?:is (?:a|the)?|[是为] (?:{CIRCLE} {POINT}? 的)?) diameter", r"\1 = diameter;"),
     (r"({POINT}) (?:is the cent(?:er|re)|[是为]圆心)", r"; centre(\1);"),
     (r"(?:\b<cent(?:er|re)(?:e?d)?(?: at| is)?>|圆心[是为]?) ({POINT})", r"; centre(\1);"),
     (
@@ -316,7 +319,7 @@ _STATEMENTS: list[tuple[str, Replacement]] = [
 ]
 
 _RATIO = r"{TERM}(?: : {TERM}){1,3}"
-_VERBS: list[tuple[str, Replacement]] = [
+_VERBS: list[Rule] = [
     (r"(?:\bis )?" + _MARKED + r"\bparallel (?:to|with)\b|平行于?(?= {LINE})", " ∥ "),
     (r"(?:\bis )?" + _MARKED + r"\bperpendicular (?:to|with)\b|垂直于?(?= {LINE})", " ⊥ "),
     (r"(?:\bis )?\bsimilar to\b|相似于", " ∽ "),
@@ -357,15 +360,20 @@ _VERBS: list[tuple[str, Replacement]] = [
     ),
     (_RATIO + "(?: = " + _RATIO + "){1,3}", _ratios),
     (r"({QUANTITY}) : ({QUANTITY})(?= = {NUMBER}(?![\d:]))", _ratio_or_heading),
-    (r"\b<has|with> an? (radius|diameter|area|perimeter|height|mean|total) of", r"; \1 ="),
+    (
+        r"\b<has|with> an? (radius|diameter|area|perimeter|height|mean|total) of(?: length)?",
+        r"; \1 =",
+    ),
     (
         r"({QUANTITY}|(?<![A-Za-z])[a-z]) (?:,? (?:which )?(?:{IS}(?: " + _MARKED + r"(?:with )?)?"
         r"|measur(?:es|ing)|(?:has|with|(?:is )?of) (?:an? )?(?:length|measure|value)(?: of)?"
-        r"|标注?[为有])|:|→)"
+        r"|上?标注?[为有着])|:|→)"
         r" :? {VALUE}(?![^,;.\n=:]{0,20}[xy] =|[a-z] =)",
         r"\1 = ",
     ),
     (r"\b(radius|diameter) (?:of )?(?=\d)", r"\1 = "),
+    # The article is no factor.
+    (r"\b[Aa][ ](?=radius|diameter)", ""),
 ]
 
 

@@ -28,7 +28,7 @@ class FactsOptions(CommonOptions):
 
 class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     name = "perception"
-    version = 2
+    version = 3
     release = Release("Perception", "facts_data", leaves_out=True)
     options_class = FactsOptions
     options: FactsOptions

@@ -47,6 +47,47 @@ CASES = [
     ("AB - 5 cm", "AB = 5"),
     ("AB = 1,200", "AB = 1200"),
     ("AD and BD are marked with single ticks, indicating they are equal", "AD = BD"),
+    (r"AB = 2 1/2 miles, CD = 1\frac{1}{4} mi", "AB = 2.5; CD = 1.25"),
+    ("AB = 2 m + 3, CD = 3 m + 4 m, ∠ABC = 2m", "AB = 2·m + 3; CD = 7; ∠ABC = 2·m°"),
+    # Words between a name and its value
+    ("AJ is a diameter with length 15 cm", "AJ = 15; AJ = diameter"),
+    ("AJ is the diameter of circle O and measures 15", "AJ = 15; AJ = diameter"),
+    ("The diameter AJ of the circle is 15", "AJ = 15; AJ = diameter"),
+    ("OA is a radius of length 5. AB is a chord measuring 8 cm", "AO = 5; AB = 8"),
+    ("Chord AB of circle O has length 8", "AB = 8"),
+    ("The circle has a diameter of length 10", "diameter = 10"),
+    ("It is a circle of a radius of 4", "radius = 4"),
+    ("PA is tangent to the circle and has length 12", "AP = 12; tangent(AP)"),
+    ("AD is an altitude to BC with length 6", "AD = 6; AD ⊥ BC"),
+    ("AD is perpendicular to BC and has length 6", "AD = 6; AD ⊥ BC"),
+    ("AD is perpendicular to BC, which has length 6", "BC = 6; AD ⊥ BC"),
+    ("M is the midpoint of AB, which is 10", "AB = 10; AM = BM; collinear(AMB)"),
+    ("The height AD is 6, and the altitude BE to AC is 5", "AD = 6; BE = 5"),
+    ("AC is the hypotenuse, labeled x", "AC = x"),
+    ("∠AOB is a central angle of 80°", "∠AOB = 80°"),
+    ("arc AB is a minor arc of length 5", "arclength(AB) = 5"),
+    ("AB is a chord and CD measures 5", "CD = 5"),
+    ("AJ是⊙O的直径，长度为15厘米", "AJ = 15; AJ = diameter"),
+    ("弦AB长8，CD是长为6的弦，EF上标有x", "AB = 8; CD = 6; EF = x"),
+    ("AD是BC边上的高，长为6；∠ABC是圆周角，度数为40°", "AD = 6; AD ⊥ BC; ∠ABC = 40°"),
+    # A segment named by its ends
+    ("the distance from the centre D to B is x", "BD = x"),
+    ("The line connecting the center O to point B is labeled x", "BO = x"),
+    ("The side between A and B has length 3x + 5", "AB = 3x + 5"),
+    ("The arc from A to B measures 100°", "arc(AB) = 100°"),
+    ("The length of the arc from A to B is 5", "arclength(AB) = 5"),
+    ("圆心D到B的距离为x，连接A和B的线段长为5", "BD = x; AB = 5"),
+    # The value first
+    ("The number 12 is written on AB, and x is the length of CD", "AB = 12; CD = x"),
+    ("a 5 cm segment AB and a 40° angle ABC", "AB = 5; ∠ABC = 40°"),
+    ("The angle marked 40° is ∠ABC.", "∠ABC = 40°"),
+    ("(40)°=∠A;(12)=AB", "∠A = 40°; AB = 12"),
+    # Numbered angles
+    ("∠1 is ∠ABE, ∠CBE is labeled 2, ∠ABD is marked 3°", "∠1 = ∠ABE; ∠2 = ∠CBE; ∠ABD = 3°"),
+    ("Angle 1 (angle ABE) measures 40°", "∠1 = ∠ABE; ∠ABE = 40°"),
+    ("∠1 (∠ABE) + ∠CBE (∠2) = 90°", "∠1 = ∠ABE; ∠2 = ∠CBE; ∠ABE + ∠CBE = 90°"),
+    ("∠1即∠ABE，∠ABD记为∠3，∠2是∠ABC的一半", "∠1 = ∠ABE; ∠3 = ∠ABD; 2∠2 = ∠ABC"),
+    ("∠1:∠ABC = 2:3, angle 1 and angle 2 are equal", "3∠1 = 2∠ABC; ∠1 = ∠2"),
     # Angles
     ("The measure of angle CBA is 40 degrees.", "∠ABC = 40°"),
     (r"m\angle CBA = 40^{\circ}", "∠ABC = 40°"),
@@ -139,6 +180,9 @@ CASES = [
     ("AB is perpendicular to the x-axis, CD ∥ y轴", ""),
     ("Find the length of AB.", ""),
     ("AB is a chord. This is a triangle with 3 sides.", ""),
+    ("The distance from O to AB is 3. The altitude to BC is 5. The side opposite A is 4.", ""),
+    ("AB is a chord of an arc measuring 80°. AB is a side of 2 triangles.", ""),
+    ("AB is not a chord of length 8. ∠2 is ∠ABC's complement.", ""),
     ("2 + 3 = 5, AB = 1/0, CD = 9^9^9^9", ""),
 ]
 
@@ -149,6 +193,20 @@ def test_phrasings(text, facts):
     assert read_facts(text) == expected
     for fact in expected:
         assert read_facts(fact) == {fact}
+
+
+@pytest.mark.parametrize("separator", [";", "\n"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_compact_spellings_read_like_spaced_ones(separator, order):
+    spaced = [
+        *("AB = 12", "∠ABC = 30°", "∠ABD = (3x + 5)°", "∠ABE = 3x + 5", "arc AB = 103°"),
+        *("AB ⊥ CD", "AB ∥ EF", "AC = 3√2", "AD = 4z - 1", "AE = h", "AF = 2m + 3", "AG = c"),
+        *("IS = 5.5", "∠SIN = 2m°", "AH = a"),
+    ]
+    compact = ["=".join(fact.split("=")[::order]).replace(" ", "") for fact in spaced]
+    expected = {fact for text in spaced for fact in read_facts(text)}
+    assert len(expected) == len(spaced)
+    assert read_facts(separator.join(compact)) == expected
 
 
 @pytest.mark.parametrize(
