@@ -9,6 +9,7 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.origin import Origin
 from mathflow_models import sent
+from mathflow_models.errors import counted
 
 COPY, OWN_PROMPTS = "run on a copy of the data", "own prompts"
 PUBLISHED = "published under another protocol"
@@ -31,17 +32,16 @@ _MEANINGS = {
     sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
     sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
     sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
-    sent.CUT_OFF_DESCRIPTIONS: "some ended at the token limit. Raise perception_max_tokens.",
+    sent.CUT_OFF_DESCRIPTIONS: "some ended at the token limit.",
 }
+_ADVICE = {sent.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}
 
 
 def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
     """`instructed` says that the run had a system instruction."""
     data, plots = origin.data, origin.visualizations
-    is_copy = origin.prompt_hash and catalog.release(origin.benchmark).hub_id not in (
-        None,
-        data.source,
-    )
+    hub_id = catalog.release(origin.benchmark).hub_id
+    is_copy = origin.prompt_hash and hub_id not in (None, data.source)
     said = [
         why_unofficial(origin) or (is_copy and COPY),
         data.evaluated < data.problems and "partial run",
@@ -69,7 +69,7 @@ def why_unofficial(origin: Origin) -> str | None:
     size, found = release.size(origin.variant), data.problems + data.left_out
     if size in (None, found) or (release.partial and data.source == release.hub_id):
         return None
-    return f"not the benchmark: {found:,} problems, where it has {size:,}"
+    return f"not the benchmark: {counted(found, 'problem')}, where it has {size:,}"
 
 
 def skipped(count: int, kept: int) -> str | None:
@@ -80,13 +80,15 @@ def incomplete(count: int, total: int) -> str | None:
     return f"incomplete groups: {count:,} of {total:,}" if count else None
 
 
-def explained(caveats: Iterable[str]) -> list[str]:
-    """A sentence for each kind among these caveats."""
+def meanings_of(caveats: Iterable[str]) -> dict[str, str]:
+    """For each kind among these caveats, by how it begins."""
     said, meanings = list(caveats), dict(_MEANINGS)
     for benchmark in catalog.benchmarks().values():
         meanings |= benchmark.caveat_meanings
-    return [
-        f"{start.capitalize()}: {meaning}"
-        for start, meaning in meanings.items()
-        if any(caveat.startswith(start) for caveat in said)
-    ]
+    return {start: v for start, v in meanings.items() if any(c.startswith(start) for c in said)}
+
+
+def explained(caveats: Iterable[str]) -> list[str]:
+    """A sentence for each kind among these caveats, with any advice."""
+    kinds = meanings_of(caveats).items()
+    return [f"{start.capitalize()}: {text}{_ADVICE.get(start, '')}" for start, text in kinds]

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, counted
 from mathflow_models.terminal import printable
 
 
@@ -93,7 +93,7 @@ class DataSet(Generic[Problem]):
 
     def described_notes(self, most: int | None = 5) -> list[str]:
         return [
-            f"{len(ids)} {'problem' if len(ids) == 1 else 'problems'} {note}: "
+            f"{counted(len(ids), 'problem')} {note}: "
             + printable(", ".join(ids[:most]))
             + (", ..." if ids[:most] != ids else "")
             for note, ids in self.notes.items()

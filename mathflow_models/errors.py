@@ -12,3 +12,7 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near."""
     nearest = get_close_matches(name, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -3,7 +3,6 @@
 import base64
 import csv
 import hashlib
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -18,7 +17,7 @@ from hub_upload.results.checks import Checked
 from hub_upload.results.scoring import Tally, benchmark_of
 from hub_upload.results.summary import notices
 from lm_eval_tasks.caveats import explained
-from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
+from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text
 
 _ASSETS = files("hub_upload") / "assets"
 
@@ -55,7 +54,8 @@ def write_site(
         style=style,
     )
     write_text(folder / "index.html", page)
-    write_text(folder / "leaderboard.csv", BYTE_ORDER_MARK + _csv(sections))
+    spreadsheet = csv_text(_lines(sections), quoting=csv.QUOTE_NONNUMERIC)
+    write_text(folder / "leaderboard.csv", BYTE_ORDER_MARK + spreadsheet)
     credits = notices(task for entry in accepted for task in entry.submission.tasks)
     header = {"title": title, "sdk": "static", "tags": ["leaderboard", TAG]}
     write_card(folder, "leaderboard.md", header, title=title, sections=sections, notices=credits)
@@ -82,11 +82,9 @@ def _sections(boards: Sequence[Board]) -> Iterator[Section]:
         )
 
 
-def _csv(sections: Sequence[Section]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+def _lines(sections: Sequence[Section]) -> Iterator[Sequence[object]]:
     counts = ("problems", "responses", *FLAGS)
-    writer.writerow(["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"])
+    yield ["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"]
     rows = ((s, table, row) for s in sections for table in s.tables for row in table.rows)
     for section, table, row in rows:
         caveat = cell_text("; ".join([*section.warnings, *row.caveats]))
@@ -96,5 +94,4 @@ def _csv(sections: Sequence[Section]) -> str:
                 names = section.anchor, cell_text(row.submission.name), column.scope, column.metric
                 values = (round(value, 6) for value in (cell.value, cell.low, cell.high))
                 counted = cell.problems, tally.responses, *map(tally.count, FLAGS)
-                writer.writerow([*names, *values, *counted, caveat])
-    return text.getvalue()
+                yield [*names, *values, *counted, caveat]

@@ -7,7 +7,7 @@ import typer
 
 from lm_eval_tasks.commands.settings import Metadata, MoreMetadata, read_metadata
 from lm_eval_tasks.generated.command import generate_command
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, counted
 
 if TYPE_CHECKING:
     from lm_eval_tasks.dataset import DataSet
@@ -49,7 +49,8 @@ def check(
         raise NoRecords("\n".join(dict.fromkeys(map(str, (misses[0], misses[-1])))))
     for name, data in found.items():
         generated = " (generated)" if data.sample else ""
-        print(f"{name}: {len(data.problems)} problems{generated}, {len(data.faults)} faults")
+        problems = counted(len(data.problems), "problem")
+        print(f"{name}: {problems}{generated}, {counted(len(data.faults), 'fault')}")
         for note in data.described_notes(most=None):
             print(f"  note: {note}")
         for fault in data.faults:

@@ -1,30 +1,29 @@
 """DynaMath's own table of results, and the responses behind it."""
 
-import csv
-import io
 from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
 from lm_eval_tasks.dynamath.data import members, their_type
 from lm_eval_tasks.dynamath.importer import COLUMNS, MARKS, SEED
 from lm_eval_tasks.records import Record
-from lm_eval_tasks.runs.escaping import cell_text
+from lm_eval_tasks.runs.escaping import cell_text, csv_text
 from lm_eval_tasks.runs.exporting import File, Leaving, said
 from mathflow_models.errors import UserError
 
 
 def files(leaving: Leaving) -> Iterator[File]:
     for records in leaving.records.values():
-        yield File(f"{leaving.stem}-result.csv", _marks(records), ["These marks are ours."])
+        yield File(
+            f"{leaving.stem}-result.csv", csv_text(_marks(records)), ["These marks are ours."]
+        )
         note = "The authors publish no layout for responses, so this is VLMEvalKit's."
         rows = [_response(index, record) for index, record in enumerate(records, 1)]
         yield File.json(f"{leaving.stem}_DynaMath.json", rows, note)
 
 
-def _marks(records: Sequence[Record]) -> str:
+def _marks(records: Sequence[Record]) -> Iterator[list[object]]:
     by_id, words = {record.id: record for record in records}, {v: k for k, v in MARKS.items()}
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow([SEED, *COLUMNS, "# of correct per question", "Topic", "Difficulty Level"])
+    yield [SEED, *COLUMNS, "# of correct per question", "Topic", "Difficulty Level"]
     seeds = []
     for names in dict.fromkeys(tuple(members(name)) for name in by_id):
         if lacking := [name for name in names if name not in by_id]:
@@ -34,11 +33,10 @@ def _marks(records: Sequence[Record]) -> str:
         seeds.append(marks := [by_id[name].attempts[0].correct for name in names])
         about = (cell_text(by_id[names[0]].item.tags[tag]) for tag in ("subject", "level"))
         seed = f"Q{names[0].rpartition('-')[0]}"
-        writer.writerow([seed, *(words[mark] for mark in marks), sum(marks), *about])
+        yield [seed, *(words[mark] for mark in marks), sum(marks), *about]
     counts = list(map(sum, zip(*seeds, strict=True)))
-    writer.writerow(["# of correct per variant", *counts, "", "", ""])
-    writer.writerow(["A_avg", *(f"{100 * count / len(seeds):.2f}" for count in counts), "", "", ""])
-    return text.getvalue()
+    yield ["# of correct per variant", *counts, "", "", ""]
+    yield ["A_avg", *(f"{100 * count / len(seeds):.2f}" for count in counts), "", "", ""]
 
 
 def _response(index: int, record: Record) -> dict[str, object]:

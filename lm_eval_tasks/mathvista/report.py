@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.runs.report.caveats import scored_row
-from lm_eval_tasks.runs.report.document import Cell, Column, Table
-from lm_eval_tasks.runs.report.scores import split_by
+from lm_eval_tasks.runs.report.document import Table
+from lm_eval_tasks.runs.report.scores import tag_row
 from lm_eval_tasks.runs.scored import ScoredRun
 
 
@@ -13,24 +12,11 @@ def contents(runs: Sequence[ScoredRun]) -> list[Table]:
         "Accuracy. A reply that names no option is wrong here. The authors' script gives it the "
         "nearest one, which lifts the published scores of weak models."
     )
+    overlap = "A problem counts under each of its skills."
+    scopes = [(run, scope) for run in runs for scope in run.official_of("mathvista")]
+    tasks = [tag_row(run, scope, "task") for run, scope in scopes]
+    skills = [tag_row(run, scope, "skills", overall=False) for run, scope in scopes]
     return [
-        _table(runs, "mathvista", "task", "MathVista by task", guessing),
-        _table(
-            runs,
-            "mathvista-skills",
-            "skills",
-            "MathVista by skill",
-            "A problem counts under each of its skills.",
-        ),
+        Table("mathvista", "MathVista by task", [], tasks, guessing),
+        Table("mathvista-skills", "MathVista by skill", [], skills, overlap),
     ]
-
-
-def _table(runs: Sequence[ScoredRun], key: str, tag: str, title: str, note: str) -> Table:
-    rows = []
-    for run in runs:
-        for scope in run.official_of("mathvista"):
-            parts = split_by(scope, tag)
-            parts = {"Overall": scope} | parts if tag == "task" else parts
-            cells: dict[Column, Cell] = {("", n): part.mean("acc") for n, part in parts.items()}
-            rows.append(scored_row(run.name, [], cells, [scope]))
-    return Table(key, title, [], rows, note)

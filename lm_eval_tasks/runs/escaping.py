@@ -1,6 +1,10 @@
 """Untrusted text in Markdown and CSV, for reports, cards and leaderboards alike."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
+from typing import Any
 
 BYTE_ORDER_MARK = "\ufeff"
 """At the start of a CSV file, it lets spreadsheets read Chinese and Persian."""
@@ -28,3 +32,9 @@ def cell_text(text: str) -> str:
     """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
     text = one_line(text)
     return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text
+
+
+def csv_text(rows: Iterable[Iterable[object]], **dialect: Any) -> str:
+    """Any untrusted text among the cells must have been through `cell_text`."""
+    csv.writer(text := io.StringIO(), lineterminator="\n", **dialect).writerows(rows)
+    return text.getvalue()

@@ -162,7 +162,7 @@ def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
             for task, file in chosen.items():
                 run.samples[task], whole = samples(file, task)
                 run.on_disk |= {task: whole} if whole else {}
-            run.notes += reruns.said(chosen, files, root) if len(paths) > 1 else ()
+            run.notes += reruns.said(chosen, files, root) if files[1:] or faults else ()
             restore_images(run.path.parent)
             runs.append(run)
         models += [runs] if runs else []

@@ -189,19 +189,22 @@ def read_scored(
     found = [(place, run) for place in places for run in read_runs(place, brief=brief)]
     if names and not len(names) == len(set(names)) == len(found):
         raise UserError(f"Give a different --name for each of the {len(found)} runs, or none.")
-    runs = [_scored(run, run.path if run.notes else place) for place, run in found]
+    counts = Counter(place for place, _ in found)
+    # One that is not all that its place holds goes by its own file.
+    homes = [run.path if run.notes or counts[place] > 1 else place for place, run in found]
+    runs = [_scored(run, home) for (_, run), home in zip(found, homes, strict=True)]
     if not names:
         names = _distinct([run.name for run in runs], [place.resolve().name for place, _ in found])
-        for part in (0, 1):
-            names = _distinct(names, [_whereabouts(place, run)[part] for place, run in found])
+        for extras in zip(*map(_whereabouts, (place for place, _ in found), homes), strict=True):
+            names = _distinct(names, extras)
         names = _distinct(names, [f"run {number + 1}" for number in range(len(runs))])
     return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
 
 
-def _whereabouts(place: Path, run: Run) -> tuple[str, str]:
+def _whereabouts(place: Path, home: Path) -> tuple[str, str]:
     """What may tell the runs of one folder apart: a subfolder, and the name of the file."""
-    inside = run.path.relative_to(place) if run.path.is_relative_to(place) else Path()
-    return (inside.parts[0], inside.stem) if run.notes and inside.parts else ("", "")
+    inside = home.relative_to(place) if home.is_relative_to(place) else Path()
+    return (inside.parts[0], inside.stem) if inside.parts else ("", "")
 
 
 def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:

@@ -135,7 +135,7 @@ def test_an_imported_run_is_refused(tmp_path):
     ("records", "why"),
     [
         ([made.flowverse_record(n, generated={"format": 1}) for n in range(4)], "sample data"),
-        ([made.flowverse_record(1)], "1 problems, where it has 4"),
+        ([made.flowverse_record(1)], "1 problem, where it has 4"),
     ],
 )
 def test_other_data_does_not_pass_for_the_benchmark(records, why, server, tmp_path, capsys):

@@ -148,6 +148,7 @@ def test_a_folder_of_several_models(again, runs, tmp_path):
     again([RAW], model={"inference": "openai:vendor/strong"})
     assert accuracies(runs) == [{RAW: 0}, {RAW: 1}, {RAW: 1}]
     assert len({run.name for run in read_scored([runs])}) == 3
-    assert Figures(tmp_path, "compare", runs).table("differences")
+    compared = Figures(tmp_path, "compare", runs)
+    assert compared.table("differences") and not any("Chosen" in w for w in compared.warnings)
     assert "each of the 3 runs" in mathflow("report", runs, "--name", "a")
     assert "holds 3 runs" in mathflow("pack", runs)

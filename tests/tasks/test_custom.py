@@ -201,7 +201,7 @@ def test_data_check_tells_a_table_from_the_benchmarks(tmp_path, capsys, name):
     rows = [{"id": "7", "question": "x?", "options": "", "answer": "C", "image": "a.png"}]
     assert mathflow("data", "check", saved(tmp_path, rows, name)) == 0
     said = capsys.readouterr().out
-    assert "custom table: 1 problems, 0 faults" in said and "have no options: 7" in said
+    assert "custom table: 1 problem, 0 faults" in said and "have no options: 7" in said
     path = saved(tmp_path, [{"题目": "x?", "answer": "1", "image": "lost.png"}], name)
     assert "custom_columns=question:COLUMN" in mathflow("data", "check", path)
     assert mathflow("data", "check", path, "--metadata", "custom_columns=question:题目") == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from string import ascii_uppercase
 
 from lm_eval_tasks.runs.auditing import both_scores, disagrees
 from lm_eval_tasks.runs.report.caveats import caveats
@@ -68,16 +69,15 @@ def _disagreements(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     said = caveats([scope])
     for record in (problem.record for problem in scope.problems):
         item = record.item
-        options = (f"({chr(ord('A') + n)}) {item.choices[n]}" for n in item.gold_indices or ())
+        options = (f"({ascii_uppercase[n]}) {item.choices[n]}" for n in item.gold_indices or ())
         gold = ", ".join(options) if item.gold_indices and item.labels == "letters" else item.gold
         for attempt in filter(disagrees, record.attempts):
+            theirs = attempt.their_mark and attempt.their_mark.extracted
             cells: dict[Column, Cell] = {
                 ("", "Hint"): attempt.step or None,
                 ("", "Gold"): clipped(gold),
                 ("", "Right for"): "us" if attempt.correct else "them",
-                ("", "They read"): clipped(
-                    (attempt.their_mark and attempt.their_mark.extracted) or ""
-                ),
+                ("", "They read"): clipped(theirs or ""),
                 ("", "We read"): answer_of(attempt),
             }
             problem = (run.name, scope.name, record.id)

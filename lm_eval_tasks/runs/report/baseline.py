@@ -7,7 +7,7 @@ from pathlib import Path
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, Table
-from lm_eval_tasks.runs.report.origins import task_differences
+from lm_eval_tasks.runs.report.origins import is_unlike
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, read_scored
 from mathflow_models.errors import UserError
 
@@ -44,14 +44,11 @@ def pair_with_first(table: Table, runs: Sequence[ScoredRun]) -> Table:
     if any(isinstance(cell, Difference) for row in table.rows for cell in row.cells.values()):
         return table
     others = {run.name: run for run in runs[1:]}
-    rows = [
-        each
-        for row in table.rows
-        for each in (row, *(_below(row, runs[0], others[row.run]) if row.run in others else ()))
-    ]
+    rows: list[Row] = []
     # The rows of a run stay together, because formats head them with its name.
-    order = list(dict.fromkeys(row.run for row in rows))
-    rows.sort(key=lambda row: order.index(row.run))
+    for name in dict.fromkeys(row.run for row in table.rows):
+        rows += (own := [row for row in table.rows if row.run == name])
+        rows += (new for row in own if name in others for new in _below(row, runs[0], others[name]))
     return replace(table, rows=rows) if any(row.baseline for row in rows) else table
 
 
@@ -67,9 +64,9 @@ def _below(row: Row, baseline: ScoredRun, run: ScoredRun) -> Iterator[Row]:
             tasks = [baseline.tasks[task.name] for task in cell.scope.tasks]
             befores.append(replace(cell.scope, tasks=tasks))
             cells[column] = cell.scope.gain_over(befores[-1], cell.metric)
-    names = {task.name for scope in befores for task in scope.tasks}
-    unlike = any(any(task_differences(baseline, run, name)) for name in names)
+    unlike = any(is_unlike(baseline, run, scope.tasks) for scope in befores)
     theirs = [f"baseline: {c}" for c in caveats(befores) if c not in row.caveats]
     said = [*row.caveats, *theirs, *[UNLIKE] * unlike]
     if any(cells.values()):
-        yield Row(f"{run.name} − {baseline.name}", row.labels, cells, said, baseline=baseline.name)
+        name = f"{run.name} − {baseline.name}"
+        yield Row(name, row.labels, cells, said, baseline=baseline.name, of=row)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lm_eval_tasks.caveats import explained, of_metrics
+from lm_eval_tasks.caveats import explained, meanings_of, of_metrics
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.report.document import Cell, Column, Row
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
@@ -46,13 +46,12 @@ def common_faults(tasks: Iterable[Task]) -> dict[str, float]:
 
 def in_full(caveat: str) -> str:
     """As a sentence, for a table or figure that stands alone. Advice is left out."""
-    meaning = next(iter(explained([caveat])), "").partition(": ")[2].partition(" Raise ")[0]
+    meaning = next(iter(meanings_of([caveat]).values()), "")
     if caveat == UNLIKE:
         meaning = "the problems, prompts or grading differ between the runs."
     # One with a colon already gives its reason.
-    return (
-        caveat[0].upper() + caveat[1:] + (f": {meaning}" if meaning and ":" not in caveat else ".")
-    )
+    ending = f": {meaning}" if meaning and ":" not in caveat else "."
+    return caveat[0].upper() + caveat[1:] + ending
 
 
 def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:

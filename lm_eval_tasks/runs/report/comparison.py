@@ -8,7 +8,7 @@ from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.runs.report.document import Cell, Column, Finding, Row, Section, Table
 from lm_eval_tasks.runs.report.names import scope_name
-from lm_eval_tasks.runs.report.origins import task_differences
+from lm_eval_tasks.runs.report.origins import is_unlike
 from lm_eval_tasks.runs.report.scores import ablation_table, benchmarks_in
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
 
@@ -23,13 +23,14 @@ class Comparison:
         self.name = f"A: {a.name}, B: {b.name}"
         shared = [name for name in a.tasks if name in b.tasks]
         self.pairs = {name: pairs(a.tasks[name], b.tasks[name]) for name in shared}
-        self._unlike = {name for name in shared if any(task_differences(a, b, name))}
         both = {problem for task in self.pairs.values() for pair in task for problem in pair}
         self.scopes = [
             (scope.only(both), b.scopes[name].only(both))
             for name, scope in a.scopes.items()
             if name in b.scopes and all(self.pairs[task.name] for task in scope.tasks)
         ]
+        outer = {scope.name for scope in b.outer_scopes}
+        self.outer_scopes = [sides for sides in self.scopes if sides[0].name in outer]
 
     def flips(self, task: str) -> Iterator[tuple[Problem, Problem]]:
         scored = (pair for pair in self.pairs[task] if all("acc" in side.scores for side in pair))
@@ -80,7 +81,11 @@ class Comparison:
         return both + own + [UNLIKE] * self.is_unlike(before)
 
     def is_unlike(self, scope: Scope) -> bool:
-        return any(task.name in self._unlike for task in scope.tasks)
+        return is_unlike(self.a, self.b, scope.tasks)
+
+    def joint_caveats(self, before: Scope, after: Scope, *metrics: str) -> list[str]:
+        """Those of both sides, for where the runs are not called A and B."""
+        return [*caveats([before, after], metrics), *[UNLIKE] * self.is_unlike(before)]
 
 
 def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
@@ -108,11 +113,8 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
 
 def _answers(problem: Problem) -> str:
     said = Counter(map(answer_of, problem.record.unhinted))
-    return (
-        clipped("; ".join(f"{text} ×{count}" for text, count in said.items()))
-        if said.total() > 1
-        else next(iter(said))
-    )
+    counted = clipped("; ".join(f"{text} ×{count}" for text, count in said.items()))
+    return counted if said.total() > 1 else next(iter(said))
 
 
 def answer_of(attempt: Attempt) -> str:

@@ -2,13 +2,13 @@
 
 from lm_eval_tasks.runs.intervals import Difference
 from lm_eval_tasks.runs.report.document import Cell, Column, points
+from mathflow_models.errors import counted
 
 
 def sentence(change: str, difference: Difference) -> str:
     """`change` is the sentence's subject. No effect is claimed that could be chance."""
     low, high = (points(end, signed=True) for end in (difference.low, difference.high))
-    count = f"{difference.problems:,} problem{'s' * (difference.problems != 1)}"
-    evidence = f"95% interval {low} to {high}, {count}"
+    evidence = f"95% interval {low} to {high}, {counted(difference.problems, 'problem')}"
     if difference.clear:
         verb = "raises" if difference.value > 0 else "lowers"
         return f"{change} {verb} accuracy by {points(abs(difference.value))} points ({evidence})."

@@ -46,6 +46,8 @@ class Row:
     """The run, task and id of the one problem that this row is about."""
     baseline: str = ""
     """The run that its cells are differences from, if it stands below a row of scores."""
+    of: "Row | None" = None
+    """That row of scores."""
 
     @property
     def empty(self) -> bool:

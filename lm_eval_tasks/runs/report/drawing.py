@@ -11,6 +11,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib.style
@@ -219,22 +220,9 @@ def _matrix(axes: Axes, chart: Chart) -> float:
             fill, ink = matplotlib.colormaps["Blues"](shade), "white" if shade > 0.6 else "black"
             axes.bar(column, 1, 1, row - 0.5, color=fill, edgecolor="white")
             ends = interval(point).replace(" ", "\n" if is_narrow else "")
-            axes.annotate(
-                figure(point),
-                (column, row - 0.12 * is_narrow),
-                ha="center",
-                va="bottom",
-                color=ink,
-                size=9,
-            )
-            axes.annotate(
-                ends,
-                (column, row + 0.04 - 0.12 * is_narrow),
-                ha="center",
-                va="top",
-                color=ink,
-                size=_SMALL,
-            )
+            write, middle = partial(axes.annotate, ha="center", color=ink), row - 0.12 * is_narrow
+            write(figure(point), (column, middle), va="bottom", size=9)
+            write(ends, (column, middle + 0.04), va="top", size=_SMALL)
     labels = [
         _wrapped(_last_part(place), 22 if is_narrow else 33 // len(places)) for place in places
     ]

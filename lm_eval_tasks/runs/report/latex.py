@@ -44,23 +44,15 @@ def _table(table: Table, start: int) -> Iterator[str]:
     yield rf"\caption{{{tex.text(caption)}}}" + rf"\label{{tab:{table.key}}}" * (not start)
     yield r"\smallskip"
     yield tex.SHRINK_TO_FIT
-    yield rf"\begin{{tabular}}{{{'l' * left}{sides}{'l' * noted}}}"
-    yield r"\toprule"
-    if table.headings:
-        spans = [rf"\multicolumn{{{n}}}{{c}}{{{tex.text(name)}}}" for name, n in table.headings]
-        yield tex.line([""] * left + spans)
-        for name, count in table.headings:
-            if name:
-                yield rf"\cmidrule(lr){{{left + 1}-{left + count}}}"
-            left += count
+    headings = [*[""] * left, *(tex.text(heading) for heading, _ in table.columns)]
     names = ["Run", *table.labels, *(name for _, name in table.columns), *["Caveats"] * noted]
-    yield tex.line(map(tex.text, names))
-    yield r"\midrule"
+    body = []
     for row in rows:
         cells = [_cell(row.cells.get(column)) for column in table.columns]
         caveats = [tex.stack(map(tex.text, row.caveats), "l")] * noted
-        yield tex.line([*map(tex.text, (row.run, *row.labels)), *cells, *caveats])
-    yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table}")
+        body.append(tex.line([*map(tex.text, (row.run, *row.labels)), *cells, *caveats]))
+    yield tex.tabular("l" * left + sides + "l" * noted, headings, map(tex.text, names), body) + "}"
+    yield r"\end{table}"
 
 
 def _cell(cell: Cell) -> str:

@@ -1,6 +1,6 @@
 """A document as GitHub's Markdown."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 from lm_eval_tasks.runs.escaping import markdown_text as _text
 from lm_eval_tasks.runs.report.document import (
@@ -30,24 +30,27 @@ def markdown(document: Document) -> str:
         )
         blocks.append("\n".join(findings))
         for table in section.tables:
-            blocks += [f"### {table.title}", "\n".join(_table(table)), _text(table.note)]
+            blocks += [f"### {table.title}", _table(table), _text(table.note)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
-    noted = any(row.caveats for row in table.shown)
-    names = [_text(column_name(column)) for column in table.columns]
-    yield line(["Run", *table.labels, *names, *["Caveats"] * noted])
-    sides = ["---" if table.is_text(column) else "--:" for column in table.columns]
-    yield line(["---"] * (1 + len(table.labels)) + sides + ["---"] * noted)
+def _table(table: Table) -> str:
+    noted, rows = any(row.caveats for row in table.shown), []
     for row in table.shown:
-        cells = (row.cells.get(column) for column in table.columns)
         figures = [
             _text(cell) if isinstance(cell, str) else f"{figure(cell)} {interval(cell)}".strip()
-            for cell in cells
+            for cell in map(row.cells.get, table.columns)
         ]
         caveats = [_text("; ".join(row.caveats))] * noted
-        yield line([*map(_text, (row.run, *row.labels)), *figures, *caveats])
+        rows.append([*map(_text, (row.run, *row.labels)), *figures, *caveats])
+    return grid(table, ["Run", *table.labels], rows, *["Caveats"] * noted)
+
+
+def grid(table: Table, left: Sequence[str], rows: Iterable[Iterable[str]], *right: str) -> str:
+    """`left` and `right` head columns of text beside the table's own. `rows` are escaped."""
+    names = map(_text, [*left, *map(column_name, table.columns), *right])
+    sides = ["---" if table.is_text(column) else "--:" for column in table.columns]
+    return "\n".join(map(line, [names, ["---"] * len(left) + sides + ["---"] * len(right), *rows]))
 
 
 def line(cells: Iterable[str]) -> str:

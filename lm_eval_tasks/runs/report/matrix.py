@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.runs.models import role_names
-from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
+from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
 from lm_eval_tasks.runs.report.contrasts import flip_cells
 from lm_eval_tasks.runs.report.document import Cell, Chart, Column, Row, Section, Series, Table
@@ -93,11 +93,10 @@ def _differences(matrix: Matrix) -> Iterator[Row]:
     for (row, column), run in matrix.items():
         if row == DIRECT or not (baseline := matrix.get((DIRECT, column))):
             continue
-        outer, comparison = {scope.name for scope in run.outer_scopes}, Comparison(baseline, run)
-        for before, after in (pair for pair in comparison.scopes if pair[0].name in outer):
+        comparison = Comparison(baseline, run)
+        for before, after in comparison.outer_scopes:
             gains = {metric: after.gain_over(before, metric.name) for metric in after.headline}
             cells: dict[Column, Cell] = {("Change in", m.title): gain for m, gain in gains.items()}
             cells |= flip_cells("Acc", after.gain_over(before, "acc"))
-            said = caveats([before, after], [metric.name for metric in gains])
-            unlike = [UNLIKE] * comparison.is_unlike(before)
-            yield Row(scope_name(after), [column, row], cells, [*said, *unlike])
+            said = comparison.joint_caveats(before, after, *(metric.name for metric in gains))
+            yield Row(scope_name(after), [column, row], cells, said)

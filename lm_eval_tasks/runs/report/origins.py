@@ -1,7 +1,7 @@
 """Where each run's scores come from, and what makes two runs unfit to compare."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from lm_eval_tasks.runs.conditions import effective_options
 from lm_eval_tasks.runs.report.document import Row, Section, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
+from mathflow_models.errors import counted
 
 
 def origin_section(runs: Sequence[ScoredRun]) -> Section:
@@ -31,6 +32,10 @@ def differences(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
     for difference, names in found.items():
         where = "" if names == shared else f" in {', '.join(names)}"
         yield f"Not like for like: {before.name} and {after.name} differ{where}. {difference}"
+
+
+def is_unlike(before: ScoredRun, after: ScoredRun, tasks: Iterable[Task]) -> bool:
+    return any(any(task_differences(before, after, task.name)) for task in tasks)
 
 
 def task_differences(before: ScoredRun, after: ScoredRun, name: str) -> Iterator[str]:
@@ -55,7 +60,9 @@ def _data_difference(old: Task, new: Task) -> str:
         return item.question, item.gold, item.choices, item.images
 
     both = pairs(old, new)
-    sources = (f"{len(t.problems):,} problems of {t.origin.data.source}" for t in (old, new))
+    sources = (
+        f"{counted(len(t.problems), 'problem')} of {t.origin.data.source}" for t in (old, new)
+    )
     text = f"Data: {' against '.join(sources)}. Differences use the {len(both):,} that share an id"
     if changed := sum(content(a) != content(b) for a, b in both):
         return f"{text}, of which {changed:,} have another question, answer or image."
@@ -108,9 +115,7 @@ def _shown(value: object) -> str:
             "its own endpoint" if name in ("endpoint", "base_url") else f"{name}={_shown(v)}"
             for name, v in value.items()
         )
-    return (
-        "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    return str(value).lower() if isinstance(value, bool | None) else str(value)
 
 
 def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """A table as a paper prints it: no intervals, the best in bold, and caveats as marks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from lm_eval_tasks.runs.report.document import (
     points,
     shared_caveats,
 )
-from lm_eval_tasks.runs.report.origins import task_differences
+from lm_eval_tasks.runs.report.origins import is_unlike
 from lm_eval_tasks.runs.scored import ScoredRun
 
 CLEAR = "*"
@@ -49,7 +49,9 @@ class Sheet:
 
 
 def sheet_of(table: Table, runs: Sequence[ScoredRun]) -> Sheet:
-    rows = _beside_their_scores(list(_with_warnings(table.shown, runs)))
+    below = {id(row.of): row for row in table.shown}
+    paired = (each for row in table.shown if not row.of for each in (row, below.get(id(row))))
+    rows = list(_with_warnings(filter(None, paired), runs))
     best, common = set(_best(rows)), shared_caveats(rows)
     own = dict.fromkeys(c for row in rows for c in row.caveats if c not in common)
     marks = {c: ascii_lowercase[n % 26] * (n // 26 + 1) for n, c in enumerate(own)}
@@ -87,28 +89,16 @@ def _entry(row: Row, column: Column, bold: bool) -> Entry:
     return Entry(figure(cell), bold, CLEAR * (isinstance(cell, Difference) and cell.clear))
 
 
-def _beside_their_scores(rows: Sequence[Row]) -> list[Row]:
-    """Each row of differences right below the row that it is of."""
-    below = {(row.run, *row.labels): row for row in rows if row.baseline}
-    baseline = next((row.baseline for row in below.values()), "")
-    return [
-        each
-        for row in rows
-        if not row.baseline
-        for each in filter(None, (row, below.get((f"{row.run} − {baseline}", *row.labels))))
-    ]
-
-
-def _with_warnings(rows: Sequence[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
+def _with_warnings(rows: Iterable[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
     """What a report says at its top, and a table on its own would leave behind."""
     owners = {id(task.origin): run for run in runs for task in run.tasks.values()}
     first: dict[str, ScoredRun] = {}
     for row in rows:
         scopes = [c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope]
-        tasks = {(owners[id(t.origin)], t.name) for scope in scopes for t in scope.tasks}
+        tasks = {task: owners[id(task.origin)] for scope in scopes for task in scope.tasks}
         found = [
-            first.setdefault(name, run) is not run and any(task_differences(first[name], run, name))
-            for run, name in sorted(tasks, key=lambda pair: runs.index(pair[0]))
+            first.setdefault(task.name, run) is not run and is_unlike(first[task.name], run, [task])
+            for task, run in sorted(tasks.items(), key=lambda pair: runs.index(pair[1]))
         ]
         faults = common_faults({t for s in scopes for t in s.tasks if not s.part})
         said = [

@@ -75,7 +75,7 @@ def _float(
     yield rf"\caption{{{tex.text(caption)}}}" + rf"\label{{tab:{sheet.table.key}}}" * (not start)
     yield r"\smallskip\small\setlength{\tabcolsep}{3.5pt}"
     yield tex.SHRINK_TO_FIT
-    tabulars = ["\n".join(_tabular(sheet, panel, lines)) for panel in panels]
+    tabulars = [_tabular(sheet, panel, lines) for panel in panels]
     joined = "\\\\\\noalign{\\medskip}\n".join(tabulars)
     yield (tex.stack([joined], "l") if panels[1:] else joined) + "}"
     if sheet.notes:
@@ -84,22 +84,16 @@ def _float(
     yield rf"\end{{{kind}}}"
 
 
-def _tabular(sheet: Sheet, panel: Sequence[int], lines: Sequence[Line]) -> Iterator[str]:
-    columns, left = [sheet.table.columns[n] for n in panel], len(sheet.names) - sheet.is_grouped
-    across = left + len(columns)
-    sides = ["l" if sheet.table.is_text(column) else "r" for column in columns]
-    yield rf"\begin{{tabular}}{{{'l' * left}{''.join(sides)}}}"
-    yield r"\toprule"
-    if any(heading for heading, _ in columns):
-        spans = [(name, len(list(own))) for name, own in groupby(c[0] for c in columns)]
-        cells = (rf"\multicolumn{{{n}}}{{c}}{{{_heading(name, 10, 'c')}}}" for name, n in spans)
-        yield tex.line([*[""] * left, *cells])
-        for name, count in spans:
-            yield rf"\cmidrule(lr){{{left + 1}-{left + count}}}" if name else "%"
-            left += count
-    headings = (_heading(name, 8, side) for (_, name), side in zip(columns, sides, strict=True))
-    yield tex.line([*map(tex.text, sheet.names[sheet.is_grouped :]), *headings])
-    yield r"\midrule"
+def _tabular(sheet: Sheet, panel: Sequence[int], lines: Sequence[Line]) -> str:
+    columns, left = [sheet.table.columns[n] for n in panel], sheet.names[sheet.is_grouped :]
+    sides = "".join("l" if sheet.table.is_text(column) else "r" for column in columns)
+    headings = [*[""] * len(left), *(_heading(heading, 10, "c") for heading, _ in columns)]
+    own = (_heading(name, 8, side) for (_, name), side in zip(columns, sides, strict=True))
+    body = _body(sheet, panel, lines, len(headings))
+    return tex.tabular("l" * len(left) + sides, headings, [*map(tex.text, left), *own], body)
+
+
+def _body(sheet: Sheet, panel: Sequence[int], lines: Sequence[Line], across: int) -> Iterator[str]:
     group = None
     for line in lines:
         # A heading across the table is narrower than a column of its own.
@@ -111,7 +105,6 @@ def _tabular(sheet: Sheet, panel: Sequence[int], lines: Sequence[Line]) -> Itera
             group = run
         names = [_name(name, indented=bool(line.row.baseline)) for name in line.names]
         yield tex.line([*names[sheet.is_grouped :], *(_figure(line.figures[n]) for n in panel)])
-    yield from (r"\bottomrule", r"\end{tabular}")
 
 
 def _heading(text: str, width: int, side: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lm_eval_tasks.runs.report.caveats import UNLIKE, caveats
+from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.comparison import Comparison
 from lm_eval_tasks.runs.report.contrasts import sentence
 from lm_eval_tasks.runs.report.document import Chart, Finding, Section, Series
@@ -27,16 +27,12 @@ def pipeline_section(runs: Sequence[ScoredRun]) -> Section:
     return Section("pipeline", "Direct against pipeline", [], findings, charts)
 
 
-def _caveats(pair: Comparison, before: Scope, after: Scope) -> list[str]:
-    return [*caveats([before, after]), *[UNLIKE] * pair.is_unlike(before)]
-
-
 def _findings(pair: Comparison) -> Iterator[Finding]:
-    outer = {scope.name for scope in pair.b.outer_scopes}
-    for before, after in pair.scopes:
-        if after.name in outer and (gain := after.gain_over(before, "acc")):
+    for before, after in pair.outer_scopes:
+        if gain := after.gain_over(before, "acc"):
             text = sentence("Having the diagram described, instead of solving directly,", gain)
-            yield Finding(pair.b.name, scope_name(after), text, gain, _caveats(pair, before, after))
+            said = pair.joint_caveats(before, after)
+            yield Finding(pair.b.name, scope_name(after), text, gain, said)
 
 
 def _charts(pairs: Sequence[Comparison], outer: Scope) -> Iterator[Chart]:
@@ -45,7 +41,7 @@ def _charts(pairs: Sequence[Comparison], outer: Scope) -> Iterator[Chart]:
     gains = []
     for pair in pairs:
         both = [sides for sides in pair.scopes if sides[0].name in names]
-        said = list(dict.fromkeys(c for sides in both for c in _caveats(pair, *sides)))
+        said = list(dict.fromkeys(c for sides in both for c in pair.joint_caveats(*sides)))
         changes = {variant_name(after): after.gain_over(before, "acc") for before, after in both}
         gains.append(Series(pair.b.name, changes, said))
         for run in (pair.a, pair.b) if both else ():

@@ -132,6 +132,13 @@ def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
     return Table(f"{benchmark}-breakdown", title, ["By", "Kind"], rows)
 
 
+def tag_row(run: ScoredRun, scope: Scope, tag: str, *labels: str, overall: bool = True) -> Row:
+    """Accuracy, with a column for each value of the tag."""
+    parts = ({"Overall": scope} if overall else {}) | split_by(scope, tag)
+    cells = {("", name): part.mean("acc") for name, part in parts.items()}
+    return scored_row(run.name, labels, cells, [scope])
+
+
 def split_by(scope: Scope, tag: str) -> dict[str, Scope]:
     kinds = {p: tag_names(p.record.item.tags.get(tag) or "not given") for p in scope.problems}
     values = sorted({kind for own in kinds.values() for kind in own})

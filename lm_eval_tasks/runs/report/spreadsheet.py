@@ -1,32 +1,37 @@
 """A document's tables as one CSV file, with a line for each cell."""
 
-import csv
-import io
-
-from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text
+from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report.document import Cell, Document, Dollars, Quoted, column_name
+from lm_eval_tasks.runs.report.document import (
+    Cell,
+    Document,
+    Dollars,
+    Quoted,
+    Row,
+    Table,
+    column_name,
+)
 
 FIELDS = ("table", "run", "row", "column", "value", "low", "high", "problems", "caveats")
 
 
 def spreadsheet(document: Document) -> str:
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(FIELDS)
-    for warning in document.warnings:
-        writer.writerow(["warnings", "", "", "", *_values(warning), ""])
-    for table in (table for section in document.sections for table in section.tables):
+    lines = [["warnings", "", "", "", *_values(warning), ""] for warning in document.warnings]
+    for table in document.tables:
         for row in table.rows:
-            # A title does not travel with a line, but who made the labels must.
-            labelled = ["model-labelled"] * ("model-labelled" in table.title)
             names = [table.key, cell_text(row.run), cell_text(" / ".join(row.labels))]
-            caveats = cell_text("; ".join([*row.caveats, *labelled]))
-            writer.writerows(
-                [*names, cell_text(column_name(column)), *_values(cell), caveats]
+            lines += (
+                [*names, cell_text(column_name(column)), *_values(cell), caveats_cell(table, row)]
                 for column, cell in row.cells.items()
                 if cell is not None
             )
-    return BYTE_ORDER_MARK + text.getvalue()
+    return BYTE_ORDER_MARK + csv_text([FIELDS, *lines])
+
+
+def caveats_cell(table: Table, row: Row) -> str:
+    """A title does not travel with a line, but who made the labels must."""
+    labelled = ["model-labelled"] * ("model-labelled" in table.title)
+    return cell_text("; ".join([*row.caveats, *labelled]))
 
 
 def _values(cell: Cell) -> list[object]:

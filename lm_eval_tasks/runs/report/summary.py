@@ -12,7 +12,7 @@ from lm_eval_tasks.runs.intervals import LEVEL, Difference
 from lm_eval_tasks.runs.report.caveats import FAULTS, UNLIKE, caveats, common_faults
 from lm_eval_tasks.runs.report.document import Remark, Section, interval, points
 from lm_eval_tasks.runs.report.names import scope_name
-from lm_eval_tasks.runs.report.origins import task_differences
+from lm_eval_tasks.runs.report.origins import is_unlike
 from lm_eval_tasks.runs.report.overview import outer_scopes
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
@@ -99,7 +99,7 @@ def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
     if len(ranked) < 2:
         return
     first, second = ranked[:2]
-    said += [UNLIKE] * any(any(task_differences(second, first, t.name)) for t in outer.tasks)
+    said += [UNLIKE] * is_unlike(second, first, outer.tasks)
     scores = [f"{run.name} has {points(means[run].value)}%" for run in (first, second)]
     unclear = Remark(f"No run clearly leads on {on}: {' and '.join(scores)}.", said, "scores")
     gain = own[first].gain_over(own[second], metric.name)

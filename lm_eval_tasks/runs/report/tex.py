@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from lm_eval_tasks.runs.escaping import one_line
 from mathflow_models.spellings import LOOK_ALIKES
@@ -66,6 +67,18 @@ def text(raw: str) -> str:
 
 def line(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
+
+
+def tabular(sides: str, headings: Sequence[str], names: Iterable[str], body: Iterable[str]) -> str:
+    """Neighbours with the same one of `headings` share it, above their own `names`."""
+    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
+    if any(headings):
+        spans, left = [(name, len(list(own))) for name, own in groupby(headings)], 0
+        lines.append(line(rf"\multicolumn{{{count}}}{{c}}{{{name}}}" for name, count in spans))
+        for name, count in spans:
+            lines += [rf"\cmidrule(lr){{{left + 1}-{left + count}}}"] if name else []
+            left += count
+    return "\n".join([*lines, line(names), r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
 def stack(lines: Iterable[str], side: str, anchor: str = "t") -> str:
