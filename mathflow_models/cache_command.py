@@ -22,18 +22,12 @@ _SECONDS = {"h": 3600, "d": 86400, "": 86400, "w": 7 * 86400}
 @app.command()
 def info() -> None:
     """Show the cached replies by model, and the other files by kind."""
-    from mathflow_models.cache_contents import (
-        FILE_KINDS,
-        files_of,
-        open_batches,
-        open_replies,
-        replies_by_model,
-    )
+    from mathflow_models import cache_contents as contents
 
     print(printable(f"The cache is {cache_folder()}."))
-    with open_replies() as cache:
-        replies, batches = replies_by_model(cache), open_batches(cache)
-    if not _show(replies, [*(files_of(kind) for kind in FILE_KINDS), batches]):
+    with contents.open_replies() as cache:
+        replies, batches = contents.replies_by_model(cache), contents.open_batches(cache)
+    if not _show(replies, [*map(contents.files_of, contents.FILE_KINDS), batches]):
         print("It is empty.")
 
 
@@ -57,10 +51,8 @@ def prune(
 
     if not (model or older_than or kind):
         raise UserError("Say what to remove, with --model, --older-than or --kind.")
-    kinds, known = (
-        list(dict.fromkeys(kind or ["replies"])),
-        ["replies", "batches", *contents.FILE_KINDS],
-    )
+    kinds = list(dict.fromkeys(kind or ["replies"]))
+    known = ["replies", "batches", *contents.FILE_KINDS]
     for name in (name for name in kinds if name not in known):
         raise UserError(f"Unknown kind {name}.{suggestion(name, known)} Use {', '.join(known)}.")
     folders = [name for name in kinds if name != "replies"]

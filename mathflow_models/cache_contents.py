@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mathflow_models.engines.cache import FILE_NAME, ReplyCache
 from mathflow_models.engines.journal import Journal
 from mathflow_models.errors import UserError
-from mathflow_models.storage import cache_folder, unwritable
+from mathflow_models.storage import cache_folder, writing
 
 UNKNOWN_MODEL = "unknown"
 """Format 1 did not say whose a reply is. A reply gets its name when a run next asks for it."""
@@ -86,14 +86,12 @@ def files_of(kind: str, before: float = float("inf")) -> Holding:
 
 def remove_files(kind: str, before: float) -> None:
     for entry in list(_entries(kind, before)):
-        try:
+        with writing(entry):
             if entry.is_dir() and not entry.is_symlink():
                 # Half a folder must never pass for a whole one.
                 shutil.rmtree(entry.rename(entry.with_name(f".{uuid.uuid4().hex}.partial")))
             else:
                 entry.unlink()
-        except OSError as error:
-            raise unwritable(entry, error) from error
 
 
 def _entries(kind: str, before: float) -> Iterator[Path]:

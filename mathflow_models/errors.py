@@ -1,11 +1,21 @@
 """The error that a user can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class UserError(ValueError):
     """Bad input or set-up. The message names the item and the fix, so it needs no traceback."""
+
+
+@contextmanager
+def os_errors_as(failure: str, remedy: str = "") -> Iterator[None]:
+    """Report an OSError in the block with the system's own reason."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{failure}: {error.strerror}. {remedy}".rstrip()) from error
 
 
 def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

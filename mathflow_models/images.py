@@ -14,7 +14,7 @@ from typing import Self
 import PIL.Image
 from PIL import ExifTags, ImageOps
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.storage import cache_folder, write_whole
 
 MAX_BYTES = 64 * 2**20
@@ -127,11 +127,9 @@ class ImageTooLarge(UserError):
 
 
 def _read_file(path: Path) -> bytes:
-    try:
+    with os_errors_as(f"Cannot read the image {path}"):
         _check_size(path.stat().st_size, str(path))
         return path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read the image {path}: {error.strerror}.") from error
 
 
 def _is_turned(header: PIL.Image.Image, data: bytes) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import Field
 
 from mathflow_models.engines import EnginePool, Role, option_names
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.pipeline import Pipeline
-from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option, with_prefix
+from mathflow_models.settings import Settings, is_off, settings_among, unknown_option, with_prefix
 from mathflow_models.yaml_files import parse_yaml
 
 _STEPS = ("perception_ei", "perception_rp")
@@ -40,19 +40,15 @@ def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
     if "config" not in given:
         return given
     path = Path(str(given.pop("config"))).expanduser()
-    try:
+    with os_errors_as(f"Cannot read the config file {path}"):
         stored = parse_yaml(path.read_bytes(), f"The config file {path}")
-    except OSError as error:
-        raise UserError(f"Cannot read the config file {path}: {error.strerror}.") from error
     if not isinstance(stored, dict):
         raise UserError(f"{path} must hold `option: value` lines, such as `inference: hf:ID`.")
     return {str(key): value for key, value in stored.items()} | given
 
 
 def run_options(arguments: Mapping[str, Any]) -> RunOptions:
-    return parse_settings(
-        RunOptions, {k: v for k, v in arguments.items() if k in RunOptions.model_fields}
-    )
+    return settings_among(RunOptions, arguments)
 
 
 def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:

@@ -54,6 +54,11 @@ def parse_settings(kind: type[_Model], values: Mapping[str, Any], prefix: str = 
         raise UserError(". ".join(dict.fromkeys(faults)) + ".") from None
 
 
+def settings_among(kind: type[_Model], values: Mapping[str, Any], prefix: str = "") -> _Model:
+    """As `parse_settings`, from only those of `values` that `kind` has."""
+    return parse_settings(kind, {k: v for k, v in values.items() if k in kind.model_fields}, prefix)
+
+
 def with_prefix(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     """The options that start with `prefix`, without it."""
     return {key.removeprefix(prefix): v for key, v in values.items() if key.startswith(prefix)}

@@ -29,6 +29,14 @@ def unwritable(path: Path, cause: Exception) -> UserError:
     )
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unwritable(path, error) from error
+
+
 def new_draft(parent: Path) -> Path:
     """A name for a file or folder that must never pass for a finished one."""
     return parent / f".{uuid.uuid4().hex}.partial"
@@ -52,8 +60,5 @@ def drafted(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    try:
-        with drafted(path) as draft:
-            draft.write_bytes(data)
-    except OSError as error:
-        raise unwritable(path.parent, error) from error
+    with writing(path.parent), drafted(path) as draft:
+        draft.write_bytes(data)

@@ -1,7 +1,5 @@
 """`mathflow run`: lm_eval without the wait for its stock tasks."""
 
-import sys
-from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +11,8 @@ from mathflow_models.errors import UserError
 def run(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run lm_eval with the same arguments, without indexing its stock tasks."""
     plugin.install()
+    from unittest.mock import patch
+
     import lm_eval.tasks
     from lm_eval.__main__ import cli_evaluate
 
@@ -23,23 +23,20 @@ def run(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None
 
     arguments = arguments or ["--help"]
     wants_help = {"-h", "--help"} & set(arguments) and arguments[0] not in ("ls", "validate")
-    before = lm_eval.tasks.TaskManager, sys.argv
-    lm_eval.tasks.TaskManager = OurTasksOnly
-    sys.argv = ["lm_eval", *(["run", "--help"] if wants_help else arguments)]
+    words = ["lm_eval", *(["run", "--help"] if wants_help else arguments)]
     try:
-        if wants_help:
-            from lm_eval_tasks.commands.run_help import our_options
-
-            with suppress(SystemExit):
-                cli_evaluate()
-            print(f"\n{our_options()}\n\n`mathflow run ls tasks` lists the tasks.")
-        else:
+        with patch("lm_eval.tasks.TaskManager", OurTasksOnly), patch("sys.argv", words):
             cli_evaluate()
+    except SystemExit:
+        if not wants_help:
+            raise
     except ValueError as error:
         if str(error).startswith("Tasks not found"):
             raise UserError(
                 f"{error}. `mathflow run ls tasks` lists ours; stock tasks need plain lm_eval."
             ) from error
         raise
-    finally:
-        lm_eval.tasks.TaskManager, sys.argv = before
+    if wants_help:
+        from lm_eval_tasks.commands.run_help import our_options
+
+        print(f"\n{our_options()}\n\n`mathflow run ls tasks` lists the tasks.")

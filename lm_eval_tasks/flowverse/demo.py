@@ -8,7 +8,7 @@ import typer
 
 from lm_eval_tasks.commands.report import report
 from lm_eval_tasks.commands.run import run
-from mathflow_models.errors import UserError
+from mathflow_models.errors import os_errors_as
 
 _MODEL_ARGUMENTS = (
     "perception=hf:HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -34,11 +34,9 @@ def demo(
 ) -> None:
     """Run two tiny models through the pipeline on sample problems, and write a report."""
     prompts = out / "demo-prompts.yaml"
-    try:
+    with os_errors_as(f"Cannot write to {out}", "Use another --out."):
         out.mkdir(parents=True, exist_ok=True)
         prompts.write_text(_SHORT_PROMPTS, encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"Cannot write to {out}: {error.strerror}. Use another --out.") from error
     arguments = [
         *("--model", "mathflow", "--model_args", ",".join(_MODEL_ARGUMENTS)),
         *("--tasks", "flowverse_*", "--metadata", "flowverse_data=sample", "cot_steps=sample"),

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from lm_eval.utils import make_table
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.storage import cache_folder
 
 _Rows = Sequence[Mapping[str, Any]]
@@ -31,16 +31,14 @@ def check_writable(file: Path) -> None:
     """Write such a file in a scratch folder, so that a dry or refused run leaves nothing."""
     file = file.absolute()
     nearest = next(folder for folder in file.parents if os.path.lexists(folder))
-    try:
-        with tempfile.TemporaryDirectory(dir=nearest, prefix=".") as scratch:
-            trial = Path(scratch, *(p for p in file.relative_to(nearest).parts if p != ".."))
-            trial.parent.mkdir(parents=True, exist_ok=True)
-            trial.write_bytes(bytes(4096))
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {file.parent}: {error.strerror}. Nothing was generated. Free some "
-            "space, or use another --output_path."
-        ) from error
+    remedy = "Nothing was generated. Free some space, or use another --output_path."
+    with (
+        os_errors_as(f"Cannot write to {file.parent}", remedy),
+        tempfile.TemporaryDirectory(dir=nearest, prefix=".") as scratch,
+    ):
+        trial = Path(scratch, *(p for p in file.relative_to(nearest).parts if p != ".."))
+        trial.parent.mkdir(parents=True, exist_ok=True)
+        trial.write_bytes(bytes(4096))
 
 
 class _Saver:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import version
 from itertools import groupby, product
 from typing import Any, NoReturn
 
@@ -16,12 +15,12 @@ from lm_eval.config.task import TaskConfig
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.harness import selection, skipping
+from lm_eval_tasks.harness import origins, selection, skipping
 from lm_eval_tasks.harness.config import one_limit, read_config
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.origin import Data, Origin
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
@@ -29,10 +28,9 @@ from mathflow_models.chat import Message
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.errors import UserError
 from mathflow_models.harness_requests import read_decoding
-from mathflow_models.hashing import fingerprint
 from mathflow_models.prompt import Prompt, TaskText
 from mathflow_models.sent import Sent
-from mathflow_models.tool_loop import OFFER_WORDING, with_plot_tool
+from mathflow_models.tool_loop import with_plot_tool
 
 logger = logging.getLogger(__name__)
 
@@ -156,7 +154,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     ) -> None:
         read_decoding(self.config.generation_kwargs)
         posed = self._pose(self._select(limit, samples))
-        self._record_origin(posed)
+        self.origin = origins.as_posed(self.benchmark, self.data, posed, self._derived, self.judge)
         places = selection.share_of([p.id for p in posed], self.benchmark.bundle, rank, world_size)
         self._posed = {place: posed[place] for place in places}
         if not self._posed:
@@ -203,10 +201,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
         self._find_clusters()
-        marking = self._marking()
-        changed = {k: v for k, v in marking["options"].items() if self.options.is_about_marking(k)}
-        marking["options"] = before.options | changed
-        self.origin = Origin.model_validate(before.as_json() | marking)
+        self.origin = origins.as_remarked(before, self.benchmark, self.judge)
         self.metrics = {name: {} for name in self.records}
 
     def _find_clusters(self) -> None:
@@ -222,17 +217,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.metrics.update(zip(by_id, scores, strict=True))
 
     def record_sent(self) -> None:
-        sent = Sent()
-        for record in self.records.values():
-            sent.add_perception(record.perception)
-            for attempt in record.attempts:
-                sent.add_response(attempt.reply, attempt.tool)
-                for reply in (r for j in attempt.judgements.values() for r in j.replies):
-                    sent.add("judge", reply)
-        sent = Sent.merged(self.shared.gather(sent))
-        said = dict.fromkeys([*self.origin.said, *sorted(sent.caveats)])
-        self.origin.caveat = "; ".join(said) or None
-        self.origin.sent, self.origin.caveat_counts = sent.by_role(), dict(sent.caveats)
+        shares = self.shared.gather(origins.sent_in(self.records.values()))
+        origins.note_sent(self.origin, Sent.merged(shares))
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.
@@ -337,57 +323,6 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 )
             )
         return record
-
-    def _record_origin(self, posed: Sequence[Posed]) -> None:
-        benchmark, data, derived = self.benchmark, self.data, self._derived
-        items = [problem.item for problem in posed]
-        roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
-        more = {"roster": roster, "skipped": data.skipped, "records_from": data.records_from}
-        said = [
-            f"derived from {derived.task}" if derived else None,
-            benchmark.caveat(items),
-            caveats.skipped(len(data.skipped), len(data.problems)),
-        ]
-        about = benchmark.describe(items) | ({"derived": derived} if derived else {})
-        wording = {**benchmark.wording(), **(derived.changes if derived else {})}
-        if self.options.plot_tool:
-            from mathflow_models.plotting import RENDERER
-
-            wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
-        self.origin = Origin(
-            benchmark=benchmark.name,
-            variant=benchmark.variant,
-            prompt_hash=fingerprint(wording),
-            data=Data.of(
-                [(problem.id, problem.item) for problem in posed],
-                source=data.source,
-                sample=data.sample,
-                problems=len(data.problems),
-                notes=data.notes,
-                **{name: value for name, value in more.items() if value},
-            ),
-            caveat="; ".join(filter(None, said)) or None,
-            **about,
-            **self._marking(),
-        )
-
-    def _marking(self) -> dict[str, Any]:
-        """The part of the origin that rescoring replaces."""
-        benchmark, judge = self.benchmark, self.judge
-        options = self.options.model_dump(exclude={"judge_options"})
-        own = benchmark.options_class.added()
-        return {
-            "release": version("lm-eval-mathflow"),
-            "task_version": benchmark.version,
-            "options": {
-                name: value
-                for name, value in options.items()
-                if name in own or name.startswith((*benchmark.option_prefixes, "judge"))
-            }
-            | self.options.ways_of_asking(),
-            "judge": judge.describe(benchmark.judge_wording()) if judge else None,
-            **benchmark.describe_marking(),
-        }
 
 
 def _instructed(posed: Posed, system: str | None) -> Posed:

@@ -25,7 +25,7 @@ from lm_eval_tasks.runs.shape import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 
 logger = logging.getLogger(__name__)
 
@@ -201,16 +201,12 @@ def write_run(run: Run, folder: Path) -> Path:
     """Returns the results file. It is written last, so a run that has one is whole."""
     time = datetime.now().isoformat(timespec="microseconds").replace(":", "-")
     path = folder / f"results_{time}.json"
-    try:
+    with os_errors_as(f"Cannot write to {folder}", "Use another --out."):
         folder.mkdir(parents=True, exist_ok=True)
         for task in run.samples:
             with (folder / _samples_name(task, path)).open("w", encoding="utf-8") as file:
                 file.writelines(f"{as_json(row)}\n" for row in run.rows(task))
         path.write_text(as_json(run.results, indent=2), encoding="utf-8")
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {folder}: {error.strerror}. Use another --out."
-        ) from error
     return path
 
 

@@ -14,8 +14,8 @@ from lm_eval.utils import handle_non_serializable
 
 from lm_eval_tasks.runs.shape import damaged
 from lm_eval_tasks.sources.rows import json_values
-from mathflow_models.errors import UserError
-from mathflow_models.storage import cache_folder, unwritable
+from mathflow_models.errors import UserError, os_errors_as
+from mathflow_models.storage import cache_folder, writing
 
 Sample = dict[str, Any]
 
@@ -107,14 +107,12 @@ class SampleFile(_OnDisk):
                 yield from rows
 
     def _read(self, start: int) -> Sample:
-        try:
+        with os_errors_as(f"Cannot read {self._path}"):
             if _state(self._path) != self._state:
                 raise UserError(f"{self._path} changed while it was being read. Try again.")
             with self._path.open("rb") as file:
                 file.seek(start)
                 line = file.readline().decode("utf-8-sig")
-        except OSError as error:
-            raise UserError(f"Cannot read {self._path}: {error.strerror}.") from error
         row: Sample = json.JSONDecoder(strict=False).raw_decode(line.lstrip())[0]
         return row
 
@@ -129,20 +127,16 @@ class Spool(_OnDisk):
     def __init__(self, count: int) -> None:
         super().__init__(count)
         # The system's temporary folder is often in memory.
-        try:
+        with writing(cache_folder()):
             cache_folder().mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=cache_folder())  # noqa: SIM115
-        except OSError as error:
-            raise unwritable(cache_folder(), error) from error
         weakref.finalize(self, self._file.raw.close)
 
     def __setitem__(self, index: int, row: Sample) -> None:
-        try:
+        with writing(cache_folder()):
             self._starts[index] = self._file.seek(0, os.SEEK_END)
             self._file.write(f"{as_json(row)}\n".encode(errors="surrogatepass"))
             self._file.flush()
-        except OSError as error:
-            raise unwritable(cache_folder(), error) from error
 
     def _read(self, start: int) -> Sample:
         self._file.seek(start)

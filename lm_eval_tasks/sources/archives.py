@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from lm_eval_tasks.sources.claims import claim, remove_unclaimed
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.hashing import fingerprint
-from mathflow_models.storage import cache_folder, drafted, unwritable, write_whole
+from mathflow_models.storage import cache_folder, drafted, unwritable, write_whole, writing
 
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000
@@ -32,11 +32,9 @@ def unpack(archive: Path) -> Path:
     """Copies of what the archive held earlier are removed, once no process uses them."""
     name, parent = fingerprint(str(archive.resolve())), cache_folder() / "archives"
     folder = parent / f"{name}-{_content_hash(archive, name)}"
-    try:
+    with writing(parent):
         claim(folder)
         remove_unclaimed(parent, f"{name}-*")
-    except OSError as error:
-        raise unwritable(parent, error) from error
     return build_once(folder, partial(_extract, archive))
 
 
@@ -50,11 +48,8 @@ def _content_hash(archive: Path, name: str) -> str:
     state = f"{stat.st_size} {stat.st_mtime_ns} "
     if note.is_file() and (noted := note.read_text(errors="replace")).startswith(state):
         return noted.removeprefix(state)
-    try:
-        with archive.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except OSError as error:
-        raise UserError(f"Cannot read {archive}: {error.strerror}.") from error
+    with os_errors_as(f"Cannot read {archive}"), archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
     write_whole(note, f"{state}{digest}".encode())
     return digest
 

@@ -45,9 +45,7 @@ class Bill:
         one = Sum(1, usage.prompt_tokens or 0, usage.completion_tokens or 0, price)
         self._counted.add(key)
         self.total[role.name].add(one)
-        spent = self.spent[role.name]
-        if paid:
-            spent.add(one)
+        self.spent[role.name].add(one if paid else Sum())
         return price
 
     def as_json(self) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from mathflow_models.chat import Engine, Reply, Request
 from mathflow_models.engines.claims import Owner
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
-from mathflow_models.storage import cache_folder, unwritable
+from mathflow_models.storage import cache_folder, unwritable, writing
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class ReplyCache:
         with self._lock:
             self._notice_deletion()
             with self.transaction():
-                self.query("DELETE FROM claims WHERE key = ?", (key,))
+                self.release(key)
                 # A stored failure would be replayed for ever instead of being retried.
                 if reply.settled().error is None:
                     # `model_dump_json` would leave a UTF-8 copy inside each of the reply's strings.
@@ -131,10 +131,8 @@ class ReplyCache:
             return set(keys)
         with self._lock:
             self._notice_deletion()
-            try:
+            with writing(self.path.parent):
                 self._owner = us = self._owner or Owner(self.path.parent)
-            except OSError as error:
-                raise unwritable(self.path.parent, error) from error
             ours = set()
             with self.transaction():
                 for key in keys:

@@ -44,13 +44,8 @@ class Price:
         return max(self.of(usage, batched=batched, at=at) or 0.0 for at in times)
 
     def _sides(self, usage: Usage, at: datetime | None) -> tuple[float, float] | None:
-        read, written = (
-            None if rate is None else rate * (tokens or 0) / 1e6
-            for rate, tokens in (
-                (self.own_in, usage.prompt_tokens),
-                (self.own_out, usage.completion_tokens),
-            )
-        )
+        read = self.own_in and self.own_in * (usage.prompt_tokens or 0) / 1e6
+        written = self.own_out and self.own_out * (usage.completion_tokens or 0) / 1e6
         if read is not None and written is not None:
             return read, written
         if not (listed := self._listed(usage, at)):
@@ -89,8 +84,5 @@ class Price:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return (
-        f"${amount:,.2f}"
-        if amount >= 1 or not amount
-        else f"${amount:.{3 if amount >= 0.1 else 4 if amount >= 0.001 else 6}f}"
-    )
+    places = 2 if amount >= 1 or not amount else 3 if amount >= 0.1 else 4 if amount >= 0.001 else 6
+    return f"${amount:,.{places}f}"

@@ -17,7 +17,7 @@ from mathflow_models.engines.prices import Price
 from mathflow_models.engines.residency import current_residency
 from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.settings import Settings, parse_settings, unknown_option
+from mathflow_models.settings import Settings, settings_among, unknown_option
 
 KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
     "hf": (HFOptions, HFEngine),
@@ -147,22 +147,13 @@ class EnginePool:
             if option in option_names():
                 raise UserError(f"{prefix}{option} does not apply to {kind}: engines. Remove it.")
             raise unknown_option(prefix + option, [prefix + known for known in option_names(spec)])
-        decoding = parse_settings(
-            Decoding, {k: v for k, v in options.items() if k in _DECODING_OPTIONS}, prefix
-        )
-        values = {**self._defaults, **options}
-        settings = parse_settings(
-            settings_type,
-            {k: v for k, v in values.items() if k in settings_type.model_fields},
-            prefix,
-        )
+        chosen = settings_among(Decoding, options, prefix).model_dump(exclude_unset=True)
+        settings = settings_among(settings_type, {**self._defaults, **options}, prefix)
         key = (f"{kind}:{model}", settings.model_dump_json())
         if key not in self._engines:
             self._engines[key] = engine_type(model, settings)
-        chosen = decoding.model_dump(exclude_unset=True)
-        own = {k: v for k, v in options.items() if k in RoleOptions.model_fields}
-        own_options, engine = parse_settings(RoleOptions, own, prefix), self._engines[key]
-        keep, price = own_options.keep_finished, _price(engine, own_options)
+        own, engine = settings_among(RoleOptions, options, prefix), self._engines[key]
+        keep, price = own.keep_finished, _price(engine, own)
         return Role(name, key[0], engine, chosen, self._run_seed, prefix, keep, price)
 
     def close(self) -> None:

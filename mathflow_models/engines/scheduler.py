@@ -20,7 +20,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 from mathflow_models.chat import Engine, Reply, Rolling, images_in
 from mathflow_models.engines.batching import Batches
@@ -38,7 +38,6 @@ from mathflow_models.engines.roles import Role, uses_batches
 from mathflow_models.engines.rolling import RollingCalls
 from mathflow_models.engines.shifts import Abandoned, Shift
 from mathflow_models.engines.tickets import Delay, Ticket
-from mathflow_models.forwardings import forwarded
 
 logger = logging.getLogger(__name__)
 
@@ -375,7 +374,3 @@ def _compact(reply: Reply) -> Reply:
 def _shape(ticket: Ticket) -> tuple[object, bool]:
     request = ticket.call.request
     return request.decoding, bool(images_in(request.messages))
-
-
-def __getattr__(name: str) -> Any:
-    return forwarded(__name__, name)

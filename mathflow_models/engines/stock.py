@@ -5,8 +5,8 @@ misplaces images and hides why a reply ended.
 """
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from mathflow_models.chat import Decoding, Message, Reply, images_in
@@ -62,6 +62,8 @@ class StockModel:
         draws: Sequence[int] = (),
     ) -> list[Reply]:
         """All must have images, or none: some backends crash on a mix."""
+        from unittest.mock import patch
+
         from lm_eval.api.instance import Instance
 
         # The backend would look for stop strings in a thought as well.
@@ -71,7 +73,8 @@ class StockModel:
             Instance("generate_until", {}, self._arguments(*pair), 0, ("", index, 1))
             for index, pair in enumerate(zip(conversations, each, strict=True))
         ]
-        with self._reading_whole_replies(), self._keeping_tags():
+        methods = self._reading_whole_replies() | self._keeping_tags()
+        with patch.multiple(self._model, **methods) if methods else nullcontext():
             texts = self._lm.generate_until(requests)
         return [
             decoding.cut_at_stop(self._reply(text, request.args[0], decoding).settled())
@@ -137,31 +140,21 @@ class StockModel:
         opened = open_block(context) if isinstance(context, str) and not stripped else ""
         return Reply(text=opened + text, finish_reason="length" if cut_off else None)
 
-    @contextmanager
-    def _keeping_tags(self) -> Iterator[None]:
+    def _keeping_tags(self) -> dict[str, Any]:
         """Skipping special tokens would glue Gemma's or Mistral's thought to its answer."""
         if "HFLM" not in _kinds(self.kind) or not self._may_think():
-            yield
-            return
-        model = self._model
-        decode, reader = model.tok_decode, ReplyReader(model.tokenizer)
+            return {}
+        decode, reader = self._model.tok_decode, ReplyReader(self._model.tokenizer)
 
         def with_tags(tokens: Any, skip_special_tokens: bool = True) -> Any:
             return reader.decode(tokens) if skip_special_tokens else decode(tokens, False)
 
-        model.tok_decode = with_tags
-        try:
-            yield
-        finally:
-            del model.tok_decode
+        return {"tok_decode": with_tags}
 
-    @contextmanager
-    def _reading_whole_replies(self) -> Iterator[None]:
+    def _reading_whole_replies(self) -> dict[str, Any]:
         if not self._chat_api:
-            yield
-            return
-        model = self._model
-        create_payload, parse = model._create_payload, model.parse_generations
+            return {}
+        create_payload, parse = self._model._create_payload, self._model.parse_generations
 
         def payload(*args: Any, **kwargs: Any) -> dict[str, Any]:
             # Some servers answer 500 to an empty stop list.
@@ -177,8 +170,4 @@ class StockModel:
                 reply = Reply(**dict(reply) | {"text": text})  # Keeps `think_end_token` working.
             return [TracedText.of(Trace(prompt=[], reply=reply))]
 
-        model._create_payload, model.parse_generations = payload, traced
-        try:
-            yield
-        finally:
-            del model._create_payload, model.parse_generations
+        return {"_create_payload": payload, "parse_generations": traced}

@@ -22,7 +22,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines import tether
@@ -35,16 +35,19 @@ from mathflow_models.engines.checkpoints import (
 from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
 from mathflow_models.engines.thinking import Thinking, warn_if_context_ended
 from mathflow_models.engines.vllm_models import reasoning_parser, takes_pixel_budget
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.ranks import process_count
 from mathflow_models.settings import Settings
-from mathflow_models.storage import cache_folder, unwritable
+from mathflow_models.storage import cache_folder, writing
 
 _HOST, _SERVED_NAME = "127.0.0.1", "mathflow"
 _OURS = ("api-key", "host", "model", "port", "served-model-name", "uds", "hf-token")
 _NO_ADAPTER = (
     "vLLM may leave out parts of a LoRA adapter without failing. Merge it into the model, or use "
     "hf: with <role>_adapter"
+)
+_NO_PROCESSOR = (
+    "vLLM reads the processor from the model's own folder. Copy its files there, or use hf:"
 )
 _FOR_THE_CLIENT = {"concurrency", "timeout", "stream", "image_max_side"}
 _CHANGE_REPLIES = {
@@ -75,20 +78,11 @@ class VLLMOptions(Settings):
     adapter: None = None
     processor: None = None
 
-    @field_validator("adapter", mode="before")
+    @field_validator("adapter", "processor", mode="before")
     @classmethod
-    def _refuses_an_adapter(cls, value: object) -> None:
+    def _refused(cls, value: object, info: ValidationInfo) -> None:
         if value is not None:
-            raise ValueError(_NO_ADAPTER)
-
-    @field_validator("processor", mode="before")
-    @classmethod
-    def _refuses_a_processor(cls, value: object) -> None:
-        if value is not None:
-            raise ValueError(
-                "vLLM reads the processor from the model's own folder. Copy its files there, or "
-                "use hf:"
-            )
+            raise ValueError(_NO_ADAPTER if info.field_name == "adapter" else _NO_PROCESSOR)
 
     @field_validator("server_args")
     @classmethod
@@ -245,11 +239,9 @@ class VLLMEngine:
             environment["CUDA_VISIBLE_DEVICES"] = self.options.gpus.replace("|", ",")
         self._log = cache_folder() / "logs" / f"vllm-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
         print(f"Starting vLLM for {self.model}. Its log is {self._log}", file=sys.stderr)
-        try:
+        with writing(self._log):
             self._log.parent.mkdir(parents=True, exist_ok=True)
             log = self._log.open("wb")
-        except OSError as error:
-            raise unwritable(self._log, error) from error
         with log:
             self._process = process = subprocess.Popen(
                 [sys.executable, "-I", tether.__file__, _program(), *self.arguments(port)],
@@ -293,12 +285,8 @@ def _program() -> str:
 
 
 def _read_template(path: str) -> str:
-    try:
+    with os_errors_as(f"Cannot read the chat template {path}", "Give its full path."):
         return Path(path).read_text("utf-8")
-    except OSError as error:
-        raise UserError(
-            f"Cannot read the chat template {path}: {error.strerror}. Give its full path."
-        ) from error
 
 
 def _spelt(name: str, value: object) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.plotting.request import CATEGORIES
 from mathflow_models.plotting.tool import plot
 
@@ -50,11 +50,9 @@ def plot_command(
     result = plot(arguments)
     if result.png is None:
         raise UserError(result.feedback)
-    try:
+    with os_errors_as(f"Cannot write {out}"):
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(result.png)
-    except OSError as error:
-        raise UserError(f"Cannot write {out}: {error.strerror}.") from error
 
     typer.echo(result.feedback)
     shown = {name: [f"({x:.10g}, {y:.10g})" for x, y in result.points[name]] for name in labels}

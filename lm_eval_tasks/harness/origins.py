@@ -1,0 +1,90 @@
+"""Write down where a task's scores come from: how it was posed, marked and sent."""
+
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from typing import Any
+
+from lm_eval_tasks import caveats
+from lm_eval_tasks.benchmark import Benchmark, Posed
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.judging.judge import Judge
+from lm_eval_tasks.origin import Data, Derivation, Origin
+from lm_eval_tasks.records import Record
+from mathflow_models.hashing import fingerprint
+from mathflow_models.sent import Sent
+from mathflow_models.tool_loop import OFFER_WORDING
+
+
+def as_posed(
+    benchmark: Benchmark[Any],
+    data: DataSet[Any],
+    posed: Sequence[Posed],
+    derived: Derivation | None,
+    judge: Judge | None,
+) -> Origin:
+    items = [problem.item for problem in posed]
+    roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
+    more = {"roster": roster, "skipped": data.skipped, "records_from": data.records_from}
+    said = [
+        f"derived from {derived.task}" if derived else None,
+        benchmark.caveat(items),
+        caveats.skipped(len(data.skipped), len(data.problems)),
+    ]
+    about = benchmark.describe(items) | ({"derived": derived} if derived else {})
+    wording = {**benchmark.wording(), **(derived.changes if derived else {})}
+    if benchmark.options.plot_tool:
+        from mathflow_models.plotting import RENDERER
+
+        wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
+    return Origin(
+        benchmark=benchmark.name,
+        variant=benchmark.variant,
+        prompt_hash=fingerprint(wording),
+        data=Data.of(
+            [(problem.id, problem.item) for problem in posed],
+            source=data.source,
+            sample=data.sample,
+            problems=len(data.problems),
+            notes=data.notes,
+            **{name: value for name, value in more.items() if value},
+        ),
+        caveat="; ".join(filter(None, said)) or None,
+        **about,
+        **_marking(benchmark, judge),
+    )
+
+
+def as_remarked(before: Origin, benchmark: Benchmark[Any], judge: Judge | None) -> Origin:
+    marking = _marking(benchmark, judge)
+    changed = {k: v for k, v in marking["options"].items() if benchmark.options.is_about_marking(k)}
+    return Origin.model_validate(before.as_json() | marking | {"options": before.options | changed})
+
+
+def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
+    """The part of the origin that rescoring replaces."""
+    given = benchmark.options.model_dump(exclude={"judge_options"})
+    own, prefixes = benchmark.options_class.added(), (*benchmark.option_prefixes, "judge")
+    options = {name: v for name, v in given.items() if name in own or name.startswith(prefixes)}
+    return {
+        "release": version("lm-eval-mathflow"),
+        "task_version": benchmark.version,
+        "options": options | benchmark.options.ways_of_asking(),
+        "judge": judge.describe(benchmark.judge_wording()) if judge else None,
+        **benchmark.describe_marking(),
+    }
+
+
+def sent_in(records: Iterable[Record]) -> Sent:
+    sent = Sent()
+    for record in records:
+        sent.add_perception(record.perception)
+        for attempt in record.attempts:
+            sent.add_response(attempt.reply, attempt.tool)
+            for reply in (r for j in attempt.judgements.values() for r in j.replies):
+                sent.add("judge", reply)
+    return sent
+
+
+def note_sent(origin: Origin, sent: Sent) -> None:
+    origin.caveat = "; ".join(dict.fromkeys([*origin.said, *sorted(sent.caveats)])) or None
+    origin.sent, origin.caveat_counts = sent.by_role(), dict(sent.caveats)
