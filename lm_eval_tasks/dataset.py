@@ -17,6 +17,8 @@ class HasId(Protocol):
 
 
 Problem = TypeVar("Problem", bound=HasId)
+_Entry = TypeVar("_Entry", bound=Row | HasId)
+_Made = TypeVar("_Made")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,20 @@ class DataSet(Generic[Problem]):
             + (", ..." if ids[:most] != ids else "")
             for note, ids in self.notes.items()
         ]
+
+
+def try_each(
+    attempt: Callable[[_Entry], _Made], entries: Iterable[_Entry]
+) -> tuple[list[_Made], list[str]]:
+    """What `attempt` makes of the rows or problems that are sound, and the others' faults."""
+    made, faults = [], []
+    for entry in entries:
+        try:
+            made.append(attempt(entry))
+        except RowError as error:
+            where = entry.where if isinstance(entry, Row) else f"problem {entry.id}"
+            faults.append(f"{where}: {error}")
+    return made, faults
 
 
 def refuse(source: str, faults: Sequence[str], *, skippable: bool = False) -> None:

@@ -75,6 +75,7 @@ def solve(
     images, shown = _images(image), SHOWN.set(False)
     try:
         if any(role.engine.holds_memory for role in model.pipeline.roles):
+            # Built again, as only now may it take the engines that are kept. That loads nothing.
             with _local_models():
                 trace = trace_of(images, question, arguments)
         else:

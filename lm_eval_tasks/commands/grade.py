@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -74,22 +75,19 @@ def _holds_verdicts(path: Path) -> bool:
 
 
 def _read(file: str) -> "list[Record]":
+    from lm_eval_tasks.dataset import try_each
     from lm_eval_tasks.sources.discovery import read_table
-    from lm_eval_tasks.sources.rows import RowError
 
     rows, _ = read_table(file, "FILE", _REQUIRED, _OPTIONAL)
     if rows and (missing := [name for name in _REQUIRED if not any(name in r for r in rows)]):
         has = ", ".join(map(str, rows[0].fields))[:300]
         raise UserError(f"{file} has no column {' or '.join(missing)}. Its columns are {has}.")
-    records, faults = [], []
-    for number, row in enumerate(rows, 1):
-        try:
-            records.append(_record(row, number))
-        except RowError as error:
-            faults.append(f"\n  {row.where}: {error}")
+    numbers = count(1)
+    records, faults = try_each(lambda row: _record(row, next(numbers)), rows)
     if faults or not records:
+        listed = "".join(f"\n  {fault}" for fault in faults[:20]) or " it has no rows."
         more = f"\n  ... and {len(faults) - 20} more" if len(faults) > 20 else ""
-        raise UserError(f"Cannot grade {file}:{''.join(faults[:20]) or ' it has no rows.'}{more}")
+        raise UserError(f"Cannot grade {file}:{listed}{more}")
     return records
 
 

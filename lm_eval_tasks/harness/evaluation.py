@@ -38,9 +38,9 @@ def evaluate_with_ours(
         else groups_and_tasks(loaded)
     )
     ours = [task for task in tasks.values() if isinstance(task, BenchmarkTask)]
-    if (ours or isinstance(lm, MathFlow)) and tracker and tracker.output_path and lm.rank == 0:
-        guard_output(tracker)
     is_ours = isinstance(lm, MathFlow)
+    if (ours or is_ours) and tracker and tracker.output_path and lm.rank == 0:
+        guard_output(tracker)
     if is_ours and (len(ours) < len(tasks) or not _only_apis(lm, ours)):
         seed_torch()
     with (lm.ledger if is_ours else Ledger()).active() as ledger:

@@ -4,21 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.dataset import DataSet, Problem
-from lm_eval_tasks.sources.rows import RowError
+from lm_eval_tasks.dataset import DataSet, Problem, try_each
 
 
 def without_faulty(data: DataSet[Problem], benchmark: Benchmark[Problem]) -> DataSet[Problem]:
     """Every problem is tried, so that `--limit` and `--samples` count only sound ones."""
-    problems, skipped = [], list(data.faults)
-    for problem in data.problems:
-        try:
-            benchmark.check(problem, data)
-            benchmark.description(problem)
-            problems.append(problem)
-        except RowError as error:
-            skipped.append(f"problem {problem.id}: {error}")
-    sound = replace(data, problems=problems, faults=[], skipped=skipped)
+
+    def tried(problem: Problem) -> Problem:
+        benchmark.check(problem, data)
+        benchmark.description(problem)
+        return problem
+
+    problems, faults = try_each(tried, data.problems)
+    sound = replace(data, problems=problems, faults=[], skipped=data.faults + faults)
     sound.skipped += sound.keep_whole(benchmark.bundle)
     return sound
 

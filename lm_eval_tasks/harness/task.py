@@ -14,7 +14,7 @@ from lm_eval.config.task import TaskConfig
 
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
-from lm_eval_tasks.dataset import DataSet, refuse
+from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness import origins, selection, skipping
 from lm_eval_tasks.harness.config import one_limit, read_config
 from lm_eval_tasks.judging.judge import Judge
@@ -23,7 +23,6 @@ from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.chat import Message
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.errors import UserError
@@ -138,7 +137,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         world_size: int = 1,
         samples: Sequence[int] | None = None,
     ) -> Iterator[tuple[int, dict[str, Any]]]:
-        ids = [self.data.problems[index].id for index in self._select(limit, samples)]
+        ids = [problem.id for problem in self._select(limit, samples)]
         places = selection.share_of(ids, self.benchmark.bundle, rank, world_size)
         return ((place, {"id": ids[place]}) for place in places)
 
@@ -153,7 +152,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         **_: object,  # `--cache_requests` would serve prompts made with other options.
     ) -> None:
         read_decoding(self.config.generation_kwargs)
-        posed = self._pose(self._select(limit, samples))
+        posed, faults = try_each(self._pose, self._select(limit, samples))
+        refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
         self.origin = origins.as_posed(self.benchmark, self.data, posed, self._derived, self.judge)
         places = selection.share_of([p.id for p in posed], self.benchmark.bundle, rank, world_size)
         self._posed = {place: posed[place] for place in places}
@@ -270,22 +270,15 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     construct_requests = doc_to_text
 
-    def _select(self, limit: int | None, samples: Sequence[int] | None) -> Sequence[int]:
+    def _select(self, limit: int | None, samples: Sequence[int] | None) -> list[Any]:
         ids = [problem.id for problem in self.data.problems]
-        return selection.choose(self.task_name, ids, self.benchmark.bundle, limit, samples)
+        places = selection.choose(self.task_name, ids, self.benchmark.bundle, limit, samples)
+        return [self.data.problems[place] for place in places]
 
-    def _pose(self, indices: Sequence[int]) -> list[Posed]:
-        posed, faults = [], []
-        for problem in (self.data.problems[index] for index in indices):
-            try:
-                one = self.benchmark.pose(problem, self.data)
-                if self.options.plot_tool:
-                    one = self._with_plot_tool(one)
-                posed.append(_instructed(one, self.benchmark.description(problem)))
-            except RowError as error:
-                faults.append(f"problem {problem.id}: {error}")
-        refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
-        return posed
+    def _pose(self, problem: Any) -> Posed:
+        posed = self.benchmark.pose(problem, self.data)
+        posed = self._with_plot_tool(posed) if self.options.plot_tool else posed
+        return _instructed(posed, self.benchmark.description(problem))
 
     def _with_plot_tool(self, posed: Posed) -> Posed:
         if any(ask.prompt.tool for ask in posed.asks):  # It is this task's own protocol.

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import datasets
 
-from lm_eval_tasks.dataset import DataSet, refuse
-from lm_eval_tasks.sources.rows import Row, RowError
+from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from mathflow_models.images import Image
 
 TEXT, INTEGER, FLAG = map(datasets.Value, ("string", "int64", "bool"))
@@ -95,13 +94,7 @@ def table_of(
     *images: str,
 ) -> Table:
     """`entries` are rows or problems, and `images` the fields of a problem not to compare."""
-    rows, faults = [], []
-    for entry in entries:
-        try:
-            rows.append(convert(entry))
-        except RowError as error:
-            where = entry.where if isinstance(entry, Row) else f"problem {entry.id}"
-            faults.append(f"{where}: {error}")
+    rows, faults = try_each(convert, entries)
     refuse(data.source, faults)
     return Table(
         rows,

@@ -249,13 +249,12 @@ def _read_samples(path: Path, expected: int, *, brief: bool) -> _Read:
             "model its replies are cached, so that costs nothing."
         )
     try:
-        file = SampleFile(path)
-        checked = (_checked(row, path) for row in file.scan())
-        rows, whole = (list(map(briefed, checked)), file) if brief else (list(checked), None)
+        with os_errors_as(f"Cannot read {path}"):
+            file = SampleFile(path)
+            checked = (_checked(row, path) for row in file.scan())
+            rows, whole = (list(map(briefed, checked)), file) if brief else (list(checked), None)
     except NotLines:
         rows, whole = [_checked(row, path) for _, row in json_values(read_text(path), path)], None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     if len(rows) != expected:
         raise UserError(
             f"{path} has {len(rows)} samples, but the run had {expected}. Copy it again."

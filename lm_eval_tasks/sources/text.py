@@ -6,7 +6,7 @@ import logging
 import re
 from pathlib import Path
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 
 logger = logging.getLogger(__name__)
 
@@ -17,13 +17,12 @@ _LEGACY = ["gb2312", "cp1252", "gb18030"]
 
 def read_text(path: Path) -> str:
     """Decode UTF-8, UTF-16, UTF-32, GBK or Windows-1252, with any line endings."""
-    try:
+    with os_errors_as(f"Cannot read {path}"):
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GB. Split it.")
         data = path.read_bytes()
+    try:
         text = data.decode(encoding_of(data, path))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise _unreadable(path, error) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,16 +5,7 @@ from collections.abc import Iterator, Sequence
 from lm_eval_tasks.runs.intervals import Difference, unpaired
 from lm_eval_tasks.runs.report.caveats import caveats, scored_row
 from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.runs.report.document import (
-    Cell,
-    Chart,
-    Column,
-    Finding,
-    Row,
-    Section,
-    Series,
-    Table,
-)
+from lm_eval_tasks.runs.report.document import Chart, Finding, Row, Section, Series, Table
 from lm_eval_tasks.runs.report.names import scope_name, variant_name
 from lm_eval_tasks.runs.report.tool_use import tool_tables
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, pairs
@@ -41,7 +32,7 @@ def _regime_table(runs: Sequence[ScoredRun]) -> Table:
             names = [f"vamps-{regime}", *(f"vamps_{regime}_{split}" for split in SPLITS)]
             scopes = [run.official[name] for name in names if name in run.official]
             for metric in Vamps.headline():
-                cells: dict[Column, Cell] = {
+                cells = {
                     ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric.name)
                     for scope in scopes
                 }
@@ -119,7 +110,7 @@ def _contrast(
 
 
 def _categories(run: ScoredRun, scope: Scope) -> Row:
-    cells: dict[Column, Cell] = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
+    cells = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
 
 

@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
+from lm_eval_tasks.caveats import explained
 from lm_eval_tasks.runs.report import tex
+from lm_eval_tasks.runs.report.caveats import in_full
+from mathflow_models.sent import CUT_OFF_DESCRIPTIONS
 from tests.report.scripted import HOSTILE, Figures
 from tests.support.datasets import flowverse_record, write
 from tests.support.running import mathflow
@@ -145,3 +148,9 @@ def test_every_table_compiles_and_fits_the_page(run, make_run, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert not re.search("Overfull|too large", done.stdout.partition("FITTED")[0])
+
+
+def test_advice_stands_in_a_report_but_not_under_a_table():
+    meaning = "Cut-off descriptions: some ended at the token limit."
+    assert in_full(CUT_OFF_DESCRIPTIONS) == meaning
+    assert explained([CUT_OFF_DESCRIPTIONS]) == [f"{meaning} Raise perception_max_tokens."]
