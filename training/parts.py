@@ -24,6 +24,7 @@ FAMILIES = {
     "qwen3_vl": _QWEN,
     "qwen3_vl_moe": _QWEN,
     "qwen3_5": _QWEN,
+    "qwen3_5_moe": _QWEN,
     "idefics3": _SMOL,
     "smolvlm": _SMOL,
 }
@@ -33,7 +34,8 @@ def check_family(config: Any, name: str, stage: Stage) -> None:
     if config.model_type not in FAMILIES:
         raise UserError(
             f"{name} is a {config.model_type} model, whose parts we cannot tell apart. "
-            "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL, Qwen3.5 or SmolVLM."
+            "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL, Qwen3.5 (the last two dense or with experts) or "
+            "SmolVLM."
         )
     if stage.cache_encoder and FAMILIES[config.model_type] is not _SMOL:
         raise UserError(
@@ -80,7 +82,8 @@ def _with_adapters(model: Any, stage: Stage) -> Any:
         name
         for name, module in model.named_modules()
         if isinstance(module, torch.nn.Linear)
-        and name != "lm_head"
+        # Routed experts are no linear layers. They stay as they are, and so does the routing.
+        and name.rpartition(".")[2] not in ("lm_head", "gate", "shared_expert_gate")
         and part_of(model, f"{name}.") == "language"
     ]
     config = peft.LoraConfig(

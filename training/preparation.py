@@ -1,8 +1,9 @@
 """Get each stage's data ready, and say what is in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.sources.archives import is_unpacked
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
@@ -69,25 +70,42 @@ def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
         print(f"Warning: {findings[-1]}. Generate them with --split train.")
     for origin in data_origins(corpora):
         print(f"Warning: {origin}")
-    if not recipe.check_against:
-        print("Overlap with benchmarks was not checked. Name them under check_against.")
-    for option, source in recipe.check_against.items():
-        try:
-            total, shared = find_overlap(
-                option, source, lambda marks: [p for c in corpora for p in c.places(marks)]
-            )
-        except UserError as error:
-            why = printable(str(error))
-            print(f"Warning: overlap with {option}={source} could not be checked: {why}")
-            continue
-        if not shared:
-            print(f"No overlap found with the {total:,} problems of {option}={source}.")
-            continue
-        findings.append(
-            f"{len(shared):,} of {total:,} problems in {option} share an image or their text with "
-            "the training data"
-        )
-        print(f"Warning: {findings[-1]}, so scores on {source} will be too high.")
-        for problem, place in list(shared.items())[:5]:
-            print(printable(f"  {problem} is in {place}"))
+    named = recipe.check_against
+    options = {name: release.option for name, release in catalog.releases().items()}
+    if left := [option or name for name, option in options.items() if option not in named]:
+        print(f"Overlap was not checked with {', '.join(left)}. Name them under check_against.")
+    if named and any(corpus.format < FORMAT for corpus in corpora):
+        print("An earlier release prepared this data, so only exact copies of images are found.")
+    for name, option in options.items():
+        if option in named:
+            findings += _check_against(name, named, corpora)
     return findings
+
+
+def _check_against(name: str, named: Mapping[str, str], corpora: Sequence[Corpus]) -> Iterator[str]:
+    release = catalog.release(name)
+    option, source = release.option, named[release.option]
+    options = release.naming(source, named.get(release.images_option or ""))
+    try:
+        overlap = find_overlap(name, options, corpora)
+    except UserError as error:
+        print(printable(f"Warning: overlap with {option}={source} could not be checked: {error}"))
+        yield f"{option} could not be checked"
+        return
+    if overlap.shared:
+        finding = (
+            f"{len(overlap.shared):,} of {overlap.checked:,} problems in {option} share an image "
+            "or their text with the training data"
+        )
+        print(f"Warning: {finding}, so scores on {source} will be too high.")
+        for problem, place in list(overlap.shared.items())[:5]:
+            print(printable(f"  {problem} is in {place}"))
+        yield finding
+    else:
+        print(f"No overlap found with the {overlap.checked:,} problems of {option}={source}.")
+    if overlap.unreadable:
+        finding = (
+            f"{option} was checked in part, as {overlap.unreadable:,} of its records had faults"
+        )
+        print(f"Warning: {finding}.")
+        yield finding

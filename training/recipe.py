@@ -31,10 +31,16 @@ _KINDS: dict[str, set[Kind]] = {
 }
 
 
-def _data_option(name: str) -> str:
-    if name not in (known := [r.option for r in catalog.releases().values() if r.option]):
-        raise ValueError(f"it should be one of {', '.join(known)}")
-    return name
+def _data_options(named: dict[str, str]) -> dict[str, str]:
+    releases = [release for release in catalog.releases().values() if release.option]
+    known = [release.option for release in releases]
+    with_images = {release.images_option: release.option for release in releases}
+    for name in named:
+        if name in with_images and with_images[name] not in named:
+            raise ValueError(f"{name} needs {with_images[name]} beside it")
+        if name not in known and name not in with_images:
+            raise ValueError(f"{name} should be one of {', '.join(known)}")
+    return named
 
 
 def _later(default: Any, **rules: Any) -> Any:
@@ -143,7 +149,7 @@ class Recipe(ImageOptions):
     limits: Limits = Limits()
     splitter: dict[str, Any] | None = None
     """`engine`, and any of that engine's options."""
-    check_against: dict[Annotated[str, AfterValidator(_data_option)], str] = Field(
+    check_against: Annotated[dict[str, str], AfterValidator(_data_options)] = Field(
         default_factory=dict
     )
     validation_share: float = Field(0.02, ge=0, le=0.5)

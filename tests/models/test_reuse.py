@@ -13,7 +13,7 @@ from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY, writ
 
 pytestmark = pytest.mark.slow
 
-FAMILIES = (*SMOL, *QWEN_VL, *NEWER_QWEN, "qwen3_5_moe", *TEXT_ONLY)
+FAMILIES = (*SMOL, *QWEN_VL, *NEWER_QWEN, *TEXT_ONLY)
 
 
 def role(folder, **options):

@@ -5,7 +5,7 @@ from importlib.metadata import distribution
 import pytest
 
 QWEN_VL = ("qwen2_vl", "qwen2_5_vl", "qwen3_vl")
-NEWER_QWEN = ("qwen3_vl_moe", "qwen3_5")
+NEWER_QWEN = ("qwen3_vl_moe", "qwen3_5", "qwen3_5_moe")
 SMOL = ("idefics3", "smolvlm")
 TEXT_ONLY = ("llama", "qwen2", "qwen3")
 

@@ -15,6 +15,7 @@ from mathflow_models.chat import images_in
 from mathflow_models.errors import UserError
 from mathflow_models.perception import WORDING
 from tests.support.datasets import flowverse_record, mathvision_record, write
+from tests.support.diagrams import diagram, encoded
 from tests.support.running import docs, evaluate, pipeline, solver
 from tests.support.server import completion, failure
 from training.data.mixing import Mix
@@ -265,7 +266,7 @@ def test_overlap_is_found_by_pixels_and_by_text(tmp_path, capsys):
     text = "In triangle ABC, AB = 13 and BC = 14. What is the altitude from A?"
     benchmark = [mathvision_record(1), mathvision_record(2, question=f"{text}\n<image1>")]
     benchmark.append(mathvision_record(3))
-    for n, content in enumerate([drawing(0, kind="BMP"), drawing(50), drawing(51)], 1):
+    for n, content in enumerate([drawing(0, kind="BMP"), *[encoded(diagram(0))] * 2], 1):
         write(tmp_path / f"mv/images/{n}.png", content)
     write(tmp_path / "mv/testmini.jsonl", "\n".join(map(json.dumps, benchmark)))
     records = [llava(0), llava(1, text.upper().replace(" = ", "=")), llava(2, "How many? (3)")]

@@ -36,6 +36,8 @@ def test_changes_reach_any_place():
         ("stages.0.data.0.weight=0", "weight: .*greater than 0"),
         ("stages.0.data.0.validated=false", "Did you mean validate"),
         ("stages.0.data=[{problems: x}, {formalgeo: y, images: z}]", "remove images"),
+        ("check_against.vamps=x", "vamps should be one of .*vamps_data"),
+        ("check_against.custom_images=x", "needs custom_data"),
         ("stages.1.name=pretraining", "name of its own"),
         ("stages.1.name=../up", "stages.1.name"),
         ("stages.5.epochs=1", "no such place"),

@@ -141,7 +141,7 @@ def test_data_of_format_1_keeps_its_name_and_order(tmp_path, monkeypatch):
             UPDATE summary SET summary = json_remove(summary, '$.sources[0].pools');
         """)
     begun = prepare(recipe, recipe.stages[0], tmp_path, True)
-    assert (begun.format, begun.sketches(), drawn(begun, 2)) == (1, [], released[2])
+    assert (begun.format, [*begun.sketches()], drawn(begun, 2)) == (1, [], released[2])
     assert prepare(recipe, recipe.stages[0], tmp_path, False).format == 2
 
 

@@ -126,6 +126,16 @@ def test_lora_is_merged_and_touches_only_linear_layers(base, settings, tmp_path)
     assert manifest.stages[0].trainable["language"] == 2 * 2 * (5 * 64 + 2 * 48)
 
 
+@pytest.mark.parametrize("family", NEWER_QWEN)
+def test_lora_leaves_experts_and_their_routing_alone(family, base, settings, tmp_path):
+    stage = {"name": "one", "mix": {"ei": 1}, "train": {"language": 1e-2}, "lora": {"rank": 2}}
+    train(settings(family, tmp_path, stage | {"epochs": 0.3}))
+    before, after = weights(base(family)), weights(tmp_path)
+    changed = {name for name in before if before[name].ne(after[name]).any()}
+    linear = {name for name in before if "language" in name and "_proj" in name}
+    assert changed == {name for name in linear if ".experts." not in name} != set()
+
+
 def test_the_encoder_cache_saves_passes_and_changes_nothing(settings, tmp_path, monkeypatch):
     from transformers.models.idefics3.modeling_idefics3 import Idefics3VisionEmbeddings as Patches
 

@@ -18,10 +18,9 @@ from tqdm import tqdm
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest, fingerprint
 from mathflow_models.images import FileImage, Image
-from training.data.overlap import text_key
 from training.data.reading import read_source
 from training.data.samples import Dropped, Entry, Sample
-from training.data.screening import Seen, screen
+from training.data.screening import Seen, screen, text_key
 from training.data.splitting import FAILED_CALL, Splitter
 from training.recipe import Recipe, Stage
 
@@ -101,9 +100,12 @@ class Corpus:
         query = f"SELECT place FROM marks WHERE mark IN ({','.join('?' * len(marks))}) LIMIT 100"
         return [place for (place,) in self._query(query, marks)]
 
-    def sketches(self) -> list[bytes]:
-        rows = self._query("SELECT sketch FROM sketches ORDER BY rowid") if self.format > 1 else []
-        return [sketch for (sketch,) in rows]
+    def sketches(self) -> Iterator[bytes]:
+        query = f"SELECT sketch FROM sketches WHERE rowid > ? ORDER BY rowid LIMIT {_CHUNK}"
+        start = 0
+        while self.format > 1 and (rows := self._query(query, [start])):
+            yield from (sketch for (sketch,) in rows)
+            start += len(rows)
 
     def picture(self, number: int) -> tuple[Image, str]:
         """The image behind one of the sketches, and a record that holds it."""

@@ -14,14 +14,13 @@ from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
 from mathflow_models.images import FileImage, ImageTooLarge
 from mathflow_models.perception import ei_message
-from training.data.likeness import resemblances, sketch
+from training.data.likeness import closest, sketch
 from training.data.samples import Dropped, Entry, fact_sample
 
 if TYPE_CHECKING:
     from lm_eval_tasks.perception.formalgeo import DiagramProblem
 
-# Generous, since it does no harm to keep two different diagrams on one side.
-_ALIKE = 0.9
+_MOST_LOOKALIKES = 64
 
 
 def read_diagrams(folder: Path) -> Iterator[Entry | Dropped]:
@@ -51,7 +50,6 @@ def _entry(problem: "DiagramProblem") -> Entry | Dropped:
         [image],
         [fact_sample("ei", ask, target, problem.question, facts)],
         problem=target,
-        texts=[problem.question],
         origin=problem.origin,
     )
 
@@ -64,7 +62,8 @@ def _groups(problems: Sequence["DiagramProblem"]) -> list[str]:
         with suppress(UserError):  # Screening reports it.
             sketches.append(sketch(FileImage.at(problem.image).open()))
             drawn.append(key)
-    for key, alike in zip(drawn, resemblances(sketches, sketches, _ALIKE), strict=True):
+    # A likeness is enough, since it does no harm to keep two different diagrams on one side.
+    for key, alike in zip(drawn, closest(sketches, sketches, _MOST_LOOKALIKES), strict=True):
         for other in alike:
             linked.merge(key, drawn[other])
     # Hashed again, because the least of many hashes is small, and small ones are held out.

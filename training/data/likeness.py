@@ -1,16 +1,24 @@
 """Recognise a picture that was resized, recoloured or given other margins."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 from PIL import ImageChops
+from scipy import ndimage
 
 _GRID = 16
 _VIEWS = 2
 _LARGEST = 512
 _BLOCK = 256
+_ALIKE = 0.9
+# benchmarks/picture_copies.py shows what a change to these does.
+_DETAIL, _BLUR, _PATCH = 256, 0.8, 7
+_FADING, _NOISE, _SAME = 3, 0.003, 0.6
 
 
 def paper_colour(picture: PIL.Image.Image) -> tuple[int, ...]:
@@ -29,16 +37,45 @@ def sketch(picture: PIL.Image.Image) -> bytes:
     return (levels * (255 / max(levels.max(), 1))).astype(np.uint8).tobytes()
 
 
-def resemblances(
-    these: Sequence[bytes], those: Sequence[bytes], least: float
-) -> Iterator[list[int]]:
-    """For each of `these`, which of `those` correlate with it at `least`, the closest first."""
-    others = _directions(those)
-    for start in range(0, len(these), _BLOCK):
-        block = _directions(these[start : start + _BLOCK])
-        for row in (block @ others.transpose(0, 2, 1)).max(axis=0):
-            [close] = np.nonzero(row >= least)
-            yield close[np.argsort(-row[close], kind="stable")].tolist()
+def closest(wanted: Sequence[bytes], known: Iterable[bytes], most: int) -> list[list[int]]:
+    """For each wanted sketch, the numbers of the known ones that look like it, the best first."""
+    directions, unread, start = _directions(wanted), iter(known), 0
+    scores = np.zeros((len(wanted), most), np.float32)
+    numbers = np.zeros((len(wanted), most), np.int64)
+    while block := list(islice(unread, _BLOCK)):
+        found = (directions @ _directions(block).transpose(0, 2, 1)).max(axis=0)
+        [rows] = np.nonzero(found.max(axis=1) >= scores[:, -1].clip(_ALIKE))
+        places = np.tile(np.arange(start, start := start + len(block)), (len(rows), 1))
+        pooled = np.hstack([scores[rows], found[rows]])
+        best = np.argsort(-pooled, axis=1, kind="stable")[:, :most]
+        scores[rows] = np.take_along_axis(pooled, best, 1)
+        numbers[rows] = np.take_along_axis(np.hstack([numbers[rows], places]), best, 1)
+    return [row[close].tolist() for row, close in zip(numbers, scores >= _ALIKE, strict=True)]
+
+
+def is_copy(one: PIL.Image.Image, other: PIL.Image.Image) -> bool:
+    """Sketches cannot tell one triangle from the next, so here every small patch must agree."""
+    return any(_agreement(*pair) >= _SAME for pair in zip(_views(one), _views(other), strict=True))
+
+
+def _agreement(one: PIL.Image.Image, other: PIL.Image.Image) -> float:
+    """The correlation of the worst patch, in which either's ink may be somewhat the fainter."""
+    if not 0.95 < one.width * other.height / (one.height * other.width) < 1.05:
+        return 0
+    width, height = min(one.size, other.size)
+    shrink = max(1, max(width, height) / _DETAIL)
+    size = math.ceil(width / shrink), math.ceil(height / shrink)
+    a, b = (
+        ndimage.gaussian_filter(np.asarray(ink.convert("F").resize(size)), _BLUR)
+        for ink in (one, other)
+    )
+    a, b = a / max(a.max(), 1), b / max(b.max(), 1)
+    mean = partial(ndimage.uniform_filter, size=_PATCH)
+    mean_a, mean_b = mean(a), mean(b)
+    vary_a, vary_b = mean(a * a) - mean_a**2, mean(b * b) - mean_b**2
+    together = mean(a * b) - mean_a * mean_b
+    expected = np.maximum(np.sqrt(np.abs(vary_a * vary_b)), np.maximum(vary_a, vary_b) / _FADING)
+    return float(((together + _NOISE) / (expected + _NOISE)).min())
 
 
 def _directions(sketches: Sequence[bytes]) -> NDArray[np.float32]:

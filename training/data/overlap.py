@@ -1,51 +1,87 @@
 """Notice training data that a benchmark also holds."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import load_tasks
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import fingerprint
 from mathflow_models.images import Image
-from training.data.screening import pixel_key
+from training.data.corpus import Corpus
+from training.data.likeness import closest, is_copy, sketch
+from training.data.screening import pixel_key, text_key
 
-_SHORTEST_TEXT = 30
-
-
-def text_key(text: str) -> str | None:
-    """None for a text such as "Find the length of AB", which unrelated problems share."""
-    letters = re.sub(r"<image\d*>|[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
-    telling = len(letters) >= _SHORTEST_TEXT and re.search(r"\d", letters)
-    return fingerprint(letters) if telling else None
+CANDIDATES = 8
 
 
-def find_overlap(
-    option: str, source: str, places: Callable[[Sequence[str]], list[str]]
-) -> tuple[int, dict[str, str]]:
-    """How many problems a benchmark has, and for each shared one a training record."""
-    problems: dict[str, set[str]] = defaultdict(set)
-    for name, marks in _marks(option, source):
-        problems[name].update(marks)
+@dataclass(frozen=True)
+class Overlap:
+    checked: int
+    unreadable: int
+    shared: dict[str, str]
+    """For each of the benchmark's problems that the data holds, one such training record."""
+
+
+@dataclass
+class _Problem:
+    images: set[str] = field(default_factory=set)
+    texts: set[str] = field(default_factory=set)
+
+
+def find_overlap(name: str, options: Mapping[str, str], corpora: Sequence[Corpus]) -> Overlap:
+    """`options` are the task options that say where the benchmark `name` is."""
+    problems, faults = _read(name, options)
     if not problems:
-        raise UserError("it holds no usable problem")
-    found = {name: places(sorted(marks)) for name, marks in problems.items()}
-    return len(problems), {name: shared[0] for name, shared in found.items() if shared}
+        raise UserError(f"it holds no usable problem. {next(iter(faults.values()), '')}".strip())
+    copies = find_copies({image for p in problems.values() for image in p.images}, corpora)
+    shared = {}
+    for title, problem in problems.items():
+        places = [copies[image] for image in sorted(problem.images) if image in copies]
+        places += (place for corpus in corpora for place in corpus.places(sorted(problem.texts)))
+        if places:
+            shared[title] = places[0]
+    return Overlap(len(problems), len(faults), shared)
 
 
-def _marks(option: str, source: str) -> Iterator[tuple[str, list[str]]]:
-    [name] = (name for name, release in catalog.releases().items() if release.option == option)
+def find_copies(digests: Collection[str], corpora: Sequence[Corpus]) -> dict[str, str]:
+    """For each stored image of which the data holds a copy, one such training record."""
+    copies, sketches = {}, {}
+    for digest in digests:
+        picture = Image(digest).open()
+        key = pixel_key(picture)
+        if same := [place for corpus in corpora for place in corpus.places([key])]:
+            copies[digest] = same[0]
+        else:
+            sketches[digest] = sketch(picture)
+    for corpus in corpora:
+        alike = closest(list(sketches.values()), corpus.sketches(), CANDIDATES)
+        for digest, numbers in zip(sketches, alike, strict=True):
+            if numbers and digest not in copies:
+                picture = Image(digest).open()
+                for image, place in map(corpus.picture, numbers):
+                    if is_copy(picture, image.open()):
+                        copies[digest] = place
+                        break
+    return copies
+
+
+def _read(name: str, options: Mapping[str, str]) -> tuple[dict[str, _Problem], dict[str, str]]:
+    """The problems, each in all its versions, and why some could not be read."""
     metrics = catalog.benchmark(name).metrics
     sparing = {key: value for metric in metrics for key, value in metric.without.items()}
-    pixels = cache(lambda digest: pixel_key(Image(digest).open()))
-    for benchmark, data in load_tasks(name, sparing | {option: source}, []):
+    problems: dict[str, _Problem] = defaultdict(_Problem)
+    faults: dict[str, str] = {}
+    for benchmark, data in load_tasks(name, {**sparing, **options}, []):
+        faults |= {fault: fault for fault in data.faults}
         for problem in data.problems:
-            with suppress(RowError):
+            title = f"{benchmark.data_name} {problem.id}"
+            try:
                 item = benchmark.item_as_set(problem, data)
-                marks = [*map(pixels, item.images), text_key(item.question)]
-                yield f"{benchmark.data_name} {problem.id}", list(filter(None, marks))
+            except RowError as error:
+                faults[title] = f"{title}: {error}"
+            else:
+                problems[title].images.update(item.images)
+                problems[title].texts.update(filter(None, [text_key(item.question)]))
+    return problems, faults

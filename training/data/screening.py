@@ -1,15 +1,20 @@
-"""Decide whether an entry is fit to train on."""
+"""Decide whether an entry is fit to train on, and what it is recognised by."""
 
 import hashlib
+import re
+import unicodedata
 from typing import NamedTuple
 
 import PIL.Image
 
 from mathflow_models.errors import UserError
+from mathflow_models.hashing import fingerprint
 from mathflow_models.images import ImageTooLarge
 from training.data.likeness import sketch
 from training.data.samples import Dropped, Entry
 from training.recipe import Limits
+
+_SHORTEST_TEXT = 30
 
 
 class Seen(NamedTuple):
@@ -20,6 +25,13 @@ class Seen(NamedTuple):
 def pixel_key(picture: PIL.Image.Image) -> str:
     """Equal for the same picture, whatever file format holds it."""
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
+
+
+def text_key(text: str) -> str | None:
+    """None for a text such as "Find the length of AB", which unrelated problems share."""
+    letters = re.sub(r"<image\d*>|[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+    telling = len(letters) >= _SHORTEST_TEXT and re.search(r"\d", letters)
+    return fingerprint(letters) if telling else None
 
 
 def screen(entry: Entry, limits: Limits) -> list[Seen] | Dropped:
