@@ -46,7 +46,8 @@ def test_a_small_grey_copy_is_found_in_every_benchmark(name, tmp_path, capsys):
     assert showing(diagram(1, "47")) == []
     [finding] = showing(diagram(1))
     count, _, total, *_ = finding.split()
-    assert count == total and f"problems in {option} share" in finding
+    without_picture = name == "mathverse"  # Its Text Only version.
+    assert int(count) == int(total) - without_picture and f"in {option} share" in finding
     printed = capsys.readouterr().out
     assert "problems/1.json" in printed
     left = printed.partition("Overlap was not checked with ")[2].partition(".")[0].split(", ")
