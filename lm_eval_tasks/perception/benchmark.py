@@ -1,13 +1,13 @@
 """The pipeline's own perception prompts, put to the inference model and scored by F1."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.facts import FACTS_VERSION, number_recall, read_facts, score_facts
+from lm_eval_tasks.facts import FACTS_VERSION, FactScore, number_recall, read_facts, score_facts
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, Source
 from lm_eval_tasks.perception.data import Diagram, load_diagrams
@@ -18,6 +18,14 @@ from mathflow_models.prompt import Prompt
 
 # An attempt's `step` is its index here.
 _STAGES = ("ei", "rp")
+
+
+def score_stage(
+    text: str, stage: str, facts: Mapping[str, Sequence[str]], question: str
+) -> FactScore:
+    """True facts of the other stage are beside the point, but not mistakes."""
+    others = {fact for own in facts.values() for fact in own} - set(facts[stage])
+    return score_facts(text, facts[stage], others | read_facts(question))
 
 
 class FactsOptions(CommonOptions):
@@ -71,10 +79,7 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
         return [0, 1] if steps else [0]
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:
-        gold, text = item.facts[_STAGES[attempt.step]], attempt.reply.spoken
-        # True facts of the other stage are beside the point, but not mistakes.
-        others = {fact for facts in item.facts.values() for fact in facts} - set(gold)
-        score = score_facts(text, gold, others | read_facts(item.question))
+        score = score_stage(attempt.reply.spoken, _STAGES[attempt.step], item.facts, item.question)
         attempt.facts = asdict(score)
         if score.f1 == 1:
             return Mark(status="correct", rule="facts")

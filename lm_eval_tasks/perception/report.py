@@ -1,22 +1,62 @@
-"""The table of perception scores."""
+"""The table of perception scores, and the controls that stand beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from lm_eval_tasks.metrics import Score, clustered_stderr
+from lm_eval_tasks.perception import controls
+from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.report.caveats import scored_row
-from lm_eval_tasks.runs.report.document import Table
-from lm_eval_tasks.runs.scored import ScoredRun
+from lm_eval_tasks.runs.report.document import Cell, Column, Quoted, Row, Section, Table
+from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 _COLUMNS = {
     f"{stage}_{measure}": (stage.upper(), measure.capitalize())
     for stage in ("ei", "rp")
     for measure in ("f1", "precision", "recall")
 } | {"number_recall": ("Numbers", "Recall")}
+_CONTROLS = {"Constant": controls.constant_replies, "Shuffled letters": controls.shuffled_replies}
+_ABOUT_CONTROLS = (
+    "No model wrote the two controls. The constant reply states the four commonest facts of the "
+    "run's other problems, whatever the picture, and the shuffled one states the problem's true "
+    "facts with their letters dealt at random. A model that does not lead the first may be "
+    "guessing, and one that does not lead the second has not shown that it ties values to the "
+    "right letters. A lead is clear if its interval is above 0."
+)
 
 
-def contents(runs: Sequence[ScoredRun]) -> list[Table]:
+def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+    scopes = [(run.name, scope) for run in runs for scope in run.official_of("perception")]
     rows = [
-        scored_row(run.name, [], {c: scope.mean(m) for m, c in _COLUMNS.items()}, [scope])
-        for run in runs
-        for scope in run.official_of("perception")
+        scored_row(name, [], {c: scope.mean(m) for m, c in _COLUMNS.items()}, [scope])
+        for name, scope in scopes
     ]
-    return [Table("perception", "Perception", [], rows, "Facts stated, against the diagram's own.")]
+    compared = [row for name, scope in scopes for row in _against_controls(name, scope)]
+    title = "Perception against two controls"
+    table = Table("perception-controls", title, ["Reply"], compared, _ABOUT_CONTROLS)
+    return [
+        Table("perception", "Perception", [], rows, "Facts stated, against the diagram's own."),
+        Section("controls", "Reading or guessing", [table]),
+    ]
+
+
+def _against_controls(run: str, scope: Scope) -> Iterator[Row]:
+    problems = [problem for problem in scope.problems if "ei_f1" in problem.scores]
+    # One problem has no others to guess from, and no error.
+    if len(problems) < 2:
+        return
+    items = {problem.key: problem.record.item for problem in problems}
+    model = {problem.key: problem.scores["ei_f1"] for problem in problems}
+    yield scored_row(run, ["The model's"], _mean(model), [scope])
+    for label, replies in _CONTROLS.items():
+        scores = {key: controls.ei_f1(items[key], reply) for key, reply in replies(items).items()}
+        gaps = [Score(key, model[key] - score) for key, score in scores.items()]
+        lead = {("", "The model's lead"): intervals.paired(gaps, binary=False)}
+        yield scored_row(run, [label], {**_mean(scores), **lead}, [scope])
+
+
+def _mean(scores: Mapping[str, float]) -> dict[Column, Cell]:
+    return {
+        ("", "EI F1"): intervals.estimate([Score(*entry) for entry in scores.items()]),
+        # This is the kind of cell that shows a percentage without an interval.
+        ("", "Standard error"): Quoted(clustered_stderr([scores], by_size=True) or 0),
+    }

@@ -1,10 +1,11 @@
+import csv
 import json
 
 import PIL.Image
 import pytest
 
 from lm_eval_tasks.generated import write_problems
-from tests.support.running import docs, evaluate, pipeline, scores, solver
+from tests.support.running import docs, evaluate, mathflow, pipeline, save_run, scores, solver
 from tests.support.server import failure
 
 TASK = "mathflow_perception"
@@ -44,6 +45,25 @@ def test_another_problems_facts_score_next_to_nothing(server, generated):
     server.script = oracle(*generated, shift=1)
     found = scores(evaluate(solver(server), TASK, {"facts_data": generated[0]}), TASK)
     assert found["ei_f1"] < 0.05 and found["rp_f1"] < 0.05
+
+
+def test_the_report_tells_reading_from_guessing(server, generated, tmp_path):
+    server.script = oracle(*generated)
+    run = save_run(evaluate(solver(server), TASK, {"facts_data": generated[0]}), tmp_path / "run")
+    asked = len(server.requests)
+    assert mathflow("report", run, "--out", tmp_path / "report.csv") == 0
+    lines = csv.DictReader((tmp_path / "report.csv").read_text("utf-8-sig").splitlines())
+    cells = {
+        (line["row"], line["column"]): float(line["value"])
+        for line in lines
+        if line["table"] == "perception-controls"
+    }
+    assert (cells["The model's", "EI F1"], cells["The model's", "Standard error"]) == (1, 0)
+    assert cells["Constant", "EI F1"] < 0.05 < cells["Shuffled letters", "EI F1"] < 0.5
+    assert 0 < cells["Shuffled letters", "Standard error"] < 0.15
+    for control in ("Constant", "Shuffled letters"):
+        assert cells[control, "The model's lead"] == pytest.approx(1 - cells[control, "EI F1"])
+    assert len(server.requests) == asked
 
 
 def test_a_failed_call_earns_nothing_and_is_counted(server, generated):
