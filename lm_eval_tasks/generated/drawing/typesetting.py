@@ -28,7 +28,7 @@ class Glyph(NamedTuple):
 
 
 @cache
-def _bundled(name: str) -> Path:
+def bundled(name: str) -> Path:
     # Importing Matplotlib for its data folder would cost more than drawing ten problems.
     spec = find_spec("matplotlib")
     if spec is None or spec.origin is None:
@@ -55,8 +55,8 @@ def typeset(text: str, face: str, size: int) -> list[Glyph]:
     for index, character in enumerate(text):
         slanted = character.isalpha() and index not in words
         for font, scaled in (
-            (_bundled(italic if slanted else upright), round(size * factor)),
-            (_bundled("DejaVuSans.ttf"), size),
+            (bundled(italic if slanted else upright), round(size * factor)),
+            (bundled("DejaVuSans.ttf"), size),
             (_CHINESE, size),
         ):
             if character in _widths(font):

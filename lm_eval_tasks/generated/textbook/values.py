@@ -1,0 +1,62 @@
+"""What a label says: a number, a radical, a variable or an expression."""
+
+from random import Random
+from typing import NamedTuple
+
+_UNITS = ("cm", "m", "in.", "ft", "mm", "yd", "km")
+
+
+class Value(NamedTuple):
+    shown: str
+    stated: str
+    """Without the unit, as a fact has it."""
+
+
+class Values:
+    """One diagram's labels share a manner, as a textbook's do."""
+
+    def __init__(self, rng: Random) -> None:
+        self._rng = rng
+        self._expressions = rng.choices((0.0, 0.5, 0.95), (62, 15, 23))[0]
+        self._unknowns = 0.0 if self._expressions > 0.9 else rng.choice((0.0, 0.35, 0.55))
+        self._unit = f" {rng.choice(_UNITS)}" if not self._expressions and rng.random() < 0.2 else ""
+        self._scale = rng.choice((9, 14, 14, 22, 22, 35, 70))
+        self._decimals, self._radicals = (rng.choice((0.0,) * 7 + (0.55,)) for _ in range(2))
+        rare = rng.sample("abcdhkmnpqrstuvw", 3)
+        self._variables = rng.choices(("xyzw", "abcd", "yxzw", rare), (80, 5, 9, 6))[0]
+        self._unused = list(self._variables)
+
+    def length(self, drawn: float) -> Value:
+        """Sides are not to scale."""
+        rng, size = self._rng, drawn * self._scale * self._rng.uniform(0.7, 1.4)
+        if text := self._algebra(12):
+            return Value(text, text)
+        if rng.random() < self._radicals:
+            text = f"{rng.choice(('', *range(2, 19)))}√{rng.choice((2, 2, 2, 3, 3, 3, 5, 6, 7))}"
+        elif rng.random() < self._decimals:
+            text = f"{int(size)}.{rng.choice((5, rng.randint(1, 9)))}"
+        else:
+            text = str(max(2, round(size)))
+        return Value(text + self._unit, text)
+
+    def angle(self, drawn: float) -> Value:
+        rng = self._rng
+        if text := self._algebra(60):
+            stated = f"({text})°" if " " in text else f"{text}°"
+            return Value(f"({text})°" if len(text) > 1 and rng.random() < 0.4 else stated, stated)
+        step = rng.choice((1, 1, 1, 5, 15))
+        size = max(step, round((drawn + rng.uniform(-5, 5)) / step) * step)
+        text = f"{size + (size % 90 == 0) * rng.choice((-4, -2, 2, 5))}°"
+        return Value(text, text)
+
+    def _algebra(self, largest: int) -> str | None:
+        rng = self._rng
+        if rng.random() < self._expressions:
+            factor = rng.choice(("", "", "", 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, rng.randint(10, 20)))
+            term = f"{factor}{rng.choice(self._variables[: rng.choice((1, 2, 2))])}"
+            number = rng.randint(1, rng.choice((9, largest, 2 * largest)))
+            forms = f"{term} + {number}", f"{term} - {number}", term, f"{number} - {term}"
+            return rng.choices(forms, (42, 35, 20, 3))[0]
+        if self._unused and rng.random() < self._unknowns:
+            return self._unused.pop(0)
+        return None
