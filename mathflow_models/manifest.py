@@ -30,6 +30,9 @@ class StageResult(BaseModel):
     validation_loss: float | None
     seconds: float
     """Since the stage was last resumed."""
+    validation_ei_f1: float | None = None
+    kept_step: int | None = None
+    """The step whose weights were kept, and that the validation figures are of."""
 
 
 class Manifest(Stored):

@@ -11,16 +11,20 @@ from typing import Any
 
 import safetensors.torch
 import torch
+from accelerate.utils import gather_object
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from mathflow_models.errors import UserError
-from mathflow_models.storage import unwritable
+from mathflow_models.storage import unwritable, write_whole
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
-from training.parts import part_of
+from training.parts import is_sign_reader, part_of
 from training.recipe import Part, Recipe, Stage
+from training.sign_reader.losses import finding_loss
+from training.sign_reader.targets import SignCollator
+from training.validation import ei_scores
 
-_WEIGHTS = "trained.safetensors"
+_WEIGHTS, BEST = "trained.safetensors", "best.safetensors"
 ZERO_2 = {
     "zero_optimization": {"stage": 2, "overlap_comm": True, "contiguous_gradients": True},
     "bf16": {"enabled": "auto"},
@@ -36,7 +40,10 @@ def on_gpu(recipe: Recipe) -> bool:
 
 
 def in_bfloat16(recipe: Recipe) -> bool:
-    return on_gpu(recipe) and bool(torch.cuda.is_bf16_supported())
+    if on_gpu(recipe):
+        return bool(torch.cuda.is_bf16_supported())
+    # A CPU without the instructions is several times slower in bfloat16.
+    return recipe.cpu_bfloat16 and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def training_arguments(recipe: Recipe, stage: Stage, folder: Path, validate: bool) -> Any:
@@ -85,13 +92,15 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         self, model: Any, processor: Any, arguments: Any, stage: Stage, mix: Mix, held_out: HeldOut
     ) -> None:
         self._rates: Mapping[Part, float] = stage.train
+        self._processor, self._best = processor, Path(arguments.output_dir, BEST)
+        signs = is_sign_reader(model.config)
         super().__init__(
             model=model,
             args=arguments,
-            data_collator=Collator(processor),
+            data_collator=(SignCollator if signs else Collator)(processor),
             train_dataset=mix,
             eval_dataset=held_out or None,
-            compute_loss_func=target_loss,
+            compute_loss_func=finding_loss if signs else target_loss,
             callbacks=[_Guard()],
         )
 
@@ -111,6 +120,37 @@ class StageTrainer(Trainer):  # type: ignore[misc]
             self.optimizer = kind(ordered, **settings)
         return self.optimizer
 
+    def evaluation_loop(self, *arguments: Any, **more: Any) -> Any:
+        output = super().evaluation_loop(*arguments, **more)
+        diagrams = [sample for sample in self.eval_dataset if sample.kind == "ei" and sample.gold]
+        mine = diagrams[self.args.process_index :: self.args.world_size]
+        size = self.args.per_device_eval_batch_size
+        with self.accelerator.autocast():
+            batches = (mine[start : start + size] for start in range(0, len(mine), size))
+            scores = [
+                f1 for batch in batches for f1 in ei_scores(self.model, self._processor, batch)
+            ]
+        if scores := gather_object(scores):
+            output.metrics["eval_ei_f1"] = sum(scores) / len(scores)
+            if self.args.should_save:
+                self._keep_if_best(output.metrics | {"step": self.state.global_step})
+        return output
+
+    def _keep_if_best(self, scores: Mapping[str, float]) -> None:
+        if scores["eval_ei_f1"] >= self.best_scores().get("eval_ei_f1", 0):
+            note = {"scores": json.dumps(scores)}
+            write_whole(self._best, safetensors.torch.save(self._copy_of_learning(), note))
+
+    def best_scores(self) -> dict[str, Any]:
+        """The validation with the highest EI F1, and its `step`. Of equals, the last."""
+        if not self._best.is_file():
+            return {}
+        with safetensors.safe_open(self._best, "pt") as saved:
+            return dict(json.loads(saved.metadata()["scores"]))
+
+    def go_back_to_best(self) -> None:
+        self._restore(self._best)
+
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         return torch.utils.data.SequentialSampler(self.train_dataset)
 
@@ -122,16 +162,25 @@ class StageTrainer(Trainer):  # type: ignore[misc]
     # and the same with LoRA and for Qwen, whose files use other names.
     def _save(self, output_dir: str, state_dict: Any = None) -> None:
         Path(output_dir).mkdir(parents=True, exist_ok=True)
-        weights = {name: weight.detach().cpu().clone() for name, weight in self._learning().items()}
-        safetensors.torch.save_file(weights, Path(output_dir, _WEIGHTS))
+        safetensors.torch.save_file(self._copy_of_learning(), Path(output_dir, _WEIGHTS))
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        saved = safetensors.torch.load_file(Path(resume_from_checkpoint, _WEIGHTS))
+        self._restore(Path(resume_from_checkpoint, _WEIGHTS))
+
+    def _restore(self, path: Path) -> None:
+        saved = safetensors.torch.load_file(path)
         for name, weight in self._learning().items():
             weight.data.copy_(saved[name])
 
+    def _copy_of_learning(self) -> dict[str, Any]:
+        learning = self._learning().items()
+        return {name: weight.detach().cpu().contiguous().clone() for name, weight in learning}
+
     def _learning(self) -> dict[str, Any]:
-        return {name: w for name, w in self.model.named_parameters() if w.requires_grad}
+        """With the statistics of batch norms, which change too."""
+        weights = {name: w for name, w in self.model.named_parameters() if w.requires_grad}
+        buffers = self.model.named_buffers()
+        return weights | {n: b for n, b in buffers if ".running_" in n or n.endswith("_tracked")}
 
 
 class _Guard(TrainerCallback):  # type: ignore[misc]

@@ -1,8 +1,10 @@
 """Which weights are the vision encoder, the connector and the language model, and which learn."""
 
+import re
 from collections import Counter
 from typing import Any
 
+from mathflow_models import sign_reader
 from mathflow_models.errors import UserError
 from training.recipe import Part, Stage
 
@@ -18,7 +20,9 @@ _SMOL: _Prefixes = {
     "vision": ("model.vision_model.",),
     "language": ("model.text_model.", "lm_head."),
 }
-FAMILIES = {
+_ENCODER_LAYER = re.compile(r"\.(?:encoder\.layers|blocks)\.(\d+)\.")
+FAMILIES: dict[str, _Prefixes] = {
+    sign_reader.MODEL_TYPE: {"vision": ("finder.",)},
     "qwen2_vl": _QWEN,
     "qwen2_5_vl": _QWEN,
     "qwen3_vl": _QWEN,
@@ -30,6 +34,14 @@ FAMILIES = {
 }
 
 
+def is_sign_reader(config: Any) -> bool:
+    return bool(config.model_type == sign_reader.MODEL_TYPE)
+
+
+def is_smol(config: Any) -> bool:
+    return FAMILIES.get(config.model_type) is _SMOL
+
+
 def check_family(config: Any, name: str, stage: Stage) -> None:
     if config.model_type not in FAMILIES:
         raise UserError(
@@ -37,11 +49,36 @@ def check_family(config: Any, name: str, stage: Stage) -> None:
             "Use Qwen2-VL, Qwen2.5-VL, Qwen3-VL, Qwen3.5 (the last two dense or with experts) or "
             "SmolVLM."
         )
-    if stage.cache_encoder and FAMILIES[config.model_type] is not _SMOL:
+    if is_sign_reader(config):
+        _check_for_sign_reader(stage)
+    elif stage.vision_layers and stage.vision_layers > _encoder_depth(config):
+        raise UserError(
+            f"{stage.name}: the encoder of {name} has {_encoder_depth(config)} layers. "
+            "Lower vision_layers."
+        )
+    if stage.cache_encoder and not is_smol(config):
         raise UserError(
             f"{stage.name}: cache_encoder works for SmolVLM only, because Qwen's connector is "
             "inside its encoder. Remove it."
         )
+
+
+def _check_for_sign_reader(stage: Stage) -> None:
+    if stage.train.keys() != {"vision"} or stage.vision_layers:
+        raise UserError(
+            f"{stage.name}: a sign reader is one part, and learns as a whole. Give train a vision "
+            "rate and no other, and remove vision_layers."
+        )
+    if stage.mix.keys() != {"ei"} or not any(source.textbook for source in stage.data):
+        raise UserError(
+            f"{stage.name}: a sign reader learns EI alone, and needs diagrams whose layout is "
+            "known. Use mix: {ei: 1}, and a textbook source beside any others."
+        )
+
+
+def _encoder_depth(config: Any) -> int:
+    encoder = config.vision_config
+    return int(encoder.num_hidden_layers if is_smol(config) else encoder.depth)
 
 
 def part_of(model: Any, name: str) -> Part:
@@ -62,8 +99,15 @@ def set_trainable(model: Any, stage: Stage) -> Any:
     for name, weight in model.named_parameters():
         part = part_of(model, name)
         adapted = stage.lora is not None and part == "language" and ".lora_" not in name
-        weight.requires_grad_(part in stage.train and not adapted)
+        low = part == "vision" and stage.vision_layers and not _is_on_top(model, name, stage)
+        weight.requires_grad_(part in stage.train and not adapted and not low)
     return model
+
+
+def _is_on_top(model: Any, name: str, stage: Stage) -> bool:
+    if layer := _ENCODER_LAYER.search(name):
+        return int(layer[1]) >= _encoder_depth(model.config) - (stage.vision_layers or 0)
+    return "post_layernorm" in name
 
 
 def count_weights(model: Any, *, trainable: bool) -> Counter[Part]:

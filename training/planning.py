@@ -23,6 +23,7 @@ _PROCESSES = "number of processes"
 # None of these changes the weights, beyond rounding.
 _FREE_TO_CHANGE = {
     *("activation_checkpointing", "attn_implementation", "check_against", "device", "model"),
+    *("cpu_bfloat16", "keep_best"),
     *(
         "max_validation_samples",
         "output",
@@ -83,7 +84,7 @@ def plan_stages(
 
 def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Path) -> StageState:
     assert earlier
-    changed = [name for name, value in earlier.settings.items() if settings.get(name) != value]
+    changed = [n for n in earlier.settings | settings if settings.get(n) != earlier.settings.get(n)]
     if changed := [name for name in changed if not earlier.result or name != _PROCESSES]:
         raise UserError(
             f"{folder} was trained with a different {', '.join(changed)}. Change that back to "
@@ -101,7 +102,7 @@ def show_plan(plan: Planned, base: StartingModel) -> None:
     lines.append(f"{math.ceil(len(plan.mix) / batch):,} steps of {batch} samples")
     model = set_trainable(base.outline(), stage)
     learning, total = (count_weights(model, trainable=flag) for flag in (True, False))
-    for part in get_args(Part):
+    for part in filter(total.get, get_args(Part)):
         rate = f"at a rate of {stage.train[part]:g}" if part in stage.train else "(frozen)"
         lines.append(f"{part}: {learning[part]:,} of {total[part]:,} parameters learn {rate}")
     done = " (finished)" if plan.state.result else ""

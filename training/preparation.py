@@ -18,9 +18,10 @@ from training.recipe import Recipe, Stage
 
 def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
     """Named by all that decides its content, so that a changed file is read again."""
-    places = [place_of(source) for source in stage.data]
+    stored = [source for source in stage.data if not source.textbook]
+    places = list(map(place_of, stored))
     files = [place for place in places if place.is_file()]
-    roots = [root for pair in zip(stage.data, places, strict=True) for root in image_roots(*pair)]
+    roots = [root for pair in zip(stored, places, strict=True) for root in image_roots(*pair)]
     settings = [
         stage.model_dump(include={"data"}),
         sorted(stage.mix),

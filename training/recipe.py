@@ -14,6 +14,7 @@ from mathflow_models.settings import Settings
 from mathflow_models.yaml_files import parse_yaml
 
 FORMAT = 1
+NEW_SIGN_READER = "new:sign-reader"
 SHIPPED = Path(__file__).parent / "recipes"
 
 Part = Literal["vision", "connector", "language"]
@@ -28,6 +29,7 @@ _KINDS: dict[str, set[Kind]] = {
     "problems": {"step", "ei", "rp"},
     "generate": {"step", "ei", "rp"},
     "formalgeo": {"ei"},
+    "textbook": {"ei"},
 }
 
 
@@ -55,8 +57,13 @@ class Generation(Settings):
     languages: tuple[str, ...] = ("zh", "en")
 
 
+class Textbook(Settings):
+    count: int = Field(gt=0)
+    seed: int = 0
+
+
 class Source(Settings):
-    """Exactly one of the first five says what it is."""
+    """Exactly one of the first six says what it is."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -65,6 +72,7 @@ class Source(Settings):
     problems: str | None = None
     generate: Generation | None = None
     formalgeo: str | None = _later(None)
+    textbook: Textbook | None = _later(None)
     images: str | None = None
     versions: tuple[Version, ...] = Field(("perception",), min_length=1)
     limit: int | None = Field(None, gt=0)
@@ -78,8 +86,10 @@ class Source(Settings):
     def _one_layout(self) -> Self:
         if sum(getattr(self, layout) is not None for layout in _KINDS) != 1:
             raise ValueError(f"give exactly one of {', '.join(_KINDS)}")
-        if self.formalgeo and (self.images or self.versions != ("perception",)):
-            raise ValueError("formalgeo has its own diagrams, so remove images and versions")
+        if (self.formalgeo or self.textbook) and (self.images or self.versions != ("perception",)):
+            raise ValueError(f"{self.layout} has its own diagrams, so remove images and versions")
+        if self.textbook and (self.augment or self.limit or self.in_order):
+            raise ValueError("textbook draws new diagrams, so remove augment, limit and in_order")
         return self
 
     @property
@@ -90,6 +100,8 @@ class Source(Settings):
     def name(self) -> str:
         if self.generate:
             return f"{self.generate.count:,} generated problems, seed {self.generate.seed}"
+        if self.textbook:
+            return f"{self.textbook.count:,} textbook diagrams, seed {self.textbook.seed}"
         return str(getattr(self, self.layout))
 
 
@@ -112,6 +124,8 @@ class Stage(Settings):
     """An epoch is one pass over the first kind, or with weights over its first source."""
     train: dict[Part, _Rate] = Field(min_length=1)
     """Peak learning rates. A part that is not named is frozen."""
+    vision_layers: int | None = _later(None, gt=0)
+    """Only this many of the encoder's top layers learn."""
     lora: Lora | None = None
     epochs: float = Field(1, gt=0, allow_inf_nan=False)
     batch_size: int = Field(4, gt=0)
@@ -134,6 +148,8 @@ class Stage(Settings):
             raise ValueError("augment never shows a picture twice, so remove cache_encoder")
         if self.lora and "language" not in self.train:
             raise ValueError("lora adapts the language model, so train needs a language rate")
+        if self.vision_layers and "vision" not in self.train:
+            raise ValueError("vision_layers learn, so train needs a vision rate")
         if self.cache_encoder and "vision" in self.train:
             raise ValueError("cache_encoder needs a frozen encoder. Remove it, or train.vision")
         return self
@@ -146,6 +162,10 @@ class Recipe(ImageOptions):
     output: str
     stages: tuple[Stage, ...] = Field(min_length=1)
     image_longest_edge: int | None = Field(None, gt=0)
+    image_size: int | None = _later(None, gt=0)
+    pad_images: bool = _later(False)
+    prompt: str | None = _later(None, min_length=1)
+    """What the model is asked in place of the problem and the usual request for EI."""
     limits: Limits = Limits()
     splitter: dict[str, Any] | None = None
     """`engine`, and any of that engine's options."""
@@ -159,11 +179,14 @@ class Recipe(ImageOptions):
     weight_decay: float = Field(0.1, ge=0)
     schedule: Literal["cosine", "linear", "constant_with_warmup"] = "cosine"
     device: Literal["auto", "cpu"] = "auto"
+    cpu_bfloat16: bool = _later(False)
+    """Used only where the CPU has instructions for it."""
     deepspeed: bool = False
     activation_checkpointing: bool = False
     attn_implementation: str | None = None
     workers: int = Field(0, ge=0)
     save_every: int = Field(500, gt=0)
+    keep_best: bool = _later(True)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -220,7 +243,7 @@ def _apply(values: dict[str, Any], change: str) -> None:
 
 
 def _faults(error: ValidationError) -> Iterator[str]:
-    models: list[type[BaseModel]] = [Recipe, Stage, Source, Generation, Limits, Lora]
+    models: list[type[BaseModel]] = [Recipe, Stage, Source, Generation, Textbook, Limits, Lora]
     fields = (field.alias or name for m in models for name, field in m.model_fields.items())
     known = {*get_args(Part), *fields}
     faults: Sequence[Mapping[str, Any]] = error.errors()

@@ -17,7 +17,7 @@ from transformers import set_seed
 from mathflow_models.errors import UserError
 from mathflow_models.manifest import MANIFEST, Manifest, StageResult
 from training.encoder_cache import cached_encoder
-from training.loop import StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
+from training.loop import BEST, StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
 from training.output import claim
 from training.parts import count_weights, set_trainable
 from training.planning import Planned, plan_stages, show_plan
@@ -91,6 +91,9 @@ def _join(recipe: Recipe, dry_run: bool) -> Any:
             "There are several GPUs. Use them with torchrun --nproc_per_node N -m training RECIPE, "
             "or choose one with CUDA_VISIBLE_DEVICES=0."
         )
+    # Threads that wait for a busy core are far slower than fewer threads.
+    spare = (os.cpu_count() or 1) - recipe.workers
+    torch.set_num_threads(max(1, min(torch.get_num_threads(), spare)))
     processes = PartialState(cpu=not on_gpu(recipe), timeout=_PATIENCE)
     if processes.num_processes != wanted:
         raise UserError(
@@ -112,6 +115,8 @@ def _train_stage(
     arguments = training_arguments(recipe, stage, folder, validate=bool(plan.held_out))
     first = arguments.process_index == 0
     if first:
+        if not last_checkpoint(folder):  # What an earlier start left may be of other settings.
+            (folder / BEST).unlink(missing_ok=True)
         plan.state.write(folder / "state.json")
     network = base.network(previous, adapters_only=bool(stage.lora) and len(stage.train) == 1)
     set_seed(recipe.seed)
@@ -129,6 +134,10 @@ def _train_stage(
             line for line in log if "eval_loss" in line and line["step"] == summary.global_step
         ]
         validation = (final[-1] if final else trainer.evaluate()) if plan.held_out else {}
+    trainer.accelerator.wait_for_everyone()
+    if recipe.keep_best and (best := trainer.best_scores()):
+        trainer.go_back_to_best()
+        validation = best
     result = StageResult(
         name=stage.name,
         samples={kind: plan.corpus.summary.pools[kind] for kind in stage.mix},
@@ -137,6 +146,8 @@ def _train_stage(
         steps=summary.global_step,
         train_loss=[summary.training_loss, *(line["loss"] for line in log if "loss" in line)][-1],
         validation_loss=validation.get("eval_loss"),
+        validation_ei_f1=validation.get("eval_ei_f1"),
+        kept_step=validation.get("step"),
         seconds=round(time.monotonic() - began, 1),
     )
     trainer.accelerator.wait_for_everyone()
@@ -147,6 +158,7 @@ def _train_stage(
             processor.save_pretrained(target)
             trainer.state.save_to_json(str(folder / "log.json"))
         plan.state.model_copy(update={"result": result}).write(folder / "state.json")
+        (folder / BEST).unlink(missing_ok=True)
         for leftover in (folder / "encoder", *folder.glob("checkpoint-*")):
             shutil.rmtree(leftover, ignore_errors=True)
     trainer.accelerator.wait_for_everyone()

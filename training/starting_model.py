@@ -1,11 +1,14 @@
 """Load the model that a stage starts from."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForImageTextToText
 
+from lm_eval_tasks.sources.archives import build_once
+from mathflow_models import sign_reader
 from mathflow_models.engines.checkpoints import folder_fingerprint, hub_commit, local_name
 from mathflow_models.engines.hf_loading import (
     check_weights,
@@ -13,20 +16,24 @@ from mathflow_models.engines.hf_loading import (
     load_network,
     load_processor,
 )
-from mathflow_models.engines.hf_prompts import set_image_options
-from mathflow_models.errors import UserError
-from training.loop import in_bfloat16
+from mathflow_models.storage import cache_folder
+from training.loop import in_bfloat16, on_gpu
 from training.parts import check_family
-from training.recipe import Recipe
+from training.prompting import set_up
+from training.recipe import NEW_SIGN_READER, Recipe
+from training.sign_reader.untrained import write_untrained
 
 
 class StartingModel:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self.place = local_name(recipe.model.removeprefix("hf:"))
+        new = recipe.model == NEW_SIGN_READER
+        self.place = (
+            _untrained(recipe.seed) if new else local_name(recipe.model.removeprefix("hf:"))
+        )
         folder = Path(self.place)
         self.local = folder.is_dir()
-        self.name = folder.resolve().name if self.local else self.place
+        self.name = recipe.model if new else folder.resolve().name if self.local else self.place
         self.revision = (
             folder_fingerprint(folder) if self.local else hub_commit(self.place, recipe.revision)
         )
@@ -44,7 +51,7 @@ class StartingModel:
     def network(self, trained: Path | None, *, adapters_only: bool) -> Any:
         recipe = self._recipe
         # Small updates vanish in bfloat16 weights. DeepSpeed and LoRA keep theirs in float32.
-        halve = in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
+        halve = on_gpu(recipe) and in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
         return load_network(
             AutoModelForImageTextToText,
             str(trained or self.place),
@@ -58,10 +65,10 @@ class StartingModel:
         recipe = self._recipe
         remedy = "Copy in the tokenizer and processor files of the model that it was trained from."
         processor = load_processor(self.place, self.config, remedy, **self._source)
-        set_image_options(processor, recipe.model, recipe)
-        if recipe.image_longest_edge:
-            images = processor.image_processor
-            if not hasattr(images, "do_image_splitting"):
-                raise UserError("image_longest_edge is for SmolVLM. For Qwen, use max_pixels.")
-            images.size = type(images.size)(longest_edge=recipe.image_longest_edge)
+        set_up(processor, self.config, recipe)
         return processor
+
+
+def _untrained(seed: int) -> str:
+    name = f"sign-reader-{sign_reader.FORMAT}-{seed}"
+    return str(build_once(cache_folder() / "generated" / name, partial(write_untrained, seed=seed)))

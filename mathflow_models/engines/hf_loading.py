@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from mathflow_models import sign_reader
 from mathflow_models.engines.checkpoints import read_config, read_json
 from mathflow_models.errors import UserError
 
@@ -36,6 +38,10 @@ def load_config(place: str, revision: str, trust_remote_code: bool = False) -> A
             f"{place} is in InternVL's own format, which transformers cannot run. Use the "
             "repository whose name ends in -HF, or vllm:."
         )
+    if family == sign_reader.MODEL_TYPE:
+        if stored.get("format", 1) > sign_reader.FORMAT:
+            raise UserError(f"{place} was trained by a later release. Upgrade lm-eval-mathflow.")
+        import_module(f"{sign_reader.__name__}.model")
     has_code = "AutoConfig" in stored.get("auto_map", {})
     if family and str(family) not in CONFIG_MAPPING and not (has_code and trust_remote_code):
         remedy = "Set <role>_trust_remote_code=true" if has_code else "Upgrade transformers"
@@ -50,7 +56,8 @@ def load_config(place: str, revision: str, trust_remote_code: bool = False) -> A
 
 
 def sees(config: Any) -> bool:
-    return getattr(getattr(config, "thinker_config", config), "vision_config", None) is not None
+    encoder = getattr(getattr(config, "thinker_config", config), "vision_config", None)
+    return encoder is not None or config.model_type == sign_reader.MODEL_TYPE
 
 
 def network_kind(config: Any, place: str) -> Any:

@@ -12,9 +12,13 @@ from mathflow_models.chat import Message, images_in
 from mathflow_models.engines.hf_pixels import set_pixel_budget
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
+from mathflow_models.padding import squared
 from mathflow_models.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+SQUARE = "mathflow_square"
+"""In a saved image processor: the side of the square that pictures are padded to."""
 
 
 class ImageOptions(Settings):
@@ -69,10 +73,15 @@ class PromptEncoder:
         texts = [self.render(messages) for messages in conversations]
         add_start = self._needs_start(texts[0])
         arguments = {"padding": True, "return_tensors": "pt", "add_special_tokens": add_start}
-        images = [[image.open(self._max_side) for image in images_in(m)] for m in conversations]
+        images = [list(map(self._open, images_in(messages))) for messages in conversations]
         if any(images):
             arguments["images"] = images
         return self._processor(text=texts, **arguments)
+
+    def _open(self, image: Image) -> Any:
+        picture = image.open(self._max_side)
+        side = getattr(self._processor.image_processor, SQUARE, None)
+        return squared(picture, side) if side else picture
 
     @property
     def image_mark(self) -> str:
@@ -82,7 +91,7 @@ class PromptEncoder:
         """The tokens that the processor writes for an image, and the tensors of its pixels."""
         inputs = self._processor(
             text=[self.image_mark],
-            images=[[image.open(self._max_side)]],
+            images=[[self._open(image)]],
             add_special_tokens=False,
             return_tensors="pt",
         )

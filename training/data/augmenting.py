@@ -12,7 +12,7 @@ from PIL import ImageChops, ImageFilter
 from mathflow_models.chat import Message
 from mathflow_models.hashing import digest
 from mathflow_models.images import Image
-from training.data.likeness import paper_colour
+from mathflow_models.padding import paper_colour
 from training.data.samples import Sample
 
 # In a smaller picture, a pixel more or less decides whether a digit can be read.

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 from tqdm import tqdm
 
+from lm_eval_tasks.generated.textbook.diagrams import VERSION as DRAWING_VERSION
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest, fingerprint
 from mathflow_models.images import FileImage, Image
@@ -22,7 +23,7 @@ from training.data.reading import read_source
 from training.data.samples import Dropped, Entry, Sample
 from training.data.screening import Seen, screen, text_key
 from training.data.splitting import FAILED_CALL, Splitter
-from training.recipe import Recipe, Stage
+from training.recipe import Recipe, Stage, Textbook
 
 FORMAT = 2
 """Format 1 has no facts, no sketches and no order within a source."""
@@ -60,6 +61,8 @@ class SourceCounts(BaseModel):
     weight: float | None = None
     in_order: bool = False
     augment: bool = False
+    textbook: Textbook | None = None
+    """Its training samples are not stored."""
 
     def drop(self, dropped: Dropped) -> None:
         self.dropped[dropped.reason] = self.dropped.get(dropped.reason, 0) + 1
@@ -157,11 +160,17 @@ class _Builder:
 
     def add(self, number: int) -> SourceCounts:
         source = self._stage.data[number]
-        drawing = source.model_dump(include={"weight", "in_order", "augment"})
+        drawing = source.model_dump(include={"weight", "in_order", "augment", "textbook"})
         counts = SourceCounts(name=source.name, **drawing)
         if drawing:
             self.fingerprint = fingerprint([self.fingerprint, drawing])
-        records = iter(tqdm(read_source(source, self._stage.mix), source.name, unit=" records"))
+        if source.textbook:
+            counts.read = counts.kept = counts.pools["ei"] = source.textbook.count
+            counts.generated["train"] = source.textbook.count
+            self.pools["ei"] += source.textbook.count
+            self.fingerprint = fingerprint([self.fingerprint, DRAWING_VERSION])
+        read = read_source(source, self._stage.mix, self._recipe.validation_share)
+        records = iter(tqdm(read, source.name, unit=" records"))
         while chunk := list(islice(records, _CHUNK)):
             counts.read += len(chunk)
             fit = list(self._fit(chunk, counts))

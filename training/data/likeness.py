@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from PIL import ImageChops
 from scipy import ndimage
 
+from mathflow_models.padding import paper_colour
+
 _GRID = 16
 _VIEWS = 2
 _LARGEST = 512
@@ -19,12 +21,6 @@ _ALIKE = 0.9
 # benchmarks/picture_copies.py shows what a change to these does.
 _DETAIL, _BLUR, _PATCH = 256, 0.8, 7
 _FADING, _NOISE, _SAME = 3, 0.003, 0.6
-
-
-def paper_colour(picture: PIL.Image.Image) -> tuple[int, ...]:
-    grid = np.asarray(picture.resize((32, 32), PIL.Image.Resampling.NEAREST))
-    rim = np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])
-    return tuple(int(level) for level in np.median(rim, axis=0))
 
 
 def sketch(picture: PIL.Image.Image) -> bytes:

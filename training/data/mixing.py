@@ -9,8 +9,9 @@ from random import Random
 
 from training.data.augmenting import augmented
 from training.data.corpus import VALIDATION, Corpus, source_pool
+from training.data.drawing import drawn_sample
 from training.data.samples import Sample
-from training.recipe import Kind
+from training.recipe import Kind, Textbook
 
 _HALF = Fraction(1, 2)
 
@@ -24,6 +25,7 @@ class _Stream:
     share: Fraction = Fraction(1)
     """Of its kind's draws."""
     in_order: bool = False
+    textbook: Textbook | None = None
 
     def drawn_by(self, time: Fraction | int) -> int:
         """Its draws are evenly spaced, on a clock that ticks once for each draw of the kind."""
@@ -61,6 +63,8 @@ class Mix:
         if not stream.in_order:
             start, stride = _walk(f"{self._seed}/{stream.pool}/{lap}", stream.size)
             place = (start + place * stride) % stream.size
+        if stream.textbook:
+            return drawn_sample(stream.textbook, place)
         sample = self._corpus.sample(stream.pool, place)
         if self._corpus.summary.sources[sample.source].augment:
             return augmented(sample, f"{self._seed}/{position}")
@@ -103,11 +107,12 @@ class HeldOut:
 
 def _streams(corpus: Corpus, kind: Kind) -> list[_Stream]:
     sources = {n: s for n, s in enumerate(corpus.summary.sources) if s.pools.get(kind)}
-    if not any(source.weight or source.in_order for source in sources.values()):
+    if not any(s.weight or s.in_order or s.textbook for s in sources.values()):
         return [_Stream(kind, corpus.summary.pools[kind])]
     weights = {n: Fraction(str(s.weight or s.pools[kind])) for n, s in sources.items()}
+    total = sum(weights.values())
     return [
-        _Stream(source_pool(kind, n), s.pools[kind], weights[n] / sum(weights.values()), s.in_order)
+        _Stream(source_pool(kind, n), s.pools[kind], weights[n] / total, s.in_order, s.textbook)
         for n, s in sources.items()
     ]
 

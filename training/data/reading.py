@@ -11,13 +11,18 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import ImageTooLarge
 from training.data.conversations import read_caption, read_solution
 from training.data.diagrams import read_diagrams
+from training.data.drawing import held_out_entries
 from training.data.files import ImageFiles, image_roots, place_of, record_files
 from training.data.problems import read_problem
 from training.data.samples import Dropped, Entry
 from training.recipe import Kind, Source
 
 
-def read_source(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
+def read_source(
+    source: Source, kinds: Collection[Kind], validation_share: float = 0
+) -> Iterator[Entry | Dropped]:
+    if source.textbook:
+        return held_out_entries(source.textbook, validation_share * source.validated)
     records = read_diagrams(place_of(source)) if source.formalgeo else _read(source, kinds)
     return islice(records, source.limit)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from lm_eval_tasks.facts import read_facts
+from lm_eval_tasks.generated.textbook.diagrams import Layout
 from mathflow_models.chat import Message, images_in
 from mathflow_models.images import FileImage, Image
 from mathflow_models.perception import WORDING
@@ -28,6 +29,8 @@ class Sample:
     given: tuple[str, ...] = ()
     source: int = 0
     """Which of its stage's sources it is from."""
+    layout: Layout | None = None
+    """Where things are in a diagram that has just been drawn."""
 
     @property
     def characters(self) -> int:

@@ -1,60 +1,77 @@
-"""Set a label as a mask of ink, in fonts that ship with Matplotlib."""
+"""Set a label as a mask of ink, in fonts that ship with Matplotlib or Pillow."""
 
 import re
 import unicodedata
 from functools import cache
-from typing import Literal
+from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
 from lm_eval_tasks.generated.drawing.typesetting import bundled
 
-Face = Literal["grotesque", "sans", "times", "thin"]
-_FILES: dict[Face, tuple[str, str]] = {
-    "grotesque": ("STIXGeneral.ttf", "STIXGeneral.ttf"),
+_STIX, _PILLOW = "STIXGeneral.ttf", ""
+# The upright and the italic file. Without an italic one, the upright letters are slanted.
+_FILES = {
+    "grotesque": (_PILLOW, None),
+    "humanist": (_STIX, None),
     "sans": ("DejaVuSans.ttf", "DejaVuSans-Oblique.ttf"),
-    "times": ("STIXGeneral.ttf", "STIXGeneralItalic.ttf"),
-    "thin": ("cmr10.ttf", "cmr10.ttf"),
+    "modern sans": ("cmss10.ttf", None),
+    "times": (_STIX, "STIXGeneralItalic.ttf"),
+    "modern": ("cmr10.ttf", "cmti10.ttf"),
+    "serif": ("DejaVuSerif.ttf", "DejaVuSerif-Italic.ttf"),
 }
-_CAPITAL, _BASELINE, _HEIGHT = 40, 52, 68
+_CAPITAL, _BASELINE, _HEIGHT, _INDENT, _SLANT = 40, 52, 68, 8, 0.21
 
 
-def set_label(text: str, face: Face, height: float, narrow: float) -> Image.Image:
-    """`height` is that of a capital. Letters are italic, except in a unit."""
+class Type(NamedTuple):
+    face: str
+    height: float
+    """Of a capital."""
+    narrow: float = 1
+    bold: float = 0
+    italic: bool = True
+    spacing: float = 1
+    """How wide a space is."""
+
+
+def set_label(text: str, type_: Type) -> Image.Image:
+    """Digits and units are upright."""
     unit = re.search(r"(?<=\d) [a-z]+\.?$", text)
-    upright = unit.start() if unit else len(text)
-    glyphs = [
-        _glyph(character, face, character.isalpha() and index < upright)
-        for index, character in enumerate(text.replace("-", "−"))
-    ]
-    mask, left = Image.new("L", (sum(width for _, width in glyphs) + 24, _HEIGHT)), 0
-    for character, (glyph, width) in zip(text, glyphs, strict=True):
+    upright = type_.italic * (unit.start() if unit else len(text))
+    mask, left = Image.new("L", (60 * len(text) + 40, _HEIGHT)), 0
+    for index, character in enumerate(text.replace("-", "−")):
+        italic = character.isalpha() and index < upright
+        glyph, width = _glyph(character, type_.face, italic, type_.bold)
         mask.paste(255, (left, 0), glyph)
-        left += width
+        left += round(width * type_.spacing) if character == " " else width
         if character == "√":
-            ImageDraw.Draw(mask).line((left + 8, 4, left + 40, 4), 255, 3)
-    mask, scale = mask.crop(mask.getbbox()), height / _CAPITAL
-    size = max(2, round(mask.width * scale * narrow)), max(2, round(mask.height * scale))
+            ImageDraw.Draw(mask).line((left + _INDENT, 4, left + 40, 4), 255, 3)
+    mask, scale = mask.crop(mask.getbbox()), type_.height / _CAPITAL
+    size = max(2, round(mask.width * scale * type_.narrow)), max(2, round(mask.height * scale))
     return mask.resize(size, Image.Resampling.BILINEAR)
 
 
 @cache
-def _glyph(character: str, face: Face, italic: bool) -> tuple[Image.Image, int]:
-    mask = Image.new("L", (96, _HEIGHT))
-    pen = ImageDraw.Draw(mask)
+def _glyph(character: str, face: str, italic: bool, bold: float) -> tuple[Image.Image, int]:
+    pen = ImageDraw.Draw(mask := Image.new("L", (96, _HEIGHT)))
     if character == "√":
         pen.line((8, 36, 15, 32, 25, 56, 42, 4), 255, 4)
         return mask, 34
-    font = _font(_FILES[face][italic])
-    if face == "grotesque" and character.isalnum():
-        # STIX keeps its sans-serif alphabets among the mathematical symbols.
+    upright, slanted = _FILES[face]
+    font = _font((slanted if italic and slanted else upright) if character.isascii() else _STIX)
+    if face == "humanist" and character.isalnum():
+        # STIX keeps its sans-serif alphabet among the mathematical symbols.
         name = unicodedata.name(character).replace("LATIN ", "").replace("LETTER ", "")
-        character = unicodedata.lookup(f"MATHEMATICAL SANS-SERIF {'ITALIC ' * italic}{name}")
-    pen.text((8, _BASELINE), character, 255, font, anchor="ls")
-    return mask, round(font.getlength(character))
+        character = unicodedata.lookup(f"MATHEMATICAL SANS-SERIF {name}")
+    pen.text((_INDENT, _BASELINE), character, 255, font, "ls", stroke_width=bold)
+    if italic and not slanted:
+        shear = 1, _SLANT, -_SLANT * (_BASELINE - 10), 0, 1, 0
+        mask = mask.transform(mask.size, Image.Transform.AFFINE, shear, Image.Resampling.BILINEAR)
+    return mask, round(font.getlength(character) + bold)
 
 
 @cache
-def _font(name: str) -> ImageFont.FreeTypeFont:
-    font = ImageFont.truetype(bundled(name), 100, layout_engine=ImageFont.Layout.BASIC)
-    return font.font_variant(size=100 * _CAPITAL / -font.getbbox("H", anchor="ls")[1])
+def _font(name: str) -> Any:
+    font: Any = ImageFont.truetype(bundled(name), 100) if name else ImageFont.load_default(100)
+    size = 100 * _CAPITAL / -font.getbbox("H", anchor="ls")[1]
+    return font.font_variant(size=size, layout_engine=ImageFont.Layout.BASIC)

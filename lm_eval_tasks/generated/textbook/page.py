@@ -20,8 +20,14 @@ class Box(NamedTuple):
         """How far the box extends from its centre, along a unit vector."""
         return abs(direction.real) * self.half.real + abs(direction.imag) * self.half.imag
 
+    def moved(self, by: complex) -> "Box":
+        return Box(self.centre + by, self.half)
+
     def corners(self) -> tuple[complex, complex]:
         return self.centre - self.half, self.centre + self.half
+
+
+_Text = tuple[Image.Image, Box, Colour]
 
 
 @dataclass(frozen=True)
@@ -35,21 +41,28 @@ class _Path:
 class Page:
     def __init__(self, paper: Colour) -> None:
         self._paper = paper
-        self._layers: list[_Path | tuple[Image.Image, Box, Colour]] = []
+        self._paths: list[_Path] = []
+        self._texts: list[_Text] = []
+        self._stamps: list[_Text] = []
         self._ink = np.zeros(0, complex)
         self._boxes: list[Box] = []
 
     def line(self, places: Sequence[complex], colour: Colour, width: float) -> None:
-        self._layers.append(_Path(places, colour, width))
+        self._paths.append(_Path(places, colour, width))
         dots = [np.linspace(a, b, 2 + int(abs(b - a) / 5)) for a, b in pairwise(places)]
         self._ink = np.concatenate([self._ink, *dots])
 
     def fill(self, places: Sequence[complex], colour: Colour) -> None:
-        self._layers.append(_Path(places, colour, 0))
+        self._paths.append(_Path(places, colour, 0))
 
     def write(self, mask: Image.Image, box: Box, colour: Colour) -> None:
-        self._layers.append((mask, box, colour))
+        self._texts.append((mask, box, colour))
         self._boxes.append(box)
+
+    def stamp(self, mask: Image.Image, box: Box, colour: Colour) -> None:
+        """It goes on top of everything, and other ink may run under its edges."""
+        self._stamps.append((mask, box, colour))
+        self._boxes.append(Box(box.centre, box.half * 0.3))
 
     def is_clear(self, box: Box, gap: float = 2) -> bool:
         apart, half = self._ink - box.centre, box.half + complex(gap, gap)
@@ -61,21 +74,22 @@ class Page:
             for other in self._boxes
         )
 
-    def paint(self, margins: tuple[complex, complex]) -> tuple[Image.Image, complex]:
-        """The picture, and the place on the page of its top left corner."""
-        ink = np.array([*self._ink, *(corner for box in self._boxes for corner in box.corners())])
-        origin = complex(ink.real.min(), ink.imag.min()) - margins[0]
-        extent = complex(ink.real.max(), ink.imag.max()) + margins[1] - origin
+    def paint(self, before: complex, after: complex) -> tuple[Image.Image, complex]:
+        """The picture with these margins, and the place on the page of its top left corner."""
+        texts = self._texts + self._stamps
+        ink = np.array([*self._ink, *(corner for _, box, _ in texts for corner in box.corners())])
+        origin = complex(ink.real.min(), ink.imag.min()) - before
+        extent = complex(ink.real.max(), ink.imag.max()) + after - origin
         size = round(extent.real) * _FINE, round(extent.imag) * _FINE
         pen = ImageDraw.Draw(fine := Image.new("RGB", size, self._paper))
-        for path in (layer for layer in self._layers if isinstance(layer, _Path)):
+        for path in self._paths:
             places = [((z - origin).real * _FINE, (z - origin).imag * _FINE) for z in path.places]
             if path.width:
                 pen.line(places, path.colour, round(path.width * _FINE))
             else:
                 pen.polygon(places, path.colour)
         picture = fine.reduce(_FINE)
-        for mask, box, colour in (layer for layer in self._layers if isinstance(layer, tuple)):
+        for mask, box, colour in texts:
             corner = box.corners()[0] - origin
             picture.paste(colour, (round(corner.real), round(corner.imag)), mask)
         return picture, origin

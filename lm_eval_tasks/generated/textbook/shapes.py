@@ -117,7 +117,9 @@ def _bow_tie(s: Sketch, rng: Random) -> None:
 
 
 def _two_figures(s: Sketch, rng: Random) -> None:
-    places = [s.points[p] for p in rng.choice((_any_triangle, _any_triangle, _quadrilateral))(s, rng)]
+    places = [
+        s.points[p] for p in rng.choice((_any_triangle, _any_triangle, _quadrilateral))(s, rng)
+    ]
     size, flip = rng.uniform(0.6, 1), rng.choice((1, -1))
     copy = [complex(z.real * flip, z.imag) * size for z in places]
     shift = max(z.real for z in places) - min(z.real for z in copy) + rng.uniform(0.3, 0.55)
@@ -201,14 +203,16 @@ def _secants(s: Sketch, rng: Random) -> None:
         share = rng.choice((1, 1, rng.uniform(0.2, 0.65), rng.uniform(0.2, 0.65), 0))
         s.join(outer, near := s.add(rect(1, towards + side * share * acos(1 / far))))
         if share < 1:  # The power of the outer point gives the second crossing.
-            s.join(near, end := s.along(outer, near, (far**2 - 1) / abs(s.span((outer, near))) ** 2))
+            s.join(
+                near, end := s.along(outer, near, (far**2 - 1) / abs(s.span((outer, near))) ** 2)
+            )
         elif rng.random() < 0.4:
             s.join(0, near)
         if arrows:
             s.ray(outer, end if share < 1 else near, 0.3)
 
 
-# From the simplest to the hardest, with how often each is drawn.
+# How often each is drawn.
 SHAPES: dict[Callable[[Sketch, Random], object], float] = {
     _right_triangle: 13,
     _triangle: 12,
@@ -232,10 +236,9 @@ SHAPES: dict[Callable[[Sketch, Random], object], float] = {
 }
 
 
-def draw_sketch(rng: Random, reach: float) -> Sketch:
-    """A posed figure, in pixels. `reach`, up to 1, is how far down SHAPES it may be."""
-    shapes = list(SHAPES)[: max(3, round(reach * len(SHAPES)))]
-    [shape] = rng.choices(shapes, [SHAPES[shape] for shape in shapes])
+def draw_sketch(rng: Random) -> Sketch:
+    """A posed figure, in pixels."""
+    [shape] = rng.choices(list(SHAPES), list(SHAPES.values()))
     while True:
         try:
             shape(sketch := Sketch(), rng)

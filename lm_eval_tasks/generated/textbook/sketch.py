@@ -81,6 +81,14 @@ class Sketch:
         pieces = (pairwise(self._on(stroke.start, stroke.end)) for stroke in self.strokes)
         return sorted({(min(edge), max(edge)) for stroke in pieces for edge in stroke})
 
+    def sides(self) -> list[Edge]:
+        """The edges that have a length, since they end in no arrow."""
+        return [edge for edge in self.edges() if not self.tips.keys() & edge]
+
+    def distance(self, place: complex, edge: Edge) -> float:
+        relative = (place - self.points[edge[0]]) / self.span(edge)
+        return abs((relative - min(1, max(0, relative.real))) * self.span(edge))
+
     def lines(self) -> list[list[int]]:
         """Each straight run of edges, at its full length."""
         edges = set(self.edges())

@@ -8,11 +8,12 @@ from typing import Self
 
 from PIL import Image
 
-from lm_eval_tasks.generated.textbook.lettering import Face, set_label
+from lm_eval_tasks.generated.textbook.lettering import Type, set_label
 from lm_eval_tasks.generated.textbook.page import Box, Colour, Page
 from lm_eval_tasks.generated.textbook.sketch import Sketch
 
 BLACK: Colour = (30, 26, 27)
+_FACES = {"grotesque": 45, "humanist": 20, "sans": 10, "modern sans": 8, "times": 12, "modern": 5}
 _FILLS: list[tuple[Colour, Colour]] = [
     ((254, 226, 172), (205, 140, 35)),
     ((155, 192, 216), (0, 95, 150)),
@@ -31,13 +32,12 @@ class Style:
     mark: Colour
     fill: Colour | None
     width: float
-    face: Face
     text: float
-    narrow: float
-    printed: bool
-    """Italic letters stand beside the points."""
-    stamp: float
-    """The height of the blue letters that annotators put on top, with a red dot, or 0."""
+    values: Type
+    letters: Type | None
+    """For the letters that are printed beside the points."""
+    stamps: Type | None
+    """For the blue letters that annotators put on top, each with a red dot."""
 
     @classmethod
     def draw(cls, rng: Random, sketch: Sketch) -> Self:
@@ -46,25 +46,34 @@ class Style:
         if sketch.faces and rng.random() < (0.6 if any(s.dashed for s in sketch.strokes) else 0.08):
             fill, line = rng.choice(_FILLS)
         text = rng.triangular(15, 36, 23) * (1 - 0.035 * max(0, len(sketch.points) - 4))
-        printed, stamped = rng.choices([(True, True), (False, True), (True, False)], (44, 41, 15))[0]
-        face = rng.choices(("grotesque", "sans", "times"), (75, 15, 10))[0]
+        printed, stamped = rng.choices([(True, True), (False, True), (True, False)], (44, 41, 15))[
+            0
+        ]
+        [face] = rng.choices(list(_FACES), list(_FACES.values()))
+        type_ = Type(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.5, 0.5, 1)))
+        stamps = Type(
+            rng.choice(("modern", "modern", "times", "serif")),
+            max(10, text * rng.uniform(0.5 if printed else 0.65, 1.2)),
+            rng.uniform(0.65, 1),
+            italic=False,
+        )
         return cls(
             paper=rng.choices([(255, 255, 255), (250, 246, 228)], (93, 7))[0],
             line=line,
             mark=BLACK if line == BLACK and rng.random() < 0.7 else (236, 20, 120),
             fill=fill,
             width=text * rng.uniform(0.09, 0.16),
-            face=face,  # type: ignore[arg-type]
             text=text,
-            narrow=rng.uniform(0.8, 1) * (0.88 if face == "sans" else 1),
-            printed=printed,
-            stamp=stamped * max(11, text * rng.uniform(0.55 if printed else 0.7, 1.15)),
+            values=type_._replace(narrow=rng.uniform(0.72, 1), spacing=rng.uniform(0.4, 1.3)),
+            letters=type_._replace(italic=rng.random() < 0.9) if printed else None,
+            stamps=stamps if stamped else None,
         )
 
-    def label(self, text: str) -> tuple[Image.Image, complex]:
-        """Its ink, and half its size."""
-        mask = set_label(text, self.face, self.text, 1 if text.isupper() else self.narrow)
-        return mask, complex(*mask.size) / 2
+
+def inked(text: str, type_: Type) -> tuple[Image.Image, complex]:
+    """A label's ink, and half its size."""
+    mask = set_label(text, type_)
+    return mask, complex(*mask.size) / 2
 
 
 def unit(vector: complex) -> complex:
@@ -103,19 +112,22 @@ def draw_letters(page: Page, sketch: Sketch, names: str, style: Style, rng: Rand
     boxes = []
     for point, (place, name) in enumerate(zip(sketch.points, names, strict=True)):
         box = None
-        if style.printed and not (style.stamp and (point in sketch.tips or rng.random() < 0.1)):
-            mask, half = style.label(name)
+        if style.letters and not (style.stamps and (point in sketch.tips or rng.random() < 0.1)):
+            mask, half = inked(name, style.letters)
             away = phase(place + rect(1, rng.uniform(0, tau))) + rng.uniform(-0.6, 0.6)
             headings = [rect(1, away + turn * 0.45) for turn in sorted(range(-6, 8), key=abs)]
             gap = style.text * rng.uniform(0.2, 0.4)
             tried = [Box(place + d * (Box(0, half).reach(d) + gap), half) for d in headings]
             page.write(mask, box := next(filter(page.is_clear, tried), tried[0]), BLACK)
+        if style.stamps:
+            dot = place + complex(rng.gauss(0, 1), rng.gauss(0, 1)) * rng.choice((1, 1.5, 3.5))
+            page.fill([dot + style.stamps.height * 0.23 * 1j**n for n in range(4)], (250, 10, 10))
+            mask, half = inked(name, style.stamps)
+            stamp = Box(
+                dot + half.conjugate() + complex(rng.uniform(0, 2), rng.uniform(-1, 1)), half
+            )
+            page.stamp(mask, stamp, (15, 15, 250))
+            box = box or stamp
+        assert box
         boxes.append(box)
-    for point, name in enumerate(names if style.stamp else ""):
-        dot = sketch.points[point] + complex(rng.gauss(0, 1.5), rng.gauss(0, 1.5))
-        page.fill([dot + style.stamp * 0.23 * 1j**n for n in range(4)], (250, 10, 10))
-        mask = set_label(name, "thin", style.stamp, 0.9)
-        half = complex(*mask.size) / 2
-        page.write(mask, box := Box(dot + half.conjugate() + 1, half), (15, 15, 250))
-        boxes[point] = boxes[point] or box
-    return [box for box in boxes if box]
+    return boxes

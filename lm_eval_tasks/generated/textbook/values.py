@@ -1,5 +1,6 @@
 """What a label says: a number, a radical, a variable or an expression."""
 
+import re
 from random import Random
 from typing import NamedTuple
 
@@ -12,6 +13,12 @@ class Value(NamedTuple):
     """Without the unit, as a fact has it."""
 
 
+def can_be_equal(one: str, other: str) -> bool:
+    """Whether some value of a variable makes two labels agree."""
+    terms = {re.sub(r"[()°]| [+-] \d+\b|^\(?\d+ (?=-)", "", text) for text in (one, other)}
+    return len(terms) == 2 and any(re.search("[a-z]", term) for term in terms)
+
+
 class Values:
     """One diagram's labels share a manner, as a textbook's do."""
 
@@ -19,10 +26,12 @@ class Values:
         self._rng = rng
         self._expressions = rng.choices((0.0, 0.5, 0.95), (62, 15, 23))[0]
         self._unknowns = 0.0 if self._expressions > 0.9 else rng.choice((0.0, 0.35, 0.55))
-        self._unit = f" {rng.choice(_UNITS)}" if not self._expressions and rng.random() < 0.2 else ""
+        self._unit = (
+            f" {rng.choice(_UNITS)}" if not self._expressions and rng.random() < 0.2 else ""
+        )
         self._scale = rng.choice((9, 14, 14, 22, 22, 35, 70))
         self._decimals, self._radicals = (rng.choice((0.0,) * 7 + (0.55,)) for _ in range(2))
-        rare = rng.sample("abcdhkmnpqrstuvw", 3)
+        rare = rng.sample("abcdfhknpqrstuvw", 3)
         self._variables = rng.choices(("xyzw", "abcd", "yxzw", rare), (80, 5, 9, 6))[0]
         self._unused = list(self._variables)
 
@@ -52,7 +61,9 @@ class Values:
     def _algebra(self, largest: int) -> str | None:
         rng = self._rng
         if rng.random() < self._expressions:
-            factor = rng.choice(("", "", "", 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, rng.randint(10, 20)))
+            factor = rng.choice(
+                ("", "", "", 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, rng.randint(10, 20))
+            )
             term = f"{factor}{rng.choice(self._variables[: rng.choice((1, 2, 2))])}"
             number = rng.randint(1, rng.choice((9, largest, 2 * largest)))
             forms = f"{term} + {number}", f"{term} - {number}", term, f"{number} - {term}"

@@ -1,0 +1,167 @@
+"""Write values on sides, angles and arcs, where a reader cannot mistake what they belong to."""
+
+from cmath import phase, rect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from math import radians
+from random import Random
+
+from lm_eval_tasks.generated.textbook.page import Box
+from lm_eval_tasks.generated.textbook.signs import Sheet, Sign
+from lm_eval_tasks.generated.textbook.sketch import Corner, Edge
+from lm_eval_tasks.generated.textbook.style import BLACK, arrowhead, inked, unit
+from lm_eval_tasks.generated.textbook.values import Value, Values, can_be_equal
+
+
+class Labeller:
+    def __init__(self, sheet: Sheet, rng: Random) -> None:
+        self._sheet, self._sketch, self._page = sheet, sheet.sketch, sheet.page
+        self._rng, self._values, self._size = rng, Values(rng), sheet.style.text
+        self._edges = self._sketch.edges()
+        self._hub = sum(self._sketch.points) / len(self._sketch.points)
+        self._has_equation = False
+
+    def label(self) -> None:
+        rng, sketch = self._rng, self._sketch
+        [(lengths, angles)] = rng.choices(((1, 0), (0, 1), (1, 0.45)), (45, 25, 30))
+        corners = [c for c in sketch.corners() if "right" not in self._sheet.kinds_on(c)]
+        rims = {centre: sketch.on_circle(centre) for centre in sketch.circles}
+        arcs = [Corner(a, c, b) for c, on in rims.items() for a, b in pairwise([*on, on[0]])]
+        offers: list[tuple[float, Callable[[], None]]] = [
+            *((lengths, partial(self._length, edge)) for edge in sketch.sides()),
+            *((angles, partial(self._angle, corner)) for corner in corners),
+            *((lengths * 0.4, partial(self._dimension, line)) for line in sketch.lines()),
+            *((angles * 0.8, partial(self._arc, corner)) for corner in arcs),
+        ]
+        lots = sorted(
+            (rng.expovariate(weight), n) for n, (weight, _) in enumerate(offers) if weight
+        )
+        wanted = len(self._sheet.groups) + rng.choice((2, 3, 3, 4, 4, 4, 5, 6))
+        for _, n in lots:
+            if len(self._sheet.groups) < wanted:
+                offers[n][1]()
+        if angles and rng.random() < 0.2:  # A number names an angle, and states nothing.
+            free = [corner for corner in corners if not self._sheet.kinds_on(corner)]
+            for number, corner in enumerate(rng.sample(free, min(4, len(free))), 1):
+                self._write(Value(str(number), ""), partial(self._within, corner))
+
+    def _write(self, value: Value, places: Callable[[complex], Iterable[complex]]) -> Box | None:
+        """At the first clear place. `places` is given half the label's size."""
+        mask, half = inked(value.shown, self._sheet.style.values)
+        box = next(filter(self._page.is_clear, (Box(z, half) for z in places(half))), None)
+        if box:
+            self._page.write(mask, box, BLACK)
+        return box
+
+    def _state(self, kind: str, points: Sequence[int], value: Value, box: Box | None) -> None:
+        if box:
+            first, last = (self._sketch.points[points[n]] - box.centre for n in (0, -1))
+            # A segment is named clockwise as seen from its label, as angles and arcs are.
+            points = points[::-1] if kind == "length" and (last / first).imag < 0 else points
+            self._sheet.groups.append([Sign(kind, self._sheet.name(points), box, value.stated)])
+
+    def _agreeing(self, points: Sequence[int], value: Value) -> Value | None:
+        """Labels must not contradict the marks for equal parts."""
+        name = self._sheet.name(points)
+        marks = (g for g in self._sheet.groups if g[0].kind.startswith(("ticks", "arcs")))
+        equal = next(({*g} for g in marks if {name, name[::-1]} & {s.letters for s in g}), set())
+        names = {spelling for sign in equal for spelling in (sign.letters, sign.letters[::-1])}
+        earlier = [s.value for s in self._sheet.signs if s.value and s.letters in names]
+        if not earlier:
+            return value
+        if self._has_equation or not can_be_equal(earlier[0], value.stated):
+            return None
+        self._has_equation = True
+        return value
+
+    def _beside(self, edge: Edge, half: complex) -> Iterator[complex]:
+        """Places that are nearer to this edge than to any other, the outer side first."""
+        span = self._sketch.span(edge)
+        middle, normal = self._sketch.points[edge[0]] + span / 2, unit(span) * 1j
+        outwards = 1 if ((middle - self._hub) / normal).real > self._rng.gauss(0, 20) else -1
+        for side in (outwards, -outwards):
+            for gap in (self._rng.uniform(0.15, 0.5), 0.7):
+                place = middle + span * self._rng.gauss(0, 0.06)
+                place += side * normal * (Box(0, half).reach(normal) + gap * self._size)
+                if min(self._edges, key=partial(self._sketch.distance, place)) == edge:
+                    yield place
+
+    def _length(self, edge: Edge) -> None:
+        span = self._sketch.span(edge)
+        value = self._agreeing(edge, self._values.length(abs(span) / self._sketch.size))
+        if value and "length" not in self._sheet.kinds_on(edge):
+            box = self._write(value, partial(self._beside, edge))
+            box = box or self._lead(value, self._sketch.points[edge[0]] + span / 2)
+            self._state("length", edge, value, box)
+
+    def _within(self, corner: Corner, half: complex) -> Iterator[complex]:
+        arms = [self._sketch.span((corner.vertex, end)) for end in (corner.first, corner.last)]
+        heading, sweep = unit(unit(arms[0]) + unit(arms[1])), radians(self._sketch.opening(corner))
+        limit = min(0.55 * max(map(abs, arms)), 0.85 * min(map(abs, arms)))
+        distance = self._size * self._rng.uniform(0.8, 1.6)
+        while distance < limit:
+            for turn in (self._rng.gauss(0, 0.05), 0.2, -0.2):
+                yield self._sketch.points[corner.vertex] + heading * rect(distance, turn * sweep)
+            distance += self._size * 0.35
+
+    def _angle(self, corner: Corner) -> None:
+        if value := self._agreeing(corner, self._values.angle(self._sketch.opening(corner))):
+            box = self._write(value, partial(self._within, corner))
+            if not box and (inside := next(self._within(corner, 0), None)):
+                box = self._lead(value, inside)
+            self._state("angle", corner, value, box)
+
+    def _lead(self, value: Value, target: complex) -> Box | None:
+        """Now and then, a label that does not fit stands apart and points with an arrow."""
+        if self._rng.random() > 0.4:
+            return None
+        away = phase(target - self._hub)
+        headings = [rect(1, away + turn) for turn in self._rng.sample((0, 0.8, -0.8, 1.5, -1.5), 5)]
+
+        def places(half: complex) -> Iterator[complex]:
+            for far in (self._rng.uniform(1.3, 2.5), 3.2):
+                yield from (
+                    target + d * (Box(0, half).reach(d) + far * self._size) for d in headings
+                )
+
+        if box := self._write(value, places):
+            heading = unit(target - box.centre)
+            start = box.centre + heading * box.reach(heading)
+            bend = (start + target) / 2 + (target - start) * self._rng.uniform(-0.4, 0.4) * 1j
+            shares = [n / 8 for n in range(9)]
+            curve = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t * t * target for t in shares]
+            self._page.line(curve, BLACK, self._sheet.style.width * 0.45)
+            arrowhead(self._page, target, unit(target - bend), self._size * 0.5, BLACK)
+        return box
+
+    def _dimension(self, line: Sequence[int]) -> None:
+        """A length between two bars, for a line that has the whole figure to one side."""
+        edge, sketch = (line[0], line[-1]), self._sketch
+        start, span = sketch.points[edge[0]], sketch.span(edge)
+        sides = [((place - start) / span).imag for place in sketch.points]
+        outer = (min(sides) > -1e-6 or max(sides) < 1e-6) and not (sketch.circles or sketch.tips)
+        if not outer or self._sheet.kinds_on(edge) or (not line[2:] and self._rng.random() > 0.15):
+            return
+        out, along = unit(span) * (-1j if sum(sides) > 0 else 1j), unit(span)
+        value = self._values.length(abs(span) / sketch.size)
+        gap = self._size * self._rng.uniform(0.9, 1.5) + self._size * bool(
+            self._sheet.style.letters
+        )
+        if box := self._write(value, lambda _: [start + span / 2 + out * gap]):
+            for end, heading in ((start, -along), (start + span, along)):
+                tip, bar, width = end + out * gap, out * self._size / 2, self._sheet.style.width / 2
+                self._page.line([box.centre + heading * (box.reach(along) + 4), tip], BLACK, width)
+                self._page.line([tip - bar, tip + bar], BLACK, width)
+                arrowhead(self._page, tip, heading, self._size * 0.6, BLACK)
+        self._state("length", edge, value, box)
+
+    def _arc(self, corner: Corner) -> None:
+        if (sweep := self._sketch.opening(corner)) > 175:
+            return
+        turn = radians(sweep * self._rng.uniform(0.4, 0.6))
+        radius = self._sketch.span((corner.vertex, corner.first)) * rect(1, turn)
+        middle, out = self._sketch.points[corner.vertex] + radius, unit(radius)
+        value, gap = self._values.angle(sweep), self._size * self._rng.uniform(0.1, 0.5)
+        box = self._write(value, lambda half: [middle + out * (Box(0, half).reach(out) + gap)])
+        self._state("arc", (corner.first, corner.last), value, box)

@@ -1,0 +1,25 @@
+"""The sign reader: a perception model for geometry diagrams, small enough to train on a CPU.
+
+It finds a diagram's points, labels and marks, reads each letter and label from an enlarged crop,
+and points from each sign to the points that it is about. It has no language model: fixed rules
+write the signs down as facts. Importing `model` lets transformers load it.
+"""
+
+from string import ascii_lowercase, ascii_uppercase, digits, printable
+
+MODEL_TYPE = "mathflow_sign_reader"
+
+# Checkpoints depend on everything below, and on the layers. A change needs a new FORMAT.
+FORMAT = 1
+SIDE = 384
+"""Of the square picture that it reads, in pixels."""
+LABELS = ("length", "angle", "arc")
+MARKS = ("right", "ticks 1", "ticks 2", "arcs 1", "arcs 2", "arrows 1", "arrows 2")
+KINDS = ("nothing", "point", *LABELS, *MARKS)
+LETTERS = ascii_uppercase
+CHARACTERS = f" {digits}+-√./{ascii_lowercase}"
+"""A label is spelt without its spaces, brackets and degree sign, and filled up with blanks."""
+LONGEST_LABEL = 8
+MOST_POINTS, MOST_LABELS, MOST_MARKS = 14, 8, 8
+SPECIAL_TOKENS = PAD, END, UNKNOWN, IMAGE = "<pad>", "</s>", "<unk>", "<image>"
+TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥")

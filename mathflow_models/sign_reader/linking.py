@@ -1,0 +1,58 @@
+"""Work out what each spot is, and which points each sign is about."""
+
+import torch
+from torch import Tensor, nn
+
+from mathflow_models.sign_reader import KINDS, MOST_POINTS
+
+_HEADS, _BEARING = 4, 16
+
+
+class _Layer(nn.Module):
+    """Attention in which each spot sees in what direction and how far the others are."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attend = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width + _HEADS * _BEARING, width)
+        self.think = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+
+    def forward(self, spots: Tensor, bearings: Tensor, prior: Tensor) -> Tensor:
+        query, key, value = self.attend(spots).unflatten(-1, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
+        scores = query @ key.mT + torch.einsum("bhid,bijd->bhij", query, bearings)
+        weights = (scores * query.shape[-1] ** -0.5 + prior[:, None, None]).softmax(-1)
+        whereabouts = torch.einsum("bhij,bijd->bihd", weights, bearings[..., :_BEARING])
+        heard = (weights @ value).transpose(1, 2)
+        spots = spots + self.merge(torch.cat([heard.flatten(2), whereabouts.flatten(2)], -1))
+        thought: Tensor = spots + self.think(spots)
+        return thought
+
+
+class Linker(nn.Module):
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__()
+        self.bearing = nn.Sequential(nn.Linear(6, 32), nn.GELU(), nn.Linear(32, width // _HEADS))
+        self.layers = nn.ModuleList(_Layer(width) for _ in range(layers))
+        self.norm = nn.LayerNorm(width)
+        self.kind = nn.Linear(width, len(KINDS))
+        self.sign, self.point = nn.Linear(width, 64), nn.Linear(width, 64)
+        self.between = nn.Linear(width // _HEADS, 64)
+        self.fit = nn.Sequential(nn.GELU(), nn.Linear(64, 64), nn.GELU(), nn.Linear(64, 3))
+
+    def forward(self, spots: Tensor, places: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits of each spot's kind, and of each sign's first point, vertex and last point."""
+        apart = places[:, None] - places[:, :, None]
+        far = apart.norm(dim=-1, keepdim=True) + 0.01
+        bearings = self.bearing(torch.cat([apart * 4, apart / far * 2, far.log() + 1, far * 4], -1))
+        prior = (confidence + 1e-3).log()
+        for layer in self.layers:
+            spots = layer(spots, bearings, prior)
+        spots = self.norm(spots)
+        pairs = (
+            self.sign(spots[:, MOST_POINTS:, None])
+            + self.point(spots[:, None, :MOST_POINTS])
+            + self.between(bearings[:, MOST_POINTS:, :MOST_POINTS])
+        )
+        return self.kind(spots), self.fit(pairs).mT * 3 + prior[:, None, None, :MOST_POINTS]

@@ -1,0 +1,77 @@
+"""The sign reader as a transformers model, so that `hf:` and training take it like any other."""
+
+from typing import Any
+
+import torch
+import transformers as hf
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from mathflow_models.errors import UserError
+from mathflow_models.sign_reader import END, FORMAT, IMAGE, MODEL_TYPE, PAD, TOKENS
+from mathflow_models.sign_reader.describing import describe
+from mathflow_models.sign_reader.finding import Finder, Findings
+
+_GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
+_HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteria", "use_cache"}
+
+
+class SignReaderConfig(hf.PreTrainedConfig):  # type: ignore[misc]
+    model_type = MODEL_TYPE
+    format: int = FORMAT
+    width: int = 128
+    layers: int = 3
+    max_position_embeddings: int = 1024
+
+
+class SignReader(hf.PreTrainedModel):  # type: ignore[misc]
+    config_class = SignReaderConfig
+    main_input_name = "pixel_values"
+    _supports_sdpa = True
+    # Half precision cannot tell neighbouring pixels apart.
+    _keep_in_fp32_modules_strict = ("finder",)
+
+    def __init__(self, config: SignReaderConfig) -> None:
+        super().__init__(config)
+        self.finder = Finder(config.width, config.layers)
+        self.generation_config = hf.GenerationConfig(eos_token_id=TOKENS.index(END))
+        self.post_init()
+
+    def _init_weights(self, module: Any) -> None:
+        """Torch's own first weights are kept."""
+
+    def forward(self, pixel_values: Tensor) -> Findings:
+        ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
+        with torch.autocast(ink.device.type, enabled=False):
+            found: Findings = self.finder(ink)
+        return found
+
+    @torch.no_grad()
+    def generate(
+        self,
+        input_ids: Tensor,
+        pixel_values: Tensor | None = None,
+        max_new_tokens: int | None = None,
+        **settings: Any,
+    ) -> Tensor:
+        """Each prompt, followed by the facts of its picture."""
+        if pixel_values is None or ((input_ids == TOKENS.index(IMAGE)).sum(1) != 1).any():
+            raise UserError(
+                "A sign reader lists the facts of one diagram, and does nothing else. Use it as "
+                "perception, and another model for inference."
+            )
+        if unfit := [n for n, v in settings.items() if n not in _HARMLESS and v != _GREEDY.get(n)]:
+            raise UserError(
+                f"A sign reader has one reply to a picture, so it cannot use {', '.join(unfit)}. "
+                "Set its temperature to 0, and remove its other decoding options."
+            )
+        found = self(pixel_values)
+        replies = [
+            input_ids.new_tensor([*map(TOKENS.index, (*describe(found, n), END))][:max_new_tokens])
+            for n in range(len(input_ids))
+        ]
+        return torch.cat([input_ids, pad_sequence(replies, True, TOKENS.index(PAD))], 1)
+
+
+hf.AutoConfig.register(MODEL_TYPE, SignReaderConfig)
+hf.AutoModelForImageTextToText.register(SignReaderConfig, SignReader)

@@ -1,0 +1,59 @@
+"""Read letters and labels from crops, so that small type is as legible as large."""
+
+import torch
+from torch import Tensor, nn
+
+from mathflow_models.sign_reader import CHARACTERS, LETTERS, LONGEST_LABEL
+from mathflow_models.sign_reader.spotting import Residual, convolution, sample
+
+_HEIGHT, _LABEL_WIDTH = 24, 80
+_COLUMNS = _LABEL_WIDTH // 4
+
+
+class LetterReader(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            *(convolution(3, 16, 2, 4), convolution(16, 32)),
+            *(convolution(32, 48, 2), convolution(48, 64, 2), nn.Flatten()),
+            *(nn.Linear(64 * 9, 128), nn.GELU(), nn.Linear(128, len(LETTERS))),
+        )
+
+    def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> Tensor:
+        """Logits for the boxes that are wanted, and zeros for the rest."""
+        squares = boxes[..., [0, 1, 3, 3]]
+        return _spread(self.layers(_crops(ink, squares, _HEIGHT)[wanted]), wanted)
+
+
+class LabelReader(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.columns = nn.Sequential(
+            *(convolution(3, 16, 2, 4), convolution(16, 32, 2), convolution(32, 48, (2, 1))),
+            *(convolution(48, 96, 1, 3, (0, 1)), Residual(96, (1, 3), (0, 1))),
+        )
+        self.gaze = nn.Linear(96 * _COLUMNS, LONGEST_LABEL * _COLUMNS)
+        self.character = nn.Linear(96, len(CHARACTERS) - 1)
+        self.whole = nn.Linear(96 * _COLUMNS, width)
+        self.blank = nn.Linear(width, LONGEST_LABEL)
+
+    def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits for each place in each label, and what each label looks like as a whole."""
+        columns = self.columns(_crops(ink, boxes, _LABEL_WIDTH)[wanted])[:, :, 0].transpose(1, 2)
+        gaze = self.gaze(columns.flatten(1)).unflatten(1, (LONGEST_LABEL, _COLUMNS)).softmax(-1)
+        whole = self.whole(columns.flatten(1))
+        logits = torch.cat([self.blank(whole)[..., None], self.character(gaze @ columns)], -1)
+        return _spread(logits, wanted), _spread(whole, wanted)
+
+
+def _crops(ink: Tensor, boxes: Tensor, width: int) -> Tensor:
+    """Each box with a margin, stretched to one size."""
+    across, down = (torch.linspace(-1, 1, n, device=ink.device) for n in (width, _HEIGHT))
+    half = boxes[..., None, 2:].exp()
+    grid = torch.cartesian_prod(down, across).flip(-1) * (half + half[..., 1:] / 2)
+    crops = sample(ink, boxes[..., None, :2] + grid)
+    return crops.unflatten(2, (_HEIGHT, width)).permute(0, 1, 4, 2, 3)
+
+
+def _spread(rows: Tensor, wanted: Tensor) -> Tensor:
+    return rows.new_zeros(*wanted.shape, *rows.shape[1:]).index_put((wanted,), rows)

@@ -1,0 +1,89 @@
+"""Find where a diagram's points, labels and marks are. Places are shares of the picture's side."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mathflow_models.sign_reader import MOST_LABELS, MOST_MARKS, MOST_POINTS, SIDE
+
+GRID = 32
+_COUNTS = (MOST_POINTS, MOST_LABELS, MOST_MARKS)
+GROUPS = [group for group, count in enumerate(_COUNTS) for _ in range(count)]
+"""For each spot: 0 for a point, 1 for a label and 2 for a mark."""
+_Size = int | tuple[int, int]
+
+
+def convolution(
+    given: int, made: int, stride: _Size = 1, kernel: _Size = 3, padding: _Size = 1
+) -> nn.Module:
+    layer = nn.Conv2d(given, made, kernel, stride, padding, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(made), nn.ReLU(inplace=True))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, kernel: _Size = 3, padding: _Size = 1) -> None:
+        super().__init__()
+        self.change = convolution(width, width, 1, kernel, padding)
+
+    def forward(self, features: Tensor) -> Tensor:
+        changed: Tensor = features + self.change(features)
+        return changed
+
+
+class Spots(NamedTuple):
+    heat: Tensor
+    """A map of logits for each group. The spots are its highest peaks."""
+    places: Tensor
+    confidence: Tensor
+    features: Tensor
+    boxes: Tensor
+    """Of a label or a point's letter: its centre, and the logarithms of its half sides."""
+
+
+class Spotter(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        patch = SIDE // GRID // 2
+        self.fine = nn.Sequential(
+            convolution(3, 24, patch, patch, 0), convolution(24, 48, 2), Residual(48)
+        )
+        self.coarse = nn.Sequential(convolution(48, 96, 2), Residual(96), Residual(96))
+        self.enlarge = nn.Sequential(nn.Conv2d(96, 48 * 4, 1), nn.PixelShuffle(2))
+        self.blend = convolution(48, 48)
+        self.heat = nn.Conv2d(48, len(_COUNTS), 1)
+        self.describe = nn.Linear(48 * 9 + 96, width)
+        self.group = nn.Embedding(len(_COUNTS), width)
+        self.standing = nn.Linear(3, width)
+        self.box = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 4)
+        )
+
+    def forward(self, ink: Tensor) -> Spots:
+        coarse = self.coarse(fine := self.fine(ink))
+        fine = self.blend(fine + self.enlarge(coarse))
+        # The offsets here and in `boxes` make an untrained model's guesses typical ones.
+        heat = self.heat(fine) - 4
+        peaks = heat.detach().masked_fill(heat < functional.max_pool2d(heat, 3, 1, 1), -20)
+        tops = [peaks[:, group].flatten(1).topk(count) for group, count in enumerate(_COUNTS)]
+        cells = torch.cat([top.indices for top in tops], 1)
+        confidence = torch.cat([top.values for top in tops], 1).sigmoid()
+        places = (torch.stack([cells % GRID, cells // GRID], -1) + 0.5) / GRID
+
+        steps = torch.tensor([-1, 0, 1], device=ink.device) / GRID
+        around = sample(fine, places[:, :, None] + torch.cartesian_prod(steps, steps))
+        seen = [around.flatten(2), sample(coarse, places[:, :, None]).flatten(2)]
+        features = (
+            self.describe(torch.cat(seen, -1))
+            + self.group(torch.tensor(GROUPS, device=ink.device))
+            + self.standing(torch.cat([confidence[..., None] * 4, places * 2 - 1], -1))
+        )
+        shift, size = self.box(features).chunk(2, -1)
+        boxes = torch.cat([places + shift / 20, size / 2 - 3.5], -1)
+        return Spots(heat, places, confidence, features, boxes)
+
+
+def sample(maps: Tensor, places: Tensor) -> Tensor:
+    """The channels at each of a table of places."""
+    return functional.grid_sample(maps, places * 2 - 1, align_corners=False).permute(0, 2, 3, 1)

@@ -1,0 +1,41 @@
+"""Textbook diagrams as samples. They are drawn when they are needed, and never stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import PIL.Image
+
+from lm_eval_tasks.generated.textbook.diagrams import QUESTION, VERSION, draw_diagram
+from mathflow_models.hashing import digest
+from mathflow_models.images import Image
+from mathflow_models.perception import ei_message
+from training.data.samples import Entry, Sample, fact_sample
+from training.recipe import Textbook
+
+_MOST_HELD_OUT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _DrawnImage(Image):
+    picture: PIL.Image.Image = field(compare=False)
+
+    def open(self, max_side: int | None = None) -> PIL.Image.Image:
+        assert max_side is None
+        return self.picture
+
+
+def drawn_sample(wanted: Textbook, number: int) -> Sample:
+    diagram = draw_diagram(wanted.seed, "train", number)
+    image = _DrawnImage(digest([VERSION, wanted.seed, number]), diagram.picture)
+    target = "\n".join(diagram.statements)
+    return Sample("ei", (ei_message(image, QUESTION),), target, layout=diagram.layout)
+
+
+def held_out_entries(wanted: Textbook, share: float) -> Iterator[Entry]:
+    """Further diagrams, which no stage of any length trains on."""
+    for number in range(1, min(round(wanted.count * share), _MOST_HELD_OUT) + 1):
+        diagram = draw_diagram(wanted.seed, "train", -number)
+        image = Image.from_pil(diagram.picture)
+        ask, target = ei_message(image, QUESTION), "\n".join(diagram.statements)
+        sample = fact_sample("ei", ask, target, QUESTION, diagram.facts)
+        yield Entry(f"diagram {-number}", [image], [sample], group="0" * 8)

@@ -1,0 +1,1 @@
+"""What training a sign reader needs beyond the common loop."""

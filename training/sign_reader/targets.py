@@ -1,0 +1,102 @@
+"""What a sign reader should find in a sample, as tensors."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lm_eval_tasks.generated.textbook.diagrams import Layout
+from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS, LONGEST_LABEL
+from mathflow_models.sign_reader.statements import spelling_of
+from training.batches import IGNORED
+from training.data.samples import Sample
+
+_ROWS, _WIDTHS = 36, (1, 3, LONGEST_LABEL, 3, 2, 4)
+_MEASURE = re.compile(r"(∠(?=[A-Z]{3} )|arc\(|)([A-Z]{2,3})\)? = ([^A-Z]+)")
+_RIGHT_ANGLE = re.compile(r"([A-Z]{2}) ⊥ ([A-Z]{2})")
+_KIND_OF = {"∠": "angle", "arc(": "arc", "": "length"}
+_UNKNOWN = IGNORED, IGNORED, IGNORED
+
+
+class Targets(NamedTuple):
+    """A row for each point and sign of each sample. IGNORED stands for all that is not known."""
+
+    kinds: Tensor
+    names: Tensor
+    """The letters of a sign's first point, vertex and last point. A point's own is its vertex."""
+    labels: Tensor
+    points: Tensor
+    """The rows of those three points."""
+    places: Tensor
+    boxes: Tensor
+    """Left, top, right and bottom."""
+
+    @classmethod
+    def of(cls, table: Tensor) -> Self:
+        kinds, names, labels, points, places, boxes = table.split(_WIDTHS, -1)
+        return cls(kinds[..., 0].long(), names.long(), labels.long(), points.long(), places, boxes)
+
+
+class SignCollator:
+    """Its `labels` are `Targets`, side by side in one table."""
+
+    def __init__(self, processor: Any) -> None:
+        self._encoder = PromptEncoder(processor, None, {})
+
+    def __call__(self, samples: Sequence[Sample]) -> dict[str, Tensor]:
+        table = np.full((len(samples), _ROWS, sum(_WIDTHS)), IGNORED, np.float32)
+        for rows, sample in zip(table, samples, strict=True):
+            known = _drawn(sample.layout) if sample.layout else _stated(sample.gold)
+            for row, values in zip(rows, known, strict=False):
+                row[: len(values)] = values
+        pixels = self._encoder.encode([sample.messages for sample in samples])["pixel_values"]
+        return {"pixel_values": pixels, "labels": torch.from_numpy(table)}
+
+
+def _drawn(layout: Layout) -> Iterator[list[float]]:
+    names = list(layout.points)
+    side = max(layout.size)
+    corner = (complex(side, side) - complex(*layout.size)) / 2
+
+    def placed(*places: complex) -> list[float]:
+        """As `squared` places them."""
+        return [share / side for z in places for share in ((z + corner).real, (z + corner).imag)]
+
+    for name, (place, box) in layout.points.items():
+        yield [*_row("point", name, ""), *_UNKNOWN, *placed(place, *box.corners())]
+    for sign in layout.signs:
+        points = _three([names.index(name) for name in sign.letters])
+        places = placed(sign.box.centre, *sign.box.corners())
+        yield [*_row(sign.kind, sign.letters, sign.value), *points, *places]
+
+
+def _stated(facts: Sequence[str]) -> Iterator[list[int]]:
+    """An arm may be named by any point on it, so only the vertex of an angle is certain."""
+    for fact in facts:
+        if (match := _MEASURE.fullmatch(fact)) and _spelt(match[3]):
+            letters = match[2][1] if match[1] == "∠" else match[2][:: len(match[2]) - 1]
+            yield _row(_KIND_OF[match[1]], letters, match[3])
+        elif (match := _RIGHT_ANGLE.fullmatch(fact)) and (vertex := {*match[1]} & {*match[2]}):
+            yield _row("right", vertex.pop(), "")
+
+
+def _row(kind: str, letters: str, value: str) -> list[int]:
+    names = _three([LETTERS.index(letter) for letter in letters])
+    return [KINDS.index(kind), *names, *(_spelt(value) or [IGNORED] * LONGEST_LABEL)]
+
+
+def _three(values: Sequence[int]) -> Sequence[int]:
+    if len(values) == 1:
+        return IGNORED, values[0], IGNORED
+    return (values[0], IGNORED, values[1]) if len(values) == 2 else values
+
+
+def _spelt(value: str) -> list[int] | None:
+    text = spelling_of(value)
+    if not 0 < len(text) <= LONGEST_LABEL or set(text) - set(CHARACTERS):
+        return None
+    return [CHARACTERS.index(character) for character in text.ljust(LONGEST_LABEL)]
