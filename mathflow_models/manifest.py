@@ -10,6 +10,8 @@ from mathflow_models.storage import write_whole
 
 FORMAT = 1
 MANIFEST = "mathflow_training.json"
+EI_ONLY = "mathflow_ei_only"
+"""In the config.json of a checkpoint that the pipeline should not ask for RP."""
 
 
 class Stored(BaseModel):

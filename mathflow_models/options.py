@@ -1,13 +1,16 @@
 """`--model_args` to a pipeline. Everything is checked here, before any weights load."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from mathflow_models.engines import EnginePool, Role, option_names
+from mathflow_models.engines.checkpoints import local_name, read_json
 from mathflow_models.errors import UserError, os_errors_as
+from mathflow_models.manifest import EI_ONLY
 from mathflow_models.pipeline import Pipeline
 from mathflow_models.settings import Settings, is_off, settings_among, unknown_option, with_prefix
 from mathflow_models.yaml_files import parse_yaml
@@ -64,6 +67,9 @@ def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
     pool = EnginePool(defaults, run_seed)
     specs = {step: arguments.get(step, arguments.get("perception")) for step in _STEPS}
     specs = {step: spec for step, spec in specs.items() if not is_off(spec)}
+    revision = (options["perception"] | options["perception_rp"]).get("revision")
+    if "perception_rp" not in arguments and len(specs) == 2 and _ei_only(arguments, revision):
+        del specs["perception_rp"]
     _check_all_apply(options, specs)
     steps = {step: _step(pool, step, spec, options) for step, spec in specs.items()}
     return Pipeline(
@@ -72,6 +78,14 @@ def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
         rp=steps.get("perception_rp"),
         inference_sees_images=run.inference_sees_images,
     )
+
+
+def _ei_only(arguments: Mapping[str, Any], revision: str | None) -> bool:
+    """Whether the perception model's checkpoint says that it was never taught RP."""
+    engine, _, model = str(arguments["perception"]).strip().partition(":")
+    with suppress(UserError):  # The engine's own check reports it.
+        return engine == "hf" and EI_ONLY in read_json(local_name(model), revision, "config.json")
+    return False
 
 
 def _by_role(arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

@@ -10,7 +10,7 @@ from mathflow_models.errors import UserError
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="A YAML file, or `cpu` or `paper-7b`.")],
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or `textbook`, `cpu` or `paper-7b`.")],
     output: Annotated[Path | None, typer.Option(help="The folder for the model.")] = None,
     changes: Annotated[
         list[str] | None,

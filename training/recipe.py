@@ -14,7 +14,6 @@ from mathflow_models.settings import Settings
 from mathflow_models.yaml_files import parse_yaml
 
 FORMAT = 1
-NEW_SIGN_READER = "new:sign-reader"
 SHIPPED = Path(__file__).parent / "recipes"
 
 Part = Literal["vision", "connector", "language"]

@@ -15,11 +15,11 @@ from accelerate import PartialState
 from transformers import set_seed
 
 from mathflow_models.errors import UserError
-from mathflow_models.manifest import MANIFEST, Manifest, StageResult
+from mathflow_models.manifest import EI_ONLY, MANIFEST, Manifest, StageResult
 from training.encoder_cache import cached_encoder
 from training.loop import BEST, StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
 from training.output import claim
-from training.parts import count_weights, set_trainable
+from training.parts import count_weights, is_sign_reader, set_trainable
 from training.planning import Planned, plan_stages, show_plan
 from training.preparation import check_overlap, data_origins
 from training.recipe import Part, Recipe
@@ -72,6 +72,8 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     )
     if processes.is_main_process:
         manifest.write(output / MANIFEST)
+        if (f1 := results[-1].validation_ei_f1) is not None:
+            print(f"Its EI F1 on the validation diagrams is {f1:.3f}.")
         print(f"Trained. Use it as perception=hf:{output}")
     processes.wait_for_everyone()
     return manifest
@@ -101,6 +103,11 @@ def _join(recipe: Recipe, dry_run: bool) -> Any:
             "train alone. Start them with torchrun."
         )
     return processes
+
+
+def _teaches_only_ei(recipe: Recipe, config: Any) -> bool:
+    narrowed = is_sign_reader(config) or bool(recipe.prompt) or hasattr(config, EI_ONLY)
+    return narrowed and not any("rp" in stage.mix for stage in recipe.stages)
 
 
 def _train_stage(
@@ -153,6 +160,10 @@ def _train_stage(
     trainer.accelerator.wait_for_everyone()
     if first:
         network = model.merge_and_unload() if stage.lora else model
+        if _teaches_only_ei(recipe, base.config):
+            setattr(network.config, EI_ONLY, True)
+        else:
+            vars(network.config).pop(EI_ONLY, None)
         with saving(target):
             network.save_pretrained(target)
             processor.save_pretrained(target)

@@ -20,14 +20,14 @@ from mathflow_models.storage import cache_folder
 from training.loop import in_bfloat16, on_gpu
 from training.parts import check_family
 from training.prompting import set_up
-from training.recipe import NEW_SIGN_READER, Recipe
+from training.recipe import Recipe
 from training.sign_reader.untrained import write_untrained
 
 
 class StartingModel:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        new = recipe.model == NEW_SIGN_READER
+        new = recipe.model == sign_reader.UNTRAINED
         self.place = (
             _untrained(recipe.seed) if new else local_name(recipe.model.removeprefix("hf:"))
         )

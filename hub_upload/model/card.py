@@ -14,6 +14,8 @@ from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import explained
 from lm_eval_tasks.sources.locations import HUB_ID
+from mathflow_models import sign_reader
+from mathflow_models.engines.checkpoints import read_config
 from mathflow_models.errors import UserError
 
 
@@ -51,6 +53,8 @@ def write_model_card(
         name=repo.partition("/")[2] if repo else copy.source.resolve().name,
         place=repo or "FOLDER_OR_HUB_ID",
         base=base,
+        new_model=sign_reader.UNTRAINED,
+        sign_reader=read_config(str(copy.source), None).get("model_type") == sign_reader.MODEL_TYPE,
         licence=terms.get("license_name") or terms["license"],
         task=_example_task(sees=sees),
         explained=lambda lines: explained(c for line in lines for c in line.caveat.split("; ")),

@@ -2,6 +2,6 @@
 
 from lm_eval_tasks.generated.catalog import family_names
 from lm_eval_tasks.generated.problems import GENERATOR_VERSION
-from lm_eval_tasks.generated.writer import write_problems
+from lm_eval_tasks.generated.writer import write_diagrams, write_problems
 
-__all__ = ["GENERATOR_VERSION", "family_names", "write_problems"]
+__all__ = ["GENERATOR_VERSION", "family_names", "write_diagrams", "write_problems"]

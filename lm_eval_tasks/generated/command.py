@@ -5,8 +5,11 @@ from typing import Annotated, cast
 
 import typer
 
-from lm_eval_tasks.generated import write_problems
+from lm_eval_tasks.generated import write_diagrams, write_problems
 from lm_eval_tasks.generated.problems import Split
+from mathflow_models.errors import UserError
+
+_BOTH = "zh,en"
 
 
 def generate_command(
@@ -20,13 +23,22 @@ def generate_command(
         str | None,
         typer.Option(help="Families, or plane, functions and algebra, separated by commas."),
     ] = None,
-    languages: Annotated[str, typer.Option(help="zh, en or both, with a comma.")] = "zh,en",
+    languages: Annotated[str, typer.Option(help="zh, en or both, with a comma.")] = _BOTH,
+    textbook: Annotated[
+        bool,
+        typer.Option("--textbook", help="Diagrams in a textbook's style, with facts and no task."),
+    ] = False,
 ) -> None:
     """Write problems with exact ground truth, in FlowVerse's layout."""
-    chosen = None if families is None else _listed(families)
-    path = write_problems(
-        out, count, seed, split=cast(Split, split), families=chosen, languages=_listed(languages)
-    )
+    chosen, side = None if families is None else _listed(families), cast(Split, split)
+    if not textbook:
+        path = write_problems(
+            out, count, seed, split=side, families=chosen, languages=_listed(languages)
+        )
+    elif families is None and languages == _BOTH:
+        path = write_diagrams(out, count, seed, split=side)
+    else:
+        raise UserError("Textbook diagrams have no families or languages. Remove those options.")
     typer.echo(f"Wrote {count} {split} problem{'s' * (count != 1)} to {path}")
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
+from PIL.Image import Image
+
 from lm_eval_tasks.facts import read_facts, score_facts
 from lm_eval_tasks.generated.catalog import SUBJECTS, all_families
 from lm_eval_tasks.generated.checks import FalseProblem
 from lm_eval_tasks.generated.exact import exact
 from lm_eval_tasks.generated.language import Statement, Text, reletter, sentence, statement
 from lm_eval_tasks.generated.problems import GENERATOR_VERSION, Problem, Split
+from lm_eval_tasks.generated.textbook import diagrams as textbook
 
 FORMAT = 1
 ABSENT = "None"
@@ -60,6 +63,20 @@ def record(problem: Problem, index: int, seed: int, split: Split) -> dict[str, A
             for part, items in (("ei", draft.given), ("rp", draft.derived))
         },
     }
+
+
+def diagram_record(seed: int, split: Split, number: int) -> tuple[dict[str, Any], dict[str, Image]]:
+    """A textbook-style diagram, with the fields that `mathflow_perception` reads."""
+    diagram, name = textbook.draw_diagram(seed, split, number), f"{split}-{seed}-{number:05}"
+    made = {"generator": textbook.VERSION, "style": "textbook", "seed": seed, "split": split}
+    return {
+        "id": name,
+        "only_question": textbook.QUESTION,
+        "img_5": f"images/{name}_5.png",
+        "language": "en",
+        "generated": {"format": FORMAT, **made},
+        "facts": diagram.facts,
+    }, {"img_5": diagram.picture}
 
 
 def _question(problem: Problem) -> str:

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
+
+from PIL.Image import Image
 
 from lm_eval_tasks.generated.catalog import select
 from lm_eval_tasks.generated.drawing.paint import paint
 from lm_eval_tasks.generated.language import Language
 from lm_eval_tasks.generated.problems import Split, stream
-from lm_eval_tasks.generated.records import IMAGES, record
-from mathflow_models.errors import UserError
+from lm_eval_tasks.generated.records import IMAGES, diagram_record, record
+from mathflow_models.errors import UserError, os_errors_as
 
 _OUR_IMAGE = re.compile(r"(train|test)--?\d+-\d{5,}_[156]\.png")
 _RECORDS, _UNFINISHED = "problems.json", "problems.json.unfinished"
@@ -36,28 +38,42 @@ def write_problems(
     A record's `facts` has `ei`, `rp` and `neutral`. Pass `neutral` to `score_facts` as `given`:
     it tells the scorer which points share a line, and which other statements are true.
     """
+    _check(count, split)
+    problems = islice(stream(seed, split, select(families), _languages(languages)), count)
+    rows = (
+        (record(problem, index, seed, split), dict(zip(IMAGES, paint(problem.scene), strict=True)))
+        for index, problem in enumerate(problems)
+    )
+    return _write(Path(out), rows)
+
+
+def write_diagrams(out: Path, count: int, seed: int = 0, *, split: Split = "test") -> Path:
+    """As `write_problems`, for textbook-style diagrams that have facts and no question to solve."""
+    _check(count, split)
+    return _write(Path(out), (diagram_record(seed, split, number) for number in range(count)))
+
+
+def _check(count: int, split: str) -> None:
     if count < 1:
         raise UserError(f"The number of problems must be at least 1, not {count}.")
     if split not in get_args(Split):
         raise UserError(f"The split must be train or test, not {split!r}.")
-    problems = stream(seed, split, select(families), _languages(languages))
-    out = Path(out)
-    try:
+
+
+def _write(out: Path, rows: Iterable[tuple[dict[str, Any], dict[str, Image]]]) -> Path:
+    with os_errors_as(f"Cannot write problems to {out}"):
         for path in _earlier_files(out):
             path.unlink()
         (out / "images").mkdir(parents=True, exist_ok=True)
         # Records are streamed so that memory stays flat, and get their name only when complete.
         with (out / _UNFINISHED).open("w", encoding="utf-8", newline="\n") as file:
-            for index, problem in enumerate(islice(problems, count)):
-                row = record(problem, index, seed, split)
-                for field, image in zip(IMAGES, paint(problem.scene), strict=True):
+            for index, (row, images) in enumerate(rows):
+                for field, image in images.items():
                     image.save(out / row[field], compress_level=3)
                 file.write(",\n" if index else "{\n")
                 file.write(f'"{row["id"]}": {json.dumps(row, ensure_ascii=False)}')
             file.write("\n}\n")
         return (out / _UNFINISHED).replace(out / _RECORDS)
-    except OSError as error:
-        raise UserError(f"Cannot write problems to {out}: {error}") from error
 
 
 def _languages(names: Sequence[str]) -> list[Language]:

@@ -8,6 +8,8 @@ write the signs down as facts. Importing `model` lets transformers load it.
 from string import ascii_lowercase, ascii_uppercase, digits, printable
 
 MODEL_TYPE = "mathflow_sign_reader"
+UNTRAINED = "new:sign-reader"
+"""What a recipe names as its model, to start from random weights."""
 
 # Checkpoints depend on everything below, and on the layers. A change needs a new FORMAT.
 FORMAT = 1

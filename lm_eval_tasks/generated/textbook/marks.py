@@ -34,7 +34,7 @@ class Marker:
             self._alike(sketch.sides(), lambda edge: abs(sketch.span(edge)), self._ticks, 4)
         if rng.random() < 0.2:
             self._alike([c for c in corners if c not in right], sketch.opening, self._arcs, 2)
-        if rng.random() < (0.7 if len(sketch.tips) > 5 else 0.25):
+        if len(sketch.faces) < 2 and rng.random() < (0.7 if len(sketch.tips) > 5 else 0.25):
             lines = [(line[0], line[-1]) for line in sketch.lines()]
             self._alike(lines, lambda line: (phase(sketch.span(line)) + 1) % pi, self._arrows, 3)
 
