@@ -13,7 +13,7 @@ from mathflow_models.sign_reader import CHARACTERS, KINDS, LABELS, LETTERS, MARK
 from mathflow_models.sign_reader.finding import POINT_SPOTS, SIGN_SPOTS, Findings
 from mathflow_models.sign_reader.statements import label_statement, mark_statement
 
-_LIKELY_ENOUGH = 0.15
+_LIKELY_ENOUGH = 0.1
 _TERM = r"(?:(?:\d+(?:\.\d+)?)?(?:√\d+|[a-z])|\d+(?:\.\d+)?)(?:/\d+)?"
 _VALUE = re.compile(rf"{_TERM}(?:[+-]{_TERM})?")
 

@@ -4,7 +4,7 @@ from cmath import phase, rect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from math import radians
+from math import radians, tau
 from random import Random
 
 from lm_eval_tasks.generated.textbook.page import Box
@@ -20,7 +20,7 @@ class Labeller:
         self._rng, self._values, self._size = rng, Values(rng), sheet.style.text
         self._edges = self._sketch.edges()
         self._hub = sum(self._sketch.points) / len(self._sketch.points)
-        self._has_equation = False
+        self._has_equation, self._leads = False, False
 
     def label(self) -> None:
         rng, sketch = self._rng, self._sketch
@@ -31,7 +31,7 @@ class Labeller:
         offers: list[tuple[float, Callable[[], None]]] = [
             *((lengths, partial(self._length, edge)) for edge in sketch.sides()),
             *((angles, partial(self._angle, corner)) for corner in corners),
-            *((lengths * 0.4, partial(self._dimension, line)) for line in sketch.lines()),
+            *((lengths * 0.6, partial(self._dimension, line)) for line in sketch.lines()),
             *((angles * 0.8, partial(self._arc, corner)) for corner in arcs),
         ]
         lots = sorted(
@@ -40,11 +40,23 @@ class Labeller:
         wanted = len(self._sheet.groups) + rng.choice((2, 3, 3, 4, 4, 4, 5, 6))
         for _, n in lots:
             if len(self._sheet.groups) < wanted:
+                self._leads = rng.random() < 0.05
                 offers[n][1]()
+        if sketch.tips and rng.random() < 0.4:
+            self._name_lines()
         if angles and rng.random() < 0.2:  # A number names an angle, and states nothing.
             free = [corner for corner in corners if not self._sheet.kinds_on(corner)]
             for number, corner in enumerate(rng.sample(free, min(4, len(free))), 1):
                 self._write(Value(str(number), ""), partial(self._within, corner))
+
+    def _name_lines(self) -> None:
+        """A small letter at the tip of a line states nothing."""
+        tips = [self._sketch.points[tip] for tip in self._sketch.tips]
+        for name, tip in zip(
+            self._rng.sample("lmnpqrt", 2), self._rng.sample(tips, len(tips)), strict=False
+        ):
+            around = [tip + rect(self._size * 1.1, self._rng.uniform(0, tau)) for _ in range(4)]
+            self._write(Value(name, ""), lambda _, places=around: places)  # type: ignore[misc]
 
     def _write(self, value: Value, places: Callable[[complex], Iterable[complex]]) -> Box | None:
         """At the first clear place. `places` is given half the label's size."""
@@ -91,7 +103,7 @@ class Labeller:
         span = self._sketch.span(edge)
         value = self._agreeing(edge, self._values.length(abs(span) / self._sketch.size))
         if value and "length" not in self._sheet.kinds_on(edge):
-            box = self._write(value, partial(self._beside, edge))
+            box = None if self._leads else self._write(value, partial(self._beside, edge))
             box = box or self._lead(value, self._sketch.points[edge[0]] + span / 2)
             self._state("length", edge, value, box)
 
@@ -107,20 +119,20 @@ class Labeller:
 
     def _angle(self, corner: Corner) -> None:
         if value := self._agreeing(corner, self._values.angle(self._sketch.opening(corner))):
-            box = self._write(value, partial(self._within, corner))
+            box = None if self._leads else self._write(value, partial(self._within, corner))
             if not box and (inside := next(self._within(corner, 0), None)):
                 box = self._lead(value, inside)
             self._state("angle", corner, value, box)
 
     def _lead(self, value: Value, target: complex) -> Box | None:
         """Now and then, a label that does not fit stands apart and points with an arrow."""
-        if self._rng.random() > 0.4:
+        if not self._leads and self._rng.random() > 0.45:
             return None
         away = phase(target - self._hub)
         headings = [rect(1, away + turn) for turn in self._rng.sample((0, 0.8, -0.8, 1.5, -1.5), 5)]
 
         def places(half: complex) -> Iterator[complex]:
-            for far in (self._rng.uniform(1.3, 2.5), 3.2):
+            for far in (self._rng.uniform(1.2, 3), 3.8):
                 yield from (
                     target + d * (Box(0, half).reach(d) + far * self._size) for d in headings
                 )
@@ -131,28 +143,39 @@ class Labeller:
             bend = (start + target) / 2 + (target - start) * self._rng.uniform(-0.4, 0.4) * 1j
             shares = [n / 8 for n in range(9)]
             curve = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t * t * target for t in shares]
-            self._page.line(curve, BLACK, self._sheet.style.width * 0.45)
-            arrowhead(self._page, target, unit(target - bend), self._size * 0.5, BLACK)
+            self._page.line(curve, BLACK, self._sheet.style.width * self._rng.uniform(0.35, 0.8))
+            arrowhead(
+                self._page,
+                target,
+                unit(target - bend),
+                self._size * self._rng.uniform(0.4, 0.8),
+                BLACK,
+            )
         return box
 
     def _dimension(self, line: Sequence[int]) -> None:
-        """A length between two bars, for a line that has the whole figure to one side."""
+        """A length between two bars, for a line at the edge of the figure or a dashed one across it."""
         edge, sketch = (line[0], line[-1]), self._sketch
         start, span = sketch.points[edge[0]], sketch.span(edge)
         sides = [((place - start) / span).imag for place in sketch.points]
-        outer = (min(sides) > -1e-6 or max(sides) < 1e-6) and not (sketch.circles or sketch.tips)
-        if not outer or self._sheet.kinds_on(edge) or (not line[2:] and self._rng.random() > 0.15):
+        side = -1 if sum(sides) > 0 else 1
+        beyond = max(side * share for share in sides) * abs(span)
+        across = any(stroke.dashed and {*stroke[:2]} == {*edge} for stroke in sketch.strokes)
+        if sketch.circles or sketch.tips or self._sheet.kinds_on(edge):
             return
-        out, along = unit(span) * (-1j if sum(sides) > 0 else 1j), unit(span)
+        if (beyond > 1 and not across) or (not line[2:] and self._rng.random() > 0.15):
+            return
+        out, along = unit(span) * side * 1j, unit(span)
         value = self._values.length(abs(span) / sketch.size)
-        gap = self._size * self._rng.uniform(0.9, 1.5) + self._size * bool(
-            self._sheet.style.letters
-        )
+        gap = beyond + self._size * (self._rng.uniform(0.8, 1.5) + bool(self._sheet.style.letters))
+        way = (Box(start + out * gap + span * n / 10, self._size * (0.4 + 0.4j)) for n in range(11))
+        if not all(map(self._page.is_clear, way)):
+            return
         if box := self._write(value, lambda _: [start + span / 2 + out * gap]):
             for end, heading in ((start, -along), (start + span, along)):
                 tip, bar, width = end + out * gap, out * self._size / 2, self._sheet.style.width / 2
                 self._page.line([box.centre + heading * (box.reach(along) + 4), tip], BLACK, width)
-                self._page.line([tip - bar, tip + bar], BLACK, width)
+                self._page.line([tip - bar - out * beyond * 0.6, tip + bar], BLACK, width)
                 arrowhead(self._page, tip, heading, self._size * 0.6, BLACK)
         self._state("length", edge, value, box)
 

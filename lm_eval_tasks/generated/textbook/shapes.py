@@ -91,7 +91,7 @@ def _outer_angles(s: Sketch, rng: Random) -> None:
 
 def _diagonals(s: Sketch, rng: Random) -> None:
     a, b, c, d = _quadrilateral(s, rng)
-    dashed = rng.random() < 0.15
+    dashed = rng.random() < 0.25
     s.join(*rng.choice(((a, c), (b, d))), dashed=dashed)
     if rng.random() < 0.65:
         s.strokes.pop()
@@ -232,7 +232,7 @@ SHAPES: dict[Callable[[Sketch, Random], object], float] = {
     _polygon: 1.5,
     _rays: 1.5,
     _bisector: 1.5,
-    _parallels: 3,
+    _parallels: 4,
 }
 
 

@@ -53,7 +53,7 @@ class Style:
         type_ = Type(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.5, 0.5, 1)))
         stamps = Type(
             rng.choice(("modern", "modern", "times", "serif")),
-            max(10, text * rng.uniform(0.5 if printed else 0.65, 1.2)),
+            max(10, text * rng.uniform(0.5 if printed else 0.65, 1.35)),
             rng.uniform(0.65, 1),
             italic=False,
         )
@@ -62,7 +62,7 @@ class Style:
             line=line,
             mark=BLACK if line == BLACK and rng.random() < 0.7 else (236, 20, 120),
             fill=fill,
-            width=text * rng.uniform(0.09, 0.16),
+            width=text * rng.uniform(0.09, 0.18),
             text=text,
             values=type_._replace(narrow=rng.uniform(0.72, 1), spacing=rng.uniform(0.4, 1.3)),
             letters=type_._replace(italic=rng.random() < 0.9) if printed else None,

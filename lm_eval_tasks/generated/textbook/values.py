@@ -15,7 +15,7 @@ class Value(NamedTuple):
 
 def can_be_equal(one: str, other: str) -> bool:
     """Whether some value of a variable makes two labels agree."""
-    terms = {re.sub(r"[()°]| [+-] \d+\b|^\(?\d+ (?=-)", "", text) for text in (one, other)}
+    terms = {re.sub(r"[()°]| [+-] \d+\b|^\(?\d+ (\+ |(?=-))", "", text) for text in (one, other)}
     return len(terms) == 2 and any(re.search("[a-z]", term) for term in terms)
 
 
@@ -24,7 +24,7 @@ class Values:
 
     def __init__(self, rng: Random) -> None:
         self._rng = rng
-        self._expressions = rng.choices((0.0, 0.5, 0.95), (62, 15, 23))[0]
+        self._expressions = rng.choices((0.0, 0.5, 0.95), (55, 17, 28))[0]
         self._unknowns = 0.0 if self._expressions > 0.9 else rng.choice((0.0, 0.35, 0.55))
         self._unit = (
             f" {rng.choice(_UNITS)}" if not self._expressions and rng.random() < 0.2 else ""
@@ -32,7 +32,7 @@ class Values:
         self._scale = rng.choice((9, 14, 14, 22, 22, 35, 70))
         self._decimals, self._radicals = (rng.choice((0.0,) * 7 + (0.55,)) for _ in range(2))
         rare = rng.sample("abcdfhknpqrstuvw", 3)
-        self._variables = rng.choices(("xyzw", "abcd", "yxzw", rare), (80, 5, 9, 6))[0]
+        self._variables = rng.choices(("xyzw", "abcd", "yxzw", rare), (72, 10, 9, 9))[0]
         self._unused = list(self._variables)
 
     def length(self, drawn: float) -> Value:
@@ -66,8 +66,14 @@ class Values:
             )
             term = f"{factor}{rng.choice(self._variables[: rng.choice((1, 2, 2))])}"
             number = rng.randint(1, rng.choice((9, largest, 2 * largest)))
-            forms = f"{term} + {number}", f"{term} - {number}", term, f"{number} - {term}"
-            return rng.choices(forms, (42, 35, 20, 3))[0]
+            forms = (
+                f"{term} + {number}",
+                f"{term} - {number}",
+                term,
+                f"{number} - {term}",
+                f"{number} + {term}",
+            )
+            return rng.choices(forms, (42, 35, 20, 3, 2))[0]
         if self._unused and rng.random() < self._unknowns:
             return self._unused.pop(0)
         return None
