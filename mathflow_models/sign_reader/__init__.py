@@ -20,8 +20,7 @@ MARKS = ("right", "ticks 1", "ticks 2", "arcs 1", "arcs 2", "arrows 1", "arrows 
 KINDS = ("nothing", "point", *LABELS, *MARKS)
 LETTERS = ascii_uppercase
 CHARACTERS = f" {digits}+-√./{ascii_lowercase}"
-"""A label is spelt without its spaces, brackets and degree sign, and filled up with blanks."""
-LONGEST_LABEL = 8
+"""A label is spelt without its spaces, brackets and degree sign. The first stands for a gap."""
 MOST_POINTS, MOST_LABELS, MOST_MARKS = 14, 8, 8
 SPECIAL_TOKENS = PAD, END, UNKNOWN, IMAGE = "<pad>", "</s>", "<unk>", "<image>"
 TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥")

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from mathflow_models.sign_reader import CHARACTERS, KINDS, LABELS, LETTERS, MARKS, MOST_LABELS
 from mathflow_models.sign_reader.finding import POINT_SPOTS, SIGN_SPOTS, Findings
+from mathflow_models.sign_reader.reading import spelling_surprise
 from mathflow_models.sign_reader.statements import label_statement, mark_statement
 
 _LIKELY_ENOUGH = 0.1
@@ -46,9 +47,11 @@ def _signs(found: Findings, picture: int) -> Iterator[tuple[float, str, str, str
         chance, points = _one_each(found.pointers[picture, sign, roles].softmax(-1) * sureness)
         spelling = ""
         if kind in LABELS:
-            best = found.labels[picture, sign].softmax(-1).max(-1)
-            spelling = "".join(CHARACTERS[n] for n in best.indices.tolist()).replace(" ", "")
-            chance *= float(best.values.prod()) * bool(_VALUE.fullmatch(spelling))
+            logits = found.labels[picture, sign]
+            best = logits.argmax(-1).unique_consecutive()
+            spelling = "".join(CHARACTERS[n] for n in best[best > 0].tolist())
+            sure = (-spelling_surprise(logits[None], best[best > 0][None])).exp()
+            chance *= float(sure) * bool(_VALUE.fullmatch(spelling))
         yield chance * chances[kind], kind, "".join(names[point] for point in points), spelling
 
 

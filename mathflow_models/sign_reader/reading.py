@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from mathflow_models.sign_reader import CHARACTERS, LETTERS, LONGEST_LABEL
+from mathflow_models.sign_reader import CHARACTERS, LETTERS
 from mathflow_models.sign_reader.spotting import Residual, convolution, sample
 
-_HEIGHT, _LABEL_WIDTH = 24, 80
-_COLUMNS = _LABEL_WIDTH // 4
+_HEIGHT, _LABEL_WIDTH = 24, 96
 
 
 class LetterReader(nn.Module):
@@ -30,20 +29,28 @@ class LabelReader(nn.Module):
         super().__init__()
         self.columns = nn.Sequential(
             *(convolution(3, 16, 2, 4), convolution(16, 32, 2), convolution(32, 48, (2, 1))),
-            *(convolution(48, 96, 1, 3, (0, 1)), Residual(96, (1, 3), (0, 1))),
+            *(convolution(48, 96, 1, 3, (0, 1)), Residual(96, (1, 5), (0, 2))),
         )
-        self.gaze = nn.Linear(96 * _COLUMNS, LONGEST_LABEL * _COLUMNS)
-        self.character = nn.Linear(96, len(CHARACTERS) - 1)
-        self.whole = nn.Linear(96 * _COLUMNS, width)
-        self.blank = nn.Linear(width, LONGEST_LABEL)
+        self.character = nn.Linear(96, len(CHARACTERS))
+        self.whole = nn.Linear(96, width)
 
     def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits for each place in each label, and what each label looks like as a whole."""
+        """Logits for each column of each label, and what each label looks like as a whole."""
         columns = self.columns(_crops(ink, boxes, _LABEL_WIDTH)[wanted])[:, :, 0].transpose(1, 2)
-        gaze = self.gaze(columns.flatten(1)).unflatten(1, (LONGEST_LABEL, _COLUMNS)).softmax(-1)
-        whole = self.whole(columns.flatten(1))
-        logits = torch.cat([self.blank(whole)[..., None], self.character(gaze @ columns)], -1)
-        return _spread(logits, wanted), _spread(whole, wanted)
+        whole = self.whole(columns.amax(1))
+        return _spread(self.character(columns), wanted), _spread(whole, wanted)
+
+
+def spelling_surprise(logits: Tensor, spellings: Tensor) -> Tensor:
+    """Each row's CTC loss, which sums over all ways to lay its characters along the columns."""
+    lengths = (spellings > 0).sum(1)
+    if not len(logits):
+        return logits.sum((1, 2))
+    columns = torch.full_like(lengths, logits.shape[1])
+    chances = logits.log_softmax(-1).transpose(0, 1)
+    return nn.functional.ctc_loss(
+        chances, spellings.clamp(min=0), columns, lengths, reduction="none"
+    )
 
 
 def _crops(ink: Tensor, boxes: Tensor, width: int) -> Tensor:

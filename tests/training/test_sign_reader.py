@@ -67,6 +67,7 @@ def perfect(labels):
     waiting = [[row for row, kind in enumerate(kinds) if kind in group] for group in groups]
     rows = [waiting[group].pop(0) if waiting[group] else -1 for group in GROUPS]
     kinds, names, texts, points, places, boxes = (table[rows] for table in targets)
+    with_gaps = torch.stack([texts, texts * 0], -1).flatten(1)
     low, high = boxes.chunk(2, -1)
     boxes = torch.cat([(low + high) / 2, ((high - low) / 2 + 1e-3).log()], -1)
     heat, first = torch.zeros(1, 3, GRID, GRID), sizes.MOST_POINTS
@@ -75,7 +76,7 @@ def perfect(labels):
         (kinds > 0)[None],
         sure(kinds, len(sizes.KINDS)),
         sure(names[:first, 1], len(sizes.LETTERS)),
-        sure(texts[first : first + sizes.MOST_LABELS], len(sizes.CHARACTERS)),
+        sure(with_gaps[first : first + sizes.MOST_LABELS], len(sizes.CHARACTERS)),
         sure(points[first:], first),
     )
 

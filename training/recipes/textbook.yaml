@@ -9,12 +9,12 @@ betas: [0.9, 0.98]
 weight_decay: 0.03
 schedule: linear
 validation_share: 0.15
-save_every: 1000
+save_every: 1500
 
 stages:
   - name: reading
     data:
-      - textbook: {count: 90000}
+      - textbook: {count: 119000}
         weight: 7
         validate: false
       # Real diagrams in FormalGeo's layout. Name yours with --set stages.0.data.1.formalgeo=PATH.

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mathflow_models.sign_reader import KINDS, MARKS, MOST_MARKS
+from mathflow_models.sign_reader import KINDS, MARKS, MOST_LABELS, MOST_MARKS
 from mathflow_models.sign_reader.finding import LABEL_SPOTS, POINT_SPOTS, SIGN_SPOTS, Findings
+from mathflow_models.sign_reader.reading import spelling_surprise
 from mathflow_models.sign_reader.spotting import GRID, GROUPS
 from training.batches import IGNORED
 from training.sign_reader.targets import Targets
@@ -43,13 +44,15 @@ def _drawn_loss(found: Findings, targets: Targets, drawn: Tensor) -> Tensor:
 
     rows = wanted(targets.points)[:, SIGN_SPOTS]
     points = spot.masked_fill(distance >= _NEAR, IGNORED).gather(1, rows.clamp(min=0).flatten(1))
-    boxed = matched & (own_groups < 2)
+    boxed, labelled = matched & (own_groups < 2), matched[:, LABEL_SPOTS]
     return (
         _heat_loss(spots.heat[drawn], targets.places[drawn], groups[drawn]) / 2
         + _box_loss(spots.boxes[boxed], wanted(targets.boxes)[boxed])
         + _surprise(found.kinds[drawn], wanted(kinds[..., None])[drawn].clamp(min=0))
         + _surprise(found.letters, wanted(targets.names)[:, POINT_SPOTS, 1])
-        + _surprise(found.labels, wanted(targets.labels)[:, LABEL_SPOTS])
+        + spelling_surprise(
+            found.labels[labelled], wanted(targets.labels)[:, LABEL_SPOTS][labelled]
+        ).sum()
         + _surprise(found.pointers, points.view_as(rows).masked_fill(rows < 0, IGNORED)) * 2
     )
 
@@ -83,12 +86,16 @@ def _stated_loss(found: Findings, targets: Targets, stated: Tensor) -> Tensor:
         return -(picked * (wanted != IGNORED)).sum((-1, -2))
 
     names = (found.pointers.softmax(-1) @ found.letters.softmax(-1)[:, None] + 1e-9).log()
-    labels = functional.pad(found.labels.log_softmax(-1), (0, 0, 0, 0, 0, MOST_MARKS), value=-_FAR)
+    spellings = targets.labels[stated]
+    has_value = (spellings[..., :1] != IGNORED).expand(-1, -1, MOST_LABELS)
+    sample, fact, label = has_value.nonzero().unbind(1)
+    spelt = spelling_surprise(found.labels[stated][sample, label], spellings[sample, fact])
+    labels = spelt.new_zeros(has_value.shape).index_put((sample, fact, label), spelt)
     parts = torch.stack(
         [
             surprise(found.kinds[:, SIGN_SPOTS, None].log_softmax(-1), targets.kinds[..., None]),
             surprise(names, targets.names).minimum(surprise(names, targets.names.flip(-1))),
-            surprise(labels, targets.labels),
+            functional.pad(labels, (0, MOST_MARKS)),
         ]
     )
     capped = parts.clamp(max=_DOUBTFUL_PART).sum(0)

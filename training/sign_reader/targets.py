@@ -10,12 +10,13 @@ from torch import Tensor
 
 from lm_eval_tasks.generated.textbook.diagrams import Layout
 from mathflow_models.engines.hf_prompts import PromptEncoder
-from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS, LONGEST_LABEL
+from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS
 from mathflow_models.sign_reader.statements import spelling_of
 from training.batches import IGNORED
 from training.data.samples import Sample
 
-_ROWS, _WIDTHS = 36, (1, 3, LONGEST_LABEL, 3, 2, 4)
+_ROWS, _LONGEST = 36, 10
+_WIDTHS = (1, 3, _LONGEST, 3, 2, 4)
 _MEASURE = re.compile(r"(∠(?=[A-Z]{3} )|arc\(|)([A-Z]{2,3})\)? = ([^A-Z]+)")
 _RIGHT_ANGLE = re.compile(r"([A-Z]{2}) ⊥ ([A-Z]{2})")
 _KIND_OF = {"∠": "angle", "arc(": "arc", "": "length"}
@@ -86,7 +87,7 @@ def _stated(facts: Sequence[str]) -> Iterator[list[int]]:
 
 def _row(kind: str, letters: str, value: str) -> list[int]:
     names = _three([LETTERS.index(letter) for letter in letters])
-    return [KINDS.index(kind), *names, *(_spelt(value) or [IGNORED] * LONGEST_LABEL)]
+    return [KINDS.index(kind), *names, *(_spelt(value) or [IGNORED] * _LONGEST)]
 
 
 def _three(values: Sequence[int]) -> Sequence[int]:
@@ -97,6 +98,6 @@ def _three(values: Sequence[int]) -> Sequence[int]:
 
 def _spelt(value: str) -> list[int] | None:
     text = spelling_of(value)
-    if not 0 < len(text) <= LONGEST_LABEL or set(text) - set(CHARACTERS):
+    if not 0 < len(text) <= _LONGEST or set(text) - set(CHARACTERS):
         return None
-    return [CHARACTERS.index(character) for character in text.ljust(LONGEST_LABEL)]
+    return [*map(CHARACTERS.index, text), *[IGNORED] * (_LONGEST - len(text))]

@@ -154,7 +154,7 @@ class Labeller:
         return box
 
     def _dimension(self, line: Sequence[int]) -> None:
-        """A length between two bars, for a line at the edge of the figure or a dashed one across it."""
+        """A length between two bars, for an outer line or a dashed one across the figure."""
         edge, sketch = (line[0], line[-1]), self._sketch
         start, span = sketch.points[edge[0]], sketch.span(edge)
         sides = [((place - start) / span).imag for place in sketch.points]
