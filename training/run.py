@@ -154,7 +154,7 @@ def _train_stage(
         train_loss=[summary.training_loss, *(line["loss"] for line in log if "loss" in line)][-1],
         validation_loss=validation.get("eval_loss"),
         validation_ei_f1=validation.get("eval_ei_f1"),
-        kept_step=validation.get("step"),
+        kept_step=validation.get("step", summary.global_step),
         seconds=round(time.monotonic() - began, 1),
     )
     trainer.accelerator.wait_for_everyone()

@@ -11,12 +11,12 @@ pad_images: true
 prompt: List the facts.
 
 validation_share: 0.15
-save_every: 1000
+max_validation_samples: 8
 
 stages:
   - name: reading
     data:
-      - textbook: {count: 480}
+      - textbook: {count: 240}
         weight: 2
         validate: false
       - formalgeo: data/formalgeo

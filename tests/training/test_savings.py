@@ -128,7 +128,7 @@ def test_the_best_validation_is_kept(keep_best, kept, settings, tmp_path, monkey
     [result] = train(values | {"keep_best": keep_best}).stages
     log = json.loads((tmp_path / "stages/one/log.json").read_bytes())["log_history"]
     assert [line["eval_ei_f1"] for line in log if "eval_ei_f1" in line] == given
-    assert (result.validation_ei_f1, result.kept_step) == (given[kept], 2 if keep_best else None)
+    assert (result.validation_ei_f1, result.kept_step) == (given[kept], kept + 1)
     assert weights(tmp_path)["lm_head.weight"].equal(heads[kept])
 
 
