@@ -11,7 +11,8 @@ MODEL_TYPE = "mathflow_sign_reader"
 UNTRAINED = "new:sign-reader"
 """What a recipe names as its model, to start from random weights."""
 
-# Checkpoints depend on everything below, and on the layers. A change needs a new FORMAT.
+# Checkpoints and their cached replies depend on everything below, on the layers, and on the rules
+# in describing.py. A change needs a new FORMAT.
 FORMAT = 1
 SIDE = 384
 """Of the square picture that it reads, in pixels."""

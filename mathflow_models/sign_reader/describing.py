@@ -15,6 +15,8 @@ from mathflow_models.sign_reader.reading import spelling_surprise
 from mathflow_models.sign_reader.statements import label_statement, mark_statement
 
 _LIKELY_ENOUGH = 0.1
+# An empty reply would count as a failed call, and not as a diagram that was not read.
+_NOTHING = "No value or mark was found."
 _TERM = r"(?:(?:\d+(?:\.\d+)?)?(?:√\d+|[a-z])|\d+(?:\.\d+)?)(?:/\d+)?"
 _VALUE = re.compile(rf"{_TERM}(?:[+-]{_TERM})?")
 
@@ -33,7 +35,7 @@ def describe(found: Findings, picture: int) -> str:
             parts.append(letters)
     whole = ((kind, parts) for (kind, alone), parts in marks.items() if alone or parts[1:])
     stated = (mark_statement(kind, sorted(parts)) for kind, parts in whole)
-    return "\n".join([*sorted(labels.values()), *sorted(stated)])
+    return "\n".join([*sorted(labels.values()), *sorted(stated)]) or _NOTHING
 
 
 def _signs(found: Findings, picture: int) -> Iterator[tuple[float, str, str, str]]:

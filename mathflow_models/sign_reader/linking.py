@@ -26,8 +26,7 @@ class _Layer(nn.Module):
         whereabouts = torch.einsum("bhij,bijd->bihd", weights, bearings[..., :_BEARING])
         heard = (weights @ value).transpose(1, 2)
         spots = spots + self.merge(torch.cat([heard.flatten(2), whereabouts.flatten(2)], -1))
-        thought: Tensor = spots + self.think(spots)
-        return thought
+        return spots + self.think(spots)
 
 
 class Linker(nn.Module):

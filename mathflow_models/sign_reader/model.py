@@ -16,7 +16,7 @@ _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 _HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteria", "use_cache"}
 
 
-class SignReaderConfig(hf.PreTrainedConfig):  # type: ignore[misc]
+class SignReaderConfig(hf.PreTrainedConfig):
     model_type = MODEL_TYPE
     format: int = FORMAT
     width: int = 128
@@ -24,7 +24,7 @@ class SignReaderConfig(hf.PreTrainedConfig):  # type: ignore[misc]
     max_position_embeddings: int = 1024
 
 
-class SignReader(hf.PreTrainedModel):  # type: ignore[misc]
+class SignReader(hf.PreTrainedModel):
     config_class = SignReaderConfig
     main_input_name = "pixel_values"
     _supports_sdpa = True
@@ -46,7 +46,6 @@ class SignReader(hf.PreTrainedModel):  # type: ignore[misc]
             found: Findings = self.finder(ink)
         return found
 
-    @torch.no_grad()
     def generate(
         self,
         input_ids: Tensor,
@@ -65,7 +64,8 @@ class SignReader(hf.PreTrainedModel):  # type: ignore[misc]
                 f"A sign reader has one reply to a picture, so it cannot use {', '.join(unfit)}. "
                 "Set its temperature to 0, and remove its other decoding options."
             )
-        found = self(pixel_values)
+        with torch.no_grad():
+            found = self(pixel_values)
         replies = [
             input_ids.new_tensor([*map(TOKENS.index, (*describe(found, n), END))][:max_new_tokens])
             for n in range(len(input_ids))

@@ -28,8 +28,7 @@ class Residual(nn.Module):
         self.change = convolution(width, width, 1, kernel, padding)
 
     def forward(self, features: Tensor) -> Tensor:
-        changed: Tensor = features + self.change(features)
-        return changed
+        return features + self.change(features)
 
 
 class Spots(NamedTuple):

@@ -172,6 +172,14 @@ def test_what_it_cannot_do_is_refused(trained):
         engine.generate([Request((Message.of("user", "1 + 1?"),), Decoding(max_tokens=9))])
 
 
+def test_finding_nothing_scores_zero_and_is_no_failed_call(collate):
+    from mathflow_models.sign_reader.describing import describe
+
+    found = perfect(collate([drawn_sample(Textbook(count=1), 0)])["labels"])
+    written = describe(found._replace(read=found.read & False), 0)
+    assert written and not read_facts(written)
+
+
 def test_a_later_format_is_refused(trained, tmp_path):
     config = json.loads((trained / "config.json").read_bytes())
     (tmp_path / "config.json").write_text(json.dumps(config | {"format": config["format"] + 1}))

@@ -23,7 +23,7 @@ def finding_loss(found: Findings, labels: Tensor, num_items_in_batch: Any = None
     targets = Targets.of(labels)
     drawn = targets.places[:, 0, 0] != IGNORED
     total = _drawn_loss(found, targets, drawn) + _stated_loss(found, targets, ~drawn)
-    known: Tensor = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
+    known = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
     return total / known.clamp(min=1)
 
 

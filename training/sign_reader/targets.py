@@ -51,6 +51,7 @@ class SignCollator:
     def __call__(self, samples: Sequence[Sample]) -> dict[str, Tensor]:
         table = np.full((len(samples), _ROWS, sum(_WIDTHS)), IGNORED, np.float32)
         for rows, sample in zip(table, samples, strict=True):
+            known: Iterator[Sequence[float]]
             known = _drawn(sample.layout) if sample.layout else _stated(sample.gold)
             for row, values in zip(rows, known, strict=False):
                 row[: len(values)] = values
