@@ -51,7 +51,6 @@ class SignCollator:
     def __call__(self, samples: Sequence[Sample]) -> dict[str, Tensor]:
         table = np.full((len(samples), _ROWS, sum(_WIDTHS)), IGNORED, np.float32)
         for rows, sample in zip(table, samples, strict=True):
-            known: Iterator[Sequence[float]]
             known = _drawn(sample.layout) if sample.layout else _stated(sample.gold)
             for row, values in zip(rows, known, strict=False):
                 row[: len(values)] = values
@@ -59,7 +58,7 @@ class SignCollator:
         return {"pixel_values": pixels, "labels": torch.from_numpy(table)}
 
 
-def _drawn(layout: Layout) -> Iterator[list[float]]:
+def _drawn(layout: Layout) -> Iterator[Sequence[float]]:
     names = list(layout.points)
     side = max(layout.size)
     corner = (complex(side, side) - complex(*layout.size)) / 2
@@ -76,7 +75,7 @@ def _drawn(layout: Layout) -> Iterator[list[float]]:
         yield [*_row(sign.kind, sign.letters, sign.value), *points, *places]
 
 
-def _stated(facts: Sequence[str]) -> Iterator[list[int]]:
+def _stated(facts: Sequence[str]) -> Iterator[Sequence[float]]:
     """An arm may be named by any point on it, so only the vertex of an angle is certain."""
     for fact in facts:
         if (match := _MEASURE.fullmatch(fact)) and _spelt(match[3]):

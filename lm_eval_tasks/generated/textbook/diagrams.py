@@ -47,7 +47,7 @@ def draw_diagram(seed: int, split: str, number: int) -> Diagram:
     while True:
         sketch = draw_sketch(rng)
         names, style = _names(rng, len(sketch.points)), Style.draw(rng, sketch)
-        draw_figure(page := Page(style.paper), sketch, style)
+        draw_figure(page := Page(style.paper), sketch, style, rng)
         Marker(sheet := Sheet(page, sketch, names, style), rng).mark()
         letters = draw_letters(page, sketch, names, style, rng)
         Labeller(sheet, rng).label()

@@ -3,7 +3,7 @@
 from cmath import phase, rect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from math import radians, tau
 from random import Random
 
@@ -132,10 +132,10 @@ class Labeller:
         headings = [rect(1, away + turn) for turn in self._rng.sample((0, 0.8, -0.8, 1.5, -1.5), 5)]
 
         def places(half: complex) -> Iterator[complex]:
-            for far in (self._rng.uniform(1.2, 3), 3.8):
-                yield from (
-                    target + d * (Box(0, half).reach(d) + far * self._size) for d in headings
-                )
+            for far, d in product((self._rng.uniform(1.2, 3), 3.8), headings):
+                way = (Box(target + d * far * self._size * n / 6, 4 + 4j) for n in range(7))
+                if all(map(self._page.is_clear_of_text, way)):
+                    yield target + d * (Box(0, half).reach(d) + far * self._size)
 
         if box := self._write(value, places):
             heading = unit(target - box.centre)

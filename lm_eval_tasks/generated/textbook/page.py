@@ -68,9 +68,12 @@ class Page:
         apart, half = self._ink - box.centre, box.half + complex(gap, gap)
         if np.any((abs(apart.real) < half.real) & (abs(apart.imag) < half.imag)):
             return False
+        return self.is_clear_of_text(Box(box.centre, half))
+
+    def is_clear_of_text(self, box: Box) -> bool:
         return all(
-            abs((other.centre - box.centre).real) > (other.half + half).real
-            or abs((other.centre - box.centre).imag) > (other.half + half).imag
+            abs((other.centre - box.centre).real) > (other.half + box.half).real
+            or abs((other.centre - box.centre).imag) > (other.half + box.half).imag
             for other in self._boxes
         )
 

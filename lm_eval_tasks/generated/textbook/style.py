@@ -43,7 +43,8 @@ class Style:
     def draw(cls, rng: Random, sketch: Sketch) -> Self:
         line = rng.choices([(0, 114, 188), (0, 92, 155), BLACK, (170, 40, 40)], (60, 25, 13, 2))[0]
         fill = None
-        if sketch.faces and rng.random() < (0.6 if any(s.dashed for s in sketch.strokes) else 0.08):
+        shaded = 0.6 if any(s.dashed for s in sketch.strokes) else 0.15 if sketch.circles else 0.08
+        if rng.random() < shaded:
             fill, line = rng.choice(_FILLS)
         text = rng.triangular(15, 36, 23) * (1 - 0.035 * max(0, len(sketch.points) - 4))
         printed, stamped = rng.choices([(True, True), (False, True), (True, False)], (44, 41, 15))[
@@ -89,11 +90,16 @@ def arrowhead(page: Page, tip: complex, heading: complex, size: float, colour: C
     page.fill([tip - heading * size * z for z in (0, 1 + 0.38j, 0.8, 1 - 0.38j)], colour)
 
 
-def draw_figure(page: Page, sketch: Sketch, style: Style) -> None:
+def draw_figure(page: Page, sketch: Sketch, style: Style, rng: Random) -> None:
     at = sketch.points
-    for face in sketch.faces if style.fill else ():
+    for face in sketch.faces:
         page.fill([at[point] for point in face], style.fill or style.paper)
     for centre, radius in sketch.circles.items():
+        first, last = (
+            phase(sketch.span((centre, p))) for p in rng.sample(sketch.on_circle(centre), 2)
+        )
+        sweep = rng.choice((tau, (last - first) % tau))
+        page.fill([at[centre], *arc(at[centre], radius, first, sweep)], style.fill or style.paper)
         page.line(arc(at[centre], radius, 0, tau), style.line, style.width)
         page.fill(arc(at[centre], style.width * 1.8, 0, tau), style.line)
     for start, end, dashed in sketch.strokes:
