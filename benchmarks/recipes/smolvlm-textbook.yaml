@@ -19,7 +19,7 @@ stages:
       - textbook: {count: 240}
         weight: 2
         validate: false
-      - formalgeo: data/formalgeo
+      - formalgeo: formalgeo7k
         weight: 1
         augment: true
     mix: {ei: 1}

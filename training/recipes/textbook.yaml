@@ -18,7 +18,7 @@ stages:
         weight: 7
         validate: false
       # Real diagrams in FormalGeo's layout. Name yours with --set stages.0.data.1.formalgeo=PATH.
-      - formalgeo: data/formalgeo
+      - formalgeo: formalgeo7k
         weight: 1
         augment: true
     mix: {ei: 1}
