@@ -14,7 +14,7 @@ save_every: 1500
 stages:
   - name: reading
     data:
-      - textbook: {count: 119000}
+      - textbook: {count: 84000}
         weight: 7
         validate: false
       # Real diagrams in FormalGeo's layout. Name yours with --set stages.0.data.1.formalgeo=PATH.
