@@ -41,6 +41,8 @@ CASES = [
     ("Segments AB and CD are congruent.", "AB = CD"),
     ("AB and AC have the same length", "AB = AC"),
     ("AB^2 + BC^2 = AC^2", "AB² + BC² = AC²"),
+    ("AB = 2y**2-1", "AB = 2y² - 1"),
+    ("Side AB has length**5**", "AB = 5"),
     ("AC, the hypotenuse, is 13", "AC = 13"),
     ("AB is of length 5", "AB = 5"),
     ("Side AB (5 cm) and ∠A (40°)", "AB = 5; ∠A = 40°"),
