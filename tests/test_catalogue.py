@@ -92,7 +92,7 @@ def test_another_packages_benchmark_goes_from_run_to_leaderboard(server, tmp_pat
 def test_a_caveat_is_the_same_wherever_a_score_is_shown(server, tmp_path, capsys):
     data = {"mathvision_data": write_mathvision(tmp_path / "data", [mathvision_record(1)])}
     run = run_in(tmp_path / "run", solver(server), ["mathvision_testmini"], data)
-    caveat = "not the benchmark: 1 problems, where it has 304"
+    caveat = "not the benchmark: 1 problem, where it has 304"
     assert {x["caveats"] for x in Figures(tmp_path, "report", run).table("mathvision")} == {caveat}
     assert caveat in {line["caveats"] for line in Figures(tmp_path, "compare", run, run).lines}
     capsys.readouterr()

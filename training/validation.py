@@ -1,4 +1,4 @@
-"""Score a model's EI on validation diagrams, as `mathflow_perception` would."""
+"""Score a model's EI on validation diagrams, as evaluation would."""
 
 from collections.abc import Sequence
 from typing import Any
