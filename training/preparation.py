@@ -11,7 +11,7 @@ from mathflow_models.perception import wording_hash
 from mathflow_models.terminal import printable
 from training.data.corpus import FORMAT, Corpus, build_corpus
 from training.data.files import image_roots, place_of
-from training.data.overlap import find_overlap
+from training.data.overlap import overlap_with
 from training.data.splitting import Splitter
 from training.recipe import Recipe, Stage
 
@@ -88,7 +88,7 @@ def _check_against(name: str, named: Mapping[str, str], corpora: Sequence[Corpus
     option, source = release.option, named[release.option]
     options = release.naming(source, named.get(release.images_option or ""))
     try:
-        overlap = find_overlap(name, options, corpora)
+        overlap = overlap_with(name, options, corpora)
     except UserError as error:
         print(printable(f"Warning: overlap with {option}={source} could not be checked: {error}"))
         yield f"{option} could not be checked"

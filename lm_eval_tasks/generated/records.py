@@ -1,9 +1,7 @@
 """Word a problem as a record in FlowVerse's layout."""
 
 from collections.abc import Iterable
-from typing import Any
-
-from PIL.Image import Image
+from typing import TYPE_CHECKING, Any
 
 from lm_eval_tasks.facts import read_facts, score_facts
 from lm_eval_tasks.generated.catalog import SUBJECTS, all_families
@@ -11,7 +9,9 @@ from lm_eval_tasks.generated.checks import FalseProblem
 from lm_eval_tasks.generated.exact import exact
 from lm_eval_tasks.generated.language import Statement, Text, reletter, sentence, statement
 from lm_eval_tasks.generated.problems import GENERATOR_VERSION, Problem, Split
-from lm_eval_tasks.generated.textbook import diagrams as textbook
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 FORMAT = 1
 ABSENT = "None"
@@ -65,8 +65,12 @@ def record(problem: Problem, index: int, seed: int, split: Split) -> dict[str, A
     }
 
 
-def diagram_record(seed: int, split: Split, number: int) -> tuple[dict[str, Any], dict[str, Image]]:
+def diagram_record(
+    seed: int, split: Split, number: int
+) -> tuple[dict[str, Any], dict[str, "Image"]]:
     """A textbook-style diagram, with the fields that `mathflow_perception` reads."""
+    from lm_eval_tasks.generated.textbook import diagrams as textbook
+
     diagram, name = textbook.draw_diagram(seed, split, number), f"{split}-{seed}-{number:05}"
     made = {"generator": textbook.VERSION, "style": "textbook", "seed": seed, "split": split}
     return {

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
-
-from PIL.Image import Image
+from typing import TYPE_CHECKING, Any, get_args
 
 from lm_eval_tasks.generated.catalog import select
 from lm_eval_tasks.generated.drawing.paint import paint
@@ -15,6 +13,9 @@ from lm_eval_tasks.generated.language import Language
 from lm_eval_tasks.generated.problems import Split, stream
 from lm_eval_tasks.generated.records import IMAGES, diagram_record, record
 from mathflow_models.errors import UserError, os_errors_as
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _OUR_IMAGE = re.compile(r"(train|test)--?\d+-\d{5,}_[156]\.png")
 _RECORDS, _UNFINISHED = "problems.json", "problems.json.unfinished"
@@ -60,7 +61,7 @@ def _check(count: int, split: str) -> None:
         raise UserError(f"The split must be train or test, not {split!r}.")
 
 
-def _write(out: Path, rows: Iterable[tuple[dict[str, Any], dict[str, Image]]]) -> Path:
+def _write(out: Path, rows: Iterable[tuple[dict[str, Any], dict[str, "Image"]]]) -> Path:
     with os_errors_as(f"Cannot write problems to {out}"):
         for path in _earlier_files(out):
             path.unlink()
