@@ -33,6 +33,9 @@ def train(
         if not find_spec(module):
             install = f'pip install ".[{extra}]"'
             raise UserError(f"This recipe needs {module}. In the project's folder, run: {install}")
+    from training.data.files import check_places
+
+    check_places(loaded)
     from training import run
 
     run.train(loaded, dry_run=dry_run)

@@ -1,6 +1,8 @@
 import pytest
 
 from mathflow_models.errors import UserError
+from tests.support.running import mathflow
+from training.data.files import check_places
 from training.recipe import load_recipe
 
 
@@ -55,3 +57,20 @@ def test_an_unknown_recipe_and_a_later_format(tmp_path):
     (file := tmp_path / "r.yaml").write_text("format: 2")
     with pytest.raises(UserError, match="later release"):
         load_recipe(str(file))
+
+
+def test_every_missing_place_is_named_by_its_key_before_anything_is_made(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = "stages.1.data=[{problems: gone.json}, {problems: ., images: gone}]"
+    error = mathflow("train", "cpu", "--set", data)
+    assert "stages.1.data.0.problems=gone.json\n  stages.1.data.1.images=gone\n" in error
+    assert "--set" in error and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("place", [".", "~", "someone/formalgeo7k"])
+def test_the_named_key_mends_a_missing_place(place, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    key = "stages.0.data.1.formalgeo"
+    with pytest.raises(UserError, match=f"{key}=formalgeo7k"):
+        check_places(load_recipe("textbook"))
+    check_places(load_recipe("textbook", [f"{key}='{place}'"]))

@@ -9,13 +9,31 @@ from typing import Any
 from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
-from lm_eval_tasks.sources.locations import files_under, locate
+from lm_eval_tasks.sources.locations import files_under, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures, unwrapped
 from lm_eval_tasks.sources.rows import SUFFIXES
+from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
 from mathflow_models.images import FileImage, Image
 from mathflow_models.storage import cache_folder
-from training.recipe import Source
+from training.recipe import Recipe, Source
+
+
+def check_places(recipe: Recipe) -> None:
+    """Name every local place that is missing, before any data is read or any model is loaded."""
+    missing = [
+        f"\n  stages.{number}.data.{index}.{key}={name}"
+        for number, stage in enumerate(recipe.stages)
+        for index, source in enumerate(stage.data)
+        for key in (source.layout, "images")
+        if isinstance(name := getattr(source, key), str)
+        and not (is_hub_id(name) or Path(name).expanduser().exists())
+    ]
+    if missing:
+        raise UserError(
+            f"The recipe names data that does not exist:{''.join(missing)}\n"
+            "Name a file, a folder or a Hub id for each, in the recipe or with --set KEY=PATH."
+        )
 
 
 def place_of(source: Source) -> Path:
