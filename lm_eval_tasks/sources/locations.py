@@ -19,6 +19,11 @@ def is_hub_id(name: str) -> bool:
     return bool(HUB_ID.fullmatch(name)) and not is_file and not Path(name).exists()
 
 
+def is_missing(name: str) -> bool:
+    """Whether it names a local place that does not exist. The Hub is not asked."""
+    return not (is_hub_id(name) or Path(name).expanduser().exists())
+
+
 def locate(name: str, option: str) -> Path:
     """A file or folder. Archives are unpacked, and Hub repositories downloaded."""
     if is_hub_id(name):
@@ -29,7 +34,7 @@ def locate(name: str, option: str) -> Path:
         except Exception as error:  # The client's errors share no base class.
             raise _not_on_hub(name, option, error) from error
     path = Path(name).expanduser()
-    if not path.exists():
+    if is_missing(name):
         raise UserError(f"{option}: {path} does not exist. Name a file, a folder or a Hub id.")
     return unpack(path) if path.is_file() and is_archive(path) else path
 

@@ -9,7 +9,7 @@ from typing import Any
 from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
-from lm_eval_tasks.sources.locations import files_under, is_hub_id, locate
+from lm_eval_tasks.sources.locations import files_under, is_missing, locate
 from lm_eval_tasks.sources.pictures import Pictures, unwrapped
 from lm_eval_tasks.sources.rows import SUFFIXES
 from mathflow_models.errors import UserError
@@ -26,8 +26,7 @@ def check_places(recipe: Recipe) -> None:
         for number, stage in enumerate(recipe.stages)
         for index, source in enumerate(stage.data)
         for key in (source.layout, "images")
-        if isinstance(name := getattr(source, key), str)
-        and not (is_hub_id(name) or Path(name).expanduser().exists())
+        if isinstance(name := getattr(source, key), str) and is_missing(name)
     ]
     if missing:
         raise UserError(
