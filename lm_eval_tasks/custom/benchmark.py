@@ -29,7 +29,7 @@ class CustomOptions(cot.CotOptions):
 
 class Custom(cot.Hinted[CustomProblem]):
     name = "custom"
-    version = 1
+    version = 2
     release = Release("Own data", "custom_data", images_option="custom_images")
     options_class = CustomOptions
     options: CustomOptions

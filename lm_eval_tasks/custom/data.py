@@ -21,6 +21,12 @@ from lm_eval_tasks.sources.rows import Row, RowError, field_name, is_absent, who
 
 MAX_STEPS = 100
 MAX_TAG_VALUES, _MAX_TAG_CHARACTERS = 60, 100
+# In HTML, Markdown and LaTeX. `5![x](2)` is a factorial, so Markdown's needs a picture's address.
+_PICTURE_MARKUP = re.compile(
+    r"<img\s[^<>]{0,200}src\s*=[^<>]{0,60}|\\includegraphics\S{0,60}"
+    r"|!\[[^\]]{0,200}\]\((?:https?:|data:|[^\n]{0,200}?\.(?:png|jpe?g|webp|gif|bmp|tiff?|svg))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ def load_table(source: str, given: Columns, images: str | None = None) -> DataSe
     data = DataSet[CustomProblem](source, pictures)
     others = naming.others(rows, columns)
     tags = [name for name in others if _is_tag(name, rows)]
-    data.read(rows, partial(_problem, columns, tags, data, count(1)))
+    parse = partial(_problem, columns, tags, data, count(1))
+    data.read(rows, parse if given.get("image") == [] else lambda row: _all_shown(parse(row)))
     data.sample = any(isinstance(row.part("generated").get("generator"), int) for row in rows)
     return data
 
@@ -79,10 +86,10 @@ def _problem(
     images, choices = _images(row, columns["image"]), _choices(row, columns["choices"])
     if not (question or images):
         raise RowError("it has neither a question nor an image")
-    answer = _answer(row, columns, choices)
-    if not choices and re.fullmatch(r"[(（]?[A-Z]+[)）]?", answer):
-        inside = split_choices(question)[1]
-        choices = inside if inside and resolve_gold(answer, inside) else []
+    inside = [] if choices else split_choices(question)[1]
+    answer = _answer(row, columns, choices or inside)
+    if inside and resolve_gold(answer, inside):
+        choices = inside
     gold_indices = resolve_gold(answer, choices) if choices else None
     if choices and not gold_indices:
         # Positions that happen to equal an option's value would be misread in the other rows.
@@ -105,6 +112,16 @@ def _problem(
     labels = {"question_type": "multi_choice" if choices else "free_form"}
     labels |= {field_name(tag): label for tag in tags if (label := row.label(tag))}
     return CustomProblem(name, question, images, choices, answer, gold_indices, steps, labels, row)
+
+
+def _all_shown(problem: CustomProblem) -> CustomProblem:
+    text = "\n".join([problem.question, *problem.choices])
+    if not problem.images and (markup := _PICTURE_MARKUP.search(text)):
+        raise RowError(
+            f"its text has a picture that would not be sent ({markup[0][:60]}). Name the file in "
+            "an image column, or add custom_columns=image:none"
+        )
+    return problem
 
 
 def _images(row: Row, names: Sequence[str]) -> list[Any]:

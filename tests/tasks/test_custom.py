@@ -88,6 +88,22 @@ def test_every_format_asks_the_same(server, tmp_path, name):
         ({"A": "None", "B": "One", "C": "", "answer": "a"}, None, ["None", "One"], [0]),
         ({"Option A": "A. 3", "Option B": "B. 4", "answer": "(B)"}, None, ["3", "4"], [1]),
         ({"question": "求x（ ）\nA．3 B．4", "answer": "B"}, None, ["3", "4"], [1]),
+        *(
+            ({"question": "x? A. 3 B. 4 C. 5 D. 6", "answer": answer}, columns, [*"3456"], right)
+            for answer, columns, right in [
+                ("b", None, [1]),
+                ("Ｂ", None, [1]),
+                ("B. 4", None, [1]),
+                ("4", None, [1]),
+                ("A、C", None, [0, 2]),
+                ("3", "answer_index:answer", [3]),
+                ("3", "answer_number:answer", [2]),
+            ]
+        ),
+        ({"question": "Find: (A) x (B) y (C) z (D) x + y", "answer": "1, 2, 3, 3"}, None, [], None),
+        ({"question": "Find 3![x](x + 1) if a <img b.", "answer": "6"}, None, [], None),
+        ({"question": "x? ![](a.png)", "image": "a.png", "answer": "6"}, None, [], None),
+        ({"question": "x? ![](a.png)", "answer": "6"}, "image:none", [], None),
         ({"choices": ["1", "0"], "answer": 0}, "answer_index:answer", ["1", "0"], [0]),
         ({"choices": ["2", "1"], "key": "2"}, "answer_number:key", ["2", "1"], [1]),
         ({"x": "7", "y": "8", "答案": "8"}, "choices:x;choices:Y；answer：答案", ["7", "8"], [1]),
@@ -145,6 +161,10 @@ def test_solution_steps_give_cot_e(server, tmp_path, fields, steps):
         ({"figure": "a.png"}, {}, "figure holds images.*custom_columns=image:figure"),
         ({"image": "c.png"}, {}, "No image c.png.*custom_images"),
         ({"image": "https://example.invalid/a.png"}, {}, "not downloaded"),
+        ({"question": "如图 ![图](图 (1).PNG)"}, {}, "picture that would not be sent.*PNG"),
+        ({"question": "<p><IMG alt='' src='a.png'/>x?</p>"}, {}, "would not be sent.*a.png"),
+        ({"question": r"x? \includegraphics[width=3cm]{a}"}, {}, "would not be sent"),
+        ({"choices": ["1", '<img src="a.png">']}, {}, "would not be sent"),
         ({"answer": " "}, {}, "answer is empty"),
         ({"answer": "\frac12"}, {}, r"where \\frac was meant"),
         ({"choices": ["x", "y"]}, {"skip_faulty": True}, "answer_index"),
