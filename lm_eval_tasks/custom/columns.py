@@ -26,6 +26,9 @@ USUAL = {
 _NUMBERED = {"image": r"image_?(\d+)", "solution": r"step_?(\d+)"}
 _SEVERAL = ("image", "choices", "solution")
 IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|webp|gif|bmp|tiff?)\Z", re.IGNORECASE)
+_IMAGE_COLUMN = re.compile(
+    r"(?:image|img|figure|diagram|picture)s?_?(?:url|link|path|file|file_?name|name|id)?s?|[配附]?图片?"
+)
 
 Columns = dict[str, list[str]]
 """By role."""
@@ -81,7 +84,9 @@ def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
         )
     # Asking without a picture that the table holds would give a low score and no error.
     for name in () if "image" in given else others(rows, columns):
-        if any(holds_image(row.get(name)) for row in rows):
+        is_named_so = not columns["image"] and _IMAGE_COLUMN.fullmatch(field_name(name))
+        cells = [row.get(name) for row in rows]
+        if any(map(holds_image, cells)) or (is_named_so and any(cells)):
             raise UserError(
                 f"{source}: the column {name} holds images that would not be sent. Name each "
                 f"column to send, as in --metadata 'custom_columns=image:{name}', or say "

@@ -21,9 +21,9 @@ from lm_eval_tasks.sources.rows import Row, RowError, field_name, is_absent, who
 
 MAX_STEPS = 100
 MAX_TAG_VALUES, _MAX_TAG_CHARACTERS = 60, 100
-# In HTML, Markdown and LaTeX. `5![x](2)` is a factorial, so Markdown's needs a picture's address.
+# A placeholder, HTML, LaTeX or Markdown. The last needs an address, as `5![x](2)` is a factorial.
 _PICTURE_MARKUP = re.compile(
-    r"<img\s[^<>]{0,200}src\s*=[^<>]{0,60}|\\includegraphics\S{0,60}"
+    r"<image[ _]?\d*>|<img\s[^<>]{0,200}src\s*=[^<>]{0,60}|\\includegraphics\S{0,60}"
     r"|!\[[^\]]{0,200}\]\((?:https?:|data:|[^\n]{0,200}?\.(?:png|jpe?g|webp|gif|bmp|tiff?|svg))",
     re.IGNORECASE,
 )
@@ -60,7 +60,8 @@ def load_table(source: str, given: Columns, images: str | None = None) -> DataSe
     others = naming.others(rows, columns)
     tags = [name for name in others if _is_tag(name, rows)]
     parse = partial(_problem, columns, tags, data, count(1))
-    data.read(rows, parse if given.get("image") == [] else lambda row: _all_shown(parse(row)))
+    blind = given.get("image") == []
+    data.read(rows, parse if blind else lambda row: _all_shown(parse(row), columns))
     data.sample = any(isinstance(row.part("generated").get("generator"), int) for row in rows)
     return data
 
@@ -114,8 +115,8 @@ def _problem(
     return CustomProblem(name, question, images, choices, answer, gold_indices, steps, labels, row)
 
 
-def _all_shown(problem: CustomProblem) -> CustomProblem:
-    text = "\n".join([problem.question, *problem.choices])
+def _all_shown(problem: CustomProblem, columns: Columns) -> CustomProblem:
+    text = "\n".join([problem.row.text(*columns["question"]), *problem.choices])
     if not problem.images and (markup := _PICTURE_MARKUP.search(text)):
         raise RowError(
             f"its text has a picture that would not be sent ({markup[0][:60]}). Name the file in "

@@ -123,12 +123,15 @@ def test_options(server, tmp_path, fields, columns, choices, right):
         ({"images": ["b.png", "a.png"]}, [20, 10]),
         ({"images": "['b.png', 'a.png']"}, [20, 10]),
         ({"image_10": "a.png", "Image 2": "b.png", "image3": None}, [20, 10]),
+        ({"image": "a.png", "image_id": 17}, [10]),
+        ({"diagram": "", "figure_type": "none"}, []),
         ({"image": base64.b64encode(png(30)).decode()}, [30]),
         ({"image": {"bytes": None, "path": "pictures\\a.png"}}, [10]),
     ],
 )
 def test_images(server, tmp_path, fields, shades):
-    found = item(server, tmp_path, {"question": "<image>\nFind x.", "answer": "1"} | fields)
+    question = "<image>\n" * bool(shades) + "Find x."
+    found = item(server, tmp_path, {"question": question, "answer": "1"} | fields)
     assert server.requests[0].shades == shades and found["question"] == "Find x."
 
 
@@ -165,6 +168,10 @@ def test_solution_steps_give_cot_e(server, tmp_path, fields, steps):
         ({"question": "<p><IMG alt='' src='a.png'/>x?</p>"}, {}, "would not be sent.*a.png"),
         ({"question": r"x? \includegraphics[width=3cm]{a}"}, {}, "would not be sent"),
         ({"choices": ["1", '<img src="a.png">']}, {}, "would not be sent"),
+        ({"question": "<image>\nFind x."}, {}, r"would not be sent \(<image>"),
+        ({"question": "In <image 1>, find x.", "image": ""}, {}, "would not be sent"),
+        ({"Image URL": "https://example.invalid/7"}, {}, "Image URL holds images"),
+        ({"配图": "7.svg"}, {}, "配图 holds images"),
         ({"answer": " "}, {}, "answer is empty"),
         ({"answer": "\frac12"}, {}, r"where \\frac was meant"),
         ({"choices": ["x", "y"]}, {"skip_faulty": True}, "answer_index"),
