@@ -189,10 +189,12 @@ def table_rows(table: Any, name: str) -> list[Row]:
 
 
 def _cells(column: Any) -> list[Any]:
-    if "binary" not in (kind := str(column.type)):
-        return list(column.to_pylist())
-    if kind.startswith(("list", "large_list")):
+    if (kind := str(column.type)) == "float":  # Otherwise its 0.3 becomes 0.30000001192092896.
+        return list(column.cast("string").cast("double").to_pylist())
+    if re.match(r"(?:large_)?list.*(?:binary|float)", kind):
         return [_cells(cell.values) if cell.is_valid else None for cell in column]
+    if "binary" not in kind:
+        return list(column.to_pylist())
     present = column.is_valid().to_pylist()
     return [Embedded(column, index) if ok else None for index, ok in enumerate(present)]
 

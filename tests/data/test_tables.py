@@ -5,6 +5,8 @@ import zipfile
 from datetime import datetime, time
 
 import datasets
+import pyarrow
+import pyarrow.parquet
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
@@ -199,3 +201,15 @@ def test_a_hub_id_names_its_split_if_it_has_several(monkeypatch):
     assert values("me/set") == values("me/set#big/test") == [("q", "B")]
     with pytest.raises(UserError, match="splits train, test.*me/set#big/test"):
         values("me/set#big/")
+
+
+def test_single_precision_numbers_are_read_as_they_were_typed(tmp_path):
+    single = pyarrow.float32()
+    columns = {
+        "answer": pyarrow.array([0.3, 12, None], single),
+        "choices": pyarrow.array([[0.1, 0.3], [], None], pyarrow.list_(single)),
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), path := tmp_path / "t.parquet")
+    rows, _ = read_table(str(path), "custom_data", ["answer"])
+    cells = [(row.text("answer"), row.texts("choices")) for row in rows]
+    assert cells == [("0.3", ["0.1", "0.3"]), ("12", []), ("", [])]
