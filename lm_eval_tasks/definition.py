@@ -70,6 +70,11 @@ class Definition:
         view = View(self.text(doc), images, choices, gold, list(indices) if indices else None)
         if "doc_to_target" in self.changed and not gold:
             raise RowError("doc_to_target gives no answer")
+        if "doc_to_target" in self.changed and choices and not indices and gold.isdecimal():
+            raise RowError(
+                f"doc_to_target gives the text {gold}, which is no option. A position must be a "
+                "number, as in '{{FIELD | int}}'"
+            )
         if self.changed and not (view.text or images):
             raise RowError("doc_to_text and doc_to_image give nothing to ask")
         return view
@@ -128,7 +133,7 @@ def _reader(key: str, spec: Any) -> _Reader:
     if key != "description" and spec.isidentifier():
         return lambda doc: doc[spec] if spec in doc else _undefined(spec)
     try:
-        run = _compiled(spec, as_value=key in ("doc_to_image", "doc_to_choice"))
+        run = _compiled(spec, as_value=key not in ("doc_to_text", "description"))
     except jinja2.TemplateSyntaxError as error:
         raise UserError(f"{key} is not a valid template: {error.message}") from error
 
@@ -142,8 +147,11 @@ def _reader(key: str, spec: Any) -> _Reader:
 
 
 def _compiled(source: str, *, as_value: bool) -> _Reader:
-    if as_value and (whole := re.fullmatch(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", source, re.DOTALL)):
-        expression = _sandbox().compile_expression(whole[1], undefined_to_none=False)
+    tokens = list(_sandbox().lex(source.strip()))
+    frame = [kind for _, kind, _ in tokens if kind.endswith(("data", "_begin", "_end"))]
+    if as_value and frame == ["variable_begin", "variable_end"]:
+        inside = "".join(text for _, kind, text in tokens if kind not in frame)
+        expression = _sandbox().compile_expression(inside, undefined_to_none=False)
         return lambda doc: _defined(expression(doc))
     template = _sandbox().from_string(source)
 

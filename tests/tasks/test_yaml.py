@@ -76,8 +76,25 @@ def test_a_target_a_function_and_the_last_word_of_metadata(derive, server, tmp_p
 
 
 @pytest.mark.parametrize(
+    ("target", "right"),
+    [
+        ("{{id | int}}", 1),
+        ("{{- 1 + 1 -}}", 2),
+        ("{{id}}^{2^{3}}", 0),
+        ("{{id}}", 0),
+        ('{{"C"}}', 2),
+    ],
+)
+def test_a_number_is_a_position_and_a_text_an_options_own(derive, target, right):
+    text = f"doc_to_choice: ['1', '2', '0']\ndoc_to_target: '{target}'"
+    [doc] = docs(derive(text), "mine")
+    assert doc["item"]["gold_indices"] == [right]
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("doc_to_target: id", "the text 1, which is no option.*int"),
         ("filter_list: [{name: x, filter: [{function: take_first}]}]", "filter_list would have no"),
         ("process_results: x", "process_results would have no"),
         ("fewshot_config: {samples: []}", "fewshot_config would have no"),
