@@ -1,7 +1,6 @@
 """What the cache folder holds, and how parts of it are removed."""
 
 import shutil
-import uuid
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from mathflow_models.engines.cache import FILE_NAME, ReplyCache
 from mathflow_models.engines.journal import Journal
 from mathflow_models.errors import UserError
-from mathflow_models.storage import cache_folder, writing
+from mathflow_models.storage import cache_folder, new_draft, writing
 
 UNKNOWN_MODEL = "unknown"
 """Format 1 did not say whose a reply is. A reply gets its name when a run next asks for it."""
@@ -89,7 +88,7 @@ def remove_files(kind: str, before: float) -> None:
         with writing(entry):
             if entry.is_dir() and not entry.is_symlink():
                 # Half a folder must never pass for a whole one.
-                shutil.rmtree(entry.rename(entry.with_name(f".{uuid.uuid4().hex}.partial")))
+                shutil.rmtree(entry.rename(new_draft(entry.parent)))
             else:
                 entry.unlink()
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ import PIL.Image
 
 from mathflow_models.chat import SAMPLING, Decoding, DefaultLimit, Message, Part
 from mathflow_models.credentials import credential_in
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, suggestion
 from mathflow_models.images import Image
 from mathflow_models.prompt import PLACEHOLDER, Prompt, PromptText
 from mathflow_models.settings import parse_settings
@@ -45,8 +44,8 @@ def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
         case True:
             values["temperature"] = values.get("temperature") or 1.0
     for name in given:
-        for near in get_close_matches(name, [*SAMPLING, *TOKEN_LIMIT_NAMES, "do_sample"], 1, 0.85):
-            raise UserError(f"Unknown --gen_kwargs option {name}. Did you mean {near}?")
+        if hint := suggestion(name, [*SAMPLING, *TOKEN_LIMIT_NAMES, "do_sample"], cutoff=0.85):
+            raise UserError(f"Unknown --gen_kwargs option {name}.{hint}")
     if fault := credential_in(given):
         raise UserError(f"--gen_kwargs: {fault}.")
     values |= {"stop": stops or None, "extra": given or None}

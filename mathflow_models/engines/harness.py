@@ -63,10 +63,9 @@ class HarnessEngine:
     def identity(self) -> dict[str, Any]:
         arguments = {k: v for k, v in self.options.model_args.items() if k not in _UNKEYED}
         for name in {"pretrained", "peft", "delta"} & arguments.keys():
-            revision = arguments.get("revision") if name == "pretrained" else None
-            arguments[name] = weights_identity(
-                local_name(str(arguments[name])), revision and str(revision), adapter=name == "peft"
-            )
+            place, revision = self._checkpoint(name)
+            revision = revision if name == "pretrained" else None
+            arguments[name] = weights_identity(place, revision, adapter=name == "peft")
         return {
             "engine": "harness",
             "model": self.model,
