@@ -114,10 +114,9 @@ def fault_in(seen: Perception) -> str | None:
     """Why a logged perception left the solver blind. Release 0.1 went on regardless."""
     for call in (*seen.ei_calls, *seen.rp_calls):
         reply = call.reply.settled()
-        if not reply.spoken or _no_description(reply) or reply.error:
-            return (
-                f"Perception failed: {reply.error or _no_description(reply) or 'it was cut off.'}"
-            )
+        fault = reply.error or _no_description(reply)
+        if fault or not reply.spoken:
+            return f"Perception failed: {fault or 'it was cut off.'}"
     return None
 
 

@@ -23,8 +23,7 @@ class Sum:
         self.calls += other.calls
         self.prompt_tokens += other.prompt_tokens
         self.completion_tokens += other.completion_tokens
-        ours, theirs = self.dollars, other.dollars
-        self.dollars = None if ours is None or theirs is None else ours + theirs
+        self.dollars = _added([self.dollars, other.dollars])
 
 
 @dataclass
