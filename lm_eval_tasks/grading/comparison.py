@@ -134,16 +134,12 @@ def _functions(answer: Value, gold: Value, context: Context) -> Match | None:
 
 def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
     first, second = relation_of(answer), relation_of(gold)
-    if not isinstance(answer, Relation) and not isinstance(gold, Relation):
-        # "y = 2x" and "x = y/2" are one line, although each names a different value.
-        solved = first and second and variables_of(gold) and answer.name in variables_of(gold)
-        return (
-            Match(same_relation(first, second), "relation") if solved and first and second else None
-        )
-    if first and second:
+    explicit = isinstance(answer, Relation) or isinstance(gold, Relation)
+    # "y = 2x" and "x = y/2" are one line, although each names a different value.
+    if first and second and (explicit or answer.name in variables_of(gold)):
         return Match(same_relation(first, second), "relation")
     relation, other = (first, gold) if first else (second, answer)
-    if not relation or not isinstance(other, kind.Quantity | kind.Ratio):
+    if not explicit or not relation or not isinstance(other, kind.Quantity | kind.Ratio):
         return None
     if relation.signs != ("=",):
         return Match(False, "relation")
