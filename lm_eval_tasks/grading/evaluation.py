@@ -81,8 +81,10 @@ def sample_points(*expressions: Expression) -> Iterator[dict[str, Number]]:
         yield {name: Fraction(start + 2 * index) for index, name in enumerate(names)}
 
 
-def identical(a: Expression, b: Expression) -> bool | None:
+def identical(a: Expression | None, b: Expression | None) -> bool | None:
     """Whether two expressions have the same value wherever both are defined."""
+    if a is None or b is None:
+        return None
     if a == b:
         return True
     agreements = disagreements = 0

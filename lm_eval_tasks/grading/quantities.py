@@ -66,11 +66,9 @@ def _quotients(ratio: Ratio) -> list[Expression]:
 
 
 def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> Match:
-    if given.unit or wanted.unit:
-        # The "2m" that seemed to be metres may be the product that the other side has.
-        first, second = parse(given.text), parse(wanted.text)
-        if first is not None and second is not None and identical(first, second):
-            return Match(True, "expression")
+    # The "2m" that seemed to be metres may be the product that the other side has.
+    if (given.unit or wanted.unit) and identical(parse(given.text), parse(wanted.text)):
+        return Match(True, "expression")
     a, b = (None if x.tree is None else evaluate(x.tree) for x in (given, wanted))
     if a is None or b is None:
         match = _compare_expressions(given, wanted, context)
@@ -88,7 +86,7 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
     first, second = given.tree, wanted.tree
     if given.unit and wanted.unit and given.unit != wanted.unit:
         return Match(None, "unit")
-    same = None if first is None or second is None else identical(first, second)
+    same = identical(first, second)
     if same is None or first is None or second is None:
         if any(tree is not None and overflows(tree) for tree in (first, second)):
             return Match(None, "too_large")
@@ -98,7 +96,7 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
         return Match(True, "expression")
     if ("°" in given.amount) != ("°" in wanted.amount):
         plain = [parse(x.amount.replace("°", "")) for x in (given, wanted)]
-        if plain[0] is not None and plain[1] is not None and identical(plain[0], plain[1]):
+        if identical(*plain):
             return Match(True, "expression")
     ours, theirs = variables(first) - variables(second), variables(second) - variables(first)
     # A letter straight after a number may be a unit, and several may be a word.
