@@ -23,13 +23,11 @@ def region_of(value: Value) -> Region | None:
         case Region():
             return value
         case Quantity() if value.name:
-            points = _points([value])
-            return None if points is None else Region(value.text, points, name=value.name)
+            return _points(value.text, [value], value.name)
         case Relation():
             return _solved(value)
         case Parts(text, items, "set"):
-            points = _points(items)
-            return None if points is None else Region(text, points)
+            return _points(text, items)
         case Parts(text, (Quantity() as first, Quantity() as last), "tuple"):
             low, high = _bound(first), _bound(last)
             if low is None or high is None or low >= high:
@@ -70,10 +68,10 @@ def _bound(end: Quantity | Expression) -> float | None:
     return None if value is None else float(f"{value:.12g}")
 
 
-def _points(items: Sequence[Value]) -> Intervals | None:
+def _points(text: str, items: Sequence[Value], name: str = "") -> Region | None:
     bounds = [_bound(item) if isinstance(item, Quantity) else None for item in items]
     points = [Interval(x, x, True, True) for x in bounds if x is not None]
-    return merged(points) if len(points) == len(items) else None
+    return Region(text, merged(points), name=name) if len(points) == len(items) else None
 
 
 def _solved(relation: Relation) -> Region | None:
