@@ -328,11 +328,9 @@ def _gathered(said: list[list[Claim]], shape: Shape) -> Found:
         if n not in picks and free and shape.apart:
             picks[n] = free[-1]
     if len(picks) < wanted:
-        texts = [claim.text for claim in closing if claim.step == last.step]
-        return Found(
-            "conclusion", ", ".join(texts), tuple(claim.text for claim in pool), whole=False
-        )
-    chosen = "; ".join(_labelled(picks[n], shape) for n in range(wanted))
+        chosen = ", ".join(claim.text for claim in closing if claim.step == last.step)
+    else:
+        chosen = "; ".join(_labelled(picks[n], shape) for n in range(wanted))
     return Found("conclusion", chosen, tuple(claim.text for claim in pool), whole=False)
 
 
