@@ -1,7 +1,6 @@
 """Cut prose into sentences and clauses, and find the values that each clause asserts."""
 
 import re
-from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -132,7 +131,7 @@ def clauses(sentence: str) -> list[str]:
 
 def _continues_list(before: str, piece: str) -> bool:
     item = re.sub(rf"^{say.JOIN} ?", "", piece)
-    spans = list(_spans(item))
+    spans = _spans(item)
     if len(spans) != 1 or spans[0][0] or re.search(say.LINK, item[spans[0][1] :]):
         return False
     start, end = [(0, -99), *_spans(before)][-1]
@@ -141,27 +140,26 @@ def _continues_list(before: str, piece: str) -> bool:
     return bool(is_item) and len(before) - end < 12 and not before.endswith("时")
 
 
-def _spans(clause: str) -> Iterator[tuple[int, int]]:
+def _spans(clause: str) -> list[tuple[int, int]]:
     """Where each stretch of mathematics starts and ends. Words in brackets belong to it."""
     depth = depths(clause)
     gaps = [word.span() for word in words_in(clause) if not depth(word.start())]
     edges = [0, *(edge for gap in gaps for edge in gap), len(clause)]
-    span = None
+    spans: list[tuple[int, int]] = []
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         stretch = clause[start:end]
         article = end < len(clause) and stretch.strip() in ("a", "A", "I") and stretch[-1] == " "
         if article or not re.search(r"[\wπ∞∅]", stretch):
             continue
         start += len(stretch) - len(re.sub(r"^[ :,=≈∴⇒\"]*(?:a (?=\d))?", "", stretch))
-        gap = clause[span[1] : start].strip() if span else ""
-        if span and (
+        gap = clause[spans[-1][1] : start].strip() if spans else ""
+        if spans and (
             _CONNECTS.fullmatch(gap) or read_unit(gap)[1] == len(gap) or clause[start] in "^/、"
         ):
-            span = span[0], end
+            spans[-1] = spans[-1][0], end
         else:
-            yield from [span] if span else []
-            span = start, end
-    yield from [span] if span else []
+            spans.append((start, end))
+    return spans
 
 
 @lru_cache(maxsize=REMEMBERED)
@@ -185,7 +183,7 @@ def claims(sentence: str) -> list[Claim]:
 
 def _asserted(clause: str) -> list[tuple[str, str, Force]]:
     found: list[tuple[str, str, Force]] = []
-    spans = list(_spans(clause))
+    spans = _spans(clause)
     for (start, end), (following, _) in zip(spans, [*spans[1:], (len(clause), 0)], strict=False):
         subject, value = clause[:start], clause[start:end]
         linked = bool(_LINKED.search(subject[-60:]))
