@@ -106,9 +106,7 @@ class Quotient:
         if abs(exponent) > MAX_DEGREE:
             raise Unreadable("too large")
         one = Quotient.number(1)
-        power = one
-        for _ in range(abs(exponent)):
-            power *= self
+        power = prod([self] * abs(exponent), start=one)
         return power if exponent >= 0 else one / power
 
     @property
