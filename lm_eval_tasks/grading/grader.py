@@ -87,10 +87,11 @@ def read_key(
     texts = gold_texts(gold)
     values = [read(text) for text in texts]
     letters = re.sub(r"[\s,、()]", "", texts[0])
-    if not choices and (
-        gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters))
-    ):
-        choices = split_choices(question or "")[1] or _UNSEEN_OPTIONS
+    inside = [] if choices else split_choices(question or "")[1]
+    if gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters)):
+        choices = choices or inside or _UNSEEN_OPTIONS
+    elif inside and resolve_gold(gold, inside):
+        choices, labels = inside, "letters"
     if not choices:
         return Key(values)
     options = read_options(tuple(choices), labels)

@@ -162,6 +162,8 @@ def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
 def _compare_rounded(
     a: Number, b: Number, factor: Fraction, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
+    if _is_noisy(wanted.amount) and abs(complex(a * factor - b)) <= min(1e-12 * abs(b), 1e-5):
+        return Match(True, "rounded")
     if digits := _rounds_to(a * factor, b, wanted.amount):
         # A gold such as 14.14 is itself a rounding of the exact answer 4.5π, or of "about 14.137".
         exact = not re.fullmatch(r"-?[\d.]+", given.amount)
@@ -175,6 +177,12 @@ def _compare_rounded(
     if digits >= 3 or (digits == 2 and endless):
         return Match(True if digits >= 6 and endless else None, "rounded")
     return Match(False, "number")
+
+
+def _is_noisy(spelling: str) -> bool:
+    """Whether a program printed every digit of a float, as in 0.30000000000000004."""
+    number = float(spelling) if _DECIMAL.fullmatch(spelling) else 0.0
+    return spelling == repr(number) and number != float(f"{number:.15g}")
 
 
 def _rounds_to(value: Number, rounded: Number, spelling: str) -> int:

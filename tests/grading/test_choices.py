@@ -119,6 +119,20 @@ def test_inline_options_serve_when_none_are_passed():
     assert grade("35°", "B", question="Find x.\nChoices:\nA:30°\nB:35°").correct
 
 
+@pytest.mark.parametrize("gold", ["35°", "35", "b", "B. 35°"])
+def test_inline_options_serve_for_any_gold_that_names_one(gold):
+    question = "Find x. A. 30° B. 35° C. 40° D. 45°"
+    replies = ("Answer: B", "Answer: 35°", "Answer: C", "Answer: 40")
+    statuses = [grade(reply, gold, question=question).status for reply in replies]
+    assert statuses == ["correct", "correct", "wrong", "wrong"]
+
+
+def test_lettered_parts_of_a_question_are_no_options():
+    question = "Find:\n(A) x\n(B) y\n(C) x + y"
+    assert grade("Answer: 1, 2, 3", "1, 2, 3", question=question).correct
+    assert grade("Answer: 7", "3", question=question).status == "wrong"
+
+
 @pytest.mark.parametrize("options", [{"gold_indices": [5]}, {"gold_indices": []}, {"labels": "x"}])
 def test_bad_arguments_are_refused(options):
     with pytest.raises(UserError):

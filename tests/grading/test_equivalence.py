@@ -85,3 +85,23 @@ def test_with_the_question(response, gold, question, status):
 )
 def test_months(answer, status):
     assert grade(f"Answer: {answer}", "Sep").status == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold", "correct"),
+    [
+        ("0.3", str(0.1 + 0.2), True),
+        (r"\frac{3}{10}", str(0.1 + 0.2), True),
+        ("3", "2.9999999999999996", True),
+        ("-2", "x = -1.999999999999993", True),
+        ("12 cm", "12.000000000000002", True),
+        ("(1, 0.3)", "(1, 0.30000000000000004)", True),
+        ("4812932.8", "4812932.800000001", True),
+        ("0.3000001", "0.30000000000000004", False),
+        ("1", "1.0000000000001", False),
+        ("1", "1.00000000000000000001", False),
+        ("123456789012346", "123456789012345.67", False),
+    ],
+)
+def test_a_gold_that_a_program_printed_as_a_float(answer, gold, correct):
+    assert grade(f"Answer: {answer}", gold).correct == correct
