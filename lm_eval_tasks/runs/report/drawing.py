@@ -18,7 +18,6 @@ import matplotlib.style
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from lm_eval_tasks.runs.escaping import one_line
@@ -86,33 +85,29 @@ def figure_of(chart: Chart) -> Figure:
     height = {"dots": _dots, "lines": _lines, "matrix": _matrix, "cost": _cost}[chart.kind](
         axes, chart
     )
-    below: list[Any] = []
     if chart.kind != "matrix":
         handles = [container.lines[0] for container in axes.containers]  # type: ignore[attr-defined]
         labels = [_wrapped(series.name, 44) for series in chart.series]
         columns = max(1, min(len(labels), 48 // (max(map(len, labels)) + 6)))
-        below.append(
-            Legend(
-                sheet,
-                handles,
-                labels,
-                ncols=columns,
-                frameon=False,
-                loc="upper center",
-                borderpad=0,
-                borderaxespad=0,
-                labelspacing=0.3,
-                columnspacing=1,
-                handletextpad=0.4,
-            )
+        sheet.legend(
+            handles,
+            labels,
+            ncols=columns,
+            frameon=False,
+            loc="upper center",
+            borderpad=0,
+            borderaxespad=0,
+            labelspacing=0.3,
+            columnspacing=1,
+            handletextpad=0.4,
         )
-        sheet.legends.append(below[-1])
-    below.append(sheet.text(0.01, 0, _footer(chart), size=_SMALL, va="bottom", color="#333333"))
+    footer = sheet.text(0.01, 0, _footer(chart), size=_SMALL, va="bottom", color="#333333")
+    below = [*sheet.legends, footer]
     inches = [part.get_window_extent().height / sheet.dpi + 0.06 for part in below]
     total = height + sum(inches)
     sheet.set_size_inches(WIDTH, total)
     sheet.set_layout_engine("constrained", rect=(0, sum(inches) / total, 1, height / total))
-    below[-1].set_y(0.03 / total)
+    footer.set_y(0.03 / total)
     for legend in sheet.legends:
         legend.set_bbox_to_anchor((0.5, (sum(inches) - 0.03) / total))
     return sheet
