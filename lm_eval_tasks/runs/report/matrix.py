@@ -8,6 +8,7 @@ from lm_eval_tasks.runs.report.comparison import Comparison
 from lm_eval_tasks.runs.report.contrasts import flip_cells
 from lm_eval_tasks.runs.report.document import Cell, Chart, Column, Row, Section, Series, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
+from lm_eval_tasks.runs.report.scores import means
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 DIRECT = "direct"
@@ -70,11 +71,9 @@ def _by_row(matrix: Matrix) -> Iterator[tuple[Scope, dict[str, dict[str, Scope]]
 def _scores(matrix: Matrix) -> Iterator[Row]:
     for first, rows in _by_row(matrix):
         for row, own in rows.items():
-            cells: dict[Column, Cell] = {
-                (column, metric.title): scope.mean(metric.name)
-                for column, scope in own.items()
-                for metric in scope.headline
-            }
+            cells: dict[Column, Cell] = {}
+            for solver, scope in own.items():
+                cells |= means(scope, solver)
             said = caveats(own.values(), [metric.name for metric in first.headline])
             yield Row(scope_name(first), [row], cells, said)
 

@@ -35,19 +35,19 @@ def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Cha
         yield _plain(benchmark, catalog.release(benchmark).title, scopes)
 
 
-def _means(scope: Scope) -> dict[Column, Cell]:
-    return {("", metric.title): scope.mean(metric.name) for metric in scope.headline}
+def means(scope: Scope, heading: str = "") -> dict[Column, Cell]:
+    return {(heading, metric.title): scope.mean(metric.name) for metric in scope.headline}
 
 
 def _plain(key: str, title: str, scopes: Iterable[tuple[ScoredRun, Scope]]) -> Table:
-    rows = [scored_row(run.name, [s.name], _means(s), [s]) for run, s in scopes]
+    rows = [scored_row(run.name, [s.name], means(s), [s]) for run, s in scopes]
     return Table(key, title, ["Task"], rows)
 
 
 def score_table(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
     """A row for each run, of a benchmark that has one task."""
     rows = [
-        scored_row(run.name, [], _means(s), [s]) for run in runs for s in run.official_of(benchmark)
+        scored_row(run.name, [], means(s), [s]) for run in runs for s in run.official_of(benchmark)
     ]
     return Table(benchmark, catalog.release(benchmark).title, [], rows, note)
 
@@ -109,11 +109,7 @@ def _models(run: ScoredRun) -> list[str]:
 
 def headlines(scopes: Iterable[Scope], *, short: bool = False) -> dict[Column, Cell]:
     name = variant_name if short else scope_name
-    return {
-        (name(scope), metric.title): scope.mean(metric.name)
-        for scope in scopes
-        for metric in scope.headline
-    }
+    return {column: cell for scope in scopes for column, cell in means(scope, name(scope)).items()}
 
 
 def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
