@@ -1,13 +1,12 @@
 """CoT-E of responses from anywhere, marked and added up as our tasks do it."""
 
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
 from lm_eval_tasks.kit import cot
 from lm_eval_tasks.marking import Marker
-from lm_eval_tasks.metrics import Share, pooled
+from lm_eval_tasks.metrics import averaged
 from lm_eval_tasks.records import Attempt, Item, Record
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
@@ -42,10 +41,7 @@ def compute_cot_e(
     records = [_record(index, *problem) for index, problem in enumerate(given)]
     marked = zip(records, Marker(options).score(records, None), strict=True)
     rows = [row | cot.scores(record, options) for record, row in marked]
-    columns: dict[str, list[Any]] = {name: [row[name] for row in rows] for name in rows[0]}
-    scores = {
-        name: (pooled if isinstance(v[0], Share) else fmean)(v) for name, v in columns.items()
-    }
+    scores = {name: float(value) for name, value in averaged(rows).items()}
     return scores | {"grader": GRADER_VERSION}
 
 
