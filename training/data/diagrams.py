@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from lm_eval_tasks import catalog
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import digest
-from mathflow_models.images import FileImage, ImageTooLarge
+from mathflow_models.images import FileImage
 from mathflow_models.perception import ei_message
 from training.data.likeness import closest, sketch
 from training.data.samples import Dropped, Entry, fact_sample
@@ -40,9 +40,7 @@ def _entry(problem: "DiagramProblem") -> Entry | Dropped:
     try:
         image = FileImage.at(problem.image)
     except UserError as error:
-        return Dropped(
-            "oversized image" if isinstance(error, ImageTooLarge) else "broken image", where
-        )
+        return Dropped.for_image(error, where)
     target, facts = "\n".join(problem.ei), {"ei": problem.ei, "neutral": problem.given}
     ask = ei_message(image, problem.question)
     return Entry(

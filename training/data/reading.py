@@ -8,7 +8,6 @@ from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.sources.streaming import stream_rows
 from mathflow_models.errors import UserError
-from mathflow_models.images import ImageTooLarge
 from training.data.conversations import read_caption, read_solution
 from training.data.diagrams import read_diagrams
 from training.data.drawing import held_out_entries
@@ -57,7 +56,5 @@ def _entry(
         return Dropped("missing image", f"{row.where}: {error}")
     except RowError as error:
         return Dropped("unusable record", f"{row.where}: {error}")
-    except ImageTooLarge:
-        return Dropped("oversized image", row.where)
-    except UserError:
-        return Dropped("broken image", row.where)
+    except UserError as error:
+        return Dropped.for_image(error, row.where)

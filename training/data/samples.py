@@ -9,7 +9,8 @@ from typing import Self
 from lm_eval_tasks.facts import read_facts
 from lm_eval_tasks.generated.textbook.diagrams import Layout
 from mathflow_models.chat import Message, images_in
-from mathflow_models.images import FileImage, Image
+from mathflow_models.errors import UserError
+from mathflow_models.images import FileImage, Image, ImageTooLarge
 from mathflow_models.perception import WORDING
 from training.recipe import Kind
 
@@ -86,6 +87,10 @@ class Entry:
 class Dropped:
     reason: str
     where: str
+
+    @classmethod
+    def for_image(cls, error: UserError, where: str) -> Self:
+        return cls("oversized image" if isinstance(error, ImageTooLarge) else "broken image", where)
 
 
 def fact_sample(

@@ -9,7 +9,6 @@ import PIL.Image
 
 from mathflow_models.errors import UserError
 from mathflow_models.hashing import fingerprint
-from mathflow_models.images import ImageTooLarge
 from training.data.likeness import sketch
 from training.data.samples import Dropped, Entry
 from training.recipe import Limits
@@ -45,10 +44,8 @@ def screen(entry: Entry, limits: Limits) -> list[Seen] | Dropped:
     for image in entry.images:
         try:
             picture = image.open()
-        except ImageTooLarge:
-            return Dropped("oversized image", entry.where)
-        except UserError:
-            return Dropped("broken image", entry.where)
+        except UserError as error:
+            return Dropped.for_image(error, entry.where)
         if max(picture.size) > limits.max_side:
             return Dropped("oversized image", entry.where)
         if min(picture.size) < limits.min_side:
