@@ -2,14 +2,13 @@
 
 import io
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
 import PIL.Image
 from PIL import ImageChops, ImageFilter
 
-from mathflow_models.chat import Message
 from mathflow_models.hashing import digest
 from mathflow_models.images import Image
 from mathflow_models.padding import paper_colour
@@ -38,14 +37,7 @@ class AugmentedImage(Image):
 
 
 def augmented(sample: Sample, seed: str) -> Sample:
-    def changed(message: Message) -> Message:
-        parts = (
-            AugmentedImage(digest([part.digest, seed]), part) if isinstance(part, Image) else part
-            for part in message.parts
-        )
-        return Message(message.role, tuple(parts))
-
-    return replace(sample, messages=tuple(map(changed, sample.messages)))
+    return sample.with_images(lambda image: AugmentedImage(digest([image.digest, seed]), image))
 
 
 def augment(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:

@@ -1,8 +1,8 @@
 """What readers give, and the samples that it becomes."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,13 @@ class Sample:
     def characters(self) -> int:
         return len(self.target) + sum(len(message.text()) for message in self.messages)
 
+    def with_images(self, change: Callable[[Image], Image]) -> Self:
+        def changed(message: Message) -> Message:
+            parts = (change(part) if isinstance(part, Image) else part for part in message.parts)
+            return Message(message.role, tuple(parts))
+
+        return replace(self, messages=tuple(map(changed, self.messages)))
+
     def to_json(self) -> str:
         images = images_in(self.messages)
         files = {image.digest: str(image.file) for image in images if isinstance(image, FileImage)}
@@ -49,18 +56,10 @@ class Sample:
     def from_json(cls, text: str) -> Self:
         kind, messages, target, files, *later = json.loads(text)
         gold, given, source = later or ((), (), 0)
-
-        def placed(message: Message) -> Message:
-            parts = (
-                FileImage(part.digest, Path(files[part.digest]))
-                if isinstance(part, Image) and part.digest in files
-                else part
-                for part in message.parts
-            )
-            return Message(message.role, tuple(parts))
-
-        asked = tuple(placed(Message.from_json(message)) for message in messages)
-        return cls(kind, asked, target, tuple(gold), tuple(given), source)
+        asked = tuple(map(Message.from_json, messages))
+        placed = {Image(digest): FileImage(digest, Path(file)) for digest, file in files.items()}
+        sample = cls(kind, asked, target, tuple(gold), tuple(given), source)
+        return sample.with_images(lambda image: placed.get(image, image))
 
 
 @dataclass(frozen=True)
