@@ -1,12 +1,11 @@
 """The grammar of Desmos-style LaTeX."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias
 
 from lark import Lark, Token, Tree, UnexpectedToken
-from lark.lexer import Lexer
 
 from mathflow_models.plotting.limits import PlotError
 
@@ -68,17 +67,9 @@ branch: relation [_COLON sum]
 """
 
 
-class _Tokens(Lexer):
-    def __init__(self, _configuration: object) -> None:
-        pass
-
-    def lex(self, tokens: Any) -> Iterator[Token]:  # type: ignore[override]
-        yield from tokens
-
-
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="row", parser="lalr", lexer=_Tokens)
+    return Lark(_GRAMMAR, start="row", parser="lalr")
 
 
 def parse(tokens: Sequence[Token], functions: Collection[str] = ()) -> Syntax:
@@ -87,8 +78,11 @@ def parse(tokens: Sequence[Token], functions: Collection[str] = ()) -> Syntax:
         Token("FUNCTION", str(token)) if token.type == "NAME" and token in functions else token
         for token in tokens
     ]
+    parser = _parser().parse_interactive()
     try:
-        tree = _parser().parse(cast(str, tagged))
+        for token in tagged:
+            parser.feed_token(token)
+        tree: Syntax = parser.feed_eof()  # type: ignore[no-untyped-call]
     except UnexpectedToken as error:
         raise PlotError(_explain(tagged, error.token)) from None
     level = [tree]
