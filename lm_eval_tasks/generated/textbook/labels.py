@@ -7,10 +7,11 @@ from itertools import pairwise, product
 from math import radians, tau
 from random import Random
 
+from lm_eval_tasks.generated.drawing.scene import beside, unit
 from lm_eval_tasks.generated.textbook.page import Box
 from lm_eval_tasks.generated.textbook.signs import Sheet, Sign
 from lm_eval_tasks.generated.textbook.sketch import Corner, Edge
-from lm_eval_tasks.generated.textbook.style import BLACK, arrowhead, inked, unit
+from lm_eval_tasks.generated.textbook.style import BLACK, arrowhead, inked
 from lm_eval_tasks.generated.textbook.values import Value, Values, can_be_equal
 
 
@@ -95,7 +96,7 @@ class Labeller:
         for side in (outwards, -outwards):
             for gap in (self._rng.uniform(0.15, 0.5), 0.7):
                 place = middle + span * self._rng.gauss(0, 0.06)
-                place += side * normal * (Box(0, half).reach(normal) + gap * self._size)
+                place = beside(place, side * normal, half, gap * self._size)
                 if min(self._edges, key=partial(self._sketch.distance, place)) == edge:
                     yield place
 
@@ -135,11 +136,11 @@ class Labeller:
             for far, d in product((self._rng.uniform(1.2, 3), 3.8), headings):
                 way = (Box(target + d * far * self._size * n / 6, 4 + 4j) for n in range(7))
                 if all(map(self._page.is_clear_of_text, way)):
-                    yield target + d * (Box(0, half).reach(d) + far * self._size)
+                    yield beside(target, d, half, far * self._size)
 
         if box := self._write(value, places):
             heading = unit(target - box.centre)
-            start = box.centre + heading * box.reach(heading)
+            start = beside(box.centre, heading, box.half, 0)
             bend = (start + target) / 2 + (target - start) * self._rng.uniform(-0.4, 0.4) * 1j
             shares = [n / 8 for n in range(9)]
             curve = [(1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t * t * target for t in shares]
@@ -174,7 +175,7 @@ class Labeller:
         if box := self._write(value, lambda _: [start + span / 2 + out * gap]):
             for end, heading in ((start, -along), (start + span, along)):
                 tip, bar, width = end + out * gap, out * self._size / 2, self._sheet.style.width / 2
-                self._page.line([box.centre + heading * (box.reach(along) + 4), tip], BLACK, width)
+                self._page.line([beside(box.centre, heading, box.half, 4), tip], BLACK, width)
                 self._page.line([tip - bar - out * beyond * 0.6, tip + bar], BLACK, width)
                 arrowhead(self._page, tip, heading, self._size * 0.6, BLACK)
         self._state("length", edge, value, box)
@@ -186,5 +187,5 @@ class Labeller:
         radius = self._sketch.span((corner.vertex, corner.first)) * rect(1, turn)
         middle, out = self._sketch.points[corner.vertex] + radius, unit(radius)
         value, gap = self._values.angle(sweep), self._size * self._rng.uniform(0.1, 0.5)
-        box = self._write(value, lambda half: [middle + out * (Box(0, half).reach(out) + gap)])
+        box = self._write(value, lambda half: [beside(middle, out, half, gap)])
         self._state("arc", (corner.first, corner.last), value, box)

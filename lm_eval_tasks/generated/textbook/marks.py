@@ -7,10 +7,11 @@ from math import pi, radians
 from random import Random
 from typing import TypeVar
 
+from lm_eval_tasks.generated.drawing.scene import unit
 from lm_eval_tasks.generated.textbook.page import Box
 from lm_eval_tasks.generated.textbook.signs import Sheet, Sign
 from lm_eval_tasks.generated.textbook.sketch import Corner, Edge
-from lm_eval_tasks.generated.textbook.style import arc, arrowhead, unit
+from lm_eval_tasks.generated.textbook.style import arc, arrowhead
 
 _Part = TypeVar("_Part")
 

@@ -16,10 +16,6 @@ class Box(NamedTuple):
     centre: complex
     half: complex
 
-    def reach(self, direction: complex) -> float:
-        """How far the box extends from its centre, along a unit vector."""
-        return abs(direction.real) * self.half.real + abs(direction.imag) * self.half.imag
-
     def moved(self, by: complex) -> "Box":
         return Box(self.centre + by, self.half)
 

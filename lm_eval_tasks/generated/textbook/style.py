@@ -8,6 +8,7 @@ from typing import Self
 
 from PIL import Image
 
+from lm_eval_tasks.generated.drawing.scene import beside, unit
 from lm_eval_tasks.generated.textbook.lettering import Type, set_label
 from lm_eval_tasks.generated.textbook.page import Box, Colour, Page
 from lm_eval_tasks.generated.textbook.sketch import Sketch
@@ -77,10 +78,6 @@ def inked(text: str, type_: Type) -> tuple[Image.Image, complex]:
     return mask, complex(*mask.size) / 2
 
 
-def unit(vector: complex) -> complex:
-    return vector / abs(vector)
-
-
 def arc(centre: complex, radius: float, start: float, sweep: float) -> list[complex]:
     steps = 3 + int(abs(sweep) * 9)
     return [centre + rect(radius, start + sweep * step / steps) for step in range(steps + 1)]
@@ -123,7 +120,7 @@ def draw_letters(page: Page, sketch: Sketch, names: str, style: Style, rng: Rand
             away = phase(place + rect(1, rng.uniform(0, tau))) + rng.uniform(-0.6, 0.6)
             headings = [rect(1, away + turn * 0.45) for turn in sorted(range(-6, 8), key=abs)]
             gap = style.text * rng.uniform(0.2, 0.4)
-            tried = [Box(place + d * (Box(0, half).reach(d) + gap), half) for d in headings]
+            tried = [Box(beside(place, d, half, gap), half) for d in headings]
             page.write(mask, box := next(filter(page.is_clear, tried), tried[0]), BLACK)
         if style.stamps:
             dot = place + complex(rng.gauss(0, 1), rng.gauss(0, 1)) * rng.choice((1, 1.5, 3.5))
