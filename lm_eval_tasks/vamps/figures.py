@@ -7,6 +7,7 @@ One with an unknown parameter is left out.
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -218,11 +219,8 @@ def _is_call(text: str) -> bool:
 
 def _without_blocks(text: str) -> str:
     """The text with everything in braces blanked, so that a condition is not taken for a side."""
-    depth, kept = 0, []
-    for character in text:
-        depth += (character == "{") - (character == "}")
-        kept.append(" " if depth > 0 else character)
-    return "".join(kept)
+    depths = accumulate((c == "{") - (c == "}") for c in text)
+    return "".join(" " if depth > 0 else c for c, depth in zip(text, depths, strict=True))
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from mathflow_models.plotting.canvas import Canvas, Outline, outline
 from mathflow_models.plotting.notation import computed
@@ -124,8 +125,5 @@ def _wrap(pieces: Sequence[str], ems: float) -> list[Outline]:
 
 def _nesting(mathtext: str) -> int:
     """Mathtext recurses deeply, and whether it overflows would depend on the caller's stack."""
-    depth = deepest = 0
-    for character in mathtext.replace(r"\left", "{").replace(r"\right", "}"):
-        depth += (character == "{") - (character == "}")
-        deepest = max(deepest, depth)
-    return deepest
+    braced = mathtext.replace(r"\left", "{").replace(r"\right", "}")
+    return max(accumulate(((c == "{") - (c == "}") for c in braced), initial=0))
