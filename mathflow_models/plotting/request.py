@@ -67,12 +67,8 @@ def read_request(arguments: object) -> Request:
         f"Unknown argument {key[:40]!r} was ignored.{suggestion(key[:40], _KEYS)}"
         for key in sorted(str(key) for key in arguments if key not in _KEYS)[:3]
     ]
-    width, height = (
-        _pixels(arguments, *side)
-        for side in zip(
-            ("width", "height"), (1280, 720), limits.MIN_SIZE, limits.MAX_SIZE, strict=True
-        )
-    )
+    width = _pixels(arguments, "width", 1280, limits.MIN_SIZE[0], limits.MAX_SIZE[0])
+    height = _pixels(arguments, "height", 720, limits.MIN_SIZE[1], limits.MAX_SIZE[1])
     return Request(
         expressions=_expressions(arguments.get("expressions")),
         window=_window(arguments.get("bounds")),
