@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.manifest import StageResult, Stored
 
 
@@ -18,9 +18,5 @@ def claim(output: Path) -> None:
     taken = output.exists() and (not output.is_dir() or any(output.iterdir()))
     if taken and not (output / "stages").is_dir():
         raise UserError(f"{output} already holds something else. Give --output a new folder.")
-    try:
+    with os_errors_as(f"Cannot write to {output}", "Use another --output."):
         (output / "stages").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {output}: {error.strerror}. Use another --output."
-        ) from error
