@@ -72,7 +72,7 @@ def pooled(shares: Sequence[Share]) -> float:
 
 
 def averaged(draws: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """One problem's metrics, from those of its draws."""
+    """The mean of each metric over a problem's draws, or over problems. Shares are pooled."""
     if not draws[1:]:
         return dict(draws[0])
     merged: dict[str, float] = {}
