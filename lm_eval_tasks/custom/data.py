@@ -147,7 +147,7 @@ def _choices(row: Row, names: Sequence[str]) -> list[str]:
             raise RowError(f"its options in {', '.join(names)} have a gap, or are only one")
         choices = without_letters(choices)
     else:
-        choices = read_choices(row, names[0]) if names else []
+        choices = read_choices(row, names[0], may_start_with_none=True) if names else []
     if any(map(IMAGE_FILE.search, choices)):
         raise RowError(
             "its options are image files. List those with its images, in order, and give the "

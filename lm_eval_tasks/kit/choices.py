@@ -16,15 +16,15 @@ WORDING = {
 }
 
 
-def read_choices(row: Row, name: str) -> list[str]:
+def read_choices(row: Row, name: str, *, may_start_with_none: bool = False) -> list[str]:
+    """Some data sets mark a free-form problem by a "None" in the first place."""
     choices = row.texts(name)
     if isinstance(row.get(name), dict):  # Lettered by its keys, in whatever order they came.
         keys = [str(key).upper() for key in row.get(name)]
         choices = [choice for _, choice in sorted(zip(keys, choices, strict=True))]
     while choices and not choices[-1]:
         choices.pop()
-    # A lone or leading "None" marks a free-form problem. Later in the list it is an option.
-    if not choices or is_absent(choices[0]):
+    if all(map(is_absent, choices if may_start_with_none else choices[:1])):
         return []
     if len(choices) == 1:
         choices = split_choices(f"\n{choices[0]}")[1] or re.split(r"\s*\n\s*", choices[0])

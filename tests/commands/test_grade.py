@@ -34,6 +34,16 @@ def test_a_verdict_for_each_row_and_the_totals(tmp_path, capsys, name):
     assert "5 rows, accuracy 0.4000: 2 correct, 1 wrong, 1 no answer, 1 undecided" in totals
 
 
+@pytest.mark.parametrize(
+    "choices", [{"B": "1", "A": "2"}, "2\n1", "A. 2 B. 1 C. 3", ["None", "1"], ["", "1", ""]]
+)
+def test_options_keep_their_letters_in_any_form(tmp_path, capsys, choices):
+    rows = [{"response": "Answer: 1", "gold": gold, "choices": choices} for gold in "AB"]
+    assert mathflow("grade", write(tmp_path / "rows.json", rows)) == 0
+    verdicts = map(json.loads, capsys.readouterr().out.splitlines())
+    assert [row["correct"] for row in verdicts] == [False, True]
+
+
 def test_a_judge_decides_the_rest(tmp_path, server, capsys):
     server.script = with_judge(None, verdict("correct"))
     file, out = write(tmp_path / "rows.json", ROWS), tmp_path / "out.jsonl"

@@ -85,6 +85,8 @@ def test_every_format_asks_the_same(server, tmp_path, name):
     [
         ({"options": ["3", "4"], "answer": "4"}, None, ["3", "4"], [1]),
         ({"options": "A. 3 B. 4 C. 5", "answer": "AC"}, None, ["3", "4", "5"], [0, 2]),
+        ({"choices": ["None", "One"], "answer": "One"}, None, ["None", "One"], [1]),
+        ({"choices": ["None", "None"], "answer": "4"}, None, [], None),
         ({"A": "None", "B": "One", "C": "", "answer": "a"}, None, ["None", "One"], [0]),
         ({"Option A": "A. 3", "Option B": "B. 4", "answer": "(B)"}, None, ["3", "4"], [1]),
         ({"question": "求x（ ）\nA．3 B．4", "answer": "B"}, None, ["3", "4"], [1]),
