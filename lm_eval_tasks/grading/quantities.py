@@ -162,7 +162,8 @@ def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
 def _compare_rounded(
     a: Number, b: Number, factor: Fraction, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
-    if _is_noisy(wanted.amount) and abs(complex(a * factor - b)) <= min(1e-12 * abs(b), 1e-5):
+    noise = min(1e-12 * abs(complex(b)), 1e-5) if _is_noisy(wanted.amount) else None
+    if noise and abs(complex(a * factor - b)) <= noise:
         return Match(True, "rounded")
     if digits := _rounds_to(a * factor, b, wanted.amount):
         # A gold such as 14.14 is itself a rounding of the exact answer 4.5π, or of "about 14.137".
