@@ -92,7 +92,7 @@ def _read(file: str) -> "list[Record]":
 
 
 def _record(row: "Row", number: int) -> "Record":
-    from lm_eval_tasks.kit.choices import read_choices
+    from lm_eval_tasks.kit.choices import by_key, read_choices
     from lm_eval_tasks.records import Attempt, Item, Record
     from lm_eval_tasks.sources.rows import RowError, whole_latex
     from mathflow_models.chat import Reply
@@ -105,9 +105,12 @@ def _record(row: "Row", number: int) -> "Record":
     if not gold:
         raise RowError("its gold is empty. Fill it in, or remove the row")
     whole_latex(row, "gold", "choices")
-    # A list stands as it is, since an option that was a picture is empty.
-    if len(choices := row.texts("choices")) == 1 or isinstance(row.get("choices"), dict):
+    # Several options stand as they are, since one that was a picture is empty.
+    choices, cell = row.texts("choices"), row.get("choices")
+    if len(choices) == 1:
         choices = read_choices(row, "choices", may_start_with_none=True)
+    elif isinstance(cell, dict) and all(len(str(key)) == 1 for key in cell):
+        choices = by_key(row, "choices")
     if (labels := row.text("labels") or "letters") not in ("letters", "numbers"):
         raise RowError(f"labels should be letters or numbers, not {labels!r}")
     item = Item.model_validate(

@@ -18,10 +18,7 @@ WORDING = {
 
 def read_choices(row: Row, name: str, *, may_start_with_none: bool = False) -> list[str]:
     """Some data sets mark a free-form problem by a "None" in the first place."""
-    choices = row.texts(name)
-    if isinstance(row.get(name), dict):  # Lettered by its keys, in whatever order they came.
-        keys = [str(key).upper() for key in row.get(name)]
-        choices = [choice for _, choice in sorted(zip(keys, choices, strict=True))]
+    choices = by_key(row, name) if isinstance(row.get(name), dict) else row.texts(name)
     while choices and not choices[-1]:
         choices.pop()
     if all(map(is_absent, choices if may_start_with_none else choices[:1])):
@@ -31,6 +28,12 @@ def read_choices(row: Row, name: str, *, may_start_with_none: bool = False) -> l
     if not 2 <= len(choices) <= len(ascii_uppercase):
         raise RowError(f'{name} should be a list of 2 to 26 options, such as ["3", "4"], or None')
     return without_letters(choices)
+
+
+def by_key(row: Row, name: str) -> list[str]:
+    """An object's options, lettered by its keys in whatever order they came."""
+    keys = [str(key).upper() for key in row.get(name)]
+    return [choice for _, choice in sorted(zip(keys, row.texts(name), strict=True))]
 
 
 def without_letters(choices: list[str]) -> list[str]:

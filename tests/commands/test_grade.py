@@ -44,6 +44,22 @@ def test_options_keep_their_letters_in_any_form(tmp_path, capsys, choices):
     assert [row["correct"] for row in verdicts] == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("choices", "gold", "response", "status"),
+    [
+        ({str(n): str(100 + n) for n in range(1, 11)}, "B", "Answer: 102", "correct"),
+        ({"first": "5", "second": "6", "third": "7", "fourth": "8"}, "B", "Answer: 6", "correct"),
+        ({"A": "1", "B": "2", "C": ""}, "C", "Answer: A", "wrong"),
+    ],
+)
+def test_an_object_keeps_all_its_options_and_without_letters_their_order(
+    tmp_path, capsys, choices, gold, response, status
+):
+    rows = [{"response": response, "gold": gold, "choices": choices}]
+    assert mathflow("grade", write(tmp_path / "rows.json", rows)) == 0
+    assert json.loads(capsys.readouterr().out)["status"] == status
+
+
 def test_a_judge_decides_the_rest(tmp_path, server, capsys):
     server.script = with_judge(None, verdict("correct"))
     file, out = write(tmp_path / "rows.json", ROWS), tmp_path / "out.jsonl"
