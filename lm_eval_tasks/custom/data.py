@@ -87,11 +87,11 @@ def _problem(
     images, choices = _images(row, columns["image"]), _choices(row, columns["choices"])
     if not (question or images):
         raise RowError("it has neither a question nor an image")
-    inside = [] if choices else split_choices(question)[1]
-    answer = _answer(row, columns, choices or inside)
-    if inside and resolve_gold(answer, inside):
-        choices = inside
-    gold_indices = resolve_gold(answer, choices) if choices else None
+    # Options inside the question count only if the answer names one of them.
+    offered = choices or split_choices(question)[1]
+    answer = _answer(row, columns, offered)
+    gold_indices = resolve_gold(answer, offered) if offered else None
+    choices = offered if gold_indices else choices
     if choices and not gold_indices:
         # Positions that happen to equal an option's value would be misread in the other rows.
         is_position = answer.isdecimal() and int(answer[:9]) <= len(choices)
