@@ -11,6 +11,7 @@ CPU time leaves out the first imports and lm-eval's description of the machine.
 import argparse
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -26,8 +27,8 @@ from lm_eval.api.model import LM
 from lm_eval.loggers import EvaluationTracker
 from lm_eval.loggers.utils import add_env_info
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import task_manager
-from lm_eval_tasks.flowverse.benchmark import VERSIONS
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines.openai_api import OpenAIEngine
 
@@ -53,7 +54,9 @@ class InstantStockModel(LM):
 def plain_task(data: Path, version: str) -> dict[str, Any]:
     import datasets
 
-    fields, image = VERSIONS[version]
+    config = catalog.tasks()[f"flowverse_{version}"].config
+    fields = re.findall(r"{{(\w+)}}", config["doc_to_text"])
+    image = next(iter(config["doc_to_image"]), None)
     rows = [
         {"text": " ".join([*(record[f] for f in fields), *record["solution"][:steps]])}
         | {"answer": record["answer"]}
@@ -81,7 +84,8 @@ def one_run(kind: str, data: Path) -> None:
         model = "inference=openai:instant,inference_base_url=http://127.0.0.1:1/v1"
         how = {"model": "mathflow", "model_args": model, "tasks": ["flowverse"]}
     else:
-        tasks = [plain_task(data, version) for version in VERSIONS if version != "raw"]
+        versions = (catalog.tasks()[name].variant for name in catalog.members_of("flowverse"))
+        tasks = [plain_task(data, version) for version in versions]
         how = {"model": InstantStockModel(), "tasks": tasks}
     tracker = EvaluationTracker(output_path=str(data.parent / "runs"))
     start = time.process_time()

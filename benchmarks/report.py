@@ -24,9 +24,9 @@ from full_size_data import long_reply
 from PIL import ImageOps
 from playwright.sync_api import Page, sync_playwright
 
-from lm_eval_tasks.flowverse.benchmark import VERSIONS, FlowVerse
+from lm_eval_tasks.catalog import members_of, task_options, tasks
+from lm_eval_tasks.flowverse.benchmark import FlowVerse
 from lm_eval_tasks.imported import Imported
-from lm_eval_tasks.options import TaskOptions
 from lm_eval_tasks.records import Attempt, Mark, Record
 from lm_eval_tasks.runs.files import write_run
 from lm_eval_tasks.runs.importing import as_run
@@ -62,8 +62,8 @@ def make_run(folder: Path, count: int, characters: int | None) -> None:
     replies = [long_reply(n, characters) for n in range(500)] if characters else real_replies()
     chance, said = random.Random(0), [Reply(text=text) for text in replies]
     print(f"{len(replies)} replies, of {fmean(map(len, replies)):,.0f} characters on average")
-    options = TaskOptions(flowverse_data="sample")
-    benchmarks = [FlowVerse(version, options) for version in VERSIONS if version != "raw"]
+    options = task_options()(flowverse_data="sample")
+    benchmarks = [FlowVerse(tasks()[name].variant, options) for name in members_of("flowverse")]
     data = benchmarks[0].load()
     asked_as = {"cot_steps": "all", "cot_protocol": "paper"}
     parts = [Imported(f"flowverse_{b.variant}", [], "made up", True, asked_as) for b in benchmarks]

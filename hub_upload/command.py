@@ -14,7 +14,6 @@ from hub_upload.push import push as push_folder
 from lm_eval_tasks.commands.data import BenchmarkName, Images
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models.errors import UserError
-from mathflow_models.forwardings import spellings
 from mathflow_models.terminal import printable
 
 app = typer.Typer(
@@ -144,7 +143,6 @@ def results(
     authors_data: Annotated[
         str | None,
         typer.Option(
-            *spellings("--authors-data"),
             metavar="SOURCE",
             help="Also write the format that the benchmark's authors take, with these records.",
         ),

@@ -3,14 +3,14 @@
 from itertools import groupby
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, Field
 
 from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import Perception, ToolTrace
 
 RECORD_FORMAT = 2
-"""Format 2 has several draws of each request. A record with one draw is still written as 1."""
+"""Format 2 has several draws of each request."""
 
 
 class Item(BaseModel):
@@ -39,11 +39,6 @@ class Mark(BaseModel):
     rule: str
     parts: list[PartVerdict] = []
     """The verdict on each part of an answer in several parts."""
-
-    @model_serializer(mode="wrap")
-    def _without_empty_parts(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Most answers have one part, and their verdicts are stored as they always were."""
-        return {key: value for key, value in dump(self).items() if key != "parts" or value}
 
 
 class Judgement(BaseModel):
@@ -101,7 +96,7 @@ class Attempt(BaseModel):
 
 
 class Record(BaseModel):
-    record_format: int = 1
+    record_format: int = RECORD_FORMAT
     id: str
     item: Item
     perception: Perception | None = None

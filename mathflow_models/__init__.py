@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mathflow_models import forwardings, terminal
+from mathflow_models import terminal
 from mathflow_models.errors import UserError
 
 if TYPE_CHECKING:
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Solution", "UserError", "solve", "unload"]
 
-forwardings.install()
 terminal.escape_logs()
 
 

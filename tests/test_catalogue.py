@@ -27,8 +27,7 @@ def test_the_shared_packages_name_no_benchmark():
     names |= {release.option for release in catalog.releases().values()}
     # The generator writes the benchmarks' layouts, and a recipe is a user's kind of file.
     own = [ROOT / "lm_eval_tasks" / name for name in (*catalog.benchmarks(), "generated")]
-    own += [ROOT / "training/recipes", ROOT / "mathflow_models/forwardings.py"]
-    own.append(ROOT / "lm_eval_tasks/former.py")
+    own.append(ROOT / "training/recipes")
     pattern, found, read = re.compile("|".join(names), re.IGNORECASE), [], 0
     for package in ("hub_upload", "lm_eval_tasks", "mathflow_models", "training"):
         for path in (ROOT / package).rglob("*"):

@@ -13,7 +13,6 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS
-from lm_eval_tasks.options import WAYS_OF_ASKING
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -113,16 +112,7 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             more = [said for said in run.caveats(task) if said not in implied]
             tasks[task]["conditions"]["caveats"] = more
     name = name or default_name(runs[0].results["config"], submission.system)
-    return parse(draft | {"name": name, "format": _format(tasks)})
-
-
-def _format(tasks: Mapping[str, Any]) -> int:
-    """The lowest that can hold them, so that earlier releases read all that they can."""
-    conditions = [task["conditions"] for task in tasks.values()]
-    carried = any(item["scores"] for task in tasks.values() for item in task["items"])
-    if carried or any(c["caveats"] or c["options"].keys() & WAYS_OF_ASKING for c in conditions):
-        return 3
-    return 2 if any(c["data"]["skipped"] for c in conditions) else 1
+    return parse(draft | {"name": name})
 
 
 def _task(run: Run, task: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.terminal import UNPRINTABLE
 
 FORMAT = 3
-"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats. The lowest that fits is used."""
+"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": sent.SAMPLED,

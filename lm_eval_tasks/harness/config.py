@@ -40,11 +40,11 @@ class Setup:
     derived: Derivation | None
 
 
-def read_config(given: _Config) -> Setup:
+def read_config(config: _Config) -> Setup:
     try:
-        return _read(given)
+        return _read(config)
     except _BadKey as error:
-        raise UserError(f"{given.get('task')}: {error}") from None
+        raise UserError(f"{config.get('task')}: {error}") from None
 
 
 def one_limit(decoding: _Config) -> dict[str, Any]:
@@ -56,17 +56,20 @@ class _BadKey(Exception):
     """A fault of one task's file, and not of the whole command."""
 
 
-def _read(given: _Config) -> Setup:
-    _check_keys(given)
-    kind: type[Benchmark[Any]] = given["benchmark"]
-    variant = catalog.variant_of(given)
+def _read(config: _Config) -> Setup:
+    _check_keys(config)
+    kind: type[Benchmark[Any]] = config["benchmark"]
+    variant = catalog.variant_of(config)
     official = catalog.official(kind.name, variant)
     if not official and kind is catalog.benchmarks().get(kind.name):
         known = ", ".join(task.variant for task in catalog.tasks(kind.name).values())
         raise _BadKey(f"variant names the task that it starts from: {known}; not {variant}.")
-    # A file that says only which task it is gets the rest from the official one.
     defaults = official.config if official else {}
-    config = {k: v for k, v in defaults.items() if k != "task_alias"} | dict(given)
+    if missing := [key for key in KEYS if key in defaults and key not in config]:
+        raise _BadKey(
+            f"it lacks {', '.join(missing)}. Start from the whole file, which "
+            f"`mathflow tasks {defaults['task']}` prints."
+        )
     changes = _changes(config, official)
     listed, set_by_metrics = _metrics(kind, config.get("metric_list"))
     usual = _metrics(kind, defaults.get("metric_list"))[0]

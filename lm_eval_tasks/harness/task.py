@@ -189,15 +189,14 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if self is self.shared.tasks[-1]:
             self.shared.end_dry_run()
 
-    def rescore(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
+    def rescore(self, records: Sequence[Record], origin: Origin) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
         self.adopt(records, origin)
         self.score(records)
         self.record_sent()
 
-    def adopt(self, records: Sequence[Record], origin: Origin | Mapping[str, Any]) -> None:
+    def adopt(self, records: Sequence[Record], before: Origin) -> None:
         """Take on an earlier run's problems, which `score` may then be given a few at a time."""
-        before = Origin.model_validate(origin)
         self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
         self._find_clusters()
@@ -300,7 +299,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _record(self, doc_id: int, requests: Sequence[Instance]) -> Record:
         posed = self._posed[doc_id]
         repeats = self.options.repeats
-        record = Record(record_format=min(repeats, 2), id=posed.id, item=posed.item, attempts=[])
+        record = Record(id=posed.id, item=posed.item, attempts=[])
         for (draw, ask), request in zip(product(range(repeats), posed.asks), requests, strict=True):
             # Any later response is padding that evens out the ranks.
             trace = request.args[0].trace_of(request.resps[0])

@@ -93,11 +93,6 @@ def images_of(record: Record) -> set[str]:
     return {*record.item.images, *(turn.screenshot for turn in turns if turn.screenshot)}
 
 
-def find_results(place: Path) -> Path:
-    """The newest results file of the run at `place`."""
-    return read_run(place, brief=True).path
-
-
 def read_run(place: Path, *, brief: bool = False) -> Run:
     """One model's run. Of those that differ in their settings, the newest.
 
@@ -210,9 +205,8 @@ def write_run(run: Run, folder: Path) -> Path:
     return path
 
 
-def pack_run(source: Path | Run, target: Path) -> tuple[int, int]:
+def pack_run(run: Run, target: Path) -> tuple[int, int]:
     """Zip a run without its keys and paths. Returns how many images it has, and lacks."""
-    run = source if isinstance(source, Run) else read_run(source, brief=True)
     path = run.path
     images = set().union(*(images_of(r) for task in run.samples for r in run.brief_records(task)))
     documents = {_samples_name(task, path): _public_rows(run, task) for task in run.samples}

@@ -101,9 +101,10 @@ def _task(name: str, origin: Origin, changes: Mapping[str, Any]) -> BenchmarkTas
     options = kind.options_class.stored(origin.options).model_dump(exclude_unset=True)
     if is_off(changes.get("judge")):
         options = {k: v for k, v in options.items() if not k.startswith("judge")}
-    metadata = options | dict(changes)
-    config = {"task": name, "benchmark": kind, "variant": origin.variant, "metadata": metadata}
-    return BenchmarkTask(config)
+    official = catalog.official(kind.name, origin.variant)
+    config = {k: v for k, v in official.config.items() if k != "task_alias"} if official else {}
+    config |= {"task": name, "benchmark": kind, "variant": origin.variant}
+    return BenchmarkTask(config | {"metadata": options | dict(changes)})
 
 
 def _check_changes(

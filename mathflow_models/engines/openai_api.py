@@ -35,8 +35,6 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
 
-__all__ = ["OpenAIEngine", "OpenAIOptions"]
-
 logger = logging.getLogger(__name__)
 
 FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8

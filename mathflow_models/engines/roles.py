@@ -12,7 +12,8 @@ from mathflow_models.engines.api_server import is_loopback
 from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
 from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
 from mathflow_models.engines.hf import HFEngine, HFOptions
-from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.openai_api import OpenAIEngine
+from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.prices import Price
 from mathflow_models.engines.residency import current_residency
 from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions

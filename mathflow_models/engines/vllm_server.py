@@ -32,7 +32,8 @@ from mathflow_models.engines.checkpoints import (
     trained_context,
     weights_identity,
 )
-from mathflow_models.engines.openai_api import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.openai_api import OpenAIEngine
+from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.thinking import Thinking, warn_if_context_ended
 from mathflow_models.engines.vllm_models import reasoning_parser, takes_pixel_budget
 from mathflow_models.errors import UserError, os_errors_as

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.catalog import task_options
 from lm_eval_tasks.sources import streaming
 from lm_eval_tasks.wording import load_wording
 from mathflow_models.engines import option_names
@@ -104,7 +104,7 @@ def test_a_streamed_file_gets_one_line(tmp_path, monkeypatch, value):
 def test_run_help_lists_every_option(capsys, arguments):
     assert mathflow("run", *arguments) == 0
     text = capsys.readouterr().out
-    names = [*RunOptions.model_fields, *(TaskOptions.model_fields.keys() - {"judge_options"})]
+    names = [*RunOptions.model_fields, *(task_options().model_fields.keys() - {"judge_options"})]
     names += [f"ROLE_{name}" for name in option_names()]
     assert [name for name in names if f"\n  {name}=" not in text] == []
     assert "--output_path" in text and "cot_steps=all|none|sample  (default: all)" in text

@@ -88,7 +88,7 @@ def test_the_result_is_official(hub, server, tmp_path):
     run = run_in(tmp_path / "run", solver(server), ["flowverse_raw"], {"cot_steps": "none"})
     assert origin(load_run(run), "flowverse_raw")["data"]["records_from"] == release.RECORDS_URL
     submission = read(submit(run, tmp_path / "out"))
-    assert submission["format"] == 1 and "unofficial" not in submission
+    assert "unofficial" not in submission
     assert (tmp_path / "out/.eval_results").is_dir()
 
 

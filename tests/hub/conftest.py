@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lm_eval_tasks.catalog import RELEASES
+from lm_eval_tasks.catalog import releases
 from tests.hub import online as worker
 from tests.hub.making import run_in
 from tests.hub.stand_in import TOKEN, Hub
@@ -79,4 +79,4 @@ def flowverse_runs(tmp_path_factory):
 def small_releases(monkeypatch):
     """Makes the test data sets as large as the benchmarks are said to be."""
     for name, size in {"flowverse": 4, "mathverse": 1, "mathvision": 2}.items():
-        monkeypatch.setitem(RELEASES, name, replace(RELEASES[name], sizes={"*": size}))
+        monkeypatch.setitem(releases(), name, replace(releases()[name], sizes={"*": size}))

@@ -270,7 +270,7 @@ def test_mathverse_s_format_is_its_records_with_an_answer(server, tmp_path):
     options = {"mathverse_data": source, "mathverse_query": "direct"}
     run = run_in(tmp_path / "run", solver(server), "mathverse_*", options)
 
-    build("results", run, "--out", out, "--mathverse-data", source)
+    build("results", run, "--out", out, "--authors-data", source)
 
     for split in ("testmini", "testmini_text_only"):
         expected = [record | {"model_answer": answer} for record in read(source / f"{split}.json")]
@@ -279,8 +279,8 @@ def test_mathverse_s_format_is_its_records_with_an_answer(server, tmp_path):
     made.write(
         other / "testmini.json", [r | {"answer": "C"} for r in read(source / "testmini.json")]
     )
-    assert "another answer" in refusal("results", run, "--out", out, "--mathverse-data", other)
+    assert "another answer" in refusal("results", run, "--out", out, "--authors-data", other)
     made.write(other / "testmini.json", read(source / "testmini.json")[1:])
-    assert "lacks problem 1" in refusal("results", run, "--out", out, "--mathverse-data", other)
+    assert "lacks problem 1" in refusal("results", run, "--out", out, "--authors-data", other)
     lone = run_in(tmp_path / "lone", solver(server), "mathverse_text_lite", options)
-    assert "needs mathverse_" in refusal("results", lone, "--out", out, "--mathverse-data", source)
+    assert "needs mathverse_" in refusal("results", lone, "--out", out, "--authors-data", source)

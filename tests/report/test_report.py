@@ -5,8 +5,9 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
+from lm_eval_tasks.catalog import benchmarks
 from lm_eval_tasks.generated import write_problems
-from lm_eval_tasks.runs.report.names import HEADLINE, scope_name, variant_name
+from lm_eval_tasks.runs.report.names import scope_name, variant_name
 from lm_eval_tasks.runs.scored import read_scored
 from tests.report.scripted import HOSTILE, SCRIPT, Figures
 from tests.support.datasets import flowverse_record, vamps_record, write, write_vamps
@@ -14,6 +15,8 @@ from tests.support.running import evaluate, load_run, mathflow, save_run, scores
 from tests.support.vamps import final
 
 ENDINGS = (".html", ".md", ".csv", ".tex")
+
+HEADLINE = {m.name: m.title for kind in benchmarks().values() for m in kind.headline()}
 
 
 def outputs(folder, *command):

@@ -3,7 +3,7 @@ import statistics
 import pytest
 
 from lm_eval_tasks.catalog import task_manager
-from lm_eval_tasks.flowverse import cot
+from lm_eval_tasks.kit import cot
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import docs, evaluate, origin, pipeline, scores, solver

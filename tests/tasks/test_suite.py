@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 from zlib import crc32
 
 import pytest
@@ -24,7 +25,8 @@ from tests.support.running import (
 )
 from tests.support.server import failure
 from tests.support.vamps import final, tool
-from training.data.overlap import find_overlap, text_key
+from training.data.overlap import overlap_with
+from training.data.screening import text_key
 
 NEW = {"wemath": "wemath_testmini", "dynamath": "dynamath", "mathvista": "mathvista_testmini"}
 
@@ -186,10 +188,10 @@ def test_a_copy_for_the_hub_scores_the_same(server, data, tmp_path, name):
 @pytest.mark.parametrize(("name", "count"), [("wemath", 54), ("dynamath", 60)])
 def test_training_data_is_checked_against_them(corpora, name, count):
     known = text_key("As shown in the figure, it is known that ∠2 = 70°. Then ∠1 = ( )°")
-    total, shared = find_overlap(
-        f"{name}_data", str(corpora / name), lambda marks: ["x"] * (known in marks)
-    )
-    assert (total, list(shared)) == (count, ["wemath testmini 3steps_60-3"] * (name == "wemath"))
+    corpus = SimpleNamespace(places=lambda keys: ["x"] if known in keys else [], sketches=list)
+    overlap = overlap_with(name, {f"{name}_data": str(corpora / name)}, [corpus])
+    assert overlap.checked == count
+    assert list(overlap.shared) == (["wemath testmini 3steps_60-3"] if name == "wemath" else [])
 
 
 def test_published_scores_name_their_source_and_warn_of_a_subset(server, data, tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lm_eval_tasks.options import TaskOptions
+from lm_eval_tasks.catalog import task_options
 from lm_eval_tasks.records import Attempt, Item
 from lm_eval_tasks.vamps.benchmark import Vamps
 from mathflow_models.chat import Reply
@@ -179,7 +179,7 @@ def test_an_unknown_category_is_unscored_and_a_text_judge_gets_no_images(server,
 )
 def test_extraction(response, lenient, strict):
     def accepted(mode):
-        benchmark = Vamps("direct_synth_en", TaskOptions(vamps_extraction=mode))
+        benchmark = Vamps("direct_synth_en", task_options()(vamps_extraction=mode))
         common = {"question": "", "choices": ["10", "20", "30", "40"], "labels": "numbers"}
         items = [Item(gold=str(n + 1), gold_indices=[n], **common) for n in range(4)]
         attempt = Attempt(reply=Reply(text=response))

@@ -122,17 +122,16 @@ def test_other_keys_are_refused_by_name(derive, server, text, message):
     assert not server.requests
 
 
-def test_a_five_line_file_of_the_first_release_asks_as_the_official_task(derive, server):
-    old = """task: mine
+def test_a_file_that_does_not_say_how_to_pose_its_problems_is_refused(derive, server):
+    text = """task: mine
 class: !function lm_eval_tasks.harness.task.BenchmarkTask
 benchmark: !function lm_eval_tasks.flowverse.benchmark.FlowVerse
 variant: vision_dense
 output_type: generate_until
 """
-    official = derive("", name="flowverse_vision_dense")
-    assert "derived" not in origin(official, "flowverse_vision_dense")
-    assert docs(derive(old, base=None), "mine") == docs(official, "flowverse_vision_dense")
-    assert len(server.requests) == 5
+    with pytest.raises(UserError, match="lacks doc_to_text.*mathflow tasks flowverse_vision_dense"):
+        derive(text, base=None)
+    assert not server.requests
 
 
 @pytest.mark.parametrize("name", ["mine", "flowverse_vision_dense"])

@@ -1,7 +1,7 @@
 """Notice training data that a benchmark also holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lm_eval_tasks import catalog
@@ -41,19 +41,6 @@ def overlap_with(name: str, options: Mapping[str, str], corpora: Sequence[Corpus
         if places:
             shared[title] = places[0]
     return Overlap(len(problems), len(faults), shared)
-
-
-def find_overlap(
-    option: str, source: str, places: Callable[[Sequence[str]], list[str]]
-) -> tuple[int, dict[str, str]]:
-    """By exact pixels and text alone: the number of problems, and a record for each shared one."""
-    [name] = (name for name, release in catalog.releases().items() if release.option == option)
-    problems, _ = _read(name, {option: source})
-    found = {
-        title: places(sorted({pixel_key(Image(d).open()) for d in problem.images} | problem.texts))
-        for title, problem in problems.items()
-    }
-    return len(problems), {title: shared[0] for title, shared in found.items() if shared}
 
 
 def find_copies(digests: Collection[str], corpora: Sequence[Corpus]) -> dict[str, str]:
