@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
@@ -20,18 +19,12 @@ VERSIONS = (*_FULLEST_FIRST, "vision_only")
 
 
 @dataclass(frozen=True)
-class MathVerseProblem:
-    id: str
-    question: str
-    """What the solver is told; empty in Vision Only."""
+class MathVerseProblem(Question):
+    """Its `question` is what the solver is told, and is empty in Vision Only."""
+
     queries: dict[str, str]
-    image: Any
     stem: str
     """The question for graders, without its options."""
-    choices: list[str]
-    answer: str
-    gold_indices: tuple[int, ...] | None
-    tags: dict[str, Any]
 
 
 def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:

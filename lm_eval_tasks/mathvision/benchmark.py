@@ -1,19 +1,23 @@
 """MathVision's prompts. Accuracy pools all problems."""
 
 import re
-from string import ascii_uppercase
 from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc
-from lm_eval_tasks.kit.choices import WORDING, listed
+from lm_eval_tasks.kit import choices
 from lm_eval_tasks.mathvision.data import MathVisionProblem, load_mathvision
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "MathLLMs/MathVision"
+# The authors' script finds an answer in a box, and not on a line "Answer: ".
+WORDING = choices.WORDING | {
+    "multi_choice": r"Reason step by step. Then end with the right option's letter in \boxed{}.",
+    "free_form": r"Reason step by step. Then end with the final value, and no more, in \boxed{}.",
+}
 
 
 class MathVisionOptions(CommonOptions):
@@ -36,7 +40,7 @@ def question_text(doc: Doc) -> str:
 
 class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
     name = "mathvision"
-    version = 2
+    version = 3
     release: ClassVar[Release] = Release(
         "MathVision",
         "mathvision_data",
@@ -57,14 +61,10 @@ class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
         """Many tables have a question, options and an answer."""
         return any(problem.tags["level"] and problem.tags["subject"] for problem in data.problems)
 
-    def doc(self, problem: MathVisionProblem) -> Doc:
-        indices = [ascii_uppercase.index(problem.answer)] if problem.choices else None
-        return vars(problem) | problem.tags | {"gold_indices": indices}
-
     def pose(self, problem: MathVisionProblem, data: DataSet[MathVisionProblem]) -> Posed:
         view = self.view(problem)
         images = list(map(data.pictures.load, view.images))
         closing = self._wording["multi_choice" if view.choices else "free_form"]
         item = view.item(images, solution=problem.solution, tags=problem.tags)
-        prompt = Prompt((*images, view.text, listed(view.choices, self._wording)), closing)
+        prompt = Prompt((*images, view.text, choices.listed(view.choices, self._wording)), closing)
         return Posed(problem.id, item, [Ask(prompt)])

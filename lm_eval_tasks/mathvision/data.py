@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, image_roots, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -15,14 +14,8 @@ FIELDS = ("question", "options", "answer")
 
 
 @dataclass(frozen=True)
-class MathVisionProblem:
-    id: str
-    question: str
-    choices: list[str]
-    answer: str
-    image: Any
+class MathVisionProblem(Question):
     solution: str | None
-    tags: dict[str, Any]
 
 
 def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
@@ -52,4 +45,5 @@ def read_problem(row: Row) -> MathVisionProblem:
         "question_type": "multi_choice" if choices else "free_form",
     }
     solution = row.text("solution") or None
-    return MathVisionProblem(name, question, choices, answer, image, solution, tags)
+    gold = (ascii_uppercase.index(answer),) if choices else None
+    return MathVisionProblem(name, question, choices, answer, gold, image, tags, solution)

@@ -52,6 +52,7 @@ def members(problem_id: str) -> list[str]:
 
 def problem_id(row: Row) -> str:
     group, key = row.require("ID", "key")
+    group = group.replace("stpes_", "steps_")  # As the first release spelt its 660 three-step ids.
     size, _, part = key.partition("_")
     name = f"{group}-{part}"
     if not (group.startswith(f"{size}_") and members(name)[1:] and name in members(name)):

@@ -40,6 +40,14 @@ def test_the_letter_or_its_value_is_right(server, tmp_path, options, response, a
     assert scores(results, TASK)["acc"] == acc
 
 
+@pytest.mark.parametrize("fields", [{}, {"options": list("12345"), "answer": "B"}])
+def test_the_answer_is_asked_for_in_a_box_as_the_authors_script_needs(server, tmp_path, fields):
+    run(server, tmp_path, mathvision_record(1, **fields))
+    [request] = server.requests
+    assert request.text.endswith(r"in \boxed{}.")
+    assert "Answer:" not in request.text
+
+
 def test_testmini_is_never_passed_off_as_test(server, tmp_path):
     with pytest.raises(UserError, match="testmini.jsonl: not named for this split"):
         run(server, tmp_path, mathvision_record(1), task="mathvision_test")

@@ -5,7 +5,7 @@ from statistics import stdev
 import pytest
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.wemath.data import split_options
+from lm_eval_tasks.wemath.data import load_wemath, split_options
 from mathflow_models.errors import UserError
 from tests.report.scripted import Figures
 from tests.support.datasets import png, wemath_group, write_wemath
@@ -130,3 +130,11 @@ def test_the_real_problems(server, corpora, shift):
     found = scores(evaluate(solver(server), TASK, {"wemath_data": corpora / "wemath"}), TASK)
     assert {found[name] for name in ("strict", "loose", "acc")} == {1 - shift}
     assert len(server.requests) == 54 and found["undecided"] == 0
+
+
+def test_the_first_releases_misspelt_ids_give_the_same_problems(tmp_path):
+    mended = write_wemath(tmp_path / "mended", wemath_group(7, 3))
+    first = write_wemath(tmp_path / "first", wemath_group(7, 3, ID="3stpes_7"))
+    data = load_wemath(str(first))
+    assert (data.faults, data.problems[0].id) == ([], "3steps_7-1")
+    assert data.problems == load_wemath(str(mended)).problems
