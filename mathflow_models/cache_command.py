@@ -53,7 +53,8 @@ def prune(
         raise UserError("Say what to remove, with --model, --older-than or --kind.")
     kinds = list(dict.fromkeys(kind or ["replies"]))
     known = ["replies", "batches", *contents.FILE_KINDS]
-    for name in (name for name in kinds if name not in known):
+    if unknown := [name for name in kinds if name not in known]:
+        name = unknown[0]
         raise UserError(f"Unknown kind {name}.{suggestion(name, known)} Use {', '.join(known)}.")
     folders = [name for name in kinds if name != "replies"]
     if model and folders:

@@ -1,5 +1,6 @@
 """What the cache folder holds, and how parts of it are removed."""
 
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -9,23 +10,40 @@ from typing import NamedTuple
 from mathflow_models.engines.cache import FILE_NAME, ReplyCache
 from mathflow_models.engines.journal import Journal
 from mathflow_models.errors import UserError
-from mathflow_models.storage import cache_folder, new_draft, writing
+from mathflow_models.storage import cache_folder, is_draft, new_draft, writing
 
 UNKNOWN_MODEL = "unknown"
-"""Format 1 did not say whose a reply is. A reply gets its name when a run next asks for it."""
+"""Cache format 1 did not say whose a reply is. It gets its name when a run next asks for it."""
+# The cache may be a folder that holds the user's own `plots/` or `logs/`, so an entry is ours only
+# if its name has the form that we give. Each kind has its depth, as a glob, and that form.
 FILE_KINDS = {
-    # The entries that can go one by one.
-    "images": "images/*/*",
-    "plots": "plots/*",
-    "generated": "generated/*",
-    "archives": "archives/*",
-    "downloads": "downloads/*",
-    "logs": "logs/*",
-    "unsaved": "unsaved/*",
+    "images": ("??/*", r"[0-9a-f]{64}"),
+    "plots": ("*", r"[0-9a-f]{64}\.json"),
+    "generated": (
+        "*",
+        r"(problems|sign-reader)-\d+-\d+|graph-questions(-\d+){3}-\w\w|training-\d+-[0-9a-f]{16}",
+    ),
+    "archives": ("*", r"[0-9a-f]{16}-[0-9a-f]{16}"),
+    "downloads": ("*", r"[0-9a-f]{40}"),
+    "logs": ("*", r"vllm-\d{8}-\d{6}-\d+\.log"),
+    "unsaved": ("*/*", r"(results|samples_.+)_\d{4}-\d\d-\d\dT[\d.-]+\.jsonl?"),
 }
+# A batch's replies wait in `batched` until a run asks for them. One without a label has no date,
+# and counts as new so that no age removes it.
+_STORED_REPLIES = f"""
+    SELECT key, coalesce(model, '{UNKNOWN_MODEL}') AS model,
+        length(CAST(reply AS BLOB)) AS size,
+        coalesce(stored, CAST(strftime('%s') AS REAL)) AS stored
+    FROM (
+        SELECT key, reply FROM replies
+        UNION ALL SELECT key, reply FROM batched WHERE reply IS NOT NULL
+    ) LEFT JOIN labels USING (key)
+"""
 
 
 class Holding(NamedTuple):
+    """One row of `cache info`: a model's replies, or one kind of file."""
+
     name: str
     entries: int
     size: int
@@ -40,9 +58,9 @@ def open_replies() -> ReplyCache:
 
 def replies_by_model(cache: ReplyCache, before: float = float("inf")) -> list[Holding]:
     rows = cache.query(
-        "SELECT coalesce(model, ?), count(*), sum(length(CAST(reply AS BLOB))), max(stored) "
-        "FROM labels JOIN replies USING (key) WHERE stored < ? GROUP BY 1 ORDER BY 1",
-        (UNKNOWN_MODEL, before),
+        f"SELECT model, count(*), sum(size), max(stored) FROM ({_STORED_REPLIES}) "
+        "WHERE stored < ? GROUP BY model ORDER BY model",
+        (before,),
     )
     return [Holding(*row) for row in rows]
 
@@ -67,12 +85,13 @@ def models_named(cache: ReplyCache, patterns: Sequence[str]) -> set[str]:
 
 
 def remove_replies(cache: ReplyCache, models: Sequence[str], before: float) -> None:
+    chosen = f"SELECT key FROM ({_STORED_REPLIES}) WHERE stored < ? AND model = ?"
     with cache.transaction():
         for model in models:
-            chosen = "FROM labels WHERE stored < ? AND coalesce(model, ?) = ?"
-            values = (before, UNKNOWN_MODEL, model)
-            cache.query(f"DELETE FROM replies WHERE key IN (SELECT key {chosen})", values)
-            cache.query(f"DELETE {chosen}", values)
+            for key in cache.query(chosen, (before, model)):
+                cache.query("DELETE FROM replies WHERE key = ?", key)
+                cache.query("DELETE FROM batched WHERE key = ? AND reply IS NOT NULL", key)
+                cache.query("DELETE FROM labels WHERE key = ?", key)
     cache.query("VACUUM")
 
 
@@ -94,8 +113,11 @@ def remove_files(kind: str, before: float) -> None:
 
 
 def _entries(kind: str, before: float) -> Iterator[Path]:
-    found = cache_folder().glob(FILE_KINDS[kind])
-    return (entry for entry in found if entry.lstat().st_mtime < before)
+    depth, name = FILE_KINDS[kind]
+    for entry in (cache_folder() / kind).glob(depth):
+        is_ours = re.fullmatch(name, entry.name) or is_draft(entry)
+        if is_ours and entry.lstat().st_mtime < before:
+            yield entry
 
 
 def open_batches(cache: ReplyCache, before: float = float("inf")) -> Holding:

@@ -1,6 +1,7 @@
 """Where the cache lives, and how files get into it whole."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -40,6 +41,11 @@ def writing(path: Path) -> Iterator[None]:
 def new_draft(parent: Path) -> Path:
     """A name for a file or folder that must never pass for a finished one."""
     return parent / f".{uuid.uuid4().hex}.partial"
+
+
+def is_draft(path: Path) -> bool:
+    """Whether `new_draft` gave this name. The user's own files may lie beside ours."""
+    return bool(re.fullmatch(r"\.[0-9a-f]{32}\.partial", path.name))
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, suggestion
 from mathflow_models.hashing import digest
 from mathflow_models.storage import cache_folder, write_whole
 
@@ -20,10 +22,15 @@ _HOLDERS = {
     ADAPTER_CONFIG: "a LoRA adapter",
     TOKENIZER_CONFIG: "a processor or tokenizer",
 }
-_AFFECTS_REPLIES = {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt", ".tiktoken", ".py"}
+_WEIGHTS = {".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".npz"}
+_AFFECTS_REPLIES = _WEIGHTS | {".json", ".jinja", ".model", ".txt", ".tiktoken", ".py"}
 _TRAINING_STATE = re.compile(
     r"trainer_state|training_args|optimizer|scheduler|mathflow_training|\w+_results"
+    r"|(rng_state|scaler|optim|extra_state).*\.pth?$"
 )
+# Subfolders whose weights are not the model's: the snapshots of transformers' Trainer, DeepSpeed
+# and verl, the stages of `mathflow train`, and the publisher's copy in its own format.
+_OTHER_WEIGHTS = re.compile(r"(tmp-)?checkpoint-\d+|global_step_?\d+|stages|original|\..*")
 
 
 def local_name(model: str) -> str:
@@ -53,6 +60,7 @@ def read_json(model: str, revision: str | None, file: str) -> dict[str, Any]:
 def find_file(model: str, revision: str | None, file: str) -> Path | None:
     if Path(model).is_dir():
         return path if (path := Path(model, file)).is_file() else None
+    _refuse_mistyped_path(model, revision)
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
@@ -78,19 +86,53 @@ def trained_context(config: dict[str, Any]) -> int | None:
 def folder_fingerprint(folder: Path, config: str = _CONFIG) -> str:
     """A hash of a checkpoint's content, which follows the weights when the folder moves."""
     _required(str(folder), None, config)
-    files = (
-        path
-        for path in folder.iterdir()
-        if path.is_file()
-        and path.suffix in _AFFECTS_REPLIES
-        and not _TRAINING_STATE.match(path.name)
-    )
-    return digest({path.name: _file_digest(path) for path in files})
+    files = [*_model_files(folder), *_files_of_parts(folder)]
+    return digest({path.relative_to(folder).as_posix(): _file_digest(path) for path in files})
 
 
 def hub_commit(repository: str, revision: str | None, config: str = _CONFIG) -> str:
     """The commit that a Hub name points at; offline, the one that was downloaded."""
     return _required(repository, revision, config).parent.name
+
+
+def _model_files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in folder.iterdir()
+        if path.suffix in _AFFECTS_REPLIES
+        and path.is_file()
+        and not _TRAINING_STATE.match(path.name)
+    ]
+
+
+def _files_of_parts(folder: Path) -> Iterator[Path]:
+    """The files of each subfolder that holds weights, such as a vision tower's.
+
+    Other subfolders, such as one of results, say nothing about the model.
+    """
+    for part in folder.iterdir():
+        if not (part.is_dir() and os.access(part, os.R_OK | os.X_OK)):
+            continue
+        target = part.resolve()
+        leads_back = folder.resolve().is_relative_to(target)
+        if leads_back or any(map(_OTHER_WEIGHTS.fullmatch, (part.name, target.name))):
+            continue
+        files = _model_files(part)
+        if any(path.suffix in _WEIGHTS for path in files):
+            yield from files
+        yield from _files_of_parts(part)
+
+
+def _refuse_mistyped_path(model: str, revision: str | None) -> None:
+    """Keep a local name from the Hub, where a stranger may hold a model of that name."""
+    parent = Path(model).expanduser().parent
+    if "/" in model and not revision and parent.is_dir():
+        siblings = [path.name for path in parent.glob("*/")]
+        raise UserError(
+            f"{model} is not a folder, although {parent}/ is."
+            f"{suggestion(Path(model).name, siblings)} If you mean a model on the Hub, give its "
+            "revision, as in <role>_revision=main, or run the command from another folder."
+        )
 
 
 def _identity(model: str, revision: str | None, config: str) -> dict[str, str]:

@@ -47,4 +47,6 @@ class Owner:
 
 def is_in_use(folder: Path) -> bool:
     """Whether some run has calls to make. The files of killed runs are removed on the way."""
-    return sum(map(is_held, folder.glob("running-*"))) > 0
+    # Only names that an `Owner` gives, since the folder may hold the user's own files too.
+    signs_of_life = folder.glob("running-" + "[0-9a-f]" * 32)
+    return sum(map(is_held, signs_of_life)) > 0

@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -22,6 +23,7 @@ from mathflow_models.ranks import process_count
 from mathflow_models.settings import Settings, names_a_secret
 
 _UNKEYED = ("batch_size", "max_batch_size", "device", "num_concurrent", "max_retries", "timeout")
+_ADAPTERS = ("peft", "lora_local_path")
 
 
 class HarnessOptions(Settings):
@@ -62,10 +64,10 @@ class HarnessEngine:
     @cached_property
     def identity(self) -> dict[str, Any]:
         arguments = {k: v for k, v in self.options.model_args.items() if k not in _UNKEYED}
-        for name in {"pretrained", "peft", "delta"} & arguments.keys():
+        for name in {"pretrained", "delta", *_ADAPTERS} & arguments.keys():
             place, revision = self._checkpoint(name)
             revision = revision if name == "pretrained" else None
-            arguments[name] = weights_identity(place, revision, adapter=name == "peft")
+            arguments[name] = weights_identity(place, revision, adapter=name in _ADAPTERS)
         return {
             "engine": "harness",
             "model": self.model,
@@ -84,7 +86,7 @@ class HarnessEngine:
         )
 
     def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        """Repair a reply of cache format 1. None means that it must be asked again."""
         stripped = self.options.model_args.get("think_end_token") and not reply.truncated
         return self._thinking.amend(reply) if self._thinking and not stripped else reply
 
@@ -121,7 +123,11 @@ class HarnessEngine:
 
     def _checkpoint(self, argument: str) -> tuple[str, str | None]:
         revision = self.options.model_args.get("revision")
-        return local_name(str(self.options.model_args[argument])), revision and str(revision)
+        place = local_name(str(self.options.model_args[argument]))
+        subfolder = Path(place, str(self.options.model_args.get("subfolder") or ""))
+        if argument == "pretrained" and subfolder != Path(place) and subfolder.is_dir():
+            place = str(subfolder)
+        return place, revision and str(revision)
 
     @cached_property
     def _thinking(self) -> Thinking | None:

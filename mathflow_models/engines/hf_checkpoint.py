@@ -24,11 +24,11 @@ class Checkpoint:
         processor: str | None,
         trust_remote_code: bool,
     ) -> None:
-        self._model, self._revision, self._trusted = model, revision or "main", trust_remote_code
+        self._model, self._revision, self._trusted = model, revision, trust_remote_code
         self._adapter = adapter and local_name(adapter)
         self._other_processor = processor and local_name(processor)
         self.processor_source = (
-            (self._other_processor, "main") if self._other_processor else (model, self._revision)
+            (self._other_processor, None) if self._other_processor else (model, self._revision)
         )
 
     def identity(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def explained(what: str, remedy: str) -> Iterator[None]:
         raise UserError(f"{what} ({type(error).__name__}: {cause}). {remedy}") from error
 
 
-def load_config(place: str, revision: str, trust_remote_code: bool = False) -> Any:
+def load_config(place: str, revision: str | None, trust_remote_code: bool = False) -> Any:
     from transformers import CONFIG_MAPPING, AutoConfig, __version__
 
     stored = read_config(place, revision)
