@@ -54,11 +54,15 @@ class _Dollars(BaseModel):
     total: FiniteFloat | None
 
 
-class _RoleCost(_Dollars):
+class _Money(_Dollars):
+    estimated: dict[Literal["spent", "total"], FiniteFloat] = {}
+
+
+class _RoleCost(_Money):
     tokens: _Sides
 
 
-class _Cost(_Dollars):
+class _Cost(_Money):
     roles: dict[str, _RoleCost]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple
 
+from mathflow_models.chat import Usage
 from mathflow_models.credentials import without_keys
 
 Action = Literal["drop", "stream", "responses", "shorten", "wait", "retry", "fail", "doubt", "stop"]
@@ -16,6 +17,8 @@ Action = Literal["drop", "stream", "responses", "shorten", "wait", "retry", "fai
 `doubt`, for an error that we do not know, unless a tiny request shows that every item would."""
 
 _MOST_CHARACTERS = 20_000
+# A request that timed out (408, 499), or met another server error, may have been worked on.
+_TURNED_AWAY = {*range(300, 500), 501, 503, 529} - {408, 499}
 
 
 class ApiError(ValueError):
@@ -25,9 +28,11 @@ class ApiError(ValueError):
         status: The HTTP status, or the one that a 200's error names. None if there is neither.
         said: The server's body, whole, or our own words for what went wrong.
         begun: Whether the server had taken the request and begun to reply.
+        usage: The token counts that came with the error.
     """
 
     begun = False
+    usage = Usage()
 
     def __init__(self, status: int | None, said: object, retry_after: float | None = None) -> None:
         super().__init__()
@@ -35,6 +40,12 @@ class ApiError(ValueError):
 
     def __str__(self) -> str:
         return self.describe()
+
+    @property
+    def may_be_billed(self) -> bool:
+        """False only if the server is known to have done no work on the request."""
+        counted = self.usage.prompt_tokens or self.usage.completion_tokens
+        return bool(counted) or self.begun or self.status not in _TURNED_AWAY
 
     def describe(self, *keys: str) -> str:
         """For logs: short, and without any key that the server quoted."""
@@ -51,6 +62,12 @@ class Unreadable(ApiError):
 
 class Unreachable(ApiError):
     """The connection failed or broke."""
+
+
+class NotConnected(Unreachable):
+    """No connection was made, so nothing was sent."""
+
+    may_be_billed = False
 
 
 class TimedOut(Unreachable):

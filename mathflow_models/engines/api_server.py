@@ -6,7 +6,7 @@ import re
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -15,6 +15,7 @@ from mathflow_models.chat import Reply
 from mathflow_models.engines import openai_responses, openai_wire
 from mathflow_models.engines.api_errors import (
     ApiError,
+    NotConnected,
     TimedOut,
     Unreachable,
     Unreadable,
@@ -61,17 +62,23 @@ class ApiServer:
                 first = next(lines, b"")
                 # By what came, since some servers stream unasked, and some do not when asked.
                 if first.startswith(_STREAM_LINE):
-                    reply = read(join(_events(chain([first], lines))))
+                    whole = join(_events(chain([first], lines)))
                 else:
-                    reply = read(_json(b"\n".join(chain([first], lines))))
+                    whole = _json(b"\n".join(chain([first], lines)))
+                with openai_wire.keeping_usage(whole):
+                    reply = read(whole)
             except ApiError as error:
                 error.begun = not isinstance(error, Unreadable)
                 raise
         return openai_responses.with_limit_seen(reply, body.get("max_output_tokens"))
 
     def read_lines(self, response: Any) -> Iterator[Any]:
-        """A file of JSON Lines, which may be larger than any reply."""
-        return map(_json, self._lines(response, float("inf")))
+        """Read a file of JSON Lines, which may be larger than any reply. A damaged line is None."""
+        for line in self._lines(response, float("inf")):
+            try:
+                yield _json(line)
+            except Unreadable:
+                yield None
 
     def close(self) -> None:
         self.client.close()
@@ -95,7 +102,10 @@ class ApiServer:
         except openai.APIStatusError as error:
             said = error.body or error.message
             wait = seconds_to_wait(error.response.headers, said)
-            raise ApiError(error.status_code, said, wait) from None
+            failure = ApiError(error.status_code, said, wait)
+            with suppress(Unreadable):
+                failure.usage = openai_wire.usage_in(_json(error.response.content))
+            raise failure from None
         except openai.APIConnectionError as error:
             raise self._broken(error.__cause__ or error) from None
 
@@ -125,6 +135,8 @@ class ApiServer:
     def _broken(self, cause: BaseException) -> Unreachable:
         if type(cause).__name__ in ("ReadTimeout", "WriteTimeout"):
             return TimedOut(None, f"No reply in {self._timeout:g} s (<role>_timeout)")
+        if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError"):
+            return NotConnected(None, f"Connection failed: {cause}")
         return Unreachable(None, f"Connection failed: {cause}")
 
 

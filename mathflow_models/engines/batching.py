@@ -16,13 +16,14 @@ from mathflow_models.engines.ledger import Ledger
 from mathflow_models.engines.openai_api import OpenAIEngine
 from mathflow_models.engines.openai_batches import BatchApi, State
 from mathflow_models.engines.progress import Progress
+from mathflow_models.engines.reservations import Reservation
 from mathflow_models.engines.tickets import Delay, Ticket
 from mathflow_models.engines.tokens import prompt_tokens
 from mathflow_models.errors import UserError
 
 FIRST_POLL, _SLOWEST_POLL = 0.2, 60.0
-GRACE_SECONDS = 10.0
-"""A batch whose creation went unanswered may take this long to be listed."""
+GRACE_SECONDS = 120.0
+"""How long after its creation went unanswered a batch may still come to be listed."""
 _MOST_ROUNDS, _MOST_FAULTS = 3, 8
 _OVER_THE_QUEUE = "token_limit_exceeded"
 
@@ -38,6 +39,8 @@ class _Open:
     """The engine's tokens that were out once this batch was sent."""
     watched: bool = False
     """Whether this run has seen it under way."""
+    unanswered_since: float = 0.0
+    """When the request to create it ended, if that brought no id."""
     next_poll: float = 0.0
     pause: float = 0.0
     faults: int = 0
@@ -62,9 +65,9 @@ class Batches:
 
     def adopt(self, ticket: Ticket, entry: Entry) -> None:
         if entry.name not in self._open:
-            self._open[entry.name] = _Open(
-                entry, _api(ticket), settings=self._journal.settings(entry)
-            )
+            api, settings = _api(ticket), self._journal.settings(entry)
+            ended = min(time.time(), entry.entered + api.engine.options.timeout)
+            self._open[entry.name] = _Open(entry, api, settings=settings, unanswered_since=ended)
             self._progress.say(
                 f"{ticket.call.role.name}: waiting for the batch {entry.remote or entry.name}, "
                 "which an earlier run sent."
@@ -72,6 +75,12 @@ class Batches:
         batch = self._open[entry.name]
         batch.tickets[ticket.key] = ticket
         batch.tokens += prompt_tokens(ticket.call).high
+
+    def abandon(self) -> None:
+        """Settle the batches that a run leaves open as it stops. Those that it sent are charged."""
+        for batch in self._open.values():
+            for ticket in batch.tickets.values():
+                self._ledger.settle(ticket.reservation)
 
     def submit(self, tickets: Sequence[Ticket]) -> list[Ticket]:
         """All are of one engine. Returns those for which its queue has no room yet."""
@@ -95,8 +104,8 @@ class Batches:
                 line, sent = api.line(ticket.key, ticket.call.request)
                 if batch.tickets and file.tell() + len(line) > openai_batches.MOST_BYTES:
                     break
-                ticket.held = self._ledger.most(ticket.call, batched=True)
-                if not (room := self._ledger.reserve(ticket.held)):
+                ticket.reservation = Reservation(ticket.call, sent, batched=True)
+                if not (room := self._ledger.reserve(ticket.reservation)):
                     self._back(left.pop(), Delay.SHORT)
                     break
                 file.write(line)
@@ -117,7 +126,7 @@ class Batches:
             except ApiError as error:
                 if attempt > retries or not _passes(error):
                     for ticket in batch.tickets.values():
-                        self._ledger.release(ticket.held)
+                        self._ledger.settle(ticket.reservation)
                     raise _fatal(batch.api, "upload a batch", error) from None
                 time.sleep(min(error.retry_after or FIRST_POLL * 4**attempt, _SLOWEST_POLL))
 
@@ -126,12 +135,21 @@ class Batches:
         entry.entered = time.time()
         self._journal.enter(entry, batch.settings)
         self._open[entry.name] = batch
+        for ticket in batch.tickets.values():
+            ticket.reservation.may_be_billed = True
         try:
             self._journal.confirm(entry, batch.api.create(entry.file, entry.name))
         except ApiError as error:
-            # After any other fault the batch may exist, which `poll` finds out.
-            if _OVER_THE_QUEUE in str(error.said) or not _passes(error):
-                self._finish(batch, State("failed", [], 0, batch.api.engine.described(error)), {})
+            cause = batch.api.engine.described(error)
+            refused = not (_passes(error) or error.may_be_billed)
+            if refused or _OVER_THE_QUEUE in str(error.said):
+                self._finish(batch, State("failed", [], 0, cause), {})
+            else:
+                batch.unanswered_since = time.time()
+                self._progress.say(
+                    f"{role.name}: the provider did not confirm a batch ({cause}). It is sent "
+                    f"again only if it has not appeared within {GRACE_SECONDS:g} s."
+                )
             return
         self._progress.say(
             f"{role.name}: sent {len(batch.tickets):,} requests as the batch {entry.remote}. You "
@@ -155,10 +173,15 @@ class Batches:
     def _look_at(self, batch: _Open) -> None:
         entry, api = batch.entry, batch.api
         if not entry.remote:
-            patient = time.time() < entry.entered + GRACE_SECONDS
-            if not (remote := api.find(entry.file, entry.entered)):
-                if not patient:
-                    self._finish(batch, State("lost", [], 0, "the provider did not create it"), {})
+            remote = api.find(entry.file, entry.entered)
+            if not remote and time.time() < batch.unanswered_since + GRACE_SECONDS:
+                return
+            if not remote:
+                # No batch can be made of a deleted file, so after that one more look is final.
+                api.discard(entry.file)
+                remote = api.find(entry.file, entry.entered)
+            if not remote:
+                self._finish(batch, State("lost", [], 0, "the provider did not create it"), {})
                 return
             self._journal.confirm(entry, remote)
         if (state := api.state(str(entry.remote))).status not in openai_batches.FINAL:
@@ -168,12 +191,7 @@ class Batches:
                 role, f"batch {state.status}, {state.done:,} of {len(batch.settings):,}"
             )
             return
-        replies = {}
-        for line in (line for file in state.files for line in api.results(file)):
-            key = str(line.get("custom_id"))
-            if key in batch.settings and (reply := api.reply(line, batch.settings[key])):
-                replies[key] = reply
-        self._finish(batch, state, replies)
+        self._finish(batch, state, api.replies(state, batch.settings))
 
     def _finish(self, batch: _Open, state: State, replies: dict[str, Reply]) -> None:
         self._journal.close(batch.entry, replies)
@@ -189,26 +207,34 @@ class Batches:
                 limit, self._queue_limits.get(batch.api.engine, limit)
             )
             self._progress.say("The account's batch queue is full, so the requests go in parts.")
-        gave_up = Reply(error=f"No reply in {_MOST_ROUNDS} batches; the last was {state.status}.")
         for key, ticket in batch.tickets.items():
             ticket.rounds += not splits
-            if key in replies or (ticket.rounds >= _MOST_ROUNDS and state.status != "lost"):
-                self._back(ticket, replies.get(key, gave_up))
-            else:
-                self._ledger.release(ticket.held)
-                self._back(ticket, Delay.AGAIN)
+            ticket.reservation.may_be_billed = False  # Unless its reply says so.
+            is_last = ticket.rounds >= _MOST_ROUNDS and state.status != "lost"
+            self._back(ticket, _outcome(replies.get(key), state, is_last=is_last))
         batch.api.discard(batch.entry.file)
         hopeless = state.status == "lost" and any(
             t.rounds >= _MOST_ROUNDS for t in batch.tickets.values()
         )
         # One that ended so before this run began has been seen to, or the user would not be back.
         if hopeless or (state.status in ("failed", "cancelled") and batch.watched and not splits):
+            kept = sum(reply.error is None for reply in replies.values())
             raise UserError(
                 f"The batch {batch.entry.remote or batch.entry.name} of openai:"
                 f"{batch.api.engine.model} ended as {state.status}"
-                f"{f' ({state.fault})' if state.fault else ''}. Its {len(replies):,} replies are "
+                f"{f' ({state.fault})' if state.fault else ''}. Its {kept:,} replies are "
                 "kept. Run the same command again to send the rest, or leave out <role>_batch_api."
             )
+
+
+def _outcome(reply: Reply | None, state: State, *, is_last: bool) -> Reply | Delay:
+    """What a batch made of a request. In its last round, what would be tried again is a failure."""
+    if not is_last or (reply and not reply.given_up):
+        return reply or Delay.AGAIN
+    error = f"No reply in {_MOST_ROUNDS} batches; the last was {state.status}."
+    if reply:
+        return Reply(error=f"{error} {reply.error}", usage=reply.usage, batched=True)
+    return Reply(error=error)
 
 
 def _api(ticket: Ticket) -> BatchApi:

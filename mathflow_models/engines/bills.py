@@ -2,63 +2,56 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-from mathflow_models.chat import Reply
-from mathflow_models.engines.roles import Role
-
 _SIDES = ("spent", "total")
+_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
 
 
 @dataclass
 class Sum:
+    """Calls, the tokens that servers reported for all their attempts, and what those cost."""
+
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
     dollars: float | None = 0.0
-    """None once any call's price or token count is unknown."""
+    """None once any attempt has no known price, or neither token counts nor a bound."""
+    estimated: float = 0.0
+    """The part of `dollars` that is an upper estimate, for attempts without token counts."""
 
     def add(self, other: "Sum") -> None:
         self.calls += other.calls
         self.prompt_tokens += other.prompt_tokens
         self.completion_tokens += other.completion_tokens
         self.dollars = _added([self.dollars, other.dollars])
+        self.estimated += other.estimated
 
 
 @dataclass
 class Bill:
+    """Each role's sums."""
+
     spent: dict[str, Sum] = field(default_factory=lambda: defaultdict(Sum))
     total: dict[str, Sum] = field(default_factory=lambda: defaultdict(Sum))
     """With the cached replies, each of which counts once."""
-    _counted: set[str] = field(default_factory=set)
 
-    def add(self, role: Role, key: str, reply: Reply, *, paid: bool) -> float | None:
-        """Returns the reply's price."""
-        if not paid and key in self._counted:
-            return None
-        usage = reply.usage
-        # A provider does not charge for a request that it turned away.
-        unbilled = reply.error and not (usage.prompt_tokens or usage.completion_tokens)
-        price = 0.0 if unbilled else role.price.of(usage, batched=bool(reply.batched))
-        one = Sum(1, usage.prompt_tokens or 0, usage.completion_tokens or 0, price)
-        self._counted.add(key)
-        self.total[role.name].add(one)
-        self.spent[role.name].add(one if paid else Sum())
-        return price
+    def add(self, role: str, cost: Sum, *, paid: bool) -> None:
+        """Add to a role's total, and also to its spending if this command `paid`."""
+        self.total[role].add(cost)
+        self.spent[role].add(cost if paid else Sum())
 
     def as_json(self) -> dict[str, Any]:
         """For `config.mathflow.cost`."""
         sides = dict(zip(_SIDES, (self.spent, self.total), strict=True))
-
-        def of_role(role: str) -> dict[str, Any]:
-            own = {side: asdict(sums[role]) for side, sums in sides.items()}
-            return {side: _rounded(own[side].pop("dollars")) for side in sides} | {"tokens": own}
-
-        whole = {
-            side: _rounded(_added(s.dollars for s in sums.values())) for side, sums in sides.items()
-        }
-        return whole | {"roles": {role: of_role(role) for role in self.total}}
+        roles = {}
+        for role in self.total:
+            own = {side: sums[role] for side, sums in sides.items()}
+            tokens = {side: {n: getattr(s, n) for n in _COUNTS} for side, s in own.items()}
+            roles[role] = _money(own) | {"tokens": tokens}
+        whole = {side: sum_of(sums.values()) for side, sums in sides.items()}
+        return _money(whole) | {"roles": roles}
 
     @classmethod
     def of(cls, costs: Iterable[Mapping[str, Any]]) -> Self:
@@ -66,8 +59,26 @@ class Bill:
         bill = cls()
         for role, entry in (pair for cost in costs for pair in cost["roles"].items()):
             for side, sums in zip(_SIDES, (bill.spent, bill.total), strict=True):
-                sums[role].add(Sum(**entry["tokens"][side], dollars=entry[side]))
+                money = {"dollars": entry[side], "estimated": estimated_in(entry, side)}
+                sums[role].add(Sum(**entry["tokens"][side], **money))
         return bill
+
+
+def estimated_in(entry: Mapping[str, Any], side: str) -> float:
+    """The upper estimate within a results file's `spent` or `total`. Release 0.1 made none."""
+    return float(entry.get("estimated", {}).get(side, 0))
+
+
+def sum_of(parts: Iterable[Sum]) -> Sum:
+    whole = Sum()
+    for part in parts:
+        whole.add(part)
+    return whole
+
+
+def _money(sides: Mapping[str, Sum]) -> dict[str, Any]:
+    estimated = {side: _rounded(part.estimated) for side, part in sides.items()}
+    return {side: _rounded(part.dollars) for side, part in sides.items()} | {"estimated": estimated}
 
 
 def _added(amounts: Iterable[float | None]) -> float | None:

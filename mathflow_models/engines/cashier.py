@@ -1,22 +1,28 @@
 """Get a call's reply once: from the cache, another run, a batch that is out, or the model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from mathflow_models.chat import Reply
+from mathflow_models.chat import Reply, Request
+from mathflow_models.engines.attempts import Attempt, paid_by
 from mathflow_models.engines.cache import ReplyCache
 from mathflow_models.engines.journal import Entry, Journal
 from mathflow_models.engines.ledger import Ledger
+from mathflow_models.engines.openai_api import OpenAIEngine
 from mathflow_models.engines.recall import label_of, received, stored_reply
-from mathflow_models.engines.shifts import Tab, on_tab
+from mathflow_models.engines.reservations import Reservation
 from mathflow_models.engines.tickets import Delay, Ticket
+from mathflow_models.engines.vllm_server import VLLMEngine
 
 Outcome = Reply | Delay | Entry | Exception
 """An entry is the batch that already holds the call."""
 
 
 class _Unaffordable(Exception):
-    """After a lost attempt, the cap does not cover another."""
+    """The cap does not cover a call's next attempt."""
 
 
 class Cashier:
@@ -27,6 +33,7 @@ class Cashier:
     ) -> None:
         self._cache, self._ledger, self._report = cache, ledger, report
         self.journal = Journal(cache)
+        self._in_flight: dict[str, Ticket] = {}
 
     def claim(self, tickets: Sequence[Ticket]) -> list[Ticket]:
         """Returns those that are ours to pay for."""
@@ -36,12 +43,12 @@ class Cashier:
                 self._report(ticket, Delay.ELSEWHERE)
             elif reply := stored_reply(self._cache, ticket.call, ticket.key):
                 self._cache.release(ticket.key)
-                self._ledger.reuse(ticket.call.role, ticket.key, reply)
+                self._ledger.reuse(ticket.call, ticket.key, reply)
                 self._report(ticket, reply)
             elif self._cache.has_batches and (sent := self.journal.find(ticket.key)):
                 # It is bought already, so it counts against the cap without being stopped by it.
-                ticket.held = self._ledger.most(ticket.call, batched=True)
-                self._ledger.reserve(ticket.held, anyway=True)
+                ticket.reservation = Reservation(ticket.call, batched=True)
+                self._ledger.reserve(ticket.reservation, anyway=True)
                 if isinstance(sent, Reply):
                     self.from_batch(ticket, sent)
                 else:
@@ -54,8 +61,11 @@ class Cashier:
         """Reserve what claimed calls may cost. Returns those that the cap allows."""
         covered = []
         for ticket in tickets:
-            ticket.held = self._ledger.most(ticket.call)
-            if self._ledger.reserve(ticket.held):
+            # These engines report each attempt. Any other's call is one attempt, which begins now.
+            reports = isinstance(ticket.call.role.engine, OpenAIEngine | VLLMEngine)
+            ticket.reservation = Reservation(ticket.call, may_be_billed=not reports)
+            if self._ledger.reserve(ticket.reservation):
+                self._in_flight[ticket.key] = ticket
                 covered.append(ticket)
             else:
                 self._report(ticket, Delay.SHORT)
@@ -67,41 +77,61 @@ class Cashier:
             return
         first = covered[0]
         try:
-            with on_tab(Tab(partial(self._lost, first), partial(self._extra, first))):
+            with paid_by(partial(self._attempt, first)):
                 replies = first.call.role.engine.generate([t.call.request for t in covered])
         except _Unaffordable:
+            del self._in_flight[first.key]
             self._report(first, Delay.SHORT)
             return
-        except BaseException:
-            self.give_up(covered)
-            raise
         for ticket, reply in zip(covered, replies, strict=True):
             self.settle(ticket, reply)
 
     def settle(self, ticket: Ticket, reply: Reply) -> None:
+        """End a covered call with its reply."""
+        self._ledger.settle(ticket.reservation, reply.usage)
+        del self._in_flight[ticket.key]
         self._report(ticket, self._store(ticket, reply))
 
-    def give_up(self, covered: Iterable[Ticket]) -> None:
-        for ticket in covered:
-            self._ledger.release(ticket.held)
+    def abandon(self) -> None:
+        """Settle the calls that a run leaves unfinished as it stops."""
+        for ticket in self._in_flight.copy().values():
+            self._ledger.settle(ticket.reservation)
 
     def from_batch(self, ticket: Ticket, outcome: Reply | Delay) -> None:
-        if isinstance(outcome, Reply):
-            outcome = self._store(ticket, ticket.call.request.decoding.cut_at_stop(outcome))
+        """Settle a call's place in a batch. If the server gave up on it, it is made again."""
+        if isinstance(outcome, Delay):
+            self._ledger.settle(ticket.reservation)
+        else:
+            ticket.reservation.may_be_billed = bool(outcome.batched)
+            self._ledger.settle(ticket.reservation, outcome.usage)
+            reply = ticket.call.request.decoding.cut_at_stop(outcome)
+            outcome = Delay.AGAIN if reply.given_up else self._store(ticket, reply)
             self.journal.taken(ticket.key)
         self._report(ticket, outcome)
 
     def _store(self, ticket: Ticket, reply: Reply) -> Reply:
         reply = received(ticket.call, reply)
-        self._ledger.pay(ticket.call.role, ticket.key, reply, ticket.held)
+        self._ledger.count(ticket.call, ticket.key)
         self._cache.put(ticket.key, reply, label_of(ticket.call, reply))
         return reply
 
-    def _lost(self, ticket: Ticket) -> None:
-        self._ledger.release(ticket.held, paid=ticket.held)
-        if not self._ledger.reserve(ticket.held):
-            raise _Unaffordable
-
-    def _extra(self, ticket: Ticket, reply: Reply) -> None:
-        self._ledger.reserve(0)
-        self._ledger.pay(ticket.call.role, "", reply, 0)
+    @contextmanager
+    def _attempt(
+        self, ticket: Ticket, request: Request, sent: Mapping[str, Any]
+    ) -> Iterator[Attempt]:
+        """Pay for a request that is sent for a call: its first, a retry or a probe."""
+        reservation = ticket.reservation
+        if not (reservation.is_open and reservation.call.request is request):
+            self._ledger.settle(reservation)
+            reservation = Reservation(replace(ticket.call, request=request), sent)
+            ticket.reservation = reservation
+            if not self._ledger.reserve(reservation):
+                raise _Unaffordable
+        attempt, reservation.may_be_billed = Attempt(), True
+        try:
+            yield attempt
+        finally:
+            # A request that was turned away leaves its reservation to the next.
+            reservation.may_be_billed = attempt.may_be_billed
+            if attempt.may_be_billed:
+                self._ledger.settle(reservation, attempt.usage)

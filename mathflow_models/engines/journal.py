@@ -52,11 +52,14 @@ class Journal:
         return {key: json.loads(sent) for key, sent in rows}
 
     def close(self, entry: Entry, replies: Mapping[str, Reply]) -> None:
-        """Keep the replies, also for calls that this run does not make. The rest are free again."""
+        """Keep the replies and failures for whichever run makes their calls, and pays for them.
+
+        The batch's other calls are free to be sent again.
+        """
         with self._cache.transaction():
             for key, reply in replies.items():
-                row = (reply.model_dump_json(), key)
-                self._cache.query("UPDATE batched SET reply = ? WHERE key = ?", row)
+                row = (reply.model_dump_json(), key, entry.name)
+                self._cache.query("UPDATE batched SET reply = ? WHERE key = ? AND name = ?", row)
             self._cache.query("DELETE FROM batched WHERE name = ? AND reply IS NULL", (entry.name,))
             self._cache.query("DELETE FROM batches WHERE name = ?", (entry.name,))
 

@@ -25,12 +25,13 @@ from mathflow_models.credentials import variables_in
 from mathflow_models.engines import api_models
 from mathflow_models.engines.api_errors import ApiError, Meaning, TimedOut, Unreachable, meaning_of
 from mathflow_models.engines.api_server import ApiServer, is_loopback
+from mathflow_models.engines.attempts import paid_attempt
 from mathflow_models.engines.dialect import Dialect
 from mathflow_models.engines.endpoints import Endpoints
 from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.openai_wire import to_wire
 from mathflow_models.engines.pace import Pace
-from mathflow_models.engines.shifts import current_tab, idle, pause
+from mathflow_models.engines.shifts import idle, pause
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
@@ -225,7 +226,7 @@ class OpenAIEngine:
             try:
                 if not health.outage:
                     trial = _Trial(probe, self.dialect, patient=patient)
-                    current_tab().extra(self._attempt(url, trial, _FEW_RETRIES))
+                    self._attempt(url, trial, _FEW_RETRIES)
             except _Failure as failure:
                 health.outage = _Outage(failure.error, failure.meaning)
             if health.outage:
@@ -269,13 +270,18 @@ class OpenAIEngine:
 
     def _send(self, url: str, request: Request, dialect: Dialect) -> Reply:
         server, body = self.server(url), self.body(request, dialect)
-        try:
-            reply = self.with_open_tag(server.ask(body, responses=dialect.responses))
-        except ApiError as error:
-            if CUT_OFF not in str(error.said):
-                raise
-            reply = Reply(finish_reason="length")
-        sent = dialect.sent(request)
+        sent, started = dialect.sent(request), time.monotonic()
+        with paid_attempt(request, sent) as attempt:
+            try:
+                reply = self.with_open_tag(server.ask(body, responses=dialect.responses))
+            except ApiError as error:
+                if CUT_OFF not in str(error.said):
+                    # A gateway also says 503 when it has lost a server that was at work.
+                    late = error.status == 503 and time.monotonic() - started > _TAKEN_SECONDS
+                    attempt.usage, attempt.may_be_billed = error.usage, error.may_be_billed or late
+                    raise
+                reply = Reply(finish_reason="length", usage=error.usage)
+            attempt.usage = reply.usage
         for name in SAMPLING:
             if name not in sent and getattr(request.decoding, name) is not None:
                 effect = ", so its replies are sampled" if name == "temperature" else ""
@@ -319,8 +325,6 @@ class OpenAIEngine:
         slow = isinstance(error, TimedOut) or error.status in _GATEWAY_TIMEOUTS
         costly = isinstance(error, TimedOut) or seconds > _COSTLY_SECONDS
         trial.retries["costly"] += costly
-        if costly or error.begun:
-            current_tab().lost()
         if slow or (isinstance(error, Unreachable) and seconds > _COSTLY_SECONDS):
             trial.lessons.append(lesson := Meaning("stream"))
             trial.dialect = trial.dialect.after(lesson, trial.request)

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
-from mathflow_models.chat import Reply, Request
+from mathflow_models.chat import Reply, Request, Usage
 from mathflow_models.engines import openai_responses, openai_wire
-from mathflow_models.engines.api_errors import ApiError, meaning_of
+from mathflow_models.engines.api_errors import ApiError, Unreadable, meaning_of
 from mathflow_models.engines.openai_api import CUT_OFF, OpenAIEngine
 
 MOST_LINES, MOST_BYTES = 50_000, 190 * 10**6
 FINAL = ("completed", "failed", "expired", "cancelled")
 # Our clock and the provider's may differ.
 _CLOCK_SECONDS = 86_400
+_NEVER_RUN = ("batch_expired", "batch_cancelled")
 
 
 class State(NamedTuple):
@@ -47,11 +48,11 @@ class BatchApi:
 
     def upload(self, file: IO[bytes]) -> str:
         file.seek(0)
-        with self._server.calling():
+        with self._calling():
             return self._client.files.create(file=("requests.jsonl", file), purpose="batch").id
 
     def create(self, file: str, name: str) -> str:
-        with self._server.calling():
+        with self._calling():
             return self._client.batches.create(
                 input_file_id=file,
                 endpoint=self.endpoint,  # type: ignore[arg-type]
@@ -61,7 +62,7 @@ class BatchApi:
 
     def find(self, file: str, since: float) -> str | None:
         """The batch that was made of an input file. The newest are listed first."""
-        with self._server.calling():
+        with self._calling():
             for batch in self._client.batches.list(limit=100):
                 if batch.input_file_id == file:
                     return batch.id
@@ -70,7 +71,7 @@ class BatchApi:
         return None
 
     def state(self, batch: str) -> State:
-        with self._server.calling():
+        with self._calling():
             found = self._client.batches.retrieve(batch)
         with openai_wire.reading(found):
             errors = (found.errors and found.errors.data) or ()
@@ -81,39 +82,83 @@ class BatchApi:
                 "; ".join(dict.fromkeys(f"{error.code}: {error.message}" for error in errors)),
             )
 
-    def results(self, file: str) -> Iterator[dict[str, Any]]:
-        with (
-            self._server.calling(),
-            self._client.files.with_streaming_response.content(file) as got,
-        ):
-            yield from (line for line in self._server.read_lines(got) if isinstance(line, dict))
+    def replies(self, state: State, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Reply]:
+        """Read what became of a finished batch's requests, whose keys `settings` has.
+
+        Those that may have been billed are marked `batched`. Those that are worth another try are
+        `given_up`, or absent if they cost nothing.
+        """
+        found: dict[str, Reply | None] = {}
+        damaged = False
+        for line in (line for file in state.files for line in self._lines(file)):
+            if isinstance(line, dict) and (key := str(line.get("custom_id"))) in settings:
+                found[key] = self._reply(line, settings[key])
+            else:
+                damaged = True
+        replies = {key: reply for key, reply in found.items() if reply}
+        # A batch that ended early may be silent about the requests that it never ran.
+        bought = sum(bool(reply.batched) for reply in replies.values())
+        if damaged or state.status == "completed" or state.done > bought:
+            lost = _given_up("Its line in the batch's output is damaged or missing.", Usage())
+            replies |= dict.fromkeys(settings.keys() - found.keys(), lost)
+        return replies
 
     def discard(self, file: str) -> None:
         """Accounts have a limit on their stored files."""
-        with suppress(ApiError), self._server.calling():
+        with suppress(ApiError), self._calling():
             self._client.files.delete(file)
 
-    def reply(self, line: Mapping[str, Any], sent: Mapping[str, Any]) -> Reply | None:
-        """None if the request is worth another try."""
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        """The client does not check that a 200 holds what it should."""
+        try:
+            with self._server.calling():
+                yield
+        except (json.JSONDecodeError, AttributeError) as error:
+            raise Unreadable(error) from None
+
+    def _lines(self, file: str) -> Iterator[Any]:
+        with self._calling(), self._client.files.with_streaming_response.content(file) as got:
+            yield from self._server.read_lines(got)
+
+    def _reply(self, line: Mapping[str, Any], sent: Mapping[str, Any]) -> Reply | None:
         try:
             reply = _read(line, sent.get("max_tokens"))
         except ApiError as error:
-            if CUT_OFF in str(error.said):
-                reply = Reply(finish_reason="length")
-            elif meaning_of(error, ()).action in ("retry", "wait", "stop"):
-                return None
-            else:
-                return Reply(error=self.engine.described(error))
+            if CUT_OFF not in str(error.said):
+                return self._failure(error)
+            reply = Reply(finish_reason="length", usage=error.usage)
+        if reply is None:
+            return None
         more = {"sent": dict(sent), "batched": True}
         return self.engine.with_open_tag(reply).model_copy(update=more).settled()
 
+    def _failure(self, error: ApiError) -> Reply | None:
+        cause = self.engine.described(error)
+        if meaning_of(error, ()).action in ("retry", "wait", "stop"):
+            return _given_up(cause, error.usage) if error.may_be_billed else None
+        return Reply(error=cause, usage=error.usage, batched=error.may_be_billed or None)
 
-def _read(line: Mapping[str, Any], limit: int | None) -> Reply:
+
+def _given_up(cause: str, usage: Usage) -> Reply:
+    return Reply(error=cause, finish_reason="error", usage=usage, batched=True)
+
+
+def _read(line: Mapping[str, Any], limit: int | None) -> Reply | None:
+    """None for a request that the batch ended without running."""
     with openai_wire.reading(line):
         if not (response := line.get("response")):
-            raise ApiError(None, line.get("error"))
-        if (status := int(response.get("status_code") or 200)) != 200:
-            raise ApiError(status, response.get("body") or line.get("error"))
-        if "output" not in response["body"]:
-            return openai_wire.read_completion(response["body"])
-    return openai_responses.with_limit_seen(openai_responses.read_response(response["body"]), limit)
+            if line["error"].get("code") in _NEVER_RUN:
+                return None
+            raise ApiError(None, line["error"])
+        body, status = response.get("body"), str(response.get("status_code") or 200)
+    with openai_wire.keeping_usage(body), openai_wire.reading(line):
+        if status != "200":
+            raise ApiError(int(status) if status.isdecimal() else None, body or line.get("error"))
+        try:
+            if "output" not in body:
+                return openai_wire.read_completion(body)
+            return openai_responses.with_limit_seen(openai_responses.read_response(body), limit)
+        except ApiError as error:
+            error.begun = True
+            raise

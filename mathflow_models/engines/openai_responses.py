@@ -1,5 +1,6 @@
 """OpenAI's Responses API, which is all that some of its models have."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -35,11 +36,16 @@ def read_response(body: Any) -> Reply:
             raise ApiError(None, f"The server gave up while generating ({status}).")
         texts: dict[str, list[str]] = {"output_text": [], "refusal": [], "reasoning": []}
         for item in body["output"]:
+            pieces = defaultdict(list)
             for part in (*(item.get("content") or ()), *(item.get("summary") or ())):
                 aside = item["type"] != "message" or item.get("phase") == "commentary"
                 kind = "reasoning" if aside else part["type"]
-                texts.get(kind, []).append(part.get("text") or part.get("refusal") or "")
-        text, refusal = "".join(texts["output_text"]), "".join(texts["refusal"])
+                pieces[kind].append(part.get("text") or part.get("refusal") or "")
+            texts["reasoning"] += pieces["reasoning"]
+            for kind in ("output_text", "refusal"):
+                texts[kind].append("".join(pieces[kind]))
+        # One message's parts run on, but "is 5" and a second message "1 check" must not give 51.
+        text, refusal = ("\n\n".join(filter(None, texts[k])) for k in ("output_text", "refusal"))
         finish = "refusal" if refusal and not text else "stop"
         if status == "incomplete":
             reason = (body.get("incomplete_details") or {}).get("reason", "incomplete")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
+from itertools import groupby
 from operator import getitem
 from typing import Any
 
@@ -80,17 +81,20 @@ def join_chunks(chunks: Iterable[Any]) -> dict[str, Any]:
         for chunk in chunks:
             with reading(chunk):
                 if error := error_within(chunk):
+                    error.usage = usage_in(chunk)
                     raise error
-                usage = chunk.get("usage") or usage
                 for choice in chunk.get("choices") or ():
                     delta = choice.get("delta") or {}
                     finish = choice.get("finish_reason") or finish
                     parts = (*texts_of(delta), delta.get("refusal") or "")
                     for name, text in zip(("content", "reasoning", "refusal"), parts, strict=True):
                         pieces[name].append(text)
+                    if any(parts):
+                        usage = None  # Counts that came before this text do not include it.
                     for call in delta.get("tool_calls") or ():
                         for name, text in read_tool_call(call.get("function") or {}).items():
                             calls[call.get("index") or 0][name] += text
+                usage = chunk.get("usage") or usage
     except (Unreachable, Unreadable):
         # After the finish reason only the token counts are still to come.
         if finish is None:
@@ -110,8 +114,11 @@ def texts_of(message: Mapping[str, Any]) -> tuple[str, str]:
     thought = thought or _text_in(message.get("reasoning_details"))
     if isinstance(content, str):
         return content, thought
-    said = [part for part in content if isinstance(part, str) or part.get("type") in _SAID]
-    return _text_in(said), thought or _text_in([part for part in content if part not in said])
+    said, aside = list[str](), list[str]()
+    for is_said, parts in groupby(content, lambda p: isinstance(p, str) or p.get("type") in _SAID):
+        (said if is_said else aside).append(_text_in(list(parts)))
+    # Texts with a thought between them are two passages, and "5" and "1" must not become 51.
+    return "\n\n".join(filter(None, said)), thought or "\n\n".join(filter(None, aside))
 
 
 def read_tool_call(function: Mapping[str, Any]) -> dict[str, str]:
@@ -136,6 +143,23 @@ def read_usage(usage: Any, prompt: str, completion: str) -> Usage:
         cached_tokens=_count(usage, "prompt_cache_hit_tokens") if cached is None else cached,
         cache_write_tokens=_count(usage, f"{prompt}_tokens_details", "cache_write_tokens") or None,
     )
+
+
+def usage_in(body: Any) -> Usage:
+    """The token counts of a body of either API, whatever else is wrong with it."""
+    usage = body.get("usage") if isinstance(body, dict) else None
+    is_chat = _count(usage, "input_tokens") is None
+    return read_usage(usage, *(("prompt", "completion") if is_chat else ("input", "output")))
+
+
+@contextmanager
+def keeping_usage(body: object) -> Iterator[None]:
+    """Give the token counts in `body` to an error that reading it raises."""
+    try:
+        yield
+    except ApiError as error:
+        error.usage = usage_in(body)
+        raise
 
 
 @contextmanager

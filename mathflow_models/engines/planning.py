@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from mathflow_models.chat import Reply, images_in
 from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.journal import Journal
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.engines.progress import Demand
 from mathflow_models.engines.recall import recall
@@ -57,7 +58,8 @@ def plan(
             demand.redrawn += redrawn
             demand.images |= bool(images_in(call.request.messages))
             if forecast:
-                forecast.note(call, key, reply, certain=certain)
+                bought = reply is None and Journal(cache).find(key) is not None
+                forecast.note(call, key, reply, certain=certain, bought=bought)
         return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
 
     for job in jobs:

@@ -86,3 +86,8 @@ def dollars(amount: float | None) -> str:
         return "unknown"
     places = 2 if amount >= 1 or not amount else 3 if amount >= 0.1 else 4 if amount >= 0.001 else 6
     return f"${amount:,.{places}f}"
+
+
+def of_which_estimated(estimated: float) -> str:
+    """Words to follow a sum of money, if a part of it was not counted but reserved."""
+    return f" ({dollars(estimated)} of it an upper estimate)" if estimated else ""

@@ -115,6 +115,7 @@ class Progress:
     def close(self) -> None:
         for role, bar in self._bars.items():
             bar.total = self._asked[role]
+            bar.set_postfix_str(self._spending(role), refresh=False)
             bar.close()
         for role, count in (+self._truncated).items():
             logger.warning(

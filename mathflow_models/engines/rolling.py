@@ -25,6 +25,3 @@ class RollingCalls:
     def step(self) -> None:
         for number, reply in self._batch.step().items():
             self._cashier.settle(self._tickets.pop(number), reply)
-
-    def abandon(self) -> None:
-        self._cashier.give_up(self._tickets.values())

@@ -122,8 +122,8 @@ class _Scheduler(Generic[_Result]):
         finally:
             self._shift.over = True
             self._runners.shutdown(wait=False, cancel_futures=True)
-            for calls in self._rolling.values():
-                calls.abandon()
+            self._cashier.abandon()
+            self._batches.abandon()
             self._cache.release_all()
             self._progress.close()
         return [result for _, result in sorted(self._results.items())]
@@ -172,7 +172,7 @@ class _Scheduler(Generic[_Result]):
             return
         idle = not (self._batches or any(self._in_flight.values())) and self._finished.empty()
         if idle:
-            need = Need(min(ticket.held for ticket in self._short), self._progress.left())
+            need = Need(min(t.reservation.held for t in self._short), self._progress.left())
             self._cache.release_all()  # A rank that still has money may need the same calls.
             budget.confer(need, together=self._cache.shared)
             self._go_on()
@@ -234,7 +234,7 @@ class _Scheduler(Generic[_Result]):
         if reply:
             self._replies[ticket.key] = _compact(reply)
             self._progress.note(ticket.call.role, reply)
-            self._ledger.reuse(ticket.call.role, ticket.key, reply)
+            self._ledger.reuse(ticket.call, ticket.key, reply)
             return
         self._waiting[ticket.key] = []
         self._progress.asked(ticket.call.role, redrawn=redrawn)

@@ -5,38 +5,11 @@ A run that has to stop waits for the first kind, and the second kind makes no fu
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
-
-from mathflow_models.chat import Reply
 
 _current: ContextVar["Shift | None"] = ContextVar("shift", default=None)
-
-
-class Tab(NamedTuple):
-    """How an engine reports what a call costs besides its reply."""
-
-    lost: Callable[[], None] = lambda: None
-    """An attempt may have been billed though it failed. Raises if no other can be afforded."""
-    extra: Callable[[Reply], None] = lambda _: None
-
-
-_tab: ContextVar[Tab | None] = ContextVar("tab", default=None)
-
-
-def current_tab() -> Tab:
-    return _tab.get() or Tab()
-
-
-@contextmanager
-def on_tab(tab: Tab) -> Iterator[None]:
-    token = _tab.set(tab)
-    try:
-        yield
-    finally:
-        _tab.reset(token)
 
 
 class Abandoned(Exception):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from mathflow_models.engines.reservations import Reservation
 from mathflow_models.engines.roles import Call
 
 
@@ -11,10 +12,13 @@ class Ticket:
     order: tuple[int, int]
     key: str = field(compare=False)
     call: Call = field(compare=False)
-    held: float = field(default=0.0, compare=False)
-    """What is reserved for it, or would have to be."""
+    reservation: Reservation = field(init=False, compare=False)
+    """That of its latest attempt, or of the one that the cap did not allow."""
     rounds: int = field(default=0, compare=False)
     """How many batches have come back without its reply."""
+
+    def __post_init__(self) -> None:
+        self.reservation = Reservation(self.call)
 
 
 class Delay(Enum):

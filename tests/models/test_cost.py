@@ -82,8 +82,8 @@ def test_each_role_is_billed_once_now_and_in_total(server, data, tmp_path, capsy
 
 def test_an_unknown_cost_is_never_zero(server, data, tmp_path):
     server.script = lambda r: completion("Answer: 1", tokens=0 if "[EC1 3]" in r.text else 7)
-    results = evaluate(solver(server, **priced("inference")), TASK, data)
-    assert cost(results)["spent"] is None
+    unlimited = solver(server, inference_extra_body={"max_tokens": None}, **priced("inference"))
+    assert cost(evaluate(unlimited, TASK, data))["spent"] is None
     results = evaluate(solver(server, inference="openai:other"), TASK, data, limit=1)
     assert (cost(results)["spent"], cost(results)["roles"]["inference"]["total"]) == (None, None)
     figures = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))

@@ -1,12 +1,15 @@
 """Tokens and dollars for each role."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from lm_eval_tasks.runs.models import cost_in
 from lm_eval_tasks.runs.report.caveats import caveats
 from lm_eval_tasks.runs.report.document import Cell, Chart, Column, Dollars, Row, Series, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.scored import ScoredRun
+from mathflow_models.engines.bills import estimated_in
+from mathflow_models.engines.prices import dollars
 
 _SIDES = {"spent": "Spent by its command", "total": "Total"}
 _COUNTS = {"calls": "Calls", "prompt_tokens": "Tokens in", "completion_tokens": "Tokens out"}
@@ -15,12 +18,20 @@ _COUNTS = {"calls": "Calls", "prompt_tokens": "Tokens in", "completion_tokens": 
 def cost_table(runs: Sequence[ScoredRun]) -> Table:
     note = (
         "The total also counts each cached reply once, at the prices of the run's day. A model "
-        "that runs on the same machine is free. An unknown cost lacks a price or a token count."
+        "that runs on the same machine is free. An unknown cost lacks a price, or has neither a "
+        "token count nor a limit."
     )
-    return Table("cost", "Cost", ["Role"], [row for run in runs for row in _rows(run)], note)
+    costs = filter(None, (cost_in(run.results) for run in runs))
+    if estimates := any(estimated_in(cost, "total") for cost in costs):
+        note += (
+            " The upper estimate is the part of the dollars that stands for attempts without token "
+            "counts, each at the most that it could have cost."
+        )
+    rows = [row for run in runs for row in _rows(run, estimates=estimates)]
+    return Table("cost", "Cost", ["Role"], rows, note)
 
 
-def _rows(run: ScoredRun) -> Iterator[Row]:
+def _rows(run: ScoredRun, *, estimates: bool) -> Iterator[Row]:
     if not (cost := cost_in(run.results)):
         return
     for role, entry in (*cost["roles"].items(), ("all", cost)):
@@ -30,6 +41,8 @@ def _rows(run: ScoredRun) -> Iterator[Row]:
             for name, title in _COUNTS.items():
                 cells[heading, title] = sum(part["tokens"][side][name] for part in parts)
             cells[heading, "Dollars"] = Dollars(entry[side])
+            if estimates:
+                cells[heading, "Upper estimate"] = Dollars(estimated_in(entry, side))
         yield Row(run.name, [ROLES.get(role, role.title())], cells, [])
 
 
@@ -47,6 +60,9 @@ def cost_charts(runs: Sequence[ScoredRun]) -> Iterator[Chart]:
         ("they ran other tasks or problems", [run for run in priced if run not in alike]),
     ):
         note += f" Left out, as {why}: {', '.join(r.name for r in left_out)}." * bool(left_out)
+    for run in alike:
+        if estimated := sum(estimated_in(entry, "total") for entry in _solving_roles(run)):
+            note += f" Of the cost of {run.name}, {dollars(estimated)} is an upper estimate."
     for outer in alike[0].outer_scopes:
         scopes = {run: run.scopes[outer.name] for run in alike if outer.name in run.scopes}
         series = [
@@ -64,7 +80,11 @@ def _work(run: ScoredRun) -> object:
     }
 
 
-def _cost_of_solving(run: ScoredRun) -> float | None:
+def _solving_roles(run: ScoredRun) -> list[Mapping[str, Any]]:
     roles = (cost_in(run.results) or {}).get("roles", {})
-    totals = [entry["total"] for role, entry in roles.items() if role != "judge"]
+    return [entry for role, entry in roles.items() if role != "judge"]
+
+
+def _cost_of_solving(run: ScoredRun) -> float | None:
+    totals = [entry["total"] for entry in _solving_roles(run)]
     return None if None in totals or not totals else sum(totals)
