@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from lm_eval_tasks.grading import GRADER_VERSION, Precision, voting
-from lm_eval_tasks.judging import answers, mistakes
+from lm_eval_tasks.judging import answers, evidence, mistakes
+from lm_eval_tasks.judging.check import run_check
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import averaged, repeat_metrics, trust_metrics
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from mathflow_models.engines import Job
 from mathflow_models.engines.planning import NOT_YET_ASKED
+from mathflow_models.hashing import fingerprint
 from mathflow_models.perception import fault_in
+from mathflow_models.prompt import Perception
 
 
 class Marker:
@@ -29,12 +32,14 @@ class Marker:
     def mark(self, item: Item, attempt: Attempt) -> Mark:
         return answers.mark_by_rules(item, attempt.reply, self.precision(item))
 
-    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
+    def consult(
+        self, judge: Judge, item: Item, attempt: Attempt, perception: Perception | None = None
+    ) -> Job[None]:
         """Put this benchmark's questions about one response to the judge."""
         scope = self.options.judge_scope
         yield from answers.judge_answer(judge, item, attempt, scope, self.precision(item))
         if self.options.judge_errors and attempt.step == 0:
-            yield from mistakes.label_error(judge, item, attempt)
+            yield from mistakes.label_error(judge, item, attempt, perception)
 
     @property
     def judge_sees_images(self) -> bool:
@@ -45,8 +50,15 @@ class Marker:
         return [
             answers.WORDING,
             *([] if type(self).precision is Marker.precision else [answers.PRECISION_WORDING]),
-            *([mistakes.WORDING] if self.options.judge_errors else []),
+            *([mistakes.WORDING, evidence.WORDING] if self.options.judge_errors else []),
         ]
+
+    def check_judge(self, judge: Judge) -> None:
+        """Raise UserError unless the judge gets each kind of question right on a tiny problem."""
+        check = fingerprint([self.judge_wording(), self.judge_sees_images])
+        if check not in judge.checks_passed:
+            run_check(judge, self.consult, images=self.judge_sees_images)
+            judge.checks_passed.add(check)
 
     def answer_given(self, item: Item, attempt: Attempt) -> str | None:
         """What a draw votes for. The gold plays no part in finding it."""
@@ -113,6 +125,8 @@ class Marker:
         for record in (record for record in records if record.attempts[-1].repeat):
             self._vote(record)
         if judge:
+            if judge.has_new_calls(self._consultations(judge, map(_scratch_copy, records))):
+                self.check_judge(judge)
             judge.run(self._consultations(judge, records))
         scores = (self.mean_scores(record) | trust_metrics(record) for record in records)
         return self.with_bundle_scores(records, scores)
@@ -131,9 +145,11 @@ class Marker:
     def _verdict(self, item: Item, attempt: Attempt) -> Mark:
         return _without_answer(attempt) or self.mark(item, attempt)
 
-    def _consultations(self, judge: Judge, records: Sequence[Record]) -> Iterator[Job[None]]:
-        answered = (pair for pair in _attempts(records) if pair[1].reply.error is None)
-        return (self.consult(judge, item, attempt) for item, attempt in answered)
+    def _consultations(self, judge: Judge, records: Iterable[Record]) -> Iterator[Job[None]]:
+        for record in records:
+            for attempt in record.attempts:
+                if attempt.reply.error is None:
+                    yield self.consult(judge, record.item, attempt, record.perception)
 
     def _vote(self, record: Record) -> None:
         item, draws = record.item, record.unhinted
@@ -148,9 +164,15 @@ class Marker:
 def _without_answer(attempt: Attempt) -> Mark | None:
     if attempt.reply.error is not None:
         return Mark(status="unscored", rule="request failed")
-    if attempt.tool and attempt.tool.turns and attempt.tool.turns[-1].kind == "tool":
+    if attempt.ended_on_tool_request:
         return Mark(status="no_answer", rule="ended on a tool request")
     return None
+
+
+def _scratch_copy(record: Record) -> Record:
+    """A copy whose verdicts and judgements can change without changing those of `record`."""
+    attempts = [attempt.model_copy(update={"judgements": {}}) for attempt in record.attempts]
+    return record.model_copy(update={"attempts": attempts})
 
 
 def _name_failures(record: Record) -> None:

@@ -90,6 +90,15 @@ class Attempt(BaseModel):
     def unscored(self) -> bool:
         return self.status == "unscored" or any(j.error for j in self.judgements.values())
 
+    @property
+    def ended_on_tool_request(self) -> bool:
+        return bool(self.tool and self.tool.turns and self.tool.turns[-1].kind == "tool")
+
+    @property
+    def concluded(self) -> bool:
+        """Whether the model said something, after its reasoning, that could be its answer."""
+        return bool(self.reply.spoken) and not self.ended_on_tool_request
+
     def judged(self, question: str) -> dict[str, Any]:
         """The judge's answer to `question`; empty if it was not asked or failed."""
         return (self.judgements[question].answer or {}) if question in self.judgements else {}
@@ -101,6 +110,8 @@ class Record(BaseModel):
     item: Item
     perception: Perception | None = None
     attempts: list[Attempt]
+    lacks_images: bool = Field(False, exclude_if=lambda value: not value)
+    """True if it was imported, and a picture that the model saw was not found."""
 
     @property
     def unhinted(self) -> list[Attempt]:

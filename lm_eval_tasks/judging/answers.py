@@ -1,18 +1,17 @@
 """Decide whether a response is right: by the rules first, then by the judge."""
 
 from functools import partial
-from string import ascii_uppercase
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from lm_eval_tasks.grading import PartVerdict, Precision, gold_parts, grade
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark
 from lm_eval_tasks.wording import fill
-from mathflow_models.chat import Part, Reply
+from mathflow_models.chat import Reply
 from mathflow_models.engines import Job
-from mathflow_models.images import Image
 
 WORDING = {
     "task": (
@@ -43,7 +42,7 @@ WORDING = {
         '"answer": "all the final answers of the response, or empty", '
         '"verdict": "correct" or "wrong" or "no_answer"}'
     ),
-    "truncated": "The response was cut off at a token limit.",
+    "truncated": evidence.TRUNCATED,
 }
 PRECISION_WORDING = {
     "within": "Here a number is correct exactly if it is within {tolerance} of the reference.",
@@ -89,24 +88,12 @@ def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) 
     )
 
 
-def problem_material(item: Item) -> list[Part]:
-    """The question, its options and the reference answer, for any question to the judge."""
-    names = ascii_uppercase if item.labels == "letters" else range(1, len(item.choices) + 1)
-    options = [f"{name}. {choice}" for name, choice in zip(names, item.choices, strict=False)]
-    gold = "\n".join(options[i] for i in item.gold_indices) if item.gold_indices else item.gold
-    return [quoted("problem", "\n".join([item.question, *options])), quoted("reference", gold)]
-
-
-def response_material(reply: Reply) -> list[Part]:
-    return [quoted("response", reply.spoken), WORDING["truncated"] if reply.truncated else ""]
-
-
 def judge_answer(
     judge: Judge, item: Item, attempt: Attempt, scope: str, precision: Precision | None = None
 ) -> Job[None]:
-    if not attempt.reply.spoken or (scope != "all" and attempt.status != "undecided"):
+    if not attempt.concluded or (scope != "all" and attempt.status != "undecided"):
         return
-    judgement = yield from ask_verdict(judge, item, attempt.reply, precision=precision)
+    judgement = yield from ask_verdict(judge, item, attempt.reply, precision)
     attempt.judgements["answer"], attempt.rule_verdict = judgement, attempt.verdict
     if answer := judgement.answer:
         parts = [
@@ -121,13 +108,10 @@ def judge_answer(
 
 
 def ask_verdict(
-    judge: Judge,
-    item: Item,
-    reply: Reply,
-    images: list[Image] | None = None,
-    precision: Precision | None = None,
+    judge: Judge, item: Item, reply: Reply, precision: Precision | None = None
 ) -> Job[Judgement]:
-    problem, response = [*(images or []), *problem_material(item)], response_material(reply)
+    """Only the final answer is compared, so this needs neither pictures nor reasoning."""
+    problem, response = evidence.problem_and_reference(item), evidence.conclusion(reply)
     task = WORDING["task"]
     if precision:
         rule = PRECISION_WORDING["within" if precision.places is None else "decimals"]

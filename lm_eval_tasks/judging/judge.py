@@ -10,10 +10,11 @@ from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.records import Judgement
 from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Message, Part, Reply
-from mathflow_models.engines import EnginePool, Job
+from mathflow_models.engines import EnginePool, Job, ReplyCache, Role
 from mathflow_models.engines.insisting import Insisting, Unusable
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.engines.planning import NOT_YET_ASKED
+from mathflow_models.engines.roles import Call
 from mathflow_models.hashing import fingerprint
 from mathflow_models.json_text import Pairs, read_json
 
@@ -25,26 +26,37 @@ WORDING = {
     "format": "Reply with one JSON object and nothing else, in this form:\n{form}",
     "feedback": "That reply could not be used: {fault}.",
 }
-MAX_CHARACTERS = 60_000
 
 
 def quoted(name: str, text: str) -> str:
     """Delimit untrusted text. The code is a hash of the text, so the text cannot forge its end."""
-    if len(text) > MAX_CHARACTERS:
-        half = MAX_CHARACTERS // 2
-        text = f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
     code = fingerprint(text)
     return f"BEGIN {name} {code}\n{text}\nEND {name} {code}"
 
 
 class Judge(Insisting):
+    """Puts questions to a model, and reads each reply as a JSON object of a given type."""
+
+    def __init__(self, role: Role, options: CommonOptions) -> None:
+        super().__init__(role, options.judge_attempts)
+        self._options = options
+        self.checks_passed: set[str] = set()
+
     @classmethod
     def from_options(cls, options: CommonOptions) -> "Judge | None":
         if options.judge is None:
             return None
         role = EnginePool().role("judge", options.judge, options.judge_options)
         current_ledger().check(role)
-        return cls(role, options.judge_attempts)
+        return cls(role, options)
+
+    def for_a_check(self) -> "Examinee":
+        """The same model, asked at once even if its other calls wait for a batch."""
+        role = self.role
+        if role.batches:
+            live = self._options.judge_options | {"batch_api": False, "batch_tokens": None}
+            role = EnginePool().role("judge", self._options.judge, live)
+        return Examinee(role, self._options)
 
     def ask(
         self,
@@ -86,6 +98,22 @@ class Judge(Insisting):
 
     def describe(self, wording: Sequence[Mapping[str, str]]) -> dict[str, Any]:
         return self.role.describe() | {"prompt_hash": fingerprint([WORDING, *wording])}
+
+
+class Examinee(Judge):
+    """A judge that can take all of its replies out of the cache again."""
+
+    def __init__(self, role: Role, options: CommonOptions) -> None:
+        super().__init__(role, options)
+        self._calls: list[Call] = []
+
+    def call(self, messages: Sequence[Message]) -> Call:
+        self._calls.append(super().call(messages))
+        return self._calls[-1]
+
+    def forget_all(self) -> None:
+        with ReplyCache() as cache:
+            self._forget(self._calls, cache)
 
 
 def _read(reply: Reply, answer_type: type[BaseModel]) -> BaseModel:

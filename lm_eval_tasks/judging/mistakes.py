@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.judging.answers import problem_material, response_material
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.metrics import Metric, Share
 from lm_eval_tasks.records import Attempt, Item
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
+from mathflow_models.prompt import Perception
 
 CATEGORIES = ("perception", "reasoning", "knowledge")
 METRICS = tuple(
@@ -27,6 +28,10 @@ WORDING = {
         '{"reason": "the first mistake, in one sentence", '
         '"category": "perception" or "reasoning" or "knowledge"}'
     ),
+    "withheld": (
+        "The model also reasoned in private, and you are not shown that. If what you are shown "
+        "does not reveal the first mistake, do not guess: give null as the category."
+    ),
 }
 
 
@@ -35,18 +40,29 @@ class _Category(BaseModel):
     category: Literal["perception", "reasoning", "knowledge"]
 
 
-def label_error(judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
+class _CategoryIfShown(BaseModel):
+    reason: str
+    category: Literal["perception", "reasoning", "knowledge"] | None
+
+
+def label_error(
+    judge: Judge, item: Item, attempt: Attempt, perception: Perception | None
+) -> Job[None]:
+    """Have the judge name a wrong response's first mistake, at whichever stage it was made."""
     if attempt.status != "wrong":
         return
     material = [
         *map(Image, item.images),
-        *problem_material(item),
+        *evidence.problem_and_reference(item),
         quoted("solution", item.solution) if item.solution else "",
-        *response_material(attempt.reply),
+        *evidence.working(attempt, perception),
     ]
-    attempt.judgements["error"] = yield from judge.ask(
-        WORDING["task"], WORDING["form"], material, _Category
-    )
+    if evidence.reasoning_is_withheld(attempt):
+        task = f"{WORDING['task']}\n{WORDING['withheld']}"
+        question = judge.ask(task, WORDING["form"], material, _CategoryIfShown)
+    else:
+        question = judge.ask(WORDING["task"], WORDING["form"], material, _Category)
+    attempt.judgements["error"] = yield from question
 
 
 def error_shares(attempt: Attempt) -> dict[str, float]:

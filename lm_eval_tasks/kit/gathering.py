@@ -17,7 +17,7 @@ from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
 Notes = dict[str, list[str]]
-_NO_IMAGE = "whose image was not found, which a judge will not see"
+_NO_IMAGE = "whose image was not found"
 
 
 class Gathering:
@@ -65,8 +65,9 @@ class Gathering:
                 theirs, problem = self.benchmark.view(problem).gold, self.named(problem.id)
                 if not self._has_gold(problem, theirs):
                     raise RowError(f"its answer {theirs!r} is not that of {self.source}")
-            item = self._item(problem, found)
-            return Record(id=problem.id, item=item, attempts=[self.tool.attempt(row)])
+            item, attempts = self._item(problem, found), [self.tool.attempt(row)]
+            lacking = problem.id in found.notes.get(_NO_IMAGE, [])[-1:]
+            return Record(id=problem.id, item=item, attempts=attempts, lacks_images=lacking)
 
         found.read(rows, record)
         refuse_import(found)

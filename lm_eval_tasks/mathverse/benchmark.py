@@ -7,6 +7,7 @@ from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
@@ -16,7 +17,7 @@ from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.engines import Job
 from mathflow_models.errors import UserError
-from mathflow_models.prompt import Prompt
+from mathflow_models.prompt import Perception, Prompt
 
 HUB_ID = "AI4Math/MathVerse"
 # Empty means the record's own query. Other wording follows the bare question.
@@ -80,19 +81,21 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         )
         return Posed(problem.id, item, [Ask(prompt)])
 
-    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
-        yield from super().consult(judge, item, attempt)
+    def consult(
+        self, judge: Judge, item: Item, attempt: Attempt, perception: Perception | None = None
+    ) -> Job[None]:
+        yield from super().consult(judge, item, attempt, perception)
         if self.options.judge_steps:
-            yield from steps.judge_steps(judge, item, attempt)
+            yield from steps.judge_steps(judge, item, attempt, perception)
 
     @property
     def judge_sees_images(self) -> bool:
-        return (
-            self.options.judge_steps or super().judge_sees_images
-        ) and self.variant != "text_only"
+        has_pictures = self.variant != "text_only" or self.options.plot_tool
+        return has_pictures and (self.options.judge_steps or super().judge_sees_images)
 
     def judge_wording(self) -> list[Mapping[str, str]]:
-        return super().judge_wording() + ([steps.WORDING] if self.options.judge_steps else [])
+        of_steps = [steps.WORDING, evidence.WORDING] if self.options.judge_steps else []
+        return [*super().judge_wording(), *of_steps]
 
     def scores(self, record: Record) -> dict[str, float]:
         scores = super().scores(record)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from lm_eval_tasks.judging.answers import problem_material, response_material
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
+from mathflow_models.prompt import Perception
 
 STEPS_WEIGHT = 0.7
 WORDING = {
@@ -43,19 +44,22 @@ class _Marks(BaseModel):
     final_mark: _ZeroOrOne
 
 
-def judge_steps(judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
-    if not attempt.reply.spoken:
+def judge_steps(
+    judge: Judge, item: Item, attempt: Attempt, perception: Perception | None
+) -> Job[None]:
+    """Have the judge list the steps of all the working, and then mark each."""
+    if not attempt.concluded:
         return
     # The first call sees no question, so that it cannot improve on the response.
     attempt.judgements["steps"] = yield from judge.ask(
-        WORDING["list_task"], WORDING["list_form"], response_material(attempt.reply), _Steps
+        WORDING["list_task"], WORDING["list_form"], evidence.working(attempt, perception), _Steps
     )
     if not (listed := attempt.judged("steps")):
         return
     steps, final = listed["steps"], listed["final_answer"]
     material = [
         *map(Image, item.images),
-        *problem_material(item),
+        *evidence.problem_and_reference(item),
         quoted("steps", "\n".join(f"{n}. {step}" for n, step in enumerate(steps, 1))),
         quoted("final_answer", "" if final is None else str(final)),
     ]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import compress
@@ -12,7 +12,6 @@ from lm_eval.api.group import Group
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.harness.evaluation import (
-    check_judges,
     correct_bundles,
     correct_groups,
     share_and_gather_judges,
@@ -21,13 +20,15 @@ from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.runs.files import Run, record_in
+from lm_eval_tasks.records import Record
+from lm_eval_tasks.runs.files import Run, images_of, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
 from mathflow_models.engines.bills import Bill, Sum
 from mathflow_models.engines.budget import Budget
 from mathflow_models.engines.ledger import Ledger
 from mathflow_models.errors import UserError
+from mathflow_models.images import Image
 from mathflow_models.options import run_options
 from mathflow_models.settings import is_off
 
@@ -62,7 +63,9 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     tasks = {name: _task(name, origin, changes) for name, origin in origins.items()}
     share_and_gather_judges(list(tasks.values()))
     _check_changes(changes, tasks, origins)
-    check_judges(list(tasks.values()))
+    for task in tasks.values():
+        if task.judge and task.benchmark.judge_sees_images:
+            _check_pictures(task, origins[task.task_name], run.brief_records(task.task_name))
     rescored, values = Run({}, {}), {}
     for name, task in tasks.items():
         rescored.samples[name], whole = _rescored_rows(run, task)
@@ -126,6 +129,31 @@ def _check_changes(
         owners = [name in task.benchmark.options_class.added() for task in tasks.values()]
         if (reasons := [own.get(name) for own in compress(idle, owners)]) and all(reasons):
             raise UserError(f"{name} has no effect here: {reasons[0]}.")
+
+
+def _check_pictures(task: BenchmarkTask, origin: Origin, records: Sequence[Record]) -> None:
+    """Refuse a run of which the judge could not be shown every picture that the model saw."""
+    needs = f"The judge needs the pictures of {task.task_name}"
+    pictures = {digest for record in records for digest in images_of(record)}
+    imported_without_any = origin.prompt_hash is None and not pictures
+    about_diagrams = task.options.judge_errors or task.options.judge_steps
+    official = catalog.official(origin.benchmark, origin.variant)
+    if imported_without_any and about_diagrams and official and official.config.get("doc_to_image"):
+        raise UserError(
+            f"{needs}, and the responses were imported without them. Import them with --data, "
+            "naming the data set with its pictures."
+        )
+    if lacking := [record.id for record in records if record.lacks_images]:
+        raise UserError(
+            f"{needs}, and those of {len(lacking):,} problems, such as {lacking[0]}, were not "
+            "found at import. Import the responses again with every picture in place: in the data "
+            "that --data names, or else where the file says that they are."
+        )
+    if lost := [digest for digest in pictures if not Image(digest).path.is_file()]:
+        raise UserError(
+            f"{needs}, and {len(lost):,} are not in this cache. Set MATHFLOW_CACHE to the cache "
+            "that the run used, or rescore its pack, which `mathflow pack` makes there."
+        )
 
 
 def _groups(tasks: Mapping[str, BenchmarkTask]) -> dict[str, Group]:

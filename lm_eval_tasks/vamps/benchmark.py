@@ -8,6 +8,7 @@ from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.answers import mark_by_rules
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import ACC, Metric
@@ -22,7 +23,7 @@ from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Message, Part
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
-from mathflow_models.prompt import Prompt, ToolRules
+from mathflow_models.prompt import Perception, Prompt, ToolRules
 
 logger = logging.getLogger(__name__)
 
@@ -177,11 +178,15 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             return _mark_option(item, found.value, found.method)
         return mark_by_rules(item, reply)
 
-    def consult(self, judge: Judge, item: Item, attempt: Attempt) -> Job[None]:
+    def consult(
+        self, judge: Judge, item: Item, attempt: Attempt, perception: Perception | None = None
+    ) -> Job[None]:
         attempt.judgements["category"] = yield from categories.categorise(
-            judge, item, attempt, images=self.judge_sees_images
+            judge, item, attempt, perception, images=self.judge_sees_images
         )
-        if self.options.judge_scope == "all" or attempt.status == "undecided":
+        # An option that is named on the way, in a thought or beside a tool request, is no answer.
+        unfinished = attempt.ended_on_tool_request or attempt.reply.outcome == "cut_off_thought"
+        if not unfinished and (self.options.judge_scope == "all" or attempt.status == "undecided"):
             report, attempt.rule_verdict = attempt.judged("category"), attempt.verdict
             attempt.verdict = (
                 _mark_option(item, str(report["selected_option"]), "judge")
@@ -194,7 +199,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         return self.options.vamps_judge_images
 
     def judge_wording(self) -> list[Mapping[str, str]]:
-        return [categories.WORDING]
+        return [categories.WORDING, evidence.WORDING]
 
     def scores(self, record: Record) -> dict[str, float]:
         [attempt] = record.attempts

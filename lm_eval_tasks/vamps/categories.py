@@ -4,11 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement
-from mathflow_models.chat import Part, Reply
+from mathflow_models.chat import Part
 from mathflow_models.engines import Job
 from mathflow_models.images import Image
+from mathflow_models.prompt import Perception
 
 VISUAL = "visual_evidence_based"
 METRICS = {
@@ -45,25 +47,17 @@ class _Report(BaseModel):
     selected_option: Literal["1", "2", "3", "4", "N/A", 1, 2, 3, 4]
 
 
-def categorise(judge: Judge, item: Item, attempt: Attempt, *, images: bool) -> Job[Judgement]:
+def categorise(
+    judge: Judge, item: Item, attempt: Attempt, perception: Perception | None, *, images: bool
+) -> Job[Judgement]:
     """The judge sees what the model saw and said, but neither the right answer nor the nudges."""
     options = (f"{n}. {choice}" for n, choice in enumerate(item.choices, 1))
     material: list[Part] = [quoted("question", "\n".join([item.question, *options]))]
     for label, image in zip(item.image_labels, item.images, strict=True) if images else ():
         material += [f"[{label}]", Image(image)]
-    if not (attempt.tool and attempt.tool.turns):
-        material += _said("response", attempt.reply)
-    for number, turn in enumerate(attempt.tool.turns if attempt.tool else (), 1):
-        material += _said(f"message_{number}", turn.reply)
-        if turn.result:
-            material.append(quoted(f"tool_result_{number}", turn.result))
-        if turn.screenshot and images:
-            material.append(Image(turn.screenshot))
-        if turn.description:
-            material.append(quoted(f"screenshot_{number}", turn.description.reply.spoken))
+    material += evidence.description(perception)
+    if attempt.tool and attempt.tool.turns:
+        material += evidence.conversation(attempt.tool.turns, images=images)
+    else:
+        material += evidence.message("response", attempt.reply)
     return judge.ask(WORDING["category_task"], WORDING["category_form"], material, _Report)
-
-
-def _said(name: str, reply: Reply) -> list[Part]:
-    reasoning = [quoted(f"{name}_reasoning", reply.reasoning)] if reply.reasoning else []
-    return [*reasoning, quoted(name, reply.text)]

@@ -21,7 +21,7 @@ from mathflow_models.prompt import ToolTrace, Turn
 from mathflow_models.tool_loop.protocol import read_move
 
 REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
-_NOT_FOUND = "with an image that is not beside the file, which a judge will not see"
+_NOT_FOUND = "with an image that is not beside the file"
 
 
 def import_vamps(file: Foreign) -> list[Imported]:
@@ -87,7 +87,8 @@ def _record(row: Row, data: DataSet[Record], split: str, tool: bool) -> Record |
         image_labels=[f"image {number + 1}" for number in range(len(images))],
         tags={"language": split[-2:], "question_type": "multi_choice"},
     )
-    return Record(id=name, item=item, attempts=[attempt])
+    lacking = name in data.notes.get(_NOT_FOUND, [])[-1:]
+    return Record(id=name, item=item, attempts=[attempt], lacks_images=lacking)
 
 
 def _their_mark(row: Row) -> TheirMark | None:

@@ -25,11 +25,14 @@ class Insisting:
         self.role, self._attempts = role, attempts
         self._rejected: list[Call] = []
 
+    def call(self, messages: Sequence[Message]) -> Call:
+        return self.role.call(messages, self.role.decoding())
+
     def insist(self, messages: Sequence[Message], read: Callable[[Reply], _Answer]) -> Job[_Answer]:
         """`read` raises Unusable to have it asked again. The last attempt's is passed on."""
         calls: list[Call] = []
         while True:
-            calls.append(self.role.call(messages, self.role.decoding()))
+            calls.append(self.call(messages))
             [reply] = yield calls[-1:]
             try:
                 return read(reply)
@@ -45,12 +48,23 @@ class Insisting:
             plan(jobs, cache, certain=certain)
         self._rejected.clear()
 
-    def run(self, jobs: Iterable[Job[Any]], cache: ReplyCache | None = None) -> list[Any]:
-        with cache or ReplyCache() as replies:
-            results = run(jobs, replies)
+    def has_new_calls(self, jobs: Iterable[Job[Any]]) -> bool:
+        """Whether running `jobs` would need a reply that is not cached."""
+        with ReplyCache() as cache:
+            demands = (demand for job in jobs for demand in plan([job], cache).values())
+            found = any(demand.new for demand in demands)
+        self._rejected.clear()
+        return found
+
+    def run(self, jobs: Iterable[Job[Any]]) -> list[Any]:
+        with ReplyCache() as cache:
+            results = run(jobs, cache)
             # Replies that led nowhere are failures too: kept, they would be replayed for ever.
-            for call in self._rejected:
-                lower = dict(replies.under_lower_limits(self.role.engine, call.request))
-                replies.forget([cache_key(self.role.engine, call.request), *lower.values()])
+            self._forget(self._rejected, cache)
             self._rejected.clear()
         return results
+
+    def _forget(self, calls: Iterable[Call], cache: ReplyCache) -> None:
+        for call in calls:
+            lower = dict(cache.under_lower_limits(self.role.engine, call.request))
+            cache.forget([cache_key(self.role.engine, call.request), *lower.values()])

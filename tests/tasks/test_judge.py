@@ -6,7 +6,15 @@ import pytest
 
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write_flowverse
-from tests.support.judging import GOLD, UNDECIDED, is_check, judgements, verdict, with_judge
+from tests.support.judging import (
+    GOLD,
+    UNDECIDED,
+    is_check,
+    judgements,
+    passing,
+    verdict,
+    with_judge,
+)
 from tests.support.running import docs, evaluate, judged, origin, scores, solver
 from tests.support.server import completion, failure
 
@@ -193,3 +201,37 @@ def test_error_categories_are_shares_of_the_wrong_answers(server, tmp_path):
     assert all("STEP-a\nSTEP-b" in r.text and "Answer: 7" in r.text for r in judgements(server))
     checks = list(takewhile(is_check, server.requests))
     assert any(check.images for check in checks), "the check must prove that the judge takes images"
+
+
+@pytest.mark.parametrize("word", ["correct", "wrong", "no_answer"])
+def test_a_judge_that_always_says_the_same_stops_the_run_until_it_is_mended(server, data, word):
+    server.in_turn(verdict(word))
+    with pytest.raises(UserError, match=f"failed its check.* as {word}"):
+        evaluate(solver(server), TASK, data | judged(server))
+    assert all(map(is_check, server.requests))
+    assert statuses(run(server, data, verdict("correct")))[0] == "correct"
+
+
+def test_a_judge_whose_server_drops_pictures_is_refused(server, data):
+    server.script = lambda r: json.dumps({"number": ""}) if r.images else passing(r)
+    with pytest.raises(UserError, match="Use a judge that can read images"):
+        evaluate(solver(server), TASK, data | judged(server, judge_errors=True))
+    assert all(map(is_check, server.requests))
+
+
+def test_a_judge_that_joins_a_finished_run_is_checked_too(server, data):
+    server.script = solve
+    evaluate(solver(server), TASK, data)
+    server.in_turn(verdict("correct"))
+    with pytest.raises(UserError, match="failed its check"):
+        evaluate(solver(server), TASK, data | judged(server))
+    assert judgements(server) == []
+
+
+def test_a_resumed_run_does_not_pay_for_the_check_again(server, data):
+    server.script = with_judge(solve, verdict("correct"))
+    evaluate(solver(server), TASK, data | judged(server), limit=1)
+    server.requests.clear()
+    evaluate(solver(server), TASK, data | judged(server, judge_scope="all"))
+    assert len(judgements(server)) == 2
+    assert not any(map(is_check, server.requests))

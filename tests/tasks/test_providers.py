@@ -239,7 +239,7 @@ def test_a_stopped_judges_useless_reply_does_not_outlive_a_higher_limit(server, 
 def test_the_judge_is_not_checked_on_a_form_that_the_run_does_not_need(server, data):
     server.script = with_judge(RIGHT, verdict("correct"))
     evaluate(solver(server), TASK, data | judged(server))
-    assert len(server.asked("judge")) == 1
+    assert len(server.asked("judge")) == 2, "a right and a wrong response, for a verdict alone"
 
 
 @pytest.mark.parametrize(
