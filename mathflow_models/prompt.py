@@ -27,6 +27,8 @@ class ToolRules:
     require_plot: bool = False
     optional: bool = False
     """Whether any message that asks for no plot is the answer, with or without a marker."""
+    thought_is_free: bool = False
+    """Whether a model that reasons spends `max_tokens` only on what it says aloud."""
 
 
 @dataclass(frozen=True, slots=True)

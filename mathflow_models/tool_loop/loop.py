@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from mathflow_models.chat import Decoding, Message, Part, Reply
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, Decoding, Message, Part, Reply
 from mathflow_models.engines import Job, Role
 from mathflow_models.engines.planning import NOT_YET_ASKED, aside
 from mathflow_models.images import Image
@@ -32,8 +32,10 @@ def converse(
 ) -> Job[tuple[Reply, ToolTrace]]:
     """Returns the last reply, which is the one to score, and the whole trajectory."""
     messages, trace = list(opening), ToolTrace()
+    thinks_freely = rules.thought_is_free and _reasons(role)
     while True:
-        allowance = min(decoding.max_tokens, _tokens_left(rules, trace) or decoding.max_tokens)
+        left = None if thinks_freely else _tokens_left(rules, trace)
+        allowance = min(decoding.max_tokens, left or decoding.max_tokens)
         limited = decoding.model_copy(update={"max_tokens": allowance})
         call = role.call(messages, limited, repeat, lambda _: None)
         plots = _screenshots_left(rules, trace)
@@ -46,7 +48,10 @@ def converse(
         if reply.error or reply.finish_reason == NOT_YET_ASKED:
             trace.error = f"question_failed: {reply.error}"
             return reply, trace
-        _count(trace, reply, move, allowance)
+        spent = _count(trace, reply, move, allowance)
+        # A reply that was cut off has had its room, and counts in full.
+        if thinks_freely and not reply.truncated:
+            rules = replace(rules, max_tokens=rules.max_tokens + _thought_tokens(reply, spent))
         if _is_over(rules, trace, move):
             return reply, trace
         parts: list[Part] = [(yield from _respond(rules, trace, turn, move))]
@@ -72,7 +77,8 @@ def _as_text(reply: Reply) -> str:
     return f"{said}\n{TOOL}{request}".strip()
 
 
-def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> None:
+def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> int:
+    """Add a reply to the trace's counts, and return the tokens that it spent."""
     spent = reply.usage.completion_tokens
     if not spent:  # Without this a server that reports no usage could never exhaust the budget.
         characters = len(reply.text) + len(reply.reasoning or "")
@@ -81,6 +87,17 @@ def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> None:
     trace.completion_tokens += spent
     trace.prompt_tokens += reply.usage.prompt_tokens or 0
     trace.tool_calls += move.kind == "tool"
+    return spent
+
+
+def _reasons(role: Role) -> bool:
+    """An engine raises its default limit only for a model that reasons."""
+    return getattr(role.engine, "default_max_tokens", DEFAULT_MAX_TOKENS) > DEFAULT_MAX_TOKENS
+
+
+def _thought_tokens(reply: Reply, spent: int) -> int:
+    """As the server counted them, or else all that the spoken text does not account for."""
+    return reply.usage.reasoning_tokens or max(0, spent - len(reply.spoken) // 4 - 1)
 
 
 def _is_over(rules: ToolRules, trace: ToolTrace, move: Move) -> bool:
