@@ -194,7 +194,7 @@ class Batches:
         self._finish(batch, state, api.replies(state, batch.settings))
 
     def _finish(self, batch: _Open, state: State, replies: dict[str, Reply]) -> None:
-        self._journal.close(batch.entry, replies)
+        self._journal.close(batch.entry, replies, f"openai:{batch.api.engine.model}")
         del self._open[batch.entry.name]
         # A split costs no round, since it ends with single requests.
         over = _OVER_THE_QUEUE in state.fault

@@ -5,6 +5,7 @@ and leads to the batch if the answer never arrives.
 """
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -51,15 +52,17 @@ class Journal:
         rows = self._cache.query("SELECT key, sent FROM batched WHERE name = ?", (entry.name,))
         return {key: json.loads(sent) for key, sent in rows}
 
-    def close(self, entry: Entry, replies: Mapping[str, Reply]) -> None:
+    def close(self, entry: Entry, replies: Mapping[str, Reply], model: str | None = None) -> None:
         """Keep the replies and failures for whichever run makes their calls, and pays for them.
 
-        The batch's other calls are free to be sent again.
+        The batch's other calls are free to be sent again. `model` is as `mathflow cache` names it.
         """
         with self._cache.transaction():
             for key, reply in replies.items():
                 row = (reply.model_dump_json(), key, entry.name)
                 self._cache.query("UPDATE batched SET reply = ? WHERE key = ? AND name = ?", row)
+                statement = "INSERT OR IGNORE INTO labels (key, model, stored) VALUES (?, ?, ?)"
+                self._cache.query(statement, (key, model, time.time()))
             self._cache.query("DELETE FROM batched WHERE name = ? AND reply IS NULL", (entry.name,))
             self._cache.query("DELETE FROM batches WHERE name = ?", (entry.name,))
 

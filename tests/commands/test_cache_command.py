@@ -161,7 +161,6 @@ def run_again(tmp_path, monkeypatch):
         yield run
 
 
-@pytest.mark.xfail(reason="The journal does not yet name the model")
 def test_pruning_a_model_takes_its_collected_batch(run_again, held):
     assert held() == {"openai:solver": 10}
     assert mathflow("cache", "prune", "--model", "solver") == 0

@@ -302,6 +302,22 @@ def test_a_model_with_only_the_responses_api_is_found_out_once(server, stream):
     }
 
 
+def message(*texts):
+    return {"type": "message", "content": [{"type": "output_text", "text": t} for t in texts]}
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_two_messages_are_kept_apart_and_one_messages_parts_run_on(server, stream):
+    server.script = responses_only(response("1 check", message("i", "s 5"), message(), THINKING))
+    assert texts_of(ask(server.url, api="responses", stream=stream)) == ["is 5\n\n1 check"]
+
+
+def test_two_texts_with_a_thought_between_them_are_kept_apart(server):
+    thought = ("thinking", "thinking", "3?")
+    server.in_turn(parts(("text", "text", "is 5"), thought, ("text", "text", "1 check")))
+    assert texts_of(ask(server.url)) == ["is 5\n\n1 check"]
+
+
 def incomplete(reason):
     return response("", THINKING, status="incomplete", incomplete_details={"reason": reason})
 

@@ -1,10 +1,14 @@
 """The Batch API, with the real client against a stand-in."""
 
 import json
+import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
+from mathflow_models.engines import batching
+from mathflow_models.engines.batching import GRACE_SECONDS
 from mathflow_models.errors import UserError
 from tests.support.batches import BatchServer
 from tests.support.datasets import flowverse_record, vamps_record, write_flowverse, write_vamps
@@ -20,7 +24,7 @@ from tests.support.running import (
     scores,
     solver,
 )
-from tests.support.server import Raw, failure, response
+from tests.support.server import Raw, completion, failure, response
 from tests.support.vamps import final, tool
 
 TASK = "flowverse_vision_dense"
@@ -136,10 +140,113 @@ def test_a_cancelled_or_failed_batch_stops_the_run(server, data, fate, rest):
     assert sizes(server) == [6, rest] and paid_once(server, 7)
 
 
-@pytest.mark.parametrize("answer", [Raw(None), failure(500)])
+@pytest.mark.parametrize("answer", [Raw(None), failure(500), Raw(200, "{"), Raw(200, [])])
 def test_a_creation_that_goes_unanswered_is_found(server, data, answer):
     server.on_create = lambda batch: answer
     assert scores(run(server, data), TASK)["acc"] == 1 and sizes(server) == [6]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The batches' time of day, which only a test moves. They wait as long as they really do."""
+    clock = SimpleNamespace(now=time.time(), sleep=time.sleep, monotonic=time.monotonic)
+    clock.time = lambda: clock.now
+    monkeypatch.setattr(batching, "time", clock)
+    monkeypatch.setattr(batching, "GRACE_SECONDS", GRACE_SECONDS)
+    return clock
+
+
+@pytest.mark.parametrize(("hang", "delay"), [(11, 3), (590, 60), (0, 60)])
+def test_a_batch_that_appears_after_its_creation_failed_is_bought_once(
+    server, data, clock, hang, delay
+):
+    hidden = {}
+
+    def time_out(batch):
+        server.on_create = lambda batch: None
+        clock.now += hang
+        hidden[batch["id"]] = server.batches.pop(batch["id"])
+        return failure(504)
+
+    def appear_at_the_third_look(route):
+        if route == "/v1/batches" and hidden:
+            looks.append(route)
+            clock.now += delay / 3
+            if len(looks) == 3:
+                server.batches |= hidden
+
+    looks, server.on_create, server.refuse = [], time_out, appear_at_the_third_look
+    assert scores(run(server, data), TASK)["acc"] == 1
+    assert len(server.files) == 2, "one input and one output"
+    assert paid_once(server, 7)
+
+
+def test_a_batch_that_appears_as_it_is_given_up_is_collected(server, data):
+    hidden = {}
+
+    def time_out(batch):
+        hidden[batch["id"]] = server.batches.pop(batch["id"])
+        return failure(504)
+
+    server.on_create = time_out
+    server.refuse = lambda route: (
+        server.batches.update(hidden) if server.files.get("file-0", "") is None else None
+    )
+    assert scores(run(server, data), TASK)["acc"] == 1 and len(server.files) == 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda line: line[:60],
+        lambda line: "",
+        lambda line: "[1]",
+        lambda line: line.replace("y", ""),
+    ],
+    ids=["torn", "missing", "no object", "no body"],
+)
+@pytest.mark.parametrize("end", ["completed", "expired"])
+def test_a_damaged_line_costs_only_its_own_reply(server, data, damage, end):
+    turns = iter([str, str, damage])
+    server.spoil = lambda line: next(turns, str)(line)
+    server.fate = lambda batch, lines: (end, len(lines))
+    results = run(server, data, inference_price_in=0, inference_max_tokens=10)
+    assert scores(results, TASK)["acc"] == 1 and sizes(server) == [6, 1]
+    assert cost(results)["estimated"]["spent"] == pytest.approx(0.005)
+    assert cost(results)["spent"] == pytest.approx(0.007 + 6 * 0.0035 + 0.005)
+
+
+def leave_a_batch_open(server, data):
+    server.refuse = lambda route: route.endswith("batch_0") and failure(404)
+    with pytest.raises(UserError, match="could not fetch"):
+        run(server, data)
+    server.refuse = lambda route: None
+
+
+def test_a_failed_line_is_paid_by_the_run_that_makes_its_call(server, data):
+    leave_a_batch_open(server, data)
+    server.in_turn(*[completion("So", "error")] * 6, "Answer: 42")
+    model = solver(server, inference_batch_api=True, **PRICES)
+    first, rest = (cost(evaluate(model, TASK, data, limit=n))["spent"] for n in (3, None))
+    assert first + rest == pytest.approx(
+        0.018 * len(server.requests[1:]) + 0.009 * len(server.batched)
+    )
+
+
+def test_a_dry_run_does_not_price_what_a_batch_has_bought(server, data, capsys):
+    def dry_run():
+        capsys.readouterr()
+        with pytest.raises(SystemExit):
+            run(server, data, dry_run=True)
+        return capsys.readouterr().err
+
+    leave_a_batch_open(server, data)
+    said = dry_run()
+    assert "0 new calls" in said and "6 calls that an earlier batch" in said
+    assert "Estimated cost: $0.00." in said
+    evaluate(solver(server, inference_batch_api=True), TASK, data, limit=3)
+    said = dry_run()
+    assert "4 calls that an earlier batch" in said and "Estimated cost: $0.00." in said
 
 
 def test_a_creation_that_never_arrived_is_made_again(server, data):

@@ -3,8 +3,9 @@ import time
 
 import pytest
 
-from mathflow_models.chat import Usage
+from mathflow_models.chat import Message, Usage
 from mathflow_models.engines import EnginePool
+from mathflow_models.engines.forecast import Forecast, in_words
 from mathflow_models.errors import UserError
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write_flowverse
@@ -105,10 +106,11 @@ def test_what_a_call_did_not_need_is_free_for_the_next(server, data):
     assert len(server.requests) == 10
 
 
-def test_a_server_that_passes_the_limit_is_reckoned_with(server, data):
+def test_a_server_that_passes_the_limit_is_reckoned_with(server, data, caplog):
     server.script = lambda request: completion("Answer: 1", tokens=21)
     with pytest.raises(UserError, match=r"\$0.0420 of"):
         evaluate(solver(server, max_cost=0.06, inference_concurrency=1, **EXACT), TASK, data)
+    assert "max_cost cannot be sure to hold" in caplog.text
 
 
 def test_a_broken_attempt_counts_against_the_cap(server, data, no_backoff):
@@ -118,10 +120,33 @@ def test_a_broken_attempt_counts_against_the_cap(server, data, no_backoff):
     assert len(server.requests) == 2
 
 
+def test_results_progress_and_report_say_how_much_is_an_upper_estimate(
+    server, data, tmp_path, capsys, no_backoff
+):
+    server.in_turn(Stream([delta("Ans"), 'data: {"cho']), "Answer: 1")
+    model = solver(server, **EXACT | {"inference_max_tokens": 100})
+    results = evaluate(model, TASK, data)
+    assert "$0.170 spent ($0.100 of it an upper estimate)" in capsys.readouterr().err
+    for entry in (cost(results), cost(results)["roles"]["inference"]):
+        assert (entry["spent"], entry["estimated"]) == (0.17, {"spent": 0.1, "total": 0.1})
+    figures = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))
+    assert figures("cost", "All", "Spent by its command: Upper estimate") == 0.1
+    assert figures("cost", "All", "Spent by its command: Calls") == 10
+
+
+def test_a_cached_reply_without_counts_is_in_the_total_at_its_reservation(server, data):
+    server.in_turn(completion("Answer: 1", tokens=None))
+    evaluate(solver(server, **EXACT), TASK, data)
+    found = cost(evaluate(solver(server, **EXACT), TASK, data))
+    assert (found["spent"], found["total"], found["estimated"]["total"]) == (0, 0.07, 0.07)
+
+
 def test_a_cap_that_cannot_hold_is_refused(server, data):
     for model, options, said in [
         (solver(server), {}, "inference_price_in"),
         (pipeline(server, **EXACT), {}, "perception_price_in"),
+        (solver(server, inference="openai:grok-4.7", **EXACT), {}, "not bound the reasoning"),
+        ({"inference": "harness:dummy", **EXACT}, {}, "its retries"),
         (solver(server, **EXACT), judged(server), "judge_price_in"),
         (
             solver(server, inference_extra_body={"max_tokens": None}, **EXACT),
@@ -194,6 +219,47 @@ def test_a_dry_run_brackets_the_cost_and_a_trial_narrows_it(server, data, capsys
     assert narrow[0] < rest < narrow[1] < 2 * rest
     assert "Estimated cost: $0.00." in estimate(capsys, model, options)[1]
     assert "Estimated cost: unknown" in estimate(capsys, solver(server), data)[1]
+
+
+DASHSCOPE = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "limit"),
+    [
+        ("grok-4.7", {"base_url": "https://api.x.ai/v1"}, None),
+        ("x-ai/grok-3-mini", {}, None),
+        ("grok-4.20-0309-non-reasoning", {}, 100),
+        ("qwen3.7-plus", {}, None),
+        ("qwen3.7-plus", {"extra_body": {"thinking_budget": 900}}, 1000),
+        ("qwen3.7-plus", {"extra_body": {"enable_thinking": False}}, 100),
+        ("qwen-vl-max", {"base_url": DASHSCOPE}, 100),
+        ("qwen3-vl-plus", {"extra_body": {"enable_thinking": True}}, None),
+        ("qwen3.5-27b", {"base_url": DASHSCOPE}, None),
+        ("qwen3.5-27b", {}, 100),
+        ("deepseek-r1", {"base_url": DASHSCOPE, "extra_body": {"thinking_budget": 900}}, None),
+        ("m", {"extra_body": {"max_tokens": None}}, None),
+        ("m", {"extra_body": {"max_tokens": 300}}, 300),
+    ],
+)
+def test_a_dry_runs_upper_figure_is_a_bound_or_is_said_to_be_missing(model, options, limit):
+    settings = {"max_tokens": 100, "price_in": 0, "price_out": 10_000} | options
+    role, forecast = EnginePool().role("inference", f"openai:{model}", settings), Forecast()
+    call = role.call([Message.of("user", "hi")], role.decoding())
+    forecast.note(call, "key", None, certain=True, bought=False)
+    expected = (
+        f"$0.0500 to ${limit / 100:.2f}." if limit else "$0.0500 or more, with no upper bound."
+    )
+    assert f"Estimated cost: {expected}" in list(in_words(forecast.outlooks()))
+
+
+@pytest.mark.parametrize("model", ["openai:grok-4.7", "openai:behind-a-gateway"])
+def test_a_trial_that_passed_the_limit_is_believed(server, data, capsys, model):
+    server.in_turn(completion("Answer: 1", tokens=700))
+    arguments = solver(server, inference=model, **EXACT)
+    evaluate(arguments, TASK, data, limit=5)
+    (low, high), said = estimate(capsys, arguments, data)
+    assert low < 3.5 < high and "has no upper bound" in said
 
 
 @pytest.mark.slow

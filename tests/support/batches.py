@@ -24,6 +24,8 @@ class BatchServer(ScriptedServer):
         self.on_create = lambda batch: None
         """May return another response. The batch exists all the same."""
         self.refuse = lambda route: None
+        self.spoil = lambda line: line
+        """What becomes of a line of an output file."""
 
     def store(self, content):
         name = f"file-{len(self.files)}"
@@ -56,8 +58,10 @@ class BatchServer(ScriptedServer):
             batch["errors"] = {"data": [{"code": count, "message": "It cannot be done."}]}
         elif batch["status"] != "in_progress":
             results = [self._result(line, number < count) for number, line in enumerate(lines)]
+            done = sum(ok for _, ok in results)
+            batch["request_counts"] = {"completed": done, "failed": len(lines) - done}
             for field, good in (("output_file_id", True), ("error_file_id", False)):
-                own = [json.dumps(r) for r, ok in reversed(results) if ok == good]
+                own = [self.spoil(json.dumps(r)) for r, ok in reversed(results) if ok == good]
                 batch[field] = self.store("\n".join(own).encode()) if own else None
         return batch
 
