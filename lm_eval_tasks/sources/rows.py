@@ -14,12 +14,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
 
+from lm_eval_tasks.grading.golds import MISSING_VALUES
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 from mathflow_models.yaml_files import lost_command
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 MAX_FIELD_CHARACTERS = 1_000_000
+MAX_DEPTH = 100
 _FLAGS = dict.fromkeys(
     ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "是"), True
 ) | dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "faux", "否", ""), False)
@@ -58,7 +60,7 @@ class Row:
     def __init__(self, fields: Mapping[Any, Any], where: str, key: str | None = None) -> None:
         self.fields, self.where, self.key = fields, where, key
         self.fault: str | None = None
-        """Why it has no fields, if it stands for an entry that is no record."""
+        """Why it is no record, as a stray value or a row of totals is not."""
         self._by_name: dict[str, Any] = {}
         for name, value in fields.items():
             if is_blank(earlier := self._by_name.get(plain := field_name(name))):
@@ -140,9 +142,9 @@ def is_blank(value: object) -> bool:
 
 
 def is_absent(value: object) -> bool:
-    """Only a whole field `None` means absent; the word inside a text is just a word."""
+    """Only a whole field `None` or `nan` means absent; the word inside a text is just a word."""
     if isinstance(value, str):
-        return value.strip() in ("", "None")
+        return value.strip() in ("", "None", *MISSING_VALUES)
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
@@ -216,6 +218,7 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", position, start)
         try:
             value, position = decoder.raw_decode(text, start)
+            check_depth(value)
         except json.JSONDecodeError as error:
             raise UserError(
                 f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
@@ -235,6 +238,21 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             ) from error
         yield line, value
         line += text.count("\n", start, position)
+
+
+def check_depth(value: Any) -> None:
+    """Raise RecursionError now for a value so deep that a later walk through it could."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [entry for entry in level if isinstance(entry, dict | list)]
+        if not containers:
+            return
+        level = [
+            child
+            for entry in containers
+            for child in (entry.values() if isinstance(entry, dict) else entry)
+        ]
+    raise RecursionError
 
 
 def json_rows(path: Path, keep_faulty: bool) -> Iterator[Row]:
@@ -271,20 +289,33 @@ def _records_in(value: Any) -> list[tuple[str | None, Any]]:
 
 
 def _list_in(text: str) -> list[Any]:
-    if not re.fullmatch(r"\s*\[\s*((?:\[\s*)?['\"].*)?\]\s*", text, re.DOTALL):
-        return [text]
+    """The entries of a list of texts that was saved as text. `[1, 2]` is an interval, and stays."""
+    is_list = re.fullmatch(r"\s*\[\s*((?:\[\s*)?['\"].*)?\]\s*", text, re.DOTALL)
+    entries = unpacked(text) if is_list else text
+    return entries if isinstance(entries, list) else [text]
+
+
+def unpacked(text: str) -> Any:
+    """The list or object that JSON, Python or NumPy printed as this text, or else the text."""
+    if not re.fullmatch(r"\s*[\[{].*[\]}]\s*", text, re.DOTALL):
+        return text
     # NumPy prints no commas, and Python would join such entries into one.
-    listed = text
-    if re.fullmatch(rf"\s*\[\s*(?:(?:{_QUOTED})\s*)+\]\s*", text, re.DOTALL):
-        listed = f"[{', '.join(re.findall(_QUOTED, text, re.DOTALL))}]"
+    listed = text.strip()
+    if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED}|nan|None)\s*)+\]", listed, re.DOTALL):
+        listed = f"[{', '.join(re.findall(f'{_QUOTED}|nan|None', listed, re.DOTALL))}]"
+    listed = re.sub(rf"(?s)({_QUOTED})|\bnan\b", lambda found: found[1] or "None", listed)
     for parse in (json.loads, ast.literal_eval):
         try:
             with warnings.catch_warnings(action="ignore"):  # Python warns of the \s in \sqrt.
-                entries = list(parse(listed))
-        except (ValueError, SyntaxError, RecursionError, MemoryError):
+                value = parse(listed)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
-        if "\\\\" not in text and any(lost_command(e) for e in entries if isinstance(e, str)):
+        if not isinstance(value, list | dict):
+            return text
+        entries = value.values() if isinstance(value, dict) else value
+        is_damaged = any(lost_command(entry) for entry in entries if isinstance(entry, str))
+        if is_damaged and "\\" in text and "\\\\" not in text:
             # It was typed by hand, with LaTeX's backslashes single.
-            return _list_in(doubled) if (doubled := text.replace("\\", "\\\\")) != text else entries
-        return entries
-    return [text]
+            return unpacked(text.replace("\\", "\\\\"))
+        return value
+    return text

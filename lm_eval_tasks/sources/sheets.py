@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,15 @@ _DATE = re.compile(
     rf"\d\d?(?:-|\. ){_MONTH}(?:-\d\d)?|{_MONTH}-\d\d|\d\d?月\d\d?日|\d\d?/\d\d?/20\d\d"
     r"|20\d\d-\d\d-\d\d 00:00:00|\d\d?:\d\d:00(?: [AP]M)?"
 )
+# A fraction gets the year in which it was typed, or else is a month and year and gets the day 1.
+_OLD_DATE = re.compile(r"(?:(?!0?1/)\d\d?/){2}200\d")
 _ROUNDED = re.compile(r"-?\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)")
 _DECIMAL_COMMA = re.compile(r"[-−+]?(?:\d+|\d{1,3}(?:[. \xa0\u202f]\d{3})+),\d+(?:E[-+]\d+|\s?%)?")
+_TOTAL = re.compile(
+    r"(?i)(?:(?:grand |sub)?totals?|sum|summe|gesamt|average|mean|overall|accuracy"
+    r"|[合总小]计|平均值?)\s*[:：]?"
+)
+_FIGURE = re.compile(r"[-+−]?[\d.,/ ]+(?:E[-+]\d+)?%?|=.*")
 _LINES_ABOVE_HEADER = 30
 
 
@@ -50,9 +57,10 @@ def filled(lines: Iterable[Line]) -> Iterator[Line]:
     return (line for line in lines if not all(map(is_blank, line[1])))
 
 
-def rows_under(header: Line, lines: Iterable[Line], place: str) -> Iterator[Row]:
-    """`place` says where a line is, but for its number."""
+def rows_under(header: Line, lines: Sequence[Line], place: str) -> Iterator[Row]:
+    """The rows below a header. `place` says where a line is, but for its number."""
     names = [str(name).strip() for name in header[1]]
+    totals = {number for number, _ in takewhile(_is_total, reversed(lines))}
     for number, cells in lines:
         if number <= header[0] or list(cells) == list(header[1]):  # Files joined end to end.
             continue
@@ -62,7 +70,17 @@ def rows_under(header: Line, lines: Iterable[Line], place: str) -> Iterator[Row]
                 raise UserError(
                     f"{place} {header[0]}: two columns are headed {name!r}. Rename or remove one."
                 )
-        yield Row(fields, f"{place} {number}")
+        row = Row(fields, f"{place} {number}")
+        if number in totals:
+            row.fault = "it is a row of totals, and no record. Remove it"
+        yield row
+
+
+def _is_total(line: Line) -> bool:
+    """Whether a line has one word such as Total, and beside it only numbers."""
+    cells = [str(cell).strip() for cell in line[1] if not is_blank(cell)]
+    words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
+    return len(words) == 1 and _TOTAL.fullmatch(words[0]) is not None
 
 
 def csv_rows(path: Path, columns: Collection[str]) -> list[Row]:
@@ -89,7 +107,7 @@ def csv_rows(path: Path, columns: Collection[str]) -> list[Row]:
                 f"({', '.join(header[1])[:200]}). The header must name every column, and a cell "
                 f"that holds {delimiter!r} needs quotes."
             )
-    checked = ((number, [_cell(cell, delimiter) for cell in cells]) for number, cells in lines)
+    checked = [(number, [_cell(c, cells, delimiter) for c in cells]) for number, cells in lines]
     return list(rows_under(header, checked, f"{path.name}, line"))
 
 
@@ -100,7 +118,7 @@ def _header(text: str, delimiter: str, columns: Collection[str]) -> tuple[int, L
     return 0, (0, [])
 
 
-def _cell(cell: str, delimiter: str) -> str:
+def _cell(cell: str, line: Sequence[str], delimiter: str) -> str:
     """A CSV file holds what the spreadsheet showed, which is not always what was typed."""
     if len(text := cell.strip()) > 40:
         return cell
@@ -108,7 +126,7 @@ def _cell(cell: str, delimiter: str) -> str:
         return protected[1]
     if ERROR_VALUE.fullmatch(text):
         return Spoilt(text, AS_ERROR)
-    if _DATE.fullmatch(text):
+    if _DATE.fullmatch(text) and not _is_true_date(text, line):
         return Spoilt(text, AS_DATE)
     if _ROUNDED.fullmatch(text):
         return Spoilt(text, "is a long number that a spreadsheet has rounded. Save as .xlsx")
@@ -119,6 +137,14 @@ def _cell(cell: str, delimiter: str) -> str:
             "number with a point and a list with a space after each comma",
         )
     return cell
+
+
+def _is_true_date(text: str, line: Sequence[str]) -> bool:
+    """Whether a date or time was typed so, and is no fraction or ratio that became one."""
+    # A spreadsheet converts only whole cells, so a list of options or a question is a witness.
+    quoted = re.compile(rf"(?<![\w/:-]){re.escape(text)}(?![\w/:-])")
+    is_quoted = any(quoted.search(cell) for cell in line if not _DATE.fullmatch(cell.strip()))
+    return is_quoted or _OLD_DATE.fullmatch(text) is not None
 
 
 def fills_a_cell(text: str) -> bool:

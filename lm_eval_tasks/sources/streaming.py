@@ -4,10 +4,11 @@ import io
 import re
 import reprlib
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.sources.rows import Row, check_depth
 from lm_eval_tasks.sources.tables import read_rows
 from lm_eval_tasks.sources.text import encoding_of
 from mathflow_models.errors import UserError
@@ -53,13 +54,15 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
             text.seek(0)
             first, _, rest = start.partition("\n")
             if start.startswith("["):
-                entries = ijson.items(_Utf8(text), "item", use_float=True)
+                pairs = zip(repeat(None), ijson.items(_Utf8(text), "item", use_float=True))
             elif first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
-                entries = ijson.items(_Utf8(text), "", multiple_values=True, use_float=True)
+                lines = ijson.items(_Utf8(text), "", multiple_values=True, use_float=True)
+                pairs = zip(repeat(None), lines)
             else:
-                yield from ijson.kvitems(_Utf8(text), "", use_float=True)
-                return
-            yield from ((None, entry) for entry in entries)
+                pairs = ijson.kvitems(_Utf8(text), "", use_float=True)
+            for key, entry in pairs:
+                check_depth(entry)
+                yield key, entry
     except ijson.JSONError as error:
         said = " ".join(str(error).split())
         raise UserError(f"{path} is not valid JSON. Repair it here: {said}") from error

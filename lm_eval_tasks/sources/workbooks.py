@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date, time, timedelta
@@ -11,15 +12,21 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import openpyxl
 from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.reader.drawings import find_images
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import WorksheetReader
+from openpyxl.worksheet.cell_range import CellRange, MultiCellRange
+from openpyxl.xml.constants import REL_NS
 
 from lm_eval_tasks.sources import sheets
 from lm_eval_tasks.sources.rows import Row, Spoilt, is_blank
 from mathflow_models.errors import UserError
 
 MAX_UNPACKED_BYTES = 2**29
+_DRAWING = f"{REL_NS}/drawing"
 _RAISED = {"superscript": "^", "subscript": "_"}
 _PASTED = Spoilt(
     "a picture",
@@ -50,11 +57,34 @@ def workbook_rows(path: Path, columns: Collection[str], sheet: str | None) -> li
     place = f"{path.name}, sheet {name}, row"
     pictured = {f"{place} {number}" for number in _pictured_rows(values[name])}
     return [
-        Row({**row.fields, "image": _PASTED}, row.where)
-        if row.where in pictured and row.get("image") is None
-        else row
+        row.but(image=_PASTED) if row.where in pictured and row.get("image") is None else row
         for row in sheets.rows_under(headers[name][1], grids[name], place)
     ]
+
+
+class _Reader(ExcelReader):
+    """Reads only a sheet's cells, merged ranges and pictures.
+
+    The library's own reader makes an object for each position that a merged range or a link
+    covers, and a whole column has a million.
+    """
+
+    def read_worksheets(self) -> None:
+        for sheet, relation in self.parser.find_sheets():
+            if relation.target not in self.valid_files or "chartsheet" in relation.Type:
+                continue
+            page = self.wb.create_sheet(sheet.name)
+            page.sheet_state = sheet.state
+            with self.archive.open(relation.target) as source:
+                settings = (self.shared_strings, self.data_only, self.rich_text)
+                reader = WorksheetReader(page, source, *settings)
+                reader.bind_cells()
+            merged = reader.parser.merged_cells.mergeCell if reader.parser.merged_cells else []
+            page.merged_cells = MultiCellRange([CellRange(cells.ref) for cells in merged])
+            if (relations := get_rels_path(relation.target)) in self.valid_files:
+                for drawing in get_dependents(self.archive, relations).find(_DRAWING):
+                    for picture in find_images(self.archive, drawing.target)[1]:
+                        page.add_image(picture, picture.anchor)
 
 
 def _open(path: Path) -> tuple[Any, Any]:
@@ -64,8 +94,10 @@ def _open(path: Path) -> tuple[Any, Any]:
         if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
-            values = openpyxl.load_workbook(file, data_only=True, rich_text=True)
-            return values, openpyxl.load_workbook(file)
+            values, formulas = _Reader(file, data_only=True, rich_text=True), _Reader(file)
+            values.read()
+            formulas.read()
+            return values.wb, formulas.wb
     except Exception as error:  # The zip, XML and workbook readers' errors share no base class.
         raise UserError(
             f"Cannot read {path} as a workbook: {error}. Save it again as .xlsx without a "
@@ -79,12 +111,16 @@ def _lines(values: Any, formulas: Any) -> list[sheets.Line]:
     for (row, column), cell in values._cells.items():
         if not is_blank(value := _value(cell, formulas.cell(row, column))):
             grid[row][column] = value
+    rows = sorted(grid)
     for merged in values.merged_cells.ranges:
-        # A cell merged downwards belongs to each of its rows.
-        if (value := grid[merged.min_row].get(merged.min_col)) is not None:
-            for row in range(merged.min_row, merged.max_row + 1):
-                if grid.get(row):
-                    grid[row][merged.min_col] = value
+        value = grid.get(merged.min_row, {}).get(merged.min_col)
+        for row in rows[bisect_left(rows, merged.min_row) : bisect_right(rows, merged.max_row)]:
+            # Some programs keep the values that merging hid.
+            columns = range(merged.min_col, merged.max_col + 1)
+            grid[row] = {n: cell for n, cell in grid[row].items() if n not in columns}
+            # A cell merged downwards belongs to each of its rows.
+            if value is not None:
+                grid[row][merged.min_col] = value
     used = sorted({column for cells in grid.values() for column in cells})
     return [(row, [grid[row].get(n, "") for n in used]) for row in sorted(grid) if grid[row]]
 
