@@ -28,10 +28,10 @@ class ChatText(str):
 def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
     given = {key: value for key, value in gen_kwargs.items() if value is not None}
     values = {name: given.pop(name) for name in SAMPLING if name in given}
-    # Tasks write `max_gen_toks`, so another spelling beside it is the user's, and wins.
-    if limits := [given.pop(name) for name in TOKEN_LIMIT_NAMES if name in given]:
-        values["max_tokens"] = limits[0]
-        values["open_limit"] = isinstance(limits[0], DefaultLimit)
+    # The harness adds --gen_kwargs to a task's own settings, so a later spelling is the user's.
+    if limits := [given.pop(name) for name in list(given) if name in TOKEN_LIMIT_NAMES]:
+        values["max_tokens"] = limits[-1]
+        values["open_limit"] = isinstance(limits[-1], DefaultLimit)
     stops = [
         stop
         for value in (given.pop("until", ()), given.pop("stop", ()))
@@ -50,6 +50,22 @@ def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
         raise UserError(f"--gen_kwargs: {fault}.")
     values |= {"stop": stops or None, "extra": given or None}
     return parse_settings(Decoding, values, "--gen_kwargs ")
+
+
+def one_limit(gen_kwargs: Mapping[str, Any], where: str = "--gen_kwargs") -> dict[str, Any]:
+    """Settings from one source, with the token limit spelt `max_gen_toks`. Two are refused.
+
+    Stock backends disagree on which spelling wins.
+    """
+    limits = {k: v for k, v in gen_kwargs.items() if k in TOKEN_LIMIT_NAMES and v is not None}
+    if len(set(map(str, limits.values()))) > 1:
+        given = " and ".join(f"{name}={value}" for name, value in limits.items())
+        raise UserError(f"{where} has several token limits, {given}. Keep one.")
+    return {
+        "max_gen_toks" if name in TOKEN_LIMIT_NAMES else name: value
+        for name, value in gen_kwargs.items()
+        if name in limits or not (limits and name in TOKEN_LIMIT_NAMES)
+    }
 
 
 def greedy_repeats(remedy: str) -> UserError:

@@ -11,7 +11,7 @@ from lm_eval_tasks.definition import KEYS, Definition
 from lm_eval_tasks.metrics import OF_REPEATS, TRUST
 from lm_eval_tasks.origin import Derivation
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES
+from mathflow_models.harness_requests import one_limit
 from mathflow_models.hashing import fingerprint
 
 _OURS = ("class", "benchmark", "variant")
@@ -45,11 +45,6 @@ def read_config(config: _Config) -> Setup:
         return _read(config)
     except _BadKey as error:
         raise UserError(f"{config.get('task')}: {error}") from None
-
-
-def one_limit(decoding: _Config) -> dict[str, Any]:
-    """Stock backends disagree on which spelling of the token limit wins, so keep just one."""
-    return {"max_gen_toks" if k in TOKEN_LIMIT_NAMES else k: v for k, v in decoding.items()}
 
 
 class _BadKey(Exception):
@@ -89,7 +84,10 @@ def _read(config: _Config) -> Setup:
     settings = {key: config[key] for key in ("task", *_HONOURED) if config.get(key) is not None}
     # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
     decoding = {"until": [], "max_gen_toks": benchmark.max_tokens, "temperature": 0.0}
-    settings["generation_kwargs"] = decoding | one_limit(settings.get("generation_kwargs", {}))
+    own = one_limit(
+        settings.get("generation_kwargs", {}), f"{config.get('task')}: generation_kwargs"
+    )
+    settings["generation_kwargs"] = decoding | own
     settings["dataset_path"] = data_option and getattr(options, data_option)
     settings["repeats"] = options.repeats
     derived = None

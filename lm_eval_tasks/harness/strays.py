@@ -36,8 +36,9 @@ def check_strays(
     # The harness copies the model's arguments into each task's metadata.
     copied = simple_parse_args_string(given) if isinstance(given, str) else given
     # Some stock backends swallow what they do not know, and would spend without limit.
-    for name in () if is_our_model else sorted(copied.keys() & {"max_cost", "dry_run"}):
-        raise UserError(f"{name} needs --model mathflow, with inference=ENGINE:MODEL.")
+    unsupported = sorted(copied.keys() & {"max_cost", "dry_run", "inference_sees_images"})
+    if unsupported and not is_our_model:
+        raise UserError(f"{unsupported[0]} needs --model mathflow, with inference=ENGINE:MODEL.")
     if not only_ours:  # Another task may read any key.
         return
     strays = {
