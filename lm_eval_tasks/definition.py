@@ -15,7 +15,7 @@ from typing import Any
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from lm_eval_tasks.grading import Labels, resolve_gold
+from lm_eval_tasks.grading import Labels, resolve_gold, split_choices
 from lm_eval_tasks.records import Item
 from lm_eval_tasks.sources.rows import RowError, Spoilt, as_text
 from mathflow_models.errors import UserError, suggestion
@@ -38,6 +38,8 @@ class View:
     choices: list[str]
     gold: str
     gold_indices: list[int] | None
+    skipped: Collection[int] = ()
+    """The indices of the letters that have no option, whose `choices` are empty."""
 
     def item(self, images: Sequence[Image], **more: Any) -> Item:
         """`images` are those that were loaded, and `more` any other fields of the item."""
@@ -59,15 +61,22 @@ class Definition:
         value = self._read(key, doc)
         return value if type(value) is str else as_text(value, key)
 
-    def view(self, doc: Doc, labels: Labels = "letters") -> View:
-        """A doc may hold the `gold_indices` that its loader found among its own `choices`."""
+    def view(self, doc: Doc, labels: Labels = "letters", *, adds_options: bool = True) -> View:
+        """Pose a record. It may hold the `gold_indices` that its loader found among its `choices`.
+
+        `adds_options` is false if the benchmark lists no options after the text.
+        """
         images = [image for image in _flat(self._read("doc_to_image", doc)) if image is not None]
         listed = self._read("doc_to_choice", doc) or []
         if not isinstance(listed, list | tuple) or len(listed) > len(ascii_uppercase):
             raise RowError("doc_to_choice must give a list of at most 26 options")
         choices = [as_text(choice, "an option") for choice in listed]
         gold, indices = self._gold(doc, choices, labels)
-        view = View(self.text(doc), images, choices, gold, list(indices) if indices else None)
+        skipped = [index for index, choice in enumerate(listed) if choice is None]
+        text = self.text(doc)
+        view = View(text, images, choices, gold, list(indices) if indices else None, skipped)
+        if {"doc_to_text", "doc_to_choice"} & set(self.changed):
+            _check_letters_agree(view, _own_choices(doc), adds_options=adds_options)
         if "doc_to_target" in self.changed and not gold:
             raise RowError("doc_to_target gives no answer")
         if "doc_to_target" in self.changed and choices and not indices and gold.isdecimal():
@@ -90,7 +99,7 @@ class Definition:
             if not 0 <= target < len(choices):
                 raise RowError(f"doc_to_target gives {target}, but its options count from 0")
             indices = [target]
-        elif "doc_to_choice" not in self.changed or choices == doc["choices"]:
+        elif "doc_to_choice" not in self.changed or choices == _own_choices(doc):
             return gold, doc["gold_indices"]
         elif not doc["gold_indices"]:
             return gold, resolve_gold(gold, choices, labels) if choices else None
@@ -113,6 +122,46 @@ class Definition:
         except jinja2.UndefinedError as error:
             near = suggestion(str(error).partition(" ")[0].strip("'"), doc)
             raise RowError(f"{key}: {error}.{near} Its fields are {', '.join(doc)}") from error
+
+
+def _own_choices(doc: Doc) -> list[str]:
+    return [choice or "" for choice in doc.get("choices") or ()]
+
+
+def _check_letters_agree(view: View, own: Sequence[str], *, adds_options: bool) -> None:
+    """Refuse a view whose gold counts other letters than those that the model is shown."""
+    is_relettered = view.choices[: len(own)] != list(own)
+    if is_relettered and own and _lists(view.text, own):
+        raise RowError(
+            "doc_to_choice changes options that stand in the question's text, so the gold would "
+            "move and the prompt would not. Leave it as it was, or write a doc_to_text that lists "
+            "the new options in place of the old"
+        )
+    if view.choices not in ([], own) and not adds_options and not _lists(view.text, view.choices):
+        raise RowError(
+            "doc_to_choice changes the options, but this task shows only doc_to_text, so the gold "
+            "would move and the prompt would not. List them there too, as in `A. ...`"
+        )
+    if is_shuffled_in(view.text, view.choices):
+        raise RowError(
+            "doc_to_text lists the options in another order than doc_to_choice, whose letters the "
+            "gold has. Give both the same order"
+        )
+
+
+def _lists(text: str, choices: Sequence[str]) -> bool:
+    """Whether a text has each of these options after its letter."""
+    return all(
+        re.search(rf"(?<![A-Za-z]){letter}\W{{0,6}}{re.escape(choice)}(?![A-Za-z\d])", text)
+        for letter, choice in zip(ascii_uppercase, choices, strict=False)
+        if choice
+    )
+
+
+def is_shuffled_in(text: str, choices: Sequence[str]) -> bool:
+    """Whether a text lists these very options under other letters."""
+    inline = split_choices(text)[1]
+    return inline != list(choices) and sorted(inline) == sorted(choices)
 
 
 def _reader(key: str, spec: Any) -> _Reader:

@@ -1,9 +1,8 @@
 """Prompt wording: a benchmark's own, with a user's replacements."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from string import ascii_uppercase
 
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError, suggestion
@@ -41,7 +40,3 @@ def load_wording(built_in: Mapping[str, str], file: str | None) -> dict[str, str
 def fill(template: str, **slots: object) -> str:
     """Like `str.format`, but LaTeX's braces need no escaping."""
     return re.sub(r"\{(\w+)\}", lambda found: str(slots.get(found[1], found[0])), template)
-
-
-def lettered(choices: Sequence[str]) -> str:
-    return "\n".join(f"{ascii_uppercase[i]}. {choice}" for i, choice in enumerate(choices))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -11,13 +12,15 @@ from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.custom.columns import Columns, read_mapping
 from lm_eval_tasks.custom.data import CustomProblem, load_table
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
+from lm_eval_tasks.definition import Doc, View
 from lm_eval_tasks.kit import choices, cot
 from lm_eval_tasks.options import OptionalSource, Use
 from lm_eval_tasks.sources.rows import field_name, is_absent
 from mathflow_models.errors import UserError
 
 WORDING = {**choices.WORDING, "hint": cot.HINT}
+# A text of fewer characters, such as a number, may stand in the question by chance.
+_FOUND_BY_CHANCE = 20
 
 
 class CustomOptions(cot.CotOptions):
@@ -29,7 +32,7 @@ class CustomOptions(cot.CotOptions):
 
 class Custom(cot.Hinted[CustomProblem]):
     name = "custom"
-    version = 2
+    version = 3
     release = Release("Own data", "custom_data", images_option="custom_images")
     options_class = CustomOptions
     options: CustomOptions
@@ -63,8 +66,19 @@ class Custom(cot.Hinted[CustomProblem]):
 
     def doc(self, problem: CustomProblem) -> Doc:
         cells = {str(k): None if is_absent(v) else v for k, v in problem.row.fields.items()}
-        ours: dict[str, Any] = {k: v for k, v in vars(problem).items() if k not in ("row", "tags")}
+        hidden = ("row", "tags", "context")
+        ours: dict[str, Any] = {k: v for k, v in vars(problem).items() if k not in hidden}
         return cells | {field_name(name): value for name, value in cells.items()} | ours
+
+    def view(self, problem: CustomProblem) -> View:
+        """The context goes first, but for any that the question or a user's template has."""
+        view, has_template = super().view(problem), "doc_to_text" in self.definition.changed
+        lines = [
+            f"{name.replace('_', ' ').capitalize()}: {text}"
+            for name, text in problem.context.items()
+            if text not in view.text or (len(text) < _FOUND_BY_CHANCE and not has_template)
+        ]
+        return replace(view, text="\n\n".join(filter(None, [*lines, view.text])))
 
     def pose(self, problem: CustomProblem, data: DataSet[CustomProblem]) -> Posed:
         view, steps = self.view(problem), problem.steps

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
-from string import ascii_lowercase
 from typing import Any
 
+from lm_eval_tasks.grading.keys import LIST_COLUMNS
+from lm_eval_tasks.kit.choices import option_columns
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.pictures import IN_BASE64
 from lm_eval_tasks.sources.rows import Embedded, Row, field_name
@@ -13,22 +13,32 @@ from mathflow_models.errors import UserError, suggestion
 
 FIRST_OPTION = {"answer_index": 0, "answer_number": 1}
 """Roles for an answer that is an option's position, with the position of the first."""
-ANSWERS = ("answer", *FIRST_OPTION)
+ANSWERS = ("answer", "answer_text", *FIRST_OPTION)
 # For each role, the columns that fill it unless the user names others.
 USUAL = {
     "id": ("id",),
+    "context": (
+        *("context", "passage", "paragraph", "article", "story", "background", "preamble"),
+        *("premise", "premises", "stem", "given", "givens", "conditions", "table_title", "table"),
+        *("instruction", "instructions", "hint", "hints", "材料", "背景", "题干", "条件", "提示"),
+    ),
     "question": ("question",),
     "answer": ("answer",),
     "image": ("image", "images"),
-    "choices": ("choices", "options"),
+    "choices": LIST_COLUMNS,
     "solution": ("steps", "solution_steps", "solution"),
 }
 _NUMBERED = {"image": r"image_?(\d+)", "solution": r"step_?(\d+)"}
-_SEVERAL = ("image", "choices", "solution")
+_SEVERAL = ("context", "image", "choices", "solution")
 IMAGE_FILE = re.compile(r"\.(?:png|jpe?g|webp|gif|bmp|tiff?)\Z", re.IGNORECASE)
 _IMAGE_COLUMN = re.compile(
-    r"(?:image|img|figure|diagram|picture)s?_?(?:url|link|path|file|file_?name|name|id)?s?|[配附]?图片?"
+    r"(?:(?:image|img|figure|diagram|picture)s?|[配附]?图片?)_?(?P<number>\d\d?)?_?"
+    r"(?:url|link|path|file|file_?name|name|id)?s?_?(?P<last_number>\d\d?)?"
 )
+_WRONG_OPTIONS = re.compile(
+    r"(?:distractor|(?:wrong|incorrect)_(?:answer|option|choice))s?_?\d?|candidates|alternatives"
+)
+_CATEGORY = re.compile(r"[^\W\d]{1,15}(?:[ -][^\W\d]{1,15}){0,2}")
 
 Columns = dict[str, list[str]]
 """By role."""
@@ -43,7 +53,7 @@ def read_mapping(given: str | Mapping[str, Any]) -> Columns:
         pairs = [re.split("[:：]", p, maxsplit=1) for p in re.split("[;；]", str(given)) if p]
     columns: Columns = {}
     for role, *named in pairs:
-        if (role := field_name(role)) not in (roles := [*USUAL, *FIRST_OPTION]) or not named:
+        if (role := field_name(role)) not in (roles := [*USUAL, *ANSWERS[1:]]) or not named:
             raise ValueError(
                 f"write ROLE:COLUMN with semicolons between, as in 'question:Text;image:File'. "
                 f"The roles are {', '.join(roles)}"
@@ -63,6 +73,7 @@ def names_in(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
+    """The columns of each role: those `given`, and otherwise those of the usual names."""
     names = names_in(rows)
     has = f"Its columns are {', '.join(names.values())[:400]}."
     for name in (name for named in given.values() for name in named):
@@ -70,8 +81,8 @@ def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
             raise UserError(f"{source} has no column {name}.{suggestion(name, names)} {has}")
     taken = {field_name(name) for named in given.values() for name in named}
     free = [name for name in names if name not in taken]
-    columns = {role: _usual(role, free) for role in USUAL} | given
-    if given.keys() & FIRST_OPTION.keys():
+    columns = {role: _usual(role, free, rows) for role in USUAL} | given
+    if given.keys() & set(ANSWERS[1:]):
         del columns["answer"]
     answered = any(map(columns.get, ANSWERS))
     if missing := [
@@ -82,23 +93,55 @@ def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
             f"{source} has no column {' or '.join(missing)}. {has} Rename it, or add --metadata "
             f"'custom_columns={example}'."
         )
-    # Asking without a picture that the table holds would give a low score and no error.
-    for name in () if "image" in given else others(rows, columns):
-        is_named_so = not columns["image"] and _IMAGE_COLUMN.fullmatch(field_name(name))
-        cells = [row.get(name) for row in rows]
-        if any(map(holds_image, cells)) or (is_named_so and any(cells)):
-            raise UserError(
-                f"{source}: the column {name} holds images that would not be sent. Name each "
-                f"column to send, as in --metadata 'custom_columns=image:{name}', or say "
-                "image:none."
-            )
+    # Asking without a part of the question would give a low score and no error.
+    if "image" not in given:
+        _check_images_are_sent(source, rows, columns)
+    if "choices" not in given:
+        _check_options_are_sent(source, rows, columns)
     return columns
+
+
+def _check_images_are_sent(source: str, rows: Sequence[Row], columns: Columns) -> None:
+    unsent = []
+    for name in others(rows, columns):
+        cells, named = [row.get(name) for row in rows], _IMAGE_COLUMN.fullmatch(field_name(name))
+        # Beside an image, image_id or image_url names that same picture, unlike image_url_2.
+        is_further = named and (not columns["image"] or named["number"] or named["last_number"])
+        if any(map(holds_image, cells)) or (is_further and any(cells)):
+            unsent.append(name)
+    if unsent:
+        example = ";".join(f"image:{name}" for name in (*columns["image"], *unsent))
+        raise UserError(
+            f"{source}: the column {' and the column '.join(unsent)} holds images that would not "
+            f"be sent. Name each column to send, as in --metadata 'custom_columns={example}', or "
+            "say image:none."
+        )
+
+
+def _check_options_are_sent(source: str, rows: Sequence[Row], columns: Columns) -> None:
+    bare = [row for row in rows if all(row.get(n) in (None, [], "[]") for n in columns["choices"])]
+    spare = [field_name(name) for name in others(rows, columns)]
+    suspects = [*option_columns(bare, spare), *filter(_WRONG_OPTIONS.fullmatch, spare)]
+    for row in bare:
+        if unsent := [name for name in suspects if row.get(name) not in (None, [], "[]")]:
+            raise UserError(
+                f"{source}: {row.where} has options in {', '.join(unsent)} that would not be sent. "
+                "Put every row's options, the right one among them, in the same columns, and name "
+                "those with --metadata custom_columns=choices:COLUMN, or say choices:none."
+            )
+
+
+def roles_of(rows: Sequence[Row], columns: Columns) -> dict[str, list[str]]:
+    """The roles of each column, as it is written. A column that has none has an empty list."""
+    return {
+        written: [role for role, named in columns.items() if name in map(field_name, named)]
+        for name, written in names_in(rows).items()
+    }
 
 
 def others(rows: Sequence[Row], columns: Columns) -> list[str]:
     """The columns without a role, as they are written."""
-    used = {field_name(name) for named in columns.values() for name in named}
-    return [written for name, written in names_in(rows).items() if name not in used]
+    return [name for name, roles in roles_of(rows, columns).items() if not roles]
 
 
 def holds_image(value: Any) -> bool:
@@ -109,15 +152,22 @@ def holds_image(value: Any) -> bool:
     return isinstance(value, Embedded)
 
 
-def _usual(role: str, names: Sequence[str]) -> list[str]:
+def _usual(role: str, names: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    if role == "choices":
+        return option_columns(rows, names)
+    if role == "context":
+        usual = [name for name in names if re.sub(r"_?\d$", "", name) in USUAL[role]]
+        usual.sort(key=lambda name: USUAL[role].index(re.sub(r"_?\d$", "", name)))
+        return [name for name in usual if _is_context([row.get(name) for row in rows])]
     plain = [name for name in USUAL[role] if name in names]
     found = (re.fullmatch(_NUMBERED[role], name) for name in names if role in _NUMBERED)
     numbered = [match[0] for match in sorted(filter(None, found), key=lambda m: int(m[1]))]
-    if role == "image":
-        return [*plain, *numbered]
-    if role == "choices" and not plain:
-        for start in ("", "option_", "choice_", "选项"):
-            lettered = list(takewhile(names.__contains__, (start + c for c in ascii_lowercase)))
-            if len(lettered) > 1:
-                return lettered
-    return numbered or plain[:1]
+    return [*plain, *numbered] if role == "image" else numbered or plain[:1]
+
+
+def _is_context(cells: Sequence[Any]) -> bool:
+    """Whether a column has text for the model. One of recurring names, as "bar chart", has not."""
+    filled = [str(cell) for cell in cells if cell is not None]
+    recur = 2 * len(set(filled)) <= len(filled)
+    are_categories = recur and all(map(_CATEGORY.fullmatch, filled))
+    return not (are_categories or any(map(holds_image, cells)))

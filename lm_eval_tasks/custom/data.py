@@ -1,19 +1,18 @@
 """Read the problems in a user's table. docs/own-tasks.md describes its columns."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from itertools import count
-from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.custom import columns as naming
-from lm_eval_tasks.custom.columns import FIRST_OPTION, IMAGE_FILE, USUAL, Columns
+from lm_eval_tasks.custom.answers import UnreadPosition, read_answer
+from lm_eval_tasks.custom.columns import ANSWERS, IMAGE_FILE, USUAL, Columns
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.grading import resolve_gold, split_choices
-from lm_eval_tasks.kit.choices import read_choices, without_letters
 from lm_eval_tasks.sources.discovery import NoRecords, read_table
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -32,9 +31,11 @@ _PICTURE_MARKUP = re.compile(
 @dataclass(frozen=True)
 class CustomProblem:
     id: str
+    context: dict[str, str]
+    """The texts that go before the question, such as a passage or a hint, by their columns."""
     question: str
     images: list[Any]
-    choices: list[str]
+    choices: list[str | None]
     answer: str
     gold_indices: tuple[int, ...] | None
     steps: list[str]
@@ -44,7 +45,7 @@ class CustomProblem:
 
 
 def load_table(source: str, given: Columns, images: str | None = None) -> DataSet[CustomProblem]:
-    answer = next((role for role in FIRST_OPTION if role in given), "answer")
+    answer = next((role for role in ANSWERS if role in given), "answer")
     keys = [name for role in ("question", answer) for name in given.get(role, [role])]
     known = [name for names in (*USUAL.values(), *given.values()) for name in names]
     rows, roots = read_table(source, "custom_data", keys, known)
@@ -62,6 +63,11 @@ def load_table(source: str, given: Columns, images: str | None = None) -> DataSe
     parse = partial(_problem, columns, tags, data, count(1))
     blind = given.get("image") == []
     data.read(rows, parse if blind else lambda row: _all_shown(parse(row), columns))
+    data.columns = {
+        name: " and ".join(roles) or ("breakdown" if name in tags else "unused")
+        for name, roles in naming.roles_of(rows, columns).items()
+    }
+    data.unseen_columns = others
     data.sample = any(isinstance(row.part("generated").get("generator"), int) for row in rows)
     return data
 
@@ -82,26 +88,20 @@ def _problem(
     number = next(numbers)
     name = "".join(map(row.label, columns["id"])) or row.key or str(number)
     whole_latex(row, *(n for role, named in columns.items() if role != "image" for n in named))
-    # `<image>` marks the picture's place in many data sets, and is a special token to some models.
-    question = re.sub(r"<image>\s*", "", row.text(*columns["question"])).strip()
-    images, choices = _images(row, columns["image"]), _choices(row, columns["choices"])
+    question = _without_image_marks(row.text(*columns["question"]))
+    context = {name: _without_image_marks(text) for name, text in _context(row, columns).items()}
+    images, steps = _images(row, columns["image"]), _steps(row, columns["solution"])
     if not (question or images):
         raise RowError("it has neither a question nor an image")
-    # Options inside the question count only if the answer names one of them.
-    offered = choices or split_choices(question)[1]
-    answer = _answer(row, columns, offered)
-    gold_indices = resolve_gold(answer, offered) if offered else None
-    choices = offered if gold_indices else choices
-    if choices and not gold_indices:
+    try:
+        offered = read_answer(row, columns, question, [*context.values(), *steps])
+    except UnreadPosition:
         # Positions that happen to equal an option's value would be misread in the other rows.
-        is_position = answer.isdecimal() and int(answer[:9]) <= len(choices)
-        data.unusable |= is_position
-        raise RowError(
-            f"the answer {answer[:80]!r} is neither the letter nor the text of an option"
-            + ". If answers are positions, add custom_columns=answer_index:COLUMN (from 0) or "
-            "answer_number:COLUMN (from 1)" * is_position
-        )
-    steps = _steps(row, columns["solution"])
+        data.unusable = True
+        raise
+    choices, answer, gold_indices = offered.choices, offered.gold, offered.gold_indices
+    if not images and not all(choices[index] for index in gold_indices or ()):
+        raise RowError(f"the answer {answer!r} names an option that is empty. Fill it in")
     oddities = {
         "without an image": columns["image"] and not images,
         "without solution steps, whose cot_e is their accuracy": columns["solution"] and not steps,
@@ -112,15 +112,41 @@ def _problem(
         data.notes[note].append(name)
     labels = {"question_type": "multi_choice" if choices else "free_form"}
     labels |= {field_name(tag): label for tag in tags if (label := row.label(tag))}
-    return CustomProblem(name, question, images, choices, answer, gold_indices, steps, labels, row)
+    return CustomProblem(
+        name, context, question, images, choices, answer, gold_indices, steps, labels, row
+    )
+
+
+def _without_image_marks(text: str) -> str:
+    """Remove `<image>`, which marks a picture's place and is a special token to some models."""
+    return re.sub(r"<image>\s*", "", text).strip()
+
+
+def _context(row: Row, columns: Columns) -> dict[str, str]:
+    """A list of texts has a line for each, and anything nested, such as a table, is JSON."""
+    texts = {}
+    for name in columns["context"]:
+        cell = row.get(name)
+        is_flat = isinstance(cell, list) and all(isinstance(entry, str) for entry in cell)
+        if is_flat or not isinstance(cell, list | dict):
+            texts[name] = "\n".join(row.texts(name))
+        elif cell:
+            texts[name] = json.dumps(cell, ensure_ascii=False, default=str)
+    return {name: text for name, text in texts.items() if text}
 
 
 def _all_shown(problem: CustomProblem, columns: Columns) -> CustomProblem:
-    text = "\n".join([problem.row.text(*columns["question"]), *problem.choices])
-    if not problem.images and (markup := _PICTURE_MARKUP.search(text)):
+    """Refuse a problem whose text holds more pictures than it has images."""
+    row = problem.row
+    texts = [*_context(row, columns).values(), row.text(*columns["question"]), *problem.choices]
+    markups = list(dict.fromkeys(_PICTURE_MARKUP.findall("\n".join(filter(None, texts)))))
+    if problem.images:
+        # Several placeholders may name the panels of one image.
+        markups = [markup for markup in markups if not markup.lower().startswith("<image")]
+    if len(markups) > len(problem.images):
         raise RowError(
-            f"its text has a picture that would not be sent ({markup[0][:60]}). Name the file in "
-            "an image column, or add custom_columns=image:none"
+            f"its text has a picture that would not be sent ({markups[-1][:60]}). Name each file "
+            "in an image column, or add custom_columns=image:none"
         )
     return problem
 
@@ -136,38 +162,6 @@ def _images(row: Row, names: Sequence[str]) -> list[Any]:
 def _listed(row: Row, name: str) -> list[Any]:
     """An object with `bytes` or `path` is one image, and not a list of two."""
     return [value] if isinstance(value := row.get(name), dict) else row.entries(name)
-
-
-def _choices(row: Row, names: Sequence[str]) -> list[str]:
-    if len(names) > 1:
-        choices = [row.literal(name) for name in names]
-        while choices and not choices[-1]:
-            choices.pop()
-        if len(choices) == 1 or not all(choices):
-            raise RowError(f"its options in {', '.join(names)} have a gap, or are only one")
-        choices = without_letters(choices)
-    else:
-        choices = read_choices(row, names[0], may_start_with_none=True) if names else []
-    if any(map(IMAGE_FILE.search, choices)):
-        raise RowError(
-            "its options are image files. List those with its images, in order, and give the "
-            'options as ["A", "B", ...]'
-        )
-    return choices
-
-
-def _answer(row: Row, columns: Columns, choices: Sequence[str]) -> str:
-    [(role, [name])] = ((role, columns[role]) for role in naming.ANSWERS if role in columns)
-    is_list = isinstance(row.get(name), list)
-    if not (answer := ", ".join(row.texts(name)) if is_list else row.literal(name)):
-        raise RowError(f"its {name} is empty. Fill it in, or remove the row")
-    if role == "answer" or not choices:
-        return answer
-    first = FIRST_OPTION[role]
-    letters = {str(first + index): ascii_uppercase[index] for index in range(len(choices))}
-    if not set(positions := re.split(r"[\s,;]+", answer)) <= letters.keys():
-        raise RowError(f"its {name} is {answer[:80]!r}, but {role} runs over {', '.join(letters)}")
-    return ", ".join(letters[position] for position in positions)
 
 
 def _steps(row: Row, names: Sequence[str]) -> list[str]:

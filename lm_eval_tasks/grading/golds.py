@@ -11,6 +11,8 @@ from mathflow_models.errors import UserError
 
 Gold = str | SupportsFloat
 """Text, or a number of any of Python's or NumPy's types."""
+MISSING_VALUES = ("nan", "NaN", "<NA>")
+"""What pandas and NumPy print in place of a value that is missing."""
 # Further digits of a float are noise, as in 0.1 + 0.2.
 _FLOAT_DIGITS = Context(prec=15)
 

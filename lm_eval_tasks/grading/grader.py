@@ -1,9 +1,9 @@
 """Grade a response in three steps: find its answer, read it and the gold, and compare the two."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
@@ -11,10 +11,17 @@ from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.comparison import compare
 from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value, unanswered
 from lm_eval_tasks.grading.golds import Gold, written
+from lm_eval_tasks.grading.keys import read_keyed
 from lm_eval_tasks.grading.multiple_choice import grade_choice
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.numbering import passages, sections
-from lm_eval_tasks.grading.options import Options, read_options, resolve_gold, split_choices
+from lm_eval_tasks.grading.options import (
+    Options,
+    options_named_in,
+    read_options,
+    resolve_gold,
+    split_choices,
+)
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import gold_texts, read
@@ -42,7 +49,7 @@ class Key(NamedTuple):
 def grade(
     response: str,
     gold: Gold,
-    choices: Sequence[Gold] | None = None,
+    choices: Sequence[Gold] | Mapping[Any, Gold | None] | None = None,
     question: str | None = None,
     *,
     gold_indices: Sequence[int] | None = None,
@@ -55,7 +62,7 @@ def grade(
     Args:
         response: The model's whole reply.
         gold: The right answer, as text or a number; with choices, its label(s) or its text.
-        choices: The text of each option.
+        choices: The text of each option, in a list or by key. The gold may then be a key.
         question: Helps to tell a result from the givens, and whether order or rounding is asked.
         gold_indices: The right options, zero-based. Without it, `resolve_gold` reads `gold`.
         labels: How the options were labelled for the model.
@@ -65,14 +72,19 @@ def grade(
     Raises:
         UserError: If `gold`, `labels` or `gold_indices` is invalid. No response raises.
     """
+    gold, keyed = written(gold), None
+    if isinstance(choices, Mapping):
+        keyed = read_keyed(choices)
+        choices, gold_indices = keyed.choices, gold_indices or keyed.resolve(gold, labels)
     options = None if choices is None else [written(choice, "An option") for choice in choices]
-    key = read_key(written(gold), options, gold_indices, labels, question)
+    key = read_key(gold, options, gold_indices, labels, question)
     parted = part_reasoning(response)
     if parted.unfinished and not parted.answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
     asked = plain_characters((question or "")[-_QUESTION_LENGTH:])
     context = Context(asked) if key.indices else Context(flatten(asked), precision=precision)
-    return grade_reply(plain_reply(parted.answer), key, context, truncated=truncated)
+    verdict = grade_reply(plain_reply(parted.answer), key, context, truncated=truncated)
+    return keyed.graded_by_key(verdict, gold, labels) if keyed else verdict
 
 
 def read_key(
@@ -87,10 +99,9 @@ def read_key(
     texts = gold_texts(gold)
     values = [read(text) for text in texts]
     letters = re.sub(r"[\s,、()]", "", texts[0])
-    inside = [] if choices else split_choices(question or "")[1]
     if gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters)):
-        choices = choices or inside or _UNSEEN_OPTIONS
-    elif inside and resolve_gold(gold, inside):
+        choices = choices or split_choices(question or "")[1] or _UNSEEN_OPTIONS
+    elif not choices and (inside := options_named_in(question or "", gold)):
         choices, labels = inside, "letters"
     if not choices:
         return Key(values)

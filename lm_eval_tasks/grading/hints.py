@@ -8,6 +8,7 @@ from lm_eval_tasks.grading.claims import Force, claims, sentences
 from lm_eval_tasks.grading.commitments import find_commitments
 from lm_eval_tasks.grading.comparison import QUICK, compare
 from lm_eval_tasks.grading.grader import grade_reply, read_key
+from lm_eval_tasks.grading.options import listed_only
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
 
@@ -27,7 +28,8 @@ def states_answer(
     It does if it declares the gold (`故选B`), or if one of its sentences ends on the gold's value
     (`so ∠C = 180° - 110° = 70°`). Premises (`since AB = 5`) and operands do not count.
     """
-    key = _key(gold, tuple(choices or ()), None if gold_indices is None else tuple(gold_indices))
+    indices = None if gold_indices is None else tuple(gold_indices)
+    key = _key(gold, listed_only(choices or ()), indices)
     reply = plain_reply(text)
     if find_commitments(reply) and grade_reply(reply, key, QUICK).correct:
         return True

@@ -1,7 +1,7 @@
 """Options and their labels: in questions, in gold answers and at the start of an answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from lm_eval_tasks.grading.language import JOIN, either
 from lm_eval_tasks.grading.notation import compact, flatten, trim
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.verdict import Labels
+from mathflow_models.errors import UserError
 from mathflow_models.spellings import plain_characters
 
 _INLINE = re.compile(r"(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])")
@@ -159,7 +160,7 @@ def resolve_gold(
     3. Several labels (`AB`, `A, C`, one on each line), or a label followed by its option's text.
     4. The only option with an equal value.
     """
-    options = read_options(tuple(choices), labels)
+    options = read_options(listed_only(choices), labels)
     text = gold_texts(gold)[0]
     indices, rest = leading_labels(text, options) or ((), "")
     if indices and indices[-1] >= len(choices):
@@ -174,6 +175,19 @@ def resolve_gold(
         return indices
     equal = options.equal_to(text)
     return (equal[0],) if len(equal) == 1 else None
+
+
+def listed_only(choices: Sequence[str]) -> tuple[str, ...]:
+    """Refuse an object of options, whose keys would otherwise pass for their texts."""
+    if isinstance(choices, Mapping):
+        raise UserError("The options must be a list of their texts, in the order of their letters.")
+    return tuple(choices)
+
+
+def options_named_in(question: str, gold: str) -> list[str]:
+    """A question's inline options, if the gold names one. Otherwise they are parts of a task."""
+    choices = split_choices(question)[1]
+    return choices if choices and resolve_gold(gold, choices) else []
 
 
 def split_choices(question: str) -> tuple[str, list[str]]:

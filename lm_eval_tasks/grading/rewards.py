@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from lm_eval_tasks.grading.commitments import find_commitments, find_field
-from lm_eval_tasks.grading.golds import Gold, gold_parts, needs_judge, written
+from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
 from lm_eval_tasks.grading.grader import grade, read_key
 from lm_eval_tasks.grading.hedging import hedges
+from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
 from lm_eval_tasks.grading.shapes import answers_in
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
@@ -19,7 +20,6 @@ logger = logging.getLogger(__name__)
 
 Completion = str | Sequence[Mapping[str, Any]]
 _GOLDS = ("answer", "gold", "solution")
-_CHOICES = ("choices", "options")
 _QUESTIONS = ("question", "problem", "prompts")
 
 
@@ -37,20 +37,25 @@ def reward(
         answer: A gold for each completion: text, a number, or a worked solution that declares its
             answer in a box, an answer tag or a line after `####`.
         **columns: The data set's other columns. `gold` or `solution` may stand in for `answer`.
-            `choices` or `options` lets an option's text count for its letter, as do options in
-            `question`, `problem` or `prompts`. The rest are not used.
+            Options let an option's text count for its letter. They are a list or an object in
+            `choices` or `options`, columns such as `A` to `D`, or part of `question`, `problem`
+            or `prompts`. The rest are not used.
 
     Raises:
-        UserError: If a gold is missing. No completion raises.
+        UserError: If a gold is missing or ambiguous. No completion raises.
     """
     if isinstance(completions, str):
         raise UserError(
             "reward takes a list of completions. For one, write reward([text], [gold])."
         )
     columns["answer"] = answer
+    count = len(completions)
     golds, choices, questions = (
-        _column(columns, names, len(completions)) for names in (_GOLDS, _CHOICES, _QUESTIONS)
+        _column(columns, names, count) for names in (_GOLDS, LIST_COLUMNS, _QUESTIONS)
     )
+    if _first(columns, LIST_COLUMNS) is None:
+        by_key = {name: _column(columns, [name], count) for name in keyed_columns(columns)}
+        choices = [{name: column[n] for name, column in by_key.items()} for n in range(count)]
     if all(columns.get(name) is None for name in _GOLDS):
         raise UserError("reward needs the golds. Name their column answer, gold or solution.")
     rows = enumerate(zip(completions, golds, choices, questions, strict=True))
@@ -75,12 +80,14 @@ def compute_score(
         data_source: The data set's name, which errors quote. Every source is graded alike.
         solution_str: The response.
         ground_truth: The gold, in any form that `reward` takes.
-        extra_info: Its `choices` or `options`, and its `question` or `problem`, are used.
+        extra_info: Its options and its question are used, under the names that `reward` takes.
         reward_router_address: verl passes this when it also has a reward model. It is not used.
         reward_model_tokenizer: Likewise.
     """
     info = extra_info or {}
-    choices, question = (_first(info, names) for names in (_CHOICES, _QUESTIONS))
+    choices, question = (_first(info, names) for names in (LIST_COLUMNS, _QUESTIONS))
+    if choices is None:
+        choices = {name: info[name] for name in keyed_columns(info)}
     return _score(solution_str, ground_truth, f"A ground_truth of {data_source}", choices, question)
 
 
@@ -110,24 +117,33 @@ def _said(conversation: object, role: str) -> str:
 
 def _score(response: str, given: object, name: str, choices: Any, question: object) -> float:
     gold, asked = _final_answer(written(given, name)), _said(question, "user")
-    if not gold:
-        raise UserError(f"{name} is empty. Leave such problems out of the data set.")
-    if isinstance(choices, str | Mapping):
+    if not gold or gold in MISSING_VALUES:
+        raise UserError(f"{name} is {gold or 'empty'}. Leave such problems out of the data set.")
+    if isinstance(choices, str):
         raise UserError(f"{name} has options that are not a list. Give a list of their texts.")
-    options = [] if choices is None else [written(choice, "An option") for choice in choices]
-    key = read_key(gold, options, None, question=asked)
+    try:
+        keyed = read_keyed([] if choices is None else choices)
+        options = keyed.choices if any(keyed.texts) else []
+        lettered_gold = keyed.gold_for(gold, keyed.resolve(gold)) if options else gold
+    except UserError as error:
+        raise UserError(f"{name}: {str(error).rstrip('.')}. Mend that problem.") from error
+    key = read_key(lettered_gold, options, None, question=asked)
     if not key.indices and (options or needs_judge(gold)):
         _warn_of(gold, "names none of its options" if options else "is not a value that rules read")
 
+    def is_right(text: str) -> bool:
+        return keyed.graded_by_key(grade(text, lettered_gold, options, asked), gold).correct
+
     parted = part_reasoning(response or "")
-    if parted.unfinished or not grade(parted.answer, gold, options, asked):
+    if parted.unfinished or not is_right(parted.answer):
         return 0.0
     values = [item.source for item in answers_in(key.values[0])]
     parts = [key.options.name((n,)) for n in key.indices] if key.options and key.indices else values
-    golds = dict.fromkeys([gold, *gold_parts(gold), *parts] if parts[1:] else [gold])
+    golds_of_parts = dict.fromkeys([*gold_parts(lettered_gold), *parts] if parts[1:] else [])
 
     def fits(value: str) -> bool:
-        return any(grade(rf"\boxed{{{value}}}", each, options, asked) for each in golds)
+        boxed = rf"\boxed{{{value}}}"
+        return is_right(boxed) or any(grade(boxed, each, options, asked) for each in golds_of_parts)
 
     return float(not hedges(parted.answer, len(parts), fits))
 

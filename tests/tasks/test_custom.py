@@ -178,7 +178,7 @@ def test_solution_steps_give_cot_e(server, tmp_path, fields, steps):
         ({"answer": "\frac12"}, {}, r"where \\frac was meant"),
         ({"choices": ["x", "y"]}, {"skip_faulty": True}, "answer_index"),
         ({"choices": ["a.png", "b.png"]}, {}, "options are image files"),
-        ({"A": "1", "B": "", "C": "2"}, {}, "have a gap"),
+        ({"A": "1", "B": "", "C": "2", "answer": "B"}, {}, "option that is absent"),
         ({"choices": ["x", "y"], "n": 2}, {"custom_columns": "answer_index:n"}, "runs over 0, 1"),
         ({}, {"custom_columns": "question:text"}, "no column text"),
         ({}, {"custom_columns": "gold:answer"}, "The roles are"),
