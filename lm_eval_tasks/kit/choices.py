@@ -51,6 +51,7 @@ def option_columns(rows: Sequence[Row], names: Collection[str]) -> list[str]:
 def options_in(row: Row, names: Sequence[str]) -> KeyedOptions:
     """Read a row's options from the one column that holds them all, or from a column for each."""
     where = ", ".join(names)
+    given: Any
     if len(names) > 1:
         given = {name: None if is_blank(row.raw(name)) else row.raw(name) for name in names}
     else:

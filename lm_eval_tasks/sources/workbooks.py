@@ -81,7 +81,8 @@ class _Reader(ExcelReader):
                 reader.bind_cells()
             merged = reader.parser.merged_cells.mergeCell if reader.parser.merged_cells else []
             page.merged_cells = MultiCellRange([CellRange(cells.ref) for cells in merged])
-            if (relations := get_rels_path(relation.target)) in self.valid_files:
+            relations = get_rels_path(relation.target)  # type: ignore[no-untyped-call]
+            if relations in self.valid_files:
                 for drawing in get_dependents(self.archive, relations).find(_DRAWING):
                     for picture in find_images(self.archive, drawing.target)[1]:
                         page.add_image(picture, picture.anchor)
