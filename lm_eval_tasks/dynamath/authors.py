@@ -16,7 +16,7 @@ def files(leaving: Leaving) -> Iterator[File]:
         yield File(
             f"{leaving.stem}-result.csv", csv_text(_marks(records)), ["These marks are ours."]
         )
-        note = "The authors publish no layout for responses, so this is VLMEvalKit's."
+        note = "The authors' scripts read no file of responses, so this is VLMEvalKit's layout."
         rows = [_response(index, record) for index, record in enumerate(records, 1)]
         yield File.json(f"{leaving.stem}_DynaMath.json", rows, note)
 

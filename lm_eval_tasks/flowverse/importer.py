@@ -8,14 +8,14 @@ from lm_eval_tasks.flowverse.benchmark import unhinted
 from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
 from lm_eval_tasks.imported import Foreign, Format, Imported
 from lm_eval_tasks.kit import cot
-from lm_eval_tasks.kit.tools import mark_in, reply_in
+from lm_eval_tasks.kit.tools import RESPONSE_FIELDS, mark_in, reply_in
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name, is_absent
 from mathflow_models.chat import Message, Reply
 from mathflow_models.errors import UserError
 
-_FIELDS = ("responses", "response", "model_answer", "model_response", "output", "prediction")
+_FIELDS = ("responses", *RESPONSE_FIELDS)
 _STEP = "response_step"
 _FAILED = Reply(error="The imported file has no response here.")
 

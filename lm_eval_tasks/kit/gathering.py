@@ -8,7 +8,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
+from lm_eval_tasks.benchmark import Posed
+from lm_eval_tasks.dataset import DataSet, Question, refuse, refuse_import
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.tools import Tool
 from lm_eval_tasks.records import Item, Record
@@ -21,7 +22,7 @@ _NO_IMAGE = "whose image was not found"
 
 
 class Gathering:
-    """For one task whose problems are data classes with a `question` and an `image`."""
+    """Turns a file's rows into the records of one task."""
 
     def __init__(self, file: Foreign, tool: Tool, task: str) -> None:
         self.file, self.tool, self.task = file, tool, task
@@ -33,10 +34,11 @@ class Gathering:
     @cached_property
     def data(self) -> DataSet[Any]:
         if not self.source:
+            hub_id = self._release.hub_id
+            remedy = f"--data {hub_id}, or name a copy" if hub_id else "--data with the problems"
             raise UserError(
                 f"{self.file.path} is {self._release.title} results by {self.tool.name}, but lacks "
-                f"what grading needs to know of the problems. Add --data {self._release.hub_id}, "
-                "or name a copy."
+                f"what grading needs to know of the problems. Add {remedy}."
             )
         data = self.benchmark.load()
         refuse(data.source, data.faults)
@@ -51,6 +53,10 @@ class Gathering:
             raise RowError(f"{self.source} has no problem {name} in {self.task}")
         return self.by_id[name]
 
+    def check_gold(self, problem: Any, said: str) -> None:
+        if not self._has_gold(problem, said):
+            raise RowError(f"its answer {said!r} is not that of {self.source}")
+
     def imported(
         self, read: Callable[[Row, Notes], Any] | None, rows: Sequence[Row] | None = None
     ) -> Imported:
@@ -63,8 +69,7 @@ class Gathering:
             problem = read(row, found.notes) if read else order[_position(row)]
             if self.source:
                 theirs, problem = self.benchmark.view(problem).gold, self.named(problem.id)
-                if not self._has_gold(problem, theirs):
-                    raise RowError(f"its answer {theirs!r} is not that of {self.source}")
+                self.check_gold(problem, theirs)
             item, attempts = self._item(problem, found), [self.tool.attempt(row)]
             lacking = problem.id in found.notes.get(_NO_IMAGE, [])[-1:]
             return Record(id=problem.id, item=item, attempts=attempts, lacks_images=lacking)
@@ -76,10 +81,24 @@ class Gathering:
     def _item(self, problem: Any, found: DataSet[Record]) -> Item:
         if self.source:
             try:
-                return self.benchmark.pose(problem, self.data).item
+                posed = self.benchmark.pose(problem, self.data)
             except RowError:
+                if not isinstance(problem, Question):
+                    raise
                 found.notes[_NO_IMAGE].append(problem.id)
+            else:
+                self._refuse_plots(posed)
+                return posed.item
         return self.benchmark.pose(replace(problem, image=None), found).item
+
+    def _refuse_plots(self, posed: Posed) -> None:
+        """Plots that a model drew, or that we would draw for it, are not in the data."""
+        if any(ask.prompt.tool for ask in posed.asks) or self.benchmark.caveat([posed.item]):
+            raise UserError(
+                f"The scores of {self.task} depend on the plots that the model saw, which "
+                f"{self.file.path} does not record. Import the file that the benchmark's own "
+                "scripts write."
+            )
 
     def _order(self, rows: Sequence[Row]) -> Sequence[Any]:
         """Copies of a data set differ in whether a bundle's problems stand together."""

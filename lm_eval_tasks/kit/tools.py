@@ -1,7 +1,9 @@
 """The result files of other tools, as far as they are alike for every benchmark."""
 
+import ast
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +13,13 @@ from lm_eval_tasks.records import Attempt, TheirMark
 from lm_eval_tasks.sources import sheets
 from lm_eval_tasks.sources.rows import Row, RowError, Spoilt, as_text
 from mathflow_models.chat import Reply
+from mathflow_models.reasoning import part_reasoning
 
-# The second is what a script stores when its client returns an object without a text.
-_FAILED = re.compile(r"Failed to obtain answer via API|^<[\w.]+ object at 0x\w+>$")
+RESPONSE_FIELDS = ("response", "model_answer", "model_response", "output", "prediction")
+# VLMEvalKit's signs of a failed call, and what a script stores if its client returns no text.
+_FAILED = re.compile(
+    r"^Failed to obtain answer|Failed to obtain answer via API|^<[\w.]+ object at 0x\w+>$"
+)
 _ROWS_THAT_TELL = 20
 
 
@@ -27,10 +33,14 @@ class Tool:
     extracted: tuple[str, ...] = ()
     by_position: bool = False
     """Whether it knows a problem only by its place in the data."""
+    unless: tuple[str, ...] = ()
+    """A file that has all of these is another tool's."""
 
     def attempt(self, row: Row) -> Attempt:
         reply = reply_in(row, self.fields[0])
-        if thinking := row.label("thinking"):
+        # VLMEvalKit may keep the reasoning in a column, and lmms-eval in the unfiltered response.
+        unfiltered = as_text(_only(row.get("resps"), "resps"), "resps")
+        if thinking := row.label("thinking") or part_reasoning(unfiltered).reasoning:
             reply = reply.model_copy(update={"reasoning": thinking})
         return Attempt(reply=reply, their_mark=mark_in(row, self.marks, self.extracted))
 
@@ -44,8 +54,7 @@ class Tool:
             return replace(file, rows=list(map(_flat, rows)) if self.by_position else rows)
 
         def fits(file: Foreign) -> bool:
-            # One benchmark's authors keep a `prediction` beside the `response`.
-            return file.has(*self.fields) and not (self is VLMEVALKIT and file.has("response"))
+            return file.has(*self.fields) and not (self.unless and file.has(*self.unless))
 
         def tells(file: Foreign) -> bool:
             shown = bool(signs) and opened(file, _ROWS_THAT_TELL).has(*signs)
@@ -61,7 +70,7 @@ class Tool:
         if self.by_position:
             return file.path.parent.name.replace("__", "/") or None
         name = re.split(f"(?i)[_-]{'-?'.join(benchmark)}", file.path.stem)[0]
-        return re.sub(r"^(?:outputs?|results?)(?:_|$)(?:test\w*$)?", "", name) or None
+        return re.sub(r"^(?:outputs?|results?|infer)(?:_|$)(?:test\w*$)?", "", name) or None
 
 
 VLMEVALKIT = Tool(
@@ -69,11 +78,13 @@ VLMEVALKIT = Tool(
     ("prediction", "answer"),
     ("hit", "score", "correct"),
     ("res", "extract", "extracted"),
+    # One benchmark's authors keep a `prediction` beside the `response`.
+    unless=("response",),
 )
 LMMS_EVAL = Tool(
     "lmms-eval",
     ("filtered_resps", "doc_id"),
-    ("true_false", "scores", "acc_score"),
+    ("true_false", "scores", "acc_score", "acc", "llm_as_judge_eval"),
     ("extraction",),
     by_position=True,
 )
@@ -114,6 +125,14 @@ def _only(value: Any, name: str) -> Any:
         if value[1:]:
             raise RowError(f"{name} has {len(value)} entries. Import a run without repeats")
         value = value[0] if value else None
+    return value
+
+
+def object_in(row: Row, *names: str) -> Any:
+    """A field that holds fields of its own, which a table keeps as Python prints them."""
+    value = row.get(*names)
+    with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+        value = ast.literal_eval(value) if isinstance(value, str) else value
     return value
 
 

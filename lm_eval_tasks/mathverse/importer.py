@@ -1,14 +1,12 @@
 """Read MathVerse results: the authors' records with a `model_answer`, and those of other tools."""
 
-import ast
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 
 from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.gathering import Gathering, Notes
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, object_in
 from lm_eval_tasks.mathverse.data import (
     VERSIONS,
     MathVerseProblem,
@@ -25,7 +23,9 @@ AUTHORS = Tool(
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    rows = file.rows if tool is AUTHORS else list(_as_records(file))
+    # The authors' first layout numbered its records, and not its problems.
+    whole = tool is AUTHORS and file.has("problem_index")
+    rows = file.rows if whole else list(_as_records(file))
     if stray := next((row for row in rows if version_of(row) not in VERSIONS), None):
         raise UserError(
             f"{stray.where}: cannot tell its version. Give --task, such as mathverse_text_lite."
@@ -38,7 +38,8 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
                 row.text("problem_index")
             ]
         # What was asked plays no part in grading.
-        return read_problem(row.but(query_cot="unknown"), worded, notes, has_image=False)
+        row = row.but(query_cot="unknown", metadata=object_in(row, "metadata", "category"))
+        return read_problem(row, worded, notes, has_image=False)
 
     return [
         Gathering(file, tool, f"mathverse_{version}").imported(problem, own)
@@ -60,16 +61,12 @@ def _as_records(file: Foreign) -> Iterator[Row]:
         )
         options = split_choices(question)[1]
         is_choice = options and resolve_gold(row.literal("answer"), options)
-        about = row.get("metadata")
-        with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-            about = ast.literal_eval(about) if isinstance(about, str) else about
         yield row.but(
             problem_version=version,
             problem_index=row.get("problem_index") or counts[version],
             question=question,
             question_type=row.get("question_type")
             or ("multi-choice" if is_choice else "free-form"),
-            metadata=about,
         )
 
 

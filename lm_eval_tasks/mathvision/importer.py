@@ -11,6 +11,7 @@ from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.rows import Row
 
 AUTHORS = Tool("MathVision's scripts", ("response", "id"), ("correct",), ("model_answer",))
+URSA = Tool("URSA's scripts", ("model_answer", "extraction", "id", "answer"), unless=("response",))
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
@@ -51,6 +52,7 @@ def _problem(row: Row, _: Notes) -> MathVisionProblem:
 
 FORMATS = [
     AUTHORS.format("mathvision", _read, "model_answer", "correct"),
+    URSA.format("mathvision", _read, "options", "level", "subject"),
     VLMEVALKIT.format("mathvision", _read),
     LMMS_EVAL.format("mathvision", _read, "mathvision_standard_eval"),
 ]

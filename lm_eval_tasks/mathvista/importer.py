@@ -4,20 +4,42 @@ import re
 
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.gathering import Gathering, Notes, unnamed
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, question_in
+from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
 from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
+from lm_eval_tasks.records import Attempt
 from lm_eval_tasks.sources.rows import Row
+from mathflow_models.chat import Reply
 
-AUTHORS = Tool("MathVista's scripts", ("response", "pid"), ("true_false",), ("extraction",))
+
+class _Authors(Tool):
+    def attempt(self, row: Row) -> Attempt:
+        """A model that was asked for a program has answered with what that program printed."""
+        attempt = super().attempt(row)
+        if "execution" in row and attempt.reply.error is None:
+            attempt.reply = Reply(text=row.text("execution"), reasoning=attempt.reply.text)
+        return attempt
+
+
+AUTHORS = _Authors(
+    "MathVista's scripts",
+    ("response", "pid", "question", "answer"),
+    ("true_false",),
+    ("extraction",),
+)
 _COUNTS = ("one", "two", "three", "four")
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
     gathering = Gathering(file, tool, "mathvista_testmini")
     if tool is AUTHORS:
-        return [gathering.imported(lambda row, _: read_problem(row))]
-    by_order = tool.by_position and gathering.source and not file.has("pid")
+        return [gathering.imported(_authors_problem)]
+    has_ids = file.has("pid") or file.has("question_id")
+    by_order = tool.by_position and gathering.source and not has_ids
     return [gathering.imported(None if by_order else _problem)]
+
+
+def _authors_problem(row: Row, _: Notes) -> MathVistaProblem:
+    return read_problem(row.but(metadata=object_in(row, "metadata")))
 
 
 def _problem(row: Row, _: Notes) -> MathVistaProblem:
@@ -34,13 +56,13 @@ def _problem(row: Row, _: Notes) -> MathVistaProblem:
     details = {key: row.get(key) for key in (*DETAILS, "skills", "language")}
     return read_problem(
         row.but(
-            pid=row.text("pid", "index") or unnamed(row),
+            pid=row.text("pid", "question_id", "index") or unnamed(row),
             question=question,
             choices=choices,
             answer=answer,
             answer_type=row.text("answer_type") or ("float" if places else ""),
             precision=places,
-            metadata=row.get("metadata") or details,
+            metadata=object_in(row, "metadata") or details,
         )
     )
 

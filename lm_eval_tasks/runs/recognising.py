@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.imported import Foreign, Format, Imported
+from lm_eval_tasks.kit import response_table
 from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT
 from lm_eval_tasks.sources.discovery import read_table
 from mathflow_models.errors import UserError
@@ -24,8 +25,7 @@ def read_foreign(
     if not (rows := read_table(str(path), "FILE", ["id"], _COLUMNS)[0]):
         raise UserError(f"{path} holds no records.")
     file = Foreign(path, rows, flags, variant)
-    names = dict.fromkeys(catalog.tasks()[name].benchmark.name for name in wanted)
-    format_ = _format_of(file, list(names), told=bool(task))
+    format_ = _format_of(file, wanted, told=bool(task))
     for flag in sorted(flags.keys() - set(format_.flags)):
         raise UserError(f"--{flag} does not apply to a file like {path}. Leave it out.")
     parts = format_.read(file)
@@ -34,7 +34,8 @@ def read_foreign(
     return format_.tool, kept
 
 
-def _format_of(file: Foreign, benchmarks: list[str], *, told: bool) -> Format:
+def _format_of(file: Foreign, tasks: list[str], *, told: bool) -> Format:
+    benchmarks = dict.fromkeys(catalog.tasks()[name].benchmark.name for name in tasks)
     importers = {name: catalog.benchmark(name).importer for name in benchmarks}
     fitting: list[tuple[str, Format]] = [
         (name, format_)
@@ -49,6 +50,8 @@ def _format_of(file: Foreign, benchmarks: list[str], *, told: bool) -> Format:
     if sure:
         kinds = " or ".join(f"{name} by {format_.tool}" for name, format_ in sure)
         raise UserError(f"{file.path} could be {kinds}. Say which with --task.")
+    if told and response_table.fits(file):
+        return _table_format(file, tasks)
     tool = next((t.name for t in (VLMEVALKIT, LMMS_EVAL) if file.has(*t.fields)), None)
     found = f"It looks like a file of {tool}, with" if tool else "Its records have"
     found += f" the fields {', '.join(map(str, list(file.rows[0].fields)[:30]))}."
@@ -58,4 +61,19 @@ def _format_of(file: Foreign, benchmarks: list[str], *, told: bool) -> Format:
     raise UserError(
         f"Cannot tell the benchmark of {file.path} from its fields or its name. {found} Give "
         f"--task with a task or one of {known}; or --version for one of several versions."
+    )
+
+
+def _table_format(file: Foreign, tasks: list[str]) -> Format:
+    if len(tasks) > 1:
+        raise UserError(
+            f"The ids in {file.path} do not tell its task. Give --task one of {', '.join(tasks)}."
+        )
+    if catalog.tasks()[tasks[0]].benchmark.marks_facts:
+        raise UserError(f"{tasks[0]} scores descriptions, which cannot be imported.")
+    return Format(
+        response_table.NAME,
+        response_table.fits,
+        lambda _: False,
+        lambda file: [response_table.read(file, tasks[0])],
     )

@@ -6,14 +6,20 @@ from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.gathering import Gathering, Notes
 from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row
-from lm_eval_tasks.wemath.data import WeMathProblem, read_problem
+from lm_eval_tasks.wemath.data import WeMathProblem, problem_id, read_problem
 
-AUTHORS = Tool("We-Math's scripts", ("response", "ID", "key", "answer"))
+# For the authors' script, URSA's files hold only an extracted answer as their `response`.
+URSA = Tool("URSA's scripts", ("model_answer", "extraction", "ID", "key"))
+AUTHORS = Tool("We-Math's scripts", ("response", "ID", "key"), unless=URSA.fields)
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
     gathering = Gathering(file, tool, "wemath_testmini")
-    return [gathering.imported(_problem if file.has("ID", "key") else None)]
+    if not file.has("ID", "key"):
+        return [gathering.imported(None)]
+    if not file.has("answer"):
+        return [gathering.imported(lambda row, _: gathering.named(problem_id(row)))]
+    return [gathering.imported(_problem)]
 
 
 def _problem(row: Row, notes: Notes) -> WeMathProblem:
@@ -25,4 +31,6 @@ def _problem(row: Row, notes: Notes) -> WeMathProblem:
     return read_problem(row, notes)
 
 
-FORMATS = [tool.format("wemath", _read, "ID", "key") for tool in (AUTHORS, VLMEVALKIT, LMMS_EVAL)]
+FORMATS = [
+    tool.format("wemath", _read, "ID", "key") for tool in (AUTHORS, URSA, VLMEVALKIT, LMMS_EVAL)
+]

@@ -54,6 +54,21 @@ def test_failed_and_cut_predictions(tmp_path, ending):
     assert results["model_name"] == "My-VL"
 
 
+@pytest.mark.parametrize(
+    ("prediction", "status"),
+    [
+        ("Failed to obtain answer: <class 'RuntimeError'> CUDA error: 4", "unscored"),
+        ("Failed to obtain answer.", "unscored"),
+        ("Failed to obtain answer via bailingMM API.", "unscored"),
+        ("At first I failed to obtain answer 3. Answer: 4", "correct"),
+    ],
+)
+def test_each_of_vlmevalkits_signs_of_failure(tmp_path, prediction, status):
+    row = {"index": 1, "question": "?", "answer": "4", "prediction": prediction}
+    [doc] = docs(imported(tmp_path, sheet(tmp_path / "MathVision.json", [row])), "mathvision_test")
+    assert doc["attempts"][0]["verdict"]["status"] == status
+
+
 def test_a_file_that_does_not_tell_names_the_flag(tmp_path):
     file = sheet(
         tmp_path / "m_LogicVista.xlsx",
@@ -174,6 +189,84 @@ def test_lmms_eval_groups_come_from_the_data(tmp_path, by_seed):
     assert docs(results, "dynamath")[0]["item"]["images"]
     file = log(tmp_path, "dynamath_reasoning", rows[::-1])
     assert "are not those at its doc_id" in mathflow("import", file, "--data", data)
+
+
+def their_marks(results, task):
+    return [doc["attempts"][0]["their_mark"]["correct"] for doc in docs(results, task)]
+
+
+def test_lmms_evals_dynamath_marks_are_audited(tmp_path):
+    rows = []
+    for variant in range(1, 11):
+        record = datasets.dynamath_record(2, variant)
+        mark = {"acc": float(variant != 3), "question_id": variant, "variant_id": "2"}
+        row = {"input": record["question"], "target": record["answer"], "filtered_resps": "B"}
+        rows.append(row | {"dynamath_average": mark, "dynamath_worst": mark})
+    data = datasets.write_dynamath(tmp_path / "d", seeds=[2])
+    results = imported(tmp_path, log(tmp_path, "dynamath_reasoning", rows), "--data", data)
+    assert their_marks(results, "dynamath") == [variant != 3 for variant in range(1, 11)]
+
+
+def test_lmms_evals_judge_is_audited_as_a_number_or_as_a_record(tmp_path):
+    row = {"input": "How many?", "target": "7", "filtered_resps": ["7"]}
+    rows = [row | {"llm_as_judge_eval": mark} for mark in (1.0, 0.0)]
+    results = imported(tmp_path / "a", log(tmp_path, "mathvision_reason_test", rows))
+    assert their_marks(results, "mathvision_test") == [True, False]
+    judged = {"question_id": "15", "choices": None, "true_false": False, "precision": 0}
+    file = log(tmp_path, "mathvista_testmini_cot", [row | {"llm_as_judge_eval": judged}])
+    results = imported(tmp_path / "b", file)
+    assert their_marks(results, "mathvista_testmini") == [False]
+    assert docs(results, "mathvista_testmini")[0]["id"] == "15"
+
+
+def test_the_reasoning_that_lmms_eval_filtered_out_is_kept(tmp_path):
+    row = {"input": "How many?", "target": "7", "filtered_resps": "7"}
+    file = log(tmp_path, "mathvision_test", [row | {"resps": [["<think>3 + 4</think>7"]]}])
+    reply = docs(imported(tmp_path, file), "mathvision_test")[0]["attempts"][0]["reply"]
+    assert (reply["text"], reply["reasoning"]) == ("7", "3 + 4")
+
+
+def test_ursas_files_are_graded_by_the_reply_and_not_by_its_extraction(tmp_path):
+    said = {"model_answer": "Step 1: Look.\n†Answer: B", "extraction": "Answer: A"}
+    rows = [
+        record | said | {"ID": "3stpes_1", "response": "Answer: A"}
+        for record in datasets.wemath_group(1, size=3)
+    ]
+    results = imported(tmp_path / "a", write(tmp_path / "infer_wemath.json", rows))
+    assert scores(results, "wemath_testmini")["strict"] == 1
+    assert docs(results, "wemath_testmini")[0]["id"] == "3steps_1-1"
+    row = datasets.mathvision_record(1, options="['3', '4']", answer="B") | said
+    results = imported(tmp_path / "b", sheet(tmp_path / "infer.tsv", [row]))
+    assert scores(results, "mathvision_test")["acc"] == 1
+
+
+def test_a_mathvista_program_answers_with_what_it_printed(tmp_path):
+    rows = [
+        datasets.mathvista_record(n, response="print(6 * 7)  # 42", execution=printed)
+        for n, printed in enumerate(["42", "41", ""], 1)
+    ]
+    results = imported(tmp_path, write(tmp_path / "output_code.json", rows))
+    attempts = [doc["attempts"][0] for doc in docs(results, "mathvista_testmini")]
+    assert [a["verdict"]["status"] for a in attempts] == ["correct", "wrong", "no_answer"]
+    assert attempts[0]["reply"]["reasoning"] == rows[0]["response"]
+
+
+def test_mathvistas_metadata_survives_a_table(tmp_path):
+    record = datasets.mathvista_record(1, response="7")
+    results = imported(tmp_path, sheet(tmp_path / "output_m.tsv", [record]))
+    assert docs(results, "mathvista_testmini")[0]["item"]["tags"]["task"] == "figures"
+
+
+def test_mathverses_first_layout(tmp_path):
+    common = {"answer": "14", "model_answer": "It is 14 cm.", "category": {"subject": "Solid"}}
+    rows = [
+        common | {"problem_id": 0, "problem_version": "Text Lite", "question": "Find L."},
+        common | {"problem_id": 1, "problem_version": "Vision Only", "question": ""},
+    ]
+    results = imported(tmp_path, write(tmp_path / "output_m.json", rows))
+    [doc] = docs(results, "mathverse_vision_only")
+    assert (doc["item"]["question"], doc["item"]["tags"]["subject"]) == ("Find L.", "Solid")
+    assert scores(results, "mathverse_vision_only")["acc"] == 1
 
 
 def test_the_flowverse_authors_three_files(tmp_path):
