@@ -28,7 +28,6 @@ def grade_file(
 
     Prints a JSON verdict for each row, and the totals on standard error.
     """
-    from lm_eval_tasks.harness.judge_check import check_judge
     from lm_eval_tasks.judging.judge import Judge
     from lm_eval_tasks.options import CommonOptions
     from lm_eval_tasks.runs.loose_responses import KeyedMarker, read_responses
@@ -42,9 +41,7 @@ def grade_file(
         check_replaceable(out, _holds_verdicts)
     options = CommonOptions.from_metadata(chosen)
     records = read_responses(str(file))
-    if referee := Judge.from_options(options):
-        check_judge(referee, images=False)
-    KeyedMarker(options).score(records, referee)
+    KeyedMarker(options).score(records, Judge.from_options(options))
     lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
     if out:
         with replacing(out) as draft:
