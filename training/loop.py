@@ -41,7 +41,7 @@ def on_gpu(recipe: Recipe) -> bool:
 
 def in_bfloat16(recipe: Recipe) -> bool:
     if on_gpu(recipe):
-        return bool(torch.cuda.is_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     # A CPU without the instructions is several times slower in bfloat16.
     return recipe.cpu_bfloat16 and bool(torch.cpu._is_avx512_bf16_supported())
 

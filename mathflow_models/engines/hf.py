@@ -70,7 +70,7 @@ class HFEngine:
         return self._thinking.default_max_tokens(lambda: self._context)
 
     def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        """Repair a reply of cache format 1. None means that it must be asked again."""
         scaled = (self.options.min_pixels or self.options.max_pixels) and images_in(
             request.messages
         )
@@ -270,7 +270,8 @@ class HFEngine:
         # Half precision is slower than float32 on most CPUs.
         if self._device == "cpu" or not torch.cuda.is_available():
             return "float32"
-        return "bfloat16" if torch.cuda.is_bf16_supported() else "float16"
+        # A T4 or V100 only emulates bfloat16.
+        return "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
 
     @cached_property
     def _context(self) -> int:

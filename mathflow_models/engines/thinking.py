@@ -144,10 +144,14 @@ class Thinking:
         return read_json(self._place, self._revision, file)
 
 
-def warn_if_context_ended(model: str, reply: Reply, decoding: Decoding) -> None:
+def ran_out_of_context(reply: Reply, decoding: Decoding) -> bool:
     """Both transformers and vLLM lower the token limit to what the prompt leaves of the context."""
     used = reply.usage.completion_tokens
-    if reply.truncated and used is not None and used < decoding.max_tokens:
+    return reply.truncated and used is not None and used < decoding.max_tokens
+
+
+def warn_if_context_ended(model: str, reply: Reply, decoding: Decoding) -> None:
+    if ran_out_of_context(reply, decoding):
         _warn_once(
             f"A reply of {model} was cut off by the end of its context, before max_tokens. Such "
             "replies count as truncated. Raise <role>_max_length, or shrink the images."

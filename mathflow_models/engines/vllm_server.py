@@ -34,7 +34,8 @@ from mathflow_models.engines.checkpoints import (
 )
 from mathflow_models.engines.openai_api import OpenAIEngine
 from mathflow_models.engines.openai_options import OpenAIOptions
-from mathflow_models.engines.thinking import Thinking, warn_if_context_ended
+from mathflow_models.engines.thinking import Thinking, ran_out_of_context, warn_if_context_ended
+from mathflow_models.engines.vllm_log import explain_failure
 from mathflow_models.engines.vllm_models import reasoning_parser, takes_pixel_budget
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.ranks import process_count
@@ -50,6 +51,7 @@ _NO_ADAPTER = (
 _NO_PROCESSOR = (
     "vLLM reads the processor from the model's own folder. Copy its files there, or use hf:"
 )
+_MULTIPLIERS = {"": 1, "k": 10**3, "K": 2**10, "m": 10**6, "M": 2**20}
 _FOR_THE_CLIENT = {"concurrency", "timeout", "stream", "image_max_side"}
 _CHANGE_REPLIES = {
     *("chat_template_kwargs", "dtype", "image_max_side", "max_length", "max_pixels", "min_pixels"),
@@ -92,8 +94,9 @@ class VLLMOptions(Settings):
         if taken := [name for name in _OURS if name in flags]:
             raise ValueError(f"it may not set {', '.join(taken)}")
         # Requests go to our name, so an adapter served under another would never be used.
-        if flags.get("lora-modules") and _SERVED_NAME not in str(flags["lora-modules"]):
+        if flags.get("lora-modules") and not _served_adapter(flags["lora-modules"]):
             raise ValueError(_NO_ADAPTER)
+        _context_length(flags.get("max-model-len"))
         return flags
 
 
@@ -114,19 +117,23 @@ class VLLMEngine:
         self._client: OpenAIEngine | None = None
         self._fault: UserError | None = None
         self._log = Path()
+        self._served_context: int | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         settings = self.options.model_dump(include=_CHANGE_REPLIES, exclude_defaults=True)
+        if adapter := _served_adapter(self.options.server_args.get("lora-modules") or []):
+            settings["adapter"] = weights_identity(adapter, None, adapter=True)
         return {"engine": "vllm", **weights_identity(self.model, self.options.revision), **settings}
 
     @cached_property
     def default_max_tokens(self) -> int:
-        chosen = self.options.server_args.get("max-model-len", self.options.max_length)
-        return self._thinking.default_max_tokens(lambda: chosen or trained_context(self._config))
+        return self._thinking.default_max_tokens(
+            lambda: self._chosen_context or trained_context(self._config)
+        )
 
     def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply that release 0.1.0 cached. None means that it must be asked again."""
+        """Repair a reply of cache format 1. None means that it must be asked again."""
         parted_by_the_server = self.options.server_args.get("reasoning-parser")
         return reply if parted_by_the_server else self._thinking.amend(reply)
 
@@ -184,7 +191,8 @@ class VLLMEngine:
             "dtype": options.dtype,
             "revision": options.revision,
             "tokenizer-revision": options.revision,
-            "max-model-len": options.max_length,
+            # Without it, vLLM refuses to start unless the model's whole context fits in memory.
+            "max-model-len": options.max_length or "auto",
             "gpu-memory-utilization": options.gpu_memory_utilization,
             "tensor-parallel-size": options.tensor_parallel_size,
             "data-parallel-size": options.data_parallel_size,
@@ -205,8 +213,28 @@ class VLLMEngine:
         if reply.truncated and not self._parser:
             reply = self._thinking.reopened(reply)
         reply = decoding.cut_at_stop(reply.settled())
+        if self._context_was_shrunk and ran_out_of_context(reply, decoding):
+            # The cache key knows nothing of this GPU, so a larger one would get the reply too.
+            fault = (
+                f"The reply was cut off because only {self._served_context:,} tokens of context "
+                "fit in the GPU's memory. Raise <role>_gpu_memory_utilization or "
+                "<role>_tensor_parallel_size, or accept that context with <role>_max_length."
+            )
+            return Reply(error=fault, usage=reply.usage)
         warn_if_context_ended(f"vllm:{self.model}", reply, decoding)
         return reply
+
+    @property
+    def _chosen_context(self) -> int | None:
+        chosen = self.options.server_args.get("max-model-len", self.options.max_length)
+        return _context_length(chosen)
+
+    @property
+    def _context_was_shrunk(self) -> bool:
+        """Whether vLLM chose less than the model's own context, for lack of memory."""
+        if self._chosen_context or not self._served_context:
+            return False
+        return self._served_context < (trained_context(self._config) or 0)
 
     @cached_property
     def _config(self) -> Any:
@@ -253,12 +281,13 @@ class VLLMEngine:
                 start_new_session=True,
             )
         deadline = time.monotonic() + self.options.timeout
-        while not _serves(port, key):
+        while (card := _model_card(port, key)) is None:
             if process.poll() is not None:
                 raise self._failure("did not start")
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready in {self.options.timeout:g} s (<role>_timeout)")
             time.sleep(0.2)
+        self._served_context = card.get("max_model_len")
         fields = self.options.model_dump(include={"chat_template_kwargs"}, exclude_defaults=True)
         if not self._parser and self._thinking.hides_tags:
             fields |= {"skip_special_tokens": False, "spaces_between_special_tokens": False}
@@ -271,10 +300,9 @@ class VLLMEngine:
         return OpenAIEngine(_SERVED_NAME, settings, key)
 
     def _failure(self, what: str) -> UserError:
-        ending = "\n".join(self._log.read_text("utf-8", "replace").splitlines()[-12:])
         return UserError(
-            f"vLLM for {self.model} {what}. Finished replies are cached. "
-            f"Its log, {self._log}, ends:\n{ending}"
+            f"vLLM for {self.model} {what}. Finished replies are cached. Its log is {self._log}. "
+            + explain_failure(self._log.read_text("utf-8", "replace"))
         )
 
 
@@ -294,15 +322,44 @@ def _spelt(name: str, value: object) -> Iterator[str]:
     if isinstance(value, bool):
         yield f"--{name}" if value else f"--no-{name}"
     elif isinstance(value, list):
-        yield from (f"--{name}", *map(str, value))
+        yield from (f"--{name}", *map(_word, value))
     elif value is not None:
-        yield from (f"--{name}", json.dumps(value) if isinstance(value, dict) else str(value))
+        yield from (f"--{name}", _word(value))
 
 
-def _serves(port: int, key: str) -> bool:
+def _word(value: object) -> str:
+    return json.dumps(value) if isinstance(value, dict) else str(value)
+
+
+def _context_length(value: object) -> int | None:
+    """The tokens that a value of `--max-model-len` stands for, or None if vLLM is to choose."""
+    if str(value).lower() in ("none", "auto", "-1"):
+        return None
+    if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)([kKmM]?)", str(value))):
+        raise ValueError(f"max-model-len is {value}. Write a number, such as 65536 or 64K, or auto")
+    return int(float(found[1]) * _MULTIPLIERS[found[2]])
+
+
+def _served_adapter(modules: object) -> str | None:
+    """The adapter that `--lora-modules` serves under our name, written as NAME=PATH or as JSON."""
+    for module in modules if isinstance(modules, list) else [modules]:
+        if isinstance(module, str) and module.lstrip().startswith("{"):
+            module = json.loads(module)
+        if isinstance(module, dict):
+            name, path = module.get("name"), module.get("path")
+        else:
+            name, _, path = str(module).partition("=")
+        if name == _SERVED_NAME:
+            return path
+    return None
+
+
+def _model_card(port: int, key: str) -> dict[str, Any] | None:
+    """What the server says of its model, or None while it is not ready."""
     try:
         with closing(http.client.HTTPConnection(_HOST, port, timeout=5)) as connection:
             connection.request("GET", "/v1/models", headers={"Authorization": f"Bearer {key}"})
-            return connection.getresponse().status == http.HTTPStatus.OK
+            response = connection.getresponse()
+            return json.load(response)["data"][0] if response.status == http.HTTPStatus.OK else None
     except (OSError, http.client.HTTPException):
-        return False
+        return None

@@ -58,7 +58,8 @@ def test_half_precision_reads_prompts_as_float32_does(family, dtype, base, torch
 
     half, full = engine(base(family), dtype=dtype), engine(base(family), device="cpu")
     rounded, exact = first_scores(half), first_scores(full)
-    best = torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    best = torch.bfloat16 if native else torch.float16
     assert rounded.dtype == (best if dtype == "auto" else torch.float16)
     errors = (rounded.float().cpu() - exact).norm(dim=1)
     assert errors.mean() < 0.5 * torch.pdist(exact).mean(), "the prompt must outweigh rounding"

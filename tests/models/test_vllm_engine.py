@@ -11,6 +11,7 @@ import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
 from mathflow_models.engines import EnginePool, vllm_server
+from mathflow_models.engines.vllm_log import explain_failure
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import evaluate, scores
@@ -88,6 +89,8 @@ def test_models_on_their_own_gpus_stay_loaded_together(events, model, data):
     ("options", "words"),
     [
         ({}, "--generation-config vllm --enable-prefix-caching"),
+        ({}, "--max-model-len auto"),
+        ({"max_length": 9000}, "--max-model-len 9000"),
         ({"tensor_parallel_size": 4, "ray": True}, "--distributed-executor-backend ray"),
         ({"data_parallel_size": 2, "ray": True}, "-size 2 --data-parallel-backend ray"),
         ({"max_pixels": 99}, '--mm-processor-kwargs {"max_pixels": 99}'),
@@ -109,7 +112,11 @@ def test_only_what_changes_replies_is_in_the_cache_key(model):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("too-big", "out of memory"), ("crashes", "EngineDead")]
+    ("name", "cause"),
+    [
+        ("too-big", "first error is:\ntorch.OutOfMemoryError.*tensor_parallel_size"),
+        ("crashes", "EngineDead"),
+    ],
 )
 def test_a_failed_server_stops_the_run_with_its_log(events, model, data, name, cause):
     with pytest.raises(UserError, match=f"(?s)Its log.*{cause}"):
@@ -222,6 +229,8 @@ def test_a_thinker_gets_a_longer_limit_and_its_old_replies_are_repaired(thinker)
     [
         ({"adapter": "me/lora"}, "inference_adapter.*Merge it"),
         ({"server_args": {"lora_modules": ["mine=me/lora"]}}, "Merge it"),
+        ({"server_args": {"lora_modules": ["mine=/mathflow/lora"]}}, "Merge it"),
+        ({"server_args": {"max_model_len": "64KB"}}, "65536 or 64K, or auto"),
         ({"processor": "me/base"}, "inference_processor.*Copy its files"),
         ({"max_pixels": 9999, "family": "glm4v"}, "image_max_side"),
     ],
@@ -229,3 +238,47 @@ def test_a_thinker_gets_a_longer_limit_and_its_old_replies_are_repaired(thinker)
 def test_what_vllm_would_ignore_is_refused(events, thinker, options, remedy):
     with pytest.raises(UserError, match=remedy):
         thinker("qwen3_vl", **options).check(images=True)
+
+
+@pytest.mark.parametrize(
+    ("length", "limit"),
+    [("auto", 32768), (-1, 32768), ("64K", 32768), ("25.6k", 12800), ("20000", 10000)],
+)
+def test_a_thinker_keeps_its_limit_however_the_context_is_written(thinker, length, limit):
+    engine = thinker("qwen3_5_think", server_args={"max-model-len": length})
+    assert engine.default_max_tokens == limit
+
+
+@pytest.mark.parametrize(
+    ("options", "fails"), [({}, True), ({"server_args": {"max_model_len": "9k"}}, False)]
+)
+def test_a_reply_cut_by_the_gpus_memory_is_no_answer(events, thinker, monkeypatch, options, fails):
+    monkeypatch.setenv("CONTEXT", "9000")
+    monkeypatch.setenv("REPLY", json.dumps(["So far", "length", 8000]))
+    engine = thinker("qwen3_vl", **options)
+    [reply] = engine.generate([ask(max_tokens=16000)])
+    assert ("only 9,000 tokens" in (reply.error or "")) == fails
+    [at_its_own_limit] = engine.generate([ask(max_tokens=8000)])
+    assert at_its_own_limit.truncated and not at_its_own_limit.error
+
+
+@pytest.mark.parametrize("spelling", ["mathflow=PATH", '{"name": "mathflow", "path": "PATH"}'])
+def test_an_adapter_under_our_name_is_known_by_its_weights(model, tmp_path, spelling):
+    def identity(weights):
+        write(tmp_path / "lora/adapter_config.json", "{}")
+        folder = write(tmp_path / "lora/adapter_model.safetensors", weights).parent
+        options = {"server_args": {"lora_modules": [spelling.replace("PATH", str(folder))]}}
+        return EnginePool().role("inference", model("m"), options).engine.identity
+
+    assert identity("old") != identity("new")
+
+
+def test_a_warning_with_a_traceback_is_not_taken_for_the_cause():
+    log = (
+        "(APIServer pid=6) WARNING 01-31 10:00:00 [a.py:1] ImportError: out of memory in extras\n"
+        "\x1b[0;36m(APIServer pid=6)\x1b[0;0m pydantic_core.ValidationError: 1 validation error\n"
+        "(APIServer pid=6)   Value error, (9) is greater than the derived max_model_len (8)\n"
+        "one\ntwo\nthree\n"
+    )
+    cause = explain_failure(log).partition("first error is:\n")[2]
+    assert cause.startswith("pydantic_core") and "Lower <role>_max_length" in cause

@@ -24,6 +24,11 @@ def answer(request):
     return streamed(whole.body) if request.body.get("stream") else whole
 
 
+def list_models(handler):
+    context = int(os.environ.get("CONTEXT", 262144))
+    handler._send(Raw(200, {"data": [{"id": "mathflow", "max_model_len": context}]}))
+
+
 def streamed(body):
     [choice] = body["choices"]
     deltas = [{"delta": {"content": letter}} for letter in choice["message"]["content"]]
@@ -36,9 +41,13 @@ model = os.path.basename(sys.argv[2])  # noqa: PTH119
 gpus, private = map(os.environ.get, ("CUDA_VISIBLE_DEVICES", "VLLM_NO_USAGE_STATS"))
 note("start", arguments=sys.argv[1:], gpus=gpus, private=private)
 if "too-big" in model:
-    sys.exit("CUDA out of memory")
+    cause = "(EngineCore pid=7) ERROR 01-31 10:00:00 [core.py:9] torch.OutOfMemoryError: CUDA"
+    frames = ["(APIServer pid=6)     await run_server(args)"] * 60
+    print(f"{cause} out of memory.", *frames, sep="\n", flush=True)
+    sys.exit("RuntimeError: Engine core initialization failed. See root cause above.")
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
-with ScriptedServer(int(sys.argv[sys.argv.index("--port") + 1])) as server:
-    server.script = answer
+server = ScriptedServer(int(sys.argv[sys.argv.index("--port") + 1]))
+server.script, server.RequestHandlerClass.do_GET = answer, list_models
+with server:
     signal.sigwait([signal.SIGTERM])
 note("stop")
