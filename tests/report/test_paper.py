@@ -154,3 +154,24 @@ def test_advice_stands_in_a_report_but_not_under_a_table():
     meaning = "Cut-off descriptions: some ended at the token limit."
     assert in_full(CUT_OFF_DESCRIPTIONS) == meaning
     assert explained([CUT_OFF_DESCRIPTIONS]) == [f"{meaning} Raise perception_max_tokens."]
+
+
+@pytest.mark.parametrize(("records", "noted"), [(100, True), (101, False)])
+def test_cut_off_replies_are_noted_from_one_in_a_hundred(make_run, tmp_path, records, noted):
+    def script(request):
+        return completion("So", "length") if "question 1]" in request.text else "Answer: 42"
+
+    run = make_run("wordy", script, TASKS[:1], records=records)
+    assert ("1.0% of replies were cut off" in table(tmp_path, run).replace("\\", "")) == noted
+
+
+def test_intervals_are_mentioned_only_where_there_are_some(three, tmp_path, capsys):
+    def written(*options):
+        assert mathflow("report", *three, *options, "--out", tmp_path / "t.md") == 0
+        return (tmp_path / "t.md").read_text()
+
+    assert "95%" not in written("--table", "flowverse", "--paper") + written("--table", "origin")
+    assert "95%" in written("--table", "flowverse")
+    assert "95%" not in capsys.readouterr().out, "the terminal prints scores without intervals"
+    written("--table", "flowverse", "--baseline", "weak")
+    assert "95%" in capsys.readouterr().out

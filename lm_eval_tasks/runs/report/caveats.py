@@ -14,7 +14,6 @@ FAULTS = {
     "truncated": "were cut off at the token limit",
     "undecided": "could not be decided by the rules, and count as wrong",
 }
-_WORRYING_SHARE = 0.1
 
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
@@ -35,13 +34,13 @@ def scored_row(
     return Row(run, labels, cells, caveats(scopes, list(filter(None, metrics))))
 
 
-def common_faults(tasks: Iterable[Task]) -> dict[str, float]:
-    """The share of replies for each of `FAULTS` that touches a tenth of them or more."""
+def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
+    """The share of replies for each of `FAULTS` that touches at least the share `least`."""
     attempts = [a for task in tasks for problem in task.problems for a in problem.record.attempts]
     counts = Counter(attempt.status for attempt in attempts)
     counts["truncated"] = sum(attempt.reply.truncated for attempt in attempts)
     shares = {fault: counts[fault] / max(len(attempts), 1) for fault in FAULTS}
-    return {fault: share for fault, share in shares.items() if share >= _WORRYING_SHARE}
+    return {fault: share for fault, share in shares.items() if share >= least}
 
 
 def in_full(caveat: str) -> str:

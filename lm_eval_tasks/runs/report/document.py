@@ -10,10 +10,6 @@ from lm_eval_tasks.runs.intervals import Difference, Estimate
 from mathflow_models.engines.prices import dollars
 
 SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
-READING = (
-    "Scores are percentages and differences are percentage points, each with a 95% interval "
-    "clustered by problem. Unscored and undecided replies earn 0 and stay in the denominator."
-)
 
 
 @dataclass(frozen=True)
@@ -174,6 +170,26 @@ class Document:
     @property
     def charts(self) -> list[Chart]:
         return [chart for section in self.sections for chart in section.charts]
+
+    def reading(self, *, intervals_of_scores: bool = True) -> str:
+        """How to read its figures. A writer may print intervals only for differences."""
+        cells = [
+            cell for table in self.tables for row in table.shown for cell in row.cells.values()
+        ]
+        has_differences = any(section.findings for section in self.sections) or any(
+            isinstance(cell, Difference) for cell in cells
+        )
+        has_scores = any(isinstance(c, Estimate) and not isinstance(c, Difference) for c in cells)
+        said = []
+        if has_scores:
+            said.append("Scores are percentages.")
+        if has_differences:
+            said.append("Differences are percentage points.")
+        if has_differences or (has_scores and intervals_of_scores):
+            said.append("Brackets hold 95% intervals, clustered by problem.")
+        if said:
+            said.append("Unscored and undecided replies earn 0 and stay in the denominator.")
+        return " ".join(said)
 
 
 _Said = TypeVar("_Said", Row, Finding)

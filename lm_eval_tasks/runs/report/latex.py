@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from lm_eval_tasks.runs.report import tex
 from lm_eval_tasks.runs.report.document import (
-    READING,
     SIGNATURE,
     Cell,
     Document,
@@ -18,7 +17,8 @@ _ROWS = 18
 
 
 def latex(document: Document) -> str:
-    blocks = [f"% {SIGNATURE}\n{tex.PREAMBLE}", *map(tex.text, (*document.warnings, READING))]
+    opening = filter(None, (*document.warnings, document.reading()))
+    blocks = [f"% {SIGNATURE}\n{tex.PREAMBLE}", *map(tex.text, opening)]
     for section in document.sections:
         blocks.append(rf"\section*{{{tex.text(section.title)}}}")
         blocks += [

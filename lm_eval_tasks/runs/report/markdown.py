@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from lm_eval_tasks.runs.escaping import markdown_text as _text
 from lm_eval_tasks.runs.report.document import (
-    READING,
     SIGNATURE,
     Document,
     Table,
@@ -21,7 +20,7 @@ def markdown(document: Document) -> str:
         f"- {_text(r.sentence)}" + f" *{_text('; '.join(r.caveats))}*" * bool(r.caveats)
         for r in document.summary
     )
-    blocks += ["\n".join(remarks), READING]
+    blocks += ["\n".join(remarks), document.reading()]
     for section in document.sections:
         blocks.append(f"## {section.title}")
         findings = (

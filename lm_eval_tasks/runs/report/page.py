@@ -71,7 +71,7 @@ def page(
         browser=browser,
         shelf=shelf or Shelf(browser.blocks()),
         signature=parts.SIGNATURE,
-        reading=parts.READING,
+        reading=document.reading(),
         terms=terms(browser.runs, exports.get(".csv", "")),
         name_of_file=name,
         licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],

@@ -117,7 +117,7 @@ def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
 
 def _faults(runs: Sequence[ScoredRun]) -> Iterator[Remark]:
     """For each kind of fault, the run that has most of it."""
-    found = {run.name: common_faults(run.tasks.values()) for run in runs}
+    found = {run.name: common_faults(run.tasks.values(), least=0.1) for run in runs}
     for fault, words in FAULTS.items():
         if shares := {name: own[fault] for name, own in found.items() if fault in own}:
             worst, *others = sorted(shares, key=shares.__getitem__, reverse=True)

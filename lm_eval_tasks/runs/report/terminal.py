@@ -10,7 +10,6 @@ from rich.text import Text
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference
 from lm_eval_tasks.runs.report.document import (
-    READING,
     Cell,
     Document,
     Row,
@@ -42,8 +41,8 @@ def print_document(document: Document, *, tables: bool) -> None:
             for finding in findings:
                 own = _beside([caveat for caveat in finding.caveats if caveat not in common])
                 console.print(Text.assemble(_line(f"{finding.topic}: {finding.sentence}"), own))
-    if tables:
-        console.print(Text(f"\n{READING}", "dim"))
+    if tables and (reading := document.reading(intervals_of_scores=False)):
+        console.print(Text(f"\n{reading}", "dim"))
 
 
 def _print_table(console: Console, table: Table) -> None:
