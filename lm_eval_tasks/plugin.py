@@ -7,9 +7,10 @@ them. `MATHFLOW_NO_PLUGIN=1` switches the hook off.
 
 import inspect
 import os
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from functools import wraps
 from importlib.machinery import ModuleSpec
@@ -27,6 +28,8 @@ COST = "mathflow_cost"
 _MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
 _EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
 _TORCH_PUT_OFF = "lm_eval_tasks.harness.unused_torch:torch_put_off"
+_OWN_TEMPLATES = "lm_eval_tasks.lm_eval_private:own_chat_templates"
+_TASK_FILES = "lm_eval_tasks.harness.task_files"
 _faults: list[str] = []
 
 
@@ -169,7 +172,10 @@ def _surround_evaluate(module: Any) -> None:
         is_ours = model == "mathflow" or type(model).__module__ == _MODEL
         before = asked.set(command)
         try:
-            with resolve_name(_TORCH_PUT_OFF)() if is_ours else nullcontext():
+            with ExitStack() as stack:
+                if is_ours:
+                    stack.enter_context(resolve_name(_TORCH_PUT_OFF)())
+                    stack.enter_context(resolve_name(_OWN_TEMPLATES)())
                 results = simple_evaluate(*args, **kwargs)
         finally:
             asked.reset(before)
@@ -188,6 +194,38 @@ def _surround_evaluate(module: Any) -> None:
         )
 
     module.evaluate, module.simple_evaluate = evaluate_ours_too, remember_command
+    module.get_git_commit_hash = _git_commit
+
+
+def _git_commit() -> str | None:
+    """As the harness records it, but without git's "fatal: not a git repository"."""
+    command = ["git", "describe", "--always"]
+    try:
+        return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True).strip()
+    except (subprocess.CalledProcessError, OSError):
+        return resolve_name("lm_eval.loggers.utils:get_commit_from_path")(Path.cwd())
+
+
+def _explain_task_files(module: Any) -> None:
+    process_tasks = module.EvaluatorConfig.process_tasks
+
+    @wraps(process_tasks)
+    def with_causes(self: Any, *args: Any, **kwargs: Any) -> Any:
+        from yaml import YAMLError
+
+        words = [self.tasks] if isinstance(self.tasks, str) else self.tasks
+        wanted = [task for word in words for task in word.split(",")]
+        try:
+            manager = process_tasks(self, *args, **kwargs)
+        except (ValueError, YAMLError) as error:
+            said = str(error) if isinstance(error, ValueError) else "A task file cannot be read."
+            resolve_name(_TASK_FILES).refuse_unreadable_files(said, wanted, self.include_path)
+            raise
+        if self.include_path:
+            resolve_name(_TASK_FILES).refuse_hidden_tasks(wanted, self.include_path, manager)
+        return manager
+
+    module.EvaluatorConfig.process_tasks = with_causes
 
 
 def _shorten_errors(module: Any) -> None:
@@ -216,5 +254,6 @@ _PATCHES: dict[str, Callable[[Any], None]] = {
     "lm_eval.models": _add_model,
     "lm_eval.tasks.manager": _add_tasks,
     "lm_eval.evaluator": _surround_evaluate,
+    "lm_eval.config.evaluate_config": _explain_task_files,
     "lm_eval._cli.harness": _shorten_errors,
 }

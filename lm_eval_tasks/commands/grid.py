@@ -28,14 +28,14 @@ def grid(
     if show:
         print(path.read_text(encoding="utf-8"), end="")
         return
-    from lm_eval_tasks.grids.ending import finish
+    from lm_eval_tasks.grids.ending import finish, report_path
     from lm_eval_tasks.grids.running import run_grid
     from lm_eval_tasks.runs.report import check_formats
 
     changes = {k: v for k, v in {"limit": limit, "max_cost": max_cost}.items() if v is not None}
     settings = spec.read_grid(path, changes, read_metadata(metadata, more))
     out = out or Path("runs", path.stem)
-    check_formats([report := out / "report.html"])
+    check_formats([report := report_path(out, settings.limit)])
     try:
         outcome = run_grid(settings, out, dry_run=dry_run)
     except KeyboardInterrupt:

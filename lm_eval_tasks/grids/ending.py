@@ -1,5 +1,7 @@
 """The one report of a grid."""
 
+import json
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +10,17 @@ from lm_eval_tasks.runs.report import Browser, print_document, report_of, write_
 from lm_eval_tasks.runs.scored import read_scored
 from mathflow_models.engines.bills import Bill
 from mathflow_models.engines.prices import dollars
+
+
+def report_path(out: Path, limit: int | None) -> Path:
+    """`report.html`, unless this is a trial and that file reports a run of more problems."""
+    if limit and (out / "report.html").exists():
+        for path in out.glob("*/results_*.json"):
+            with suppress(ValueError, KeyError):  # A killed run may have left half a file.
+                earlier = json.loads(path.read_bytes())["config"]["limit"]
+                if not earlier or earlier > limit:
+                    return out / f"report-limit-{limit}.html"
+    return out / "report.html"
 
 
 def finish(outcome: Outcome, report: Path) -> None:

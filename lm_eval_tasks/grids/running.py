@@ -19,8 +19,8 @@ from lm_eval.loggers import EvaluationTracker
 from lm_eval_tasks import catalog, plugin
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
 from lm_eval_tasks.harness.output import check_writable
+from lm_eval_tasks.harness.task_files import refuse_hidden_tasks, refuse_unreadable_files
 from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.lm_eval_private import own_chat_templates
 from mathflow_models.adapter import MathFlow
 from mathflow_models.chat import Engine
 from mathflow_models.engines.budget import Budget, CapReached
@@ -57,7 +57,7 @@ def run_grid(grid: Grid, out: Path, *, dry_run: bool = False) -> Outcome:
     if process_count() > 1:
         raise UserError("A grid runs in one process. Start it without torchrun or accelerate.")
     plugin.require()
-    with sharing_engines(), own_chat_templates():
+    with sharing_engines():
         return _Runner(grid, out, dry_run).run()
 
 
@@ -207,8 +207,10 @@ class _Runner:
         grid = self._grid
         metadata = grid.metadata | ({"plot_tool": True} if cell.perception.plot_tool else {})
         manager = catalog.task_manager(metadata, grid.include_path)
-        for pattern in (pattern for pattern in grid.tasks if not manager.match_tasks([pattern])):
-            raise UserError(f"The grid's task {pattern} does not exist. Try `mathflow tasks`.")
+        if missing := [pattern for pattern in grid.tasks if not manager.match_tasks([pattern])]:
+            refuse_unreadable_files(f"Tasks not found: {missing[0]}", [], grid.include_path)
+            raise UserError(f"The grid's task {missing[0]} does not exist. Try `mathflow tasks`.")
+        refuse_hidden_tasks(grid.tasks, grid.include_path, manager)
         return evaluator.simple_evaluate(
             tasks=manager.match_tasks(grid.tasks),
             task_manager=manager,

@@ -202,3 +202,17 @@ def test_a_killed_grid_resumes(server, grid):
     killer.run(*grid())
     assert mathflow(*grid()) == 0
     assert [len(server.asked(model)) for model in ("sharp", "dim", "strong")] == [6, 6, 9]
+
+
+def test_a_trial_leaves_the_report_of_a_larger_run(grid, tmp_path):
+    command, report = grid(perception=[], inference="openai:weak"), tmp_path / "out/report.html"
+    assert mathflow(*command, "--limit", 1) == 0
+    trial = report.read_bytes()
+    assert mathflow(*command) == 0 and (whole := report.read_bytes()) != trial
+    assert mathflow(*command, "--limit", 2) == 0
+    assert report.read_bytes() == whole and report.with_name("report-limit-2.html").exists()
+
+
+def test_an_unreadable_task_file_is_named(grid, tmp_path):
+    folder = write(tmp_path / "tasks/mine.yaml", "task: mine\ntag:\n\t- a\n").parent
+    assert "mine.yaml has a tab" in mathflow(*grid(tasks=["mine"], include_path=str(folder)))
