@@ -8,8 +8,8 @@ from pathlib import Path
 from lm_eval_tasks.grids.running import Outcome
 from lm_eval_tasks.runs.report import Browser, print_document, report_of, write_document
 from lm_eval_tasks.runs.scored import read_scored
-from mathflow_models.engines.bills import Bill
-from mathflow_models.engines.prices import dollars
+from mathflow_models.engines.bills import sum_of
+from mathflow_models.engines.prices import dollars, of_which_estimated
 
 
 def report_path(out: Path, limit: int | None) -> Path:
@@ -40,6 +40,6 @@ def finish(outcome: Outcome, report: Path) -> None:
         shown = [section for section in document.sections if section.key == "grid"]
         print_document(replace(document, sections=shown or document.sections[:1]), tables=True)
         print(f"\nWritten to {report}")
-    bill = Bill.of(ledger.bill.as_json() for ledger in outcome.ledgers)
-    calls = sum(part.calls for part in bill.spent.values())
-    print(f"New calls: {calls:,}. Their cost: {dollars(bill.as_json()['spent'])}.")
+    spent = sum_of(part for ledger in outcome.ledgers for part in ledger.bill.spent.values())
+    cost = dollars(spent.dollars) + of_which_estimated(spent.estimated)
+    print(f"New calls: {spent.calls:,}. Their cost: {cost}.")
