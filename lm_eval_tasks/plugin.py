@@ -203,7 +203,10 @@ def _git_commit() -> str | None:
     try:
         return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True).strip()
     except (subprocess.CalledProcessError, OSError):
-        return resolve_name("lm_eval.loggers.utils:get_commit_from_path")(Path.cwd())
+        from lm_eval.loggers.utils import get_commit_from_path
+
+        commit: str | None = get_commit_from_path(Path.cwd())
+        return commit
 
 
 def _explain_task_files(module: Any) -> None:
