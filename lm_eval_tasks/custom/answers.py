@@ -1,7 +1,7 @@
 """The options of a row in a user's table, and the one that its answer names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
 from lm_eval_tasks.custom.columns import ANSWERS, FIRST_OPTION, IMAGE_FILE, Columns
@@ -42,6 +42,23 @@ def read_answer(row: Row, columns: Columns, question: str, beside: Sequence[str]
     else:
         indices = _with_text(options, answer) if role == "answer_text" else _named(options, answer)
     return offer(options, answer, indices, [question, *beside])
+
+
+def texts_read_as_letters(golds: Mapping[str, tuple[str, Sequence[str | None]]]) -> list[str]:
+    """The problems whose answer, such as B, is one option's letter and another option's text.
+
+    A letter wins, unless the table's other answers are all texts. `golds` has each problem's
+    answer as written, and its options, by its id.
+    """
+    doubtful, are_texts = [], []
+    for name, (answer, choices) in golds.items():
+        letters = list(ascii_uppercase[: len(choices)])
+        if answer in letters and answer in choices:
+            if letters.index(answer) != choices.index(answer):
+                doubtful.append(name)
+        elif answer in letters or answer in choices:
+            are_texts.append(answer in choices)
+    return doubtful if are_texts and all(are_texts) else []
 
 
 def _named(options: KeyedOptions, answer: str) -> Sequence[int]:

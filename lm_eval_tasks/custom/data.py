@@ -10,9 +10,10 @@ from itertools import count
 from typing import Any
 
 from lm_eval_tasks.custom import columns as naming
-from lm_eval_tasks.custom.answers import UnreadPosition, read_answer
+from lm_eval_tasks.custom.answers import UnreadPosition, read_answer, texts_read_as_letters
 from lm_eval_tasks.custom.columns import ANSWERS, IMAGE_FILE, USUAL, Columns
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.kit.choices import gold_in
 from lm_eval_tasks.sources.discovery import NoRecords, read_table
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -63,6 +64,8 @@ def load_table(source: str, given: Columns, images: str | None = None) -> DataSe
     parse = partial(_problem, columns, tags, data, count(1))
     blind = given.get("image") == []
     data.read(rows, parse if blind else lambda row: _all_shown(parse(row), columns))
+    if answer == "answer":
+        _refuse_doubtful_letters(data, columns["answer"][0])
     data.columns = {
         name: " and ".join(roles) or ("breakdown" if name in tags else "unused")
         for name, roles in naming.roles_of(rows, columns).items()
@@ -70,6 +73,19 @@ def load_table(source: str, given: Columns, images: str | None = None) -> DataSe
     data.unseen_columns = others
     data.sample = any(isinstance(row.part("generated").get("generator"), int) for row in rows)
     return data
+
+
+def _refuse_doubtful_letters(data: DataSet[CustomProblem], column: str) -> None:
+    golds = {p.id: (gold_in(p.row, column), p.choices) for p in data.problems}
+    doubtful = set(texts_read_as_letters(golds))
+    data.faults += [
+        f"{problem.row.where}: the answer {golds[problem.id][0]} is one option's letter and "
+        "another's text, and the table's other answers are texts. If all are, add "
+        f"custom_columns=answer_text:{column}"
+        for problem in data.problems
+        if problem.id in doubtful
+    ]
+    data.problems = [problem for problem in data.problems if problem.id not in doubtful]
 
 
 def _is_tag(name: str, rows: Sequence[Row]) -> bool:

@@ -60,6 +60,35 @@ def test_an_object_keeps_all_its_options_and_without_letters_their_order(
     assert json.loads(capsys.readouterr().out)["status"] == status
 
 
+CYCLE = {"甲": "5", "乙": "6", "丙": "7", "丁": "8"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "gold", "statuses"),
+    [
+        ({"options": ["5", "6"]}, "B", {"6": "correct", "5": "wrong"}),
+        ({"choices": "", "A": "5", "B": "6", "C": ""}, "B", {"6": "correct", "C": "wrong"}),
+        ({"A": "5", "B": "6", "C": ""}, "C", {"C": "correct", "5": "wrong"}),
+        (
+            {"choices": {"A": "5", "B": "6", "D": "8", "E": "9"}},
+            "D",
+            {"D": "correct", "9": "wrong"},
+        ),
+        ({"choices": CYCLE}, "丙", {"丙": "correct", "7": "correct", "丁": "wrong"}),
+        ({"choices": {"1": "9", "2": "8"}}, 2, {"2": "correct", "8": "correct", "1": "wrong"}),
+        ({"choices": {"1": "9", "2": "1"}}, 2, {"B": "correct", "1": "undecided"}),
+        ({"choices": {"1": "2", "2": "3"}, "labels": "numbers"}, 2, {"2": "correct", "1": "wrong"}),
+    ],
+)
+def test_a_response_may_name_an_option_by_letter_key_or_text(
+    tmp_path, capsys, fields, gold, statuses
+):
+    rows = [{"response": f"Answer: {said}", "gold": gold} | fields for said in statuses]
+    assert mathflow("grade", write(tmp_path / "rows.json", rows)) == 0
+    verdicts = map(json.loads, capsys.readouterr().out.splitlines())
+    assert [row["status"] for row in verdicts] == list(statuses.values())
+
+
 def test_a_judge_decides_the_rest(tmp_path, server, capsys):
     server.script = with_judge(None, verdict("correct"))
     file, out = write(tmp_path / "rows.json", ROWS), tmp_path / "out.jsonl"
@@ -101,6 +130,11 @@ def test_a_workbook_and_its_csv(tmp_path, capsys):
         ("a.csv", "response,gold\n1,#N/A", "line 2: gold ('#N/A') is a spreadsheet's error"),
         ("a.csv", "response,gold,truncated\n1,1,maybe", "true or false, not 'maybe'"),
         ("a.csv", "response,answer\n1,1", "no column gold. Its columns are response, answer"),
+        ("a.csv", "response,gold\n1,1\nTotal,1", "line 3: it is a row of totals"),
+        ("a.csv", "id,response,gold\na,1,1\nTotal,1,1", "line 3: it is a row of totals"),
+        ("a.csv", "response,gold\n1,NaN", "line 2: its gold is NaN"),
+        ("a.json", '{"response": "1", "gold": NaN}', "its gold is empty"),
+        ("a.csv", "response,gold,option_1,option_2\n3,2,2,3", "key it names the option '3'"),
         ("a.json", r'{"response": "1", "gold": "\frac12"}', r"where \frac was meant"),
     ],
 )

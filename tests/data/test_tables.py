@@ -12,6 +12,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.drawing.image import Image
 
+from lm_eval_tasks.sources import streaming
 from lm_eval_tasks.sources.discovery import read_table
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.sources.text import read_text
@@ -80,6 +81,15 @@ def test_a_csv_file_reads_like_the_clean_one(tmp_path, text):
     [
         *((f"question;answer\nq;{cell}", "decimal comma") for cell in ("2,5", "-1.234,5", "2,5%")),
         *((f"question,answer\nq,{c}", "into a date") for c in ("2-Jan", "1月2日", "03:04:00")),
+        *(
+            (f"question,answer,more\nq,{cell},{beside}", "into a date")
+            for cell, beside in [
+                ("1/2/2025", "\"['1/2', '1/3']\""),
+                ("3/4/2025", "3/4/2025"),
+                ("2-Jan", "On 12-Jan"),
+                ("5/1/2009", ""),
+            ]
+        ),
         ("question,answer\nq,#N/A", "'#N/A'.* error value"),
         ("question,answer\nq,1.23457E+11", "rounded"),
         ("question,answer,answer\nq,1,2", "line 1: two columns are headed 'answer'"),
@@ -162,6 +172,53 @@ def test_titles_merged_cells_and_other_sheets(tmp_path):
     assert values(f"{file}#Old") == [("old", "1")]
     with pytest.raises(UserError, match="no sheet 'New'. It has Sheet, Problems, Old"):
         values(f"{file}#New")
+
+
+@pytest.mark.parametrize("mark", [",", "\t"])
+@pytest.mark.parametrize(
+    ("answer", "beside"),
+    [
+        ("04/02/2005", ""),
+        ("04/02/2025", "\"['04/06/2025', '04/02/2025']\""),
+        ("7:30:00", "Does it leave at 7:30:00 or later?"),
+    ],
+)
+def test_a_true_date_is_read(tmp_path, mark, answer, beside):
+    text = f"question{mark}answer{mark}choices\nq{mark}{answer}{mark}{beside}"
+    assert values(write(tmp_path / "a.csv", text)) == [("q", answer)]
+
+
+def test_whole_columns_may_be_merged_or_linked(tmp_path):
+    workbook([[*HEADER, "topic"], [*CLEAN[0], "area", "hidden"], CLEAN[1]]).save(b := io.BytesIO())
+    ranges = (
+        '</sheetData><mergeCells><mergeCell ref="C2:XFD1048576"/></mergeCells>'
+        '<hyperlinks><hyperlink ref="A1:B1048576" location="A1"/></hyperlinks>'
+    )
+    with zipfile.ZipFile(b) as old, zipfile.ZipFile(file := tmp_path / "a.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).decode().replace("</sheetData>", ranges))
+    assert values(file) == CLEAN
+    assert [row.text("topic") for row in rows_of(file)] == ["area", "area"]
+
+
+@pytest.mark.parametrize(("start", "end"), [("[", "]"), ('{"a":', "}")])
+def test_json_is_read_to_a_depth_and_refused_beyond_it(tmp_path, monkeypatch, start, end):
+    def nested(depth):
+        spare = f"{start * depth}1{end * depth}"
+        return write(tmp_path / "a.json", f'[{{"question": "q", "answer": 1, "x": {spare}}}]')
+
+    assert values(nested(90)) == [("q", "1")]
+    with pytest.raises(UserError, match="line 1: the JSON is nested too deeply"):
+        values(nested(800))
+    monkeypatch.setattr(streaming, "SMALL_FILE_BYTES", 0)
+    with pytest.raises(UserError, match="nested too deeply"):
+        list(streaming.stream_rows(nested(800)))
+
+
+def test_only_closing_rows_of_numbers_are_totals(tmp_path):
+    text = "question,answer\nTotal,3\nSum,x\nq,4\n合计,7\nAverage:,3.5"
+    faults = [bool(row.fault) for row in rows_of(write(tmp_path / "a.csv", text))]
+    assert faults == [False, False, False, True, True]
 
 
 def test_a_pasted_picture_is_not_lost_without_a_word(tmp_path):

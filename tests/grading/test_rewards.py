@@ -195,6 +195,8 @@ def test_compute_score_takes_what_verl_passes():
         ({"answer": [5, 6]}, "one entry for each"),
         ({"answer": [None]}, "completion 0 is None"),
         ({"answer": [float("nan")]}, "completion 0 is nan"),
+        ({"answer": ["NaN"]}, "completion 0 is NaN"),
+        ({"answer": [2], "options": [{"1": "2", "2": "3"}]}, "completion 0: .* is ambiguous"),
         ({"answer": [" "]}, "completion 0 is empty"),
         ({"answer": [[2, 3]]}, "join the parts"),
     ],

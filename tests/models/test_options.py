@@ -92,6 +92,7 @@ def test_runs_are_named_after_their_models_even_if_arguments_are_reused():
     ("gen_kwargs", "expected"),
     [
         ({"max_gen_toks": 256, "max_tokens": 9}, {"max_tokens": 9}),
+        ({"max_new_tokens": 256, "max_gen_toks": 9}, {"max_tokens": 9}),
         ({"do_sample": False, "temperature": 0.7}, {"temperature": 0}),
         ({"do_sample": True, "temperature": 0.0}, {"temperature": 1}),
         ({"until": "\n", "min_p": 0.1}, {"stop": ("\n",), "extra": {"min_p": 0.1}}),

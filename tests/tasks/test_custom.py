@@ -111,6 +111,17 @@ def test_every_format_asks_the_same(server, tmp_path, name):
         ({"x": "7", "y": "8", "答案": "8"}, "choices:x;choices:Y；answer：答案", ["7", "8"], [1]),
         ({"x": ["7", "8"], "answer": "8"}, {"choices": "x"}, ["7", "8"], [1]),
         ({"options": ["3", "4"], "answer": "4"}, "choices:none", [], None),
+        ({"option_1": "2", "option_2": "3", "answer": 2}, "answer_text:answer", [*"23"], [0]),
+        ({"option_1": "2", "option_2": "3", "answer": 2}, "answer_number:answer", [*"23"], [1]),
+        ({"choices": ["B", "A"], "answer": "A"}, "answer_text:answer", [*"BA"], [1]),
+        ({"choices": ["3", "4", "nan", "nan"], "answer": "B"}, None, [*"34"], [1]),
+        ({"choices": "['3', nan, '4', nan]", "answer": "C"}, None, [*"34"], [1]),
+        ({"choices": ["3", "4", "None", "None"], "answer": "B"}, None, [*"34"], [1]),
+        ({"choices": ["A. Smith", "T. Lee"], "answer": "B"}, None, ["A. Smith", "T. Lee"], [1]),
+        ({"choices": "A. 3 B. 4\nC. 5 D. 6", "answer": "C"}, None, [*"3456"], [2]),
+        ({"choices": None, "A": "3", "B": "4", "n": "9", "answer": "B"}, None, [*"34"], [1]),
+        ({"option": "A. 3; B. 4", "answer": "B"}, None, [*"34"], [1]),
+        ({"choice": "B", "answer_1": "3", "answer_2": "4", "answer": "3, 4"}, None, [], None),
     ],
 )
 def test_options(server, tmp_path, fields, columns, choices, right):
@@ -174,6 +185,17 @@ def test_solution_steps_give_cot_e(server, tmp_path, fields, steps):
         ({"question": "In <image 1>, find x.", "image": ""}, {}, "would not be sent"),
         ({"Image URL": "https://example.invalid/7"}, {}, "Image URL holds images"),
         ({"配图": "7.svg"}, {}, "配图 holds images"),
+        ({"image": "a.png", "back": "b.png"}, {}, "custom_columns=image:image;image:back"),
+        ({"image": "a.png", "figure_2": "7.svg"}, {}, "figure_2 holds images"),
+        ({"image": "a.png", "question": "![](a.png) ![](b.png)"}, {}, "not be sent.*b.png"),
+        ({"hint": "See <image 1>."}, {}, "would not be sent"),
+        ({"distractor1": "2", "distractor2": "3"}, {}, "options in distractor1, distractor2"),
+        ({"choices": {"1": "2", "2": "3"}, "answer": 2}, {}, "key .* '3'.* written .* '2'"),
+        ({"choices": {"a": "1", "A": "2"}}, {}, "same key"),
+        ({"option_1": "x", "option_2": "y", "answer": 0}, {"skip_faulty": True}, "answer_index"),
+        ({"question": "x?\nA. 2\nB. 1", "choices": [1, 2]}, {}, "in another order"),
+        ({"choices": ["1", "2", ""], "answer": "C"}, {}, "option that is empty"),
+        ({"answer": "nan"}, {}, "answer is nan"),
         ({"answer": " "}, {}, "answer is empty"),
         ({"answer": "\frac12"}, {}, r"where \\frac was meant"),
         ({"choices": ["x", "y"]}, {"skip_faulty": True}, "answer_index"),
@@ -198,6 +220,45 @@ def test_positions_are_not_taken_for_values_by_skipping_the_rest(server, tmp_pat
     rows = [{"question": "x?", "choices": ["1", c], "answer": n} for c, n in (("5", 1), ("6", 0))]
     with pytest.raises(UserError, match="answer_index"):
         run(server, saved(tmp_path, rows), skip_faulty=True)
+
+
+def test_a_letter_among_answers_that_are_texts_is_not_guessed(server, tmp_path):
+    rows = [{"question": "x?", "choices": ["B", "A", "P"], "answer": a} for a in ("P", "A")]
+    with pytest.raises(UserError, match="line 2: the answer A is one option's letter and another"):
+        run(server, saved(tmp_path, rows))
+
+
+def test_options_in_a_second_column_are_not_lost(server, tmp_path):
+    rows = [{"question": "x?", "answer": "B", name: ["3", "4"]} for name in ("choices", "options")]
+    with pytest.raises(UserError, match="line 2 has options in options that would not be sent"):
+        run(server, saved(tmp_path, rows))
+
+
+def test_letters_stay_if_the_row_cites_one_that_would_move(server, tmp_path):
+    choices = {"A": "3", "B": "4", "D": "5", "E": "Both A and D"}
+    found = item(server, tmp_path, {"question": "x?", "choices": choices, "answer": "D"})
+    assert "Options:\nA. 3\nB. 4\nD. 5\nE. Both A and D\n" in server.requests[0].text
+    assert (found["gold"], found["gold_indices"]) == ("D", [3])
+
+
+@pytest.mark.parametrize(
+    ("fields", "columns", "before"),
+    [
+        ({"hint": "Add.", "Passage": "Tom has 3."}, None, "Passage: Tom has 3.\n\nHint: Add.\n\n"),
+        ({"context": ["One.", "Two."]}, None, "Context: One.\nTwo.\n\n"),
+        ({"table": {"x": [1, 2]}}, None, 'Table: {"x": [1, 2]}\n\n'),
+        ({"facts": "x > 0"}, "context:facts", "Facts: x > 0\n\n"),
+        ({"hint": "nan"}, None, ""),
+        ({"hint": "Add."}, "context:none", ""),
+        ({"context": "bar chart"}, None, ""),
+        ({"passage": "in the figure that is shown"}, None, ""),
+    ],
+)
+def test_context_goes_before_the_question(server, tmp_path, fields, columns, before):
+    question = "Find x in the figure that is shown."
+    rows = [{"question": question, "answer": "1"} | fields] * 2
+    run(server, saved(tmp_path, rows), **({"custom_columns": columns} if columns else {}))
+    assert server.requests[0].text.startswith(before + question)
 
 
 def test_pipeline_judge_rescore_report_and_leaderboard(server, tmp_path):
