@@ -19,7 +19,7 @@ from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Item, Record
 from lm_eval_tasks.sources.discovery import NoRecords
-from lm_eval_tasks.sources.locations import is_hub_id
+from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from lm_eval_tasks.wording import load_wording
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.errors import UserError
@@ -150,7 +150,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     @classmethod
     def claims(cls, source: str) -> bool:
         """Whether a source's very name says that it is this benchmark's."""
-        return is_hub_id(source) and cls.name in source.lower().replace("-", "")
+        return is_hub_id(source) and cls.name in split_revision(source)[0].lower().replace("-", "")
 
     def recognises(self, data: DataSet[Problem]) -> bool:
         """Whether what it could load, from a source of unknown layout, is really its own."""
@@ -182,6 +182,12 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         """Tasks with the same data name and options share what they load."""
         return f"{self.name} {self.variant}"
 
+    @cached_property
+    def data_source(self) -> str:
+        """For `load`: what its data option names, with a Hub id fixed to one commit."""
+        release = catalog.release(self.name)
+        return release.address(getattr(self.options, release.option))
+
     @property
     def max_tokens(self) -> int:
         return DefaultLimit(DEFAULT_MAX_TOKENS)
@@ -194,9 +200,22 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     def load(self) -> DataSet[Problem]:
         """Read and check the records. Images stay unread."""
 
+    def load_identified(self) -> DataSet[Problem]:
+        """As `load`, and says whether the data is the benchmark's official release."""
+        data, release = self.load(), catalog.release(self.name)
+        if release.is_on_hub(getattr(self.options, release.option, None) or "", data.source):
+            # A release may have a field of its own that is named like our mark of a sample.
+            data.official, data.sample = True, False
+        elif release.known:
+            docs = [self.doc(problem) for problem in data.problems]
+            data.official = release.known.recognises(
+                self.variant, docs, len(data.faults), data.pictures, data.file
+            )
+        return data
+
     def load_whole(self) -> DataSet[Problem]:
-        """As `load`, with a fault for each problem whose bundle is incomplete."""
-        data = self.load()
+        """As `load_identified`, with a fault for each problem whose bundle is incomplete."""
+        data = self.load_identified()
         data.faults += data.keep_whole(self.bundle)
         return data
 

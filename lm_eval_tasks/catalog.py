@@ -18,6 +18,9 @@ from pydantic import create_model
 
 from lm_eval_tasks import plugin
 from lm_eval_tasks.options import CommonOptions
+from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.locations import is_hub_id, split_revision
+from lm_eval_tasks.sources.revisions import at_commit, at_pin
 from mathflow_models.errors import UserError, suggestion
 
 if TYPE_CHECKING:
@@ -52,6 +55,10 @@ class Release:
     """Whether it may have records that no run asks."""
     terms: str = ""
     """What else a user of its data must know, for cards."""
+    revision: str | None = None
+    """The commit of `hub_id` that is read unless the user names another."""
+    known: KnownContent | None = None
+    """What tells the authors' own files from an edited copy."""
 
     @property
     def notice(self) -> str:
@@ -60,6 +67,22 @@ class Release:
 
     def size(self, variant: str) -> int | None:
         return self.sizes.get(variant, self.sizes.get("*"))
+
+    def address(self, source: str) -> str:
+        """What to read and record for a source. For a Hub id, that is `ID@COMMIT`."""
+        if source == self.hub_id and is_hub_id(source):
+            return at_pin(source, self.revision)
+        return at_commit(source)
+
+    def is_on_hub(self, source: str, address: str) -> bool:
+        """Whether a source, which was read at `address`, is the release that the Hub holds."""
+        repository, revision = split_revision(source)
+        if repository != self.hub_id or not is_hub_id(source):
+            return False
+        if self.revision:
+            return revision is None or split_revision(address)[1] == self.revision
+        # Any of the authors' revisions may be the one that a paper used. Anyone can propose one.
+        return not (revision or "").startswith("refs/pr/")
 
     def naming(self, source: str, images: str | None = None) -> dict[str, str]:
         """The task options for a command's source and `--images`."""

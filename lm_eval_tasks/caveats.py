@@ -18,6 +18,8 @@ PLOT_TOOL = "with the plot tool"
 _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
     "skipped": "skip_faulty left out faulty records, so the scores are not on the whole data.",
+    "odd records": "these records of the official release cannot be asked, so the scores are on "
+    "the others. The origin names them.",
     "not the benchmark": "the data does not have the published number of problems.",
     COPY: "the run did not name the Hub release, so its problems may be others.",
     "partial run": "only some of the data's problems were evaluated.",
@@ -41,9 +43,10 @@ def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
     """`instructed` says that the run had a system instruction."""
     data, plots = origin.data, origin.visualizations
     hub_id = catalog.release(origin.benchmark).hub_id
-    is_copy = origin.prompt_hash and hub_id not in (None, data.source)
+    is_copy = origin.prompt_hash and hub_id and not is_release(origin)
     said = [
         why_unofficial(origin) or (is_copy and COPY),
+        odd(len(data.odd), data.problems),
         data.evaluated < data.problems and "partial run",
         (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
         *origin.said,
@@ -59,6 +62,13 @@ def of_metrics(origin: Origin, names: Iterable[str]) -> Iterator[str]:
         yield from metric.caveats(origin.options) if metric.caveats else ()
 
 
+def is_release(origin: Origin) -> bool:
+    """Whether a run read the benchmark's official release. Early runs say so only by its name."""
+    if origin.data.official is None:
+        return origin.data.source == catalog.release(origin.benchmark).hub_id
+    return origin.data.official
+
+
 def why_unofficial(origin: Origin) -> str | None:
     """The caveat that says that this data is not the benchmark's, if that is evident."""
     data, release = origin.data, catalog.release(origin.benchmark)
@@ -66,14 +76,21 @@ def why_unofficial(origin: Origin) -> str | None:
         return "sample data"
     if data.skipped:
         return skipped(len(data.skipped), data.problems)
-    size, found = release.size(origin.variant), data.problems + data.left_out
-    if size in (None, found) or (release.partial and data.source == release.hub_id):
+    size, found = release.size(origin.variant), data.problems + data.left_out + len(data.odd)
+    if size is None or (release.partial and is_release(origin)):
+        return None
+    # An odd record may be one too many, or the partner of one that the release lacks.
+    if abs(size - found) <= len(data.odd):
         return None
     return f"not the benchmark: {counted(found, 'problem')}, where it has {size:,}"
 
 
 def skipped(count: int, kept: int) -> str | None:
     return f"skipped {count:,} of {count + kept:,} records" if count else None
+
+
+def odd(count: int, kept: int) -> str | None:
+    return f"odd records: {count:,} of {count + kept:,} left out" if count else None
 
 
 def incomplete(count: int, total: int) -> str | None:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from lm_eval_tasks.sources.pictures import Pictures
@@ -42,7 +43,7 @@ class DataSet(Generic[Problem]):
     """Generated problems, whose scores must never pass for the benchmark's."""
     problems: list[Problem] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    """Each stops a run, unless it has `skip_faulty`."""
+    """Each stops a run, unless it has `skip_faulty` or the data is `official`."""
     unusable: bool = False
     """Whether a fault is of the whole data set, so that skipping records cannot help."""
     skipped: list[str] = field(default_factory=list)
@@ -51,6 +52,12 @@ class DataSet(Generic[Problem]):
     """The address of the records, if `source` holds only their images."""
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a run tolerates, with the ids of the problems concerned."""
+    official: bool = False
+    """Whether it is the benchmark's own release, by its address or by its content."""
+    odd: list[str] = field(default_factory=list)
+    """The fault of each record of an official release that is left out. No user can mend it."""
+    file: Path | None = None
+    """The file of the records, if its release is known by that file's bytes."""
 
     def read(
         self, rows: Iterable[Row], parse: Callable[[Row], Problem | None], *needs: str
@@ -86,12 +93,21 @@ class DataSet(Generic[Problem]):
         by_id, faults = {problem.id: problem for problem in self.problems}, []
         self.problems = []
         for names in dict.fromkeys(tuple(bundle(name)) for name in by_id):
-            if lacking := ", ".join(name for name in names if name not in by_id):
-                fault = f"it is scored together with {lacking}, which is missing or faulty"
+            if lacking := [name for name in names if name not in by_id]:
+                fault = incomplete_bundle(lacking)
                 faults += [f"problem {name}: {fault}" for name in names if name in by_id]
             else:
                 self.problems += (by_id[name] for name in names)
         return faults
+
+    def excused(self) -> Self:
+        """With an official release's faults as `odd` records, which do not stop a run.
+
+        If most of its records are faulty, it is we who misread it, and the faults remain.
+        """
+        if not self.official or self.unusable or len(self.faults) > len(self.problems):
+            return self
+        return replace(self, faults=[], odd=self.odd + self.faults)
 
     def described_notes(self, most: int | None = 5) -> list[str]:
         return [
@@ -100,6 +116,11 @@ class DataSet(Generic[Problem]):
             + (", ..." if ids[:most] != ids else "")
             for note, ids in self.notes.items()
         ]
+
+
+def incomplete_bundle(lacking: Iterable[str]) -> str:
+    """The fault of a sound problem whose bundle lacks these."""
+    return f"it is scored together with {', '.join(lacking)}, which is missing or faulty"
 
 
 def try_each(

@@ -20,6 +20,7 @@ class _Part(BaseModel):
 
 class Data(_Part):
     source: str
+    """A path, or a Hub id with the commit that was read, as in `ID@COMMIT`."""
     sample: bool
     problems: int
     evaluated: int
@@ -29,6 +30,10 @@ class Data(_Part):
     """By this, versions that were run by different commands are known to be of one data set."""
     skipped: list[str] = []
     records_from: str | None = None
+    official: bool | None = None
+    """Whether it is the benchmark's release, by its address or content. Release 0.1 did not say."""
+    odd: list[str] = []
+    """The fault of each record of an official release that was left out."""
 
     @classmethod
     def of(cls, evaluated: Sequence[tuple[str, Item]], **fields: Any) -> Self:

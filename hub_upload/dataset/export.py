@@ -14,13 +14,14 @@ from hub_upload.dataset.terms import find_terms
 from lm_eval_tasks import catalog
 from lm_eval_tasks.kit.exporting import Layout, Table
 from lm_eval_tasks.sources.discovery import NoRecords
-from lm_eval_tasks.sources.locations import is_hub_id
+from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from mathflow_models.errors import UserError
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
+    """A Hub id has the commit that was read, as in `ID@COMMIT`."""
     benchmark: str
     tables: Mapping[str, Table]
     """By split."""
@@ -39,10 +40,10 @@ def read_source(
     for kind in [benchmark] if benchmark else by_name or by_split or list(layouts):
         if not (wanted := _chosen(layout := layouts[kind], splits)):
             raise UserError(f"--split: {kind} has the splits {', '.join(layout.splits)}.")
-        tables = {}
+        address, tables = catalog.release(kind).address(name), {}
         for split in wanted:
             try:
-                tables[split] = layout.read(name, split, images)
+                tables[split] = layout.read(address, split, images)
             except NoRecords as error:
                 misses.append(error)
             except UserError as error:
@@ -59,7 +60,7 @@ def read_source(
             if tables[one].rows == tables[other].rows:
                 raise UserError(f"{name} could be {one} or {other}. Say which with --split.")
         catalog.release(kind).naming(name, images)  # Refuses images that it would not use.
-        return Source(name, kind, tables)
+        return Source(address, kind, tables)
     raise misses[0]
 
 
@@ -100,7 +101,7 @@ def export(
             **terms.header,
             "task_categories": ["visual-question-answering"],
             "tags": ["math", TAG, *(["synthetic"] if generated else [])],
-            "source_datasets": [source.name] if is_hub_id(source.name) else None,
+            "source_datasets": [split_revision(source.name)[0]] if is_hub_id(source.name) else None,
             "configs": [{"config_name": name, "data_files": f} for name, f in configs.items()],
         },
         benchmark=release,

@@ -7,7 +7,7 @@ from typing import Any
 from hub_upload.cards import TAG, licence_id, read_header
 from hub_upload.folder import matches
 from lm_eval_tasks.catalog import Release
-from lm_eval_tasks.sources.locations import is_hub_id, locate
+from lm_eval_tasks.sources.locations import is_hub_id, locate, split_revision
 from mathflow_models.errors import UserError
 
 _SOURCE_CARD = "SOURCE_CARD.md"
@@ -35,7 +35,7 @@ def find_terms(
     if folder and card and TAG not in (card.get("tags") or ()):
         files[_SOURCE_CARD] = folder / "README.md"
     stated = card.get("license") if card.get("license") != "unknown" else None
-    stated = stated or (release.licence if source == release.hub_id else None)
+    stated = stated or (release.licence if split_revision(source)[0] == release.hub_id else None)
     chosen = licence_id(licence) if licence else None
     if stated and chosen and chosen not in (stated if isinstance(stated, list) else [stated]):
         raise UserError(f"{source} is under {stated}, and a copy keeps that. Leave out --license.")
@@ -58,14 +58,20 @@ def _folder(source: str) -> Path | None:
     if is_hub_id(source):
         from huggingface_hub import snapshot_download
 
+        repository, revision = split_revision(source)
         try:
-            wanted = ["README.md", *_NOTICES]
-            return Path(snapshot_download(source, repo_type="dataset", allow_patterns=wanted))
+            folder = snapshot_download(
+                repository,
+                repo_type="dataset",
+                revision=revision,
+                allow_patterns=["README.md", *_NOTICES],
+            )
         except Exception as error:  # The client's errors share no base class.
             raise UserError(
                 f"Cannot fetch the card and licence of {source} ({type(error).__name__}). "
                 "Check the network and run the command again."
             ) from error
+        return Path(folder)
     place = locate(source, "SOURCE")
     if place.is_file():
         return place.parent.parent if place.parent.name == "data" else place.parent

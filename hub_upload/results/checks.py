@@ -36,7 +36,7 @@ class Checked:
     def content(self) -> str:
         """A hash of the models and verdicts, which a new name or date does not change."""
         # Without the fields of later formats, which others imply, format 1 keeps its file names.
-        conditions = {"data": {"skipped"}, "caveats": True}
+        conditions = {"data": {"skipped", "odd"}, "caveats": True}
         item = {"scores": True, "answers": {"__all__": {"repeat", "vote"}}}
         later: Any = {"tasks": {"__all__": {"conditions": conditions, "items": {"__all__": item}}}}
         return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
@@ -100,6 +100,10 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         yield f"it lacks problem {lacking[0]}, which is scored together with others that it lists"
     if data.left_out and not release_of(name).leaves_out:
         yield "it says that problems were left out, which this task never does"
+    if data.odd and not data.from_release:
+        yield "it says that odd records were left out, which only an official release can have"
+    if data.odd > data.problems and not release_of(name).partial:
+        yield "it says that most records were odd, which stops a run"
     if not data.sample and any(map(_GENERATED_ID.fullmatch, ids)):
         yield "it holds generated problems, but is not marked as a sample"
     if not unofficial and (why := needs_admission(name, task)):

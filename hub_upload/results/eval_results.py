@@ -1,4 +1,4 @@
-"""Scores as `.eval_results/*.yaml`, which the Hub shows on a model's page."""
+"""Scores as `.eval_results/*.yaml`. The Hub ranks only allow-listed benchmarks' task ids."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -8,11 +8,11 @@ from typing import Any
 from hub_upload.results.checks import Checked, check, needs_admission
 from hub_upload.results.conditions import said_of
 from hub_upload.results.models import decoding_of, default_name, model_of, system_of
-from hub_upload.results.scoring import benchmark_of, release_of, tallies
+from hub_upload.results.scoring import benchmark_of, tallies
 from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.caveats import OWN_PROMPTS
+from lm_eval_tasks.caveats import OWN_PROMPTS, is_release
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -133,11 +133,12 @@ def _task(run: Run, task: str) -> dict[str, Any]:
         "conditions": {
             "task_version": origin.task_version,
             "data": {
-                "from_release": data.source == release_of(task).hub_id,
+                "from_release": is_release(origin),
                 "sample": data.sample,
                 "problems": data.problems,
                 "left_out": data.left_out,
                 "skipped": len(data.skipped),
+                "odd": len(data.odd),
                 "fingerprint": data.fingerprint,
             },
             "wording": origin.prompt_hash,

@@ -98,13 +98,15 @@ def origin_of(name: str, task: TaskResult) -> Origin:
         variant=known.variant,
         prompt_hash=conditions.wording,
         data=Data(
-            source=str(release_of(name).hub_id) if data.from_release else "",
+            source="",
+            official=data.from_release,
             sample=data.sample,
             problems=data.problems,
             evaluated=data.problems,
             fingerprint=data.fingerprint,
             notes={"left out": [""] * data.left_out},
             skipped=[""] * data.skipped,
+            odd=[""] * data.odd,
         ),
         caveat="; ".join([*conditions.caveats, *flagged]) or None,
         visualizations=Plots(source=conditions.plots, items_with_one=data.problems)

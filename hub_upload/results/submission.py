@@ -14,8 +14,8 @@ from mathflow_models import sent
 from mathflow_models.errors import UserError
 from mathflow_models.terminal import UNPRINTABLE
 
-FORMAT = 3
-"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats."""
+FORMAT = 4
+"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats; 4 adds `odd`."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": sent.SAMPLED,
@@ -96,13 +96,15 @@ class System(_Part):
 
 class Data(_Part):
     from_release: bool
-    """Whether the run named the benchmark's own Hub repository."""
+    """Whether the run read the benchmark's official release, on the Hub or in a known copy."""
     sample: bool
     problems: Count
     left_out: Count = 0
     """Records that no run asks, such as those without an answer."""
     skipped: Count = 0
     """Faulty records that this run left out."""
+    odd: Count = 0
+    """Records of the official release that could not be asked."""
     fingerprint: Word
 
 
@@ -133,7 +135,7 @@ class TaskResult(_Part):
 
 
 class Submission(_Part):
-    format: Literal[1, 2, 3]
+    format: Literal[1, 2, 3, 4]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
     release: Word

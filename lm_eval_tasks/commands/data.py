@@ -1,6 +1,7 @@
 """`mathflow data`: check a data set, or generate one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,12 +11,15 @@ from lm_eval_tasks.generated.command import generate_command
 from mathflow_models.errors import UserError, counted
 
 if TYPE_CHECKING:
+    from lm_eval_tasks.benchmark import Benchmark
     from lm_eval_tasks.dataset import DataSet
 
 app = typer.Typer(help="Check a data set, or generate one.", no_args_is_help=True)
 app.command("generate")(generate_command)
 
 _UNREAD_GOLD = "with a gold that the rules cannot read, which needs a judge"
+_BAR_DELAY = 0.5
+"""Seconds before a progress bar shows."""
 
 
 Images = Annotated[str | None, typer.Option(help="The images, if they lie apart from the records.")]
@@ -51,8 +55,12 @@ def check(
         generated = " (generated)" if data.sample else ""
         problems = counted(len(data.problems), "problem")
         print(f"{name}: {problems}{generated}, {counted(len(data.faults), 'fault')}")
+        if data.official:
+            print("  This is the official release.")
         for note in data.described_notes(most=None):
             print(f"  note: {note}")
+        for fault in data.odd:
+            print(f"  odd record, which a run leaves out: {fault}")
         for fault in data.faults:
             print(f"  fault: {fault}")
     if any(data.faults for data in found.values()):
@@ -66,8 +74,7 @@ def _kinds(source: str, images: str | None, given: Mapping[str, Any]) -> list[st
     kinds = {
         name: kind
         for name, kind in catalog.benchmarks().items()
-        # Any diagram with facts is also some benchmark's, and is checked as that.
-        if kind.release and kind.release.option and not kind.marks_facts
+        if kind.release and kind.release.option
         if (kind.release.images_option or not images) and given.keys() <= kind.options_class.names()
     }
     if not kinds:
@@ -80,23 +87,37 @@ def _load_and_pose(
 ) -> "dict[str, DataSet[Any]]":
     """Do all that a run does before it generates, for each of the benchmark's tasks."""
     from lm_eval_tasks.benchmark import load_tasks
-    from lm_eval_tasks.grading import needs_judge
-    from lm_eval_tasks.sources.rows import RowError
 
     found: dict[str, DataSet[Any]] = {}
     for benchmark, data in load_tasks(kind, options, misses):
-        if guessing and not benchmark.recognises(data):
+        if data.official or not guessing or benchmark.recognises(data):
+            # Tasks that share a data set go on with what the earlier ones left of it.
+            name = benchmark.data_name
+            found[name] = _posed(benchmark, found.get(name, data))
+    return {name: data.excused() for name, data in found.items()}
+
+
+def _posed(benchmark: "Benchmark[Any]", data: "DataSet[Any]") -> "DataSet[Any]":
+    """Adds the faults and notes that show only when the problems are posed."""
+    from tqdm import tqdm
+
+    from lm_eval_tasks.grading import needs_judge
+    from lm_eval_tasks.sources.rows import RowError
+
+    faults, faulty = [], set()
+    title = f"Checking {benchmark.name} {benchmark.variant}"
+    for problem in tqdm(data.problems, title, unit=" problems", leave=False, delay=_BAR_DELAY):
+        try:
+            item = benchmark.check(problem, data)
+        except RowError as error:
+            faults.append(f"problem {problem.id}: {error}")
+            faulty.add(problem.id)
             continue
-        found[benchmark.data_name] = data
-        for problem in data.problems:
-            try:
-                item = benchmark.check(problem, data)
-            except RowError as error:
-                data.faults.append(f"problem {problem.id}: {error}")
-                continue
-            unread = item and not item.gold_indices and needs_judge(item.gold)
-            # Tasks that share a data set check each of its problems again.
-            if unread and benchmark.uses_judge and problem.id not in data.notes[_UNREAD_GOLD]:
-                data.notes[_UNREAD_GOLD].append(problem.id)
-        data.faults = list(dict.fromkeys(data.faults))
-    return found
+        unread = item and not item.gold_indices and needs_judge(item.gold)
+        if unread and benchmark.uses_judge and problem.id not in data.notes[_UNREAD_GOLD]:
+            data.notes[_UNREAD_GOLD].append(problem.id)
+    data = replace(data, faults=list(dict.fromkeys(data.faults + faults)))
+    if data.official:  # A run goes on without these, and without the rest of their bundles.
+        data.problems = [problem for problem in data.problems if problem.id not in faulty]
+        data.faults += data.keep_whole(benchmark.bundle)
+    return data

@@ -7,6 +7,7 @@ from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.dynamath.data import DynaMathProblem, load_dynamath, members
+from lm_eval_tasks.dynamath.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.metrics import ACC, Metric
@@ -14,7 +15,6 @@ from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Item, Record
 from mathflow_models.prompt import Prompt
 
-HUB_ID = "DynaMath/DynaMath_Sample"
 TOLERANCE = Precision.within(0.001)
 WORDING = {
     "json": (
@@ -36,13 +36,15 @@ class DynaMathOptions(CommonOptions):
 
 class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
     name = "dynamath"
-    version = 1
+    version = 2
     release = Release(
         "DynaMath",
         "dynamath_data",
         "DynaMath, by Zou et al. (arXiv:2411.00836)",
         sizes={"all": 5010},
         hub_id=HUB_ID,
+        revision=REVISION,
+        known=KNOWN,
         terms="Its README shows an MIT badge, but its repository has no licence file, and some of "
         "its problems are adapted from other benchmarks.",
     )
@@ -64,7 +66,7 @@ class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
     scores_follow_verdicts = True
 
     def load(self) -> DataSet[DynaMathProblem]:
-        return load_dynamath(self.options.dynamath_data)
+        return load_dynamath(self.data_source)
 
     def pose(self, problem: DynaMathProblem, data: DataSet[DynaMathProblem]) -> Posed:
         view, words = self.view(problem), self._wording

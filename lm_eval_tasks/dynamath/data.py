@@ -8,7 +8,7 @@ from pathlib import Path
 from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, matching
-from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
+from lm_eval_tasks.sources.locations import files_under, hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name
 from mathflow_models.errors import UserError
@@ -72,13 +72,11 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
     found: dict[int, tuple[list[Row], Path | None]] = {}
     for number in VARIANTS if place.is_dir() else ():
         try:
-            found[number] = find_rows(
-                place, _FIELDS, matching(rf"(?:trial|variant)_?0?{number}(?!\d)")
-            )
+            found[number] = _variant_in(place, number)
         except NoRecords as error:
             misses.append((number, error))
     if not found:
-        raise NoRecords(f"{place} is not the folder that holds DynaMath's trial1 to trial10.")
+        raise NoRecords(f"{place} is not the folder that holds DynaMath's ten variants.")
     if misses:
         damage = re.findall(r"(?m)^.*not valid JSON.*$", str(misses[0][1]))
         raise UserError(
@@ -86,6 +84,14 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
             f"The worst case needs all ten, so download the rest.{''.join(damage)}"
         )
     return found
+
+
+def _variant_in(place: Path, number: int) -> tuple[list[Row], Path]:
+    # The Hub's file of variant N is named like the first of N parts, and is the only one.
+    name = f"sample{number}-00000-of-{number:05}.parquet"
+    if files := [path for path in files_under(place) if path.name == name]:
+        return find_rows(files[0], _FIELDS)
+    return find_rows(place, _FIELDS, matching(rf"(?:trial|variant)_?0?{number}(?!\d)"))
 
 
 def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:

@@ -10,9 +10,10 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc, View
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
-from lm_eval_tasks.flowverse.release import HUB_ID, SIZE
+from lm_eval_tasks.flowverse.release import HUB_ID, RECORDS_BLOB, SIZE
 from lm_eval_tasks.kit import cot
 from lm_eval_tasks.records import Item
+from lm_eval_tasks.sources.known import KnownContent
 from lm_eval_tasks.wording import ANSWER_FORMATS
 from mathflow_models.images import Image
 
@@ -21,7 +22,7 @@ WORDING = {"options": "Options:", "hint": cot.HINT, **ANSWER_FORMATS}
 
 class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
     name = "flowverse"
-    version = 2
+    version = 3
     release = Release(
         "FlowVerse",
         "flowverse_data",
@@ -31,6 +32,7 @@ class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
         images_option="flowverse_images",
         partial=True,
         leaves_out=True,
+        known=KnownContent(blobs={RECORDS_BLOB}),
     )
     options_class = FlowVerseOptions
     options: FlowVerseOptions
@@ -44,7 +46,7 @@ class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
         return self.name
 
     def load(self) -> DataSet[FlowVerseProblem]:
-        return load_flowverse(self.options.flowverse_data, self.options.flowverse_images)
+        return load_flowverse(self.data_source, self.options.flowverse_images)
 
     def doc(self, problem: FlowVerseProblem) -> Doc:
         return {

@@ -4,24 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.flowverse import release
+from lm_eval_tasks.flowverse import finding
+from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.grading import resolve_gold
 from lm_eval_tasks.kit.choices import read_choices
-from lm_eval_tasks.samples import sample_problems
-from lm_eval_tasks.sources.discovery import find_rows
-from lm_eval_tasks.sources.locations import locate
-from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
-from mathflow_models.errors import UserError
 
-SAMPLE_SIZE = 30
-TEXT_FIELDS = ("DI", "IP", "EC1", "EC2", "only_question", "question", "fully_question")
-IMAGE_FIELDS = ("img_1", "img_5", "img_6")
-_RAW_IMAGE_FIELDS = ("img_raw", "raw_image", "raw_img", "img_0", "img", "image")
-_KEY_FIELDS = ("only_question", "answer")
 _READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}
 
 
@@ -45,66 +36,38 @@ class FlowVerseProblem:
 
 def flowverse_rows(source: str) -> tuple[list[Row], list[Path]]:
     """The records as they are, and the folders in which to look for their images."""
-    return _find(source)[:2]
-
-
-class _Found(NamedTuple):
-    rows: list[Row]
-    roots: list[Path]
-    address: str | None = None
-    advice: str = ""
-
-
-def _find(source: str) -> _Found:
-    if source == release.HUB_ID:
-        return _official()
-    place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "flowverse_data")
-    rows, folder = find_rows(place, _KEY_FIELDS)
-    return _Found(rows, [folder, place] if place.is_dir() else [folder])
-
-
-def _official() -> _Found:
-    try:
-        place = locate(release.HUB_ID, "flowverse_data")
-    except UserError as error:
-        raise UserError(
-            f"{error} The records are at {release.RECORDS_URL}; name them and their images "
-            "with flowverse_data=FILE flowverse_images=PATH."
-        ) from error
-    try:
-        rows, folder = find_rows(place, _KEY_FIELDS)
-    except UserError:  # Its layout is unknown: there may be no records, or several sets.
-        rows, folder = [], place
-    if len(rows) >= release.SIZE:
-        return _Found(rows, [folder, place])
-    held = f"only {len(rows):,} of the {release.SIZE:,}" if rows else "no single set of"
-    records = find_rows(
-        release.authors_records(f"{release.HUB_ID} holds {held} records"), _KEY_FIELDS
-    )[0]
-    advice = f" flowverse_data={place} runs only the release's own records." if rows else ""
-    return _Found(records, [folder, place], release.RECORDS_URL, advice)
+    found = finding.find(source)
+    return found.rows, found.roots
 
 
 def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseProblem]:
-    found = _find(source)
-    rows = found.rows
-    pictures = Pictures(
-        [locate(images, "flowverse_images")] if images else found.roots,
-        (row.get(name) for row in rows for name in (*IMAGE_FIELDS, *_RAW_IMAGE_FIELDS)),
-        f"Name the images' folder or archive with flowverse_images=PATH.{found.advice}",
+    found = finding.find(source, images)
+    data = DataSet[FlowVerseProblem](
+        source,
+        finding.pictures_of([*found.rows, *found.unpictured], found.roots),
+        records_from=found.address,
+        odd=[f"{row.where}: the release has none of its pictures" for row in found.unpictured],
+        file=found.file,
     )
-    data = DataSet[FlowVerseProblem](source, pictures, records_from=found.address)
-    # A field that no record has means another layout, and would empty a version without a word.
-    expected = (*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "solution")
-    if missing := [name for name in expected if not any(name in row for row in rows)]:
-        data.unusable, first = True, ", ".join(map(str, rows[0].fields))
+    if missing := finding.missing_fields(found.rows):
+        data.unusable, first = True, ", ".join(map(str, found.rows[0].fields))
         data.faults.append(
             f"no record has {', '.join(missing)} (the first has {first}). Rename the fields, or "
             'add them with the value "None"'
         )
-    data.read(rows, partial(read_problem, notes=data.notes))
+    data.read(found.rows, partial(_with_raw_image, data=data))
     data.sample = any(problem.generated for problem in data.problems)
     return data
+
+
+def _with_raw_image(row: Row, data: DataSet[FlowVerseProblem]) -> FlowVerseProblem | None:
+    """The authors read no field such as `image`, so one may name a file that they never shipped."""
+    problem = read_problem(row, data.notes)
+    is_guess = row.get(*RAW_IMAGE_FIELDS) is not None and row.get("img_raw") is None
+    if problem and is_guess and not data.pictures.has(problem.images["raw"]):
+        problem.images["raw"] = problem.images["img_1"]
+        data.notes["whose own raw picture is not there, given img_1 for it"].append(problem.id)
+    return problem
 
 
 def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | None:
@@ -116,10 +79,10 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         return None
     texts = {field: "" if row.get(field) is None else row.text(field) for field in TEXT_FIELDS}
     images = {field: row.get(field) for field in IMAGE_FIELDS}
-    images["raw"] = row.get(*_RAW_IMAGE_FIELDS, "img_1")
+    images["raw"] = row.get(*RAW_IMAGE_FIELDS, "img_1")
     if not any(texts.values()):
         raise RowError("it has no text at all")
-    choices = read_choices(row, "choices")
+    choices = _choices(row)
     gold_indices = resolve_gold(answer, choices) if choices else None
     first, *others = solutions(row, "solution")
     steps = [step for step in first if not is_absent(step)]
@@ -127,6 +90,8 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     oddities = {
         "whose answer names no option, graded against its text": choices and not gold_indices,
         "marked as multiple choice but without options": multiple_choice and not choices,
+        "whose choices are a text that lists no options, asked without it": not choices
+        and isinstance(row.get("choices"), str),
         "that lack a text field, read as None": not all(field in row for field in TEXT_FIELDS),
         "without only_question": not texts["only_question"],
         "without question, given DI, EI and OQ in flowverse_raw": not texts["question"],
@@ -139,7 +104,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     for note in (note for note, applies in oddities.items() if applies):
         notes[note].append(name)
     chinese = re.search(r"[\u4e00-\u9fff]", "".join(texts.values()))
-    tags = {key: row.text(key) for key in ("subject", "subfield") if row.get(key)} | {
+    tags = {key: text for key in ("subject", "subfield") if (text := _aside(row, key, ", "))} | {
         "language": "zh" if chinese else "en",
         "question_type": "multi_choice" if choices else "free_form",
     }
@@ -151,11 +116,29 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         answer=answer,
         gold_indices=gold_indices,
         steps=steps,
-        analysis="\n".join(solutions(row, "analyse")[0]),
+        analysis=_aside(row, "analyse", "\n"),
         generated=row.get("generated") is not None,
         tags=tags,
         more={str(k): None if is_absent(v) else v for k, v in row.fields.items() if k not in _READ},
     )
+
+
+def _choices(row: Row) -> list[str]:
+    """The authors pass over `choices` unless it is a list, so any word may stand for none."""
+    try:
+        return read_choices(row, "choices")
+    except RowError:
+        if isinstance(row.get("choices"), list | dict):
+            raise
+        return []
+
+
+def _aside(row: Row, name: str, separator: str) -> str:
+    """A field that no prompt or mark needs, so that no shape of it may cost the problem."""
+    try:
+        return separator.join(solutions(row, name)[0])
+    except RowError:
+        return ""
 
 
 def solutions(row: Row, name: str) -> list[list[str]]:

@@ -7,13 +7,8 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import Any
 
-from lm_eval_tasks.flowverse.data import (
-    IMAGE_FIELDS,
-    TEXT_FIELDS,
-    flowverse_rows,
-    load_flowverse,
-    solutions,
-)
+from lm_eval_tasks.flowverse.data import flowverse_rows, load_flowverse, solutions
+from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.kit.exporting import (
     FACTS,
     IMAGE,

@@ -24,11 +24,17 @@ def as_posed(
 ) -> Origin:
     items = [problem.item for problem in posed]
     roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
-    more = {"roster": roster, "skipped": data.skipped, "records_from": data.records_from}
+    more = {
+        "roster": roster,
+        "skipped": data.skipped,
+        "odd": data.odd,
+        "records_from": data.records_from,
+    }
     said = [
         f"derived from {derived.task}" if derived else None,
         benchmark.caveat(items),
         caveats.skipped(len(data.skipped), len(data.problems)),
+        caveats.odd(len(data.odd), len(data.problems)),
     ]
     about = benchmark.describe(items) | ({"derived": derived} if derived else {})
     wording = {**benchmark.wording(), **(derived.changes if derived else {})}
@@ -46,6 +52,7 @@ def as_posed(
             sample=data.sample,
             problems=len(data.problems),
             notes=data.notes,
+            official=data.official,
             **{name: value for name, value in more.items() if value},
         ),
         caveat="; ".join(filter(None, said)) or None,

@@ -1,33 +1,82 @@
-"""What `skip_faulty` leaves out of a data set."""
+"""What a run leaves out: an official release's odd records, or those that `skip_faulty` skips."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.dataset import DataSet, Problem, try_each
+from lm_eval_tasks.dataset import DataSet, Problem, incomplete_bundle
+from lm_eval_tasks.sources.rows import RowError
 
 
-def without_faulty(data: DataSet[Problem], benchmark: Benchmark[Problem]) -> DataSet[Problem]:
-    """Every problem is tried, so that `--limit` and `--samples` count only sound ones."""
+class Screen:
+    """Finds the faults of one task that show only when a problem is posed. Each is tried once."""
 
-    def tried(problem: Problem) -> Problem:
-        benchmark.check(problem, data)
-        benchmark.description(problem)
-        return problem
+    def __init__(self, benchmark: Benchmark[Any], data: DataSet[Any]) -> None:
+        if not benchmark.options.skip_faulty:
+            benchmark = _as_installed(benchmark)
+        self.benchmark, self._data = benchmark, data
+        self._problems = {problem.id: problem for problem in data.problems}
+        self._faults: dict[str, str | None] = {}
 
-    problems, faults = try_each(tried, data.problems)
-    sound = replace(data, problems=problems, faults=[], skipped=data.faults + faults)
-    sound.skipped += sound.keep_whole(benchmark.bundle)
-    return sound
+    def fault(self, problem_id: str) -> str | None:
+        if problem_id not in self._faults:
+            self._faults[problem_id] = self._try(problem_id)
+        return self._faults[problem_id]
+
+    def _try(self, problem_id: str) -> str | None:
+        if problem_id not in self._problems:
+            # A record that could not be read has no known id: it may be any that the data lacks.
+            return "it could not be read" if self._data.faults else None
+        try:
+            self.benchmark.check(self._problems[problem_id], self._data)
+            self.benchmark.description(self._problems[problem_id])
+        except RowError as error:
+            return str(error)
+        return None
 
 
-def like_version(
-    data: DataSet[Problem], loaded: DataSet[Any], sound: DataSet[Any]
+def screened(
+    data: DataSet[Problem], own: Screen, versions: Sequence[Screen], wanted: int | None
 ) -> DataSet[Problem]:
-    """Versions are compared and averaged, so leave out what another one, `loaded`, has to skip."""
-    # A record that could not be read has no known id: it may be any that the version lacks.
-    suspects = {problem.id for problem in (data if loaded.faults else loaded).problems}
-    lost = suspects - {problem.id for problem in sound.problems}
-    faults = [f"problem {p.id}: faulty in another version" for p in data.problems if p.id in lost]
-    problems = [problem for problem in data.problems if problem.id not in lost]
-    return replace(data, problems=problems, skipped=data.skipped + faults)
+    """`data` with a fault in place of each problem that cannot be posed.
+
+    Args:
+        versions: The run's other versions of the problems. They are compared and averaged, so a
+            problem that is faulty in one is left out of all.
+        wanted: How many sound problems the run needs, from the first on. The rest are not tried.
+    """
+    kept: list[Problem] = []
+    faults = list(data.faults)
+    for _, bundle in groupby(data.problems, lambda problem: own.benchmark.bundle(problem.id)):
+        members = list(bundle)
+        is_needed = wanted is None or len(kept) < wanted
+        found = _faults([problem.id for problem in members], own, versions) if is_needed else []
+        if found:
+            faults += found
+        else:
+            kept += members
+    return replace(data, problems=kept, faults=faults)
+
+
+def _faults(bundle: Sequence[str], own: Screen, versions: Sequence[Screen]) -> list[str]:
+    """One for each member of a bundle, or none if all are sound."""
+    faulty = {}
+    for name in bundle:
+        if fault := own.fault(name):
+            faulty[name] = fault
+        elif any(version.fault(name) for version in versions):
+            faulty[name] = "faulty in another version"
+    if not faulty:
+        return []
+    return [f"problem {name}: {faulty.get(name) or incomplete_bundle(faulty)}" for name in bundle]
+
+
+def _as_installed(benchmark: Benchmark[Any]) -> Benchmark[Any]:
+    """Without the user's templates and files, whose faults are not the release's."""
+    if not catalog.official(benchmark.name, benchmark.variant):
+        return benchmark
+    options = benchmark.options_class.stored(benchmark.options.model_dump())
+    return type(benchmark)(benchmark.variant, options)

@@ -74,27 +74,38 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     @cached_property
     def data(self) -> DataSet[Any]:
-        if not self.options.skip_faulty:
-            return self._loaded
+        """What the task may ask. Building the requests can still find some problems odd."""
+        return self._sound(wanted=0)
+
+    def _sound(self, wanted: int | None) -> DataSet[Any]:
+        """Without the records that are left out. `wanted` is how many the run needs, if not all."""
+        data, skips = self._loaded, self.options.skip_faulty
+        if not (data.official or skips):
+            return data
         versions = [task for task in self.shared.tasks if task._is_version_of(self)]
-        data = self._sound
-        for task in versions:
-            data = skipping.like_version(data, task._loaded, task._sound)
+        screens = [task._screen for task in versions if task._loaded.official or skips]
+        data = skipping.screened(data, self._screen, screens, None if skips else wanted).excused()
         if not data.problems:
-            faults = (fault for task in (self, *versions) for fault in task._sound.skipped)
-            refuse(data.source, list(dict.fromkeys(faults)) or ["it holds no usable problem"])
-        if said := caveats.skipped(len(data.skipped), len(data.problems)):
-            shown = "".join(f"\n  {fault}" for fault in data.skipped[:5])
-            logger.warning("%s: %s:%s", self.task_name, said, shown)
-        return data
+            alone = (skipping.screened(t._loaded, t._screen, [], None) for t in (self, *versions))
+            faults = dict.fromkeys(fault for version in alone for fault in version.faults)
+            refuse(data.source, list(faults) or ["it holds no usable problem"])
+        if not skips:
+            refuse(data.source, data.faults, skippable=True)
+        return replace(data, faults=[], skipped=data.faults)
+
+    def _name_left_out(self) -> None:
+        for caveat, faults in ((caveats.skipped, self.data.skipped), (caveats.odd, self.data.odd)):
+            if said := caveat(len(faults), len(self.data.problems)):
+                shown = "".join(f"\n  {fault}" for fault in faults[:5])
+                logger.warning("%s: %s:%s", self.task_name, said, shown)
 
     def _is_version_of(self, other: "BenchmarkTask") -> bool:
         ours, theirs = self.benchmark, other.benchmark
         return ours.has_versions and (ours.name, self.options) == (theirs.name, other.options)
 
     @cached_property
-    def _sound(self) -> DataSet[Any]:
-        return skipping.without_faulty(self._loaded, self.benchmark)
+    def _screen(self) -> skipping.Screen:
+        return skipping.Screen(self.benchmark, self._loaded)
 
     @cached_property
     def _loaded(self) -> DataSet[Any]:
@@ -103,7 +114,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             self.shared.data[key] = data = self.benchmark.load_whole()
             skippable = bool(data.problems) and not data.unusable
             if not (skippable and self.options.skip_faulty):
-                refuse(data.source, data.faults, skippable=skippable)
+                refuse(data.source, data.excused().faults, skippable=skippable)
             for note in data.described_notes():
                 logger.warning("%s: %s", data.source, note)
         self.benchmark.fit_to(self.shared.data[key])
@@ -152,6 +163,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         **_: object,  # `--cache_requests` would serve prompts made with other options.
     ) -> None:
         read_decoding(self.config.generation_kwargs)
+        self.data = self._sound(wanted=max(samples) + 1 if samples else limit or None)
+        self._name_left_out()
         posed, faults = try_each(self._pose, self._select(limit, samples))
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
         self.origin = origins.as_posed(self.benchmark, self.data, posed, self._derived, self.judge)

@@ -11,6 +11,7 @@ from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
+from lm_eval_tasks.mathverse.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Attempt, Item, Record
@@ -19,7 +20,6 @@ from mathflow_models.engines import Job
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Perception, Prompt
 
-HUB_ID = "AI4Math/MathVerse"
 # Empty means the record's own query. Other wording follows the bare question.
 WORDING = {"multi_choice": "", "free_form": ""}
 
@@ -34,13 +34,15 @@ class MathVerseOptions(CommonOptions):
 
 class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
     name = "mathverse"
-    version = 2
+    version = 3
     release = Release(
         "MathVerse",
         "mathverse_data",
         "MathVerse, by its authors (github.com/ZrrSkywalker/MathVerse)",
         sizes={"*": 788},
         hub_id=HUB_ID,
+        revision=REVISION,
+        known=KNOWN,
     )
     options_class = MathVerseOptions
     options: MathVerseOptions
@@ -61,7 +63,7 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         return self._wording | {"query": self.options.mathverse_query}
 
     def load(self) -> DataSet[MathVerseProblem]:
-        return load_mathverse(self.options.mathverse_data, self.variant)
+        return load_mathverse(self.data_source, self.variant)
 
     def doc(self, problem: MathVerseProblem) -> Doc:
         reworded = self._wording[problem.tags["question_type"]]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
-from lm_eval_tasks.sources.discovery import NoRecords, find_rows
+from lm_eval_tasks.sources.discovery import NoRecords, called, find_table, matching
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name
@@ -28,9 +28,9 @@ class MathVerseProblem(Question):
 
 
 def load_mathverse(source: str, version: str) -> DataSet[MathVerseProblem]:
-    rows, roots = mathverse_rows(source, text_only=version == "text_only")
+    rows, roots, file = _find(source, text_only=version == "text_only")
     pictures = Pictures(roots, (row.get("image") for row in rows), "Put images.zip beside it.")
-    data = DataSet[MathVerseProblem](source, pictures)
+    data = DataSet[MathVerseProblem](source, pictures, file=file)
     versions: dict[str, list[Row]] = {}
     for row in rows:
         if (name := version_of(row)) not in VERSIONS:
@@ -60,21 +60,29 @@ def questions_in(rows: Sequence[Row]) -> dict[str, str]:
 
 def mathverse_rows(source: str, *, text_only: bool) -> tuple[list[Row], list[Path]]:
     """The records as they are, and the folders in which to look for their images."""
+    return _find(source, text_only=text_only)[:2]
+
+
+def _find(source: str, *, text_only: bool) -> tuple[list[Row], list[Path], Path | None]:
+    split = "testmini_text_only" if text_only else "testmini"
     if is_hub_id(source):
-        name = "testmini_text_only" if text_only else "testmini"
-        return hub_rows(source, "mathverse_data", name, name), []
+        return hub_rows(source, "mathverse_data", split, split), [], None
     place = locate(source, "mathverse_data")
-    if (
-        text_only
-        and place.is_file()
-        and (beside := place.with_stem(f"{place.stem}_text_only")).is_file()
-    ):
-        place = beside
-    try:
-        rows, folder = find_rows(place, _FIELDS, lambda p: ("text_only" in str(p)) == text_only)
-    except NoRecords:
-        rows, folder = find_rows(place, _FIELDS)  # One file may hold every version.
-    return rows, [folder, place] if place.is_dir() else [folder]
+    if text_only and place.is_file():
+        beside = (place.with_stem(f"{place.stem}_text{dash}only") for dash in "_-")
+        place = next(filter(Path.is_file, beside), place)
+    rows, file = _table_in(place, text_only=text_only)
+    return rows, [file.parent, place] if place.is_dir() else [file.parent], file
+
+
+def _table_in(place: Path, *, text_only: bool) -> tuple[list[Row], Path]:
+    """The authors' own names come first: their repository has templates with the same fields."""
+    names = ("testmini_text_only", "testmini_text-only") if text_only else ("testmini",)
+    is_text_only = matching("text[_-]only")
+    for wanted in (*map(called, names), lambda path: is_text_only(path) == text_only):
+        with suppress(NoRecords):
+            return find_table(place, _FIELDS, wanted)
+    return find_table(place, _FIELDS)  # One file may hold every version.
 
 
 def read_problem(

@@ -9,10 +9,10 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.definition import Doc
 from lm_eval_tasks.kit import choices
 from lm_eval_tasks.mathvision.data import MathVisionProblem, load_mathvision
+from lm_eval_tasks.mathvision.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from mathflow_models.prompt import Prompt
 
-HUB_ID = "MathLLMs/MathVision"
 # The authors' script finds an answer in a box, and not on a line "Answer: ".
 WORDING = choices.WORDING | {
     "multi_choice": r"Reason step by step. Then end with the right option's letter in \boxed{}.",
@@ -47,6 +47,8 @@ class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
         "MATH-Vision, by Wang et al. (arXiv:2402.14804)",
         sizes={"test": 3040, "testmini": 304},
         hub_id=HUB_ID,
+        revision=REVISION,
+        known=KNOWN,
     )
     options_class = MathVisionOptions
     options: MathVisionOptions
@@ -55,7 +57,7 @@ class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
     scores_follow_verdicts = True
 
     def load(self) -> DataSet[MathVisionProblem]:
-        return load_mathvision(self.options.mathvision_data, self.variant)
+        return load_mathvision(self.data_source, self.variant)
 
     def recognises(self, data: DataSet[MathVisionProblem]) -> bool:
         """Many tables have a question, options and an answer."""

@@ -8,11 +8,10 @@ from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
+from lm_eval_tasks.mathvista.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.options import CommonOptions, Source
 from lm_eval_tasks.records import Attempt, Item, Mark
 from mathflow_models.prompt import Prompt
-
-HUB_ID = "AI4Math/MathVista"
 
 
 class MathVistaOptions(CommonOptions):
@@ -23,7 +22,7 @@ class MathVistaOptions(CommonOptions):
 
 class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
     name = "mathvista"
-    version = 1
+    version = 2
     release = Release(
         "MathVista",
         "mathvista_data",
@@ -31,6 +30,8 @@ class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
         "cc-by-sa-4.0",
         sizes={"testmini": 1000},
         hub_id=HUB_ID,
+        revision=REVISION,
+        known=KNOWN,
         terms="It is for testing only: its authors prohibit training on it. Its questions and "
         "pictures belong to the sources that its records name.",
     )
@@ -47,7 +48,7 @@ class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
     }
 
     def load(self) -> DataSet[MathVistaProblem]:
-        return load_mathvista(self.options.mathvista_data)
+        return load_mathvista(self.data_source)
 
     def pose(self, problem: MathVistaProblem, data: DataSet[MathVistaProblem]) -> Posed:
         view = self.view(problem)

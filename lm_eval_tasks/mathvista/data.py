@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet, Question
@@ -46,7 +47,28 @@ def _queries(path: Path) -> dict[str, Any]:
 def load_mathvista(source: str) -> DataSet[MathVistaProblem]:
     rows, pictures = mathvista_rows(source)
     rows = [row.but(image=row.get("decoded_image", "image")) for row in rows]
-    return DataSet[MathVistaProblem](source, pictures).read(rows, read_problem, "query", "image")
+    return DataSet[MathVistaProblem](source, pictures).read(rows, _asked, "query", "image")
+
+
+def _asked(row: Row) -> MathVistaProblem:
+    problem = read_problem(row)
+    if not lists_these_options(problem.query, problem.choices):
+        raise RowError(
+            "its query lists other options than its choices, or in another order, so a right "
+            "letter would be marked wrong. Take query.json from the same release as the records"
+        )
+    return problem
+
+
+def lists_these_options(query: str, choices: list[str]) -> bool:
+    """Whether any options under a query's `Choices:` are these, in this order."""
+    _, heading, listed = query.rpartition("Choices:")
+    if not heading or not listed.lstrip().startswith("(A)"):
+        return True
+    lettered = zip(ascii_uppercase, choices, strict=False)
+    expected = " ".join(f"({letter}) {choice}" for letter, choice in lettered).split()
+    pattern = r"\s*" + r"\s+".join(map(re.escape, expected)) + r"[ \t]*(?:$|\n(?!\s*\([A-Z]\)))"
+    return bool(choices and re.match(pattern, listed))
 
 
 def read_problem(row: Row) -> MathVistaProblem:

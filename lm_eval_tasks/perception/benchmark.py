@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
@@ -10,7 +11,7 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.facts import FACTS_VERSION, FactScore, number_recall, read_facts, score_facts
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, Source
-from lm_eval_tasks.perception.data import Diagram, load_diagrams
+from lm_eval_tasks.perception.data import Diagram, formalgeo_folder, load_diagrams
 from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models import perception
@@ -54,8 +55,13 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     uses_judge = False
     marks_facts = scores_follow_verdicts = True
 
+    @classmethod
+    def claims(cls, source: str) -> bool:
+        folder = formalgeo_folder(Path(source).expanduser())
+        return bool(folder and (folder / "diagrams").is_dir())
+
     def load(self) -> DataSet[Diagram]:
-        return load_diagrams(self.options.facts_data)
+        return load_diagrams(self.data_source)
 
     def pose(self, problem: Diagram, data: DataSet[Diagram]) -> Posed:
         view = self.view(problem)

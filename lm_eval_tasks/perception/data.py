@@ -26,12 +26,21 @@ class Diagram:
 
 def load_diagrams(source: str) -> DataSet[Diagram]:
     place = sample_problems(SAMPLE_SIZE) if source == "sample" else locate(source, "facts_data")
-    if (place / "problems").is_dir():
-        return _formalgeo(source, place)
+    if folder := formalgeo_folder(place):
+        return _formalgeo(source, folder)
     rows, folder = find_rows(place, ("facts", "only_question", "img_5"))
     data = DataSet[Diagram](source, Pictures([folder], (row.get("img_5") for row in rows)))
     data.sample = any(row.get("generated") for row in rows)
     return data.read(rows, _generated)
+
+
+def formalgeo_folder(place: Path) -> Path | None:
+    """`place` if it holds `problems`, or else its one subfolder that does, as in an archive."""
+    if (place / "problems").is_dir():
+        return place
+    inside = [path.parent for path in place.glob("*/problems") if path.is_dir()]
+    inside = [folder for folder in inside if (folder / "diagrams").is_dir()]
+    return inside[0] if len(inside) == 1 else None
 
 
 def _generated(row: Row) -> Diagram:

@@ -10,6 +10,9 @@ from filelock import BaseFileLock, FileLock
 from mathflow_models.locks import is_held
 from mathflow_models.storage import cache_folder, new_draft
 
+_UUID = "[0-9a-f]" * 32
+"""As a glob. The cache may be a folder that the user also uses, so only our names are touched."""
+
 
 @cache  # A lock lasts only while something refers to it.
 def claim(folder: Path) -> BaseFileLock:
@@ -20,9 +23,9 @@ def claim(folder: Path) -> BaseFileLock:
     return lock
 
 
-def remove_unclaimed(parent: Path, pattern: str = ".*.partial") -> None:
+def remove_unclaimed(parent: Path, pattern: str = f".{_UUID}.partial") -> None:
     with _turn():
-        live = {file.stem for file in _claims().glob("*.*") if is_held(file)}
+        live = {file.stem for file in _claims().glob(f"*.{_UUID}") if is_held(file)}
         for folder in [path for path in parent.glob(pattern) if path.name not in live]:
             shutil.rmtree(folder.rename(new_draft(parent)), ignore_errors=True)
 

@@ -49,7 +49,18 @@ def find_rows(
     wanted: Callable[[Path], bool] = lambda _: True,
     suffixes: Collection[str] = SUFFIXES,
 ) -> tuple[list[Row], Path]:
-    """The rows that have `fields`, and the folder of their file.
+    """As `find_table`, with the folder of the file."""
+    rows, file = find_table(place, fields, wanted, suffixes)
+    return rows, file.parent
+
+
+def find_table(
+    place: Path,
+    fields: Sequence[str],
+    wanted: Callable[[Path], bool] = lambda _: True,
+    suffixes: Collection[str] = SUFFIXES,
+) -> tuple[list[Row], Path]:
+    """The rows that have `fields`, and their file, or the first of its parts.
 
     In a folder, only files that pass `wanted` count; it gets paths relative to the folder.
     """
@@ -82,7 +93,7 @@ def find_rows(
             f"{shards[0]} is one of {int(shard[1])} parts, but {len(shards)} could be read. "
             f"Download the rest. {' '.join(seen)}"
         )
-    return [row for path in shards for row in tables[path]], shards[0].parent
+    return [row for path in shards for row in tables[path]], shards[0]
 
 
 def split_rows(
@@ -93,7 +104,7 @@ def split_rows(
         return hub_rows(source, option, split), []
     place = locate(source, option)
     # A repository also holds results and annotations, with the same fields and similar names.
-    rows, folder = find_rows(place, fields, lambda path: _SHARD.sub("", path.stem) == split)
+    rows, folder = find_rows(place, fields, called(split))
     return rows, image_roots(place, folder)
 
 
@@ -101,6 +112,11 @@ def image_roots(place: Path, folder: Path) -> list[Path]:
     """For records that were found in `folder`. A repository keeps data/ beside images/."""
     top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
     return [folder, top]
+
+
+def called(name: str) -> Callable[[Path], bool]:
+    """Accepts files of just this name, whatever their ending, and the parts of such a file."""
+    return lambda path: _SHARD.sub("", path.stem) == name
 
 
 def named(word: str) -> Callable[[Path], bool]:

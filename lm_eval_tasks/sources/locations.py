@@ -8,15 +8,28 @@ from pathlib import Path
 
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import Row, table_rows
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, suggestion
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_AT_REVISION = re.compile(rf"{HUB_ID.pattern}(?:@\w[\w./-]*)?", re.ASCII)
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def is_hub_id(name: str) -> bool:
-    """`owner/name`, unless something local has that name or is evidently what was meant."""
+    """`owner/name` or `owner/name@revision`, unless something local is evidently what was meant."""
     is_file = re.search(r"\.(jsonl?|parquet|[ct]sv|xls[xm]?|zip|tar|t?gz)$", name, re.IGNORECASE)
-    return bool(HUB_ID.fullmatch(name)) and not is_file and not Path(name).exists()
+    return bool(_AT_REVISION.fullmatch(name)) and not is_file and not Path(name).exists()
+
+
+def split_revision(name: str) -> tuple[str, str | None]:
+    """The repository that a Hub id names, and any revision after its `@`."""
+    repository, _, revision = name.partition("@")
+    return repository, revision or None
+
+
+def is_mistyped_path(name: str) -> bool:
+    """Whether what reads as a Hub id begins with a folder here. One with a revision is no path."""
+    return "@" not in name and Path(name.partition("/")[0]).is_dir()
 
 
 def is_missing(name: str) -> bool:
@@ -29,8 +42,9 @@ def locate(name: str, option: str) -> Path:
     if is_hub_id(name):
         from huggingface_hub import snapshot_download
 
+        repository, revision = _to_fetch(name, option)
         try:
-            return Path(snapshot_download(name, repo_type="dataset"))
+            return Path(snapshot_download(repository, repo_type="dataset", revision=revision))
         except Exception as error:  # The client's errors share no base class.
             raise _not_on_hub(name, option, error) from error
     path = Path(name).expanduser()
@@ -43,8 +57,9 @@ def hub_rows(name: str, option: str, split: str | None, config: str | None = Non
     """A split of a Hub data set, or its only one, with the images left undecoded on disk."""
     import datasets
 
+    repository, revision = _to_fetch(name, option)
     try:
-        dataset = datasets.load_dataset(name, config, split=split)
+        dataset = datasets.load_dataset(repository, config, split=split, revision=revision)
     except Exception as error:
         raise _not_on_hub(name, option, error) from error
     if split is None:
@@ -54,12 +69,13 @@ def hub_rows(name: str, option: str, split: str | None, config: str | None = Non
                 f"'{name}#{config + '/' if config else ''}{list(dataset)[-1]}'."
             )
         [(split, dataset)] = dataset.items()
+    _check_commit(name, option, [Path(file["filename"]) for file in dataset.cache_files])
     table = dataset.with_format("arrow")[:]
     for number, column in enumerate(table.column_names):
         if isinstance(kind := dataset.features[column], datasets.ClassLabel):
             names = dict(enumerate(kind.names))  # The table holds only their numbers.
             table = table.set_column(number, column, [[*map(names.get, table[column].to_pylist())]])
-    return table_rows(table, f"{name} {split}")
+    return table_rows(table, f"{repository} {split}")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -77,6 +93,29 @@ def files_under(folder: Path) -> Iterator[Path]:
 def summary(files: Sequence[Path]) -> str:
     counts = Counter(path.suffix.lower() or "no extension" for path in files)
     return ", ".join(f"{count} {kind}" for kind, count in counts.most_common(6)) or "no files"
+
+
+def _to_fetch(name: str, option: str) -> tuple[str, str | None]:
+    """Keeps a mistyped path from the Hub, where a stranger may hold data of that name."""
+    if is_mistyped_path(name):
+        folder, _, rest = name.partition("/")
+        hint = suggestion(rest, [path.name for path in Path(folder).iterdir()])
+        raise UserError(
+            f"{option}: {name} does not exist, although {folder}/ is a folder here.{hint} If you "
+            f"mean the data set on the Hub, write {name}@main."
+        )
+    return split_revision(name)
+
+
+def _check_commit(name: str, option: str, cached: Sequence[Path]) -> None:
+    """Offline, `datasets` gives its latest copy whatever is asked for. Its folder names it."""
+    repository, wanted = split_revision(name)
+    read = cached[0].parent.name if cached else ""
+    if _COMMIT.fullmatch(wanted or "") and _COMMIT.fullmatch(read) and read != wanted:
+        raise UserError(
+            f"{name} could not be loaded from the Hub, and the latest copy here is of another "
+            f"revision. Check the network, or use that copy with {option}={repository}@{read}."
+        )
 
 
 def _not_on_hub(name: str, option: str, error: Exception) -> UserError:

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import hashlib
 import os
 import re
 import reprlib
@@ -16,7 +17,7 @@ from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, summary
 from lm_eval_tasks.sources.rows import Embedded, RowError, Spoilt, as_text
 from mathflow_models.errors import UserError
-from mathflow_models.images import Image
+from mathflow_models.images import FileImage, Image
 
 _Parts = tuple[str, ...]
 IN_BASE64 = re.compile(r"data:|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/]{20}")
@@ -49,7 +50,28 @@ class Pictures:
             raise RowError(str(error)) from error
         return self._loaded[key]
 
+    def digest(self, value: Any) -> str:
+        """That of the image that `load` would give, which is neither decoded nor stored."""
+        try:
+            if isinstance(content := self._content(value), Path):
+                return FileImage.at(content).digest
+        except UserError as error:
+            raise RowError(str(error)) from error
+        return hashlib.sha256(content).hexdigest()
+
+    def has(self, value: Any) -> bool:
+        """Whether a field leads to an image, which may yet be damaged."""
+        try:
+            return bool(self._content(value))
+        except UserError:
+            return False
+
     def _read(self, value: Any) -> Image:
+        if isinstance(content := self._content(value), Path):
+            return Image.from_file(content)
+        return Image.from_bytes(content, "The embedded image")
+
+    def _content(self, value: Any) -> bytes | Path:
         if isinstance(value := unwrapped(value), Spoilt):
             as_text(value, "its image")  # Raises, with the cause.
         if isinstance(value, str) and re.match("https?://", value):
@@ -60,10 +82,10 @@ class Pictures:
             except binascii.Error as error:
                 raise UserError("The embedded image is not valid base64.") from error
         if isinstance(value, bytes):
-            return Image.from_bytes(value, "The embedded image")
+            return value
         if not isinstance(value, str) or not _parts(value):
             raise UserError(f"An image should be a path or bytes, not {reprlib.repr(value)}.")
-        return Image.from_file(self._find(value.strip().replace("\\", "/")))
+        return self._find(value.strip().replace("\\", "/"))
 
     def _find(self, name: str) -> Path:
         places = [Path(os.path.normpath(root / name)) for root in self._roots]
@@ -75,11 +97,8 @@ class Pictures:
                 return path
         if found := self._by_name(name, self._loose) or self._by_name(name, self._packed):
             return found
-        files = [
-            path for paths in (*self._loose.values(), *self._packed.values()) for path in paths
-        ]
         where = ", ".join(map(str, self._roots)) or "the data set"
-        raise UserError(f"No image {name} in {where} (found: {summary(files)}). {self._advice}")
+        raise UserError(f"No image {name} in {where} (found: {self._summary}). {self._advice}")
 
     def _by_name(self, name: str, index: dict[str, list[Path]]) -> Path | None:
         """The file whose path ends most like `name`, unless it suits another record as well."""
@@ -94,9 +113,14 @@ class Pictures:
         if not fits:
             return None
         best = fits[max(fits)]
-        if len({Image.from_file(path) for path in best}) > 1:
+        if best[1:] and len({Image.from_file(path) for path in best}) > 1:
             raise UserError(f"The image {name} could be {best[0]} or {best[1]}. Give its path.")
         return best[0]
+
+    @cached_property
+    def _summary(self) -> str:
+        groups = (*self._loose.values(), *self._packed.values())
+        return summary([path for paths in groups for path in paths])
 
     @cached_property
     def _loose(self) -> dict[str, list[Path]]:

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 class Vamps(Benchmark[VampsProblem], parts_beside=True):
     name = "vamps"
-    version = 2
+    version = 3
     release = Release(
         "VAMPS",
         "vamps_data",
@@ -78,7 +78,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         return self.options.vamps_max_tokens or super().max_tokens
 
     def load(self) -> DataSet[VampsProblem]:
-        return load_vamps(self.options.vamps_data, self.split)
+        return load_vamps(self.data_source, self.split)
 
     def check(self, problem: VampsProblem, data: DataSet[VampsProblem]) -> None:
         for value in problem.all_images:

@@ -1,7 +1,8 @@
 """Read one split of VAMPS from the Hub, or from the authors' local layout."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.samples import sample_graph_questions
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
-from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError
+from lm_eval_tasks.sources.pictures import IN_BASE64, Pictures, unwrapped
+from lm_eval_tasks.sources.rows import Row, RowError, is_absent
 from lm_eval_tasks.vamps.extraction import option_number
 
 SPLITS = {
@@ -53,7 +54,8 @@ def load_vamps(source: str, split: str) -> DataSet[VampsProblem]:
     rows, roots = _rows(source, split)
     data = DataSet[VampsProblem](source, Pictures([], []))
     data.sample = any(row.get("generated") for row in rows)
-    data.read(rows, partial(_problem, split=split))
+    names = dict(zip(rows, _names(rows, split, data.notes), strict=True))
+    data.read(rows, lambda row: _problem(row, names[row], data.notes, has_files=bool(roots)))
     data.pictures = Pictures(roots, (i for problem in data.problems for i in problem.all_images))
     return data
 
@@ -79,31 +81,52 @@ def _rows(source: str, split: str) -> tuple[list[Row], list[Path]]:
     return rows, [folder]
 
 
-def _problem(row: Row, split: str) -> VampsProblem:
-    number = row.text("sample_id", "qnum")
-    if not (name := row.text("id", "source_id") or (number and f"{SPLITS[split]}-{number}")):
-        raise RowError("it has none of id, source_id, sample_id and qnum")
+def _names(rows: Sequence[Row], split: str, notes: dict[str, list[str]]) -> Iterator[str]:
+    """Each row's id. The authors' scripts need none, and a question's variants may share one."""
+    seen: Counter[str] = Counter()
+    for place, row in enumerate(rows, 1):
+        number = _label(row, "sample_id", "qnum") or f"row{place}"
+        name = _label(row, "id", "source_id") or f"{SPLITS[split]}-{number}"
+        seen[name] += 1
+        if seen[name] > 1:
+            name = f"{name}~{seen[name]}"
+            notes["with the id of an earlier one, and so numbered"].append(name)
+        yield name
+
+
+def _label(row: Row, *names: str) -> str:
+    """The first of these fields that holds text or a number."""
+    usable = (name for name in names if isinstance(row.get(name), str | int | float))
+    return next(map(row.label, usable), "")
+
+
+def _problem(row: Row, name: str, notes: dict[str, list[str]], has_files: bool) -> VampsProblem:
+    """`has_files` says whether there is a folder in which a picture's path could be followed."""
     if (answer := option_number(row.text("answer"))) is None:
         raise RowError(f"the answer should be 1, 2, 3 or 4, not {row.text('answer')!r}")
-    options = _options(row)
-    if blank := [n for n, (text, image) in enumerate(options, 1) if not text and image is None]:
-        raise RowError(f"option {blank[0]} has neither text nor an image")
     problem = VampsProblem(
         id=name,
         question=row.text("question_text"),
-        question_image=row.get("question_image", "original_image"),
-        stem_images=_listed(row.get("question_images")),
-        visualizations=_listed(row.get("visualization_images")),
-        options=options,
+        question_image=_image(row.get("question_image", "original_image")),
+        stem_images=_images(row, "question_images", has_files),
+        visualizations=_images(row, "visualization_images", has_files),
+        options=[(text, _image(image)) for text, image in _options(row)],
         answer=answer,
     )
     if not (problem.question or problem.question_image or problem.stem_images):
         raise RowError("it has no question")
+    blank = [n for n, (text, image) in enumerate(problem.options, 1) if not text and image is None]
+    if answer in blank and not problem.all_images:
+        raise RowError(f"option {answer}, the right one, has neither text nor an image")
+    if blank:  # One picture may show all four options.
+        notes["with an option that has neither text nor an image of its own"].append(name)
     return problem
 
 
 def _options(row: Row) -> list[tuple[str, Any]]:
-    if (listed := row.get("options")) is None:
+    """From the Hub's columns, or else from the local layout's list."""
+    in_columns = any(row.get(f"option_{n}_text", f"option_{n}_image") is not None for n in "1234")
+    if in_columns or (listed := row.get("options")) is None:
         return [(row.literal(f"option_{n}_text"), row.get(f"option_{n}_image")) for n in "1234"]
     if not isinstance(listed, list) or not all(isinstance(entry, dict) for entry in listed):
         raise RowError("options should be a list of {label, text, image}")
@@ -114,5 +137,18 @@ def _options(row: Row) -> list[tuple[str, Any]]:
     return [(by_label[n].literal("text"), by_label[n].get("image")) for n in (1, 2, 3, 4)]
 
 
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None else value if isinstance(value, list) else [value]
+def _image(value: Any) -> Any:
+    """A table may mark an absent picture by a cell that has neither bytes nor a path."""
+    content = unwrapped(value)
+    return None if is_absent(content) or content == b"" else value
+
+
+def _images(row: Row, name: str, has_files: bool) -> list[Any]:
+    """The authors never read these lists from the Hub, where a mere path leads nowhere."""
+
+    def is_path(image: Any) -> bool:
+        return isinstance(content := unwrapped(image), str) and not IN_BASE64.match(content)
+
+    listed = [value] if isinstance(value := row.get(name), dict) else row.entries(name)
+    images = [image for image in map(_image, listed) if image is not None]
+    return [image for image in images if has_files or not is_path(image)]

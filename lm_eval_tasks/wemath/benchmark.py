@@ -11,9 +11,9 @@ from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.records import Record
 from lm_eval_tasks.wemath import mastery
 from lm_eval_tasks.wemath.data import WeMathProblem, load_wemath, members
+from lm_eval_tasks.wemath.release import HUB_ID, KNOWN, REVISION
 from mathflow_models.prompt import Prompt
 
-HUB_ID = "We-Math/We-Math"
 # The authors' scripts read the answer from this form.
 WORDING = {
     "multi_choice": (
@@ -32,7 +32,7 @@ class WeMathOptions(CommonOptions):
 
 class WeMath(Benchmark[WeMathProblem], parts_beside=True):
     name = "wemath"
-    version = 1
+    version = 2
     release = Release(
         "We-Math",
         "wemath_data",
@@ -40,6 +40,8 @@ class WeMath(Benchmark[WeMathProblem], parts_beside=True):
         "cc-by-nc-4.0",
         sizes={"testmini": 1740},
         hub_id=HUB_ID,
+        revision=REVISION,
+        known=KNOWN,
         terms="It may not be used commercially.",
     )
     options_class = WeMathOptions
@@ -60,7 +62,7 @@ class WeMath(Benchmark[WeMathProblem], parts_beside=True):
     scores_follow_verdicts = True
 
     def load(self) -> DataSet[WeMathProblem]:
-        return load_wemath(self.options.wemath_data)
+        return load_wemath(self.data_source)
 
     def pose(self, problem: WeMathProblem, data: DataSet[WeMathProblem]) -> Posed:
         view = self.view(problem)

@@ -38,7 +38,7 @@ def pinned(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), handler) as site:
         threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{site.server_port}/{file.name}"
-        monkeypatch.setattr(release, "RECORDS_URL", url)
+        monkeypatch.setattr(release, "RECORDS_URLS", (url.replace("final", "moved"), url))
         monkeypatch.setattr(release, "RECORDS_BLOB", blob)
         yield file
         site.shutdown()
@@ -48,7 +48,7 @@ def pinned(tmp_path, monkeypatch):
 def test_missing_records_are_downloaded_once(hub, pinned, caplog, held, said):
     write(hub / "testmini.json", RECORDS[:held])
     assert len(load_flowverse(HUB_ID).problems) == 3
-    assert said in caplog.text and release.RECORDS_URL in caplog.text
+    assert said in caplog.text and release.RECORDS_URLS[0] in caplog.text
     pinned.unlink()
     assert len(load_flowverse(HUB_ID).problems) == 3
 
@@ -80,13 +80,13 @@ def test_a_failure_gives_the_address_and_the_option(hub, pinned, monkeypatch, pr
         monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: 1 / 0)
     with pytest.raises(UserError, match=fault) as refused:
         load_flowverse(HUB_ID)
-    assert release.RECORDS_URL in str(refused.value) and "flowverse_data=" in str(refused.value)
+    assert release.RECORDS_URLS[0] in str(refused.value) and "flowverse_data=" in str(refused.value)
     assert list(private_cache.rglob("*.json")) == []
 
 
 def test_the_result_is_official(hub, server, tmp_path):
     run = run_in(tmp_path / "run", solver(server), ["flowverse_raw"], {"cot_steps": "none"})
-    assert origin(load_run(run), "flowverse_raw")["data"]["records_from"] == release.RECORDS_URL
+    assert origin(load_run(run), "flowverse_raw")["data"]["records_from"] == release.RECORDS_URLS[0]
     submission = read(submit(run, tmp_path / "out"))
     assert "unofficial" not in submission
     assert (tmp_path / "out/.eval_results").is_dir()

@@ -122,7 +122,7 @@ def test_a_hub_release_is_searched_like_a_folder(folder, monkeypatch):
         "huggingface_hub.snapshot_download", lambda *a, **k: asked.append((a, k)) or str(folder)
     )
     assert essence("owner/release") == expected
-    assert asked == [(("owner/release",), {"repo_type": "dataset"})]
+    assert asked == [(("owner/release",), {"repo_type": "dataset", "revision": None})]
 
 
 def test_an_image_is_found_by_a_unique_name(tmp_path):

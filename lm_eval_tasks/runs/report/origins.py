@@ -12,6 +12,8 @@ from lm_eval_tasks.runs.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
 from mathflow_models.errors import counted
 
+_MOST_NAMED = 20
+
 
 def origin_section(runs: Sequence[ScoredRun]) -> Section:
     rows = [
@@ -138,6 +140,11 @@ def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
 def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
     origin, data = task.origin, task.origin.data
     yield "Data", f"{data.evaluated:,} of the {data.problems:,} problems of {data.source}"
+    if data.official:
+        yield "Data is", "the official release"
+    yield from (("Odd record", fault) for fault in data.odd[:_MOST_NAMED])
+    if data.odd[_MOST_NAMED:]:
+        yield "Odd records", f"the results file names all {len(data.odd):,}"
     yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data.notes.items())
     if data.records_from:
         yield "Records", data.records_from

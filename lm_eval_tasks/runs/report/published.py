@@ -14,6 +14,8 @@ from lm_eval_tasks.runs.report.scores import benchmarks_in
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 OTHER_PROBLEMS = "not on the published problems"
+_FEW_ODD = 0.01
+"""A share of odd records that can move a score by about a point at most."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,9 @@ def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table
 
 def _is_other_data(scope: Scope) -> bool:
     def differs(origin: Origin) -> bool:
-        size = catalog.release(origin.benchmark).size(origin.variant)
-        whole = size in (None, origin.data.evaluated + origin.data.left_out)
+        data, size = origin.data, catalog.release(origin.benchmark).size(origin.variant)
+        odd = len(data.odd) if len(data.odd) <= _FEW_ODD * data.problems else 0
+        whole = size in (None, data.evaluated + data.left_out + odd)
         return not whole or bool(caveats.why_unofficial(origin))
 
     return any(differs(task.origin) for task in scope.tasks)
