@@ -77,6 +77,8 @@ class Benchmark(Marker, ABC, Generic[Problem]):
     """Whether its tasks pose the same problems in different ways."""
     marks_facts: ClassVar[bool] = False
     """Whether replies are the inference model's descriptions of a diagram, and not answers."""
+    adds_options: ClassVar[bool] = True
+    """Whether it lists a view's options after the text. Otherwise the data's own text has them."""
     scores_follow_verdicts: ClassVar[bool] = False
     """Whether `scores` reads no text, so that a leaderboard can work each score out again."""
     prompts: ClassVar[Mapping[str, str]] = {}
@@ -171,7 +173,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
 
     def view(self, problem: Problem) -> View:
         """For `pose`, which thereby honours `doc_to_text` and its kin."""
-        return self.definition.view(self.doc(problem))
+        return self.definition.view(self.doc(problem), adds_options=self.adds_options)
 
     def description(self, problem: Problem) -> str:
         wanted = "description" in self.definition

@@ -58,6 +58,10 @@ class DataSet(Generic[Problem]):
     """The fault of each record of an official release that is left out. No user can mend it."""
     file: Path | None = None
     """The file of the records, if its release is known by that file's bytes."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """For a user's own table, the role of each column."""
+    unseen_columns: list[str] = field(default_factory=list)
+    """Its columns that have no role, which are no part of any prompt."""
 
     def read(
         self, rows: Iterable[Row], parse: Callable[[Row], Problem | None], *needs: str

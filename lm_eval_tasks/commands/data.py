@@ -9,6 +9,7 @@ import typer
 from lm_eval_tasks.commands.settings import Metadata, MoreMetadata, read_metadata
 from lm_eval_tasks.generated.command import generate_command
 from mathflow_models.errors import UserError, counted
+from mathflow_models.terminal import printable
 
 if TYPE_CHECKING:
     from lm_eval_tasks.benchmark import Benchmark
@@ -57,6 +58,10 @@ def check(
         print(f"{name}: {problems}{generated}, {counted(len(data.faults), 'fault')}")
         if data.official:
             print("  This is the official release.")
+        for column, role in data.columns.items():
+            print(printable(f"  column {column}: {role}"))
+        if data.unseen_columns:
+            print(printable(f"  the model never sees: {', '.join(data.unseen_columns)}"))
         for note in data.described_notes(most=None):
             print(f"  note: {note}")
         for fault in data.odd:

@@ -61,6 +61,7 @@ class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
         *mistakes.METRICS,
     )
     rank = 36
+    adds_options = False
     prompts = WORDING
     tags: ClassVar = {"subject": "Subject", "level": "Level", "answer_type": "Answer type"}
     scores_follow_verdicts = True

@@ -9,8 +9,8 @@ from typing import Any
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import finding
 from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
-from lm_eval_tasks.grading import resolve_gold
-from lm_eval_tasks.kit.choices import read_choices
+from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
+from lm_eval_tasks.kit.choices import NO_OPTIONS, offer, options_in
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
 
 _READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}
@@ -23,7 +23,7 @@ class FlowVerseProblem:
     """By field name; empty where absent."""
     images: dict[str, Any]
     """Unread image fields, with `raw` for the unmodified problem's."""
-    choices: list[str]
+    choices: list[str | None]
     answer: str
     gold_indices: tuple[int, ...] | None
     steps: list[str]
@@ -82,10 +82,10 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     images["raw"] = row.get(*RAW_IMAGE_FIELDS, "img_1")
     if not any(texts.values()):
         raise RowError("it has no text at all")
-    choices = _choices(row)
-    gold_indices = resolve_gold(answer, choices) if choices else None
     first, *others = solutions(row, "solution")
     steps = [step for step in first if not is_absent(step)]
+    offered = offer(*_options_and_gold(row, answer), [*texts.values(), *steps])
+    choices, answer, gold_indices = offered.choices, offered.gold, offered.gold_indices
     multiple_choice = re.sub("[^a-z]", "", row.text("question_type").lower()).startswith("multi")
     oddities = {
         "whose answer names no option, graded against its text": choices and not gold_indices,
@@ -123,22 +123,28 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
     )
 
 
-def _choices(row: Row) -> list[str]:
-    """The authors pass over `choices` unless it is a list, so any word may stand for none."""
-    try:
-        return read_choices(row, "choices")
-    except RowError:
-        if isinstance(row.get("choices"), list | dict):
-            raise
-        return []
-
-
 def _aside(row: Row, name: str, separator: str) -> str:
     """A field that no prompt or mark needs, so that no shape of it may cost the problem."""
     try:
         return separator.join(solutions(row, name)[0])
     except RowError:
         return ""
+
+
+def _options_and_gold(row: Row, answer: str) -> tuple[KeyedOptions, str, tuple[int, ...] | None]:
+    """The authors mark a free-form problem by a "None" in the first place of its list."""
+    first = row.entries("choices")[:1]
+    is_free_form = not isinstance(row.get("choices"), dict) and all(map(is_absent, first))
+    try:
+        options = NO_OPTIONS if is_free_form else options_in(row, ["choices"])
+    except RowError:
+        if isinstance(row.get("choices"), list | dict):
+            raise
+        options = NO_OPTIONS  # They pass over all but a list, so any word may stand for none.
+    try:
+        return options, answer, options.resolve(answer) if options.texts else None
+    except AmbiguousGold as error:
+        raise RowError(f"{error}. Give the right option's letter") from error
 
 
 def solutions(row: Row, name: str) -> list[list[str]]:

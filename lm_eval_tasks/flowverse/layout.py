@@ -69,10 +69,11 @@ def _origin(part: Row) -> dict[str, Any]:
     return {name: part.get(name) if type(part.get(name)) is kinds[name] else None for name in kinds}
 
 
-def _unambiguous(choices: list[str]) -> list[str]:
+def _unambiguous(choices: list[str | None]) -> list[str | None]:
     """The loader strips labels and takes a leading None for no options, so guard such texts."""
-    if choices and re.match(r"None$|[(（]A[)）]|A\s*[.．、:：)）]", choices[0]):
-        return [f"{letter}. {text}" for letter, text in zip(ascii_uppercase, choices, strict=False)]
+    if choices and re.match(r"None$|[(（]A[)）]|A\s*[.．、:：)）]", choices[0] or ""):
+        lettered = zip(ascii_uppercase, choices, strict=False)
+        return [text and f"{letter}. {text}" for letter, text in lettered]
     return choices
 
 

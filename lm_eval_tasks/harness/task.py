@@ -16,7 +16,7 @@ from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness import origins, selection, skipping
-from lm_eval_tasks.harness.config import one_limit, read_config
+from lm_eval_tasks.harness.config import read_config
 from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import CommonOptions
@@ -26,9 +26,10 @@ from lm_eval_tasks.sources.pictures import Pictures
 from mathflow_models.chat import Message
 from mathflow_models.engines.ledger import current_ledger
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import read_decoding
+from mathflow_models.harness_requests import one_limit, read_decoding
 from mathflow_models.prompt import Prompt, TaskText
 from mathflow_models.sent import Sent
+from mathflow_models.terminal import printable
 from mathflow_models.tool_loop import with_plot_tool
 
 logger = logging.getLogger(__name__)
@@ -117,6 +118,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
                 refuse(data.source, data.excused().faults, skippable=skippable)
             for note in data.described_notes():
                 logger.warning("%s: %s", data.source, note)
+            if data.unseen_columns:
+                unseen = printable(", ".join(data.unseen_columns))
+                logger.warning("%s: the model never sees the columns %s.", data.source, unseen)
         self.benchmark.fit_to(self.shared.data[key])
         return self.shared.data[key]
 

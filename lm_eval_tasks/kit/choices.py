@@ -120,14 +120,6 @@ def offer(
     return Offer(texts, KeyedOptions(texts, {}).gold_for(gold, indices), indices or None)
 
 
-def read_choices(row: Row, name: str) -> list[str]:
-    """Some data sets mark a free-form problem by a "None" in the first place."""
-    options = options_in(row, [name])
-    if all(map(is_absent, options.texts[:1])):
-        return []
-    return [text or "" for text in offer(options, "", None, []).choices]
-
-
 def options_text(view: View, wording: Mapping[str, str]) -> str:
     """What follows the question; nothing if it lists the options itself."""
     inside = view.choices and split_choices(view.text)[1] == view.choices

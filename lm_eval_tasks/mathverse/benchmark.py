@@ -51,6 +51,7 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         Metric("step_score", "Step score (model-labelled)", switch="judge_steps"),
     )
     rank = 20
+    adds_options = False
     prompts = WORDING
     has_versions = scores_follow_verdicts = True
 

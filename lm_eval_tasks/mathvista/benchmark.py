@@ -38,6 +38,7 @@ class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
     options_class = MathVistaOptions
     options: MathVistaOptions
     rank = 32
+    adds_options = False
     scores_follow_verdicts = True
     tags: ClassVar = {
         "task": "Kind of task",

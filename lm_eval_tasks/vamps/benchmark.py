@@ -27,6 +27,9 @@ from mathflow_models.prompt import Perception, Prompt, ToolRules
 
 logger = logging.getLogger(__name__)
 
+_AUTHORS_TOKENS = 4096
+"""The authors' budget, which they give to models whose reasoning is switched off."""
+
 
 class Vamps(Benchmark[VampsProblem], parts_beside=True):
     name = "vamps"
@@ -147,9 +150,11 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
 
     def _prompt(self, body: tuple[Part, ...], labels: tuple[str, ...]) -> Prompt:
         options, words = self.options, self._wording
+        chosen = options.vamps_max_tokens
+        tokens = _AUTHORS_TOKENS if chosen is None else chosen
         slots = words | {
             "screenshots": str(options.vamps_max_screenshots or "unlimited"),
-            "tokens": str(options.vamps_max_tokens or "unlimited"),
+            "tokens": str(tokens or "unlimited"),
         }
         if self.regime != "tool":
             system = Message.of("system", fill(words["direct_system"], **slots))
@@ -157,9 +162,10 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         rules = ToolRules(
             words,
             options.vamps_max_screenshots,
-            options.vamps_max_tokens,
+            tokens,
             options.vamps_max_turns,
             options.vamps_require_plot,
+            thought_is_free=chosen is None,
         )
         system = Message.of("system", fill(words["tool_system"], **slots))
         closing = fill(words["tool_closing"], **slots)

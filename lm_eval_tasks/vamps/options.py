@@ -17,7 +17,7 @@ class VampsOptions(CommonOptions):
     vamps_prompts: OptionalSource = None
     vamps_extraction: Annotated[Literal["lenient", "strict"], Use.MARKING] = "lenient"
     vamps_max_screenshots: int = Field(4, ge=0)
-    vamps_max_tokens: int = Field(4096, ge=0)
+    vamps_max_tokens: int | None = Field(None, ge=0)
     vamps_max_turns: int = Field(12, ge=1)
     vamps_require_plot: bool = False
     vamps_question_image: bool = True

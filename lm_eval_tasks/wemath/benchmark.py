@@ -57,6 +57,7 @@ class WeMath(Benchmark[WeMathProblem], parts_beside=True):
         *Benchmark.metrics,
     )
     rank = 34
+    adds_options = False
     prompts = WORDING
     tags: ClassVar = {"steps": "Steps", "part": "Part", "concept": "Concept"}
     scores_follow_verdicts = True
