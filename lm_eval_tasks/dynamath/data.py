@@ -76,7 +76,10 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
         except NoRecords as error:
             misses.append((number, error))
     if not found:
-        raise NoRecords(f"{place} is not the folder that holds DynaMath's ten variants.")
+        raise NoRecords(
+            f"{place} is neither the folder that holds DynaMath's trial1 to trial10 nor a download "
+            "of its Hub repository."
+        )
     if misses:
         damage = re.findall(r"(?m)^.*not valid JSON.*$", str(misses[0][1]))
         raise UserError(

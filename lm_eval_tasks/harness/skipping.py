@@ -67,8 +67,8 @@ def _faults(bundle: Sequence[str], own: Screen, versions: Sequence[Screen]) -> l
     for name in bundle:
         if fault := own.fault(name):
             faulty[name] = fault
-        elif any(version.fault(name) for version in versions):
-            faulty[name] = "faulty in another version"
+        elif elsewhere := [fault for version in versions if (fault := version.fault(name))]:
+            faulty[name] = f"faulty in another version: {elsewhere[0]}"
     if not faulty:
         return []
     return [f"problem {name}: {faulty.get(name) or incomplete_bundle(faulty)}" for name in bundle]

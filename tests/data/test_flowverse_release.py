@@ -13,7 +13,7 @@ from lm_eval_tasks.flowverse.data import load_flowverse
 from mathflow_models.errors import UserError
 from tests.hub.making import read, run_in, submit
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import load_run, origin, solver
+from tests.support.running import evaluate, load_run, origin, solver
 
 HUB_ID = "MathFlow-ZJU/MathFlow"
 RECORDS = [flowverse_record(n) for n in (1, 2, 3)]
@@ -108,3 +108,39 @@ def test_the_first_of_several_solutions_is_used(tmp_path, solution, several):
     assert (data.problems[0].steps, data.problems[0].analysis) == (["a", "b"], "a\nb")
     note = {"with several solutions, of which the first is used": ["1"]}
     assert data.notes == (note if several else {})
+
+
+def test_the_first_address_is_enough(hub, monkeypatch):
+    """The other tests find the file at the second."""
+    monkeypatch.setattr(release, "RECORDS_URLS", release.RECORDS_URLS[::-1])
+    assert len(load_flowverse(HUB_ID).problems) == 3
+
+
+def without_pictures(hub, *numbers):
+    for path in (path for n in numbers for path in hub.glob(f"images/*/{n}.png")):
+        path.unlink()
+
+
+def test_a_release_with_a_part_of_the_pictures_runs_that_part_and_says_so(hub, server):
+    without_pictures(hub, 2, 3)
+    results = evaluate(solver(server), ["flowverse_raw"], {"cot_steps": "none"})
+    found = origin(results, "flowverse_raw")
+    assert (found["caveat"], found["data"]["problems"]) == ("odd records: 2 of 3 left out", 1)
+
+
+def test_a_release_with_pictures_for_only_its_own_records_runs_those(hub):
+    without_pictures(hub, 3)
+    write(hub / "testmini.json", RECORDS[:2])
+    data = load_flowverse(HUB_ID)
+    assert (len(data.problems), data.odd, data.records_from) == (2, [], None)
+
+
+def test_a_release_whose_pictures_we_cannot_find_stops_the_run(hub, server):
+    without_pictures(hub, 1, 2, 3)
+    with pytest.raises(UserError, match="No image images/1/1.png"):
+        evaluate(solver(server), ["flowverse_raw"], {})
+
+
+def test_hub_records_in_another_layout_give_way_to_the_authors_file(hub):
+    write(hub / "testmini.json", [{"only_question": "What?", "answer": "1"}] * 3)
+    assert [problem.answer for problem in load_flowverse(HUB_ID).problems] == ["42"] * 3

@@ -56,3 +56,21 @@ def compute(folder, batches, **options):
     for batch in batches:
         metric.add_batch(**batch)
     return metric.compute(**options)
+
+
+def loaded(name, variant, source=None, pin=None, offline=False):
+    """What a benchmark whose release is pinned at `pin` reads: its source, standing and golds."""
+    from dataclasses import replace
+
+    import pytest
+
+    from lm_eval_tasks import catalog
+
+    kind, release = catalog.benchmark(name), catalog.release(name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(catalog.releases(), name, replace(release, revision=pin))
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", offline)
+        patch.setattr("datasets.config.HF_HUB_OFFLINE", offline)
+        options = kind.options_class(**release.naming(source) if source else {})
+        data = kind(variant, options).load_whole()
+    return data.source, data.official, [problem.answer for problem in data.problems]

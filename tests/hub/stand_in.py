@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 TOKEN = "hf_dummy_token_for_the_stand_in"
 _LARGE = (".parquet", ".safetensors")
 _ID = r"(?P<name>[\w.-]+/[\w.-]+?)"
+_AT = r"(?P<revision>\w+)"
 _API = rf"/api/(?P<kind>model|dataset|space)s/{_ID}"
 _WEB = rf"(?:/(?P<kind>dataset|space)s)?/{_ID}"
 
@@ -22,10 +23,17 @@ class Repository:
     files: dict = field(default_factory=dict)
     sdk: str | None = None
     pull_requests: list = field(default_factory=list)
+    earlier: list = field(default_factory=list)
+    """A `Repository` for each state before the present one."""
 
     @property
     def commit(self):
         return hashlib.sha1(repr(sorted(self.files.items())).encode()).hexdigest()
+
+    def at(self, revision):
+        if revision in (None, "main"):
+            return self
+        return next((state for state in (self, *self.earlier) if state.commit == revision), None)
 
 
 class Hub(ThreadingHTTPServer):
@@ -50,12 +58,12 @@ class _Handler(BaseHTTPRequestHandler):
         ("POST", "/api/validate-yaml", "validate"),
         ("POST", f"{_API}/preupload/main", "preupload"),
         ("POST", f"{_API}/commit/main", "commit"),
-        ("POST", rf"{_API}/paths-info/\w+", "paths"),
+        ("POST", rf"{_API}/paths-info/{_AT}", "paths"),
         ("POST", rf"{_WEB}\.git/info/lfs/objects/batch", "batch"),
         ("PUT", r"/blob/(?P<path>\w+)", "blob"),
-        ("GET", rf"{_API}(?:/revision/\w+)?", "info"),
-        ("GET", rf"{_API}/tree/\w+(?:/(?P<path>.*))?", "tree"),
-        ("GET|HEAD", rf"{_WEB}/resolve/\w+/(?P<path>.+)", "download"),
+        ("GET", rf"{_API}(?:/revision/{_AT})?", "info"),
+        ("GET", rf"{_API}/tree/{_AT}(?:/(?P<path>.*))?", "tree"),
+        ("GET|HEAD", rf"{_WEB}/resolve/{_AT}/(?P<path>.+)", "download"),
     )
 
     def route(self):
@@ -74,6 +82,10 @@ class _Handler(BaseHTTPRequestHandler):
                     return self.send({"error": "Forbidden"}, 403)
                 if self.id and not self.repo:
                     return self.missing("RepoNotFound")
+                if self.id:
+                    self.repo = self.repo.at(named.get("revision"))
+                    if not self.repo:
+                        return self.missing("RevisionNotFound")
                 return getattr(self, name)()
         return self.missing("NoSuchRoute")
 
