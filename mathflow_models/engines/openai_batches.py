@@ -24,6 +24,8 @@ class State(NamedTuple):
     """Of its replies and of its errors."""
     done: int
     fault: str
+    failed: int = 0
+    """How many of its requests have failed, beside those that are `done`."""
 
 
 class BatchApi:
@@ -80,6 +82,7 @@ class BatchApi:
                 list(filter(None, (found.output_file_id, found.error_file_id))),
                 (found.request_counts and found.request_counts.completed) or 0,
                 "; ".join(dict.fromkeys(f"{error.code}: {error.message}" for error in errors)),
+                (found.request_counts and found.request_counts.failed) or 0,
             )
 
     def replies(self, state: State, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Reply]:
@@ -97,8 +100,9 @@ class BatchApi:
                 damaged = True
         replies = {key: reply for key, reply in found.items() if reply}
         # A batch that ended early may be silent about the requests that it never ran.
-        bought = sum(bool(reply.batched) for reply in replies.values())
-        if damaged or state.status == "completed" or state.done > bought:
+        answered = sum(reply.error is None for reply in replies.values())
+        lacks_lines = state.done > answered or state.done + state.failed > len(found)
+        if damaged or lacks_lines or state.status == "completed":
             lost = _given_up("Its line in the batch's output is damaged or missing.", Usage())
             replies |= dict.fromkeys(settings.keys() - found.keys(), lost)
         return replies

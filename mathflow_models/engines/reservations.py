@@ -42,7 +42,10 @@ class Reservation:
         role, request = self.call.role, self.call.request
         if not (limit := (self.sent or role.sent(request)).get("max_tokens")):
             raise Unbounded(f"{role.prefix}extra_body takes the token limit away")
-        return int(limit) + _thinking_beyond_limit(self.call)
+        # Only the first of `n` choices is read, but all are billed.
+        choices = (request.decoding.extra or {}).get("n")
+        each = int(limit) + _thinking_beyond_limit(self.call)
+        return each * choices if isinstance(choices, int) and choices > 1 else each
 
     def most(self, known: Usage) -> float:
         """The most dollars, given those token counts that are known. Raises Unbounded."""

@@ -12,7 +12,7 @@ from mathflow_models.engines.batching import GRACE_SECONDS
 from mathflow_models.errors import UserError
 from tests.support.batches import BatchServer
 from tests.support.datasets import flowverse_record, vamps_record, write_flowverse, write_vamps
-from tests.support.judging import with_judge
+from tests.support.judging import is_check, with_judge
 from tests.support.running import (
     Killer,
     cost,
@@ -86,7 +86,8 @@ def test_every_role_and_tool_turn(server, tmp_path):
     options = {"vamps_data": folder} | judged(server, judge_batch_api=True)
     results = evaluate(model, "vamps_tool_konkour_en", options)
     assert scores(results, "vamps_tool_konkour_en")["acc_gated"] == 1
-    assert Counter(r.model for r in server.requests) == {"eyes": 1, "solver": 1, "judge": 1}
+    live = [request for request in server.requests if not is_check(request)]
+    assert Counter(r.model for r in live) == {"eyes": 1, "solver": 1}
     assert Counter(r.model for r in server.batched) == {"eyes": 8, "solver": 5, "judge": 3}
     assert all(len({x["body"]["model"] for x in lines}) == 1 for lines in server.lines.values())
 

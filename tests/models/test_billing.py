@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from mathflow_models.chat import Message
+from mathflow_models.chat import Decoding, Message
 from mathflow_models.engines import ReplyCache, run
 from mathflow_models.engines.budget import Budget
 from mathflow_models.engines.ledger import Ledger
@@ -117,6 +117,20 @@ def test_a_fault_of_every_request_stops_at_the_cap(server, name, batched):
     server.length = lambda limit: limit
     spent, _ = spending(server.url, map(str, range(40)), 0.5, batch_api=batched)
     assert 0.35 < server.billed <= spent + ROUNDING and spent <= 0.5
+
+
+@pytest.mark.parametrize("lost", ["Answer: 5", "Oops"])
+def test_a_line_that_an_expired_batch_ran_and_left_out_is_charged(server, lost):
+    third_request_meets(server, "500 with usage")
+    server.fate = lambda batch, lines: ("expired", len(lines))
+    server.spoil = lambda line: "" if lost in line and len(server.batches) == 1 else line
+    assert spending(server.url, "abc", batch_api=True)[1] == pytest.approx(0.1061 / 2)
+
+
+def test_further_choices_are_reserved_for(server):
+    server.outcome = lambda request, batched: "zeros"
+    spent, _ = spending(server.url, "a", decoding=Decoding(extra={"n": 3}))
+    assert spent == pytest.approx(0.3061)
 
 
 def test_two_failures_with_usage_before_each_reply_triple_the_cost(server):

@@ -68,16 +68,16 @@ def test_each_role_is_billed_once_now_and_in_total(server, data, tmp_path, capsy
     assert "$0.100 spent" in capsys.readouterr().err
     results = evaluate(model, TASK, options)
     found = {role: (e["spent"], e["total"]) for role, e in cost(results)["roles"].items()}
-    # The judge's own check is a call too.
+    # The judge's check is two calls, which the first command paid for.
     assert found == {
         "perception_ei": (0.042, 0.07),
         "perception_rp": (0.042, 0.07),
         "inference": (0.15, 0.25),
-        "judge": (0.175, 0.275),
+        "judge": (0.15, 0.3),
     }
-    assert (cost(results)["spent"], cost(results)["total"]) == pytest.approx((0.409, 0.665))
+    assert (cost(results)["spent"], cost(results)["total"]) == pytest.approx((0.384, 0.69))
     figures = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))
-    assert figures("cost", "All", "Total: Dollars") == pytest.approx(0.665)
+    assert figures("cost", "All", "Total: Dollars") == pytest.approx(0.69)
     assert figures("cost", "Inference", "Spent by its command: Tokens in") == 66
 
 
@@ -165,13 +165,13 @@ def test_a_cap_that_cannot_hold_is_refused(server, data):
 def test_the_judge_shares_the_cap_also_in_rescoring(server, data, tmp_path):
     server.script = with_judge(UNDECIDED, verdict("correct"))
     judge = judged(server, judge_max_tokens=7, **priced("judge", 0, 1000))
-    with pytest.raises(UserError, match="8 of judge"):
+    with pytest.raises(UserError, match="9 of judge"):
         evaluate(solver(server, max_cost=0.091, **EXACT), TASK, data | judge)
     run = save_run(evaluate(solver(server, **EXACT), TASK, data), tmp_path / "run")
     assert "5 of judge" in mathflow("rescore", run, pairs(judge), "--max-cost", 0.03)
     assert mathflow("rescore", run, pairs(judge), "max_cost=1") == 0
     found = cost(load_run(tmp_path / "run-rescored"))
-    assert (found["spent"], found["total"]) == pytest.approx((0.042, 0.147))
+    assert (found["spent"], found["total"]) == pytest.approx((0.035, 0.154))
     assert len(judgements(server)) == 10
     assert "without a judge" in mathflow("rescore", run, "--max-cost", 1)
 
@@ -184,7 +184,7 @@ def test_a_judge_beside_a_stock_model_is_billed(server, data, tmp_path):
         stock, TASK, options, model="local-chat-completions", apply_chat_template=True, limit=1
     )
     figures = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))
-    assert figures("cost", "Judge", "Total: Dollars") == pytest.approx(0.05)
+    assert figures("cost", "Judge", "Total: Dollars") == pytest.approx(0.075)
 
 
 def estimate(capsys, model, options):
