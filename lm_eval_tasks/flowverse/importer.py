@@ -4,10 +4,12 @@ import re
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
-from lm_eval_tasks.flowverse.benchmark import unhinted
-from lm_eval_tasks.flowverse.data import load_flowverse, read_problem
+from lm_eval_tasks.flowverse.benchmark import FlowVerse, unhinted
+from lm_eval_tasks.flowverse.data import FlowVerseProblem, read_problem
+from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.imported import Foreign, Format, Imported
 from lm_eval_tasks.kit import cot
+from lm_eval_tasks.kit.gathering import NO_IMAGE, ODD
 from lm_eval_tasks.kit.tools import RESPONSE_FIELDS, mark_in, reply_in
 from lm_eval_tasks.records import Attempt, Item, Record
 from lm_eval_tasks.sources.pictures import Pictures
@@ -56,9 +58,7 @@ def import_flowverse(file: Foreign) -> list[Imported]:
             f"No responses in {path}: looked for {', '.join(_FIELDS)}, as a text, a list or "
             f"numbered fields. Its records have {', '.join(map(str, rows[0].fields))}."
         )
-    problems = load_flowverse(source) if source else None
-    if problems:
-        refuse(problems.source, problems.faults)
+    problems = _load(source, named[0]) if source else None
     by_id = {problem.id: problem for problem in problems.problems} if problems else {}
     hinted = any(len(_responses(row)) > 1 for row in rows)
     data = DataSet[Record](str(path), Pictures([], []))
@@ -73,21 +73,35 @@ def import_flowverse(file: Foreign) -> list[Imported]:
             problem = by_id.get(name or "")
             # One that the data set leaves out is named in its notes.
             if not problem and not any(name in ids for ids in problems.notes.values()):
-                raise RowError(f"{source} has no problem {name}")
+                if len(data.notes.get(ODD, ())) >= len(problems.odd):
+                    raise RowError(f"{source} has no problem {name}")
+                data.notes[ODD].append(str(name))
         if problem is None:
             return None
         data.sample |= problem.generated
         view = benchmark.view(problem)
-        images = list(map(problems.pictures.load, view.images)) if problems else []
+        found = list(filter(problems.pictures.has, view.images)) if problems else []
+        if lacking := bool(problems) and len(found) < len(view.images):
+            data.notes[NO_IMAGE].append(problem.id)
+        images = list(map(problems.pictures.load, found)) if problems else []
         item = benchmark.item(problem, view, images)
         hints = cot.hints(problem.steps, protocol) if hinted else []
-        return Record(id=problem.id, item=item, attempts=_attempts(item, hints, _responses(row)))
+        attempts = _attempts(item, hints, _responses(row))
+        return Record(id=problem.id, item=item, attempts=attempts, lacks_images=lacking)
 
     data.read(rows, record)
     refuse_import(data)
     options = {"cot_steps": "all" if hinted else "none", "cot_protocol": protocol}
-    notes = {note: ids for note, ids in data.notes.items() if note.startswith("left out")}
+    notes = {
+        note: ids for note, ids in data.notes.items() if note.startswith(("left out", NO_IMAGE))
+    }
     return [Imported(f"flowverse_{named[0]}", data.problems, model, data.sample, options, notes)]
+
+
+def _load(source: str, version: str) -> DataSet[FlowVerseProblem]:
+    data = FlowVerse(version, FlowVerseOptions(flowverse_data=source)).load_identified().excused()
+    refuse(data.source, data.faults)
+    return data
 
 
 def _responses(row: Row) -> list[Attempt]:

@@ -18,7 +18,12 @@ from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
 Notes = dict[str, list[str]]
-_NO_IMAGE = "whose image was not found"
+NO_IMAGE = "whose image was not found"
+ODD = "left out, as the release's own record is faulty"
+
+
+class _NotInData(RowError):
+    """The data has no usable problem of a row's id."""
 
 
 class Gathering:
@@ -40,7 +45,7 @@ class Gathering:
                 f"{self.file.path} is {self._release.title} results by {self.tool.name}, but lacks "
                 f"what grading needs to know of the problems. Add {remedy}."
             )
-        data = self.benchmark.load()
+        data = self.benchmark.load_identified().excused()
         refuse(data.source, data.faults)
         return data
 
@@ -50,7 +55,7 @@ class Gathering:
 
     def named(self, name: str) -> Any:
         if name not in self.by_id:
-            raise RowError(f"{self.source} has no problem {name} in {self.task}")
+            raise _NotInData(f"{self.source} has no problem {name} in {self.task}")
         return self.by_id[name]
 
     def check_gold(self, problem: Any, said: str) -> None:
@@ -65,18 +70,30 @@ class Gathering:
         found = DataSet[Record](str(self.file.path), Pictures([], []))
         order = [] if read else self._order(rows)
 
-        def record(row: Row) -> Record:
-            problem = read(row, found.notes) if read else order[_position(row)]
-            if self.source:
-                theirs, problem = self.benchmark.view(problem).gold, self.named(problem.id)
-                self.check_gold(problem, theirs)
+        def record(row: Row) -> Record | None:
+            try:
+                problem = read(row, found.notes) if read else order[_position(row)]
+                problem = self._from_data(problem) if self.source else problem
+            except _NotInData:
+                if len(found.notes.get(ODD, ())) >= len(self.data.odd):
+                    raise
+                found.notes[ODD].append(row.where)
+                return None
             item, attempts = self._item(problem, found), [self.tool.attempt(row)]
-            lacking = problem.id in found.notes.get(_NO_IMAGE, [])[-1:]
+            lacking = problem.id in found.notes.get(NO_IMAGE, [])[-1:]
             return Record(id=problem.id, item=item, attempts=attempts, lacks_images=lacking)
 
         found.read(rows, record)
         refuse_import(found)
         return Imported(self.task, found.problems, notes=dict(found.notes))
+
+    def _from_data(self, theirs: Any) -> Any:
+        """The data's copy of a problem, with its options in the order that the model saw."""
+        ours = self.named(theirs.id)
+        self.check_gold(ours, self.benchmark.view(theirs).gold)
+        if isinstance(ours, Question) and sorted(theirs.choices) == sorted(ours.choices):
+            return replace(ours, choices=theirs.choices, gold_indices=theirs.gold_indices)
+        return ours
 
     def _item(self, problem: Any, found: DataSet[Record]) -> Item:
         if self.source:
@@ -85,7 +102,7 @@ class Gathering:
             except RowError:
                 if not isinstance(problem, Question):
                     raise
-                found.notes[_NO_IMAGE].append(problem.id)
+                found.notes[NO_IMAGE].append(problem.id)
             else:
                 self._refuse_plots(posed)
                 return posed.item

@@ -25,7 +25,8 @@ def read(file: Foreign, task: str) -> Imported:
     def problem(row: Row, _: Notes) -> object:
         if not (name := next(filter(None, map(row.label, _ID_FIELDS)), row.key)):
             raise RowError("it has no id")
-        found = gathering.named(name)
+        # A column of floats writes the id 7 as 7.0.
+        found = gathering.named(name if name in gathering.by_id else name.removesuffix(".0"))
         if row.get("answer") is not None:
             gathering.check_gold(found, row.literal("answer"))
         return found

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from lm_eval_tasks.grading import resolve_gold, split_choices
+from lm_eval_tasks.grading.options import options_named_in
 from lm_eval_tasks.imported import Foreign, Imported
 from lm_eval_tasks.kit.gathering import Gathering, Notes
 from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, object_in
@@ -59,8 +59,7 @@ def _as_records(file: Foreign) -> Iterator[Row]:
         question = row.text("question_for_eval") or (
             "" if version == "vision_only" else (prompt[2] or prompt[0]).strip()
         )
-        options = split_choices(question)[1]
-        is_choice = options and resolve_gold(row.literal("answer"), options)
+        is_choice = options_named_in(question, row.literal("answer"))
         yield row.but(
             problem_version=version,
             problem_index=row.get("problem_index") or counts[version],

@@ -39,14 +39,23 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
 
 
 def _authors_problem(row: Row, _: Notes) -> MathVistaProblem:
-    return read_problem(row.but(metadata=object_in(row, "metadata")))
+    choices = _in_asked_order(row.texts("choices"), row.text("query"))
+    return read_problem(row.but(choices=choices, metadata=object_in(row, "metadata")))
+
+
+def _in_asked_order(choices: list[str], query: str) -> list[str]:
+    """Ten of the first release's queries list the options in another order than the record."""
+    # A query may start with worked examples.
+    listed = question_in(query.rpartition("Question:")[2])[1]
+    return listed if sorted(listed) == sorted(choices) else choices
 
 
 def _problem(row: Row, _: Notes) -> MathVistaProblem:
     """Other tools keep the whole query as the question, and drop `precision`."""
     query = row.text("input", "question")
     question, listed = question_in(query)
-    choices, answer = row.texts("choices") or listed, row.literal("answer")
+    choices = _in_asked_order(row.texts("choices"), query) or listed
+    answer = row.literal("answer")
     if answer not in choices:
         by_letter = dict(zip("ABCDEFGH", choices, strict=False))
         answer = by_letter.get(row.text("answer_option") or answer, answer)

@@ -16,6 +16,7 @@ from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.runs.models import model_name
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.replacing import replacing
+from lm_eval_tasks.sources.locations import split_revision
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
@@ -65,13 +66,14 @@ class Leaving:
         """A run may be a stranger's, so it can name only the release or what is here already."""
         self.opened, origin = True, self.origin(task)
         used, release = origin.data.source, catalog.release(self.benchmark)
-        at_hand = origin.prompt_hash and (used in (release.hub_id, "sample") or Path(used).exists())
+        is_known = split_revision(used)[0] in (release.hub_id, "sample")
+        at_hand = origin.prompt_hash and (is_known or Path(used).exists())
         if not (self.data or at_hand):
             raise UserError(
                 f"The layout of {release.title} holds its whole records. Name them with --data, "
                 f"as in --data {release.hub_id} --task {task}."
             )
-        return self.data or used
+        return release.address(self.data or used)
 
     def joined(
         self,

@@ -1,6 +1,7 @@
 """Read the result files of the VAMPS authors' runners."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -40,16 +41,24 @@ def import_vamps(file: Foreign) -> list[Imported]:
     for regime, own in regimes.items():
         named = [value for row in own for value in _image_paths(row.fields)]
         data = DataSet[Record](str(path), Pictures([path.parent], named))
-        data.read(own, partial(_record, data=data, split=split, tool=regime == "tool"))
+        read = partial(_record, data=data, split=split, tool=regime == "tool", seen=Counter())
+        data.read(own, read)
         refuse_import(data)
         task, model = f"vamps_{regime}_{split}", meta.get("model")
         parts.append(Imported(task, data.problems, model and str(model), notes=dict(data.notes)))
     return parts
 
 
-def _record(row: Row, data: DataSet[Record], split: str, tool: bool) -> Record | None:
+def _record(
+    row: Row, data: DataSet[Record], split: str, tool: bool, seen: Counter[str]
+) -> Record | None:
     if not (name := row.text("id", "qnum")):
         raise RowError("it has no id")
+    # As the loader does, since a question's variants may share an id.
+    seen[name] += 1
+    if seen[name] > 1:
+        name = f"{name}~{seen[name]}"
+        data.notes["with the id of an earlier one, and so numbered"].append(name)
     if row.get("gt") is None:
         data.notes["left out for having no answer"].append(name)
         return None

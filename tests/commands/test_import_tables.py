@@ -2,9 +2,10 @@
 
 import pytest
 
+from lm_eval_tasks.sources.known import KnownContent
 from tests.support import datasets
 from tests.support.datasets import write
-from tests.support.running import docs, load_run, mathflow, scores
+from tests.support.running import docs, load_run, mathflow, origin, scores
 
 
 def wemath(folder):
@@ -37,7 +38,7 @@ def run(tmp_path, file, task, data):
         ("wemath_testmini", wemath, "id,response\n2steps_1-2,B\n2steps_1-1,A"),
         ("wemath_testmini", wemath, "ID,key,response\n2steps_1,2steps_2,B\n2steps_1,2steps_1,A"),
         ("dynamath", datasets.write_dynamath, "id,prediction\n2-3,B\n1-3,987"),
-        ("mathvista_testmini", mathvista, "pid,response\n2,42\n1,987"),
+        ("mathvista_testmini", mathvista, "pid,response\n2.0,42\n1,987"),
         ("mathvision_testmini", mathvision, "id,output\n2,42\n1,987"),
         ("vamps_direct_konkour_en", vamps, "id,response\nb,Option 2\na,Option 1"),
         ("mathflow_custom", own, "id,model_answer\nq2,3\nq1,3"),
@@ -80,6 +81,18 @@ def test_one_version_of_mathverse_gets_its_own_picture(tmp_path):
 def test_a_row_that_does_not_fit_the_data_is_named(tmp_path, table, said):
     file = write(tmp_path / "mine.csv", table)
     assert said in run(tmp_path, file, "mathflow_custom", own(tmp_path))
+
+
+def test_an_official_releases_faulty_record_does_not_stop_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(KnownContent, "recognises", lambda *_: True)
+    records = [datasets.mathvision_record(n, answer="" if n == 2 else "42") for n in (1, 2, 3)]
+    data = datasets.write_mathvision(tmp_path / "data", records)
+    file = write(tmp_path / "mine.csv", "id,output\n1,42\n2,42\n9,42")
+    assert "has no problem 9" in run(tmp_path, file, "mathvision_testmini", data)
+    write(file, "id,output\n1,42\n2,42")
+    assert run(tmp_path, file, "mathvision_testmini", data) == 0
+    notes = origin(load_run(tmp_path / "run"), "mathvision_testmini")["data"]["notes"]
+    assert notes == {"left out, as the release's own record is faulty": ["mine.csv, line 3"]}
 
 
 def test_it_needs_the_data_and_cannot_stand_for_a_tool_conversation(tmp_path):

@@ -251,6 +251,15 @@ def test_a_mathvista_program_answers_with_what_it_printed(tmp_path):
     assert attempts[0]["reply"]["reasoning"] == rows[0]["response"]
 
 
+@pytest.mark.parametrize("with_data", [False, True])
+def test_a_letter_names_the_option_that_mathvistas_query_showed(tmp_path, with_data):
+    record = datasets.mathvista_record(1, choices=["cat", "dog"], answer="cat", answer_type="text")
+    asked = {"query": "Question: Which?\nChoices:\n(A) dog\n(B) cat", "response": "(B)"}
+    data = ["--data", datasets.write_mathvista(tmp_path / "d", [record])] if with_data else []
+    results = imported(tmp_path, write(tmp_path / "output_m.json", [record | asked]), *data)
+    assert scores(results, "mathvista_testmini")["acc"] == 1
+
+
 def test_mathvistas_metadata_survives_a_table(tmp_path):
     record = datasets.mathvista_record(1, response="7")
     results = imported(tmp_path, sheet(tmp_path / "output_m.tsv", [record]))
