@@ -88,6 +88,7 @@ def report(
             document = choosing.one_table(
                 document, table, published=published, paired=bool(baseline)
             )
+            document = choosing.with_fault_notes(document, scored)
         if paper:
             document = document if table else choosing.main_tables(document)
             _deliver(

@@ -163,6 +163,8 @@ def test_cut_off_replies_are_noted_from_one_in_a_hundred(make_run, tmp_path, rec
 
     run = make_run("wordy", script, TASKS[:1], records=records)
     assert ("1.0% of replies were cut off" in table(tmp_path, run).replace("\\", "")) == noted
+    assert mathflow("report", run, "--table", "flowverse", "--out", tmp_path / "one.md") == 0
+    assert ("were cut off" in (tmp_path / "one.md").read_text()) == noted
 
 
 def test_intervals_are_mentioned_only_where_there_are_some(three, tmp_path, capsys):

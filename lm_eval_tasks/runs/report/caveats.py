@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lm_eval_tasks.caveats import explained, meanings_of, of_metrics
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report.document import Cell, Column, Row
+from lm_eval_tasks.runs.report.document import Cell, Column, Row, points
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
 
 UNLIKE = "not like for like"
@@ -41,6 +41,17 @@ def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
     counts["truncated"] = sum(attempt.reply.truncated for attempt in attempts)
     shares = {fault: counts[fault] / max(len(attempts), 1) for fault in FAULTS}
     return {fault: share for fault, share in shares.items() if share >= least}
+
+
+def fault_notes(tasks: Iterable[Task]) -> list[str]:
+    """For a table that stands without the report's own count of faults.
+
+    A fault in 1% of the replies can move a score by a point, which can decide a rank. Unscored
+    replies are a caveat already.
+    """
+    faults = common_faults(tasks, least=0.01)
+    faults.pop("unscored", None)
+    return [f"{points(share)}% of replies {FAULTS[fault]}" for fault, share in faults.items()]
 
 
 def in_full(caveat: str) -> str:

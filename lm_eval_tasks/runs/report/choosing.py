@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from lm_eval_tasks.runs.report.caveats import fault_notes
 from lm_eval_tasks.runs.report.document import Chart, Document, Table
+from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError, suggestion
 
 PUBLISHED = "-published"
@@ -48,6 +50,12 @@ def one_table(document: Document, name: str, *, published: bool, paired: bool) -
     ):
         raise UserError(f"The table {name} has nothing to pair. Leave --baseline out.")
     return with_only(document, [table])
+
+
+def with_fault_notes(document: Document, runs: Sequence[ScoredRun]) -> Document:
+    """Warn of cut-off and undecided replies, whose own table has been left out."""
+    notes = [f"{run.name}: {note}." for run in runs for note in fault_notes(run.tasks.values())]
+    return replace(document, warnings=[*document.warnings, *notes])
 
 
 def main_tables(document: Document) -> Document:

@@ -8,22 +8,19 @@ from typing import NamedTuple
 
 from lm_eval_tasks.benchmark import declared
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.report.caveats import FAULTS, UNLIKE, common_faults, in_full
+from lm_eval_tasks.runs.report.caveats import UNLIKE, fault_notes, in_full
 from lm_eval_tasks.runs.report.document import (
     Column,
     Quoted,
     Row,
     Table,
     figure,
-    points,
     shared_caveats,
 )
 from lm_eval_tasks.runs.report.origins import is_unlike
 from lm_eval_tasks.runs.scored import ScoredRun
 
 CLEAR = "*"
-_NOTED_SHARE = 0.01
-"""A fault in this share of the replies can move a score by a point, which can decide a rank."""
 
 
 class Entry(NamedTuple):
@@ -102,10 +99,7 @@ def _with_warnings(rows: Iterable[Row], runs: Sequence[ScoredRun]) -> Iterator[R
             first.setdefault(task.name, run) is not run and is_unlike(first[task.name], run, [task])
             for task, run in sorted(tasks.items(), key=lambda pair: runs.index(pair[1]))
         ]
-        faults = common_faults({t for s in scopes for t in s.tasks if not s.part}, _NOTED_SHARE)
-        said = [
-            f"{points(x)}% of replies {FAULTS[f]}" for f, x in faults.items() if f != "unscored"
-        ]
+        said = fault_notes({task for scope in scopes for task in scope.tasks if not scope.part})
         yield replace(row, caveats=[*dict.fromkeys([*row.caveats, *said, *[UNLIKE] * any(found)])])
 
 
