@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from lm_eval_tasks.runs.exporting import File, Leaving, said
-from lm_eval_tasks.wemath.data import letter_in, problem_id, wemath_rows
+from lm_eval_tasks.wemath.benchmark import WeMath
+from lm_eval_tasks.wemath.data import SPLIT, letter_in, problem_id, wemath_rows
 
 
 def files(leaving: Leaving) -> Iterator[File]:
@@ -14,5 +15,10 @@ def files(leaving: Leaving) -> Iterator[File]:
             size, name = record.id.split("_", 1)
             path, response = f"{size}/image/{name}.png", said(record.attempts[0])
             records.append({**row.fields, "image_path": path, "response": response})
-        note = 'Their script takes the first letter after the last "Answer", and no other form.'
-        yield File.json(f"{leaving.stem}.json", records, note)
+        notes = ['Their script takes the first letter after the last "Answer", and no other form.']
+        if len(records) < WeMath.release.sizes[SPLIT]:
+            notes.append(
+                "Do not use their strict or loose score on this part of We-Math: their script "
+                "counts every absent group as mastered."
+            )
+        yield File.json(f"{leaving.stem}.json", records, *notes)

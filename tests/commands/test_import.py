@@ -112,3 +112,17 @@ def test_bare_flowverse_responses_are_joined_to_the_data(tmp_path):
     assert len(docs(results, TASK)[0]["item"]["images"]) == 1
     write(tmp_path / "r.json", [{"id": 1, "response": RESPONSES[:3]}])
     assert "3 responses, but needs 5" in mathflow("import", tmp_path / "r.json", *options)
+
+
+def test_a_flowverse_picture_that_is_missing_is_recorded_for_the_judge(tmp_path):
+    data = write_flowverse(tmp_path / "data", [flowverse_record(1), flowverse_record(2)])
+    (data / "images/1/2.png").unlink()
+    rows = [{"id": n, "response": "Answer: 42"} for n in (1, 2)]
+    results = imported(tmp_path, "r.json", rows, "--task", TASK, "--data", data)
+    assert [doc.get("lacks_images") for doc in docs(results, TASK)] == [None, True]
+
+
+def test_vamps_ids_that_repeat_are_numbered_as_in_a_run(tmp_path):
+    record = {"id": "a", "variant": "no_visualization", "gt": "2", "response_text": final("2")}
+    results = imported(tmp_path, "r.json", {"results": [record] * 2}, "--split", "synth_en")
+    assert [doc["id"] for doc in docs(results, "vamps_direct_synth_en")] == ["a", "a~2"]
