@@ -9,7 +9,6 @@ from typing import Any
 from lm_eval import evaluator
 
 from lm_eval_tasks import plugin
-from lm_eval_tasks.harness.judge_check import check_judge
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.strays import check_strays
@@ -160,9 +159,12 @@ def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]
 
 
 def check_judges(tasks: Sequence[BenchmarkTask]) -> None:
+    """Try each judge before any money is spent on what it has to mark."""
     for judge in dict.fromkeys(filter(None, (task.judge for task in tasks))):
-        markers = [task.benchmark for task in tasks if task.judge is judge]
-        check_judge(judge, images=any(m.judge_sees_images for m in markers), markers=markers)
+        for task in tasks:
+            if task.judge is judge:
+                task.benchmark.check_judge(judge)
+        judge.role.engine.close()  # A local solver needs the memory next.
 
 
 def _corrected_row(

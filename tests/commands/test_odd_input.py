@@ -42,6 +42,7 @@ def test_ids_and_server_errors_are_shown_as_text(server, tmp_path, capsys, caplo
     server.script = lambda request: failure(400, f"odd {ANSI} image")
     run = ["run", "--model", "mathflow", "--model_args", pairs(solver(server)), "--tasks"]
     run += ["flowverse_raw", "--metadata", f"flowverse_data={tmp_path}", "--seed", "0,0,None,0"]
+    run += ["--output_path", tmp_path / "runs"]
     ended = mathflow(*run)
     out, err = capsys.readouterr()
     assert f"a{SHOWN}b" in out and f"a{SHOWN}b" in caplog.text
