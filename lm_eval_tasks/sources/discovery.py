@@ -9,9 +9,12 @@ from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, hub_rows, is_hub_id, locate, summary
 from lm_eval_tasks.sources.rows import SUFFIXES, Row
 from lm_eval_tasks.sources.tables import TABLE_SUFFIXES, read_rows
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 
 _SHARD = re.compile(r"-\d+-of-(\d+)(?:-[0-9a-f]+)?")
+_MISFITS: dict[tuple[object, ...], str] = {}
+"""What each file without the wanted fields holds. Task after task searches the same folder, and a
+repository can have hundreds of megabytes of results in it."""
 
 
 class NoRecords(UserError):
@@ -147,17 +150,28 @@ def _matching(
     tables = {}
     for path in paths:
         try:
-            rows = read_rows(path, fields, keep_faulty=True)
+            tables[path] = _with_fields(path, fields)
+        except NoRecords as error:
+            seen.append(str(error))
         except UserError as error:
             if strict:
                 raise
             seen.append(str(error))
-            continue
-        if not (missing := [name for name in fields if not any(name in row for row in rows)]):
-            tables[path] = rows
-        elif rows:
-            has = ", ".join(map(str, list(rows[0].fields)[:25]))
-            seen.append(f"{path.name}: {len(rows)} records with {has}; no {', '.join(missing)}")
-        else:
-            seen.append(f"{path.name}: no records")
     return tables
+
+
+def _with_fields(path: Path, fields: Sequence[str]) -> list[Row]:
+    """A file's rows. Raises NoRecords, with what it holds, if they lack one of `fields`."""
+    with os_errors_as(f"Cannot read {path}"):
+        state = path.stat()
+    key = (path.absolute(), state.st_mtime_ns, state.st_size, *fields)
+    if key not in _MISFITS:
+        rows = read_rows(path, fields, keep_faulty=True)
+        if not (missing := [name for name in fields if not any(name in row for row in rows)]):
+            return rows
+        if rows:
+            has = ", ".join(map(str, list(rows[0].fields)[:25]))
+            _MISFITS[key] = f"{len(rows)} records with {has}; no {', '.join(missing)}"
+        else:
+            _MISFITS[key] = "no records"
+    raise NoRecords(f"{path.name}: {_MISFITS[key]}")

@@ -12,6 +12,7 @@ from lm_eval_tasks.dynamath.data import load_dynamath
 from lm_eval_tasks.flowverse.data import load_flowverse
 from lm_eval_tasks.mathverse.data import load_mathverse
 from lm_eval_tasks.mathvista.data import load_mathvista
+from lm_eval_tasks.sources import discovery
 from lm_eval_tasks.vamps.data import load_vamps
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
@@ -154,3 +155,16 @@ def test_a_vamps_question_whose_right_option_shows_nowhere_is_faulty(tmp_path):
     made.write(tmp_path / "Synth_EN.json", json.dumps([hub_row(id="a", option_2_text="")]))
     [fault] = load_vamps(str(tmp_path), "synth_en").faults
     assert "option 2, the right one, has neither" in fault
+
+
+def test_a_repositorys_other_files_are_not_read_again_for_each_task(tmp_path, monkeypatch):
+    made.write_mathvista(tmp_path, [made.mathvista_record(1)])
+    made.write(tmp_path / "results/output.json", [{"response": "42"}])
+    read, read_rows = [], discovery.read_rows
+    monkeypatch.setattr(
+        discovery,
+        "read_rows",
+        lambda path, *a, **k: read.append(path.name) or read_rows(path, *a, **k),
+    )
+    assert mathflow("data", "check", tmp_path) == 0
+    assert read.count("output.json") == 2  # For FlowVerse's fields, and for MathVerse's.
