@@ -70,7 +70,7 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         reworded = self._wording[problem.tags["question_type"]]
         query = problem.question if reworded else problem.queries[self.options.mathverse_query]
         queries = {"query_cot": problem.queries["cot"], "query_wo": problem.queries["direct"]}
-        return super().doc(problem) | queries | {"query": query}
+        return {**super().doc(problem), **queries, "query": query}
 
     def pose(self, problem: MathVerseProblem, data: DataSet[MathVerseProblem]) -> Posed:
         view, closing = self.view(problem), self._wording[problem.tags["question_type"]]
