@@ -119,6 +119,7 @@ def _problem(
     if not images and not all(choices[index] for index in gold_indices or ()):
         raise RowError(f"the answer {answer!r} names an option that is empty. Fill it in")
     oddities = {
+        "with a gap among the options, asked without the absent one": offered.has_gap,
         "without an image": columns["image"] and not images,
         "without solution steps, whose cot_e is their accuracy": columns["solution"] and not steps,
         "whose answer is a letter, but that have no options": not choices

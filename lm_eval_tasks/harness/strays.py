@@ -9,7 +9,7 @@ from lm_eval.utils import simple_parse_args_string
 from lm_eval_tasks.harness.task import BenchmarkTask
 from mathflow_models.chat import Decoding
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES
+from mathflow_models.harness_requests import TOKEN_LIMIT_NAMES, one_limit
 from mathflow_models.options import is_model_option
 from mathflow_models.settings import unknown_option
 
@@ -17,6 +17,16 @@ logger = logging.getLogger(__name__)
 
 # The harness adds the first to every task, and its task guide asks for the second.
 _OF_THE_HARNESS = {"config_source", "version"}
+
+
+def check_token_limits(tasks: Mapping[str, Any], command: Mapping[str, Any]) -> None:
+    """Refuse two token limits in --gen_kwargs, or in the file of a task that is not ours."""
+    given = command.get("gen_kwargs") or {}
+    given = simple_parse_args_string(given) if isinstance(given, str) else given
+    if "max_gen_toks" in one_limit(given):
+        return  # It overrides those of the files.
+    for name, task in tasks.items():
+        one_limit(task.config.generation_kwargs or {}, f"{name}: generation_kwargs")
 
 
 def check_strays(

@@ -33,6 +33,8 @@ class Offer:
     """None stands for a letter that the list skips."""
     gold: str
     gold_indices: tuple[int, ...] | None
+    has_gap: bool = False
+    """Whether an option before the last was absent."""
 
 
 def option_columns(rows: Sequence[Row], names: Collection[str]) -> list[str]:
@@ -117,7 +119,8 @@ def offer(
     is_cited = moved and options.is_lettered and re.search(rf"(?a)\b[{moved}]\b", said)
     if not is_cited:
         texts, indices = [texts[index] for index in kept], tuple(map(kept.index, indices))
-    return Offer(texts, KeyedOptions(texts, {}).gold_for(gold, indices), indices or None)
+    lettered_gold = KeyedOptions(texts, {}).gold_for(gold, indices)
+    return Offer(texts, lettered_gold, indices or None, has_gap=bool(moved))
 
 
 def options_text(view: View, wording: Mapping[str, str]) -> str:

@@ -234,11 +234,12 @@ def test_options_in_a_second_column_are_not_lost(server, tmp_path):
         run(server, saved(tmp_path, rows))
 
 
-def test_letters_stay_if_the_row_cites_one_that_would_move(server, tmp_path):
+def test_letters_stay_if_the_row_cites_one_that_would_move(server, tmp_path, caplog):
     choices = {"A": "3", "B": "4", "D": "5", "E": "Both A and D"}
     found = item(server, tmp_path, {"question": "x?", "choices": choices, "answer": "D"})
     assert "Options:\nA. 3\nB. 4\nD. 5\nE. Both A and D\n" in server.requests[0].text
     assert (found["gold"], found["gold_indices"]) == ("D", [3])
+    assert "1 problem with a gap among the options" in caplog.text
 
 
 @pytest.mark.parametrize(
