@@ -51,7 +51,7 @@ class Custom(cot.Hinted[CustomProblem]):
         options = self.options
         if not options.custom_data:
             raise UserError("mathflow_custom needs your table: add --metadata custom_data=PATH.")
-        return load_table(options.custom_data, options.custom_columns, options.custom_images)
+        return load_table(self.data_source, options.custom_columns, options.custom_images)
 
     def fit_to(self, data: DataSet[CustomProblem]) -> None:
         if not data.problems or any(problem.steps for problem in data.problems):

@@ -7,7 +7,7 @@ import re
 import reprlib
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -25,6 +25,7 @@ MAX_DEPTH = 100
 _FLAGS = dict.fromkeys(
     ("true", "yes", "y", "1", "1.0", "wahr", "vrai", "是"), True
 ) | dict.fromkeys(("false", "no", "n", "0", "0.0", "falsch", "faux", "否", ""), False)
+_WRAPPERS = ("data", "records", "problems", "items", "results")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
@@ -201,18 +202,27 @@ def _cells(column: Any) -> list[Any]:
     return [Embedded(column, index) if ok else None for index, ok in enumerate(present)]
 
 
-def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
+class _Repeating(dict[str, Any]):
+    """A JSON object that has a key twice. A parser keeps only the last value, and says nothing."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        self.fault = f"the key {key!r} appears twice in one object. Rename one"
+
+
+def json_values(text: str, path: Path, *, keep_repeats: bool = False) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line, so JSON and JSON Lines read alike under either name."""
 
-    def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        value = dict(pairs)
-        if len(value) < len(pairs):
-            # A parser keeps only the last of two records with one key, and says nothing.
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise UserError(f"{path}: the key {key!r} appears twice in one object. Rename one.")
-        return value
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(value := dict(pairs)) == len(pairs):
+            return value
+        if not keep_repeats:
+            raise UserError(f"{path}: {_Repeating(pairs).fault}.")
+        return _Repeating(pairs)
 
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=no_repeats)
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=as_object)
     gap, position, line = re.compile(r"[\s\ufeff\x1a]*"), 0, 1
     while (start := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", position, start)
@@ -242,49 +252,62 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
 
 def check_depth(value: Any) -> None:
     """Raise RecursionError now for a value so deep that a later walk through it could."""
+    if any(depth == MAX_DEPTH for depth, _ in enumerate(_levels(value))):
+        raise RecursionError
+
+
+def _levels(value: Any) -> Iterator[list[Any]]:
+    """The objects and lists in a JSON value, one level of nesting at a time."""
     level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = [entry for entry in level if isinstance(entry, dict | list)]
-        if not containers:
-            return
-        level = [
-            child
-            for entry in containers
-            for child in (entry.values() if isinstance(entry, dict) else entry)
-        ]
-    raise RecursionError
+    while containers := [entry for entry in level if isinstance(entry, dict | list)]:
+        yield containers
+        level = [child for entry in containers for child in _children(entry)]
+
+
+def _children(container: dict[str, Any] | list[Any]) -> Iterable[Any]:
+    if isinstance(container, _Repeating):
+        return [value for _, value in container.pairs]
+    return container.values() if isinstance(container, dict) else container
 
 
 def json_rows(path: Path, keep_faulty: bool) -> Iterator[Row]:
-    values = list(json_values(read_text(path), path))
+    """With `keep_faulty`, a stray value or a repeated key is the `fault` of its own row."""
+    values = list(json_values(read_text(path), path, keep_repeats=keep_faulty))
     if len(values) == 1:
-        entries = _records_in(values[0][1])
+        entries = _records_in(values[0][1], path)
         located = [(f"record {key or n}", key, entry) for n, (key, entry) in enumerate(entries, 1)]
     else:
         located = [(f"line {line}", None, value) for line, value in values]
     keep_faulty = keep_faulty and any(isinstance(entry, dict) for _, _, entry in located)
+    keys: set[str | None] = set()
     for place, key, entry in located:
         row = Row(entry if isinstance(entry, dict) else {}, f"{path.name}, {place}", key)
         if not isinstance(entry, dict):
             row.fault = f"expected an object, found {reprlib.repr(entry)}"
             if not keep_faulty:
                 raise UserError(f"{path}, {place}: {row.fault}.")
+        elif key is not None and key in keys:
+            row.fault = f"the key {key!r} appears twice among the records. Rename one"
+        elif keep_faulty:
+            parts = (part for level in _levels(entry) for part in level)
+            row.fault = next((part.fault for part in parts if isinstance(part, _Repeating)), None)
+        keys.add(key)
         yield row
 
 
-def _records_in(value: Any) -> list[tuple[str | None, Any]]:
+def _records_in(value: Any, path: Path) -> list[tuple[str | None, Any]]:
     """A list of records, an object of records, either one under a single key, or one record."""
     if isinstance(value, list):
         return [(None, entry) for entry in value]
     if not isinstance(value, dict):
         return [(None, value)]
     for key, inner in value.items():
-        if field_name(key) in ("data", "records", "problems", "items", "results") and isinstance(
-            inner, list | dict
-        ):
-            return _records_in(inner)
+        if field_name(key) in _WRAPPERS and isinstance(inner, list | dict):
+            if isinstance(value, _Repeating):
+                raise UserError(f"{path}: {value.fault}.")
+            return _records_in(inner, path)
     if 2 * sum(isinstance(entry, dict) for entry in value.values()) > len(value):
-        return list(value.items())
+        return list(value.pairs if isinstance(value, _Repeating) else value.items())
     return [(None, value)] if value else []
 
 

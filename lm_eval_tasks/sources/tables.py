@@ -26,7 +26,7 @@ def read_rows(
         columns: Names that the caller knows. They tell a header from the titles above it, and a
             workbook's table from its other sheets.
         sheet: The sheet of a workbook to read.
-        keep_faulty: A stray value among JSON records becomes a row that has a `fault`.
+        keep_faulty: A stray value or a repeated key in JSON becomes a row that has a `fault`.
     """
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS:

@@ -168,7 +168,7 @@ def test_archives_cannot_leave_their_folder_or_exceed_the_limit(tmp_path, monkey
     [
         ('[{"prompt": "x", "answer": 1}]', "1 records with prompt, answer; no only_question"),
         ('{"1": {"a": 1},\n "2": oops}', "line 2, column 7"),
-        ('{"1": {"a": 1}, "1": {"a": 2}}', "'1' appears twice"),
+        ('{"data": [{"a": 1}], "data": [{"a": 2}]}', "'data' appears twice"),
         (as_json().encode().replace("图".encode(), b"\xe5\x9b"), "damaged"),
         (
             '[{"q": "مقدار x را بیابید"}]'.replace("ی", "ي").encode("cp1256"),

@@ -15,6 +15,7 @@ from openpyxl.drawing.image import Image
 from lm_eval_tasks.sources import streaming
 from lm_eval_tasks.sources.discovery import read_table
 from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.sources.tables import read_rows
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 from tests.support.datasets import png, workbook, write
@@ -215,6 +216,15 @@ def test_json_is_read_to_a_depth_and_refused_beyond_it(tmp_path, monkeypatch, st
         list(streaming.stream_rows(nested(800)))
 
 
+def test_a_repeated_key_may_be_the_fault_of_one_record(tmp_path):
+    text = '{"1": {"a": 1}, "2": {"a": {"b": 1, "b": 2}}, "1": {"a": 3}, "3": {"a": 4}}'
+    rows = read_rows(file := write(tmp_path / "a.json", text), keep_faulty=True)
+    assert [row.get("a") for row in rows if not row.fault] == [1, 4]
+    assert "'b' appears twice" in rows[1].fault and "'1' appears twice" in rows[2].fault
+    with pytest.raises(UserError, match="'b' appears twice"):
+        read_rows(file)
+
+
 def test_only_closing_rows_of_numbers_are_totals(tmp_path):
     text = "question,answer\nTotal,3\nSum,x\nq,4\n合计,7\nAverage:,3.5"
     faults = [bool(row.fault) for row in rows_of(write(tmp_path / "a.csv", text))]
@@ -253,7 +263,9 @@ def test_a_hub_id_names_its_split_if_it_has_several(monkeypatch):
     data = data.cast_column("answer", datasets.ClassLabel(names=["A", "B"]))
     configs = {None: {"test": data}, "big": {"train": None, "test": data}}
     monkeypatch.setattr(
-        datasets, "load_dataset", lambda _, c, split: configs[c][split] if split else configs[c]
+        datasets,
+        "load_dataset",
+        lambda _, c, split, **__: configs[c][split] if split else configs[c],
     )
     assert values("me/set") == values("me/set#big/test") == [("q", "B")]
     with pytest.raises(UserError, match="splits train, test.*me/set#big/test"):
