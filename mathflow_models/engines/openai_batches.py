@@ -155,10 +155,11 @@ def _read(line: Mapping[str, Any], limit: int | None) -> Reply | None:
             if line["error"].get("code") in _NEVER_RUN:
                 return None
             raise ApiError(None, line["error"])
-        body, status = response.get("body"), str(response.get("status_code") or 200)
+        body, status = response.get("body"), response.get("status_code") or 200
     with openai_wire.keeping_usage(body), openai_wire.reading(line):
-        if status != "200":
-            raise ApiError(int(status) if status.isdecimal() else None, body or line.get("error"))
+        if status not in (200, "200"):
+            known = int(status) if str(status).isdecimal() else None
+            raise ApiError(known, body or line.get("error"))
         try:
             if "output" not in body:
                 return openai_wire.read_completion(body)
