@@ -88,7 +88,7 @@ def test_every_role_and_tool_turn(server, tmp_path):
     assert scores(results, "vamps_tool_konkour_en")["acc_gated"] == 1
     live = [request for request in server.requests if not is_check(request)]
     assert Counter(r.model for r in live) == {"eyes": 1, "solver": 1, "judge": 1}
-    assert Counter(r.model for r in server.batched) == {"eyes": 8, "solver": 5, "judge": 3}
+    assert Counter(r.model for r in server.batched) == {"eyes": 8, "solver": 5, "judge": 2}
     assert all(len({x["body"]["model"] for x in lines}) == 1 for lines in server.lines.values())
 
 
