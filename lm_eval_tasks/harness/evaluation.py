@@ -11,7 +11,7 @@ from lm_eval import evaluator
 from lm_eval_tasks import plugin
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
-from lm_eval_tasks.harness.strays import check_strays
+from lm_eval_tasks.harness.strays import check_strays, check_token_limits
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.harness.unused_torch import seed_torch
 from lm_eval_tasks.judging.judge import Judge
@@ -40,6 +40,8 @@ def evaluate_with_ours(
     is_ours = isinstance(lm, MathFlow)
     if (ours or is_ours) and tracker and tracker.output_path and lm.rank == 0:
         guard_output(tracker)
+    if is_ours:
+        check_token_limits(tasks, command or {})
     if is_ours and (len(ours) < len(tasks) or not _only_apis(lm, ours)):
         seed_torch()
     with (lm.ledger if is_ours else Ledger()).active() as ledger:

@@ -9,6 +9,7 @@ from mathflow_models import solve
 from mathflow_models.errors import UserError
 from tests.support.datasets import png, write, write_flowverse
 from tests.support.running import evaluate, mathflow, pairs, pipeline, solver
+from tests.tasks.test_pipeline import stock_task
 
 TASK = "flowverse_vision_dense"
 TWO_LIMITS = {"max_new_tokens": 9, "max_tokens": 77}
@@ -71,3 +72,11 @@ def test_a_model_that_may_not_see_images_needs_one_that_describes_them(server, d
     assert not server.requests
     evaluate(pipeline(server, inference_sees_images=False), [TASK], data)
     assert server.asked("solver") and not any(request.images for request in server.asked("solver"))
+
+
+@pytest.mark.parametrize(("in_its_file", "in_the_flag"), [(TWO_LIMITS, None), ({}, TWO_LIMITS)])
+def test_two_limits_for_a_task_that_is_not_ours(server, in_its_file, in_the_flag):
+    task = stock_task(generation_kwargs={"until": ["."]} | in_its_file)
+    with pytest.raises(UserError, match=BOTH_NAMED):
+        evaluate(solver(server), [task], {}, gen_kwargs=in_the_flag)
+    assert not server.requests
