@@ -7,7 +7,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.commands import data as data_command
+from lm_eval_tasks.dataset import try_each
 from lm_eval_tasks.dynamath.data import load_dynamath
 from lm_eval_tasks.flowverse.data import load_flowverse
 from lm_eval_tasks.mathverse.data import load_mathverse
@@ -168,3 +170,37 @@ def test_a_repositorys_other_files_are_not_read_again_for_each_task(tmp_path, mo
     )
     assert mathflow("data", "check", tmp_path) == 0
     assert read.count("output.json") == 2  # For FlowVerse's fields, and for MathVerse's.
+
+
+STRAY_VALUES = [
+    *(None, "", "None", 0, 1.5, True, "\x00\x0c", "../x.png", "data:,", "A" * 300, "\\frac{"),
+    *([], [None], [[]], ["None", "2"], [1, [2]], [{"a": 1}], list(range(30))),
+    *({}, {"a": {"b": 1}}, {"path": 3}, {"bytes": "x"}),
+]
+
+
+def with_stray_values(record, *more_fields):
+    """A record for each stray value in each field, all with ids of their own."""
+    changes = [{name: value} for name in (*record, *more_fields) for value in STRAY_VALUES]
+    return [record | {"id": f"s{n}"} | change for n, change in enumerate(changes)]
+
+
+@pytest.mark.parametrize("name", ["flowverse", "vamps"])
+def test_a_stray_value_costs_at_most_its_own_record(tmp_path, name):
+    """No real record of these two has been seen, so any field may hold anything."""
+    if name == "flowverse":
+        sound = made.flowverse_record(1, choices=["41", "42"])
+        records = with_stray_values(sound, "image", "subject")
+        made.write(made.write_flowverse(tmp_path) / "final_2000.json", [sound, *records])
+    else:
+        sound = made.vamps_record("1")
+        records = with_stray_values(sound, "option_1_text", "option_2_image", "source_id")
+        made.write_vamps(tmp_path, [sound, *records])
+    task = {"flowverse": "flowverse_raw", "vamps": "vamps_direct_konkour_en"}[name]
+    kind, variant = catalog.tasks()[task].benchmark, catalog.tasks()[task].variant
+    benchmark = kind(variant, kind.options_class(**{f"{name}_data": tmp_path}))
+    data = benchmark.load_whole()
+    posed, faults = try_each(lambda problem: benchmark.pose(problem, data), data.problems)
+    left_out = data.notes["left out for having no answer"]
+    assert posed[0].id == "1" and not data.unusable
+    assert len(posed) + len(faults) + len(data.faults) + len(left_out) == len(records) + 1
