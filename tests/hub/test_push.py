@@ -25,7 +25,7 @@ def run(flowverse_runs, tmp_path):
     [path] = folder.rglob("results_*.json")
     results = read(path)
     for config in results["configs"].values():
-        config["metadata"]["mathflow"]["data"]["source"] = "MathFlow-ZJU/MathFlow"
+        config["metadata"]["mathflow"]["data"]["official"] = True
     made.write(path, results)
     return folder
 

@@ -257,7 +257,7 @@ def test_eval_results_are_read_by_the_hub_s_client(server, data, tmp_path):
     submit(run, tmp_path / "out")
     [path] = (tmp_path / "out/.eval_results").iterdir()
     [entry] = parse_eval_result_entries(yaml.safe_load(path.read_bytes()))
-    assert (entry.dataset_id, entry.task_id) == ("MathLLMs/MathVision", f"{TASK}_acc_v2")
+    assert (entry.dataset_id, entry.task_id) == ("MathLLMs/MathVision", f"{TASK}_acc_v3")
     assert entry.value == 0.5
     assert f"{name} alone" in entry.notes
     assert "a copy of the data" in entry.notes

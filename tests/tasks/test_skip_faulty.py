@@ -3,7 +3,6 @@ import json
 import pytest
 from lm_eval.utils import make_table
 
-from lm_eval_tasks.catalog import release
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit
 from tests.report.scripted import Figures
@@ -110,7 +109,7 @@ def test_another_layout_cannot_be_skipped(server, tmp_path):
 def test_a_run_that_skipped_is_never_official(server, tmp_path):
     results = evaluate(solver(server), ["flowverse"], flowverse(tmp_path / "data") | SKIP)
     for task in results["samples"]:
-        origin(results, task)["data"]["source"] = release("flowverse").hub_id
+        origin(results, task)["data"]["official"] = True
     run, out = save_run(results, tmp_path / "run"), tmp_path / "hub"
     assert "skipped 3 of 4 records" in refusal("results", run, "--out", out)
     submission = read(submit(run, out, "--unofficial"))
