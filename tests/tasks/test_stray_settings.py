@@ -29,10 +29,10 @@ def test_a_models_option_in_metadata_is_refused(server, data, name, where):
     assert not server.requests
 
 
-def test_a_label_and_few_shot_get_a_warning(server, data, caplog):
+def test_a_label_and_few_shot_get_a_warning(server, data, tmp_path, caplog):
     status = mathflow(
         *("run", "--model", "mathflow", "--model_args", pairs(solver(server))),
-        *("--tasks", "flowverse_raw", "--num_fewshot", "2"),
+        *("--tasks", "flowverse_raw", "--num_fewshot", "2", "--output_path", tmp_path / "runs"),
         *("--metadata", pairs(data | {"custom_label": "monday"})),
     )
     assert status == 0 and len(server.requests) == 5
