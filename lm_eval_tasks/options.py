@@ -86,7 +86,7 @@ class CommonOptions(Settings):
                 *WAYS_OF_ASKING,
                 *(name for name in kinds if name.startswith("judge_")),
             )
-            if kinds[name] in (bool, int, float) or get_origin(kinds[name]) is Literal
+            if kinds[name] in (bool, int, float, int | None) or get_origin(kinds[name]) is Literal
         ]
 
     @classmethod

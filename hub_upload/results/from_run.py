@@ -149,7 +149,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             "options": {
                 name: origin.options[name]
                 for name in benchmark.options_class.plain()
-                if name in origin.options and (judge or not name.startswith("judge"))
+                if origin.options.get(name) is not None and (judge or not name.startswith("judge"))
             },
             "renderer": origin.renderer,
             "plots": origin.visualizations and origin.visualizations.source,

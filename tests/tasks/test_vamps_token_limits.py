@@ -2,6 +2,7 @@
 
 import pytest
 
+from lm_eval_tasks.vamps.options import VampsOptions
 from tests.support.datasets import vamps_record, write_vamps
 from tests.support.running import docs, evaluate, scores, solver
 from tests.support.server import completion
@@ -50,3 +51,8 @@ def test_long_speech_or_a_cut_off_thought_still_spends_it(server, run, reply):
     [doc] = docs(run(REASONER, TOOL), TOOL)
     assert doc["attempts"][0]["tool"]["error"] == "completion_token_budget_exceeded"
     assert len(server.requests) == 1
+
+
+def test_a_submission_may_state_the_limit():
+    """Every submission of an earlier release does, and a chosen limit changes the score."""
+    assert "vamps_max_tokens" in VampsOptions.plain()
