@@ -35,6 +35,8 @@ def load_mathvision(source: str, split: str) -> DataSet[MathVisionProblem]:
 
 def read_problem(row: Row) -> MathVisionProblem:
     name, question, answer = row.require("id", "question", "answer")
+    if answer.startswith("rac{"):  # In the release's problem 2830, JSON took \f for a form feed.
+        answer = rf"\f{answer}"
     choices, image = row.texts("options"), row.get("image")
     if choices and answer not in list(ascii_uppercase[: len(choices)]):
         raise RowError(f"the answer {answer!r} is not the letter of one of {len(choices)} options")

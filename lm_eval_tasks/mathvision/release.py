@@ -8,7 +8,7 @@ REVISION = "2837ddb3f13abaf6b3997c12d80753e5470bd46a"
 KNOWN = KnownContent(
     ("question", "choices", "answer"),
     records={
-        "test": {"d44e16991f1b335fb02cb9faa4bc522a58c4c4d02ba849279aa3676231dd8832"},
+        "test": {"0a2f04bea5dacf7c5d40f5c6b9c9e1673d9f2aafc6d3d0361068d22b94349017"},
         "testmini": {"61c94dd65e81fad37b07077655f1bb69839297e4c889bd88049a1fe6d8b683ed"},
     },
     pictures={

@@ -48,6 +48,12 @@ def test_the_answer_is_asked_for_in_a_box_as_the_authors_script_needs(server, tm
     assert "Answer:" not in request.text
 
 
+def test_the_gold_whose_backslash_became_a_form_feed_can_be_earned(server, tmp_path):
+    server.in_turn(r"\boxed{\frac{36}{13}}")
+    results = run(server, tmp_path, mathvision_record(1, answer="\x0crac{36}{13}"))
+    assert scores(results, TASK)["acc"] == 1
+
+
 def test_testmini_is_never_passed_off_as_test(server, tmp_path):
     with pytest.raises(UserError, match="testmini.jsonl: not named for this split"):
         run(server, tmp_path, mathvision_record(1), task="mathvision_test")
