@@ -6,7 +6,7 @@ import pytest
 from lm_eval_tasks.grading import GRADER_VERSION
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write
-from tests.support.judging import verdict, with_judge
+from tests.support.judging import passing, verdict, with_judge
 from tests.support.running import judged, mathflow
 
 
@@ -59,7 +59,7 @@ def test_what_makes_runs_unlike_is_flagged(make_run, server, tmp_path):
     }
     server.script = script
     for number, (words, options) in enumerate(cases.items()):
-        either = with_judge(lambda r: verdict("correct") if r.model == "x" else script(r), script)
+        either = with_judge(lambda r: passing(r) if r.model == "x" else script(r), script)
         other = make_run(f"m{number}", either, **options)
         for command in ("compare", "report"):
             *others, warning = Figures(tmp_path, command, base, other).warnings
