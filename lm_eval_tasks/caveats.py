@@ -34,6 +34,9 @@ _MEANINGS = {
     sent.SAMPLED: "the solver did not decode greedily, so another run will score differently.",
     sent.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
     sent.KEPT: "only the cut-off samples were drawn again, which favours short reasoning.",
+    sent.SEVERAL_MODELS: "one role's replies come from several models, as when an alias moves.",
+    sent.UNCONFIRMED: "stored replies were used, though their server could not show that it still "
+    "has the same weights.",
     sent.CUT_OFF_DESCRIPTIONS: "some ended at the token limit.",
 }
 _ADVICE = {sent.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}

@@ -81,6 +81,8 @@ class Origin(_Part):
     grader: int | None = None
     fact_reader: int | None = None
     sent: dict[str, list[dict[str, Any]]] = {}
+    served: list[dict[str, Any]] = []
+    """The models that the servers say have answered, by role."""
     caveat_counts: dict[str, int] = {}
 
     @property

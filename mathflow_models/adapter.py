@@ -18,6 +18,7 @@ from mathflow_models.engines.bills import Bill
 from mathflow_models.engines.budget import Budget
 from mathflow_models.engines.forecast import Forecast, in_words
 from mathflow_models.engines.ledger import DryRunOver, Ledger, outer_ledger
+from mathflow_models.engines.own_servers import weights_checked
 from mathflow_models.engines.progress import SHOWN, Demand
 from mathflow_models.engines.residency import done_with
 from mathflow_models.errors import UserError
@@ -26,7 +27,7 @@ from mathflow_models.options import build_pipeline, run_options, with_config_fil
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
 from mathflow_models.ranks import Ranks
-from mathflow_models.sent import Sent
+from mathflow_models.sent import Sent, roles_with_several_models
 
 logger = logging.getLogger(__name__)
 
@@ -139,6 +140,8 @@ class MathFlow(LM):  # type: ignore[misc]
         traces = self._solve(requests)
         self._failed += sum(self._ranks.share(_failures(requests, traces)))
         self._sent = Sent.merged([self._sent, *self._ranks.share(_sent_in(traces))])
+        for role, models in roles_with_several_models(self._sent.served_models()).items():
+            logger.warning("The %s replies come from several models: %s", role, ", ".join(models))
         for request, trace in zip(requests, traces, strict=True):
             # Other tasks know nothing of traces, but the harness logs this argument as JSON.
             if len(request.args) > 2 and not isinstance(request.args[0], PromptText):
@@ -149,7 +152,7 @@ class MathFlow(LM):  # type: ignore[misc]
         self, jobs: Callable[[], Iterator[Job[_Result]]], *, plots: bool = False
     ) -> list[_Result]:
         """Say what the jobs will cost, check the engines, then run them."""
-        with ReplyCache() as cache, self.ledger.active():
+        with ReplyCache() as cache, self.ledger.active(), weights_checked(self.pipeline.roles):
             supposed: list[_Result] = []
             planned = plan(jobs(), cache, supposed if self.rehearses else None)
             demands = {role: planned[role] for role in self.pipeline.roles if role in planned}
@@ -219,6 +222,7 @@ class MathFlow(LM):  # type: ignore[misc]
                 "inference_sees_images": pipeline.inference_sees_images,
                 "perception_prompt_hash": wording_hash() if pipeline.ei or pipeline.rp else None,
                 "sent": self._sent.by_role(),
+                "served": self._sent.served_models(),
                 "calls": self._calls,
                 "cost": self._cost or self.ledger.bill.as_json(),
                 "failed_requests": self._failed,

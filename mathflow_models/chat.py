@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from mathflow_models.hashing import digest
 from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
 
@@ -100,11 +101,19 @@ class Reply(BaseModel, frozen=True):
     tool_calls: list[dict[str, _Text]] | None = _rare()
     """The `name` and `arguments` of calls in the API's own form, which we never ask for."""
     sent: dict[str, Any] | None = _rare()
-    """The decoding settings that the model really got. Unknown in what release 0.1 stored."""
+    """The decoding settings that the model really got. Unknown in a cache of format 1."""
     kept: bool | None = _rare()
     """Sampled under a lower token limit, and kept while longer samples were drawn again."""
     batched: bool | None = _rare()
     """Bought through a Batch API."""
+    model: _Text | None = _rare()
+    """The model that the server says has answered."""
+    unconfirmed: bool | None = _rare()
+    """Taken from the cache, though its server could not show that it has the same weights."""
+    logprobs: list[tuple[str, float]] | None = Field(None, exclude=True)
+    """Each token and its log-probability, if they were asked for. They are never stored."""
+    changed_pictures: dict[str, str] | None = _rare()
+    """By hash, what each picture became that had to change to fit the providers' limits."""
 
     @property
     def outcome(self) -> Outcome:
@@ -193,6 +202,12 @@ class Decoding(BaseModel):
         return reply.model_copy(update={"text": reply.text[: min(ends)], "finish_reason": "stop"})
 
 
+def seed_of_draw(seed: int, draw: int) -> int:
+    """The seed that a server gets. Adding the two would give seeds 1 and 2 the same draws."""
+    # Some servers take only a signed 32-bit integer.
+    return int(digest([seed, draw]), 16) % 2**31 if draw else seed
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     messages: tuple[Message, ...]
@@ -215,7 +230,7 @@ class Engine(Protocol):
     """A model. Building one is cheap: weights load at the first `generate`.
 
     It may also have `default_max_tokens`, the limit for when nobody chose one, and
-    `amend(request, reply)`, which repairs a reply cached by release 0.1 or gives None to ask again.
+    `amend(request, reply)`, which repairs a reply of cache format 1 or gives None to ask again.
     """
 
     @property

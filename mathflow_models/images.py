@@ -46,7 +46,7 @@ class Image:
 
     @classmethod
     def from_pil(cls, picture: PIL.Image.Image) -> Self:
-        return cls.from_bytes(_png(_upright_on_white(picture)))
+        return cls.from_bytes(as_png(_upright_on_white(picture)))
 
     @classmethod
     def blank(cls) -> Self:
@@ -89,19 +89,17 @@ class Image:
         """From the file's header alone."""
         return PIL.Image.open(io.BytesIO(self.read()), formats=_FORMATS).size
 
-    def encoded(self, max_side: int | None = None) -> tuple[str, bytes]:
-        """A media type and a file that any decoder reads as the pixels of `open`."""
+    def plain_media_type(self) -> str | None:
+        """The file's media type, if any decoder reads the file itself as the pixels of `open`."""
         data = self.read()
         header = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
-        if (
+        is_plain = (
             header.format in ("PNG", "JPEG")
             and header.mode == "RGB"
             and not header.has_transparency_data
-            and max(header.size) <= (max_side or MAX_PIXELS)
             and not _is_turned(header, data)
-        ):
-            return f"image/{header.format.lower()}", data
-        return "image/png", _png(self.open(max_side))
+        )
+        return f"image/{str(header.format).lower()}" if is_plain else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,7 +182,7 @@ def _to_eight_bits(picture: PIL.Image.Image) -> PIL.Image.Image:
     return PIL.Image.fromarray(grey)
 
 
-def _png(picture: PIL.Image.Image) -> bytes:
+def as_png(picture: PIL.Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()

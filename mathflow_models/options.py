@@ -10,6 +10,7 @@ from pydantic import Field
 from mathflow_models.engines import EnginePool, Role, option_names
 from mathflow_models.engines.checkpoints import local_name, read_json
 from mathflow_models.errors import UserError, os_errors_as
+from mathflow_models.inheritance import overridden, specialised
 from mathflow_models.manifest import EI_ONLY
 from mathflow_models.pipeline import Pipeline
 from mathflow_models.settings import Settings, is_off, settings_among, unknown_option, with_prefix
@@ -18,7 +19,6 @@ from mathflow_models.yaml_files import parse_yaml
 _STEPS = ("perception_ei", "perception_rp")
 # Longest first, since `perception_` also begins the options of the two steps.
 ROLES = (*_STEPS, "perception", "inference")
-_TIED_TO_THE_ENDPOINT = ("api_key_env", "endpoint_id", "price_in", "price_out")
 
 
 class RunOptions(Settings):
@@ -47,7 +47,7 @@ def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
         stored = parse_yaml(path.read_bytes(), f"The config file {path}")
     if not isinstance(stored, dict):
         raise UserError(f"{path} must hold `option: value` lines, such as `inference: hf:ID`.")
-    return {str(key): value for key, value in stored.items()} | given
+    return overridden({str(key): value for key, value in stored.items()}, given)
 
 
 def run_options(arguments: Mapping[str, Any]) -> RunOptions:
@@ -126,7 +126,6 @@ def _check_all_apply(options: Mapping[str, Mapping[str, Any]], specs: Mapping[st
 def _step(pool: EnginePool, step: str, spec: Any, options: Mapping[str, Mapping[str, Any]]) -> Role:
     own = options[step]
     shared = {k: v for k, v in options["perception"].items() if k in option_names(spec)}
-    if "base_url" in own:
-        # One provider's key and prices must not follow a step to another provider.
-        shared = {k: v for k, v in shared.items() if k not in _TIED_TO_THE_ENDPOINT}
-    return pool.role(step, spec, {**shared, **own}, prefix=f"{step}_" if own else "perception_")
+    return pool.role(
+        step, spec, specialised(shared, own), prefix=f"{step}_" if own else "perception_"
+    )

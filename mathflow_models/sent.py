@@ -1,7 +1,7 @@
 """What a run's models really got, which may not be what its task or its user asked for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from mathflow_models.prompt import Perception, ToolTrace
 
 SAMPLED, SAMPLED_DESCRIPTIONS = "sampled replies", "sampled descriptions"
 KEPT, CUT_OFF_DESCRIPTIONS = "short samples kept", "cut-off descriptions"
+SEVERAL_MODELS, UNCONFIRMED = "several served models", "unconfirmed weights"
 
 _Sampling = tuple[tuple[str, Any], ...]
 
@@ -20,11 +21,18 @@ class Sent:
     """For each role and each way of sampling, the highest token limit."""
     caveats: Counter[str] = field(default_factory=Counter)
     """How many replies each caveat is about."""
+    served: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many replies each role had from each model, by the name that its server gave."""
 
     def add(self, role: str, reply: Reply) -> None:
         if reply.error is not None:
             return
-        describes = role == "perception"
+        if reply.model:
+            self.served[role, reply.model] += 1
+        if reply.unconfirmed:
+            self.caveats[UNCONFIRMED] += 1
+        # The two perception steps may have a model each, and count as one role otherwise.
+        describes = role.startswith("perception")
         if describes and reply.truncated:
             self.caveats[CUT_OFF_DESCRIPTIONS] += 1
         if reply.kept:
@@ -33,7 +41,8 @@ class Sent:
             self.caveats[SAMPLED_DESCRIPTIONS if describes else SAMPLED] += 1
         if reply.sent is not None:
             sampling = tuple(pair for pair in reply.sent.items() if pair[0] != "max_tokens")
-            self._raise(role, sampling, reply.sent.get("max_tokens") or 0)
+            limit = reply.sent.get("max_tokens") or 0
+            self._raise("perception" if describes else role, sampling, limit)
 
     def add_response(self, reply: Reply, tool: ToolTrace | None) -> None:
         if not (tool and tool.turns):
@@ -41,17 +50,22 @@ class Sent:
         for turn in tool.turns if tool else ():
             self.add("inference", turn.reply)
             if turn.description:
-                self.add("perception", turn.description.reply)
+                self.add("perception_ei", turn.description.reply)
 
     def add_perception(self, seen: Perception | None) -> None:
-        for call in (*seen.ei_calls, *seen.rp_calls) if seen else ():
-            self.add("perception", call.reply)
+        if not seen:
+            return
+        for call in seen.ei_calls:
+            self.add("perception_ei", call.reply)
+        for call in seen.rp_calls:
+            self.add("perception_rp", call.reply)
 
     @classmethod
     def merged(cls, shares: Iterable[Self]) -> Self:
         whole = cls()
         for share in shares:
             whole.caveats += share.caveats
+            whole.served += share.served
             for role, sampling, limit in share._entries():
                 whole._raise(role, sampling, limit)
         return whole
@@ -63,8 +77,23 @@ class Sent:
             settings[role].append(({"max_tokens": limit} if limit else {}) | dict(sampling))
         return dict(settings)
 
+    def served_models(self) -> list[dict[str, Any]]:
+        """For results files."""
+        return [
+            {"role": role, "model": model, "replies": count}
+            for (role, model), count in sorted(self.served.items())
+        ]
+
     def _entries(self) -> Iterator[tuple[str, _Sampling, int]]:
         return ((role, *entry) for role, ways in self.limits.items() for entry in ways.items())
 
     def _raise(self, role: str, sampling: _Sampling, limit: int) -> None:
         self.limits[role][sampling] = max(limit, self.limits[role].get(sampling, 0))
+
+
+def roles_with_several_models(served: Iterable[Mapping[str, Any]]) -> dict[str, list[str]]:
+    """The models of each role that had more than one, among entries of `served_models`."""
+    models = defaultdict(set)
+    for entry in served:
+        models[entry["role"]].add(entry["model"])
+    return {role: sorted(names) for role, names in models.items() if len(names) > 1}

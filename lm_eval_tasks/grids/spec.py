@@ -14,6 +14,7 @@ from lm_eval_tasks.runs.report.matrix import DIRECT
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.hashing import fingerprint
+from mathflow_models.inheritance import overridden, specialised
 from mathflow_models.options import ROLES, RunOptions
 from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option
 from mathflow_models.yaml_files import parse_yaml
@@ -99,7 +100,7 @@ def read_grid(path: Path, changes: Mapping[str, Any], metadata: Mapping[str, Any
             f"{path}: {name} does not belong under model_args. Models are listed under perception "
             "and inference, max_cost stands on its own, and --dry-run is a flag."
         )
-    return grid.model_copy(update={"metadata": grid.metadata | dict(metadata)})
+    return grid.model_copy(update={"metadata": overridden(grid.metadata, metadata)})
 
 
 def cells_of(grid: Grid) -> list[Cell]:
@@ -123,7 +124,7 @@ def _arguments(grid: Grid, row: Side, column: Side) -> dict[str, Any]:
         for name, value in grid.model_args.items()
         if row.arguments or name in RunOptions.model_fields or not name.startswith("perception")
     }
-    return shared | dict(row.arguments) | dict(column.arguments)
+    return specialised(shared, {**row.arguments, **column.arguments})
 
 
 def _role(role: str, entry: object) -> tuple[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.origin import Data, Derivation, Origin
 from lm_eval_tasks.records import Record
 from mathflow_models.hashing import fingerprint
-from mathflow_models.sent import Sent
+from mathflow_models.sent import SEVERAL_MODELS, Sent, roles_with_several_models
 from mathflow_models.tool_loop import OFFER_WORDING
 
 
@@ -93,5 +93,9 @@ def sent_in(records: Iterable[Record]) -> Sent:
 
 
 def note_sent(origin: Origin, sent: Sent) -> None:
-    origin.caveat = "; ".join(dict.fromkeys([*origin.said, *sorted(sent.caveats)])) or None
+    said = [*origin.said, *sorted(sent.caveats)]
+    if served := sent.served_models():
+        origin.served = served
+        said += [SEVERAL_MODELS] if roles_with_several_models(served) else []
+    origin.caveat = "; ".join(dict.fromkeys(said)) or None
     origin.sent, origin.caveat_counts = sent.by_role(), dict(sent.caveats)

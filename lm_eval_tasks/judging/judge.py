@@ -13,6 +13,7 @@ from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.engines import EnginePool, Job, ReplyCache, Role
 from mathflow_models.engines.insisting import Insisting, Unusable
 from mathflow_models.engines.ledger import current_ledger
+from mathflow_models.engines.own_servers import identify_weights
 from mathflow_models.engines.planning import NOT_YET_ASKED
 from mathflow_models.engines.roles import Call
 from mathflow_models.hashing import fingerprint
@@ -39,7 +40,7 @@ class Judge(Insisting):
 
     def __init__(self, role: Role, options: CommonOptions) -> None:
         super().__init__(role, options.judge_attempts)
-        self._options = options
+        self._options, self._identified = options, False
         self.checks_passed: set[str] = set()
 
     @classmethod
@@ -97,6 +98,9 @@ class Judge(Insisting):
             return Judgement(error=why, replies=replies)
 
     def describe(self, wording: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        if not self._identified:  # A results file names the weights before the first question.
+            identify_weights([self.role])
+            self._identified = True
         return self.role.describe() | {"prompt_hash": fingerprint([WORDING, *wording])}
 
 

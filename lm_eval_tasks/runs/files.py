@@ -26,6 +26,7 @@ from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError, os_errors_as
+from mathflow_models.sent import SEVERAL_MODELS, roles_with_several_models
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,12 @@ class Run:
 
     def caveats(self, task: str) -> list[str]:
         instructed = bool(self.results.get("system_instruction"))
-        return caveats.of_task(self.origin(task), instructed=instructed)
+        said = caveats.of_task(self.origin(task), instructed=instructed)
+        # An alias may have moved between two tasks, each of which then had one model.
+        served = (entry for name in self.samples for entry in self.origin(name).served)
+        if roles_with_several_models(served) and SEVERAL_MODELS not in said:
+            said.append(SEVERAL_MODELS)
+        return said
 
     def rows(self, task: str) -> Sequence[Sample]:
         """With whole prompts and replies. A brief run reads each when it is asked for."""

@@ -39,15 +39,17 @@ def public_results(results: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def public_errors(value: Any) -> Any:
-    """A dumped record whose error messages are fit to share. What models said stays as it is."""
+    """A dumped record whose errors and model names are fit to share. What models said stays."""
     if isinstance(value, list):
         return [public_errors(entry) for entry in value]
     if not isinstance(value, dict):
         return value
-    return {
-        key: _public_text(v) if key == "error" and isinstance(v, str) else public_errors(v)
-        for key, v in value.items()
-    }
+    public = {key: public_errors(inner) for key, inner in value.items()}
+    if isinstance(error := value.get("error"), str):
+        public["error"] = _public_text(error)
+    if "finish_reason" in value and "model" in value:  # A server may name its model by its path.
+        public["model"] = _public(value["model"], "model")
+    return public
 
 
 def _public_text(text: str) -> str:

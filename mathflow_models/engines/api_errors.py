@@ -113,7 +113,7 @@ class _Row:
 
 _ANY, _CLIENT = {None, *range(400, 600)}, {None, *range(400, 500)}
 _BAD_REQUEST = {400, 413, 415, 422}
-_KEY = Meaning("stop", "Check the API key in {variable}")
+_KEY = Meaning("stop", "{key}")
 _CREDIT = Meaning("stop", "Add credit to the account, or raise its spending limit")
 _NAME = Meaning("stop", "Check the model's name and the base URL, which usually ends in /v1")
 _LIMIT = r"max_(?:completion_|output_|new_)?tokens"

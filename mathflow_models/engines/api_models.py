@@ -2,16 +2,32 @@
 
 import re
 
+from mathflow_models.engines.api_addresses import OPENROUTER, is_at
 from mathflow_models.engines.openai_options import OpenAIOptions
 
 _OPENAI_REASONING = r"(?:^|/)(?:o\d|gpt-(?:[5-9]|[1-2]\d)(?!.*chat))"
-_NO_EFFORT_BY_DEFAULT = r"(?:^|/)gpt-5\.4(?!.*(?:pro|codex))"
+_NO_EFFORT_BY_DEFAULT = r"(?:^|/)gpt-5\.[124](?!\d|.*(?:pro|codex))"
+_GEMINI_3 = r"gemini-(?:[3-9]|(?:flash|flash-lite|pro)-latest)"
+_GEMINI_WITHOUT_SAMPLING = r"gemini-(?:3\.5-flash-lite|3\.[6-9]-flash|[4-9]|flash-(?:lite-)?latest)"
+# The names of DeepSeek's own API. Its open weights begin with `deepseek-ai/`.
+_DEEPSEEK_API = r"^(?:deepseek/)?deepseek-(?:flash|pro|reasoner|v[4-9])"
 _OPENED_BY_TEMPLATE = r"qwen-?3\.[5-9](?!-(?:0\.8|2)b)|qwq|qvq|deepseek-r1|qwen.*thinking"
 _THINKS = (
     rf"{_OPENAI_REASONING}|{_OPENED_BY_TEMPLATE}|thinking|(?<!non-)reason|gpt-oss|magistral"
-    r"|deepseek-(?:flash|pro|v[4-9])|gemini-(?:2\.5|[3-9])|claude-[a-z]+-[5-9]|grok-[4-9]|minimax-m"
+    rf"|deepseek-(?:flash|pro|v[4-9])|gemini-2\.5|{_GEMINI_3}|claude-[a-z]+-[5-9]|grok-[4-9]"
+    r"|minimax-m"
     r"|glm-(?:4\.[5-9]|[5-9])|kimi-k(?:2\.[5-9]|[3-9])|qwen3-[\d.]+b(?!.*(?:instruct|base))"
 )
+
+
+def is_proprietary(model: str) -> bool:
+    """Whether the name is that of a model whose weights no user can have."""
+    return _named(r"(?:^|[/.])(?:o\d|(?:chat)?gpt-[3-9]|claude-|gemini-|grok-[3-9])", model)
+
+
+def may_be_on_openrouter(model: str, url: str) -> bool:
+    """Behind a proxy, OpenRouter shows by a name such as `anthropic/claude-opus-5`."""
+    return is_at(url, OPENROUTER) or ("/" in model and is_proprietary(model))
 
 
 def has_openai_rules(model: str, options: OpenAIOptions) -> bool:
@@ -24,6 +40,24 @@ def takes_temperature(model: str, options: OpenAIOptions) -> bool:
     if options.reasoning_model is None and not thinks(model, options):
         return True
     return not has_openai_rules(model, options)
+
+
+def ignored_fields(model: str, options: OpenAIOptions) -> frozenset[str]:
+    """The sampling fields that it accepts without an error, and pays no heed to."""
+    thinking_deepseek = _named(_DEEPSEEK_API, model) and thinks(model, options)
+    if thinking_deepseek or _named(_GEMINI_WITHOUT_SAMPLING, model):
+        return frozenset({"temperature", "top_p", "top_k"})
+    return frozenset()
+
+
+def shuns_greedy_decoding(model: str) -> bool:
+    """Google advises against a low temperature for Gemini 3, which then loops or reasons worse."""
+    return _named(_GEMINI_3, model)
+
+
+def was_taken_to_think(model: str, options: OpenAIOptions) -> bool:
+    """Whether a cache may hold its replies under the higher limit of a model that reasons."""
+    return _named(r"(?:^|/)gpt-5\.[12]", model) and not thinks(model, options)
 
 
 def thinks(model: str, options: OpenAIOptions) -> bool:

@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qsl, urlsplit
 
 from mathflow_models.chat import Reply
@@ -23,6 +23,7 @@ from mathflow_models.engines.api_errors import (
 )
 
 _MOST_BYTES = 2**29
+_LISTING_SECONDS = 30
 # Gateways send blank lines and comments while a model thinks. We wait this many timeouts.
 _TIMEOUTS_OF_WAITING = 6
 _STREAM_LINE = (b"data:", b"event:", b"id:", b"retry:")
@@ -43,7 +44,10 @@ class ApiServer:
             timeout=openai.Timeout(timeout, connect=min(10, timeout)),
             max_retries=0,
             # A proxy could not reach this machine's loopback.
-            http_client=openai.DefaultHttpxClient(trust_env=not is_loopback(url)),
+            # And a redirect to another host would lose the usual header, but keep Azure's.
+            http_client=openai.DefaultHttpxClient(
+                trust_env=not is_loopback(url), follow_redirects=not is_azure
+            ),
         )
 
     def ask(self, body: Mapping[str, Any], *, responses: bool) -> Reply:
@@ -71,6 +75,21 @@ class ApiServer:
                 error.begun = not isinstance(error, Unreadable)
                 raise
         return openai_responses.with_limit_seen(reply, body.get("max_output_tokens"))
+
+    def listing(self, model: str) -> Mapping[str, Any] | None:
+        """The model's entry under `/models`, or None if the server gives none."""
+        try:
+            with self.calling():
+                page = self.client.get(
+                    "/models", cast_to=object, options={"timeout": _LISTING_SECONDS}
+                )
+            with openai_wire.reading(page):
+                entries = {entry["id"]: entry for entry in cast(Any, page)["data"]}
+        except ValueError:  # ApiError is one, and so is the client's error for a body of no JSON.
+            return None
+        # OpenRouter has variants such as `:nitro`. llama.cpp gives its one model any name.
+        named = entries.get(model) or entries.get(model.partition(":")[0])
+        return named or (entries.popitem()[1] if len(entries) == 1 else None)
 
     def read_lines(self, response: Any) -> Iterator[Any]:
         """Read a file of JSON Lines, which may be larger than any reply. A damaged line is None."""

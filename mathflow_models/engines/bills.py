@@ -65,7 +65,7 @@ class Bill:
 
 
 def estimated_in(entry: Mapping[str, Any], side: str) -> float:
-    """The upper estimate within a results file's `spent` or `total`. Release 0.1 made none."""
+    """The upper estimate within a results file's `spent` or `total`. Older files have none."""
     return float(entry.get("estimated", {}).get(side, 0))
 
 

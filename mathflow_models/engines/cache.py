@@ -33,10 +33,12 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS old_limits (max_tokens INTEGER PRIMARY KEY)",
 )
 # Earlier releases pass over these, so they need no new format.
-_BATCHES = (
+_LATER_TABLES = (
     "CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, file TEXT, entered REAL,"
     " remote TEXT)",
     "CREATE TABLE IF NOT EXISTS batched (key TEXT PRIMARY KEY, name TEXT, sent TEXT, reply TEXT)",
+    "CREATE TABLE IF NOT EXISTS served (server TEXT, tag TEXT, seen REAL, weights TEXT,"
+    " PRIMARY KEY (server, tag))",
 )
 _OWNER = "SELECT (SELECT owner FROM claims WHERE key = ?), (SELECT 1 FROM batched LIMIT 1)"
 # Format 1 hid a reply's limit in its key. It was a round number, or the length of a cut-off reply.
@@ -213,7 +215,7 @@ class ReplyCache:
         if found < FORMAT:
             self.query("PRAGMA journal_mode = WAL")
             self._migrate()
-        for statement in _BATCHES:
+        for statement in _LATER_TABLES:
             self.query(statement)
         self.query("PRAGMA synchronous = NORMAL")
         self._file = _file_at(self.path)
@@ -242,9 +244,12 @@ class ReplyCache:
             "SELECT reply, labels.* FROM labels JOIN replies USING (key) WHERE stored >= ?",
             (self._opened,),
         )
+        served = self.query("SELECT * FROM served")
         self.__exit__()
         self._open()
         with self.transaction():
+            for row in served:
+                self.query("REPLACE INTO served VALUES (?, ?, ?, ?)", row)
             for reply, *label in rows:
                 self.query("REPLACE INTO replies VALUES (?, ?)", (label[0], reply))
                 self.query("REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", label)

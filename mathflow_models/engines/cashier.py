@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines.attempts import Attempt, paid_by
@@ -14,6 +14,7 @@ from mathflow_models.engines.ledger import Ledger
 from mathflow_models.engines.openai_api import OpenAIEngine
 from mathflow_models.engines.recall import label_of, received, stored_reply
 from mathflow_models.engines.reservations import Reservation
+from mathflow_models.engines.roles import Call
 from mathflow_models.engines.tickets import Delay, Ticket
 from mathflow_models.engines.vllm_server import VLLMEngine
 
@@ -77,7 +78,7 @@ class Cashier:
             return
         first = covered[0]
         try:
-            with paid_by(partial(self._attempt, first)):
+            with paid_by(partial(_attempt, self._ledger, first)):
                 replies = first.call.role.engine.generate([t.call.request for t in covered])
         except _Unaffordable:
             del self._in_flight[first.key]
@@ -104,7 +105,8 @@ class Cashier:
         else:
             ticket.reservation.may_be_billed = bool(outcome.batched)
             self._ledger.settle(ticket.reservation, outcome.usage)
-            reply = ticket.call.request.decoding.cut_at_stop(outcome)
+            engine = cast(OpenAIEngine, ticket.call.role.engine)
+            reply = engine.finished(ticket.call.request, outcome)
             outcome = Delay.AGAIN if reply.given_up else self._store(ticket, reply)
             self.journal.taken(ticket.key)
         self._report(ticket, outcome)
@@ -115,23 +117,37 @@ class Cashier:
         self._cache.put(ticket.key, reply, label_of(ticket.call, reply))
         return reply
 
-    @contextmanager
-    def _attempt(
-        self, ticket: Ticket, request: Request, sent: Mapping[str, Any]
-    ) -> Iterator[Attempt]:
-        """Pay for a request that is sent for a call: its first, a retry or a probe."""
-        reservation = ticket.reservation
-        if not (reservation.is_open and reservation.call.request is request):
-            self._ledger.settle(reservation)
-            reservation = Reservation(replace(ticket.call, request=request), sent)
-            ticket.reservation = reservation
-            if not self._ledger.reserve(reservation):
-                raise _Unaffordable
-        attempt, reservation.may_be_billed = Attempt(), True
-        try:
-            yield attempt
-        finally:
-            # A request that was turned away leaves its reservation to the next.
-            reservation.may_be_billed = attempt.may_be_billed
-            if attempt.may_be_billed:
-                self._ledger.settle(reservation, attempt.usage)
+
+def ask_aside(ledger: Ledger, call: Call) -> Reply | None:
+    """Pay for a call to an API that is neither cached nor counted. None if the cap forbids it."""
+    ticket = Ticket((0, 0), "", call)
+    ticket.reservation = Reservation(call)
+    try:
+        with paid_by(partial(_attempt, ledger, ticket)):
+            return call.role.engine.generate([call.request])[0]
+    except _Unaffordable:
+        return None
+    finally:
+        ledger.settle(ticket.reservation)
+
+
+@contextmanager
+def _attempt(
+    ledger: Ledger, ticket: Ticket, request: Request, sent: Mapping[str, Any]
+) -> Iterator[Attempt]:
+    """Pay for a request that is sent for a call: its first, a retry or a probe."""
+    reservation = ticket.reservation
+    if not (reservation.is_open and reservation.call.request is request):
+        ledger.settle(reservation)
+        reservation = Reservation(replace(ticket.call, request=request), sent)
+        ticket.reservation = reservation
+        if not ledger.reserve(reservation):
+            raise _Unaffordable
+    attempt, reservation.may_be_billed = Attempt(), True
+    try:
+        yield attempt
+    finally:
+        # A request that was turned away leaves its reservation to the next.
+        reservation.may_be_billed = attempt.may_be_billed
+        if attempt.may_be_billed:
+            ledger.settle(reservation, attempt.usage)

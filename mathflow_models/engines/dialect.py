@@ -1,9 +1,10 @@
 """The form in which a server takes a request, as far as its errors have taught us."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from mathflow_models.chat import DEFAULT_MAX_TOKENS, SAMPLING, Request
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, SAMPLING, Request, seed_of_draw
 from mathflow_models.credentials import with_variables
 from mathflow_models.engines import api_models
 from mathflow_models.engines.api_errors import Meaning
@@ -11,6 +12,7 @@ from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.openai_responses import FIELDS_IT_LACKS
 
 _LIMITS = ("max_tokens", "max_completion_tokens")
+TOKEN_LIMITS = (*_LIMITS, "max_output_tokens")
 _OPTIONAL = (*SAMPLING, *_LIMITS, "repeat_penalty", "stop", "stream_options")
 # A reply that may be longer can outlast a timeout, ours or a gateway's, unless it is streamed.
 _LONG_REPLY = 8192
@@ -27,6 +29,10 @@ class Dialect:
     responses: bool
     most_tokens: int | None = None
     """What our default limit must come down to."""
+    ignored: frozenset[str] = frozenset()
+    """The sampling fields that the server takes and does not apply."""
+    shuns_greedy: bool = False
+    """Whether the server's own temperature stands in for one of 0."""
 
     @classmethod
     def of(cls, model: str, options: OpenAIOptions) -> Self:
@@ -37,14 +43,24 @@ class Dialect:
         # A server would also stop inside the reasoning. We cut the answer at the stop instead.
         dropped |= {"stop"} if strict or api_models.thinks(model, options) else set()
         names = _LIMITS[::-1] if strict else _LIMITS
-        return cls(options, names, frozenset(dropped), options.stream, options.api == "responses")
+        return cls(
+            options,
+            names,
+            frozenset(dropped),
+            options.stream,
+            responses=options.api == "responses",
+            ignored=api_models.ignored_fields(model, options),
+            shuns_greedy=api_models.shuns_greedy_decoding(model),
+        )
 
     def fields(self, request: Request) -> dict[str, Any]:
         """A chat request without its model and messages."""
         decoding = request.decoding
         fields = decoding.model_dump(exclude_none=True, exclude={"extra", "max_tokens"})
         if "seed" in fields:
-            fields["seed"] += request.repeat
+            fields["seed"] = seed_of_draw(fields["seed"], request.repeat)
+        if self.shuns_greedy and not decoding.temperature:
+            del fields["temperature"]
         if "stop" in fields:
             fields["stop"] = fields["stop"][:4]  # The API's limit; `cut_at_stop` applies the rest.
         if "repetition_penalty" in fields:  # llama.cpp ignores the usual name.
@@ -64,13 +80,16 @@ class Dialect:
         return min(wanted, self.most_tokens or wanted) if request.decoding.open_limit else wanted
 
     def sent(self, request: Request) -> dict[str, Any]:
-        """For the run's origin. A field that is absent was left to the server."""
+        """The settings that take effect. A field that is absent was left to the server."""
         fields = self.fields(request)
-        limits = [v for name, v in fields.items() if name in (*_LIMITS, "max_output_tokens")]
+        limits = [v for name, v in fields.items() if name in TOKEN_LIMITS]
         # `extra_body` can take a limit away, with null or with llama.cpp's -1.
         limit = next((n for n in reversed(limits) if isinstance(n, int) and n > 0), None)
         values = {"max_tokens": limit} | {name: fields.get(name) for name in SAMPLING}
-        return {name: value for name, value in values.items() if value is not None}
+        return self.heeded({name: value for name, value in values.items() if value is not None})
+
+    def heeded(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in settings.items() if name not in self.ignored}
 
     def optional(self, request: Request) -> list[str]:
         """The fields that we could do without. Those of `extra_body` are the user's to remove."""

@@ -1,6 +1,7 @@
 """`harness:STOCK_MODEL`: any model that lm-eval knows, in a role and behind our cache."""
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,17 +11,20 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply, Request
+from mathflow_models.engines.api_keys import OPENAI_KEY
 from mathflow_models.engines.checkpoints import (
     local_name,
     read_config,
     trained_context,
     weights_identity,
 )
+from mathflow_models.engines.openai_options import OpenAIOptions
+from mathflow_models.engines.served import Served
 from mathflow_models.engines.stock import StockModel, takes_images
 from mathflow_models.engines.thinking import Thinking
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.ranks import process_count
-from mathflow_models.settings import Settings, names_a_secret
+from mathflow_models.settings import Settings, names_a_secret, parse_settings
 
 _UNKEYED = ("batch_size", "max_batch_size", "device", "num_concurrent", "max_retries", "timeout")
 _ADAPTERS = ("peft", "lora_local_path")
@@ -31,6 +35,7 @@ class HarnessOptions(Settings):
     batch_size: int = Field(8, ge=1)
     device: str | None = None
     chat_template: bool = True
+    endpoint_id: str | None = None
 
     @field_validator("model_args", mode="before")
     @classmethod
@@ -60,9 +65,17 @@ class HarnessEngine:
         self.batch_size = options.batch_size
         self.holds_memory = "pretrained" in options.model_args
         self._stock: StockModel | None = None
+        self.served = _served(options)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        # The address is among the arguments, so the first weights that it served add nothing.
+        if self.served and self.served.endpoint != self.served.address:
+            return self._backend | {"endpoint": self.served.endpoint}
+        return self._backend
 
     @cached_property
-    def identity(self) -> dict[str, Any]:
+    def _backend(self) -> dict[str, Any]:
         arguments = {k: v for k, v in self.options.model_args.items() if k not in _UNKEYED}
         for name in {"pretrained", "delta", *_ADAPTERS} & arguments.keys():
             place, revision = self._checkpoint(name)
@@ -98,6 +111,8 @@ class HarnessEngine:
             )
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        if self.served:
+            self.served.before_calls(len(requests))
         stock, decoding = self._load(), requests[0].decoding
         faults = [stock.fault_in(request.messages, decoding) for request in requests]
         fit = [r for r, fault in zip(requests, faults, strict=True) if not fault]
@@ -162,3 +177,19 @@ class HarnessEngine:
             has_template = self._kind.apply_chat_template is not LM.apply_chat_template
             self._stock = StockModel(model, self.options.chat_template and has_template)
         return self._stock
+
+
+def _served(options: HarnessOptions) -> Served | None:
+    """For a backend that calls a server in OpenAI's way, with the key that it would send."""
+    url = str(options.model_args.get("base_url", "")).rstrip("/")
+    if not url.endswith("/completions"):
+        if options.endpoint_id:
+            raise UserError("<role>_endpoint_id needs a base_url in <role>_model_args. Remove it.")
+        return None
+    settings = {
+        "base_url": url.removesuffix("/completions").removesuffix("/chat"),
+        "endpoint_id": options.endpoint_id,
+        "api_key_env": OPENAI_KEY if os.environ.get(OPENAI_KEY) else None,
+    }
+    named = (options.model_args.get(name) for name in ("model", "pretrained"))
+    return Served(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from mathflow_models.chat import Message, Reply
 from mathflow_models.engines.cache import ReplyCache, cache_key
+from mathflow_models.engines.own_servers import weights_checked
 from mathflow_models.engines.planning import Job, plan
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.engines.scheduler import run
@@ -44,20 +45,20 @@ class Insisting:
 
     def rehearse(self, jobs: Iterable[Job[Any]], *, certain: bool) -> None:
         """Tell a dry run's forecast of the calls, of which only `certain` ones are sure to come."""
-        with ReplyCache() as cache:
+        with ReplyCache() as cache, weights_checked([self.role]):
             plan(jobs, cache, certain=certain)
         self._rejected.clear()
 
     def has_new_calls(self, jobs: Iterable[Job[Any]]) -> bool:
         """Whether running `jobs` would need a reply that is not cached."""
-        with ReplyCache() as cache:
+        with ReplyCache() as cache, weights_checked([self.role]):
             demands = (demand for job in jobs for demand in plan([job], cache).values())
             found = any(demand.new for demand in demands)
         self._rejected.clear()
         return found
 
     def run(self, jobs: Iterable[Job[Any]]) -> list[Any]:
-        with ReplyCache() as cache:
+        with ReplyCache() as cache, weights_checked([self.role]):
             results = run(jobs, cache)
             # Replies that led nowhere are failures too: kept, they would be replayed for ever.
             self._forget(self._rejected, cache)

@@ -6,9 +6,10 @@ import random
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -23,14 +24,18 @@ from mathflow_models.chat import (
 )
 from mathflow_models.credentials import variables_in
 from mathflow_models.engines import api_models
+from mathflow_models.engines.api_addresses import OPENROUTER, is_at
 from mathflow_models.engines.api_errors import ApiError, Meaning, TimedOut, Unreachable, meaning_of
-from mathflow_models.engines.api_server import ApiServer, is_loopback
+from mathflow_models.engines.api_keys import check_key, key_advice, key_for
+from mathflow_models.engines.api_pictures import changed_pictures
+from mathflow_models.engines.api_server import ApiServer
 from mathflow_models.engines.attempts import paid_attempt
 from mathflow_models.engines.dialect import Dialect
 from mathflow_models.engines.endpoints import Endpoints
 from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.openai_wire import to_wire
 from mathflow_models.engines.pace import Pace
+from mathflow_models.engines.served import Served
 from mathflow_models.engines.shifts import idle, pause
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
@@ -118,47 +123,75 @@ class OpenAIEngine:
     batch_size = 1
     holds_memory = False
 
-    def __init__(self, model: str, options: OpenAIOptions, key: str | None = None) -> None:
+    def __init__(
+        self, model: str, options: OpenAIOptions, key: str | None = None, *, quiet: bool = False
+    ) -> None:
+        """`key` stands in for the environment's, and a `quiet` engine gives no warnings."""
         self.model, self.options, self._own_key = model, options, key
         self.concurrency = options.concurrency
         self._health = {url: _Health() for url in options.base_url.split("|")}
-        self.identity = {
-            "engine": "openai",
-            "model": model,
-            "endpoint": options.endpoint_id or "|".join(sorted(options.base_url.split("|"))),
-        } | options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
+        self.served = Served(model, options)
+        self._settings = options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
+        self.was_taken_to_think = api_models.was_taken_to_think(model, options)
         thinks = api_models.thinks(model, options)
         self.default_max_tokens = REASONING_MAX_TOKENS if thinks else DEFAULT_MAX_TOKENS
         # Above 0 if the chat template opens the reasoning. The name decides a tie of the replies.
         self._opened_votes = 0.5 if api_models.starts_inside_thought(model, options) else -0.5
-        self.dialect = Dialect.of(model, options)
-        self._warned: set[str] = set()
+        self._quiet, self._warned = quiet, set[str]()
         self._servers: dict[str, ApiServer] = {}
         self._endpoints = Endpoints(list(self._health), self.concurrency)
         self._lock = threading.Lock()
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        names = {"engine": "openai", "model": self.model, "endpoint": self.served.endpoint}
+        return names | self._settings
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        """As far as it is known before the first call. The server's errors teach the rest."""
+        dialect, url = Dialect.of(self.model, self.options), self.served.urls[0]
+        if not api_models.may_be_on_openrouter(self.model, url):
+            return dialect
+        # OpenRouter takes any field, and passes on only those that it lists for the model.
+        listing = self.listing(url) or {}
+        if isinstance(supported := listing.get("supported_parameters"), list):
+            unlisted = {name for name in SAMPLING if name not in supported}
+        else:
+            unlisted = {"temperature"} if is_at(url, OPENROUTER) else set()
+        return replace(dialect, ignored=dialect.ignored | unlisted)
+
     def check(self, *, images: bool) -> None:
-        named = "api_key_env" in self.options.model_fields_set
-        if not self._key and (named or not all(map(is_loopback, self._health))):
-            raise UserError(
-                f"openai:{self.model} needs a key, and {self.options.api_key_env} is not set. "
-                "Set it (to any text, if the server takes no key), or name another variable "
-                "with <role>_api_key_env."
-            )
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise UserError(
-                f"The key in {self.options.api_key_env} holds a line break or a character that is "
-                "not ASCII, such as a curly quote. Set it to the key alone."
-            )
+        if not self._own_key:
+            for url in self.served.urls:
+                check_key(self.model, self.options, url)
         for variable in variables_in(self.options.extra_body):
             if not os.environ.get(variable):
                 raise UserError(f"The extra_body of openai:{self.model} needs {variable}. Set it.")
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        return [request.decoding.cut_at_stop(self._complete(request)) for request in requests]
+        self.served.before_calls(len(requests))
+        for url in self.served.down:
+            if self._endpoints.retire(url):
+                self._warn_once(f"{url} is down, so the other servers take its share.")
+        return [self.finished(request, self._complete(request)) for request in requests]
+
+    def finished(self, request: Request, reply: Reply) -> Reply:
+        """A live or batched reply, cut at its stop, and with any change to its pictures."""
+        changes = changed_pictures(request.messages, self.options.image_max_side)
+        reply = reply.model_copy(update={"changed_pictures": changes}) if changes else reply
+        return request.decoding.cut_at_stop(reply)
+
+    def listing(self, url: str) -> Mapping[str, Any] | None:
+        """What the server says of the model, which costs nothing. None if it says nothing."""
+        try:
+            self.check(images=False)
+        except UserError:
+            return None
+        return self.server(url).listing(self.model)
 
     def amend(self, request: Request, reply: Reply) -> Reply:
-        """Release 0.1 sent no temperature to any of OpenAI's reasoning models."""
+        """In a cache of format 1, none of OpenAI's reasoning models was sent a temperature."""
         dialect = self.dialect
         if api_models.has_openai_rules(self.model, self.options):
             dialect = replace(dialect, dropped=frozenset({"temperature", "top_p"}))
@@ -171,9 +204,8 @@ class OpenAIEngine:
             while self._servers:
                 self._servers.popitem()[1].close()
 
-    @property
-    def _key(self) -> str:
-        return self._own_key or os.environ.get(self.options.api_key_env, "").strip()
+    def _key(self, url: str) -> str:
+        return self._own_key or key_for(self.options, url)
 
     def _complete(self, request: Request) -> Reply:
         while True:
@@ -261,7 +293,7 @@ class OpenAIEngine:
     def server(self, url: str) -> ApiServer:
         with self._lock:
             if url not in self._servers:
-                self._servers[url] = ApiServer(url, self._key, self.options.timeout)
+                self._servers[url] = ApiServer(url, self._key(url), self.options.timeout)
             return self._servers[url]
 
     def body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
@@ -335,7 +367,7 @@ class OpenAIEngine:
 
     def _adapt(self, url: str, trial: _Trial, error: ApiError, meaning: Meaning) -> None:
         if meaning.action == "stop":
-            remedy = meaning.detail.format(variable=self.options.api_key_env)
+            remedy = meaning.detail.format(key=key_advice(self.options, url))
             raise self._fatal(url, error, remedy)
         dialect = trial.dialect.after(meaning, trial.request)
         if dialect == trial.dialect:
@@ -361,9 +393,9 @@ class OpenAIEngine:
 
     def described(self, error: ApiError) -> str:
         others = (os.environ.get(name, "") for name in variables_in(self.options.extra_body))
-        return error.describe(self._key, *others)
+        return error.describe(*map(self._key, self.served.urls), *others)
 
     def _warn_once(self, warning: str, detail: str = "") -> None:
-        if warning not in self._warned:
+        if not self._quiet and warning not in self._warned:
             self._warned.add(warning)
             logger.warning("%s", f"{warning} {detail}".strip())

@@ -1,6 +1,5 @@
 """The options of an `openai:` role."""
 
-import os
 import re
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -8,15 +7,13 @@ from urllib.parse import urlsplit
 from pydantic import Field, ValidationInfo, field_validator
 
 from mathflow_models.credentials import credential_in
+from mathflow_models.engines.api_addresses import default_url
 from mathflow_models.settings import Settings
 
 
 class OpenAIOptions(Settings):
-    base_url: str = Field(
-        default_factory=lambda: os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
-        validate_default=True,
-    )
-    api_key_env: str = "OPENAI_API_KEY"
+    base_url: str = Field(default_factory=default_url, validate_default=True)
+    api_key_env: str | None = None
     endpoint_id: str | None = None
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float = Field(600, gt=0)
@@ -55,8 +52,8 @@ class OpenAIOptions(Settings):
 
     @field_validator("api_key_env")
     @classmethod
-    def _variable_name(cls, value: str) -> str:
-        if not value.isidentifier():
+    def _variable_name(cls, value: str | None) -> str | None:
+        if value is not None and not value.isidentifier():
             raise ValueError("give the name of an environment variable, not the key itself")
         return value
 
@@ -77,7 +74,7 @@ class OpenAIOptions(Settings):
 
 def _plain_url(url: str) -> str:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("give a URL such as http://localhost:8000/v1")
     if parts.username or parts.password or not re.fullmatch(r"(api-version=[\w.-]+)?", parts.query):
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from mathflow_models.chat import Reply
 from mathflow_models.engines.api_errors import ApiError, error_within
-from mathflow_models.engines.openai_wire import read_tool_call, read_usage, reading
+from mathflow_models.engines.openai_wire import read_tool_call, read_usage, reading, served_model
 
 FIELDS_IT_LACKS = frozenset({"seed", "stop", "top_k", "repetition_penalty", "repeat_penalty"})
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -59,6 +59,7 @@ def read_response(body: Any) -> Reply:
             finish_reason=finish,
             usage=read_usage(body.get("usage"), "input", "output"),
             tool_calls=calls or None,
+            model=served_model(body),
         )
 
 

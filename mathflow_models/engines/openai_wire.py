@@ -14,7 +14,9 @@ from pydantic import ValidationError
 
 from mathflow_models.chat import Message, Part, Reply, Usage
 from mathflow_models.engines.api_errors import ApiError, Unreachable, Unreadable, error_within
+from mathflow_models.engines.api_pictures import encode
 
+_LONGEST_NAME = 500
 _SAID = ("text", "output_text", None)
 _AT_THE_LIMIT = (
     *("length", "max_tokens", "max_output_tokens", "model_length"),
@@ -28,7 +30,7 @@ def to_wire(
     def content(part: Part) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": part}
-        media_type, data = part.encoded(max_side)
+        media_type, data, _ = encode(part, max_side)
         url = {"url": f"data:{media_type};base64,{base64.b64encode(data).decode()}"}
         return {"type": "image_url", "image_url": url | ({"detail": detail} if detail else {})}
 
@@ -66,6 +68,8 @@ def read_completion(body: Any) -> Reply:
             finish_reason="refusal" if message.get("refusal") and not text else _finish(finish),
             usage=read_usage(body.get("usage"), "prompt", "completion"),
             tool_calls=list(map(read_tool_call, calls)) or None,
+            model=served_model(body),
+            logprobs=_logprobs(choice),
         )
     if reply.given_up:
         raise ApiError(None, reply.settled().error)
@@ -76,13 +80,14 @@ def join_chunks(chunks: Iterable[Any]) -> dict[str, Any]:
     """The completion that a stream's chunks spell out."""
     pieces: dict[str, list[str]] = defaultdict(list)
     calls: dict[int, dict[str, str]] = defaultdict(lambda: defaultdict(str))
-    finish = usage = None
+    finish = usage = model = None
     try:
         for chunk in chunks:
             with reading(chunk):
                 if error := error_within(chunk):
                     error.usage = usage_in(chunk)
                     raise error
+                model = served_model(chunk) or model
                 for choice in chunk.get("choices") or ():
                     delta = choice.get("delta") or {}
                     finish = choice.get("finish_reason") or finish
@@ -103,7 +108,13 @@ def join_chunks(chunks: Iterable[Any]) -> dict[str, Any]:
         raise ApiError(None, "The stream ended before the reply did.")
     message = {name: "".join(texts) for name, texts in pieces.items()}
     choice = {"message": {**message, "tool_calls": list(calls.values())}, "finish_reason": finish}
-    return {"choices": [choice], "usage": usage}
+    return {"choices": [choice], "usage": usage, "model": model}
+
+
+def served_model(body: Mapping[str, Any]) -> str | None:
+    """The model that a server says has answered, which may be a snapshot of the one asked for."""
+    model = body.get("model")
+    return model[:_LONGEST_NAME] if model and isinstance(model, str) else None
 
 
 def texts_of(message: Mapping[str, Any]) -> tuple[str, str]:
@@ -178,6 +189,13 @@ def _count(value: Any, *path: str) -> int | None:
     except (LookupError, TypeError, ValueError, OverflowError):
         return None
     return count if count >= 0 else None
+
+
+def _logprobs(choice: Mapping[str, Any]) -> list[tuple[str, float]] | None:
+    try:
+        return [(str(t["token"]), float(t["logprob"])) for t in choice["logprobs"]["content"]]
+    except (LookupError, TypeError, ValueError):
+        return None
 
 
 def _text_in(value: Any) -> str:

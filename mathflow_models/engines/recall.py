@@ -1,9 +1,9 @@
 """Which cached reply may stand for a call."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply
+from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Reply
 from mathflow_models.engines.cache import Label, ReplyCache, keys_under
 from mathflow_models.engines.roles import Call
 
@@ -15,7 +15,7 @@ class Recalled(NamedTuple):
 
 
 def recall(cache: ReplyCache, call: Call, key: str) -> Recalled:
-    if reply := stored_reply(cache, call, key):
+    if reply := stored_reply(cache, call, key) or _under_former_default(cache, call):
         return Recalled(reply)
     decoding = call.request.decoding
     for limit, lower_key in cache.under_lower_limits(call.role.engine, call.request):
@@ -46,7 +46,20 @@ def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
     if not reply or (read := received(call, reply)).error is not None:
         return None
     # Tags stay in an old reply's text, since a judge's cached verdict may quote them.
-    return reply.model_copy(update={"sent": read.sent}) if read is not reply else reply
+    changes: dict[str, Any] = {"sent": call.role.heeded(read.sent or {})}
+    if (served := call.role.served) and not served.confirmed:
+        changes["unconfirmed"] = True
+    return reply.model_copy(update=changes)
+
+
+def _under_former_default(cache: ReplyCache, call: Call) -> Reply | None:
+    """The same command's reply from when its model was taken to reason, and so was sampled."""
+    engine, request = call.role.engine, call.request
+    if not (request.decoding.open_limit and getattr(engine, "was_taken_to_think", False)):
+        return None
+    [key] = keys_under([REASONING_MAX_TOKENS], engine, request)
+    reply = stored_reply(cache, call, key)
+    return reply if reply and "temperature" not in (reply.sent or {}) else None
 
 
 def received(call: Call, reply: Reply) -> Reply:

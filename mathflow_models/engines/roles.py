@@ -16,6 +16,7 @@ from mathflow_models.engines.openai_api import OpenAIEngine
 from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.prices import Price
 from mathflow_models.engines.residency import current_residency
+from mathflow_models.engines.served import Served
 from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.settings import Settings, settings_among, unknown_option
@@ -64,6 +65,18 @@ class Role:
     @property
     def batches(self) -> bool:
         return uses_batches(self.engine)
+
+    @property
+    def served(self) -> Served | None:
+        """For a model behind an address, where other weights may come to stand."""
+        engine = self.engine
+        return engine.served if isinstance(engine, OpenAIEngine | HarnessEngine) else None
+
+    def heeded(self, sent: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a stored reply's settings that its model is known to apply."""
+        if isinstance(self.engine, OpenAIEngine):
+            return self.engine.dialect.heeded(sent)
+        return dict(sent)
 
     def sent(self, request: Request) -> dict[str, Any]:
         """The decoding settings that the model will get, as far as is known."""

@@ -9,8 +9,11 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from mathflow_models.chat import Decoding, Message, Reply, images_in
+from mathflow_models.chat import Decoding, Message, Reply, images_in, seed_of_draw
+from mathflow_models.engines.api_models import ignored_fields
+from mathflow_models.engines.api_pictures import changed_pictures
 from mathflow_models.engines.hf_replies import ReplyReader
+from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.engines.openai_wire import from_wire, to_wire
 from mathflow_models.prompt import PLACEHOLDER, Trace, TracedText
 from mathflow_models.reasoning import open_block, tags_in
@@ -38,6 +41,7 @@ class StockModel:
         self._model = lm.lm if isinstance(lm, CachingLM) else lm
         self.kind = type(self._model)
         self._chat_api = _is_chat_api(self.kind)
+        self._temperature_sent = 0.0
         self._local = bool(_kinds(self.kind) & {"HFLM", "VLLM"})
 
     def fault_in(self, messages: Sequence[Message], decoding: Decoding) -> str | None:
@@ -73,19 +77,32 @@ class StockModel:
             Instance("generate_until", {}, self._arguments(*pair), 0, ("", index, 1))
             for index, pair in enumerate(zip(conversations, each, strict=True))
         ]
+        self._temperature_sent = decoding.temperature
         methods = self._reading_whole_replies() | self._keeping_tags()
         with patch.multiple(self._model, **methods) if methods else nullcontext():
             texts = self._lm.generate_until(requests)
         return [
-            decoding.cut_at_stop(self._reply(text, request.args[0], decoding).settled())
-            for text, request in zip(texts, requests, strict=True)
+            self._finished(self._reply(text, request.args[0], decoding), messages, decoding)
+            for text, request, messages in zip(texts, requests, conversations, strict=True)
         ]
+
+    def _finished(self, reply: Reply, messages: Sequence[Message], decoding: Decoding) -> Reply:
+        """Cut at its stop, and with the settings and pictures that the model really got."""
+        sent, changes = decoding.as_sent(), None
+        if self._chat_api:
+            # OpenAI's backend raises the temperature to 1 for any model with a 5 in its name.
+            sent["temperature"] = self._temperature_sent
+            ignored = ignored_fields(str(self._model.model), OpenAIOptions())
+            sent = {name: v for name, v in sent.items() if name not in ignored}
+            changes = changed_pictures(messages)
+        reply = reply.model_copy(update={"sent": sent, "changed_pictures": changes})
+        return decoding.cut_at_stop(reply.settled())
 
     def _for_draw(self, decoding: Decoding, draw: int) -> Decoding:
         """The API backends send one seed with every request, which would make all draws equal."""
         seed = getattr(self._model, "_seed", None) if decoding.seed is None else decoding.seed
         return (
-            decoding.model_copy(update={"seed": seed + draw})
+            decoding.model_copy(update={"seed": seed_of_draw(seed, draw)})
             if draw and seed is not None
             else decoding
         )
@@ -157,8 +174,10 @@ class StockModel:
         create_payload, parse = self._model._create_payload, self._model.parse_generations
 
         def payload(*args: Any, **kwargs: Any) -> dict[str, Any]:
+            fields = create_payload(*args, **kwargs)
+            self._temperature_sent = fields.get("temperature", self._temperature_sent)
             # Some servers answer 500 to an empty stop list.
-            return {k: v for k, v in create_payload(*args, **kwargs).items() if k != "stop" or v}
+            return {k: v for k, v in fields.items() if k != "stop" or v}
 
         def traced(outputs: Any, **kwargs: Any) -> list[str]:
             try:

@@ -29,6 +29,7 @@ def grid(server, tmp_path):
     server.script = script
     data = write_flowverse(tmp_path / "data", [flowverse_record(n) for n in (1, 2, 3)])
     prices = {"base_url": server.url, "price_in": 0, "price_out": 1000, "max_tokens": 7}
+    prices["endpoint_id"] = "shop"
 
     def file(**changes):
         content = {

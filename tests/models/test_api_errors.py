@@ -255,7 +255,7 @@ def test_no_part_of_an_echoed_key_is_kept(server, monkeypatch, caplog, echo, sta
 def test_a_key_that_no_header_can_hold_is_refused_without_showing_it(server, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
     with pytest.raises(UserError, match="OPENAI_API_KEY") as raised:
-        ask(server.url)
+        ask(server.url, api_key_env="OPENAI_API_KEY")
     assert KEY[:6] not in str(raised.value)
 
 

@@ -359,6 +359,7 @@ def test_a_chosen_api_is_not_changed_behind_the_users_back(server):
 )
 def test_azures_older_address_keeps_its_query(server, monkeypatch, api, answer, path):
     monkeypatch.setenv("OPENAI_API_KEY", "azure-secret")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.in_turn(answer)
     query = "?api-version=2025-04-01-preview"
     url = server.url.replace("/v1", f"/openai/deployments/d/chat/completions{query}")

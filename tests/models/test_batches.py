@@ -29,7 +29,7 @@ from tests.support.vamps import final, tool
 
 TASK = "flowverse_vision_dense"
 # A call of 11 tokens in and 7 out costs $0.018 live.
-PRICES = {"inference_price_in": 1000, "inference_price_out": 1000}
+PRICES = {"inference_price_in": 1000, "inference_price_out": 1000, "inference_endpoint_id": "shop"}
 
 
 @pytest.fixture
@@ -245,7 +245,7 @@ def test_a_dry_run_does_not_price_what_a_batch_has_bought(server, data, capsys):
     said = dry_run()
     assert "0 new calls" in said and "6 calls that an earlier batch" in said
     assert "Estimated cost: $0.00." in said
-    evaluate(solver(server, inference_batch_api=True), TASK, data, limit=3)
+    evaluate(solver(server, inference_batch_api=True, **PRICES), TASK, data, limit=3)
     said = dry_run()
     assert "4 calls that an earlier batch" in said and "Estimated cost: $0.00." in said
 
@@ -296,6 +296,6 @@ def test_a_killed_run_finds_its_batch(server, data, moment):
         {"input_file_id": server.store(b""), "completion_window": "24h"}
     )  # Somebody else's.
     # A smaller run keeps the replies that it has no use for, and a live run finds them too.
-    evaluate(solver(server, inference_batch_api=True), TASK, data, limit=3)
+    evaluate(solver(server, inference_batch_api=True, **PRICES), TASK, data, limit=3)
     assert scores(evaluate(solver(server), TASK, data), TASK)["acc"] == 1
     assert sizes(server) == [6, 0] and paid_once(server, 7)

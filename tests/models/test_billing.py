@@ -19,7 +19,7 @@ from tests.support.server import failure
 pytestmark = pytest.mark.usefixtures("no_backoff")
 
 # A reply at its limit costs $0.10 live, and its prompt under a cent.
-OPTIONS = {"max_tokens": 100, **billing.PRICES}
+OPTIONS = {"max_tokens": 100, "endpoint_id": "shop", **billing.PRICES}
 ROUNDING = 1e-9
 
 

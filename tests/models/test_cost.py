@@ -29,7 +29,8 @@ TASK = "flowverse_vision_dense"
 
 def priced(role, read=1000, written=2000):
     """A call of 11 tokens in and 7 out then costs $0.025."""
-    return {f"{role}_price_in": read, f"{role}_price_out": written}
+    prices = {f"{role}_price_in": read, f"{role}_price_out": written}
+    return prices | {f"{role}_endpoint_id": "no probe adds to the bill"}
 
 
 # A call costs $0.007, which is also the most that it can.
@@ -146,7 +147,7 @@ def test_a_cap_that_cannot_hold_is_refused(server, data):
         (solver(server), {}, "inference_price_in"),
         (pipeline(server, **EXACT), {}, "perception_price_in"),
         (solver(server, inference="openai:grok-4.7", **EXACT), {}, "not bound the reasoning"),
-        ({"inference": "harness:dummy", **EXACT}, {}, "its retries"),
+        ({"inference": "harness:dummy", **EXACT, "inference_endpoint_id": None}, {}, "its retries"),
         (solver(server, **EXACT), judged(server), "judge_price_in"),
         (
             solver(server, inference_extra_body={"max_tokens": None}, **EXACT),

@@ -5,6 +5,7 @@ import PIL.Image
 import pytest
 
 from mathflow_models import images
+from mathflow_models.engines.api_pictures import encode
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png
@@ -52,7 +53,7 @@ FILES = {
 }
 CONSUMERS = {
     "local model": lambda data: Image.from_bytes(data).open(),
-    "API": lambda data: PIL.Image.open(io.BytesIO(Image.from_bytes(data).encoded()[1])),
+    "API": lambda data: PIL.Image.open(io.BytesIO(encode(Image.from_bytes(data)).data)),
     "stock task": lambda data: Image.from_pil(PIL.Image.open(io.BytesIO(data))).open(),
 }
 
@@ -69,8 +70,8 @@ def test_every_consumer_gets_upright_black_on_white(kind, consumer):
 
 def test_a_plain_file_is_sent_as_it_is_unless_it_must_shrink():
     image = Image.from_bytes(png(7))
-    assert image.encoded() == image.encoded(100) == ("image/png", png(7))
-    assert PIL.Image.open(io.BytesIO(image.encoded(16)[1])).size == (16, 12)
+    assert encode(image) == encode(image, 100) == ("image/png", png(7), None)
+    assert PIL.Image.open(io.BytesIO(encode(image, 16).data)).size == (16, 12)
 
 
 @pytest.mark.parametrize("data", [b"", b"not a picture", FILES["CMYK"][:-40], png(1)[:45]])

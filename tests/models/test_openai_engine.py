@@ -77,7 +77,7 @@ def test_a_hanging_call_times_out_and_is_retried(server):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (failure(401, "bad key"), "OPENAI_API_KEY"),
+        (failure(401, "bad key"), "api_key_env"),
         (failure(404, "no such route"), "model's name"),
         (failure(400, "Model Not Exist"), "model's name"),
         (failure(400, "The model `m` does not exist"), "model's name"),
@@ -123,7 +123,7 @@ def test_a_server_that_is_down_stops_the_run():
             ask(f"http://127.0.0.1:{closed.getsockname()[1]}/v1", "abc", max_retries=1)
 
 
-@pytest.mark.parametrize("model", ["o3-mini", "gpt-5", "openai/gpt-5.2"])
+@pytest.mark.parametrize("model", ["o3-mini", "gpt-5", "openai/gpt-5.5"])
 def test_known_reasoning_models_get_their_own_fields(server, model):
     ask(server.url, model=model, max_tokens=99, reasoning_effort="low")
     body = server.requests[0].body

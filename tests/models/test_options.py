@@ -54,7 +54,7 @@ def test_steps_inherit_from_perception_but_a_key_stays_with_its_endpoint():
     assert (pipeline.ei.spec, pipeline.rp.spec) == ("openai:p", "openai:r")
     assert pipeline.ei.decoding().max_tokens == pipeline.rp.decoding().max_tokens == 9
     assert pipeline.ei.engine.options.api_key_env == "A"
-    assert pipeline.rp.engine.options.api_key_env == "OPENAI_API_KEY"
+    assert pipeline.rp.engine.options.api_key_env is None
 
 
 def test_roles_with_one_model_share_its_engine():

@@ -40,7 +40,7 @@ def crossed(make_run, server):
     eyes = {"perception": "openai:eyes", "perception_base_url": server.url}
     runs = []
     for solver, price in [("a", 10), ("b", 100)]:
-        model = {"inference": f"openai:{solver}"}
+        model = {"inference": f"openai:{solver}", "inference_endpoint_id": "shop"}
         model |= {"inference_price_in": 0, "inference_price_out": price}
         runs.append(make_run(solver, script, TASK, records=12, model=model))
         runs.append(make_run(f"eyes-{solver}", script, TASK, records=12, model=model | eyes))

@@ -74,7 +74,7 @@ def test_the_ranks_share_one_cap(server, tmp_path):
     prices = {"inference_price_in": 0, "inference_price_out": 1000, "inference_max_tokens": 7}
 
     def run(cap, ok):
-        model = pairs(solver(server, max_cost=cap, **prices))
+        model = pairs(solver(server, max_cost=cap, inference_endpoint_id="shop", **prices))
         return command(
             *(*two_under_torchrun(), "--model", "mathflow", "--model_args", model),
             *("--tasks", "flowverse_raw", "--metadata", f"flowverse_data={data}"),

@@ -7,6 +7,7 @@ from contextlib import closing
 from mathflow_models.chat import Decoding, Message, Request
 from mathflow_models.engines import EnginePool, ReplyCache, run
 from mathflow_models.engines.cache import cache_key
+from mathflow_models.engines.own_servers import weights_checked
 from mathflow_models.storage import cache_folder
 
 
@@ -25,7 +26,7 @@ def ask(url, texts=("hi",), model="m", decoding=None, **options):
         return reply
 
     try:
-        with ReplyCache() as cache:
+        with ReplyCache() as cache, weights_checked([role]):
             return run(map(job, texts), cache)
     finally:
         role.engine.close()
@@ -36,7 +37,7 @@ def texts_of(replies):
 
 
 def write_old_cache(url, replies, model="m", max_tokens=4096):
-    """Store `replies`, which maps each text to its reply's fields, as release 0.1 did."""
+    """Store `replies`, which maps each text to its reply's fields, in cache format 1."""
     engine = role_at(url, model).engine
     with closing(sqlite3.connect(cache_folder() / "replies.sqlite")) as database, database:
         database.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")

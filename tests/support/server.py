@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import PIL.Image
 
+from mathflow_models.engines.probes import QUESTIONS
+
 
 @dataclass
 class Raw:
@@ -94,6 +96,11 @@ class Seen:
         return [image.getpixel((0, 0))[0] for image in self.images]
 
 
+def _unchanged(probe):
+    text = "the same as ever"
+    return Raw(200, response(text)) if "input" in probe.body else completion(text, tokens=4)
+
+
 class ScriptedServer(ThreadingHTTPServer):
     request_queue_size = 128
 
@@ -102,6 +109,10 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda request: "Answer: 0"
         self.requests = []
+        # The check of which weights it serves is kept apart from what a test asks.
+        self.probe_script = _unchanged
+        self.probes = []
+        self.listing = None
 
     def asked(self, model):
         return [request for request in self.requests if request.model == model]
@@ -122,13 +133,14 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
+        self._send(Raw(200, {"data": self.server.listing} if self.server.listing else ""))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(seen := Seen(body, self.headers, self.path))
-        answer = self.server.script(seen)
+        seen, server = Seen(body, self.headers, self.path), self.server
+        is_probe = any(question in seen.text for question in QUESTIONS.values())
+        (server.probes if is_probe else server.requests).append(seen)
+        answer = (server.probe_script if is_probe else server.script)(seen)
         # The client may have timed out, which is what some tests want.
         with suppress(ConnectionError):
             if isinstance(answer, Stream):

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from lm_eval_tasks.grading import voting
+from mathflow_models.chat import seed_of_draw
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, submit
 from tests.report.scripted import Figures
@@ -22,12 +23,15 @@ from tests.support.server import failure
 from tests.support.vamps import final
 
 TASK = "flowverse_vision_dense"
-# The server is sent the seed plus the draw's number.
 SAMPLING = {"inference_temperature": 0.7, "inference_seed": 0}
 
 
+def draw_of(request):
+    return [seed_of_draw(0, draw) for draw in range(16)].index(request.body["seed"])
+
+
 def drawing(*replies):
-    return lambda request: replies[request.body["seed"]]
+    return lambda request: replies[draw_of(request)]
 
 
 def flowverse(tmp_path, **fields):
@@ -106,7 +110,7 @@ def test_greedy_repeats_are_refused_unless_the_model_samples_anyway(server, tmp_
 def test_groups_are_scored_draw_by_draw(server, tmp_path):
     def script(request):
         # The first draw has only the steps right, and the second only the whole.
-        return f"Answer: {'AB'[('multi' in request.text) == request.body['seed']]}"
+        return f"Answer: {'AB'[('multi' in request.text) == draw_of(request)]}"
 
     server.script = script
     data = {
@@ -124,7 +128,7 @@ def test_groups_are_scored_draw_by_draw(server, tmp_path):
 
 def test_from_a_run_to_a_leaderboard(server, tmp_path):
     def script(request):
-        right = (request.body["seed"] + len(request.model)) % 3
+        right = (draw_of(request) + len(request.model)) % 3
         return (
             final("2" if right else "3")
             if "<<FINAL>>" in request.text

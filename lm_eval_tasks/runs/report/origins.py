@@ -7,6 +7,7 @@ from typing import Any
 
 from lm_eval_tasks.options import WAYS_OF_ASKING, CommonOptions
 from lm_eval_tasks.runs.conditions import effective_options
+from lm_eval_tasks.runs.privacy import is_rooted, last_part
 from lm_eval_tasks.runs.report.document import Row, Section, Table
 from lm_eval_tasks.runs.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
@@ -154,6 +155,9 @@ def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
         yield "Derived from", f"{derived.task} ({changes})"
     for role, ways in origin.sent.items():
         yield from ((f"Sent to the {role} model", _shown(way)) for way in ways)
+    for entry in origin.served:
+        name = last_part(entry["model"]) if is_rooted(entry["model"]) else entry["model"]
+        yield f"{ROLES.get(entry['role'], 'Judge')} model, as served", name
     yield "Judge", _role(origin.judge) if origin.judge else "none"
     if options := _options(task) | _options(task, judge=True):
         yield "Options", _shown(options)

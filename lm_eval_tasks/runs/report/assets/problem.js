@@ -82,7 +82,12 @@ function statement(item, seen, perception) {
 
 function description(title, text, calls) {
   const cut = calls.some((call) => call.reply.finish_reason === "length");
-  return text !== undefined && [element("h4", {}, title, " ", cut && caveat("truncated")), prose(text)];
+  const changed = calls.map((call) => changedPictures(call.reply));
+  return text !== undefined && [element("h4", {}, title, " ", cut && caveat("truncated"), changed), prose(text)];
+}
+
+function changedPictures(reply) {
+  return Object.values(reply.changed_pictures ?? {}).map((change) => caveat(`picture sent as ${change}`));
 }
 
 // In a structured answer the reasoning is inside the JSON, where it is neither typeset nor easy to read.
@@ -173,6 +178,7 @@ function attemptOf(item, attempt, open, attempts, perception) {
     mark(attempt.verdict.status, { spelt: true }),
     attempt.hint_states_answer && caveat("the hint states the answer"),
     attempt.reply.finish_reason === "length" && caveat("truncated"),
+    changedPictures(attempt.reply),
   ];
   const content = () => [
     !perception && attempt.hint && [heading("Hint"), prose(attempt.hint), heading("Reply")],
