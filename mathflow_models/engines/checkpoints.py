@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,18 @@ def weights_identity(model: str, revision: str | None, *, adapter: bool = False)
 
 def processor_identity(processor: str) -> dict[str, str]:
     return _identity(processor, None, TOKENIZER_CONFIG)
+
+
+def local_contents(settings: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+    """A hash of each file or folder here that one of these settings names, such as a tokenizer."""
+    hashes = {}
+    for name in names:
+        # A setting may also hold a Hub id or a whole template, which `Path` would choke on.
+        if os.path.isfile(place := str(settings.get(name) or "")):  # noqa: PTH113
+            hashes[name] = _file_digest(Path(place))
+        elif os.path.isdir(place):  # noqa: PTH112
+            hashes[name] = digest({f.name: _file_digest(f) for f in _model_files(Path(place))})
+    return hashes
 
 
 def read_config(model: str, revision: str | None, config: str = _CONFIG) -> Any:

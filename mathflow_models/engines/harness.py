@@ -13,6 +13,7 @@ from pydantic import Field, field_validator
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply, Request
 from mathflow_models.engines.api_keys import OPENAI_KEY
 from mathflow_models.engines.checkpoints import (
+    local_contents,
     local_name,
     read_config,
     trained_context,
@@ -81,6 +82,9 @@ class HarnessEngine:
             place, revision = self._checkpoint(name)
             revision = revision if name == "pretrained" else None
             arguments[name] = weights_identity(place, revision, adapter=name in _ADAPTERS)
+        # An API's backend uses its tokenizer only to count.
+        if "pretrained" in arguments:
+            arguments |= local_contents(arguments, ["tokenizer"])
         return {
             "engine": "harness",
             "model": self.model,

@@ -27,6 +27,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines import tether
 from mathflow_models.engines.checkpoints import (
+    local_contents,
     local_name,
     read_config,
     trained_context,
@@ -44,6 +45,7 @@ from mathflow_models.storage import cache_folder, writing
 
 _HOST, _SERVED_NAME = "127.0.0.1", "mathflow"
 _OURS = ("api-key", "host", "model", "port", "served-model-name", "uds", "hf-token")
+_NAME_FILES = ("chat-template", "config", "generation-config", "hf-config-path", "tokenizer")
 _NO_ADAPTER = (
     "vLLM may leave out parts of a LoRA adapter without failing. Merge it into the model, or use "
     "hf: with <role>_adapter"
@@ -124,6 +126,8 @@ class VLLMEngine:
         settings = self.options.model_dump(include=_CHANGE_REPLIES, exclude_defaults=True)
         if adapter := _served_adapter(self.options.server_args.get("lora-modules") or []):
             settings["adapter"] = weights_identity(adapter, None, adapter=True)
+        if files := local_contents(self.options.server_args, _NAME_FILES):
+            settings["files"] = files
         return {"engine": "vllm", **weights_identity(self.model, self.options.revision), **settings}
 
     @cached_property

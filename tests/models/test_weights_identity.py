@@ -92,3 +92,24 @@ def test_a_revision_or_an_owner_that_is_no_folder_means_the_hub(asked):
     for name, revision in [("out/other", "main"), ("owner/model", None), ("gpt2", None)]:
         assert weights_identity(name, revision)["model"] == name
     assert asked == ["out/other", "owner/model", "gpt2"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "setting", "named", "edited"),
+    [
+        ("vllm", "chat-template", "chat.jinja", "chat.jinja"),
+        ("vllm", "tokenizer", "words", "words/tokenizer.json"),
+        ("harness", "tokenizer", "words", "words/tokenizer.json"),
+    ],
+)
+def test_a_file_that_a_setting_names_counts_by_its_content(folder, engine, setting, named, edited):
+    def role(content):
+        write(folder.parent / edited, content)
+        given = {setting: str(folder.parent / named)}
+        if engine == "vllm":
+            return EnginePool().role("inference", f"vllm:{folder}", {"server_args": given})
+        options = {"model_args": given | {"pretrained": str(folder)}}
+        return EnginePool().role("inference", "harness:hf", options)
+
+    first, same, other = (role(content).engine.identity for content in ("a", "a", "b"))
+    assert first == same != other
