@@ -74,8 +74,7 @@ def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
     if "inference_sees_images" in arguments and not (run.inference_sees_images or specs):
         raise UserError(
             "inference_sees_images=false needs a perception model: without one, the inference "
-            "model is sent the images. Add perception=ENGINE:MODEL, or remove the option. In a "
-            "grid, `direct: false` leaves out the row that has no perception model."
+            "model is sent the images. Add perception=ENGINE:MODEL, or remove the option."
         )
     steps = {step: _step(pool, step, spec, options) for step, spec in specs.items()}
     return Pipeline(

@@ -124,6 +124,8 @@ def _arguments(grid: Grid, row: Side, column: Side) -> dict[str, Any]:
         for name, value in grid.model_args.items()
         if row.arguments or name in RunOptions.model_fields or not name.startswith("perception")
     }
+    if grid.perception and not row.arguments and not shared.get("inference_sees_images"):
+        shared.pop("inference_sees_images", None)
     return specialised(shared, {**row.arguments, **column.arguments})
 
 

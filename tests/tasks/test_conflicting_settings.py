@@ -5,8 +5,10 @@ import yaml
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
+from lm_eval_tasks.grids.spec import Grid, cells_of
 from mathflow_models import solve
 from mathflow_models.errors import UserError
+from mathflow_models.options import build_pipeline
 from tests.support.datasets import png, write, write_flowverse
 from tests.support.running import evaluate, mathflow, pairs, pipeline, solver
 from tests.tasks.test_pipeline import stock_task
@@ -51,12 +53,14 @@ def test_a_flags_limit_wins_over_a_yamls_in_any_spelling(server, run_yaml):
 
 @pytest.mark.parametrize(
     ("gen_kwargs", "model_args", "message"),
-    [(TWO_LIMITS, {}, BOTH_NAMED), (None, {"inference_sees_images": False}, "direct: false")],
+    [(TWO_LIMITS, {}, BOTH_NAMED), (None, {"inference_sees_images": False}, "needs a perception")],
 )
 def test_in_a_grid(server, tmp_path, data, gen_kwargs, model_args, message):
     urls = {f"{role}_base_url": server.url for role in ("perception", "inference")}
     grid = {"tasks": TASK, "perception": "openai:eyes", "inference": "openai:solver"}
     grid |= {"metadata": data, "gen_kwargs": gen_kwargs, "model_args": urls | model_args}
+    if model_args:
+        del grid["perception"]
     file = write(tmp_path / "g.yaml", yaml.safe_dump(grid))
     assert message in mathflow("grid", file, "--out", tmp_path / "out")
     assert not server.requests
@@ -80,3 +84,11 @@ def test_two_limits_for_a_task_that_is_not_ours(server, in_its_file, in_the_flag
     with pytest.raises(UserError, match=BOTH_NAMED):
         evaluate(solver(server), [task], {}, gen_kwargs=in_the_flag)
     assert not server.requests
+
+
+def test_a_grids_blind_solvers_may_stand_beside_its_direct_row():
+    shared = {"inference_sees_images": False}
+    grid = Grid(tasks=[TASK], perception=["openai:eyes"], inference=["openai:m"], model_args=shared)
+    pipelines = [build_pipeline(cell.arguments) for cell in cells_of(grid)]
+    assert [len(pipeline.roles) for pipeline in pipelines] == [1, 3]
+    assert not pipelines[1].inference_sees_images
