@@ -176,7 +176,7 @@ def _scratch_copy(record: Record) -> Record:
 
 
 def _name_failures(record: Record) -> None:
-    """Release 0.1 logged blocked and empty replies as answers. An import has no finish reason."""
+    """Stored runs may have blocked and empty replies as answers. An import has no finish reason."""
     blind = record.perception and fault_in(record.perception)
     for attempt in record.attempts:
         reply = attempt.reply

@@ -31,7 +31,7 @@ class Data(_Part):
     skipped: list[str] = []
     records_from: str | None = None
     official: bool | None = None
-    """Whether it is the benchmark's release, by its address or content. Release 0.1 did not say."""
+    """Whether it is the benchmark's release, by its address or content. None before version 0.2."""
     odd: list[str] = []
     """The fault of each record of an official release that was left out."""
 

@@ -111,7 +111,7 @@ def describe_screenshot(role: Role, problem: str, repeat: int, image: Image) -> 
 
 
 def fault_in(seen: Perception) -> str | None:
-    """Why a logged perception left the solver blind. Release 0.1 went on regardless."""
+    """Why a logged perception left the solver blind. Some stored runs went on regardless."""
     for call in (*seen.ei_calls, *seen.rp_calls):
         reply = call.reply.settled()
         fault = reply.error or _no_description(reply)
