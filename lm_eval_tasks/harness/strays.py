@@ -29,6 +29,16 @@ def check_token_limits(tasks: Mapping[str, Any], command: Mapping[str, Any]) -> 
         one_limit(task.config.generation_kwargs or {}, f"{name}: generation_kwargs")
 
 
+def check_switches(tasks: Sequence[BenchmarkTask]) -> None:
+    """Refuse a question for the judge that none of the tasks would ask."""
+    for switch in ("judge_errors", "judge_steps"):
+        asking = [task for task in tasks if getattr(task.options, switch)]
+        metrics = (metric for task in asking for metric in task.benchmark.metrics)
+        if asking and not any(metric.switch == switch for metric in metrics):
+            names = ", ".join(task.task_name for task in asking)
+            raise UserError(f"{switch} has no effect on {names}. Remove it.")
+
+
 def check_strays(
     tasks: Sequence[BenchmarkTask],
     command: Mapping[str, Any],
@@ -37,6 +47,7 @@ def check_strays(
     is_our_model: bool = True,
 ) -> None:
     """`command` holds the arguments of `simple_evaluate`."""
+    check_switches(tasks)
     if shots := command.get("num_fewshot"):
         logger.warning(
             "--num_fewshot %s does not apply to %s: our tasks stay zero-shot.",

@@ -16,6 +16,7 @@ from lm_eval_tasks.harness.evaluation import (
     correct_groups,
     share_and_gather_judges,
 )
+from lm_eval_tasks.harness.strays import check_switches
 from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
@@ -113,6 +114,8 @@ def _task(name: str, origin: Origin, changes: Mapping[str, Any]) -> BenchmarkTas
 def _check_changes(
     changes: Mapping[str, Any], tasks: Mapping[str, BenchmarkTask], origins: Mapping[str, Origin]
 ) -> None:
+    if changes.keys() & {"judge_errors", "judge_steps"}:
+        check_switches(list(tasks.values()))
     known = catalog.task_options()
     idle = [
         task.benchmark.idle_options(

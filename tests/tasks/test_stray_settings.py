@@ -3,8 +3,10 @@
 import pytest
 
 from mathflow_models.errors import UserError
-from tests.support.datasets import write_flowverse
-from tests.support.running import evaluate, mathflow, pairs, solver
+from tests.support.datasets import vamps_record, write_flowverse, write_vamps
+from tests.support.running import evaluate, judged, mathflow, pairs, save_run, solver
+
+VAMPS = "vamps_direct_konkour_en"
 
 
 @pytest.fixture
@@ -27,6 +29,17 @@ def test_a_models_option_in_metadata_is_refused(server, data, name, where):
     with pytest.raises(UserError, match=f"{name}.*{where}"):
         evaluate(solver(server), ["flowverse_raw"], data | {name: 1})
     assert not server.requests
+
+
+def test_a_question_that_no_task_puts_to_the_judge_is_refused(server, data, tmp_path):
+    vamps = {"vamps_data": write_vamps(tmp_path / "vamps", [vamps_record("a")])}
+    for task, switch in [("flowverse_raw", "judge_steps"), (VAMPS, "judge_errors")]:
+        with pytest.raises(UserError, match=f"{switch} has no effect on {task}"):
+            evaluate(solver(server), [task], data | vamps | judged(server, **{switch: True}))
+    assert not server.requests
+    run = save_run(evaluate(solver(server), ["flowverse_raw"], data), tmp_path / "run")
+    said = mathflow("rescore", run, "--metadata", pairs(judged(server, judge_steps=True)))
+    assert "judge_steps has no effect" in said
 
 
 def test_a_label_and_few_shot_get_a_warning(server, data, tmp_path, caplog):
