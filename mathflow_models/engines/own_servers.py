@@ -101,7 +101,7 @@ class _Check:
         raise UserError(
             f"The weights of {self._role.spec} at {served.address} changed during the run, so its "
             "replies come from two models and were not scored. Run the command again while they "
-            f"stay the same. If they did not change, add {self._claim(weights)}."
+            f"stay the same, or add {self._claim(weights)} if they did not change."
         )
 
     def _settle(self, prober: Prober) -> Weights:
@@ -130,7 +130,7 @@ class _Check:
         if known and known[0].tag != weights.tag and not known[0].mixed:
             logger.warning(
                 "%s at %s has other weights than last time, so the replies of those are not used. "
-                "If only the hardware or the server's software has changed, add %s.",
+                "Add %s if only the hardware or the server's settings have changed.",
                 self._role.spec,
                 served.address,
                 self._claim(known[0]),

@@ -14,7 +14,7 @@ import PIL.Image
 from pydantic import BaseModel
 
 from mathflow_models.chat import Message, Reply
-from mathflow_models.images import Image
+from mathflow_models.images import Image, as_png
 
 # They have no right answer, so that many words are close calls which other weights make otherwise.
 # An answer is stored under its question's name, so another question needs another name.
@@ -131,14 +131,21 @@ def _url_in(key: str) -> str:
 
 
 def conversation(question: str) -> Message:
-    pictures = [Image.from_pil(_pattern())] if question == PICTURE else []
+    pictures = [_Pattern(PICTURE)] if question == PICTURE else []
     return Message.of("user", *pictures, QUESTIONS[question])
 
 
+class _Pattern(Image):
+    """The probe's picture, which needs no place in the store."""
+
+    def read(self) -> bytes:
+        return _pattern()
+
+
 @cache
-def _pattern() -> PIL.Image.Image:
+def _pattern() -> bytes:
     """Computed and not drawn, so that no release of Pillow changes a pixel."""
     side = 224
     points = ((x, y) for y in range(side) for x in range(side))
     levels = (level % 256 for x, y in points for level in (x * y // 16, x ^ y, 2 * (x + y)))
-    return PIL.Image.frombytes("RGB", (side, side), bytes(levels))
+    return as_png(PIL.Image.frombytes("RGB", (side, side), bytes(levels)))

@@ -85,6 +85,8 @@ def test_a_matrix_with_each_description_made_once(server, grid, tmp_path, capsys
         inference="openai:weak",
         inference_max_tokens=7,
         perception_max_tokens=7,
+        inference_endpoint_id="shop",
+        perception_endpoint_id="shop",
     )
     evaluate(model, TASK, {"flowverse_data": tmp_path / "data", "cot_steps": "none"})
     assert mathflow(*grid()) == 0 and len(server.requests) == 30, "an ordinary run shares its calls"

@@ -291,11 +291,11 @@ def test_a_killed_run_finds_its_batch(server, data, moment):
     else:
         end = "content" if moment == "fetching" else "batch_0"
         server.refuse = lambda route: route.endswith(end) and killer.hold()
-    killer.evaluate(solver(server, inference_batch_api=True), TASK, data)
+    killer.evaluate(solver(server, inference_batch_api=True, **PRICES), TASK, data)
     server.create(
         {"input_file_id": server.store(b""), "completion_window": "24h"}
     )  # Somebody else's.
     # A smaller run keeps the replies that it has no use for, and a live run finds them too.
     evaluate(solver(server, inference_batch_api=True, **PRICES), TASK, data, limit=3)
-    assert scores(evaluate(solver(server), TASK, data), TASK)["acc"] == 1
+    assert scores(evaluate(solver(server, **PRICES), TASK, data), TASK)["acc"] == 1
     assert sizes(server) == [6, 0] and paid_once(server, 7)

@@ -136,7 +136,7 @@ def test_an_endpoint_id_is_the_users_word_and_can_claim_earlier_replies(server, 
         serve(server, weights)
         ask(server.url)
     serve(server, "D")
-    claims = re.findall(r"inference_endpoint_id=(\S+)\.", caplog.text)
+    claims = re.findall(r"inference_endpoint_id=(\S+)", caplog.text)
     assert [answered(server, endpoint_id=claim) for claim in claims] == [("A", 0), ("B", 0)]
     assert not server.probes
 

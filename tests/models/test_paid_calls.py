@@ -82,9 +82,9 @@ def test_finished_samples_are_kept_only_at_the_users_word(server, caplog, sampli
 def test_a_default_limit_that_the_server_lowered_can_be_raised_too(server):
     too_large, script = failure(400, "max_tokens is too large"), long_needs(5000)
     server.script = lambda request: too_large if limit_of(request) > 7000 else script(request)
-    assert ask(server.url, TEXTS, "deepseek-flash")[0].truncated
-    assert paid(server, TEXTS, "deepseek-flash")[0] == []
-    assert paid(server, TEXTS, "deepseek-flash", max_tokens=6000)[0] == ["long"]
+    assert ask(server.url, TEXTS, "gpt-oss-20b")[0].truncated
+    assert paid(server, TEXTS, "gpt-oss-20b")[0] == []
+    assert paid(server, TEXTS, "gpt-oss-20b", max_tokens=6000)[0] == ["long"]
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,8 @@ def test_with_thinking_off_the_reply_is_the_answer(folders, says, kind):
 def test_a_stock_backend_may_remove_the_thought_itself(folders, says):
     says(folders["qwen-text"], "Maybe 3</think>5")
     model = engine(folders["qwen-text"], "harness", think_end_token="</think>")
-    assert model.generate([ask()]) == [Reply(text="5")]
+    [reply] = model.generate([ask()])
+    assert (reply.text, reply.reasoning) == ("5", None)
     assert model.amend(ask(), Reply(text="5")) == Reply(text="5")
 
 
