@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 #: Raised whenever a change of rule can change a verdict, so that runs can be told apart.
-GRADER_VERSION = 3
+GRADER_VERSION = 4
 
 Status = Literal["correct", "wrong", "no_answer", "undecided"]
 Labels = Literal["letters", "numbers"]
