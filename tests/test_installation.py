@@ -6,9 +6,11 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from lm_eval_tasks.catalog import task_manager
 from tests.support.datasets import write
@@ -167,3 +169,10 @@ def test_every_kind_of_install(checkout, tmp_path, kind):
     write(tmp_path / "plain/lm_eval_tasks/mine.py", "")
     both = "import lm_eval, lm_eval_tasks.mine, lm_eval_tasks.plugin"
     subprocess.run([program, write(tmp_path / "plain/script.py", both)], check=True)
+
+
+def test_no_allowed_release_of_the_hubs_client_lacks_what_we_import():
+    (config := ConfigParser()).read(Path(__file__).parents[1] / "setup.cfg")
+    wanted = map(Requirement, config["options"]["install_requires"].split())
+    [client] = (one for one in wanted if one.name.replace("-", "_") == "huggingface_hub")
+    assert "1.3.5" not in client.specifier, "EvalResultEntry came with 1.4"

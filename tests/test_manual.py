@@ -6,10 +6,12 @@ import runpy
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from lm_eval_tasks import catalog
 from tests.report.scripted import Figures
 from tests.support.running import pairs, solver
 
@@ -95,3 +97,19 @@ def test_the_page_on_own_tasks_leads_to_both_reports(server, tmp_path):
     versions = Figures(tmp_path, "report", tmp_path / "versions")
     line = versions.line("others", "flowverse_question_only", "Acc")
     assert "derived from flowverse_vision_dense" in line["caveats"]
+
+
+def test_the_manuals_keys_for_verl_lead_to_the_reward():
+    text = " ".join((ROOT / "docs/python.md").read_text("utf-8").split())
+    settings = dict(re.findall(r"`([\w.]*custom_reward_function\.\w+)` to `([^`]+)`", text))
+    # verl 0.9.1 accepts the keys without `reward.` too, and then ignores them.
+    module = settings.pop("reward.custom_reward_function.path").removeprefix("pkg://")
+    name = settings.pop("reward.custom_reward_function.name")
+    assert not settings
+    assert getattr(import_module(module), name)("any", "Answer: 7", "7") == 1
+
+
+def test_the_manual_promises_no_place_on_the_hubs_leaderboards():
+    text = " ".join((ROOT / "docs/hub.md").read_text("utf-8").split())
+    assert "allow-listed" in text and "expect no entry" in text
+    assert f"`flowverse_cot_e_v{catalog.benchmark('flowverse').version}`" in text
