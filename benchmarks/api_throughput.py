@@ -105,7 +105,8 @@ async def measure(kind: str, scratch: Path, *, pool: bool) -> str:
     url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
     # Roles with the same model and options share one engine, and so the 64.
     models = [
-        f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY}"
+        f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY},"
+        f"{role}_endpoint_id=unprobed"
         for role in ["inference", "perception"][: 1 + (kind == "pipeline")]
     ]
     if kind.endswith("tool"):

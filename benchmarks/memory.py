@@ -55,6 +55,7 @@ def serve(characters: int) -> ThreadingHTTPServer:
 def measure(checkout: Path, data: Path, port: int) -> dict[str, list[float]]:
     """Each command's seconds of CPU and peak bytes."""
     model = f"inference=openai:long,inference_base_url=http://127.0.0.1:{port}/v1"
+    model += ",inference_endpoint_id=unprobed"
     commands = {
         "run": f"run --model mathflow --model_args {model} --tasks flowverse --log_samples "
         f"--output_path run --metadata flowverse_data={data}",

@@ -82,6 +82,7 @@ def one_run(kind: str, data: Path) -> None:
     if kind == "ours":
         OpenAIEngine.generate = instant
         model = "inference=openai:instant,inference_base_url=http://127.0.0.1:1/v1"
+        model += ",inference_endpoint_id=unprobed"
         how = {"model": "mathflow", "model_args": model, "tasks": ["flowverse"]}
     else:
         versions = (catalog.tasks()[name].variant for name in catalog.members_of("flowverse"))

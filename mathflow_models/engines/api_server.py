@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import re
+import ssl
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
@@ -36,6 +37,8 @@ class ApiServer:
         address, _, query = url.partition("?")
         is_azure = query or re.search(r"\.azure\.(?:com|us|cn)$", urlsplit(url).hostname or "")
         self._address, self._timeout = address, timeout
+        # Loading the root certificates takes longer than a call to a server on this machine.
+        is_plain = is_loopback(url) and urlsplit(url).scheme == "http"
         self.client = openai.OpenAI(
             base_url=address,
             api_key=key or "unused",
@@ -43,10 +46,12 @@ class ApiServer:
             default_headers={"api-key": key} if is_azure else None,
             timeout=openai.Timeout(timeout, connect=min(10, timeout)),
             max_retries=0,
-            # A proxy could not reach this machine's loopback.
-            # And a redirect to another host would lose the usual header, but keep Azure's.
             http_client=openai.DefaultHttpxClient(
-                trust_env=not is_loopback(url), follow_redirects=not is_azure
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
+                # A proxy could not reach this machine's loopback.
+                trust_env=not is_loopback(url),
+                # A redirect to another host loses the usual key header, but would keep Azure's.
+                follow_redirects=not is_azure,
             ),
         )
 
