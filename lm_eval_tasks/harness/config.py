@@ -3,16 +3,19 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.definition import KEYS, Definition
+from lm_eval_tasks.lm_eval_private import load_yaml
 from lm_eval_tasks.metrics import OF_REPEATS, TRUST
 from lm_eval_tasks.origin import Derivation
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.harness_requests import one_limit
 from mathflow_models.hashing import fingerprint
+from mathflow_models.inheritance import overridden
 
 _OURS = ("class", "benchmark", "variant")
 _HONOURED = (
@@ -53,6 +56,7 @@ class _BadKey(Exception):
 
 def _read(config: _Config) -> Setup:
     _check_keys(config)
+    _check_judge_address(config.get("metadata") or {})
     kind: type[Benchmark[Any]] = config["benchmark"]
     variant = catalog.variant_of(config)
     official = catalog.official(kind.name, variant)
@@ -114,6 +118,21 @@ def _check_keys(config: _Config) -> None:
             raise _BadKey(f"{key} must hold `name: value` entries.")
     if "_metadata" in (config.get("metadata") or {}):  # How the harness passes on anything else.
         raise _BadKey("metadata must hold `name: value` entries.")
+
+
+def _check_judge_address(metadata: _Config) -> None:
+    """The harness lays `--metadata` over the file's, so the file's key would follow a new URL."""
+    source = Path(str(metadata.get("config_source", "")))
+    if not (metadata.get("judge_base_url") and source.is_file()):
+        return
+    stored = load_yaml(source, resolve_func=False).get("metadata") or {}
+    kept = overridden(stored, {"judge_base_url": metadata["judge_base_url"]})
+    for name in ("judge_api_key_env", "judge_extra_body"):
+        if stored.get(name) != kept.get(name) and stored.get(name) == metadata.get(name):
+            raise _BadKey(
+                f"its file has {name} for {stored['judge_base_url']}, and that key must not go to "
+                f"{metadata['judge_base_url']}. Change the address in the file."
+            )
 
 
 def _data(config: _Config, option: str | None) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`harness:STOCK_MODEL`: any model that lm-eval knows, in a role and behind our cache."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply, Request
-from mathflow_models.engines.api_keys import OPENAI_KEY
+from mathflow_models.engines.api_keys import check_key, key_for
 from mathflow_models.engines.checkpoints import (
     local_contents,
     local_name,
@@ -37,6 +36,7 @@ class HarnessOptions(Settings):
     device: str | None = None
     chat_template: bool = True
     endpoint_id: str | None = None
+    api_key_env: str | None = None
 
     @field_validator("model_args", mode="before")
     @classmethod
@@ -66,7 +66,7 @@ class HarnessEngine:
         self.batch_size = options.batch_size
         self.holds_memory = "pretrained" in options.model_args
         self._stock: StockModel | None = None
-        self.served = _served(options)
+        self.served = _served(model, options)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -108,6 +108,8 @@ class HarnessEngine:
         return self._thinking.amend(reply) if self._thinking and not stripped else reply
 
     def check(self, *, images: bool) -> None:
+        if served := self.served:
+            check_key(served.model, served.options, served.address)
         if not takes_images(self._kind) and images:
             raise UserError(
                 f"harness:{self.model} cannot be sent images. Use a backend such as hf-multimodal, "
@@ -172,6 +174,9 @@ class HarnessEngine:
             from lm_eval.api.model import LM
 
             arguments = self.options.model_dump(include={"batch_size", "device"}, exclude_none=True)
+            if self.served:  # Left alone, the backend sends OPENAI_API_KEY to any address.
+                key = key_for(self.served.options, self.served.address)
+                arguments["header"] = {"Authorization": f"Bearer {key or 'unused'}"}
             try:
                 model = self._kind.create_from_arg_obj(arguments | self.options.model_args)
             except (ImportError, OSError, TypeError, ValueError, AssertionError) as error:
@@ -183,17 +188,17 @@ class HarnessEngine:
         return self._stock
 
 
-def _served(options: HarnessOptions) -> Served | None:
-    """For a backend that calls a server in OpenAI's way, with the key that it would send."""
+def _served(backend: str, options: HarnessOptions) -> Served | None:
+    """For a backend that calls the server at a `base_url` in OpenAI's way."""
     url = str(options.model_args.get("base_url", "")).rstrip("/")
-    if not url.endswith("/completions"):
-        if options.endpoint_id:
-            raise UserError("<role>_endpoint_id needs a base_url in <role>_model_args. Remove it.")
+    settings = options.model_dump(include={"endpoint_id", "api_key_env"}, exclude_none=True)
+    if not (url and backend.startswith(("local-", "openai-"))):
+        if settings:
+            raise UserError(
+                f"<role>_{min(settings)} is for a local- or openai- backend with a base_url in "
+                "<role>_model_args. Remove it."
+            )
         return None
-    settings = {
-        "base_url": url.removesuffix("/completions").removesuffix("/chat"),
-        "endpoint_id": options.endpoint_id,
-        "api_key_env": OPENAI_KEY if os.environ.get(OPENAI_KEY) else None,
-    }
+    settings["base_url"] = url.removesuffix("/completions").removesuffix("/chat")
     named = (options.model_args.get(name) for name in ("model", "pretrained"))
     return Served(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))

@@ -8,7 +8,8 @@ from mathflow_models.engines.openai_options import OpenAIOptions
 from mathflow_models.errors import UserError
 from mathflow_models.options import build_pipeline, with_config_file
 from tests.support.asking import ask, role_at
-from tests.support.datasets import write
+from tests.support.datasets import write, write_flowverse
+from tests.support.running import evaluate
 from tests.support.server import Raw, ScriptedServer, failure
 
 KEY = "sk-only-for-its-own-address"
@@ -107,3 +108,14 @@ def test_an_address_on_the_command_line_does_not_get_the_key_of_a_files_address(
     judge = {"judge_base_url": HERE, "judge_api_key_env": "A"}
     file = write(tmp_path / "grid.json", {"tasks": "t", "inference": "hf:m", "metadata": judge})
     assert read_grid(file, {}, {"judge_base_url": THERE}).metadata == {"judge_base_url": THERE}
+
+
+@pytest.mark.parametrize("backend", ["local-chat-completions", "openai-chat-completions"])
+@pytest.mark.parametrize("named", [{}, {"inference_api_key_env": "OPENAI_API_KEY"}])
+def test_a_stock_backend_in_a_role_keeps_to_the_same_rule(server, tmp_path, backend, named):
+    model = {
+        "inference": f"harness:{backend}",
+        "inference_model_args": f"model=m|base_url={server.url}/chat/completions",
+    }
+    evaluate(model | named, "flowverse_raw", {"flowverse_data": write_flowverse(tmp_path)})
+    assert server.requests and got_key(server) == {bool(named)}

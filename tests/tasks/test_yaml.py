@@ -183,3 +183,12 @@ def test_the_list_of_tasks(capsys):
     assert mathflow("tasks", "mathverse") == 0
     assert len(yaml.safe_load(capsys.readouterr().out)["task"]) == 5
     assert "flowverse_raw" in mathflow("tasks", "flowverse_rw")
+
+
+def test_the_files_key_for_a_judge_does_not_follow_another_address(derive, server):
+    text = (
+        "metadata: {judge: 'openai:j', judge_base_url: 'https://a.invalid', judge_api_key_env: A}"
+    )
+    with pytest.raises(UserError, match="judge_api_key_env for https://a.invalid"):
+        derive(text, judge_base_url=server.url)
+    assert not (server.requests or server.probes)
