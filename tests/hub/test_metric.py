@@ -29,7 +29,8 @@ def test_evaluate_gives_the_numbers_of_the_task(options, server, tmp_path, onlin
             return completion("So we get 42", "length")
         if "STEP-b" in request.text:
             return "Answer: 42"
-        return "Answer: 7" if "STEP" in request.text else failure(400)
+        # Two early failures have the engine ask "Say OK.", which must not look like an outage.
+        return "Answer: 7" if "STEP" in request.text or "Say OK" in request.text else failure(400)
 
     server.script = script
     metadata = {f"cot_{name}": value for name, value in options.items()}
