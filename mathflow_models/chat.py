@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from mathflow_models.hashing import digest
 from mathflow_models.images import Image
-from mathflow_models.reasoning import part_reasoning
+from mathflow_models.reasoning import Parted, part_reasoning
 
 Part = str | Image
 Speaker = Literal["system", "user", "assistant"]
@@ -140,20 +140,29 @@ class Reply(BaseModel, frozen=True):
     @property
     def spoken(self) -> str:
         """The answer alone, also where the text still has its reasoning, as in an import."""
-        return part_reasoning(self.text).answer.strip()
+        return self._parted()[0].strip()
 
     def settled(self) -> "Reply":
         """As an engine must return it: reasoning apart, and an `error` unless it can be scored.
 
         A reply that the token limit cut off is no failure, even if nothing was said by then.
         """
+        answer, reasoning = self._parted()
+        # A stored run may hold, as a failure, reasoning that ends on its answer.
+        is_open = self.error in (None, _ONLY_REASONING)
+        error = self._fault(answer, reasoning) if is_open else self.error
+        if (answer, reasoning, error) == (self.text, self.reasoning, self.error):
+            return self
+        return self.model_copy(update={"text": answer, "reasoning": reasoning, "error": error})
+
+    def _parted(self) -> tuple[str, str | None]:
+        """The answer and the reasoning."""
         parted = part_reasoning(self.text)
         reasoning = "\n\n".join(filter(None, (self.reasoning, parted.reasoning))) or None
-        error = self._fault(parted.answer, reasoning) if self.error is None else self.error
-        if (parted.answer, reasoning, error) == (self.text, self.reasoning, self.error):
-            return self
-        changes = {"text": parted.answer, "reasoning": reasoning, "error": error}
-        return self.model_copy(update=changes)
+        if self.truncated or self.tool_calls:
+            return parted.answer, reasoning
+        answer = Parted(parted.answer, reasoning).final_answer
+        return answer, reasoning if answer == parted.answer else None
 
     def _fault(self, answer: str, reasoning: str | None) -> str | None:
         if self._ended_as(_BLOCKED):

@@ -25,6 +25,13 @@ _WORDS = ("think", "thought", "reasoning", "scratchpad", "channel", "<|", "assis
 _CLUES = ("<", "[THINK", "[think", "[/", "◁", "assistantfinal")
 _QUOTES = ('"', "'", "`")
 _TAGGED_ANSWER = re.compile(r"<answer>[^<]{1,500}</answer>\s*$")
+_EMPTY_TAGS = re.compile(r"(?:\s|</?answer>)*")
+_DECLARES = re.compile(
+    r"\\boxed\b|<\|begin_of_box\|>|<answer>|(?i:\banswer(?:\*\*)?(?: is\b|:))"
+    r"|答案(?:\*\*)?[是为:：]|【答案】|故选|پاسخ[^\n:]{0,10}:"
+)
+_LONGEST_CLOSING = 400
+_COMPLETE = re.compile(r"[.。!}$*>)\]]$")
 
 
 class Parted(NamedTuple):
@@ -35,6 +42,18 @@ class Parted(NamedTuple):
     """Whether the text ends inside its reasoning."""
     opened_by_prompt: bool = False
     """Whether a block closes that the text never opened, as when a chat template opens it."""
+
+    @property
+    def final_answer(self) -> str:
+        """The answer of a reply that ended by itself.
+
+        Some models never leave their reasoning. If it ends by declaring an answer and nothing else
+        was said, the reasoning is the reply.
+        """
+        is_blank = _EMPTY_TAGS.fullmatch(self.answer)
+        if is_blank and self.reasoning and _ends_on_answer(self.reasoning):
+            return self.reasoning
+        return self.answer
 
 
 def part_reasoning(text: str) -> Parted:
@@ -96,3 +115,13 @@ def _is_quoted(mark: re.Match[str]) -> bool:
     before = mark.string[max(mark.start() - 1, 0) : mark.start()]
     after = mark.string[mark.end() : mark.end() + 1]
     return before in _QUOTES and (mark["opens"] is not None or after == before)
+
+
+def _ends_on_answer(reasoning: str) -> bool:
+    ending = reasoning.rstrip()[-_LONGEST_CLOSING:]
+    declarations = list(_DECLARES.finditer(ending))
+    if not declarations:
+        return False
+    after = ending[declarations[-1].end() :].strip()
+    is_only_a_value = 0 < len(after.split()) <= 3
+    return is_only_a_value or bool(_COMPLETE.search(after))

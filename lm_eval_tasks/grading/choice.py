@@ -1,6 +1,7 @@
 """Find the option labels that a response commits to."""
 
 import re
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, either, words
 from lm_eval_tasks.grading.notation import flatten
-from lm_eval_tasks.grading.options import OPTION_WORD, REJECTS, Options, leading_labels
+from lm_eval_tasks.grading.options import OPTION_WORD, REJECTS, Options, leading_labels, split_choices
 
 _MENTION = re.compile(
     either(
@@ -28,6 +29,7 @@ _RIGHT = either(
 _AFFIRMS = re.compile(
     rf"\)? ?(?:(?:is|are) (?:both |all |also )?(?:the )?(?:only )?|选?项?[都均也]?[是为]?){_RIGHT}"
 )
+_LONGEST_OPTION = 300
 _NEGATION = re.compile(either(say.NOT, words(r"eliminate\w*|rules? out")))
 
 
@@ -69,6 +71,32 @@ def _affirmed(sentence: str, options: Options) -> set[int]:
     starts = _ANY_LABEL.finditer(sentence) if re.search(_RIGHT, sentence) else ()
     found = filter(None, (leading_labels(sentence[start.start() :], options) for start in starts))
     return {index for indices, rest in found if _AFFIRMS.match(rest) for index in indices}
+
+
+def without_copied_options(text: str, options: Options) -> str:
+    """The text without any run that only copies the options out, from the first one on."""
+    if len(options.texts) < 2 or not all(options.texts) or text.count("\n") + text.count("B") < 1:
+        return text
+    kept: list[str] = []
+    lines = [line for line in text.split("\n") if line.strip()]
+    position = 0
+    while position < len(lines):
+        run = takewhile(lambda pair: _is_option(*pair, options), enumerate(lines[position:]))
+        if (copied := len(list(run))) > 1:
+            position += copied
+            continue
+        stem, inline = split_choices(lines[position]) if "B" in lines[position] else ("", [])
+        are_copied = inline and all(options.with_text(flatten(choice)) for choice in inline)
+        kept.append(stem if are_copied else lines[position])
+        position += 1
+    return "\n".join(kept)
+
+
+def _is_option(index: int, line: str, options: Options) -> bool:
+    if len(line) > _LONGEST_OPTION or index >= len(options.texts):
+        return False
+    label = rf"^\(?{options.name([index])}[.):、] ?"
+    return index in options.with_text(re.sub(label, "", flatten(line)))
 
 
 def without_option_list(lines: list[str]) -> list[str]:

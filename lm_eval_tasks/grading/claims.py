@@ -12,7 +12,7 @@ from lm_eval_tasks.grading.notation import REMEMBERED, depths, flatten, split, t
 from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.units import read_unit
-from lm_eval_tasks.grading.values import Value
+from lm_eval_tasks.grading.values import Value, left_side
 from mathflow_models.spellings import CIRCLED, HAN
 
 
@@ -48,7 +48,7 @@ class Claim(NamedTuple):
     @property
     def about(self) -> str:
         """The words and the symbol that say what it is a value of."""
-        own = f"{self.value.label} {self.name}"
+        own = f"{self.value.label} {self.name or left_side(self.value)}"
         return own if self.listed or topics(own) else f"{self.subject[-40:]} {own}"
 
 
@@ -68,6 +68,7 @@ _CLAUSE_END = re.compile(
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
     r"| and (?=[A-Za-z]{4,}:)"
 )
+_CONDITION = re.compile(rf"(?:其中|where) ?([^={HAN}]*[<>≤≥≠][^={HAN}]*)")
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
 _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
 _DENIED = re.compile(
@@ -122,6 +123,8 @@ def clauses(sentence: str) -> list[str]:
             found[-1] = re.sub(rf"\({say.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
         elif re.match(rf"(?:也|or )?{say.HEDGE}", piece):
             found[-1] += f" or {piece}"
+        elif (condition := _CONDITION.fullmatch(piece)) and re.search(r"=.*[\w)}]$", found[-1]):
+            found[-1] += f" ({condition[1]})"
         elif separator in (",", ";") and _continues_list(found[-1], piece):
             found[-1] += separator + ("" if f"{found[-1]},{piece}" in sentence else " ") + piece
         else:

@@ -12,6 +12,7 @@ from lm_eval_tasks.grading.language import (
     OF_OTHERS,
     RETRACTS,
     either,
+    has_words,
     words,
 )
 from lm_eval_tasks.grading.notation import flatten
@@ -29,7 +30,7 @@ class Commitment(NamedTuple):
 
 
 _MOST_EXAMINED = 12
-_TAIL = 1500
+_TAIL, _LONGEST_BOX = 1500, 12_000
 _TAG_NAME = r"(?:final[_ ]?)?answer|final|conclusion|答案"
 TAG = re.compile(rf"(?i)<(/?)(?:{_TAG_NAME})>:?|\[(/?)answer\]")
 _KEY = r"(?i:(?:(?:final|short)[_ ]?)?(?:answer|selected_option|答案))"
@@ -67,8 +68,10 @@ _SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + 
 _TENTATIVE = re.compile(HEDGE + r"[^.\n]{0,25}$")
 _HEADING = words("(?:new |next )?(?:question|problem)|q|human|user|سوال|سؤال", "问题|题目")
 _OWN_WORKING = words("I|we|me|you|if|wait|but|hmm|why|answer|correct|right|really|sure")
+# "Question: did I halve it?" is put by the model to itself, about the same problem.
+_TO_ITSELF = rf"[^\n?]{{0,80}}{words('I|we|me|my|our|wait|right|correct', '我们?|对吗')}[^\n?]{{0,60}}\?"
 _NEW_QUESTION = re.compile(
-    rf"\n(?:[\[【]?{_HEADING} ?[:\]】]|【解析】|(?i:please (?:solve|answer))\b"
+    rf"\n(?:[\[【]?{_HEADING} ?[:\]】](?!{_TO_ITSELF}| [a-z]{{2,}} )|【解析】|(?i:please (?:solve|answer))\b"
     rf"|(?i:what|which|how)\b(?![^\n]*{_OWN_WORKING})[^\n]{{45,400}}\?)"
 )
 
@@ -114,6 +117,14 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
     return [item for item in found if not re.match(r"not [($]*\w\b", item.text)] or found
 
 
+def since_last_retraction(text: str, commitments: list[Commitment]) -> list[Commitment]:
+    """Without the declarations that were taken back before a later one was made."""
+    for n in reversed(range(1, len(commitments))):
+        if retraction_in(text[commitments[n - 1].end : commitments[n].start]):
+            return commitments[n:]
+    return commitments
+
+
 def retraction_in(after: str) -> re.Match[str] | None:
     """Where the text after an answer takes it back. "This is wrong" may be said of another."""
     for found in list(re.finditer(RETRACTS, after))[:_MOST_EXAMINED]:
@@ -153,7 +164,11 @@ def _boxes(text: str) -> list[Commitment]:
         end = opening.end() if bare else _closing(text, opening.end())
         if opening.start() < position or end is None:
             continue
-        content, position = bare or text[opening.end() : end - 1], end
+        content = bare or text[opening.end() : end - 1]
+        # Around another box, a box of sentences is only a frame.
+        if _BOX.search(content) and has_words(flatten(content)):
+            continue
+        position = end
         if _PLACEHOLDER.fullmatch(content):
             continue
         content = " ".join(content.split()) + _unit_after(content, text[end : end + 40])
@@ -178,7 +193,7 @@ def _unit_after(content: str, after: str) -> str:
 
 def _closing(text: str, start: int) -> int | None:
     depth = 1
-    for brace in _BRACE.finditer(text, start, start + 4000):
+    for brace in _BRACE.finditer(text, start, start + _LONGEST_BOX):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
         if depth == 0:
             return brace.end()

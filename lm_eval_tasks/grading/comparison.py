@@ -8,9 +8,10 @@ from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.evaluation import identical
 from lm_eval_tasks.grading.expressions import variables
-from lm_eval_tasks.grading.names import names_clash, owner, stem, title, topics
+from lm_eval_tasks.grading.names import names_clash, owner, spelling, stem, terms, title, topics, topics_clash
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.quantities import Context, compare_amounts
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import are_named_apart, read
 from lm_eval_tasks.grading.regions import MIRRORED, region_of
 from lm_eval_tasks.grading.relations import relation_of, same_relation
@@ -19,6 +20,7 @@ from lm_eval_tasks.grading.verdict import STATUS, Match, PartVerdict, all_true, 
 from mathflow_models.spellings import HAN
 
 QUICK = Context(thorough=False)
+_ROUNDING = Context(Question("round"), thorough=False)
 _SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|\[.*\)|\(.*\]")
 # A clause that says something itself may be the answer, with the last one a remark on it.
 _EARLIER_CLAUSE = rf"(?:{say.LINK}|[{HAN}].{{6}}).*,"
@@ -35,21 +37,32 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
     if answer.note or gold.note:
         return _noted(answer, gold, context)
     if isinstance(answer, kind.Words | kind.Proof) or isinstance(gold, kind.Words | kind.Proof):
-        return Match(_same_phrase(answer.source, gold.source) or None, "text")
+        return Match(same_phrase(answer.source, gold.source) or None, "text")
     rules = (_regions, _functions, _equations, _statements, _lists, compare_amounts)
     match = next(
         filter(None, (rule(answer, gold, context) for rule in rules)), Match(None, "unlike")
     )
     if not match.same:
         return match
-    if title(answer) and title(gold) and names_clash(answer, gold):
-        return Match(False if {answer.name, gold.name} <= set("xyz") else None, "name")
+    if match.rule != "relation" and title(answer) and title(gold) and names_clash(answer, gold):
+        if {answer.name, gold.name} <= set("xyz"):
+            return Match(False, "name")
+        if not _are_free_names(answer, gold, context.question):
+            return Match(None, "name")
     # "Left by 3" is not given by "3", nor by "right by 3".
     ours, theirs = (set(re.findall(say.DIRECTION, x.source.casefold())) for x in (answer, gold))
     return Match(None, "direction") if theirs - ours else match
 
 
-def _same_phrase(answer: str, gold: str) -> bool:
+def _are_free_names(answer: Value, gold: Value, question: Question) -> bool:
+    """Whether each side made up its own name for what the question leaves unnamed."""
+    if not question.asks or topics_clash(title(answer), title(gold)):
+        return False
+    used = terms(question.text)
+    return all("_" in x.name and spelling(x.name) not in used for x in (answer, gold))
+
+
+def same_phrase(answer: str, gold: str) -> bool:
     """Whether the answer is the gold, or a plain sentence that ends by asserting it."""
 
     def plain(text: str) -> str:
@@ -59,7 +72,7 @@ def _same_phrase(answer: str, gold: str) -> bool:
     doubt = _IN_DOUBT.search(answer)
     links = re.finditer(say.LINK, answer[: doubt.start() if doubt else None])
     endings = [answer, *(answer[link.end() :] for link in links)]
-    if not doubt and re.fullmatch(rf"[{HAN}]{{4,}}", gold):
+    if re.fullmatch(rf"[{HAN}]{{4,}}", gold) and not _IN_DOUBT.search(answer[: -len(gold)]):
         endings.append(answer[-len(gold) :])
     return bool(gold) and plain(gold) in map(plain, endings)
 
@@ -71,9 +84,9 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
         return Match(compare(answer, theirs, context).same or None, "example")
     if answer.note and _NOT_UNIQUE.fullmatch(answer.note.text):
         return Match(compare(ours, gold, context).same or None, "example")
-    if answer.note and _restates(answer.note, ours):
+    if answer.note and restates(answer.note, ours):
         return best(compare(form, gold, context) for form in (ours, answer.note))
-    if gold.note and _restates(gold.note, theirs):
+    if gold.note and restates(gold.note, theirs):
         return best(compare(answer, form, context) for form in (theirs, gold.note))
     first, second = region_of(answer), region_of(gold)
     if first and second and _SET_NOTATION.search(ours.text + theirs.text):
@@ -96,13 +109,14 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
     adds = answer.note and isinstance(note, Relation | kind.Region | Parts | kind.Quantity)
     other = note and (isinstance(note, Relation) or stem(note.name) not in ("", stem(answer.name)))
     # In "x > 1, x ∈ Z" the domain is half of the answer.
-    harmless = (dummies and not region_of(ours)) or (adds and (other or isinstance(note, Parts)))
+    narrows = dummies and note and (region := region_of(ours)) and region.name in ("", note.name)
+    harmless = (dummies and not narrows) or (adds and (other or isinstance(note, Parts)))
     return match if harmless else Match(None, "condition")
 
 
-def _restates(first: Value, second: Value) -> bool:
+def restates(first: Value, second: Value) -> bool:
     """Whether two forms are equal, or one is the other rounded."""
-    match = compare(first, second, Context("round", thorough=False))
+    match = compare(first, second, _ROUNDING)
     return bool(match.same) or match.rule == "rounded"
 
 
@@ -149,7 +163,7 @@ def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
     left, right = sides[0], read(sides[-1])
     match = compare(right, other, context) if first else compare(other, right, context)
     # The 2 in "x² + y² = 2" is an answer only if that sum was asked for.
-    asked = compact(left) in compact(context.question) or identical(*relation.sides)
+    asked = compact(left) in compact(context.question.text) or identical(*relation.sides)
     if (
         match.same
         and not asked
@@ -169,7 +183,7 @@ def _statements(answer: Value, gold: Value, context: Context) -> Match | None:
         return Match({int(x.text) for x in members(answer)} == gold.meaning, gold.sort)
     # "a < b" gives a sign only once the question shows which side is which.
     sides = re.split("([<>≤≥≠=])", re.sub(r"[\s_{}]", "", answer.source))
-    blanks = re.sub(r"[\s_{}]|\( *\)|\\underline", "", context.question)
+    blanks = re.sub(r"[\s_{}]|\( *\)|\\underline", "", context.question.text)
     if gold.sort == "sign" and len(sides) == 3:
         left, sign, right = sides
         if (forwards := left + right in blanks) != (right + left in blanks):
@@ -180,10 +194,14 @@ def _statements(answer: Value, gold: Value, context: Context) -> Match | None:
 def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     if not isinstance(answer, Parts) and not isinstance(gold, Parts):
         return None
+    if isinstance(gold, Parts) and _restates_itself(gold) and not members(answer)[1:]:
+        return best(compare(answer, form, context) for form in gold.items)
     if not isinstance(answer, Parts) and re.fullmatch(r"[-\d]+(?:,\d{3})+", answer.text):
         # Beside a list, the comma in "100,120" separates values, not thousands.
         return compare(read(answer.text.replace(",", ", ")), gold, context)
     given, wanted = _items(answer, gold), _items(gold, answer)
+    # "There is no maximum" adds nothing to a minimum.
+    given = [x for x in given if len(given) <= len(wanted) or not _is_absent(x)] or given
     if max(len(given), len(wanted)) > _MOST_PARTS:
         return Match(None, "too_large")
     joints = [side.joint if isinstance(side, Parts) else "sequence" for side in (answer, gold)]
@@ -205,6 +223,15 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     return Match(None if same and not sure else same, "parts", parts * (joints[1] != "tuple"))
 
 
+def _is_absent(value: Value) -> bool:
+    return isinstance(value, kind.Region) and not value.intervals and bool(topics(value.label))
+
+
+def _restates_itself(value: Parts) -> bool:
+    """Whether "or" joins forms of one value, as in `1/2 or 0.5`."""
+    return value.joint == "or" and all(restates(x, value.items[0]) for x in value.items[1:])
+
+
 def _items(value: Value, other: Value) -> Sequence[Value]:
     """What a value lists. Beside a list of points, a point is one item and not two."""
     if not isinstance(value, Parts):
@@ -224,7 +251,7 @@ def _unequal_lists(
 ) -> Match:
     found = [any_true(row) for row in table]
     # "x₁ = x₂ = 3" and "x = 3" say the same, and so do "1/2 or 0.5" and "1/2".
-    repeats = len(wanted) == 1 and any(found) and all(_restates(x, given[0]) for x in given[1:])
+    repeats = len(wanted) == 1 and any(found) and all(restates(x, given[0]) for x in given[1:])
     if repeats or (all(map(all, table)) and all(item.name for item in wanted)):
         return Match(None if joint in ("tuple", "set") else True, "restated")
     # "x = 3, y = 4" may give the value that was asked for beside another.
@@ -257,7 +284,7 @@ def _pairing(
     # Labels that cannot all be matched leave the order in doubt.
     sure = all(n in (None, column) for column, n in enumerate(owners))
     sure = sure and not all(item.label and titles for item in (*given, *wanted))
-    ordered = not {"or", "set"} & set(joints) and re.search(say.IN_ORDER, context.question)
+    ordered = not {"or", "set"} & set(joints) and re.search(say.IN_ORDER, context.question.text)
     if ordered or {"sequence", "tuple"} & set(joints) or all(table[n][n] for n in in_order):
         return in_order, sure
     order: list[int] = []

@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     r" *(?:(?P<recurring>\d*\.\d*(?:\\(?:overline|bar) ?(?:\{\d+\}|\d)"
     r"|\\dot ?\{?\d\}?(?:\d*\\dot ?\{?\d\}?)?))"
     r"|(?P<mixed>\d+(?: ?\\frac ?(?:\{ ?\d+ ?\}|\d) ?(?:\{ ?\d+ ?\}|\d)| \d+/\d+(?![\d.])))"
+    r"|(?P<based>(?:\d{1,60}|\(\d{1,60}\))_(?:[2-9](?!\d)|\{\(?(?:[2-9]|1[0-6])\)?\}))"
     rf"|(?P<number>{_NUMBER})"
     rf"|\\?(?P<function>{'|'.join(FUNCTIONS)})"
     rf"|(?P<name>{_FIGURE}|[a-z]\d(?![\d.])|{_LETTER})"
@@ -180,6 +181,8 @@ class _Parser:
         self.skip(token)
         if kind == "number":
             return Fraction(token.replace(",", ""))
+        if kind == "based":
+            return _in_base(token)
         if kind == "mixed":
             return _mixed_number(token)
         if kind == "recurring":
@@ -252,6 +255,13 @@ class _Parser:
         if base is not None:
             value = apply("*", apply("ln", argument), apply("reciprocal", apply("ln", base)))
         return value if exponent is None else apply("^", value, exponent)
+
+
+def _in_base(token: str) -> Fraction:
+    digits, base = re.findall(r"\d+", token)
+    if int(max(digits)) >= int(base):
+        raise _UnreadableError
+    return Fraction(int(digits, int(base)))
 
 
 def _mixed_number(token: str) -> Fraction:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments
-from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value, unanswered
+from lm_eval_tasks.grading.declarations import find_value
+from lm_eval_tasks.grading.families import family_of
 from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.keys import read_keyed
+from lm_eval_tasks.grading.matching import grade_found
 from lm_eval_tasks.grading.multiple_choice import grade_choice
-from lm_eval_tasks.grading.notation import flatten
-from lm_eval_tasks.grading.numbering import passages, sections
+from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.options import (
     Options,
     options_named_in,
@@ -24,18 +24,17 @@ from lm_eval_tasks.grading.options import (
 )
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.replies import plain_reply
-from lm_eval_tasks.grading.shapes import answers_in, shape_of
-from lm_eval_tasks.grading.values import Parts, Proof, Value, is_read
-from lm_eval_tasks.grading.verdict import STATUS, Labels, PartVerdict, Verdict, all_true, best
-from lm_eval_tasks.grading.worked import attempts_proof, find_part, laid_out, part_name
+from lm_eval_tasks.grading.values import Value, is_read
+from lm_eval_tasks.grading.verdict import Labels, Verdict
+from lm_eval_tasks.grading.worked import grade_parts, parts_of
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
-from mathflow_models.spellings import plain_characters
 
 _UNSEEN_OPTIONS = [""] * 10
-_QUESTION_LENGTH = 3000
+_MAY_BE_A_VALUE = re.compile(r"[\d=<>π∞]|.\b[A-J]\b|(?i:\b(?:no|none|half|twice|once)\b)")
 
 
 class Key(NamedTuple):
@@ -79,11 +78,11 @@ def grade(
     options = None if choices is None else [written(choice, "An option") for choice in choices]
     key = read_key(gold, options, gold_indices, labels, question)
     parted = part_reasoning(response)
-    if parted.unfinished and not parted.answer:
+    answer = parted.answer if truncated else parted.final_answer
+    if parted.unfinished and not answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
-    asked = plain_characters((question or "")[-_QUESTION_LENGTH:])
-    context = Context(asked) if key.indices else Context(flatten(asked), precision=precision)
-    verdict = grade_reply(plain_reply(parted.answer), key, context, truncated=truncated)
+    context = Context(Question(question or ""), precision=None if key.indices else precision)
+    verdict = grade_reply(plain_reply(answer), key, context, truncated=truncated)
     return keyed.graded_by_key(verdict, gold, labels) if keyed else verdict
 
 
@@ -98,6 +97,8 @@ def read_key(
         raise UserError(f"labels must be 'letters' or 'numbers', not {labels!r}.")
     texts = gold_texts(gold)
     values = [read(text) for text in texts]
+    if question and not is_read(values[0]):
+        values += _without_instruction(texts[0], Question(question))
     letters = re.sub(r"[\s,、()]", "", texts[0])
     if gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters)):
         choices = choices or split_choices(question or "")[1] or _UNSEEN_OPTIONS
@@ -113,26 +114,28 @@ def read_key(
     return Key(values, options, tuple(sorted(set(gold_indices))))
 
 
+def _without_instruction(gold: str, question: Question) -> list[Value]:
+    """A gold may open by repeating the question's "Complete the statement."."""
+    opening, _, rest = gold.partition(".")
+    return [read(rest.strip())] if rest and question.has_sentence(opening) else []
+
+
 def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
     whole = declared.before_invented_question(whole)
     truncated = truncated or declared.ends_inside_box(whole)
     text, commitments, open_ended = answering_part(whole, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
-    gold = key.values[0]
     if key.options and key.indices:
         verdict = grade_choice(text, commitments, key.options, key.indices, context, truncated)
     else:
-        shape = shape_of(_computed(gold), context.question)
-        found = find_value(text, commitments, shape, truncated=truncated)
-        if isinstance(gold, Parts) and (numbered := _numbered(gold, whole)):
-            verdict = _grade_parts(laid_out(whole), found, numbered, context, truncated)
+        found = find_value(text, commitments, context.question, truncated=truncated)
+        if parts := parts_of(key.values[0], context.question, whole):
+            verdict = grade_parts(whole, found, parts, context, truncated)
         else:
-            verdict = _grade_found(found, key.values, context)
-    # A reply with no digit, sign or label in it has nothing that could be a value.
-    barren = verdict.rule == "nothing_found" and not re.search(r"[\d=<>π∞]|.\b[A-J]\b", text)
-    if barren and not key.options:
-        return replace(verdict, status="no_answer")
+            verdict = grade_found(found, key.values, context)
+        if verdict.status == "undecided" and not key.options and _is_barren(text, verdict, key):
+            return Verdict("no_answer", None, "nothing_found")
     if key.options and not key.indices and verdict.status == "wrong":
         return Verdict("undecided", verdict.extracted, "unresolved_gold")
     if open_ended and verdict.correct:
@@ -147,6 +150,7 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
         inner = find_commitments(field.text) or [field._replace(start=0, end=0)]
         return field.text, inner, open_ended
     commitments = find_commitments(text, tentative=not truncated)
+    commitments = declared.since_last_retraction(text, commitments)
     after = text[commitments[-1].end :] if commitments else ""
     if retraction := declared.retraction_in(after):
         return after[retraction.end() :], [], False
@@ -158,80 +162,8 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
     return text, commitments, not closed or bool(re.search(say.DOUBT, after))
 
 
-def _grade_found(found: Finding, golds: Sequence[Value], context: Context) -> Verdict:
-    if not isinstance(found, Found):
-        return unanswered(found)
-    answer, quick = read(found.text), context._replace(thorough=False)
-    match = best(compare(answer, gold, context) for gold in golds)
-    if match.same is None and say.REFUSES.search(found.text) and is_read(golds[0]):
-        return unanswered(Absent("refusal"))
-    ambiguous = False
-    if match.same:
-        ambiguous = not all(
-            any(compare(read(x), y, quick).same for y in golds) for x in found.peers
-        )
-    elif match.same is False:
-        # What was passed over may hold the gold, or the part of it that the answer lacks.
-        others = [read(text) for text in {*found.rivals, *found.peers} - {found.text}]
-        wanted = answers_in(golds[0])
-        if others and wanted[1:]:
-            others = [item for other in (*others, answer) for item in answers_in(other)]
-        ambiguous = all(any(compare(x, item, quick).same for x in others) for item in wanted)
-        # So may the rest of a text from which some right parts were pieced together.
-        ambiguous |= not found.whole and any(part.status == "correct" for part in match.parts)
-    if ambiguous:
-        return Verdict("undecided", found.text, f"{found.source}/ambiguous")
-    return Verdict(STATUS[match.same], found.text, f"{found.source}/{match.rule}", match.parts)
-
-
-def _computed(gold: Value) -> Value:
-    """The gold without the parts that ask for a proof."""
-    if not isinstance(gold, Parts) or gold.joint != "sequence":
-        return gold
-    items = tuple(item for item in gold.items if not isinstance(item, Proof))
-    return replace(gold, items=items) if items[1:] else (*items, gold)[0]
-
-
-def _numbered(gold: Parts, text: str) -> Parts | None:
-    """A gold with its numbers, or with the response's if it has a numbered part for each item."""
-    if gold.numbers or gold.joint not in ("sequence", "list"):
-        return gold if gold.numbers else None
-    numbers = [(number,) for number in sections(text)]
-    fits = numbers == [(n + 1,) for n in range(len(gold.items))]
-    return replace(gold, numbers=tuple(numbers)) if fits else None
-
-
-def _grade_parts(text: str, found: Finding, gold: Parts, context: Context, cut: bool) -> Verdict:
-    """Grade each part by its own passage, unless one list of all the answers has the last word."""
-    computed, pairs = _computed(gold), list(zip(gold.numbers, gold.items, strict=True))
-    proofs = [number for number, item in pairs if isinstance(item, Proof)]
-    proved = {n: attempts_proof(text, n) and not (cut and n == gold.numbers[-1]) for n in proofs}
-    if len(proofs) == len(pairs):
-        return Verdict("undecided", None, "parts/proof")
-    verdict = _grade_found(found, [computed], context)
-    # A last box or sentence is a list of all the answers only if it has some of them in place.
-    listed = (
-        isinstance(found, Found) and found.whole and not getattr(read(found.text), "numbers", ())
-    )
-    in_place = verdict.correct or (
-        verdict.rule.startswith(("box", "marker"))
-        and any(x.status == "correct" and x.extracted for x in verdict.parts)
-    )
-    if (listed and in_place and len(pairs) - len(proofs) > 1) or not sections(text):
-        unproved = verdict.correct and not all(proved.values())
-        return replace(verdict, status="undecided", rule="parts/proof") if unproved else verdict
-    parts, shown = [], []
-    for number, item in pairs:
-        verdict = Verdict("correct" if proved.get(number) else "undecided", None, "proof")
-        if number not in proofs:
-            asked = (passages(context.question, number) or [context.question])[-1]
-            own = passages(text, number, most=gold.numbers[-1][0])
-            last = cut and number == gold.numbers[-1]
-            part = find_part(own, shape_of(item, asked), truncated=last)
-            verdict = _grade_found(part, [item], context._replace(question=asked))
-        parts.append(
-            PartVerdict(f"{part_name(number)} {item.source}", verdict.status, verdict.extracted)
-        )
-        shown += [f"{part_name(number)} {verdict.extracted}"] if verdict.extracted else []
-    same = all_true({"correct": True, "undecided": None}.get(part.status, False) for part in parts)
-    return Verdict(STATUS[same], "; ".join(shown) or None, "numbered/parts", tuple(parts))
+def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:
+    """Whether the gold is a number, and a reply has no digit, sign or label that could give one."""
+    if verdict.rule not in ("nothing_found", "conclusion/text") or _MAY_BE_A_VALUE.search(text):
+        return False
+    return family_of(key.values[0]) == "number" and not re.search(r"\d", with_digits(text[-1000:]))

@@ -38,7 +38,7 @@ LINK = either(
     words(
         "is|are|was|were|be|equals?|equal to|get|gives?|obtain|totals?|measures|simplifies to"
         r"|(?:has|have|with) an? \w+(?: \w+)? of|برابر(?: است)?(?: با)?",
-        "(?<![因认])为|(?<![于但])是|等于|(?<![使取])得[到出]?|即|位于|最[大小]值"
+        "(?<![因认])为|(?<![于但])是|等于|(?<![使取])得[到出]?|即|位于|[最极][大小]值"
         r"|(?<![没所])[有了](?= ?(?:\d|$))|需要?|达到",
     ),
     "[:=≈]",
@@ -92,7 +92,8 @@ DISCARDED = words(
 NO_SUCH = words("no such|no (?:real )?solutions?|does(?: not|n't) exist", "不存在|无(?:实数)?解")
 _CANNOT = words(
     r"(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
-    r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov)\w*",
+    r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov|help with|assist)\w*"
+    r"|(?:can ?not|can't|(?:not able|unable|ability) to) (?:\w+ly )?(?:view|process|interpret|analy[sz]e)",
     "无法(?:确定|求|解|计算|判断|得|回答|给出|证明|完成)|不会做|نمی ?توان",
 )
 _LACKS_DATA = words(
@@ -101,11 +102,11 @@ _LACKS_DATA = words(
     r"|(?:did not|didn't|failed to) load|I don't know|error in the (?:problem|question)",
     "题目(?:可能)?有误|(?:信息|条件)不足|(?:没有(?:给出)?足够|需要更多)的?(?:信息|条件)|^无$",
 )
-_NO_OPTION = words(
+NO_OPTION = words(
     r"none of (?:the|these)(?! other)|not (?:among|in|one of) the (?:\w+ )?(?:option|choice)s?",
     "[无没]有?正确的?(?:答案|选项)|都不正确|选项[均都]错|هیچ ?کدام",
 )
-REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, _NO_OPTION))
+REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, NO_OPTION))
 #: Words before a value that make it a bound or an operand.
 MODIFIES = words(
     "than|between|at least|at most|up to|over|under|twice|(?:half|square|cube|reciprocal) of",

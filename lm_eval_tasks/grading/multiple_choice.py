@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from lm_eval_tasks.grading.choice import (
@@ -9,18 +10,22 @@ from lm_eval_tasks.grading.choice import (
     declared_labels,
     implied_labels,
     named_by_phrase,
+    without_copied_options,
     without_option_list,
 )
 from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.finding import Absent, Found, concluded_value, declared_value, unanswered
-from lm_eval_tasks.grading.language import REFUSES, has_words
+from lm_eval_tasks.grading.conclusions import concluded_value
+from lm_eval_tasks.grading.declarations import declared_value, stops_short
+from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered
+from lm_eval_tasks.grading.language import NO_OPTION, REFUSES, has_words
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options
 from lm_eval_tasks.grading.quantities import Context
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.shapes import Shape, shape_of
+from lm_eval_tasks.grading.values import is_read
 from lm_eval_tasks.grading.verdict import STATUS, Verdict
 
 _EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
@@ -35,51 +40,68 @@ def grade_choice(
     truncated: bool,
 ) -> Verdict:
     @cache
-    def shape() -> Shape:
-        return shape_of(read(options.texts[gold[0]]), context.question)
+    def question() -> Question:
+        return replace(context.question, option_families=options.families)
 
+    gold = options.first_like(gold)
     for position, item in reversed(list(enumerate(commitments))):
-        own_text = options.with_text(flatten(item.text[:400]).partition("\n")[0])
         if pick := declared_labels(item, options):
             rest = commitments[position + 1 :]
-            later = declared_value(reply, rest, shape()) if rest else None
-            if isinstance(later, Absent):
-                return unanswered(later)
-            other = options.equal_to(later.text) if later else []
-            other = other or _number_as_value(item, reply, options)
-            if (
-                other
-                and not set(other) & set(pick.indices)
-                and gold in (pick.indices, tuple(other))
-            ):
-                return Verdict("undecided", options.name(pick.indices), f"{item.source}/conflict")
-            return _grade_pick(pick, options, gold)
+            later = declared_value(reply, rest, question()) if rest else None
+            return _grade_declared(pick, item, later, reply, options, gold)
+        own_text = options.with_text(flatten(item.text[:400]).partition("\n")[0])
         if own_text and REFUSES.search(options.texts[own_text[0]]):
             return _grade_pick(Pick((own_text[0],), item.source), options, gold)
-    found = declared_value(reply, commitments, shape()) if commitments else None
+    found = declared_value(reply, commitments, question()) if commitments else None
     # Only a label beside or after a declared value can overrule it.
     start = reply.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
-    lines = [] if truncated else sentences(reply[start:])
+    said = without_copied_options(reply[start:], options)
+    lines = [] if truncated else sentences(said)
     asks = bool(lines) and lines[0].endswith("?")
     if (not found or asks or any(map(_EQUATES.search, lines))) and (
-        pick := implied_labels("" if found else reply, lines, options)
+        pick := implied_labels("" if found else said, lines, options)
     ):
         return _grade_pick(pick, options, gold)
-    lines = without_option_list(lines)
+    unlisted = without_option_list(lines)
     if not found and not truncated:
-        found = concluded_value(lines, shape()) if lines else None
+        if stops_short(said) and not options.with_text(said):
+            return unanswered(Absent("unfinished"))
+        found = concluded_value(unlisted, question()) if unlisted or not lines else None
     if isinstance(found, Found):
-        return _grade_value(found, options, gold, has_words(options.texts[gold[0]]), context)
+        return _grade_value(found, options, gold, context)
     # An option may itself be a refusal, such as "cannot be determined".
     if found == Absent("refusal") and any(map(REFUSES.search, options.texts)):
-        named = named_by_phrase(lines[-1], options) if lines else []
-        return Verdict(STATUS[tuple(named) == gold if named else None], None, "conclusion/phrase")
+        if named := named_by_phrase(unlisted[-1], options) if unlisted else []:
+            return _grade_pick(Pick(tuple(named), "conclusion"), options, gold)
+        return Verdict("undecided", None, "conclusion/phrase")
     return unanswered(found or (Absent("truncated") if truncated else None))
 
 
+def _grade_declared(
+    pick: Pick, item: Commitment, later: Finding, reply: str, options: Options, gold: tuple[int, ...]
+) -> Verdict:
+    """Grade a declared label, unless an answer that is declared after it says otherwise."""
+    if isinstance(later, Absent):
+        return unanswered(later)
+    other = options.equal_to(later.text) if later else []
+    if later and not other and re.search(NO_OPTION, reply[item.end :]):
+        return Verdict("no_answer", later.text, f"{item.source}/withdrawn")
+    other = other or _number_as_value(item, reply, options)
+    is_another_option = other and not set(other) & set(pick.indices)
+    # "The closest option is C" gives way to a final answer that is none of the options.
+    gives_way = later and not other and item.source == "pick" and later.source != "box"
+    if (is_another_option or (gives_way and later and is_read(later.value))) and gold in (
+        pick.indices,
+        tuple(other),
+    ):
+        return Verdict("undecided", options.name(pick.indices), f"{item.source}/conflict")
+    return _grade_pick(pick, options, gold)
+
+
 def _grade_pick(pick: Pick, options: Options, gold: tuple[int, ...]) -> Verdict:
-    unsure = pick.inferred and set(gold) < set(pick.indices)
-    same = None if unsure else pick.indices == gold
+    chosen = options.first_like(pick.indices)
+    unsure = pick.inferred and set(gold) < set(chosen)
+    same = None if unsure else chosen == gold
     return Verdict(STATUS[same], options.name(pick.indices), f"{pick.source}/label")
 
 
@@ -93,12 +115,13 @@ def _number_as_value(item: Commitment, reply: str, options: Options) -> list[int
 
 
 def _grade_value(
-    found: Found, options: Options, gold: tuple[int, ...], verbal: bool, context: Context
+    found: Found, options: Options, gold: tuple[int, ...], context: Context
 ) -> Verdict:
     def verdict(same: bool | None, rule: str) -> Verdict:
         return Verdict(STATUS[same], found.text, f"{found.source}/{rule}")
 
-    right, equal = options.texts[gold[0]], options.equal_to(found.text)
+    right = options.texts[gold[0]]
+    equal = options.with_text(found.sentence) or options.equal_to(found.text)
     if len(gold) > 1:
         return verdict(False if equal and not found.rivals[1:] else None, "option_value")
     if gold[0] in equal:
@@ -106,9 +129,10 @@ def _grade_value(
         alike = all(compare(read(options.texts[n]), read(right), context).same for n in equal)
         agreed = all(gold[0] in options.equal_to(peer) for peer in found.peers)
         return verdict((alike and agreed) or None, "option_value")
-    if not equal and verbal:
-        if len(named := named_by_phrase(found.text, options)) == 1:
-            return verdict(tuple(named) == gold, "phrase")
+    if not equal and any(map(has_words, options.texts)):
+        named = named_by_phrase(found.sentence or found.text, options)
+        if len(named) == 1 and has_words(options.texts[named[0]]):
+            return Verdict(STATUS[tuple(named) == gold], options.texts[named[0]], f"{found.source}/phrase")
         if REFUSES.search(found.text) and not REFUSES.search(right):
             return unanswered(Absent("refusal"))
     # An option that is only a letter stands for something in the picture.

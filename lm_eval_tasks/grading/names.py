@@ -23,10 +23,19 @@ NAME = re.compile(
 )
 # The topics of one group exclude one another.
 _TOPICS = [
-    {"increasing": "increas|递增|增区间|增函数", "decreasing": "decreas|递减|减区间|减函数"},
-    {"maximum": "max|[最极]大|最多", "minimum": "min(?!u|or|e)|[最极]小(?!正周期)|最少"},
+    {
+        "increasing": "increas|递增|增区间|增函数|单调(?:性|区间)",
+        "decreasing": "decreas|递减|减区间|减函数|单调(?:性|区间)",
+    },
+    {"maximum": "max|[最极][大值]|最多", "minimum": "min(?!u|or|e)|[最极](?:小(?!正周期)|值)|最少"},
     {"domain": "domain|定义域|دامنه", "range": r"range|值域|\bبرد\b"},
-    {"mean": r"\bmean\b|expect|期望|平均数|\be[(\[]", "variance": r"variance|方差|\bd\("},
+    {
+        "mean": r"\bmean\b|expect|期望|平均数|\be[(\[]",
+        "variance": r"variance|方差|\bd\(",
+        "median": "median|中位数",
+        "mode": r"\bmode\b|众数",
+        "distribution": r"分布列|\bp\(\w ?=",
+    },
     {
         "area": "area|面积|مساحت",
         "perimeter": "perimeter|circumference|周长|محیط",
@@ -87,6 +96,8 @@ def names_clash(first: Value, second: Value) -> bool:
     if topics_clash(first.label or first.name, second.label or second.name):
         return True
     a, b = sorted((stem(first.name), stem(second.name)), key=len)
+    if a == "x" and "(" in b:
+        return True
     if b.startswith(re.sub(r"\([a-z]\)", "", a)) or (
         a[0] == "∠" and len(b) == 4 and a == b[0] + b[2]
     ):

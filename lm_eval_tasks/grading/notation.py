@@ -21,8 +21,9 @@ _COMMANDS = {
     **{character: character for character in "%{}#*_"},
     "lbrace": "{", "rbrace": "}", "lbrack": "[", "rbrack": "]", "langle": "(", "rangle": ")",
     "lor": " or ", "vee": " or ", "land": " and ", "wedge": " and ", "overrightarrow": r"\vec",
+    "iff": "⇒", "Leftrightarrow": "⇒", "Longleftrightarrow": "⇒", "chi": "χ", "zeta": "ζ",
 }  # fmt: skip
-_COMMAND = re.compile(r"\\([A-Za-z]+|.)")
+_COMMAND = re.compile(r"\\([A-Za-z][a-z]*|.)")
 _WRAPPER = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
     r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|hat"
@@ -35,7 +36,7 @@ _LAYOUT = re.compile(
     r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}"
     r"|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
 )
-_INTERVALS = r"(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内][是为]?"
+_INTERVALS = r"(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内](?:分别|[都均])?[是为]?"
 _WHILE_X = r"([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}"
 _NEXT_VALUE = r"[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}="
 # A rewrite is tried only on a text that holds its clue, which is far quicker to look for.
@@ -75,6 +76,14 @@ _REWRITES = [
         ("(", rf"\((?<=\d\()(?![舍负])([{HAN}]{{1,2}})\)(?=[{HAN}])", r"\1"),
     ]
 ]
+_RULE = r"\s*(?:\\hline\s*)?"
+_DISTRIBUTIONS = [
+    re.compile(r"(?m)^(\|[^|\n]{1,16}\|.*)\n[-|: ]+\n(\|[ $\\(]*P[^|\n]{0,16}\|.*)$"),
+    re.compile(
+        rf"\\begin\{{array\}}\{{[|lcr ]+\}}{_RULE}([^&]{{1,16}}&[^\n]{{1,200}}?)\\\\{_RULE}"
+        rf"(P[^&]{{0,16}}&[^\n]{{1,400}}?)(?:\\\\)?{_RULE}\\end\{{array\}}"
+    ),
+]
 _ALREADY_PLAIN = re.compile(r"[-\d./°A-H]*")
 _OPENING, _CLOSING = "([{", ")]}"
 _BRACKET = re.compile(r"[()\[\]{}]")
@@ -92,6 +101,7 @@ def flatten(text: str) -> str:
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
         if "\\\\" in text and "\\begin" not in text:
             text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.
+        text = re.sub(r"(?<=\\\\)\[\d[\d.]{0,3}[a-z]{2}\]", "", text)
         if "matrix}" not in text:
             text = re.sub(r"\\\\ ?(?=&? ?=)", "", text)
             text = _LAYOUT.sub(" ", text).replace("\\\\", ", ").replace("&", " ")
@@ -103,6 +113,22 @@ def flatten(text: str) -> str:
         if clue in text:
             text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def with_distributions(text: str) -> str:
+    """The text with each table of a random variable as `P(X=0)=1/4, P(X=1)=3/4`."""
+
+    def spelt_out(table: re.Match[str]) -> str:
+        rows = (re.split("[|&]", row.replace("$", "").strip("|& ")) for row in table.groups())
+        (name, *values), (_, *chances) = ([flatten(cell) for cell in row] for row in rows)
+        if len(values) != len(chances):
+            return table[0]
+        pairs = zip(values, chances, strict=True)
+        return ", ".join(f"P({name}={value})={chance}" for value, chance in pairs) + "\n"
+
+    for pattern in _DISTRIBUTIONS:
+        text = pattern.sub(spelt_out, text)
+    return text
 
 
 def _unwrap(text: str) -> str:

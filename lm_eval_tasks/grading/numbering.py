@@ -1,6 +1,7 @@
 """Cut a text at the numbers of its parts, such as `(1)`, `(II)`, `第二问` and `(2)(i)`."""
 
 import re
+from functools import lru_cache
 
 from lm_eval_tasks.grading.language import AND, THEREFORE, either
 from lm_eval_tasks.grading.notation import trim
@@ -8,7 +9,7 @@ from mathflow_models.spellings import CIRCLED
 
 Number = tuple[int, ...]
 
-_MOST_NUMBERS = 30
+_MOST_NUMBERS, _MOST_PARTS = 30, 9
 _ROMAN = ["i", "ii", "iii", "iv", "v"]
 _SERIES = ["123456789", "一二三四五六", _ROMAN, "abcde", CIRCLED]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
@@ -34,15 +35,21 @@ _NAMES_ANSWERS = either(
     "答案|结论|结果|总结|汇总|综上(?:所述)?|答|更正|重新.{0,4}", "(?i:answers?|summary)"
 )
 _ASKS = re.compile("求|证明|判断|(?i:find|prove|show)")
+_FIRST_PART = re.compile(r"(?m)^\([1I]\)")
 _SUMS_UP = re.compile(
     rf"{_NAMES_ANSWERS}(?:为|是|如下)?[】:,]?[^(第1]{{0,30}}?(?=\([1Ia一]\)|第|小问|问题|1\. )"
 )
 
 
-def sections(text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = 9) -> dict[int, str]:
-    """The text of each part, in the first style that numbers more than one. At most `most`."""
+def part_name(number: Number) -> str:
+    return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
+
+
+def sections(text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = _MOST_PARTS) -> dict[int, str]:
+    """The text of each part, in the first style that numbers `most` parts, or else several."""
     found = ([x for x in style.finditer(text) if not _tags_an_equation(x)] for style in styles)
-    marks = max(found, key=lambda marks: min(len({_number(mark) for mark in marks}), 2))
+    enough = max(most, 2) if most < _MOST_PARTS else 2
+    marks = max(found, key=lambda marks: min(len({_number(mark) for mark in marks}), enough))
     numbers, kept = [_number(mark) for mark in marks], dict[int, re.Match[str]]()
     for position, (number, mark) in enumerate(zip(numbers, marks, strict=True)):
         # Numbers that start again follow the restated problem, or else are steps within a part.
@@ -69,7 +76,7 @@ def _number(mark: re.Match[str]) -> int:
 def _tags_an_equation(mark: re.Match[str]) -> bool:
     """As in `x + y = 3 (1)`, where nothing follows on the line."""
     line = mark.string[mark.string.rfind("\n", 0, mark.start() + 1) + 1 : mark.start()]
-    return "=" in line and mark.string[mark.end() : mark.end() + 1] in ("", "\n", "$")
+    return "=" in line and bool(re.match(r"\$*(?:\n|$)", mark.string[mark.end() : mark.end() + 4]))
 
 
 def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
@@ -87,12 +94,28 @@ def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
     return parts
 
 
-def passages(text: str, number: Number, most: int = 9) -> list[str]:
+def passages(text: str, number: Number, most: int = _MOST_PARTS) -> list[str]:
     """The working on one part, and then what a summary says of it."""
-    cuts = (cut for cut in reversed(list(_SUMS_UP.finditer(text))) if sections(text[: cut.start()]))
-    cut = next((cut for cut in cuts if 1 in sections(text[cut.end() :])), None)
-    halves = [text[: cut.start()], text[cut.end() :]] if cut else [text]
-    found = [sections(half, most=most).get(number[0], "") for half in halves]
+    found = [half.get(number[0], "") for half in _working_and_summary(text, most)]
     for inner in number[1:]:
-        found = [sections(part, _STYLES[2:]).get(inner, "") for part in found]
+        found = [sections(_unrepeated(part, number), _STYLES[2:]).get(inner, "") for part in found]
     return [passage for passage in found if passage]
+
+
+def _unrepeated(text: str, number: Number) -> str:
+    """Without the (2) of each (2)(i) and (2)(ii)."""
+    return re.sub(rf"\({number[0]}\) ?(?=\()", "", text)
+
+
+@lru_cache(maxsize=8)
+def _working_and_summary(text: str, most: int) -> list[dict[int, str]]:
+    for heading in reversed(list(_SUMS_UP.finditer(text))[-_MOST_NUMBERS:]):
+        halves = [sections(x, most=most) for x in (text[: heading.start()], text[heading.end() :])]
+        if halves[0] and 1 in halves[1]:
+            return halves
+    # A summary may have no heading, and only count through the same parts again.
+    for start in reversed(list(_FIRST_PART.finditer(text))[-2:]):
+        halves = [sections(x, most=most) for x in (text[: start.start()], text[start.start() :])]
+        if len(halves[0]) > 1 and halves[0].keys() == halves[1].keys():
+            return halves
+    return [sections(text, most=most)]

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from lm_eval_tasks.grading.comparison import QUICK, compare
+from lm_eval_tasks.grading.families import family_of
 from lm_eval_tasks.grading.language import JOIN, either
 from lm_eval_tasks.grading.notation import compact, flatten, trim
 from lm_eval_tasks.grading.reading import gold_texts, read
+from lm_eval_tasks.grading.values import is_read
 from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
 from mathflow_models.spellings import plain_characters
@@ -44,9 +47,13 @@ REJECTS = re.compile(
     r" ?(?:项|选项)?(?:(?:is|are) (?:not|wrong|incorrect|false|also|too)|fails?|does|cannot|isn't"
     r"|是?(?:均|都)?(?:错|不)|نادرست|غلط|(?:صحیح |درست )?نیست)"
 )
+_PICTURE = re.compile(r"(?i)image|figure|picture|graph|diagram|shown|图|تصویر|شکل|^\W*$")
+_SHORTEST_MISSPELT = 7
 
 
 class Options(NamedTuple):
+    """The options of a problem, as the grader reads them."""
+
     #: The flattened text of each option; empty where options are only in the picture.
     texts: tuple[str, ...]
     labels: Labels
@@ -60,6 +67,29 @@ class Options(NamedTuple):
         wanted = compact(trim(text))
         return [i for i, option in enumerate(self.texts) if option and compact(option) == wanted]
 
+    @property
+    def families(self) -> frozenset[str]:
+        """The families of the options' values. Options that are only in the picture are figures."""
+        return frozenset(family_of(read(text)) if text else "figure" for text in self.texts)
+
+    def first_like(self, indices: Sequence[int]) -> tuple[int, ...]:
+        """Each option, or the first that has the same text. A picture's placeholder is no text."""
+
+        def first(index: int) -> int:
+            text = self.texts[index] if index < len(self.texts) else ""
+            return self.texts.index(text) if text and not _PICTURE.search(text) else index
+
+        return tuple(sorted(set(map(first, indices))))
+
+    def spelt_like(self, word: str) -> list[int]:
+        """The option that is this word but for a slip of spelling."""
+        if len(word) < _SHORTEST_MISSPELT or not word.isalpha() or is_read(read(word)):
+            return []
+        word = word.casefold()
+        near = [text.casefold() for text in self.texts if text.casefold()[:3] == word[:3]]
+        close = get_close_matches(word, near, cutoff=0.85)
+        return [n for n, text in enumerate(self.texts) if [text.casefold()] == close]
+
     def equal_to(self, text: str) -> list[int]:
         """The options with the value of a text: those that are closest to it in form."""
         matches = [compare(read(text), read(option), QUICK) for option in self.texts]
@@ -67,7 +97,7 @@ class Options(NamedTuple):
         for rules in (("exact",), ("number", "parts", "expression", "text")):
             if closest := [index for index in equal if matches[index].rule in rules]:
                 return closest
-        return equal
+        return equal or self.spelt_like(trim(text))
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,9 @@
 
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import symbolic
@@ -11,6 +13,7 @@ from lm_eval_tasks.grading.expressions import Expression, apply, is_figure, pars
 from lm_eval_tasks.grading.language import IN_ORDER, words
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.precision import Precision
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.relations import substituted
 from lm_eval_tasks.grading.units import ANGLE, Unit, mentioned_units
 from lm_eval_tasks.grading.values import Quantity, Ratio, Value
@@ -20,11 +23,17 @@ _ASKS_ROUNDING = re.compile(
     words(r"round\w*|nearest|decimal places?|significant|تقریب\w*", "精确到|保留|近似")
 )
 _DECIMAL = re.compile(r"-?\d*\.(\d+)")
+_SCIENTIFIC = re.compile(r"(-?\d+\.\d+) ?\* ?10 ?\^ ?\{?(-?\d{1,2})\}?")
+_COMMON_LOGARITHM = re.compile(r"lg|log ?_ ?\{?10|base 10|common log|常用对数")
+_LETTER_AS_UNIT = re.compile(r"( ?)([A-Za-z])(?:\^\{?\d\}?)?")
+_IN_A_BASE = re.compile(r"\(?(\d+)\)?_\{?\(?\d+\)?\}?")
 _CLOCK = re.compile(r"(?i)0?(\d{1,2}:[0-5]\d)(?: ?([ap])\.?m)?")
 
 
 class Context(NamedTuple):
-    question: str = ""
+    """What a comparison may know besides the two values."""
+
+    question: Question = Question()
     #: Whether the slow, symbolic comparison may be used.
     thorough: bool = True
     precision: Precision | None = None
@@ -45,9 +54,37 @@ def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | Non
     spelt = all(is_figure(x.tree) and x.text[0].isupper() for x in (given, wanted))
     # BA is the segment AB, but not the ordering AB.
     if spelt and sorted(compact(given.text)) == sorted(compact(wanted.text)):
-        segment = len(compact(wanted.text)) == 2 and not re.search(IN_ORDER, context.question)
+        segment = len(compact(wanted.text)) == 2 and not re.search(IN_ORDER, context.question.text)
         return Match(segment or compact(given.text) == compact(wanted.text) or None, "name")
-    return _compare_quantities(given, wanted, context)
+    readings = _readings(given, wanted, context.question)
+    matches = [_compare_quantities(*pair, context) for pair in readings]
+    return matches[0] if len({x.same for x in matches}) == 1 else Match(None, "reading")
+
+
+def _readings(
+    given: Quantity, wanted: Quantity, question: Question
+) -> list[tuple[Quantity, Quantity]]:
+    """Each way to read two quantities that the question leaves open."""
+    if "log" in given.amount + wanted.amount and "ln" in given.amount + wanted.amount:
+        if not _COMMON_LOGARITHM.search(question.text):
+            given, wanted = _with_natural_log(given), _with_natural_log(wanted)
+    if given.unit or wanted.unit:
+        return list(product(_lettered(given, question), _lettered(wanted, question)))
+    return [(given, wanted)]
+
+
+def _with_natural_log(quantity: Quantity) -> Quantity:
+    amount = re.sub(r"log(?! ?_)", "ln", quantity.amount)
+    return replace(quantity, amount=amount, tree=parse(amount))
+
+
+def _lettered(quantity: Quantity, question: Question) -> list[Quantity]:
+    """If the question has a variable m, `2m` is a product, and `2 m` may be."""
+    suffix = _LETTER_AS_UNIT.fullmatch(quantity.text, len(quantity.amount))
+    if not quantity.unit or not suffix or suffix[2] not in question.variables:
+        return [quantity]
+    algebraic = replace(quantity, amount=quantity.text, tree=parse(quantity.text), unit=None)
+    return [quantity, algebraic] if suffix[1] else [algebraic]
 
 
 def _compare_ratios(answer: Ratio, gold: Ratio) -> Match:
@@ -69,12 +106,27 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
     # The "2m" that seemed to be metres may be the product that the other side has.
     if (given.unit or wanted.unit) and identical(parse(given.text), parse(wanted.text)):
         return Match(True, "expression")
+    if in_bases := _compare_bases(given, wanted, context.question):
+        return in_bases
     a, b = (None if x.tree is None else evaluate(x.tree) for x in (given, wanted))
     if a is None or b is None:
         match = _compare_expressions(given, wanted, context)
     else:
         match = _compare_numbers(a, b, given, wanted, context)
     return Match(None, "remark") if match.same and _remarks_differ(given, wanted) else match
+
+
+def _compare_bases(given: Quantity, wanted: Quantity, question: Question) -> Match | None:
+    """Where one side is written like 111_8, the other may be its digits or its value."""
+    ours, theirs = (_IN_A_BASE.fullmatch(x.amount) for x in (given, wanted))
+    based, plain = (ours, wanted) if ours else (theirs, given)
+    if not based or (ours and theirs):
+        return None
+    asks_for_base = bool(re.search(r"\bbase|进制|binary|octal", " ".join(question.sentences[-2:])))
+    if based[1] == plain.amount:
+        return Match(asks_for_base or None, "base")
+    same = identical(given.tree, wanted.tree)
+    return Match(None if same and asks_for_base else same, "base")
 
 
 def _remarks_differ(given: Quantity, wanted: Quantity) -> bool:
@@ -104,6 +156,12 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
         r"[ghsLNJVW]|[a-z]{3,}", given.amount.removeprefix(wanted.amount)
     ):
         return Match(None, "unit")
+    # After an expression and a space, a lone m is as likely a unit as a factor.
+    for longer, shorter in ((given, wanted), (wanted, given)):
+        rest, _, letter = longer.amount.rpartition(" ")
+        could_be_unit = letter in ("m", "s", "g", "h") and letter not in context.question.variables
+        if could_be_unit and identical(parse(rest), shorter.tree):
+            return Match(None, "unit")
     if len(ours) == len(theirs) == 1:
         old, new = min(ours), min(theirs)
         # ∠1, ∠B and ∠ABC may be one angle, but two names of three letters are not.
@@ -117,6 +175,12 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
 def _compare_numbers(
     a: Number, b: Number, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
+    if bool(given.unit) != bool(wanted.unit) and (asked := context.question.unit):
+        stated = given.unit or wanted.unit
+        if stated and stated.dimensions == asked.dimensions != ANGLE:
+            given, wanted = (replace(x, unit=x.unit or asked) for x in (given, wanted))
+        elif stated and given.unit and stated.is_unrelated_to(asked):
+            return Match(None if close(a, b) else False, "unit")
     factors = _conversions(given, wanted)
     if not factors:
         return Match(False, "unit")
@@ -127,7 +191,7 @@ def _compare_numbers(
         if context.precision and any(context.precision.accepts(a * x, b) for x in factors):
             return Match(True, "precision")
         if given.unit and not wanted.unit:
-            for asked in mentioned_units(context.question):
+            for asked in mentioned_units(context.question.text):
                 comparable = asked.dimensions == given.unit.dimensions
                 if comparable and close(a * given.unit.scale / asked.scale, b):
                     return Match(None, "unit")
@@ -168,7 +232,7 @@ def _compare_rounded(
     if digits := _rounds_to(a * factor, b, wanted.amount):
         # A gold such as 14.14 is itself a rounding of the exact answer 4.5π, or of "about 14.137".
         exact = not re.fullmatch(r"-?[\d.]+", given.amount)
-        asked = bool(_ASKS_ROUNDING.search(context.question))
+        asked = bool(_ASKS_ROUNDING.search(context.question.text))
         close_enough = digits >= 4 or (digits == 3 and len(wanted.amount.partition(".")[2]) > 1)
         if ((exact or given.approximate) and close_enough) or digits >= 6 or (asked and exact):
             return Match(True, "rounded")
@@ -188,7 +252,10 @@ def _is_noisy(spelling: str) -> bool:
 
 def _rounds_to(value: Number, rounded: Number, spelling: str) -> int:
     """The significant digits of the decimal `spelling` if `value` rounds to it, or else 0."""
+    exponent = 0
+    if scientific := _SCIENTIFIC.fullmatch(spelling):
+        spelling, exponent = scientific[1], int(scientific[2])
     decimal = _DECIMAL.fullmatch(spelling)
-    if not decimal or abs(complex(value - rounded)) > 0.5 * 10.0 ** -len(decimal[1]):
+    if not decimal or abs(complex(value - rounded)) > 0.5 * 10.0 ** (exponent - len(decimal[1])):
         return 0
     return len(re.sub(r"\D", "", spelling).lstrip("0"))

@@ -3,14 +3,15 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
+from math import isclose
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.evaluation import real_value
-from lm_eval_tasks.grading.expressions import is_figure, parse
+from lm_eval_tasks.grading.expressions import Operation, is_figure, parse
 from lm_eval_tasks.grading.language import either, has_words, words, words_in
 from lm_eval_tasks.grading.names import NAME, SYMBOL, stem, title, topics
-from lm_eval_tasks.grading.notation import REMEMBERED, enclosed, flatten, split, trim
+from lm_eval_tasks.grading.notation import REMEMBERED, enclosed, flatten, split, trim, with_distributions
 from lm_eval_tasks.grading.numbering import numbered_parts
 from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.regions import LINE, region_of, without
@@ -47,10 +48,15 @@ _STARTS_ANOTHER = re.compile(rf"[^{HAN}]*[\dπ}})] ?(?:[{HAN}]{{2,}}| [a-z ]{{4,
 _SET_BUILDER = re.compile(r"\{ ?[a-zα-ω] ?(?:∈ ?R ?)?[|:](.+)\}")
 _ASIDE = re.compile(rf"(?P<value>.+?)(?: \(|\((?=[^()]*[{HAN}<>≤≥≠∈=]))(?P<note>.+)\)")
 _CONDITION_FIRST = re.compile(
-    rf"{words('when|if', '当|若')} ?([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?"
+    rf"(?:{words('when|if', '当|若')}|(?<![^;])(?=[^,;{HAN}]*时,)) ?([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?"
     r"((?:[(\[][^;]*?[)\]]|[^,;])+)"
 )
 _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤≥≠])")
+_FOR_ALL = re.compile(r"^(?:all|any|each|every)(?: [a-z]{3,}){0,3} ")
+_RESTATES = re.compile(
+    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|in fact,?|exactly|that is,?)"
+)
+_THAT_IS = re.compile(r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]")
 _EXPLAINS = re.compile(rf"{say.BECAUSE}.*|.*(?:小数|精确到|保留|decimal|d\.p).*")
 _CAPTION = re.compile(
     either(
@@ -60,7 +66,7 @@ _CAPTION = re.compile(
 )
 _LEAD = re.compile(
     rf"(?:(?P<about>{say.ABOUT}|≈)|{say.FILLER}|[=∴⇒]|\([A-E]\)(?= [-\d\\√])"
-    r"|[A-Za-zΓ](?:_\d)? ?:(?=[^:]*[xyS][^:]*=[^:]*$)) ?"
+    r"|(?:[A-Za-zΓ](?:_\d)?|[A-Z]{2}) ?:(?=[^:]*[xyS][^:]*=[^:]*$)) ?"
 )
 _DOMAINS = {"integer": "Z", "整数": "Z", "real": "R", "实数": "R", "positive": "N*", "正整数": "N*"}
 _DOMAIN = r"[ZNR](?:\^?\{? ?[*+]\}?|_\{?[0+]\}?)?|(?:positive )?integer|real|正?整数|实数"
@@ -76,7 +82,7 @@ _QUANTIFIER = re.compile(
 @lru_cache(maxsize=REMEMBERED)
 def gold_texts(gold: str) -> tuple[str, ...]:
     """The tidy, flattened forms of a gold answer: one, unless it lists accepted alternatives."""
-    text = flatten(plain_characters(restore_commands(gold)))
+    text = flatten(with_distributions(plain_characters(restore_commands(gold))))
     text = re.sub(r"^(?:【答案】|(?:解|答案?):) ?|(?<=\d)\.(?= ?[a-z\])])|(?<=\d)\^$", "", text)
     text = re.sub(r"^(-?\d+)\. (\d+ ?\.?)$", r"\1.\2", text)
     text = re.sub(r"(?<![\d/])(\d{1,3}) (\d{3})(?=$|[ .][^\d]|\.$)", r"\1\2", text)
@@ -115,6 +121,8 @@ def _domain_as_aside(found: re.Match[str]) -> str:
 def _listed(text: str) -> Value | None:
     if not re.search("[,;。、\n∩∪]", text) and not has_words(text):
         return None
+    if "∓" in text:
+        return None  # The signs of all the items change together.
     plain = _CONDITION_FIRST.sub(r"\2 (\1)", text) if _COMPARISON.search(text) else text
     for joint, separator in _JOINTS:
         pieces = [piece for piece in split(separator, plain)[0] if trim(piece)]
@@ -190,9 +198,9 @@ def are_named_apart(items: tuple[Value, ...] | list[Value]) -> bool:
 
 def _with_aside(text: str) -> Value | None:
     if len(sides := split(_CONDITION_LAST, text)[0]) == 2:
-        return replace(read(sides[0]), note=read(sides[1]))
+        return replace(read(sides[0]), note=read(_FOR_ALL.sub("", sides[1])))
     aside = _ASIDE.fullmatch(text)
-    if not aside or not enclosed(f"({aside['note']})"):
+    if not aside or not enclosed(f"({aside['note']})") or aside["value"].endswith(":"):
         return None
     value, note = read(aside["value"]), aside["note"]
     if not is_read(value):
@@ -211,17 +219,39 @@ def _with_aside(text: str) -> Value | None:
     if _EXPLAINS.fullmatch(note) or isinstance(read(note), kind.Proof):
         return value
     plain = not has_words(note) and not _COMPARISON.search(note)
-    if plain and (variables_of(read(note)) or isinstance(read(note), Parts)):
-        return None  # A factor, as in "2 (x + 1)", or a point.
-    restated = re.sub(rf"^(?:{say.OR}(?:写[成作为])?|即|i\.e\.,?|其中)", "", note)
-    return replace(value, note=read(restated))
+    if plain and _is_a_factor(read(note), value):
+        return None
+    return replace(value, note=read(_RESTATES.sub("", note)))
+
+
+def _is_a_factor(bracket: Value, value: Value) -> bool:
+    """As in `2 (x + 1)` and `r² (π - 2)`. The bracket of `12 (3 * 4)` only restates the value."""
+    if variables_of(bracket) or isinstance(bracket, Parts):
+        return True
+    if not isinstance(bracket, Quantity) or not isinstance(bracket.tree, Operation) or bracket.unit:
+        return False
+    ours = real_value(bracket.tree)
+    theirs = real_value(value.tree) if isinstance(value, Quantity) else None
+    is_the_same = ours is not None and theirs is not None and isclose(ours, theirs, rel_tol=0.01)
+    has_unit = isinstance(value, Quantity) and (value.unit or value.remark)
+    return bracket.tree.name == "+" and not is_the_same and not has_unit
+
+
+def _with_second_form(text: str) -> Value | None:
+    """`y = 2x, 即 2x - y = 0`."""
+    forms = split(_THAT_IS, text)[0]
+    if len(forms) != 2 or not all(is_read(read(form)) for form in forms):
+        return None
+    first, second = map(read, forms)
+    return None if first.note else replace(first, note=second)
 
 
 def _both_signs(text: str) -> Value | None:
     if "±" not in text or text[0] == "{":
         return None
     signs = (text.translate(str.maketrans("±∓", pair)) for pair in ("+-", "-+"))
-    return Parts(text, tuple(map(read, signs)), "and" if "≠" in text else "or")
+    joint: kind.Joint = "and" if "≠" in text else "or"
+    return Parts(text, tuple(_joined(list(map(read, signs)), joint)), joint)
 
 
 def _with_lead(text: str) -> Value | None:
@@ -327,6 +357,6 @@ def _quantity(text: str) -> Value | None:
 
 
 _READERS = (
-    _fixed_phrase, _listed, _with_aside, _with_lead, _captioned, _both_signs, _chain,
-    _bracketed, _ratio, _quantity,
+    _fixed_phrase, _with_second_form, _listed, _with_aside, _with_lead, _captioned, _both_signs,
+    _chain, _bracketed, _ratio, _quantity,
 )  # fmt: skip

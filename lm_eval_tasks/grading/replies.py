@@ -2,6 +2,7 @@
 
 import re
 
+from lm_eval_tasks.grading.notation import with_distributions
 from mathflow_models.spellings import plain_characters
 
 _KEPT_AT_EACH_END = 30_000
@@ -33,6 +34,8 @@ def plain_reply(text: str) -> str:
         text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
     if "__" in text:
         text = re.sub(r"(?<!\w)__([^_\n]{1,100})__(?!\w)", r"\1", text)
+    if "P" in text and ("|\n" in text or "&" in text):
+        text = with_distributions(text)
     if " | " in text:
         text = _TABLE_ROW.sub(_as_sentence, text)
     # Before a number, a dash is a bullet in a list and a minus sign on its own.

@@ -11,7 +11,7 @@ from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_
 from lm_eval_tasks.grading.grader import grade, read_key
 from lm_eval_tasks.grading.hedging import hedges
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
-from lm_eval_tasks.grading.shapes import answers_in
+from lm_eval_tasks.grading.families import answers_in
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 from mathflow_models.spellings import restore_commands

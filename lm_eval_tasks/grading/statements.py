@@ -94,6 +94,11 @@ _FORMS: dict[str, tuple[str, Callable[..., object]]] = {
     **{sort: _vocabulary(listing) for sort, listing in _VOCABULARIES.items()},
 }
 _PATTERNS = {sort: re.compile(pattern) for sort, (pattern, _) in _FORMS.items()}
+_OPENS_WITH_TRUTH = re.compile(rf"{_FORMS['truth'][0]}(?=,|$)")
+# The other sorts are too common in prose to be taken for an answer in the middle of a sentence.
+_ANY_STATEMENT = re.compile(
+    either(*(x for sort, (x, _) in _FORMS.items() if sort not in ("truth", "sign", "circled")))
+)
 
 
 def _with_signs(text: str) -> str:
@@ -112,14 +117,16 @@ def read_statement(text: str) -> Statement | None:
     return read_statement(ending[1]) if ending and not _UNSURE.search(text) else None
 
 
-def asserted(sort: str, sentence: str) -> str | None:
-    """The last statement of a sort in a sentence; with its clause, if that puts it in doubt."""
-    # These words are too common in prose to be taken for an answer.
-    if sort in ("truth", "sign"):
-        opening = re.match(rf"{_PATTERNS[sort].pattern}(?=,|$)", sentence)
-        return opening[0] if opening else None
+def opening_truth(sentence: str) -> str | None:
+    """The yes or no that a sentence opens with."""
+    opening = _OPENS_WITH_TRUTH.match(sentence)
+    return opening[0] if opening else None
+
+
+def asserted(sentence: str) -> str | None:
+    """The last statement in a sentence; with its clause, if that puts it in doubt."""
     for clause in reversed(re.split("[,;]", _with_signs(sentence))):
-        if found := [match[0] for match in _PATTERNS[sort].finditer(clause)]:
+        if found := [match[0] for match in _ANY_STATEMENT.finditer(clause)]:
             doubted = _UNSURE.search(clause.replace(found[-1], " ")) or clause.endswith("?")
             return clause if doubted or len(set(found)) > 1 else found[-1]
     return None

@@ -25,6 +25,10 @@ class Unit:
         dimensions = tuple(sorted(item for item in powers.items() if item[1]))
         return Unit(self.scale * other.scale**power, dimensions)
 
+    def is_unrelated_to(self, other: "Unit") -> bool:
+        """True of kg and m. It is false of cm and cm², which are often confused in writing."""
+        return bool(self.dimensions) and not dict(self.dimensions).keys() & dict(other.dimensions)
+
 
 def _units(dimension: str, power: int, scales: dict[str, str | float]) -> dict[str, Unit]:
     dimensions = ((dimension, power),) if dimension else ()
@@ -93,7 +97,7 @@ _FACTOR = re.compile(
 )
 _POWERS = {"square": 2, "sq": 2, "平方": 2, "squared": 2, "مربع": 2}
 _SUFFIX = re.compile(rf"(?<![A-Za-z\\_^∠△])(?:[A-Za-z]+|[°%‰€£¥Ω]|[{HAN}{PERSIAN}]+)")
-_ONLY_WORDS = re.compile(rf"[A-Za-z{HAN}{PERSIAN}'\" -]+(?:\^ ?\{{?[23]\}}?)?")
+_ONLY_WORDS = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'\" -]|/(?=[{HAN}]|[a-z]{{3}}))+(?:\^ ?\{{?[23]\}}?)?")
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 
 
@@ -129,7 +133,7 @@ def is_harmless(remark: str) -> bool:
     """Whether what follows a value can be dropped: words that do not change it, and no formula."""
     if not _ONLY_WORDS.fullmatch(remark) or re.search(OPERATES, remark):
         return False
-    first = next(words_in(remark), None)
+    first = next(words_in(remark.lstrip("/")), None)
     return (first is not None and first.start() == 0) or read_unit(remark)[1] == len(remark)
 
 
@@ -158,7 +162,10 @@ def _is_variable(text: str, suffix: re.Match[str], value: str) -> bool:
         return bool(re.search(r"sin|cos|tan|cot|°", value))
     if not re.fullmatch("[A-Za-z]", suffix[0]):
         return False
-    algebraic = re.search(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value))
+    letters = re.findall(r"[A-Za-z]", re.sub(r"\\[a-z]+", "", value))
+    # Nobody writes the last term of a polynomial in x as "60 m^3".
+    is_set_off = text[suffix.start() - 1] == " " and text[suffix.end() :].startswith("^")
+    algebraic = letters and not (is_set_off and suffix[0] == "m" and set(letters) <= set("xyrh"))
     # "5m" and "500g" are measurements, while "2t" is as likely a product.
     measured = suffix[0] == "m" or re.fullmatch(r"\d{2,}|\d+\.\d+", value)
     attached = text[suffix.start() - 1] != " " and not measured

@@ -101,6 +101,14 @@ def members(value: Value) -> list[Value]:
     return [value]
 
 
+def left_side(value: Value) -> str:
+    """The `a + b` of `a + b = 5 + 8 = 13`, which gives a number to something that is no name."""
+    is_equation = isinstance(value, Relation) and value.signs == ("=",)
+    if isinstance(value, Relation) and is_equation and not variables(value.sides[1]):
+        return value.text.partition("=")[0].strip()
+    return ""
+
+
 def is_read(value: Value) -> bool:
     if isinstance(value, Parts):
         return all(map(is_read, value.items))

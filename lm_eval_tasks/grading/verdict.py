@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 #: Raised whenever a change of rule can change a verdict, so that runs can be told apart.
-GRADER_VERSION = 4
+GRADER_VERSION = 5
+#: The rule of a verdict that is correct in its values, and has a proof that only a judge can check.
+UNCHECKED_PROOF = "parts/unchecked_proof"
 
 Status = Literal["correct", "wrong", "no_answer", "undecided"]
 Labels = Literal["letters", "numbers"]

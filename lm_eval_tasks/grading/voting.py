@@ -2,30 +2,25 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.grading.commitments import before_invented_question
+from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.finding import Found, find_value
-from lm_eval_tasks.grading.grader import answering_part
-from lm_eval_tasks.grading.notation import flatten
+from lm_eval_tasks.grading.evaluation import real_value
+from lm_eval_tasks.grading.forms import has_wrong_form, is_copied
+from lm_eval_tasks.grading.names import stem, topics
+from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.options import read_options
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
-from lm_eval_tasks.grading.shapes import shape_of
-from lm_eval_tasks.grading.values import is_read
+from lm_eval_tasks.grading.values import Parts, Quantity, Value, is_read
 from lm_eval_tasks.grading.verdict import Labels
-from mathflow_models.reasoning import part_reasoning
 
 
-def free_answer(response: str, question: str = "", *, truncated: bool = False) -> str | None:
-    """The answer to a question without options. Its own wording says what kind to look for."""
-    whole = before_invented_question(plain_reply(part_reasoning(response).answer))
-    text, commitments, _ = answering_part(whole, truncated)
-    declared = read(flatten(commitments[-1].text.partition("\n")[0][:400])) if commitments else None
-    shape = shape_of(declared if declared and is_read(declared) else read("0"), flatten(question))
-    found = find_value(text, commitments, shape, truncated=truncated)
-    return found.text if isinstance(found, Found) else None
+def last_words(response: str) -> str | None:
+    """What a response votes for if no answer was found in it. A judge may yet grade it."""
+    return (sentences(plain_reply(response)) or [None])[-1]
 
 
 def as_option(answer: str, choices: Sequence[str], labels: Labels) -> str:
@@ -34,19 +29,78 @@ def as_option(answer: str, choices: Sequence[str], labels: Labels) -> str:
     return options.name(equal) if len(equal := options.equal_to(answer)) == 1 else answer
 
 
-def camps(answers: Sequence[str | None], precision: Precision | None = None) -> list[int | None]:
-    """For each answer, the place of the first that equals it. No answer is in no camp."""
-    context, leaders = Context(precision=precision), dict[str, int]()
+def camps(
+    answers: Sequence[str | None], question: str = "", precision: Precision | None = None
+) -> list[int | None]:
+    """For each answer, the place of the first that no gold could tell from it.
+
+    A missing answer is in no camp.
+    """
+    context = Context(Question(question), precision=precision)
+    leaders: dict[str, int] = {}
     found: list[int | None] = []
     for place, answer in enumerate(answers):
         if answer and answer not in leaders:
             firsts = (text for text, leader in leaders.items() if answers[leader] == text)
-            equal = next((text for text in firsts if _same(answer, text, context)), None)
+            equal = next((x for x in firsts if _are_alike(read(answer), read(x), context)), None)
             leaders[answer] = place if equal is None else leaders[equal]
         found.append(leaders[answer] if answer else None)
     return found
 
 
-def _same(one: str, other: str, context: Context) -> bool:
-    first, second = read(one), read(other)
-    return bool(compare(first, second, context).same or compare(second, first, context).same)
+def _are_alike(first: Value, second: Value, context: Context) -> bool:
+    """Being equal is not enough: `5` equals `5 m`, yet only one of them is right for 5 cm."""
+    if not is_read(first) or not is_read(second):
+        return compact(first.source).casefold() == compact(second.source).casefold()
+    if _dress(first, context.question) != _dress(second, context.question):
+        return False
+    if first.note and second.note and not _are_alike(first.note, second.note, context):
+        return False
+    if isinstance(first, Parts) and isinstance(second, Parts):
+        # A gold may ask for an order, unless the items are alternatives or a set.
+        pairs = zip(*(_in_order(side) for side in (first, second)), strict=True)
+        return all(_are_alike(ours, theirs, context) for ours, theirs in pairs)
+    if context.precision and _round_alike(first, second, context.precision):
+        return True
+    exact = context._replace(precision=None)
+    matches = compare(first, second, exact), compare(second, first, exact)
+    if not all(match.same and match.rule != "rounded" for match in matches):
+        return False
+    # Where the form counts, each must do as the gold of the other.
+    return not any(
+        is_copied(ours, theirs, context.question) or has_wrong_form(ours, theirs, context.question)
+        for ours, theirs in ((first, second), (second, first))
+    )
+
+
+def _dress(value: Value, question: Question) -> tuple[object, ...]:
+    """All that a gold can see of a value, other than what it amounts to."""
+    # The question supplies the name and the unit of a value that has none.
+    asked = {ask.symbol for ask in question.asks} if len(question.asks) == 1 else set()
+    name = "" if stem(value.name) in asked else stem(value.name)
+    dress: tuple[object, ...] = type(value), name, topics(value.label), value.note is None
+    if isinstance(value, Parts):
+        brackets = value.text[0] + value.text[-1] if value.joint == "tuple" else ""
+        return *dress, value.joint, value.numbers, len(value.items), brackets
+    if isinstance(value, Quantity):
+        return *dress, value.unit or question.unit, value.remark.casefold(), value.approximate
+    return dress
+
+
+def _in_order(parts: Parts) -> Sequence[Value]:
+    if parts.joint not in ("or", "set") and not all(item.name for item in parts.items):
+        return parts.items
+    return sorted(parts.items, key=lambda item: (stem(item.name), _size_of(item) or 0))
+
+
+def _size_of(value: Value) -> float | None:
+    return real_value(value.tree) if isinstance(value, Quantity) else None
+
+
+def _round_alike(first: Value, second: Value, precision: Precision) -> bool:
+    """With a number of decimal places, every gold is a rounded number."""
+    ours, theirs = _size_of(first), _size_of(second)
+    if precision.places is None or ours is None or theirs is None:
+        return False
+    rounded = read(f"{ours:.{precision.places}f}")
+    return all(compare(x, rounded, Context(precision=precision)).same for x in (first, second))

@@ -1,21 +1,153 @@
-"""Find the answer to each numbered part of a worked solution."""
+"""Grade a worked solution against a gold in numbered parts, each part by its own passage."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import TAG, find_commitments
-from lm_eval_tasks.grading.finding import Absent, Finding, Found, find_value
+from lm_eval_tasks.grading.conclusions import stated_in
+from lm_eval_tasks.grading.declarations import find_value
+from lm_eval_tasks.grading.families import answers_in, family_of
+from lm_eval_tasks.grading.findings import Absent, Finding, Found
+from lm_eval_tasks.grading.language import JOIN, has_words
+from lm_eval_tasks.grading.matching import grade_found
 from lm_eval_tasks.grading.notation import flatten, trim
-from lm_eval_tasks.grading.numbering import Number, numbered_parts, passages
+from lm_eval_tasks.grading.numbering import Number, numbered_parts, part_name, passages, sections
+from lm_eval_tasks.grading.proofs import holds_a_proof, is_proof, proof_status
+from lm_eval_tasks.grading.quantities import Context
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.shapes import Shape, answers_in, family_of
-from lm_eval_tasks.grading.values import is_read
+from lm_eval_tasks.grading.selection import as_answer, for_each_ask
+from lm_eval_tasks.grading.statements import asserted
+from lm_eval_tasks.grading.values import Parts, Value, is_read
+from lm_eval_tasks.grading.verdict import STATUS, UNCHECKED_PROOF, PartVerdict, Verdict, all_true
 
-_PROVES = re.compile(say.words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
+_SAME = {"correct": True, "undecided": None}
 _DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
-def laid_out(text: str) -> str:
+class Part(NamedTuple):
+    """One numbered part of a problem."""
+
+    number: Number
+    gold: Value
+    question: Question
+
+    @property
+    def is_proof(self) -> bool:
+        return is_proof(self.gold, self.question)
+
+
+def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
+    """The parts of a numbered gold. One without numbers takes the reply's, if it has as many."""
+    if not isinstance(gold, Parts):
+        return []
+    numbers = gold.numbers
+    if not numbers and gold.joint in ("sequence", "list"):
+        numbers = tuple((number,) for number in sections(reply))
+        if numbers != tuple((n + 1,) for n in range(len(gold.items))):
+            return []
+    pairs = zip(numbers, gold.items, strict=False)
+    return [Part(number, item, _part_of(question, number)) for number, item in pairs]
+
+
+def _part_of(question: Question, number: Number) -> Question:
+    return Question((passages(question.text, number) or [""])[-1])
+
+
+def grade_parts(
+    reply: str, closing: Finding, parts: list[Part], context: Context, truncated: bool
+) -> Verdict:
+    """Grade each part by its own passage, unless one list of all the answers has the last word.
+
+    Args:
+        closing: What the reply ends on, taken as a whole.
+    """
+    text = _laid_out(reply)
+    computed = [part.gold for part in parts if not part.is_proof]
+    if not computed:
+        return Verdict("undecided", None, "parts/proof")
+    together = Parts("; ".join(x.source for x in computed), tuple(computed), "sequence")
+    listed = grade_found(closing, [together if computed[1:] else computed[0]], context)
+    if not sections(text):
+        return _with_proofs(listed, parts, proved=holds_a_proof(text) and not truncated)
+    most = parts[-1].number[0]
+    graded = {
+        part.number: _grade_part(text, part, most, context, truncated and part.number[0] == most)
+        for part in _as_the_reply_divides(parts, text, context.question)
+    }
+    if computed[1:] and _lists_all_answers(closing, listed):
+        proofs = (graded.get(part.number) for part in parts if part.is_proof)
+        return _with_proofs(listed, parts, proved=all(x and x.status == "correct" for x in proofs))
+    same = all_true(_SAME.get(part.status, False) for part in graded.values())
+    shown = [f"{part_name(number)} {x.extracted}" for number, x in graded.items() if x.extracted]
+    verdict = Verdict(STATUS[same], "; ".join(shown) or None, "numbered/parts", (*graded.values(),))
+    return _with_proofs(verdict, parts, proved=True)
+
+
+def _with_proofs(verdict: Verdict, parts: list[Part], *, proved: bool) -> Verdict:
+    if not verdict.correct or not any(part.is_proof for part in parts):
+        return verdict
+    if proved:
+        return replace(verdict, rule=UNCHECKED_PROOF)
+    return replace(verdict, status="undecided", rule="parts/proof")
+
+
+def _lists_all_answers(closing: Finding, verdict: Verdict) -> bool:
+    """A last box or sentence is such a list only if it has some of the answers in their places."""
+    if not isinstance(closing, Found) or getattr(closing.value, "numbers", ()):
+        return False
+    in_place = any(part.status == "correct" and part.extracted for part in verdict.parts)
+    return verdict.correct or (closing.source in ("box", "marker") and in_place)
+
+
+def _as_the_reply_divides(parts: list[Part], text: str, question: Question) -> Iterator[Part]:
+    """The parts, with (2)(i) and (2)(ii) as one where the reply does not number them."""
+    for main, group in groupby(parts, key=lambda part: part.number[:1]):
+        inner = list(group)
+        if any(part.is_proof or passages(text, part.number) for part in inner):
+            yield from inner
+            continue
+        source = "; ".join(part.gold.source for part in inner)
+        both = Parts(source, tuple(part.gold for part in inner), "sequence", source=source)
+        yield Part(main, both if inner[1:] else inner[0].gold, _part_of(question, main))
+
+
+def _grade_part(text: str, part: Part, most: int, context: Context, cut: bool) -> PartVerdict:
+    name = f"{part_name(part.number)} {part.gold.source}"
+    written = passages(text, part.number, most)
+    if part.is_proof:
+        return PartVerdict(name, "undecided" if cut else proof_status(written, *part[1:]))
+    found = _find_part(written, part.question, cut)
+    golds = [part.gold, *_values_in(part.gold, part.question)]
+    verdict = grade_found(found, golds, context._replace(question=part.question))
+    if verdict.status == "wrong" and isinstance(found, Found) and not _are_alike(found, part.gold):
+        return PartVerdict(name, "undecided", verdict.extracted)
+    return PartVerdict(name, verdict.status, verdict.extracted)
+
+
+def _are_alike(found: Found, gold: Value) -> bool:
+    """A passage says many things, so one of another kind than the gold may not be its answer."""
+    ours, theirs = ([family_of(x) for x in answers_in(side)] for side in (found.value, gold))
+    if has_words(re.sub(JOIN, "", gold.source)):
+        return sorted(ours) == sorted(theirs)
+    return set(ours) == set(theirs) or not found.sentence
+
+
+def _values_in(gold: Value, question: Question) -> list[Value]:
+    """The bare values of a gold that is a sentence, if it has one for each thing that is asked."""
+    lines = sentences(gold.source)
+    if question.families == {"words"} and lines and (stated := asserted(lines[-1])):
+        return [read(stated)]
+    said = [stated_in(line, question) for line in lines]
+    asked = for_each_ask(said, question)
+    return [as_answer("gold", asked).value] if asked else []
+
+
+def _laid_out(text: str) -> str:
     """A reply without its tags, and with each list of numbered answers made into boxes."""
     text = TAG.sub("\n", text)
     for item in reversed(find_commitments(text)):
@@ -32,25 +164,15 @@ def laid_out(text: str) -> str:
     return _DRESSED_NUMBER.sub(r"\1 ", text)
 
 
-def part_name(number: Number) -> str:
-    return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
-
-
-def find_part(written: list[str], shape: Shape, *, truncated: bool = False) -> Finding:
+def _find_part(written: list[str], question: Question, truncated: bool) -> Finding:
     """What the last passage on a part commits to. Earlier passages serve if it has no value."""
     results = [
-        find_value(passage, find_commitments(passage), shape, truncated=truncated)
+        find_value(trim(passage), find_commitments(passage), question, truncated=truncated)
         for passage in reversed(written)
     ]
     found = [result for result in results if isinstance(result, Found)]
     if not found or results[0] == Absent("refusal"):
         return results[0] if results and results[0] != Absent("unfinished") else None
-    chosen = next((x for x in found if family_of(answers_in(read(x.text))[0]) != "words"), found[0])
+    chosen = next((x for x in found if family_of(answers_in(x.value)[0]) != "words"), found[0])
     # What an earlier passage found may be right where a summary was misread.
     return chosen._replace(rivals=tuple(text for x in found for text in (x.text, *x.rivals)))
-
-
-def attempts_proof(text: str, number: Number) -> bool:
-    """A proof is reasoning, which is not judged. It only has to be there."""
-    written = passages(text, number)
-    return not say.REFUSES.search(written[-1][-200:]) if written else bool(_PROVES.search(text))

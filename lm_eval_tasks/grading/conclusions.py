@@ -1,0 +1,251 @@
+"""Find the answer that plain sentences end on, where nothing marks it."""
+
+import re
+
+from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading.claims import Claim, Force, claims
+from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of
+from lm_eval_tasks.grading.findings import Absent, Finding, Found
+from lm_eval_tasks.grading.language import REFUSES, has_words
+from lm_eval_tasks.grading.names import stem, topics
+from lm_eval_tasks.grading.notation import trim
+from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.reading import read
+from lm_eval_tasks.grading.selection import (
+    SAME_NOUN,
+    SAME_SYMBOL,
+    as_answer,
+    differ,
+    for_each_ask,
+    separated,
+    wanted,
+)
+from lm_eval_tasks.grading.statements import asserted, chosen_marks, opening_truth, read_statement
+from lm_eval_tasks.grading.values import Relation, Value, is_read, variables_of
+
+_RECENT = 8
+_CASE = re.compile(rf"{say.words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
+_UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
+_CONCLUDES = re.compile(say.THEREFORE)
+_UP_TO_CUE = re.compile(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*")
+_MATHEMATICAL = re.compile(r"[\dπ∞∅=<>≤≥]")
+_ANNOUNCES_SEVERAL = re.compile(say.words("are|solutions|roots|values", "分别|[两三]个|[两三]组"))
+
+#: The claims of each of some sentences.
+Said = list[list[Claim]]
+
+
+def concluded_value(lines: list[str], question: Question) -> Finding:
+    """The answer that some sentences conclude with."""
+    if not question.option_families:
+        lines = [line for line in lines if not question.has_sentence(line)]
+    if not lines:
+        return Absent("empty")
+    is_headline = not has_words(lines[0]) and is_read(read(lines[0]))
+    if is_headline and not lines[1:] and not _CONCLUDES.search(lines[0], 1):
+        return Found("conclusion", trim(lines[0]))
+    if (truth := opening_truth(lines[0])) and question.may_be_yes_or_no and not question.asks[1:]:
+        return Found("conclusion", truth, tuple(_nearby(lines)), sentence=lines[0])
+    if any(map(REFUSES.search, lines[-1:] if claims(lines[-1]) else lines[-2:])):
+        # "So x = 6, but the problem may be wrong" is not plainly a refusal.
+        firm = (claim.value for claim in claims(lines[-1]) if claim.force >= Force.FORMULA)
+        return None if any(is_read(x) and fits(x, question) for x in firm) else Absent("refusal")
+    recent = _without_remarks(lines)[-_RECENT * max(len(question.asks), 1) :]
+    said = [stated_in(line, question) for line in recent]
+    found = _in_words(recent, said, question) or _in_values(recent, said, question)
+    # A first line that is nothing but a value is the headline, and the rest explains it.
+    explained = any(map(has_words, lines[1:])) or "=" in lines[-1]
+    if is_headline and explained and not re.search("[=<>≤≥:]", lines[0]):
+        peers = (found.text,) if _CONCLUDES.match(lines[-1]) else ()
+        if fits(read(lines[0]), question):
+            return Found("conclusion", trim(lines[0]), peers=peers)
+    return found._replace(rivals=(*found.rivals, *_nearby(lines))) if lines[1:] else found
+
+
+def fits(value: Value, question: Question) -> bool:
+    """Whether a value is of a family that is asked for. What cannot be read is never passed over."""
+    family = family_of(value)
+    if family == "words" or family in question.families:
+        return True
+    if "number" in question.families and not question.option_families:
+        return family == "formula" and not isinstance(value, Relation)
+    return not question.families & COMPUTED and family in COMPUTED - {"figure"}
+
+
+def stated_in(line: str, question: Question) -> list[Claim]:
+    """The claims of a sentence, other than those that only name something."""
+    return [
+        part
+        for claim in claims(line)
+        if _MATHEMATICAL.search(claim.text) or fits(claim.value, question)
+        for part in separated(claim)
+    ]
+
+
+def _nearby(lines: list[str]) -> list[str]:
+    return [claim.text for line in lines[-_RECENT:] + lines[:1] for claim in claims(line)]
+
+
+def _after_cue(line: str) -> str:
+    return _UP_TO_CUE.sub("", line)
+
+
+def _without_remarks(lines: list[str]) -> list[str]:
+    """Leave out checks, notes and examples, which run on until something more is concluded."""
+    kept: list[str] = []
+    aside = False
+    for line in lines:
+        opens = bool(re.match(say.REMARK, line)) and len(kept) > 0
+        aside = opens or (aside and not _CONCLUDES.search(line) and not re.match("答|即", line))
+        kept += [] if aside else [line]
+        aside = aside and not re.match("(?i)th[ei]se? |that |这|此时", line)
+    return kept
+
+
+def _in_words(lines: list[str], said: Said, question: Question) -> Found | None:
+    """The statement or phrase that is the answer, or None if the answer is a value."""
+    wants_value = bool(question.families & COMPUTED)
+    if not wants_value and (marks := chosen_marks(lines, question.request)):
+        return Found("conclusion", marks)
+    cued = [line for line in lines[-4:] if _CONCLUDES.search(line) and not line.endswith("?")]
+    last = (cued or lines)[-1]
+    ending = _after_cue(last)
+    if not any(said) or (question.option_families and not wants_value):
+        earlier = [*map(_after_cue, reversed(cued)), last, *lines[:1]]
+        stated = next(filter(None, map(asserted, earlier)), None) or _last_name(ending, question)
+        return Found("conclusion", trim(stated or ending), sentence=last)
+    closes = lines[-1] in cued
+    has_value = any(x.force and _MATHEMATICAL.search(x.text) for x in claims(ending))
+    if closes and not has_value and re.search(say.NO_SUCH, ending):
+        return Found("conclusion", trim(asserted(ending) or ending), sentence=last)
+    if "words" not in question.families and (wants_value or not closes):
+        return None
+    stated = asserted(ending)
+    if has_value:
+        # A bearing is a statement with a number in it.
+        outweighs = stated and ("words" in question.families or _MATHEMATICAL.search(stated))
+        stated = stated if stated and outweighs and read_statement(stated) else None
+    else:
+        stated = stated or _last_name(ending, question)
+    return Found("conclusion", trim(stated), sentence=last) if stated else None
+
+
+def _last_name(sentence: str, question: Question) -> str | None:
+    """The `P` of "the highest one is point P"."""
+    named = [claim.text for claim in claims(sentence) if claim.force == Force.STATEMENT]
+    return named[-1] if named and not question.option_families else None
+
+
+def _in_values(lines: list[str], said: Said, question: Question) -> Found:
+    last = _closing(lines, said, question)
+    sentence = _after_cue(lines[last])
+    rivals = [claim.text for claim in said[last] if claim.force != Force.MENTION]
+    if len(_CASE.findall(sentence)) > 1:
+        # Each case needs its condition, so the sentence cannot be taken apart.
+        return Found("conclusion", _UP_TO_CASES.sub("", sentence), tuple(rivals), sentence=sentence)
+    chosen = _listed(lines[: last + 1], said[: last + 1], question)
+    if not chosen and question.asks[1:]:
+        is_whole = len(answers_in(said[last][-1].value)) >= len(question.asks)
+        chosen = said[last][-1:] if is_whole else for_each_ask(said, question)
+    peers: list[Claim] = []
+    if not chosen:
+        chosen, peers = _foremost(said[last], question)
+    found = as_answer("conclusion", chosen, rivals)
+    return found._replace(peers=tuple(claim.text for claim in peers), sentence=lines[last])
+
+
+def _closing(lines: list[str], said: Said, question: Question) -> int:
+    """Which sentence gives the answer: the last that can, unless one before it is plainly it."""
+    filled = [n for n in range(len(lines)) if said[n]]
+    cued = [n for n in filled if _CONCLUDES.search(lines[n])]
+    if filled[-1] in cued and wanted(said[filled[-1]][-1], question):
+        return filled[-1]
+    fitting = [[claim for claim in line if fits(claim.value, question)] for line in said]
+    firm = [n for n in filled if any(claim.force >= Force.FORMULA for claim in fitting[n])]
+    likeness = {n: max((wanted(x, question) for x in fitting[n]), default=0) for n in filled}
+    asked = [n for n in filled if likeness[n]]
+    summed_up = any(re.match("综上|答:", lines[n]) for n in filled)
+    last = max(cued if summed_up and cued else cued + firm + asked or filled)
+    worded = not said[last][-1].name
+    earlier = [n for n in asked if (n in cued or not n) and (likeness[n] == SAME_SYMBOL or worded)]
+    if last in asked or not earlier or question.asks[1:]:
+        return last
+    elsewhere = all(differ(ours, said[earlier[-1]][-1]) for ours in said[last])
+    renamed = elsewhere and all(claim.name or topics(claim.about) for claim in said[last])
+    return earlier[-1] if last not in cued or renamed else last
+
+
+def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[Claim]]:
+    """The claims of one sentence that are its answer, and those that might as well be."""
+    if question.asks[1:]:
+        late = [x for x in said if x.step == said[-1].step and not re.match(say.MODIFIES, x.text)]
+        if len(firm := [claim for claim in late if claim.force != Force.MENTION]) > 1:
+            return firm, []
+    main = [claim for claim in said if claim.force > Force.CIRCUMSTANCE] or said
+    # After "so", what came before is working, unless it is what was asked for by name.
+    late = [claim for claim in main if claim.step == main[-1].step]
+    named = [x for x in said if wanted(x, question) == SAME_SYMBOL and x.step >= main[-1].step - 1]
+    pool = [x for x in said if x in late or (x in named and all(differ(x, y) for y in late))]
+    pool += [x for x in named if x.force == Force.CIRCUMSTANCE and x not in pool]
+    if not pool[1:]:
+        return pool, []
+    given = set(re.findall(r"\d+(?:\.\d+)?", question.text))
+
+    def rank(claim: Claim) -> tuple[int, ...]:
+        is_new = claim.force > Force.MENTION or not set(re.findall(r"[\d.]+", claim.text)) <= given
+        is_quoted = len(claim.subject) > 3 and claim.subject[-4:] + claim.text in question.text
+        likeness = wanted(claim, question)
+        return (
+            claim.subject.strip() == "is" and not claim.listed,
+            fits(claim.value, question) and not re.match(say.MODIFIES, claim.text),
+            likeness if likeness >= SAME_NOUN else 0,
+            not is_quoted,
+            claim.force,
+            likeness,
+            is_new,
+        )
+
+    ranks = [rank(claim) for claim in pool]
+    *others, chosen = [claim for claim, own in zip(pool, ranks, strict=True) if own == max(ranks)]
+    if chosen.force == Force.MENTION:
+        return [chosen], others
+    # Of several formulas the last is the result. Several statements stand side by side.
+    is_result = chosen.force == Force.FORMULA and not chosen.listed
+    return ([chosen] if is_result else [*others, chosen]), []
+
+
+def _listed(lines: list[str], said: Said, question: Question) -> list[Claim]:
+    """The values of a closing list that has a line for each, or none if there is no such list."""
+    items: list[Claim] = []
+    heading = ""
+    for line, stated in zip(reversed(lines), reversed(said), strict=True):
+        head, _, rest = line.rpartition(":")
+        is_labelled = head and topics(head) and not _CONCLUDES.search(head)
+        own = [claim for claim in stated if claim.text in rest]
+        if not own or not is_list_item(rest):
+            break
+        items = own + items
+        if head and not is_labelled:
+            heading = head
+            break
+    if not items[1:] or not _stand_together(items, heading, question):
+        return []
+    asked = [claim for claim in items if wanted(claim, question) >= SAME_NOUN]
+    return asked if asked and len(question.asks) == 1 else items
+
+
+def is_list_item(line: str) -> bool:
+    """Whether a line gives values and does nothing else."""
+    value = read(line)
+    is_bare = not has_words(re.sub(say.JOIN, "", line))
+    return is_bare and is_read(value) and not any(map(variables_of, answers_in(value)))
+
+
+def _stand_together(items: list[Claim], heading: str, question: Question) -> bool:
+    """Whether lines of values are all answers, and not steps towards the last."""
+    if _ANNOUNCES_SEVERAL.search(heading[-30:]) or (heading and question.asks[1:]):
+        return True
+    if all(topics(claim.about) for claim in items):
+        return not question.asks
+    are_plain = all(claim.text.count("=") == bool(claim.name) for claim in items)
+    return are_plain and len({stem(claim.name) for claim in items}) == 1

@@ -1,0 +1,35 @@
+"""Sort values into broad families, and count the separate answers in one."""
+
+import re
+
+from lm_eval_tasks.grading import values as kind
+from lm_eval_tasks.grading.expressions import is_figure
+from lm_eval_tasks.grading.names import topics
+from lm_eval_tasks.grading.regions import region_of
+from lm_eval_tasks.grading.values import Parts, Value, members, variables_of
+
+#: The families that are written as mathematics. The others are words or statements.
+COMPUTED = frozenset({"number", "formula", "range", "figure"})
+
+
+def answers_in(value: Value) -> list[Value]:
+    """The members of a value, except that the pieces of one set of reals stay together."""
+    if not isinstance(value, Parts) or value.joint in ("tuple", "set"):
+        return [value]
+    if topics(value.label) or (re.search("[<>≤≥≠∞∪]", value.text) and region_of(value)):
+        return [value]
+    return [answer for item in value.items for answer in answers_in(item)]
+
+
+def family_of(value: Value) -> str:
+    """One of `COMPUTED`, `words`, or the sort of a statement. A point counts as a range."""
+    match first := members(value)[0]:
+        case kind.Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
+            return "figure"
+        case kind.Quantity() | kind.Ratio():
+            return "formula" if variables_of(first) else "number"
+        case kind.Relation():
+            return "range" if region_of(first) else "formula"
+        case kind.Region() | Parts():
+            return "range"
+    return first.sort if isinstance(first, kind.Statement) else "words"
