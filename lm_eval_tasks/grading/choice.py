@@ -74,16 +74,16 @@ def _affirmed(sentence: str, options: Options) -> set[int]:
 
 
 def without_copied_options(text: str, options: Options) -> str:
-    """The text without any run that only copies the options out, from the first one on."""
+    """The text without any run of lines that only copies options out."""
     if len(options.texts) < 2 or not all(options.texts) or text.count("\n") + text.count("B") < 1:
         return text
     kept: list[str] = []
     lines = [line for line in text.split("\n") if line.strip()]
     position = 0
     while position < len(lines):
-        run = takewhile(lambda pair: _is_option(*pair, options), enumerate(lines[position:]))
-        if (copied := len(list(run))) > 1:
-            position += copied
+        run = takewhile(lambda line: _is_option(line, options), lines[position:])
+        if len(set(copied := list(run))) > 1:
+            position += len(copied)
             continue
         stem, inline = split_choices(lines[position]) if "B" in lines[position] else ("", [])
         are_copied = inline and all(options.with_text(flatten(choice)) for choice in inline)
@@ -92,23 +92,22 @@ def without_copied_options(text: str, options: Options) -> str:
     return "\n".join(kept)
 
 
-def _is_option(index: int, line: str, options: Options) -> bool:
-    if len(line) > _LONGEST_OPTION or index >= len(options.texts):
+def _is_option(line: str, options: Options) -> bool:
+    if len(line) > _LONGEST_OPTION:
         return False
-    label = rf"^\(?{options.name([index])}[.):、] ?"
-    return index in options.with_text(re.sub(label, "", flatten(line)))
+    return bool(options.with_text(re.sub(r"^\(?[A-J1-9](?:[):、]|\.(?!\d)) ?", "", flatten(line))))
 
 
 def without_option_list(lines: list[str]) -> list[str]:
     """Going through the options one by one chooses none of them."""
-    listed = {line for line in lines[-12:] if re.match(r"\(?[A-J][.):]", line)}
+    listed = {line for line in lines[-12:] if re.match(r"\(?[A-J](?:[.):]|$)", line)}
     several = len({line.lstrip("(")[0] for line in listed}) > 1
     return [line for line in lines if line not in listed] if several else lines
 
 
 def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None:
     """The labels of a response that has no marker, as in `Option B is correct` or `(B) 5`."""
-    if not lines or re.search(r"(?i)\bnone of (?!the other)", lines[-1]):
+    if not lines or re.search(r"(?i)\bwhether\b|\bnone of (?!the other)", lines[-1]):
         return None
     if REFUSES.search(lines[-1]) and not _mentioned(lines[-1], options):
         return None

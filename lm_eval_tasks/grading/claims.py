@@ -55,7 +55,7 @@ class Claim(NamedTuple):
 _WINDOW, _LONGEST_SENTENCE = 3000, 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<!\.[a-zA-Z])"
 _STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
-_SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z])|(?<=[^\d)])!|(?<=\?) ")
+_SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})|(?<=[^\d)])!|(?<=\?) ")
 _OPEN_ENDS = (r"\b(?:is|or|[Ss]o)", r"\b(?:are|and)", "[:=为是得和或故即则∴]", "所以|因此")
 _RUNS_ON = re.compile(
     rf"(?=[ \n])(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
@@ -91,7 +91,10 @@ _CONNECTS = re.compile(
         ),
     )
 )
-_ASSERTS_NOTHING = re.compile(r"\?$|^It (?:could be|is (?:wrong|false))")
+_ASSERTS_NOTHING = re.compile(
+    r"\?$|^It (?:could be|is (?:wrong|false))|(?:not|n't) (?:say|claim) that|wrong answer is"
+    r"|^(?:Suppose|Assume),? for "
+)
 _SYMBOL_IS = re.compile(
     rf"(?<![-+*/A-Za-z\d])(?<![-+*/] )({SYMBOL})\|? ?"
     r"(?:的(?:值|长度?|度数|大小|坐标))?(?:[=为是]|is):? ?$"
@@ -135,7 +138,7 @@ def clauses(sentence: str) -> list[str]:
 def _continues_list(before: str, piece: str) -> bool:
     item = re.sub(rf"^{say.JOIN} ?", "", piece)
     spans = _spans(item)
-    if len(spans) != 1 or spans[0][0] or re.search(say.LINK, item[spans[0][1] :]):
+    if len(spans) != 1 or spans[0][0] or re.search(f"{say.LINK}|[有无]关", item[spans[0][1] :]):
         return False
     start, end = [(0, -99), *_spans(before)][-1]
     # In "点M满足条件", the name is the subject of a verb, and no item.
@@ -198,7 +201,7 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
             continue
         if prefix := _PREFIX.search(subject[-20:]):
             start -= len(prefix[0])
-        formula = re.search("[=≈<>≤≥≠∈]", value)
+        formula = re.search(r"[=≈<>≤≥≠∈]|^[A-Z](?:_\S{1,4})? ?\(.*,", value)
         force = Force.STATEMENT if linked else Force.FORMULA if formula else Force.MENTION
         if force == Force.STATEMENT:
             # What comes before a statement in its clause only says what it is about.

@@ -44,7 +44,7 @@ _BETWEEN_BOXES = re.compile(rf"([ ,;、]*{JOIN}? ?)((?:[A-Za-zα-ω](?:_\{{?\w\}
 
 _IS = r"(?: ?[:=]|\$?\}?:| (?:is|are|(?:would|should|must|will) be)\b:?)"
 _ANSWER_IS = either(
-    rf"(?i:(?<!this )(?<!that )(?<!your )\banswers?(?: (?:to|for) \w+ (?:question|problem))?{_IS})",
+    rf"(?i:(?<!this )(?<!that )(?<!your )(?<!wrong )(?<!incorrect )\banswers?(?: (?:to|for) \w+ (?:question|problem))?{_IS})",
     rf"(?i:\bfinal (?:value|result){_IS})",
     r"(?im:^(?:final )?answers?$|^ans\.?:|^#### (?=[-\d][\d,./]*$))",
     r"[【\[]答案[】\]]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n| ?[A-J(]))",
@@ -62,8 +62,12 @@ _OPTION_IS = either(
 # Trying every alternative only where one can start makes the scan several times faster.
 _MAY_START = re.compile(r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ ']|#|【|\[|答|最|选|پا|جو|گز")
 _MARKER = re.compile(either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
-_PADDING = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually)\b)+")
-_IF = words("(?:if|whether|suppose|assume|assuming|unless)(?: that)?(?: the)?(?: correct)?|اگر")
+_PADDING = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually"
+    r"|(?:most )?likely|probably)\b)+")
+_IF = words(
+    r"(?:if|whether|unless|(?:suppose|assume|assuming)(?:,? for \w+,?)?|(?:not|\w+n't) (?:say|claim))"
+    "(?: that)?(?: the)?(?: correct)?|اگر"
+)
 _SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + r"[ $(\\]*$")
 _TENTATIVE = re.compile(HEDGE + r"[^.\n]{0,25}$")
 _HEADING = words("(?:new |next )?(?:question|problem)|q|human|user|سوال|سؤال", "问题|题目")
@@ -109,7 +113,9 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
             found.append(Commitment(source, tail, marker.start(), marker.end()))
 
     def holds(item: Commitment) -> bool:
-        before = text[max(item.start - 40, 0) : item.start]
+        before = text[max(item.start - 50, 0) : item.start]
+        if item.source == "box" and re.match(r"\$?\?", text[item.end : item.end + 2]):
+            return False
         return not _SUPPOSED.search(before) and (tentative or not _TENTATIVE.search(before))
 
     found = sorted(filter(holds, found), key=lambda item: item.start)[-_MOST_EXAMINED:]

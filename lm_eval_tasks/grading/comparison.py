@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.evaluation import identical
-from lm_eval_tasks.grading.expressions import variables
+from lm_eval_tasks.grading.expressions import Operation, parse, variables
 from lm_eval_tasks.grading.names import names_clash, owner, spelling, stem, terms, title, topics, topics_clash
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.quantities import Context, compare_amounts
@@ -128,12 +129,21 @@ def _regions(answer: Value, gold: Value, context: Context) -> Match | None:
     explicit = isinstance(answer, kind.Region) or isinstance(gold, kind.Region)
     if not explicit and not _SET_NOTATION.search(answer.text + " " + gold.text):
         return None
-    first, second = region_of(answer), region_of(gold)
+    first, second = (region_of(_as_asked(side, context.question)) for side in (answer, gold))
     if first and second:
         same = first.intervals == second.intervals
         return Match(None if same and names_clash(first, second) else same, "region")
     number = isinstance(gold if first else answer, kind.Quantity)
     return Match(False, "region") if explicit and number else None
+
+
+def _as_asked(value: Value, question: Question) -> Value:
+    """`1 < a + b < 2` gives a set of reals, if the question asks for the range of `a + b`."""
+    if not isinstance(value, Relation) or all(isinstance(x, str | Fraction) for x in value.sides):
+        return value
+    symbols = (parse(ask.symbol) for ask in question.asks if ask.family == "range")
+    asked = [tree for tree in symbols if isinstance(tree, Operation)]
+    return replace(value, sides=tuple("t" if side in asked else side for side in value.sides))
 
 
 def _functions(answer: Value, gold: Value, context: Context) -> Match | None:

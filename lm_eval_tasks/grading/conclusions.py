@@ -1,6 +1,7 @@
 """Find the answer that plain sentences end on, where nothing marks it."""
 
 import re
+from itertools import takewhile
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.claims import Claim, Force, claims
@@ -140,10 +141,14 @@ def _in_values(lines: list[str], said: Said, question: Question) -> Found:
     last = _closing(lines, said, question)
     sentence = _after_cue(lines[last])
     rivals = [claim.text for claim in said[last] if claim.force != Force.MENTION]
+    if _CASE.search(sentence) and "increasing" in topics(question.request):
+        cases = takewhile(_CASE.search, reversed(lines[: last + 1]))
+        sentence = "; ".join(trim(_after_cue(case)) for case in reversed(list(cases)))
     if len(_CASE.findall(sentence)) > 1:
         # Each case needs its condition, so the sentence cannot be taken apart.
         return Found("conclusion", _UP_TO_CASES.sub("", sentence), tuple(rivals), sentence=sentence)
-    chosen = _listed(lines[: last + 1], said[: last + 1], question)
+    end = last + 1 + len(list(takewhile(is_list_item, lines[last + 1 :])))
+    chosen = _listed(lines[:end], said[:end], question)
     if not chosen and question.asks[1:]:
         is_whole = len(answers_in(said[last][-1].value)) >= len(question.asks)
         chosen = said[last][-1:] if is_whole else for_each_ask(said, question)
@@ -167,7 +172,7 @@ def _closing(lines: list[str], said: Said, question: Question) -> int:
     summed_up = any(re.match("综上|答:", lines[n]) for n in filled)
     last = max(cued if summed_up and cued else cued + firm + asked or filled)
     worded = not said[last][-1].name
-    earlier = [n for n in asked if (n in cued or not n) and (likeness[n] == SAME_SYMBOL or worded)]
+    earlier = [n for n in asked if n in (cued or [0]) and (likeness[n] == SAME_SYMBOL or worded)]
     if last in asked or not earlier or question.asks[1:]:
         return last
     elsewhere = all(differ(ours, said[earlier[-1]][-1]) for ours in said[last])

@@ -17,9 +17,9 @@ from lm_eval_tasks.grading.notation import compact, flatten, split, trim
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.selection import as_answer, differ, for_each_ask, separated
-from lm_eval_tasks.grading.values import Parts, is_read
+from lm_eval_tasks.grading.values import Parts, Value, is_read
 
-_STOPS_SHORT = re.compile(r"(?:[,=+*/(-]|\b(?:the|of|is|and|to|we|that|by))[ $]*$")
+_STOPS_SHORT = re.compile(r"(?:[,=+*/(-]|\\times|\\cdot|\b(?:the|of|is|and|to|we|that|by))[ $]*$")
 _OPENS_WORKING = re.compile(say.words("first|let|step|to find|we|given", "首先|由|设"))
 _CONCLUDES = re.compile(say.THEREFORE)
 _MOVES_ON = re.compile(
@@ -30,8 +30,14 @@ _MOVES_ON = re.compile(
     )
 )
 _NEW_LINE = re.compile(r"\\\\(?:\[\w{1,6}\])?(?! ?&? ?[=≈])")
+_OR_ELSE = re.compile(
+    rf"[\s.,*(]*(?:也?{say.either(say.OR, say.HEDGE, say.words('else|alternatively'))}[ ,]*)+"
+    r"(?P<value>(?:[-\d√]|\\frac)[^\n;。]*?)(?:\)?[.,] |\)?[.。]?$|\n)"
+)
+_OR_BEFORE = re.compile(rf"(?<![\w./^{{])(-?\d[\d.]*),? ?{say.OR}$")
 _COMMA = re.compile(", ")
 _LONGEST_GAP = 80
+_LONGEST_CAPTIONED = 40
 _LONGEST_PHRASE = 6
 
 
@@ -44,12 +50,40 @@ def find_value(
         if truncated:
             return Absent("truncated")
         return Absent("unfinished") if stops_short(text) else concluded_value(sentences(text), question)
-    doubt = re.search(say.DOUBT, text[commitments[-1].end :])
-    later = doubt and concluded_value(sentences(doubt.string[doubt.end() :]), question)
-    if isinstance(later, Found) and isinstance(declared, Found):
-        if family_of(later.value) in (*COMPUTED, family_of(declared.value)):
-            return declared._replace(peers=(later.text,))
-    return declared
+    if isinstance(declared, Absent):
+        return declared
+    after = text[commitments[-1].end :]
+    peers = _offered_beside(text, commitments[-1])
+    if doubt := re.search(say.DOUBT, after):
+        later = concluded_value(sentences(after[doubt.end() :]), question)
+        families = (*COMPUTED, family_of(declared.value))
+        peers += [later.text] if isinstance(later, Found) and family_of(later.value) in families else []
+    return declared._replace(peers=(*declared.peers, *peers))
+
+
+def _offered_beside(text: str, item: Commitment) -> list[str]:
+    r"""The 5 of `\boxed{3} or 5`, of `5 or \boxed{3}` and of "The answer is 3. Or 5."."""
+    after = flatten(text[item.end : item.end + _LONGEST_GAP])
+    if item.source != "box":
+        after = "".join(re.split(r"\. |[。\n]+", after, maxsplit=1)[1:])
+    offered = []
+    if second := _OR_ELSE.match(after):
+        offered += [claim.text for claim in claims(f"is {trim(second['value'])}")[:1]]
+    before = flatten(text[max(item.start - 30, 0) : item.start]) if item.source == "box" else ""
+    if first := _OR_BEFORE.search(before):
+        offered.append(first[1])
+    return offered
+
+
+def plain_value(item: Commitment) -> Value | None:
+    """The value that a declaration consists of. None if it holds words, working or a box."""
+    first = (sentences(item.text[:400]) or [""])[0] if item.source != "box" else flatten(item.text)
+    is_worded = has_words(first) and (len(first) > _LONGEST_CAPTIONED or item.source == "tag")
+    value = read(first)
+    is_part_heading = item.source == "tag" and re.fullmatch(r"\(\w\)", first)
+    if is_worded or is_part_heading or _is_working(first) or not is_read(value):
+        return None
+    return value
 
 
 def stops_short(text: str) -> bool:
@@ -207,7 +241,9 @@ def _marked(item: Commitment, question: Question) -> Finding:
     # The marker is the verb of whatever value follows it.
     if stated_in(f"is {first}", question):
         found = concluded_value([f"is {first}"], question)
-        return found._replace(sentence=first) if isinstance(found, Found) else found
+        if isinstance(found, Found):
+            return found._replace(text=found.text.removeprefix("is "), sentence=first)
+        return found
     is_phrase = len(first.split()) <= _LONGEST_PHRASE and not first.endswith("?")
     if lines[1:] and (not is_phrase or question.families & COMPUTED):
         return concluded_value(lines, question)

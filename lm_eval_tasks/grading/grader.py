@@ -34,7 +34,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 
 _UNSEEN_OPTIONS = [""] * 10
-_MAY_BE_A_VALUE = re.compile(r"[\d=<>π∞]|.\b[A-J]\b|(?i:\b(?:no|none|half|twice|once)\b)")
+_MAY_BE_A_VALUE = re.compile(r"[\d=<>π∞]|.\b[A-J]\b|(?i:\b(?:half|twice|once)\b)")
 
 
 class Key(NamedTuple):
@@ -146,6 +146,9 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
 def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
     """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
     if field := declared.find_field(text):
+        after = text[field.end :] if field.source == "tag" and field.end > 0 else ""
+        if retraction := declared.retraction_in(after):
+            return answering_part(after[retraction.end() :], truncated)
         open_ended = truncated and field.end < 0 and "\\boxed" not in field.text
         inner = find_commitments(field.text) or [field._replace(start=0, end=0)]
         return field.text, inner, open_ended
@@ -164,6 +167,9 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
 
 def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:
     """Whether the gold is a number, and a reply has no digit, sign or label that could give one."""
-    if verdict.rule not in ("nothing_found", "conclusion/text") or _MAY_BE_A_VALUE.search(text):
+    gold = key.values[0]
+    if not verdict.rule.startswith(("nothing_found", "conclusion")) or family_of(gold) != "number":
         return False
-    return family_of(key.values[0]) == "number" and not re.search(r"\d", with_digits(text[-1000:]))
+    if gold.text == "0" and re.search(r"(?i)\b(?:no|none|nothing)\b|没有|无", text):
+        return False
+    return not _MAY_BE_A_VALUE.search(text) and not re.search(r"\d", with_digits(text[-1000:]))

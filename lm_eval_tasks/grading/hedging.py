@@ -1,80 +1,114 @@
-"""Whether a response offers more than one answer. A grade takes the last, but a reward must not."""
+"""Whether a response keeps another answer open. A grade takes the last one, but a reward must not."""
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from dataclasses import dataclass
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import claims, sentences
+from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments, find_field
-from lm_eval_tasks.grading.notation import compact, trim
+from lm_eval_tasks.grading.declarations import plain_value
+from lm_eval_tasks.grading.families import answers_in, family_of
+from lm_eval_tasks.grading.language import either, words
+from lm_eval_tasks.grading.names import stem
+from lm_eval_tasks.grading.notation import flatten
+from lm_eval_tasks.grading.options import Options, leading_labels
+from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
-from lm_eval_tasks.grading.values import is_read
 
-MOST_DECLARATIONS = 12
-_SPARE_SPELLINGS = 3
-_SENTENCE_END = re.compile(r"[。\n]|[.!?] ")
+_MOST_DECLARATIONS = 12
+_MOST_CANDIDATES = 60
+_LONGEST_ENDING, _SHORT_LINE = 3000, 80
 _ENCLOSES = re.compile(
     r"""(?i)\\(?:boxed|fbox|framebox)|\x08oxed|begin_of_box|<\w*answer>|\[answer\]|answer["'] ?:"""
 )
-_UNSURE = re.compile(
-    say.either(
+_GUESSES = re.compile(either(say.HEDGE, words("probably|guess(?:es)?", "或许|大概是|猜")))
+_OFFERS = re.compile(
+    either(
+        say.OR,
         say.HEDGE,
-        say.DOUBT,
-        say.words(
-            r"probably|(?:most )?likely|guess(?:es)?|not (?:sure|certain)|unsure|may (?:also )?be"
-            r"|alternative(?:ly|s)?|otherwise|if not|candidates?|possible (?:answer|option)s?"
-            r"|(?:is|be) (?:one|any) of|(?:is|are) also (?:possible|correct|right|valid)"
-            r"|another (?:answer|possibility)",
-            "或许|大概|不确定|(?<!不)可能|猜|候选|否则",
+        words(
+            r"alternative\w*|otherwise|unless|if not|candidates?|possible|another|others?|also|too"
+            r"|as well|equally|just as|torn|toss-up|vs|backup|one of|give or take|readings?",
+            "也可|也是|候选|否则",
+        ),
+        "±",
+    )
+)
+_REJECTS = re.compile(
+    either(
+        say.NOT,
+        say.DISCARDED,
+        words(
+            r"wrong|incorrect|false|mistake|error|slip|fails?|rather than|instead of|distractor"
+            r"|missed|rules? out|ruled out|eliminat\w+|earlier|above|intermediate|estimate"
+            r"|check\w*|verif\w+|confiden\w+|نادرست",
+            "错|检验|验证",
         ),
     )
 )
-_VALUE = re.compile(r"-?\.?\d+(?:,\d{3}\b)*(?:[./]\d+)?|\b[A-J]\b(?:\. ?-?\d+$)?")
-_BETWEEN_VALUES = re.compile(r"(?i)(?:[ ,;.?、]|also|and)*")
-_LEADS_IN = re.compile(say.either(say.THEREFORE, say.words("is", "[是为:]")))
+_CORRECTS = re.compile(
+    either(say.RETRACTS, say.DOUBT, words(
+        "misread|slip|sorry|oops|mistake|correcting|missed|but (?:the )?(?:problem|question)",
+        "有误|算错"))
+)
+_DISOWNS = re.compile(
+    words(
+        r"(?:this|format) example|placeholder|someone suggested|(?:let me|let's) (?:begin|start)|checking$"
+        r"|if and only if|answer is \S+ if",
+    )
+)
+_NUMBER = r"(?<![\w.^_{/])-?\d+(?:,\d{3}\b)*(?:\.\d+)?(?:/\d+)?%?(?!\w|\.\d)"
+_LETTER = r"(?<![\w∠△⊙'])(?<![A-Z∠△] )(?!A (?!and |too)[a-z]{3}|I\b)[A-J](?![\w']| [A-Z]\b)"
+_ONLY_A_VALUE = re.compile(rf"\W*(?:[A-Za-z() ]{{1,12}}:)? ?(?:{_NUMBER}|[A-J])\W*")
+_OPERATOR = r"[-+*/^=<>≤≥≈√]"
+_IS_OPERAND = re.compile(rf"[\w)}}] ?{_OPERATOR} ?\(?\0|\0\)? ?{_OPERATOR} ?[\w({{\\√]|\(\0,|, ?\0\)")
+_IS_LISTED = re.compile(r"\d, (?:and )?\0|\0, \d")
+_COUNTS = re.compile(
+    rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in)\b)(?: ?[°'\u4e00-\u9fff]| [A-Za-z]+)"
+    r"|(?i:step|case|figure|point|line|side|vertex|triangle|angle|method|part) \0|[点角] ?\0"
+)
 
 
-def hedges(answer: str, parts: int, fits: Callable[[str], bool]) -> bool:
-    """Whether a response that the grader accepts keeps another answer open.
+@dataclass(frozen=True)
+class Accepted:
+    """The answer that the grader has accepted, and what is needed to tell another from it."""
+
+    text: str
+    #: Whether a value or a label is that answer, or one of its parts.
+    fits: Callable[[str], bool]
+    question: Question
+    options: Options | None = None
+    #: The text of each option that the answer chooses.
+    chosen_texts: tuple[str, ...] = ()
+
+
+def hedges(response: str, accepted: Accepted) -> bool:
+    """Whether a response that the grader accepts also offers another answer, or disowns its own.
+
+    Working may hold any values. What counts is what is declared, and how the response ends.
 
     Args:
-        answer: The response without its reasoning.
-        parts: How many separate values the gold has.
-        fits: Whether one value is the gold, or one of its parts.
+        response: The response without its reasoning.
     """
-    text, enclosed = plain_reply(answer), len(_ENCLOSES.findall(answer))
+    text, enclosed = plain_reply(response), len(_ENCLOSES.findall(response))
     # Of a very long response only the ends are read, so a box may hide in the middle.
-    if enclosed > min(MOST_DECLARATIONS, len(_ENCLOSES.findall(text))):
+    if enclosed > min(_MOST_DECLARATIONS, len(_ENCLOSES.findall(text))):
         return True
     declared = sorted([*find_commitments(text), *_fields(text)], key=lambda item: item.start)
-    # The ending starts with the sentence that gives the answer for the last time.
-    if declared:
-        last = declared[-1].start
-        opening = [*_SENTENCE_END.finditer(text, max(last - 300, 0), last)][-1:]
-        ending = after = sentences(text[opening[0].end() if opening else max(last - 300, 0) :])
-        values = [value for item in declared for value in _declared_by(item)]
-    else:
-        after = sentences(text)
-        ending, values = after[-2:], [*_in_one_pattern(after[-2:])]
-    if any(map(_UNSURE.search, ending)):
+    if _declares_another(text, declared, accepted):
         return True
-    # Each of these lines is one answer, as `1 1/2` and `x < 1 or x > 3` are, or it offers several.
-    lists = (line for line in after if _BETWEEN_VALUES.fullmatch(_VALUE.sub("", line)))
-    offers = {line: _VALUE.findall(line) for line in lists}
-    offers |= {line: beside for line in ending if (beside := [*_beside_or(line)])}
-    offered = {compact(value): value for value in values}
-    if max(len(offered), len(offers), *map(len, offers.values())) > parts + _SPARE_SPELLINGS:
+    lines = sentences(text[-_LONGEST_ENDING:])
+    last = _last_statement(lines, accepted)
+    # However long the text after a declaration is, all of it is read.
+    far_back = text[declared[-1].end : -_LONGEST_ENDING] if declared else ""
+    after = [*re.split(r"(?<=\.) |[\n。]", flatten(far_back)), *lines[last + 1 :]]
+    if _GUESSES.search(lines[last]) or any(map(_DISOWNS.search, lines[last:][:2])):
         return True
-    return not all(map(fits, offered.values())) or not all(
-        all(map(fits, each)) or _is_one_answer(line, fits) for line, each in offers.items()
-    )
-
-
-def _is_one_answer(line: str, fits: Callable[[str], bool]) -> bool:
-    value = trim(re.split(_LEADS_IN, line)[-1])
-    return is_read(read(value)) and not read(value).note and fits(value)
+    if any(_offers(line, accepted, needs_cue=False) for line in dict.fromkeys(after)):
+        return True
+    return _hedges_as_it_answers(lines[: last + 1], accepted, is_declared=bool(declared))
 
 
 def _fields(text: str) -> Iterator[Commitment]:
@@ -84,29 +118,114 @@ def _fields(text: str) -> Iterator[Commitment]:
         text = text[: field.start]
 
 
-def _declared_by(item: Commitment) -> Iterator[str]:
-    """Nothing for a marker that only heads the working, or a tag that holds a box."""
-    if item.source == "box":
-        yield item.text
-    elif not _ENCLOSES.search(item.text.partition("\n")[0]):
-        lines = [trim(line) for line in sentences(item.text)]
-        is_worked = item.source == "tag" and lines[1:] and say.has_words(lines[0])
-        yield from (first for first in lines[:1] if is_read(read(first)) and not is_worked)
+def _declares_another(text: str, declared: list[Commitment], accepted: Accepted) -> bool:
+    """Whether a box, tag or marker gives a rival value that is never corrected."""
+    answer = answers_in(read(accepted.text))
+    for item in declared:
+        leads_to_a_box = item.source == "marker" and _ENCLOSES.search(item.text[:_SHORT_LINE])
+        if leads_to_a_box and not re.match(f"{_NUMBER}|{_LETTER}", item.text):
+            continue
+        if _CORRECTS.search(text, item.end, declared[-1].start):
+            continue
+        if item.source == "pick" and not accepted.options:
+            continue
+        labels = accepted.options and leading_labels(flatten(item.text[:100]), accepted.options)
+        value = plain_value(item)
+        if labels and accepted.options:
+            offered = [accepted.options.name([index]) for index in labels[0]]
+        elif value and not accepted.options:
+            # A boxed lemma, or the value of something else, is working.
+            offered = [
+                x.source
+                for x in answers_in(value)
+                if family_of(x) in map(family_of, answer)
+                and (not x.name or any(stem(own.name) in ("", stem(x.name)) for own in answer))
+            ]
+        else:
+            offered = [value.source] if value and _is_an_option(value.source, accepted) else []
+        if not all(map(accepted.fits, offered)):
+            return True
+    return False
 
 
-def _value_in(text: str, place: int) -> list[str]:
-    """The first or last value of a few words, if they have one."""
-    found = [claim.text for claim in claims(f"is {text}")] or _VALUE.findall(text)
-    return [found[place]] if found else []
+def _last_statement(lines: list[str], accepted: Accepted) -> int:
+    """The last sentence that gives the answer."""
+    marks = _marks(accepted)
+    return next((n for n in reversed(range(len(lines))) if marks.search(lines[n])), len(lines) - 1)
 
 
-def _beside_or(line: str) -> Iterator[str]:
-    for left, right in pairwise(re.split(say.OR, line)):
-        for side, place in ((left, -1), (right, 0)):
-            yield from () if re.search(say.DISCARDED, side) else _value_in(side, place)
+def _marks(accepted: Accepted) -> re.Pattern[str]:
+    """The numbers or labels by which the answer is recognised in a sentence."""
+    is_labels = accepted.options and re.fullmatch("[A-J]+", accepted.text)
+    value = accepted.text if is_labels else read(accepted.text).text
+    marks = re.findall("[A-J]" if is_labels else r"\d+(?:[.,]\d+)*", value) or [value]
+    return re.compile(rf"(?<![A-Za-z\d.]){either(*map(re.escape, marks))}(?![a-z\d])")
 
 
-def _in_one_pattern(lines: list[str]) -> Iterator[str]:
-    """The values of two sentences that differ in nothing else."""
-    if lines[1:] and len({_VALUE.sub("", line).strip(". ") for line in lines}) == 1:
-        yield from (value for line in lines for value in _value_in(line, -1))
+def _hedges_as_it_answers(lines: list[str], accepted: Accepted, *, is_declared: bool) -> bool:
+    """Whether the sentence with the answer, or the one just before it, sets a rival beside it."""
+    *earlier, line = lines
+    if _offers(line, accepted, needs_cue=not _is_terse(line) or "=" in line):
+        return True
+    # A label must not stand beside another option's value, nor a number before a bare one.
+    marked = _marks(accepted).search(line)
+    rest = re.sub(_LETTER, "", line) if accepted.options else line[marked.end() :] if marked else ""
+    if not re.search(say.BECAUSE, rest) and _offers(rest, accepted, needs_cue=False):
+        return True
+    if not earlier or _REJECTS.search(line):
+        return False
+    before = earlier[-1]
+    if _ONLY_A_VALUE.fullmatch(before) or (_marks(accepted).search(before) and not accepted.options):
+        return _offers(before, accepted, needs_cue=not _ONLY_A_VALUE.fullmatch(before))
+    # "It might be 3. It might be 5." differ in nothing but the value.
+    patterns = {re.sub(rf"{_NUMBER}|\b[A-J]\b", "", x).strip(". ") for x in (before, line)}
+    if len(patterns) == 1 and not is_declared:
+        return not all(map(accepted.fits, re.findall(f"{_NUMBER}|{_LETTER}", before)[-1:]))
+    is_another_way = re.search(words("another|others?|a third|no less"), line)
+    return bool(is_another_way) and _offers(before, accepted, needs_cue=False)
+
+
+def _is_terse(line: str) -> bool:
+    """Whether a line is little more than its values."""
+    return sum(len(word[0]) for word in say.words_in(line)) <= len("Final answer") + 1
+
+
+def _offers(line: str, accepted: Accepted, *, needs_cue: bool) -> bool:
+    """Whether a sentence puts forward a value or an option that is not the answer."""
+    has_cue = bool(_OFFERS.search(line))
+    if needs_cue and not has_cue:
+        return False
+    if _REJECTS.search(re.sub("(?i)if not|if that is (?:marked )?wrong", "", line)):
+        return False
+    own = re.findall(r"\d+(?:\.\d+)?", accepted.text)
+    for option in accepted.chosen_texts:
+        line = line.replace(option, " ") if len(option) > 2 else line
+    pattern = f"{_NUMBER}|{_LETTER}" if accepted.options else _NUMBER
+    candidates = list(re.finditer(pattern, line))
+    for found in candidates[:_MOST_CANDIDATES]:
+        around = f"{line[: found.start()][-12:]}\0{line[found.end() :][:12]}"
+        if _IS_OPERAND.search(around) or _COUNTS.search(around):
+            continue
+        if not has_cue and not _is_terse(line) and _IS_LISTED.search(around):
+            continue
+        if accepted.options:
+            is_rival = _is_an_option(found[0], accepted)
+        else:
+            is_own = set(re.findall(r"[\d.]+", found[0])) <= set(own)
+            is_known = is_own or _is_given(found[0], accepted.question)
+            is_rival = not is_known or (has_cue and not is_own)
+        if is_rival and not accepted.fits(found[0]):
+            return True
+    return len(candidates) > _MOST_CANDIDATES
+
+
+def _is_an_option(text: str, accepted: Accepted) -> bool:
+    options = accepted.options
+    if options is None:
+        return False
+    labels = (options.name([index]) for index in range(len(options.texts)))
+    return text in labels or bool(options.equal_to(text))
+
+
+def _is_given(number: str, question: Question) -> bool:
+    return bool(re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", question.text))

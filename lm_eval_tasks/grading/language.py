@@ -71,8 +71,10 @@ DOUBT = words(
 RETRACTS = either(
     words(
         "(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|a mistake)|scratch that"
-        "|I made an? (?:mistake|error)|wait,? no|actually,?(?= it(?: is|'s| should)| option)",
-        "(?<![A-J项也都])不对[,。!]|我算错了|更正:|(?<=。)这是(?:错误?|不对)的",
+        "|I made an? (?:mistake|error)|wait,? no|no,? wait|actually,?(?= it(?: is| should)| option)"
+        "|I (?:retract|withdraw|take (?:that|it) back|give up|no longer believe|have no idea)"
+        "|(?:disregard|ignore) th(?:at|is)(?=[.,;]|$)|I have(?: not|n't) (?:solved|worked it)",
+        "(?<![A-J项也都])不对[,。!]|我算错了|我?收回(?:上|这|刚)|更正:|(?<=。)这是(?:错误?|不对)的",
     ),
     "(?i:correction):",
 )
@@ -109,7 +111,7 @@ NO_OPTION = words(
 REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, NO_OPTION))
 #: Words before a value that make it a bound or an operand.
 MODIFIES = words(
-    "than|between|at least|at most|up to|over|under|twice|(?:half|square|cube|reciprocal) of",
+    "than|between|anything (?:but|except)|at least|at most|up to|over|under|twice|(?:half|square|cube|reciprocal) of",
     "[大小多少]于(?:等于)?|超过|至[少多]",
 )
 #: Words after a value that change it or take it back, unlike the noun in "5 apples".

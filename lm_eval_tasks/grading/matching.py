@@ -56,7 +56,7 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
     if declared_in_words and family_of(found.value) != family_of(gold):
         return True
     others = [read(text) for text in {*found.rivals, *found.peers} - {found.text}]
-    if not others:
+    if not others and not context.question.asks[1:]:
         return False
     wanted = answers_in(gold)
     if wanted[1:]:

@@ -28,6 +28,7 @@ from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.values import is_read
 from lm_eval_tasks.grading.verdict import STATUS, Verdict
 
+_ENDS_IN_LABEL = re.compile("(?:^|[a-z] )[A-J]$")
 _EQUATES = re.compile(r"(?i)\b(?:option|choice|correct|is \([A-J]\))(?!s)|选|\([A-J]\)$|گزینه")
 
 
@@ -136,7 +137,7 @@ def _grade_value(
         if REFUSES.search(found.text) and not REFUSES.search(right):
             return unanswered(Absent("refusal"))
     # An option that is only a letter stands for something in the picture.
-    if not equal and re.fullmatch(r"(?:\(?[A-J]\)?)?", right):
+    if not equal and (re.fullmatch(r"(?:\(?[A-J]\)?)?", right) or _ENDS_IN_LABEL.search(found.text)):
         return verdict(None, "unseen_option")
     quick = context._replace(thorough=False)
     if any(compare(read(x), read(right), quick).same for x in (*found.rivals, *found.peers)):

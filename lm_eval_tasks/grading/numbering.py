@@ -19,10 +19,10 @@ _OPENS = rf"(?:^|(?<=[\n;,.。:解】])|(?<=证明)|(?<=\(\d\))|{_AFTER_SPACE})"
 # A gold runs its parts together, as in "(1)y=4x(2)5", where only a function's name says otherwise.
 _IN_GOLD = r"(?<![fghFPE√'_^由])(?<!ln)"
 # "(1)式" and "(1)+(2)" refer to an equation, as does a number that ends a line of mathematics.
-_REFERS = r"(?! ?(?:[知得式中代和与及、+*/^=)]|可[知得]|的结[论果]|已|-? ?\(\d\)))"
+_REFERS = r"(?! ?(?:[知得式中代和与及、+*/^=)]|可[知得]|的结[论果]|已(?![知证])|-? ?\(\d\)))"
 # From the most to the least explicit.
 _HEADINGS = [
-    rf"(?:对于|解答?)?(?:第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)|【?(?:小问|问题|(?i:part|question))"
+    rf"(?:对于|解答?|【)?(?:第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)】?|【?(?:小问|问题|(?i:part|question))"
     rf" ?\(?{_MAIN}(?![A-Za-z\d.])\)?(?:详解】)?){_REFERS}",
     rf"\( ?{_MAIN} ?\){_REFERS}",
     rf"(?:(?i:part) |第 ?)?\( ?(i{{1,3}}|iv|[a-e]) ?\)(?: ?小?问)?{_REFERS}",

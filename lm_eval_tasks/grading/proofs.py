@@ -13,14 +13,15 @@ _REASONS = re.compile(
 _PROVES = re.compile(say.words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
 _OMITS = re.compile(
     say.words(
-        r"omit\w*|skip\w*|left (?:as|to|out)|(?:claim|statement) is (?:false|wrong|not true)",
-        "(?<![策忽])略(?![大小高低微])|跳过|留给|留作|不会|没有?(?:思路|想)|未能?(?:完成|给出|证)"
+        r"omit\w*|skip\w*|(?:could|did) ?n[o']t (?:finish|prove|complete)|"
+        r"left (?:as|to|out)|(?:claim|statement) is (?:false|wrong|not true)",
+        "(?<![策忽])略(?![大小高低微])|跳过|留给|留作|不会|没有?(?:思路|想)|[未没][能有]?(?:完成|给出|证|做|推)"
         "|(?:命题|结论)(?:是?错误|不成立|有误)",
     )
 )
 _DRAWS = re.compile(say.words("draw|sketch|plot", "如图所示$|画|作图|图略|列表|分布列"))
 _SHORTEST_PROOF = 16
-_ENDING = 60
+_ENDING = 80
 
 
 def is_proof(gold: Value, question: Question) -> bool:

@@ -13,6 +13,8 @@ from lm_eval_tasks.grading.units import Unit, read_unit
 from mathflow_models.spellings import HAN, plain_characters
 
 _LONGEST = 3000
+_SPLIT_WORD = re.compile(f" (?<=[{HAN}] )(?=[{HAN}])")
+_ASIDE = re.compile(rf" ?\((?=[^()]*(?:[{HAN}]{{2}}|[a-z]{{4}}))[^()\\]*\)")
 _BLANK = r"_{2,}|\( *\)"
 _VERB = words(
     "find|what|how|calculate|determine|compute|evaluate|solve|simplify|factori[sz]e"
@@ -39,7 +41,7 @@ _NEXT_ASK = re.compile(
 _ASKS_NO_VALUE = re.compile(either(_PROVE, "理由|^若不", words("^if not|explain|justify")))
 _PROVES_A_VALUE = re.compile(f"{_PROVE}.*(定[点值]|fixed point|constant)")
 _AND = re.compile(rf",? ?{say.AND}|[,、]")
-_ENDING = re.compile(rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|[为取]?何值时?.*|[ =?.:])+$")
+_ENDING = re.compile(rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|(?:[为取]?何值|多少[^,]{{0,3}}时).*|[ =?.:])+$")
 _OF_A_SYMBOL = re.compile(
     r"的(?:值|长度?|度数|大小|直?角?坐标|(?:标准)?方程|解析式|表达式|通项公式|取值范围)$"
 )
@@ -56,7 +58,7 @@ _FAMILIES = {
     ),
     "range": words("range of|domain|intervals?|coordinates", "范围|解集|区间|定义域|值域|坐标$"),
     "words": words(
-        "^(?:which|who)|what (?:colou?r|shape|kind|type|day)", 
+        "^(?:which(?! year| number| value)|who)|what (?:colou?r|shape|kind|type|day)", 
         "形状|位置关系|哪|序号|什么[形图]|[是能]否(?!存在)",
     ),
     "number": words(
@@ -64,7 +66,7 @@ _FAMILIES = {
         "多少|值$|长$|面积|体积|概率|度数|距离|率$",
     ),
 }
-_YES_OR_NO = re.compile(words("^(?:is|are|does|do|can|has|have|was|will)|whether", "是否|能否|吗"))
+_YES_OR_NO = re.compile(words("^(?:is|are|does|do|can|has|have|was|will)(?! you)|whether", "是否|能否|吗"))
 _BEFORE_UNIT = re.compile(
     either(
         r"(?i:how many |(?:^|[ (,])in |\(units?: ?|answer in )",
@@ -113,7 +115,7 @@ class Question:
 
     @cached_property
     def text(self) -> str:
-        return flatten(plain_characters(self.posed[-_LONGEST:]))
+        return _SPLIT_WORD.sub("", flatten(plain_characters(self.posed[-_LONGEST:])))
 
     @cached_property
     def sentences(self) -> list[str]:
@@ -138,7 +140,7 @@ class Question:
     @cached_property
     def asks(self) -> list[Ask]:
         """The values that are asked for. Proofs and reasons are not among them."""
-        pieces = [trim(piece) for piece in split(_NEXT_ASK, self.request)[0]]
+        pieces = [trim(piece) for piece in split(_NEXT_ASK, _ASIDE.sub("", self.request))[0]]
         if proof := next((n + 1 for n, x in enumerate(pieces) if re.search(_PROVE, x)), 0):
             # The claim to prove may have several pieces.
             pieces[proof:] = [piece for piece in pieces[proof:] if _ASKS.search(piece)]

@@ -54,10 +54,10 @@ _CONDITION_FIRST = re.compile(
 _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤≥≠])")
 _FOR_ALL = re.compile(r"^(?:all|any|each|every)(?: [a-z]{3,}){0,3} ")
 _RESTATES = re.compile(
-    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|in fact,?|exactly|that is,?)"
+    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,|in fact,?|exactly|that is,?)"
 )
 _THAT_IS = re.compile(r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]")
-_EXPLAINS = re.compile(rf"{say.BECAUSE}.*|.*(?:小数|精确到|保留|decimal|d\.p).*")
+_EXPLAINS = re.compile(rf"{say.BECAUSE}.*|. ?为参数|.*(?:小数|精确到|保留|decimal|d\.p).*")
 _CAPTION = re.compile(
     either(
         rf"[^=<>≤≥]{{1,80}}?(?:(?!=){say.LINK}| at| on)(?: ?{say.FILLER}|:)* ?(?=.)",
@@ -343,7 +343,7 @@ def _quantity(text: str) -> Value | None:
     amount, unit, remark = split_unit(text)
     if (tree := parse(amount)) is not None:
         # In "a square" or "B is larger", the letter is no amount.
-        lettered = remark and not unit and isinstance(tree, str) and tree.isascii()
+        lettered = remark and not unit and re.fullmatch(r"[A-Za-z]('\w+)?( [a-z]{2})?", amount)
         return None if lettered else Quantity(text, amount, tree, unit, remark)
     if re.search(r"\\(?:sum|prod|i?int|lim|begin|det|gcd|lcm|max|min|Gamma|choose)(?![a-z])", text):
         return Quantity(text, text, None)

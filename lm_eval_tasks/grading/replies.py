@@ -8,6 +8,8 @@ from mathflow_models.spellings import plain_characters
 _KEPT_AT_EACH_END = 30_000
 _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")
 _DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|```[a-z]*")
+_OTHER_LINE_END = re.compile("\r(?![a-z\n])|[\u2028\u2029]")
+_STRUCK_OUT = re.compile(r"(?<![^\s*])~~[^\s~][^~\n]{0,200}(?<!\s)~~(?![^\s.,*])")
 _BOLD = re.compile(r"(?<![A-Za-z\d])\*\*([^*\n]{1,300})\*\*")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
 _LINE_MARKUP = re.compile(r"(?m)\n(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+")
@@ -22,6 +24,7 @@ def _as_sentence(row: re.Match[str]) -> str:
 
 def plain_reply(text: str) -> str:
     text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
+    text = _OTHER_LINE_END.sub("\n", text)
     text = re.sub(r"\s\s+", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
     if len(text) > 2 * _KEPT_AT_EACH_END:
         text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
@@ -32,6 +35,10 @@ def plain_reply(text: str) -> str:
     # `in` is far quicker than a pattern that opens by looking behind.
     if "**" in text:
         text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
+    if "~~" in text:
+        text = _STRUCK_OUT.sub(" ", text)
+    if "t's " in text:
+        text = re.sub(r"\b([Ii]t|[Tt]hat)'s ", r"\1 is ", text)
     if "__" in text:
         text = re.sub(r"(?<!\w)__([^_\n]{1,100})__(?!\w)", r"\1", text)
     if "P" in text and ("|\n" in text or "&" in text):

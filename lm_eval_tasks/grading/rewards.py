@@ -3,15 +3,20 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any
 
 from lm_eval_tasks.grading.commitments import find_commitments, find_field
 from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
 from lm_eval_tasks.grading.grader import grade, read_key
-from lm_eval_tasks.grading.hedging import hedges
+from lm_eval_tasks.grading.hedging import Accepted, hedges
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
 from lm_eval_tasks.grading.families import answers_in
+from lm_eval_tasks.grading.comparison import restates
+from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.reading import read
+from lm_eval_tasks.grading.verdict import Verdict
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 from mathflow_models.spellings import restore_commands
@@ -131,21 +136,29 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
     if not key.indices and (options or needs_judge(gold)):
         _warn_of(gold, "names none of its options" if options else "is not a value that rules read")
 
-    def is_right(text: str) -> bool:
-        return keyed.graded_by_key(grade(text, lettered_gold, options, asked), gold).correct
+    def verdict_on(text: str) -> Verdict:
+        return keyed.graded_by_key(grade(text, lettered_gold, options, asked), gold)
 
     parted = part_reasoning(response or "")
-    if parted.unfinished or not is_right(parted.answer):
+    said = parted.final_answer
+    if (parted.unfinished and said == parted.answer) or not (verdict := verdict_on(said)):
         return 0.0
     values = [item.source for item in answers_in(key.values[0])]
     parts = [key.options.name((n,)) for n in key.indices] if key.options and key.indices else values
     golds_of_parts = dict.fromkeys([*gold_parts(lettered_gold), *parts] if parts[1:] else [])
 
+    @cache
     def fits(value: str) -> bool:
         boxed = rf"\boxed{{{value}}}"
-        return is_right(boxed) or any(grade(boxed, each, options, asked) for each in golds_of_parts)
+        if restates(read(value), read(verdict.extracted or "")) or verdict_on(boxed):
+            return True
+        return any(grade(boxed, part, options, asked) for part in golds_of_parts)
 
-    return float(not hedges(parted.answer, len(parts), fits))
+    accepted = Accepted(verdict.extracted or "", fits, Question(asked))
+    if key.options and key.indices:
+        chosen = tuple(key.options.texts[index] for index in key.indices)
+        accepted = replace(accepted, options=key.options, chosen_texts=chosen)
+    return float(not hedges(said, accepted))
 
 
 def _final_answer(gold: str) -> str:

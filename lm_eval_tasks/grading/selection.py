@@ -65,11 +65,13 @@ def for_each_ask(groups: Sequence[Sequence[Claim]], question: Question) -> list[
 
 
 def _answering(group: Sequence[Claim], ask: Ask) -> list[Claim]:
-    firm = [claim for claim in group if claim.force != Force.MENTION]
-    best = max((likeness(claim, ask) for claim in firm), default=0)
-    if best < SAME_NOUN:
+    scores = [likeness(claim, ask) for claim in group]
+    if max(scores, default=0) < SAME_NOUN:
         return []
-    like = [claim for claim in firm if likeness(claim, ask) == best]
+    like = [claim for claim, score in zip(group, scores, strict=True) if score == max(scores)]
+    like = [claim for claim in like if claim.force == max(x.force for x in like)]
+    if like[0].force == Force.MENTION and family_of(like[0].value) == "number":
+        return []
     return [claim for claim in like if claim.step == like[-1].step]
 
 

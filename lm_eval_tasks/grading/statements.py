@@ -1,7 +1,7 @@
 """Read what no arithmetic can compare: geometric facts, bearings, signs and known words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 from lm_eval_tasks.grading import language as say
@@ -24,7 +24,7 @@ _BEFORE_POINT = re.compile(f" ?{either(*(f'({x})' for x in _SPELLINGS.values()))
 _VOCABULARIES = {
     "truth": "yes|true|是|是的|对|正确|بله|درست no|false|否|不是|错|错误|خیر|نادرست",
     "existence": "存在 不存在",
-    "ability": "能|可以 不能|不可以",
+    "ability": r"(?<![可功才只])能|可以|有[\d.%\s]+的把握 不能|不可以|没有[\d.%\s]+的把握",
     "validity": "成立 不成立",
     "fairness": "公平 不公平",
     "association": "有关|有关联|有关系 无关|无关联|没有关系",
@@ -94,11 +94,14 @@ _FORMS: dict[str, tuple[str, Callable[..., object]]] = {
     **{sort: _vocabulary(listing) for sort, listing in _VOCABULARIES.items()},
 }
 _PATTERNS = {sort: re.compile(pattern) for sort, (pattern, _) in _FORMS.items()}
-_OPENS_WITH_TRUTH = re.compile(rf"{_FORMS['truth'][0]}(?=,|$)")
-# The other sorts are too common in prose to be taken for an answer in the middle of a sentence.
-_ANY_STATEMENT = re.compile(
-    either(*(x for sort, (x, _) in _FORMS.items() if sort not in ("truth", "sign", "circled")))
-)
+_OPENS_WITH_TRUTH = re.compile(rf"{either(_FORMS['truth'][0], '不?能')}(?=,|$)")
+# These are common in prose, and are taken for the answer only if a sentence states nothing else.
+_COMMON = ("existence", "ability", "validity", "person")
+_NEVER_WITHIN_PROSE = ("truth", "sign", "circled")
+_WITHIN_PROSE = [
+    re.compile(either(*(_FORMS[sort][0] for sort in sorts)))
+    for sorts in ([x for x in _FORMS if x not in _COMMON + _NEVER_WITHIN_PROSE], _COMMON)
+]
 
 
 def _with_signs(text: str) -> str:
@@ -125,11 +128,18 @@ def opening_truth(sentence: str) -> str | None:
 
 def asserted(sentence: str) -> str | None:
     """The last statement in a sentence; with its clause, if that puts it in doubt."""
-    for clause in reversed(re.split("[,;]", _with_signs(sentence))):
-        if found := [match[0] for match in _ANY_STATEMENT.finditer(clause)]:
+    return next(statements_in(sentence), None)
+
+
+def statements_in(sentence: str) -> Iterator[str]:
+    """What `asserted` finds, and then any commoner statement beside it, such as "it can"."""
+    clauses = re.split("[,;]", _with_signs(sentence))
+    for pattern in _WITHIN_PROSE:
+        clause = next(filter(pattern.search, reversed(clauses)), None)
+        if clause is not None:
+            found = [match[0] for match in pattern.finditer(clause)]
             doubted = _UNSURE.search(clause.replace(found[-1], " ")) or clause.endswith("?")
-            return clause if doubted or len(set(found)) > 1 else found[-1]
-    return None
+            yield clause if doubted or len(set(found)) > 1 else found[-1]
 
 
 def chosen_marks(lines: list[str], question: str) -> str | None:

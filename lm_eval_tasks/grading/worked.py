@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.claims import Force, sentences
 from lm_eval_tasks.grading.commitments import TAG, find_commitments
 from lm_eval_tasks.grading.conclusions import stated_in
 from lm_eval_tasks.grading.declarations import find_value
@@ -21,11 +21,12 @@ from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.selection import as_answer, for_each_ask
-from lm_eval_tasks.grading.statements import asserted
+from lm_eval_tasks.grading.statements import statements_in
 from lm_eval_tasks.grading.values import Parts, Value, is_read
 from lm_eval_tasks.grading.verdict import STATUS, UNCHECKED_PROOF, PartVerdict, Verdict, all_true
 
 _SAME = {"correct": True, "undecided": None}
+_PROVE_EACH = re.compile(r"(?:证明|求证|(?i:(?:prove|show) that)):(?=\s*\([1Ia]\))")
 _DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
@@ -55,7 +56,9 @@ def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
 
 
 def _part_of(question: Question, number: Number) -> Question:
-    return Question((passages(question.text, number) or [""])[-1])
+    own = (passages(question.text, number) or [""])[-1]
+    stem = _PROVE_EACH.search(question.text)
+    return Question(f"{stem[0]} {own}" if stem and own else own)
 
 
 def grade_parts(
@@ -138,13 +141,19 @@ def _are_alike(found: Found, gold: Value) -> bool:
 
 
 def _values_in(gold: Value, question: Question) -> list[Value]:
-    """The bare values of a gold that is a sentence, if it has one for each thing that is asked."""
-    lines = sentences(gold.source)
-    if question.families == {"words"} and lines and (stated := asserted(lines[-1])):
-        return [read(stated)]
+    """The bare answer of a gold that is a sentence, if it has one for each thing that is asked."""
+    lines = sentences(gold.source) if has_words(gold.source) else []
+    if lines and question.families == {"words"}:
+        return list(map(read, statements_in(lines[-1])))
     said = [stated_in(line, question) for line in lines]
+    firm = [claim for line in said for claim in line if claim.force != Force.MENTION]
+    are_values = all(ask.family != "words" for ask in question.asks)
+    if are_values and len(firm) == len(question.asks) > 1:
+        return [as_answer("gold", firm).value]
     asked = for_each_ask(said, question)
-    return [as_answer("gold", asked).value] if asked else []
+    # Whatever else it says must be the claim to prove, and not a further case.
+    is_whole = len(asked) == len(firm) or question.asks_for_proof
+    return [as_answer("gold", asked).value] if asked and is_whole else []
 
 
 def _laid_out(text: str) -> str:
