@@ -3,7 +3,7 @@
 Reports, comparisons, cards and leaderboards all take their caveats from here.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
@@ -21,6 +21,8 @@ _MEANINGS = {
     "odd records": "these records of the official release cannot be asked, so the scores are on "
     "the others. The origin names them.",
     "not the benchmark": "the data does not have the published number of problems.",
+    "corrected": "the user mended golds or verdicts, or dropped problems, so the scores are not "
+    "the benchmark's.",
     COPY: "the run did not name the Hub release, so its problems may be others.",
     "partial run": "only some of the data's problems were evaluated.",
     OWN_PROMPTS: "a file replaced the built-in wording, or a system instruction was added.",
@@ -48,7 +50,8 @@ def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
     hub_id = catalog.release(origin.benchmark).hub_id
     is_copy = origin.prompt_hash and hub_id and not is_release(origin)
     said = [
-        why_unofficial(origin) or (is_copy and COPY),
+        _why_other_data(origin) or (is_copy and COPY),
+        corrected([origin]),
         odd(len(data.odd), data.problems),
         data.evaluated < data.problems and "partial run",
         (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
@@ -73,19 +76,45 @@ def is_release(origin: Origin) -> bool:
 
 
 def why_unofficial(origin: Origin) -> str | None:
-    """The caveat that says that this data is not the benchmark's, if that is evident."""
+    """The caveat that says that a score is not the benchmark's, if that is evident."""
+    return _why_other_data(origin) or corrected([origin])
+
+
+def _why_other_data(origin: Origin) -> str | None:
     data, release = origin.data, catalog.release(origin.benchmark)
     if data.sample:
         return "sample data"
     if data.skipped:
         return skipped(len(data.skipped), data.problems)
-    size, found = release.size(origin.variant), data.problems + data.left_out + len(data.odd)
+    size = release.size(origin.variant)
+    found = data.problems + data.left_out + len(data.odd) + len(origin.dropped)
     if size is None or (release.partial and is_release(origin)):
         return None
     # An odd record may be one too many, or the partner of one that the release lacks.
     if abs(size - found) <= len(data.odd):
         return None
     return f"not the benchmark: {counted(found, 'problem')}, where it has {size:,}"
+
+
+def corrected(origins: Iterable[Origin]) -> str | None:
+    """The caveat that counts the corrections of these tasks together."""
+    found = [origin.corrections for origin in origins if origin.corrections]
+    golds, verdicts = sum(own.golds for own in found), sum(own.verdicts for own in found)
+    dropped = sum(len(own.dropped) for own in found)
+    counts = {
+        counted(golds, "gold"): golds,
+        counted(verdicts, "verdict"): verdicts,
+        f"{dropped:,} dropped": dropped,
+    }
+    said = [words for words, count in counts.items() if count]
+    return f"corrected: {', '.join(said)}" if said else None
+
+
+def joined(said: Iterable[str], origins: Sequence[Origin]) -> list[str]:
+    """The caveats of several tasks, each once, and with their corrections added up."""
+    separate = {corrected([origin]) for origin in origins}
+    kept = [caveat for caveat in dict.fromkeys(said) if caveat not in separate]
+    return [*kept, total] if (total := corrected(origins)) else kept
 
 
 def skipped(count: int, kept: int) -> str | None:

@@ -145,18 +145,18 @@ def refuse(source: str, faults: Sequence[str], *, skippable: bool = False) -> No
     if faults:
         skip = " To run without these records, add --metadata skip_faulty=true." * skippable
         raise UserError(
-            f"Cannot use {source}:{_listed(faults)}\n"
+            f"Cannot use {source}:{listed_faults(faults)}\n"
             f"Nothing was generated. `mathflow data check SOURCE` lists every fault.{skip}"
         )
 
 
 def refuse_import(data: DataSet[Any]) -> None:
     if data.faults:
-        raise UserError(
-            f"Cannot import {data.source}:{_listed(data.faults)}\nMend or remove these records."
-        )
+        faults = listed_faults(data.faults)
+        raise UserError(f"Cannot import {data.source}:{faults}\nMend or remove these records.")
 
 
-def _listed(faults: Sequence[str]) -> str:
+def listed_faults(faults: Sequence[str]) -> str:
+    """The first few faults, each on a line of its own, and the count of the rest."""
     more = f"\n  ... and {len(faults) - 10} more" if len(faults) > 10 else ""
     return "".join(f"\n  {fault}" for fault in faults[:10]) + more

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from lm_eval_tasks.grading import GRADER_VERSION, Precision, voting
+from lm_eval_tasks.grading import GRADER_VERSION, Precision, Status, voting
 from lm_eval_tasks.judging import answers, evidence, mistakes
 from lm_eval_tasks.judging.check import run_check
 from lm_eval_tasks.judging.judge import Judge
@@ -37,7 +37,8 @@ class Marker:
     ) -> Job[None]:
         """Put this benchmark's questions about one response to the judge."""
         scope = self.options.judge_scope
-        yield from answers.judge_answer(judge, item, attempt, scope, self.precision(item))
+        if not attempt.correction:
+            yield from answers.judge_answer(judge, item, attempt, scope, self.precision(item))
         if self.options.judge_errors and attempt.step == 0:
             yield from mistakes.label_error(judge, item, attempt, perception)
 
@@ -143,7 +144,12 @@ class Marker:
             judge.rehearse(self._consultations(judge, records), certain=status == "correct")
 
     def _verdict(self, item: Item, attempt: Attempt) -> Mark:
-        return _without_answer(attempt) or self.mark(item, attempt)
+        mark = _without_answer(attempt) or self.mark(item, attempt)
+        if not (correction := attempt.correction):
+            return mark
+        correction.original_verdict = correction.original_verdict or mark
+        status: Status = "correct" if correction.correct else "wrong"
+        return Mark(status=status, extracted=mark.extracted, rule="corrected")
 
     def _consultations(self, judge: Judge, records: Iterable[Record]) -> Iterator[Job[None]]:
         for record in records:

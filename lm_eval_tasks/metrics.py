@@ -92,7 +92,9 @@ def repeat_metrics(record: Record) -> dict[str, float]:
     votes = Counter(attempt.vote for attempt in draws if attempt.vote is not None)
     winner = min(votes, key=lambda camp: (-votes[camp], camp), default=-1)
     # The rules may leave one wording of an answer undecided, and decide another.
-    decided = (a for a in draws if a.vote == winner and a.status in ("correct", "wrong"))
+    decided = [a for a in draws if a.vote == winner and a.status in ("correct", "wrong")]
+    # A corrected verdict is about its own draw, and so overrules none on the others.
+    decided.sort(key=lambda attempt: attempt.correction is not None)
     return {
         "pass_at_k": float(any(attempt.correct for attempt in draws)),
         "maj_at_k": float(next((attempt.correct for attempt in decided), False)),

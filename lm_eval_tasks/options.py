@@ -33,6 +33,7 @@ class CommonOptions(Settings):
     skip_faulty: bool = False
     repeats: int = Field(1, ge=1, le=1000)
     plot_tool: bool = False
+    corrections: Annotated[str | None, Use.FILE, Use.MARKING] = None
 
     judge: str | None = None
     judge_scope: Literal["undecided", "all"] = "undecided"
@@ -42,9 +43,9 @@ class CommonOptions(Settings):
     judge_options: dict[str, Any] = Field(default_factory=dict)
     """The `judge_<option>` entries, for the judge's engine."""
 
-    @field_validator("judge", mode="before")
+    @field_validator("judge", "corrections", mode="before")
     @classmethod
-    def _none_is_no_judge(cls, value: object) -> object:
+    def _none_is_off(cls, value: object) -> object:
         return None if is_off(value) else value
 
     @field_validator("*", mode="before")

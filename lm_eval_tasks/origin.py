@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from lm_eval_tasks.records import Item
 from mathflow_models.hashing import fingerprint
@@ -63,6 +63,24 @@ class Derivation(_Part):
     """The metrics that it leaves out."""
 
 
+class Dropped(_Part):
+    """A problem that the user's corrections took out of a run."""
+
+    id: str
+    reason: str
+
+
+class Corrections(_Part):
+    """How much of a task the user corrected. Mended golds and verdicts are in its records."""
+
+    golds: int
+    verdicts: int
+    dropped: list[Dropped]
+    """`Data` neither counts these problems nor has them in its fingerprint."""
+    fingerprint: str
+    """Of what was changed, without the reasons."""
+
+
 class Origin(_Part):
     benchmark: str
     variant: str
@@ -84,6 +102,12 @@ class Origin(_Part):
     served: list[dict[str, Any]] = []
     """The models that the servers say have answered, by role."""
     caveat_counts: dict[str, int] = {}
+    corrections: Corrections | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def dropped(self) -> list[Dropped]:
+        """The problems that corrections took out."""
+        return self.corrections.dropped if self.corrections else []
 
     @property
     def said(self) -> list[str]:

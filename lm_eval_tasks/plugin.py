@@ -27,6 +27,7 @@ COST = "mathflow_cost"
 """Where `evaluate` leaves a judge's cost beside a stock model, as it writes no `config`."""
 _MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
 _EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
+_CORRECTIONS = "lm_eval_tasks.harness.evaluation:check_corrections_first"
 _TORCH_PUT_OFF = "lm_eval_tasks.harness.unused_torch:torch_put_off"
 _OWN_TEMPLATES = "lm_eval_tasks.lm_eval_private:own_chat_templates"
 _TASK_FILES = "lm_eval_tasks.harness.task_files"
@@ -170,6 +171,9 @@ def _surround_evaluate(module: Any) -> None:
         command = dict(zip(("model", "model_args"), args, strict=False)) | kwargs
         model = command.get("model")
         is_ours = model == "mathflow" or type(model).__module__ == _MODEL
+        manager, tasks = command.get("task_manager"), command.get("tasks")
+        if not is_ours and tasks and "corrections" in (getattr(manager, "metadata", None) or {}):
+            resolve_name(_CORRECTIONS)(manager, tasks)
         before = asked.set(command)
         try:
             with ExitStack() as stack:

@@ -1,16 +1,22 @@
 """The record that each logged sample carries as its `doc`. It holds all that regrading needs."""
 
+import re
 from itertools import groupby
+from string import ascii_uppercase
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
+from mathflow_models.hashing import digest
 from mathflow_models.prompt import Perception, ToolTrace
 
 RECORD_FORMAT = 2
 """Format 2 has several draws of each request."""
+CORRECTED_FORMAT = 3
+"""Format 3 has corrections. Only corrected tasks have it, so earlier releases open the rest."""
+REPLY_CODE = re.compile("r[0-9a-f]{8}")
 
 
 class Item(BaseModel):
@@ -31,6 +37,11 @@ class Item(BaseModel):
     """For perception: the gold `ei` and `rp`, and what is `given` and so earns nothing."""
     tags: dict[str, Any] = {}
     """What results can be broken down by: subject, language and so on."""
+
+    def option(self, index: int) -> str:
+        """An option with its label, as in `B. 35°`."""
+        label = ascii_uppercase[index] if self.labels == "letters" else index + 1
+        return f"{label}. {self.choices[index]}"
 
 
 class Mark(BaseModel):
@@ -56,6 +67,24 @@ class TheirMark(BaseModel):
     extracted: str | None = None
 
 
+class GoldCorrection(BaseModel):
+    """Why the user mended an item's gold, and what the data set has."""
+
+    reason: str
+    original_gold: str
+    original_indices: list[int] | None = None
+
+
+class VerdictCorrection(BaseModel):
+    """The user's own verdict on one reply, and the one that it overruled."""
+
+    reason: str
+    correct: bool
+    reply: str
+    """The code of that reply."""
+    original_verdict: Mark | None = None
+
+
 class Attempt(BaseModel):
     """One request and its response."""
 
@@ -77,6 +106,12 @@ class Attempt(BaseModel):
     """What the rules said, where the judge had the last word."""
     judgements: dict[str, Judgement] = {}
     their_mark: TheirMark | None = Field(None, exclude_if=lambda value: value is None)
+    correction: VerdictCorrection | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def reply_code(self) -> str:
+        """What a correction calls this reply. Its letter keeps a spreadsheet from changing it."""
+        return f"r{digest([self.step, self.reply.text, self.reply.reasoning])[:8]}"
 
     @property
     def status(self) -> str | None:
@@ -112,6 +147,15 @@ class Record(BaseModel):
     attempts: list[Attempt]
     lacks_images: bool = Field(False, exclude_if=lambda value: not value)
     """True if it was imported, and a picture that the model saw was not found."""
+    correction: GoldCorrection | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def original_item(self) -> Item:
+        """The item with the data set's own gold."""
+        if not self.correction:
+            return self.item
+        gold, indices = self.correction.original_gold, self.correction.original_indices
+        return self.item.model_copy(update={"gold": gold, "gold_indices": indices})
 
     @property
     def unhinted(self) -> list[Attempt]:

@@ -20,7 +20,7 @@ from hub_upload.results.scoring import (
 from hub_upload.results.submission import Answer, Faulty, Submission, TaskResult
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import why_unofficial
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, counted
 from mathflow_models.hashing import fingerprint
 
 _GENERATED_ID = re.compile(r"(?:train|test)--?\d+-\d{5,}|graph--?\d+-\d+")
@@ -36,8 +36,8 @@ class Checked:
     def content(self) -> str:
         """A hash of the models and verdicts, which a new name or date does not change."""
         # Without the fields of later formats, which others imply, format 1 keeps its file names.
-        conditions = {"data": {"skipped", "odd"}, "caveats": True}
-        item = {"scores": True, "answers": {"__all__": {"repeat", "vote"}}}
+        conditions = {"data": {"skipped", "odd"}, "caveats": True, "corrections": True}
+        item = {"scores": True, "answers": {"__all__": {"repeat", "vote", "corrected"}}}
         later: Any = {"tasks": {"__all__": {"conditions": conditions, "items": {"__all__": item}}}}
         return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
 
@@ -59,16 +59,16 @@ def check(submission: Submission) -> Checked:
         faults.append("it names no inference model")
     if faults := faults or list(_group_faults(submission)):
         raise Faulty(faults)
-    counted = tallies(submission)
+    tallied = tallies(submission)
     stated = submission.groups | {name: task.scores for name, task in submission.tasks.items()}
-    for name in sorted(stated.keys() | counted.keys()):
-        tally = counted.get(name, Tally([]))
+    for name in sorted(stated.keys() | tallied.keys()):
+        tally = tallied.get(name, Tally([]))
         metrics = tally.metrics if name in submission.tasks else [m.name for m in tally.headline]
         actual = {metric: tally.value(metric) for metric in metrics}
         faults += [f"{name}: {fault}" for fault in _differences(stated.get(name, {}), actual)]
     if faults:
         raise Faulty(faults)
-    return Checked(submission, counted)
+    return Checked(submission, tallied)
 
 
 def needs_admission(name: str, task: TaskResult) -> str | None:
@@ -108,6 +108,9 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         yield "it holds generated problems, but is not marked as a sample"
     if not unofficial and (why := needs_admission(name, task)):
         yield f"it is not marked as unofficial, but has the caveat: {why}"
+    corrected = sum(answer.corrected for item in task.items for answer in item.answers)
+    if corrected != (conditions.corrections.verdicts if conditions.corrections else 0):
+        yield f"it has {counted(corrected, 'corrected verdict')}, but states another number"
     of_facts = benchmark.marks_facts
     for item in task.items:
         answered = [answer.step for answer in item.answers]

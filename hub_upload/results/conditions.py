@@ -22,6 +22,7 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
         "Plots": plots[conditions.plots],
         "Plot renderer": conditions.renderer,
         "Wording": "the submitter's" if conditions.own_prompts else "built in",
+        "Corrections": conditions.corrections and conditions.corrections.fingerprint,
         "Data fingerprint": data.fingerprint,
         "Problem list": roster(task),
         "Prompts": fingerprint([conditions.wording, conditions.prompts]),
@@ -47,7 +48,7 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
             found.append("self-drawn plots")
         if not (release_of(name).hub_id or data.sample):
             found.append(f"the submitter's data, fingerprint {data.fingerprint}")
-    return list(dict.fromkeys(found))
+    return caveats.joined(found, [origin_of(name, task) for name, task in tasks.items()])
 
 
 def decoding_caveats(tasks: Iterable[TaskResult]) -> list[str]:

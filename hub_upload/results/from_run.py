@@ -13,6 +13,7 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS, is_release
+from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -153,6 +154,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             },
             "renderer": origin.renderer,
             "plots": origin.visualizations and origin.visualizations.source,
+            "corrections": _corrections(origin),
         },
         "decoding": _decoding(run, task),
         # From the harness's table, so that the check compares it with the items.
@@ -166,6 +168,13 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             for row in rows
         ],
     }
+
+
+def _corrections(origin: Origin) -> dict[str, Any] | None:
+    if not origin.corrections:
+        return None
+    counts = origin.corrections.model_dump(include={"golds", "verdicts", "fingerprint"})
+    return counts | {"dropped": len(origin.dropped)}
 
 
 def _decoding(run: Run, task: str) -> dict[str, Any]:
@@ -198,6 +207,7 @@ def _answer(attempt: Attempt) -> dict[str, Any]:
         "repeat": attempt.repeat,
         "vote": attempt.vote,
         "status": attempt.status,
+        "corrected": attempt.correction is not None,
         "truncated": attempt.reply.truncated,
         "judge_failed": any(judgement.error for judgement in attempt.judgements.values()),
         "error": attempt.judged("error").get("category"),

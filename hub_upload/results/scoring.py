@@ -17,7 +17,7 @@ from lm_eval_tasks import catalog, records
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, weighed
-from lm_eval_tasks.origin import Data, Origin, Plots
+from lm_eval_tasks.origin import Corrections, Data, Dropped, Origin, Plots
 from lm_eval_tasks.runs.intervals import Estimate, estimate
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
@@ -114,7 +114,15 @@ def origin_of(name: str, task: TaskResult) -> Origin:
         else None,
         options=conditions.options,
         judge=conditions.judge.model_dump() if conditions.judge else None,
+        corrections=_corrections(conditions),
     )
+
+
+def _corrections(conditions: Conditions) -> Corrections | None:
+    if not (stated := conditions.corrections):
+        return None
+    unnamed = [Dropped(id="", reason="")] * stated.dropped
+    return Corrections(**stated.model_dump(exclude={"dropped"}), dropped=unnamed)
 
 
 def tallies(submission: Submission) -> dict[str, Tally]:
@@ -174,4 +182,9 @@ def _attempt(answer: Answer) -> records.Attempt:
         facts=answer.facts.model_dump() if answer.facts else None,
         verdict=records.Mark(status=answer.status, rule="submitted"),
         judgements=judgements,
+        correction=records.VerdictCorrection(
+            reason="", correct=answer.status == "correct", reply=""
+        )
+        if answer.corrected
+        else None,
     )

@@ -14,8 +14,8 @@ from mathflow_models import sent
 from mathflow_models.errors import UserError
 from mathflow_models.terminal import UNPRINTABLE
 
-FORMAT = 4
-"""Format 2 adds `skipped`; 3 adds `caveats`, `scores` and repeats; 4 adds `odd`."""
+FORMAT = 5
+"""Format 2 adds `skipped`; 3 `caveats`, `scores` and repeats; 4 `odd`; and 5 `corrections`."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": sent.SAMPLED,
@@ -60,6 +60,8 @@ class Answer(_Part):
     vote: Count | None = None
     """Among the unhinted draws, the first that gave the same answer."""
     status: Status | Literal["unscored"]
+    corrected: bool = False
+    """Whether the submitter gave this verdict."""
     truncated: bool = False
     judge_failed: bool = False
     error: Word | None = None
@@ -108,6 +110,15 @@ class Data(_Part):
     fingerprint: Word
 
 
+class Corrections(_Part):
+    """How much the submitter corrected. The golds and the reasons are not published."""
+
+    golds: Count
+    verdicts: Count
+    dropped: Count
+    fingerprint: Word
+
+
 class Conditions(_Part):
     """All that decides a score, besides the models under test."""
 
@@ -123,6 +134,7 @@ class Conditions(_Part):
     options: Settings = {}
     renderer: Name | None = None
     plots: Literal["folder", "data", "drawn"] | None = None
+    corrections: Corrections | None = None
     caveats: Annotated[list[Name], Field(max_length=20)] = []
     """Those of the run that do not follow from the rest of the submission."""
 
@@ -135,7 +147,7 @@ class TaskResult(_Part):
 
 
 class Submission(_Part):
-    format: Literal[1, 2, 3, 4]
+    format: Literal[1, 2, 3, 4, 5]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
     release: Word

@@ -45,6 +45,8 @@ def check(
     given = read_metadata(metadata, more) if metadata or more else {}
     for name in given.keys() - (known := catalog.task_options().names()):
         raise unknown_option(name, known)
+    if "corrections" in given:
+        raise UserError("corrections has no effect here. A run checks them before its first call.")
     misses: list[NoRecords] = []
     for kind in [catalog.benchmark(benchmark).name] if benchmark else _kinds(source, images, given):
         options = given | catalog.release(kind).naming(source, images)

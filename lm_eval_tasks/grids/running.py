@@ -17,6 +17,8 @@ from lm_eval.defaults import DEFAULT_OTHER_SEED
 from lm_eval.loggers import EvaluationTracker
 
 from lm_eval_tasks import catalog, plugin
+from lm_eval_tasks.corrections.table import read_corrections
+from lm_eval_tasks.corrections.verdicts import require_reply_codes
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
 from lm_eval_tasks.harness.output import check_writable
 from lm_eval_tasks.harness.task_files import refuse_hidden_tasks, refuse_unreadable_files
@@ -57,6 +59,8 @@ def run_grid(grid: Grid, out: Path, *, dry_run: bool = False) -> Outcome:
     if process_count() > 1:
         raise UserError("A grid runs in one process. Start it without torchrun or accelerate.")
     plugin.require()
+    if file := catalog.task_options().from_metadata(grid.metadata).corrections:
+        require_reply_codes(read_corrections(file), "each cell of a grid has its own")
     with sharing_engines():
         return _Runner(grid, out, dry_run).run()
 

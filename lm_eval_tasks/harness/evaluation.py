@@ -8,7 +8,8 @@ from typing import Any
 
 from lm_eval import evaluator
 
-from lm_eval_tasks import plugin
+from lm_eval_tasks import caveats, plugin
+from lm_eval_tasks.corrections.verdicts import require_reply_codes
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.stock import StockBackend
 from lm_eval_tasks.harness.strays import check_strays, check_token_limits
@@ -59,6 +60,17 @@ def evaluate_with_ours(
     return results
 
 
+def check_corrections_first(manager: Any, names: Sequence[Any]) -> None:
+    """For a stock model, which the harness loads before it looks at any task."""
+    loaded = manager.load(names)["tasks"].values()
+    ours = [task for task in loaded if isinstance(task, BenchmarkTask)]
+    shared = Shared(tasks=ours)
+    for task in ours:
+        task.shared = shared
+        task.check_corrections()
+    _check_verdicts_name_replies(ours)
+
+
 def _only_apis(lm: MathFlow, tasks: Sequence[BenchmarkTask]) -> bool:
     specs = [role.spec for role in lm.pipeline.roles] + [task.options.judge for task in tasks]
     return lm.world_size == 1 and all(spec.startswith("openai:") for spec in specs if spec)
@@ -79,7 +91,7 @@ def _evaluate(
     judges = share_and_gather_judges(ours)
     if lm.world_size > 1:
         ours[0].shared.gather = lambda share: lm.gather_object(share, dst=0) or ()
-    before_generating = partial(check_judges, ours)
+    before_generating = partial(_check_before_generating, ours)
     if isinstance(lm, MathFlow):
         lm.before_generating, ours[0].shared.end_dry_run = before_generating, lm.end_dry_run
         # Another task would score the stand-ins, and may run them as code.
@@ -160,6 +172,16 @@ def share_and_gather_judges(tasks: Sequence[BenchmarkTask]) -> dict[Judge, bool]
     return judges
 
 
+def _check_before_generating(tasks: Sequence[BenchmarkTask]) -> None:
+    _check_verdicts_name_replies(tasks)
+    check_judges(tasks)
+
+
+def _check_verdicts_name_replies(tasks: Sequence[BenchmarkTask]) -> None:
+    rows = (row for task in tasks for row in task.corrector.rows)
+    require_reply_codes(rows, "this run would generate new ones")
+
+
 def check_judges(tasks: Sequence[BenchmarkTask]) -> None:
     """Try each judge before any money is spent on what it has to mark."""
     for judge in dict.fromkeys(filter(None, (task.judge for task in tasks))):
@@ -174,7 +196,8 @@ def _corrected_row(
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
-    for caveat in dict.fromkeys(caveat for task in tasks for caveat in task.origin.said):
+    origins = [task.origin for task in tasks]
+    for caveat in caveats.joined((said for origin in origins for said in origin.said), origins):
         row["alias"] += f" ({caveat})"
     for config in group.aggregate_metric_list:
         name = config.metric

@@ -1,18 +1,27 @@
 """Write down where a task's scores come from: how it was posed, marked and sent."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from lm_eval_tasks import caveats
 from lm_eval_tasks.benchmark import Benchmark, Posed
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.origin import Data, Derivation, Origin
-from lm_eval_tasks.records import Record
+from lm_eval_tasks.origin import Corrections, Data, Derivation, Dropped, Origin
+from lm_eval_tasks.records import Item, Record
 from mathflow_models.hashing import fingerprint
 from mathflow_models.sent import SEVERAL_MODELS, Sent, roles_with_several_models
 from mathflow_models.tool_loop import OFFER_WORDING
+
+
+class Change(NamedTuple):
+    """One gold or verdict that the user corrected."""
+
+    kind: Literal["gold", "verdict"]
+    id: str
+    content: str
+    """What tells it from any other change to that problem."""
 
 
 def as_posed(
@@ -23,7 +32,7 @@ def as_posed(
     judge: Judge | None,
 ) -> Origin:
     items = [problem.item for problem in posed]
-    roster = benchmark.has_versions and fingerprint([(p.id, p.item.gold) for p in posed])
+    roster = benchmark.has_versions and _roster({p.id: p.item for p in posed})
     more = {
         "roster": roster,
         "skipped": data.skipped,
@@ -59,6 +68,48 @@ def as_posed(
         **about,
         **_marking(benchmark, judge),
     )
+
+
+def _roster(items: Mapping[str, Item]) -> str:
+    return fingerprint([(name, item.gold) for name, item in items.items()])
+
+
+def note_problems(origin: Origin, items: Mapping[str, Item], dropped: list[Dropped]) -> None:
+    """Describe the problems as corrections leave them. `items` have their mended golds."""
+    problems = origin.data.problems + len(origin.dropped) - len(dropped)
+    fields = origin.data.model_dump(exclude={"evaluated", "fingerprint"}, exclude_unset=True)
+    if origin.data.roster:
+        fields["roster"] = _roster(items)
+    origin.data = Data.of(list(items.items()), **fields | {"problems": problems})
+    if origin.visualizations:
+        with_one = sum(bool(item.tags.get("plots")) for item in items.values())
+        origin.visualizations.items_with_one = with_one
+    origin.corrections = Corrections(golds=0, verdicts=0, dropped=dropped, fingerprint="")
+
+
+def changes_in(record: Record) -> list[Change]:
+    """The corrections that a record carries."""
+    item = record.item
+    # An option is the same gold by its letter as by its text.
+    gold = Change("gold", record.id, str(item.gold_indices or item.gold))
+    verdicts = [
+        Change("verdict", record.id, f"{attempt.repeat} {given.reply} {given.correct}")
+        for attempt in record.attempts
+        if (given := attempt.correction)
+    ]
+    return [gold, *verdicts] if record.correction else verdicts
+
+
+def note_changes(origin: Origin, changes: Sequence[Change]) -> None:
+    """Count the corrections, once `note_problems` has named the dropped problems."""
+    golds, dropped = sum(change.kind == "gold" for change in changes), origin.dropped
+    corrections = Corrections(
+        golds=golds,
+        verdicts=len(changes) - golds,
+        dropped=dropped,
+        fingerprint=fingerprint([sorted(changes), sorted(problem.id for problem in dropped)]),
+    )
+    origin.corrections = corrections if changes or dropped else None
 
 
 def as_remarked(before: Origin, benchmark: Benchmark[Any], judge: Judge | None) -> Origin:

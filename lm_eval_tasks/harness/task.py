@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby, product
+from itertools import chain, groupby, product
 from typing import Any, NoReturn
 
 from lm_eval.api.instance import Instance
@@ -14,6 +14,8 @@ from lm_eval.config.task import TaskConfig
 
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
+from lm_eval_tasks.corrections.applying import Corrector
+from lm_eval_tasks.corrections.table import Correction, by_task, read_corrections
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness import origins, selection, skipping
 from lm_eval_tasks.harness.config import read_config
@@ -42,6 +44,8 @@ class Shared:
     tasks: Sequence["BenchmarkTask"] = ()
     data: dict[Hashable, DataSet[Any]] = field(default_factory=dict)
     judges: dict[str, Judge | None] = field(default_factory=dict)
+    corrections: dict[str, dict[str, list[Correction]]] = field(default_factory=dict)
+    """By file, and then by task."""
     gather: Callable[[Any], Sequence[Any]] = field(default=lambda share: [share])
     """Gives the first rank every rank's share."""
     end_dry_run: Callable[[], None] = lambda: None
@@ -133,6 +137,30 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             self.shared.judges[key] = Judge.from_options(self.options)
         return self.shared.judges[key]
 
+    @cached_property
+    def corrector(self) -> Corrector:
+        """This task's share of the user's corrections."""
+        if (file := self.options.corrections) is None:
+            return Corrector(self.task_name, self.benchmark, [])
+        if file not in self.shared.corrections:
+            tasks = [t for t in self.shared.tasks or [self] if t.options.corrections == file]
+            names = [task.task_name for task in tasks]
+            self.shared.corrections[file] = by_task(read_corrections(file), names)
+        rows = self.shared.corrections[file][self.task_name]
+        return Corrector(self.task_name, self.benchmark, rows)
+
+    def check_corrections(self) -> None:
+        """Try each row on the whole data, so that a trial with `--limit` finds every fault."""
+        if not self.corrector.rows:
+            return
+        data = self._loaded
+        problems = {problem.id: problem for problem in data.problems}
+        self.corrector.check_ids(problems)
+        mended = (problems[row.id] for row in self.corrector.rows if row.gold is not None)
+        # A problem that cannot be posed is a fault of the data, which a run finds in its turn.
+        items, _ = try_each(lambda p: (p.id, self.benchmark.item_as_set(p, data)), mended)
+        self.corrector.mended_items(dict(items))
+
     def has_training_docs(self) -> bool:
         return False
 
@@ -153,8 +181,14 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         samples: Sequence[int] | None = None,
     ) -> Iterator[tuple[int, dict[str, Any]]]:
         ids = [problem.id for problem in self._select(limit, samples)]
-        places = selection.share_of(ids, self.benchmark.bundle, rank, world_size)
-        return ((place, {"id": ids[place]}) for place in places)
+        return ((place, {"id": ids[place]}) for place in self._places(ids, rank, world_size))
+
+    def _places(self, ids: Sequence[str], rank: int, world_size: int) -> list[int]:
+        """One rank's places among `ids`. Dropping a problem moves no other."""
+        dropped = self.corrector.dropped_among(ids)
+        kept = [place for place, name in enumerate(ids) if name not in dropped]
+        share = selection.share_of([ids[p] for p in kept], self.benchmark.bundle, rank, world_size)
+        return [kept[index] for index in share]
 
     def build_all_requests(
         self,
@@ -167,13 +201,21 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         **_: object,  # `--cache_requests` would serve prompts made with other options.
     ) -> None:
         read_decoding(self.config.generation_kwargs)
+        self.check_corrections()
         self.data = self._sound(wanted=max(samples) + 1 if samples else limit or None)
         self._name_left_out()
-        posed, faults = try_each(self._pose, self._select(limit, samples))
+        chosen = self._select(limit, samples)
+        ids = [problem.id for problem in chosen]
+        self.corrector.note_outside(set(ids))
+        dropped = self.corrector.dropped_among(ids)
+        posed, faults = try_each(self._pose, (p for p in chosen if p.id not in dropped))
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
         self.origin = origins.as_posed(self.benchmark, self.data, posed, self._derived, self.judge)
-        places = selection.share_of([p.id for p in posed], self.benchmark.bundle, rank, world_size)
-        self._posed = {place: posed[place] for place in places}
+        if self.corrector.rows:
+            items = self.corrector.mended_items({problem.id: problem.item for problem in posed})
+            origins.note_problems(self.origin, items, list(dropped.values()))
+        by_id = {problem.id: problem for problem in posed}
+        self._posed = {place: by_id[ids[place]] for place in self._places(ids, rank, world_size)}
         if not self._posed:
             raise UserError(f"{self.task_name} has fewer problems than there are processes.")
         self._instances = [
@@ -186,10 +228,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         """Runs once, with every response in hand, so the judge's calls go out together."""
         for doc_id, requests in groupby(self._instances, key=lambda request: request.doc_id):
             record = self._record(doc_id, list(requests))
+            self.corrector.mend_gold(record)
             self.records[record.id] = record
         if current_ledger().forecast:
             self._rehearse()
             return
+        self._mend_verdicts()
         self._find_clusters()
         for request in self._instances:
             request.filtered_resps[self.filter_name] = str(request.resps[0])
@@ -198,6 +242,15 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         else:
             self.score(list(self.records.values()))
         self.record_sent()
+
+    def _mend_verdicts(self) -> None:
+        if not self.corrector.rows:
+            return
+        changes = []
+        for record in self.records.values():
+            self.corrector.mend_verdicts(record)
+            changes += origins.changes_in(record)
+        origins.note_changes(self.origin, list(chain.from_iterable(self.shared.gather(changes))))
 
     def _rehearse(self) -> None:
         """A dry run has stand-ins for replies, so it ends before anything is scored."""
@@ -274,7 +327,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             for metric in map(self.benchmark.metric, self.aggregation())
             if all(metric.name in row for row in rows)
         ]
-        if caveat := self.origin.caveat:
+        if caveat := "; ".join(caveats.joined(self.origin.said, [self.origin])):
             config["task_alias"] = f"{config.get('task_alias', self.task_name)} ({caveat})"
         return config
 

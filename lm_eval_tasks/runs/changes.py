@@ -1,14 +1,15 @@
 """How the verdicts of a run changed when it was scored again."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 from lm_eval_tasks.runs.files import Run
 
 
 def describe_changes(before: Run, after: Run) -> str:
     """How many verdicts changed, and from what to what. Hinted responses count too."""
-    pairs = [pair for pair in zip(_statuses(before), _statuses(after), strict=True) if pair[0]]
+    earlier, later = _statuses(before), _statuses(after)
+    # Corrections may have dropped a problem from one of the two.
+    pairs = [(old, later[key]) for key, old in earlier.items() if old and key in later]
     if not pairs:
         return "The run had no verdicts before."
     changes = Counter((old, new) for old, new in pairs if old != new)
@@ -23,6 +24,11 @@ def describe_changes(before: Run, after: Run) -> str:
     )
 
 
-def _statuses(run: Run) -> Iterator[str | None]:
-    for task in sorted(run.samples):
-        yield from (a.status for record in run.brief_records(task) for a in record.attempts)
+def _statuses(run: Run) -> dict[tuple[str, str, int], str | None]:
+    """By task, problem and the number of the attempt."""
+    return {
+        (task, record.id, number): attempt.status
+        for task in sorted(run.samples)
+        for record in run.brief_records(task)
+        for number, attempt in enumerate(record.attempts)
+    }

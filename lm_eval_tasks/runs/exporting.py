@@ -104,6 +104,12 @@ class Leaving:
 
     def files(self) -> list[File]:
         """No layout has a place for repeats, so each draw gets a folder."""
+        for task in self.runs:
+            if self.origin(task).corrections:
+                raise UserError(
+                    f"{task} has corrections, which its authors' layout could not show. Export a "
+                    "run without them, such as from `mathflow rescore --metadata corrections=none`."
+                )
         write = resolve_name(str(catalog.benchmark(self.benchmark).authors_format))
         if (draws := min(self.origin(task).options.get("repeats", 1) for task in self.runs)) == 1:
             return list(write(self))

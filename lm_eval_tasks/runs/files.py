@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from lm_eval_tasks import caveats
 from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import RECORD_FORMAT, Record
+from lm_eval_tasks.records import CORRECTED_FORMAT, Record
 from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
@@ -48,6 +48,8 @@ class Run:
     """How it was chosen, where there was a choice."""
     on_disk: dict[str, Sequence[Sample]] = field(default_factory=dict)
     """The whole rows of a brief run."""
+    dropped: dict[str, list[Sample]] = field(default_factory=dict)
+    """The whole rows that corrections took out after they were answered. They count nowhere."""
 
     def origin(self, task: str) -> Origin:
         return Origin.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
@@ -163,6 +165,7 @@ def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
             for task, file in chosen.items():
                 run.samples[task], whole = samples(file, task)
                 run.on_disk |= {task: whole} if whole else {}
+                run.dropped[task] = _read_dropped(file, task)
             run.notes += reruns.said(chosen, files, root) if files[1:] or faults else ()
             restore_images(run.path.parent)
             runs.append(run)
@@ -204,9 +207,9 @@ def write_run(run: Run, folder: Path) -> Path:
     path = folder / f"results_{time}.json"
     with os_errors_as(f"Cannot write to {folder}", "Use another --out."):
         folder.mkdir(parents=True, exist_ok=True)
-        for task in run.samples:
-            with (folder / _samples_name(task, path)).open("w", encoding="utf-8") as file:
-                file.writelines(f"{as_json(row)}\n" for row in run.rows(task))
+        for name, rows in _sample_files(run, path).items():
+            with (folder / name).open("w", encoding="utf-8") as file:
+                file.writelines(f"{as_json(row)}\n" for row in rows)
         path.write_text(as_json(run.results, indent=2), encoding="utf-8")
     return path
 
@@ -214,8 +217,10 @@ def write_run(run: Run, folder: Path) -> Path:
 def pack_run(run: Run, target: Path) -> tuple[int, int]:
     """Zip a run without its keys and paths. Returns how many images it has, and lacks."""
     path = run.path
-    images = set().union(*(images_of(r) for task in run.samples for r in run.brief_records(task)))
-    documents = {_samples_name(task, path): _public_rows(run, task) for task in run.samples}
+    records = [record for task in run.samples for record in run.brief_records(task)]
+    records += [record_in(row, task) for task in run.samples for row in run.dropped.get(task, ())]
+    images = set().union(*map(images_of, records))
+    documents = {name: _public_rows(rows) for name, rows in _sample_files(run, path).items()}
     documents[path.name] = iter([as_json(public_results(run.results), indent=2)])
     missing = len(write_pack(target, documents, images))
     return len(images) - missing, missing
@@ -230,12 +235,32 @@ def is_spare_pack(pack: Path, place: Path) -> bool:
     return False
 
 
-def _public_rows(run: Run, task: str) -> Iterator[str]:
-    return (as_json(row | {"doc": public_errors(row["doc"])}) for row in run.rows(task))
+def _sample_files(run: Run, results: Path) -> dict[str, Sequence[Sample]]:
+    """The rows of each file that stands beside a results file, by the file's name."""
+    files = {_samples_name(task, results): run.rows(task) for task in run.samples}
+    for task in run.samples:
+        if dropped := run.dropped.get(task):
+            files[_dropped_name(task, results)] = dropped
+    return files
+
+
+def _public_rows(rows: Sequence[Sample]) -> Iterator[str]:
+    return (as_json(row | {"doc": public_errors(row["doc"])}) for row in rows)
 
 
 def _samples_name(task: str, results: Path) -> str:
     return f"samples_{task}_{_time(results)}.jsonl"
+
+
+def _dropped_name(task: str, results: Path) -> str:
+    return f"dropped_{task}_{_time(results)}.jsonl"
+
+
+def _read_dropped(file: Saved, task: str) -> list[Sample]:
+    path = file.path.with_name(_dropped_name(task, file.path))
+    if not (file.origins[task].dropped and path.is_file()):
+        return []
+    return [_checked(row, path) for _, row in json_values(read_text(path), path)]
 
 
 def _time(results: Path) -> str:
@@ -264,6 +289,6 @@ def _read_samples(path: Path, expected: int, *, brief: bool) -> _Read:
 
 def _checked(row: Sample, path: Path) -> Sample:
     check_rows([row], path)
-    if row["doc"].get("record_format", 0) > RECORD_FORMAT:
+    if row["doc"].get("record_format", 0) > CORRECTED_FORMAT:
         raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
     return row

@@ -15,7 +15,9 @@ _RELATIVE = r"[^\s/:]+/(?:\S+/\S*|\S+\.(?:ya?ml|jsonl?|[ct]sv|xlsx|parquet|zip|t
 _WHOLE_PATH = re.compile(rf"(\w{{2,}}:)?(?={_ROOT}|{_RELATIVE})(.*)")
 _FOLDERS = re.compile(rf"(?<![^\s'\"(\[=,]){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+")
 # What stands under these keys names a model or data, and is never prose or LaTeX.
-_NAMES = re.compile(r"model|model_name|pretrained|peft|spec|source|dataset_path|.*_(data|images)")
+_NAMES = re.compile(
+    r"model|model_name|pretrained|peft|spec|source|dataset_path|corrections|.*_(data|images)"
+)
 
 
 def is_rooted(text: str) -> bool:
@@ -46,13 +48,15 @@ def public_errors(value: Any) -> Any:
         return value
     public = {key: public_errors(inner) for key, inner in value.items()}
     if isinstance(error := value.get("error"), str):
-        public["error"] = _public_text(error)
+        public["error"] = public_text(error)
+    if isinstance(correction := value.get("correction"), dict) and "reason" in correction:
+        public["correction"]["reason"] = public_text(str(correction["reason"]))
     if "finish_reason" in value and "model" in value:  # A server may name its model by its path.
         public["model"] = _public(value["model"], "model")
     return public
 
 
-def _public_text(text: str) -> str:
+def public_text(text: str) -> str:
     """Without folders, or the credentials and queries of URLs."""
     return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
 
@@ -65,9 +69,12 @@ def _public(value: Any, key: str = "") -> Any:
         return {k: _public(v, k) for k, v in value.items() if not names_a_secret(k)}
     if isinstance(value, list):
         return [_public(entry) for entry in value]
-    if not isinstance(value, str):
+    # A problem's id may look like a path, and must still match its sample.
+    if not isinstance(value, str) or key == "id":
         return value
+    if key == "reason":
+        return public_text(value)
     named = _NAMES.fullmatch(key) and is_path(value) and re.fullmatch(r"(\w{2,}:)?(.*)", value)
     if "://" not in value and (path := _WHOLE_PATH.fullmatch(value) or named):
         return (path[1] or "") + last_part(path[2])
-    return _public_text(value)
+    return public_text(value)

@@ -157,3 +157,5 @@ def said(run: Mapping[str, Saved], files: Sequence[Saved], root: Path) -> Iterat
             yield f"Not used: {name}, which has other settings. Name that file to use it."
         elif any(run[task].is_whole(task) and not other.is_whole(task) for task in shared):
             yield f"Not used: {name}, which ran only some of the problems."
+        elif any(other.origins[t].corrections != run[t].origins[t].corrections for t in shared):
+            yield f"Not used: {name}, which differs in its corrections. Name that file to use it."

@@ -22,6 +22,7 @@ from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.origin import Origin
 from lm_eval_tasks.records import Record
+from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
@@ -64,10 +65,12 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     tasks = {name: _task(name, origin, changes) for name, origin in origins.items()}
     share_and_gather_judges(list(tasks.values()))
     _check_changes(changes, tasks, origins)
+    if "corrections" in changes:
+        run = with_corrections(run, tasks)
     for task in tasks.values():
         if task.judge and task.benchmark.judge_sees_images:
             _check_pictures(task, origins[task.task_name], run.brief_records(task.task_name))
-    rescored, values = Run({}, {}), {}
+    rescored, values = Run({}, {}, dropped=run.dropped), {}
     for name, task in tasks.items():
         rescored.samples[name], whole = _rescored_rows(run, task)
         rescored.on_disk |= {name: whole} if whole else {}

@@ -192,7 +192,8 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         )
         # An option that is named on the way, in a thought or beside a tool request, is no answer.
         unfinished = attempt.ended_on_tool_request or attempt.reply.outcome == "cut_off_thought"
-        if not unfinished and (self.options.judge_scope == "all" or attempt.status == "undecided"):
+        is_open = self.options.judge_scope == "all" or attempt.status == "undecided"
+        if is_open and not (unfinished or attempt.correction):
             report, attempt.rule_verdict = attempt.judged("category"), attempt.verdict
             attempt.verdict = (
                 _mark_option(item, str(report["selected_option"]), "judge")

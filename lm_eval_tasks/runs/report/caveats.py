@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lm_eval_tasks.caveats import explained, meanings_of, of_metrics
+from lm_eval_tasks.caveats import explained, joined, meanings_of, of_metrics
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.report.document import Cell, Column, Row, points
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
@@ -18,7 +18,7 @@ FAULTS = {
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
     tasks = list(dict.fromkeys(task for scope in scopes for task in scope.tasks))
-    said = [caveat for task in tasks for caveat in task.caveats]
+    said = joined((caveat for task in tasks for caveat in task.caveats), [t.origin for t in tasks])
     for task in tasks:
         said += of_metrics(task.origin, (name for name in metrics if name in task.metrics))
     if unscored := sum(task.unscored for task in tasks):

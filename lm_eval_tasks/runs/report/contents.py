@@ -7,6 +7,7 @@ from lm_eval_tasks.runs.report import caveats
 from lm_eval_tasks.runs.report.audit import audit_section
 from lm_eval_tasks.runs.report.baseline import pair_with_first
 from lm_eval_tasks.runs.report.comparison import Comparison, comparison_section
+from lm_eval_tasks.runs.report.corrections import correction_section
 from lm_eval_tasks.runs.report.costs import cost_charts
 from lm_eval_tasks.runs.report.document import Document
 from lm_eval_tasks.runs.report.matrix import matrix_section
@@ -39,6 +40,7 @@ def report_of(
         pipeline_section(runs),
         *added,
         *filter(None, [quoted]),
+        correction_section(runs),
         audit_section(runs),
         comparison_section(runs, _FLIPS),
         breakdown_section(runs),
@@ -65,7 +67,7 @@ def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:
         if unpaired := sorted(first.tasks.keys() ^ run.tasks.keys()):
             names = f"{first.name} and {run.name}"
             warnings.append(f"Not paired: only one of {names} has {', '.join(unpaired)}.")
-    sections = [comparison_section(runs, flips), origin_section(runs)]
+    sections = [comparison_section(runs, flips), correction_section(runs), origin_section(runs)]
     return Document("Comparison of runs", _names(runs), warnings, sections)
 
 

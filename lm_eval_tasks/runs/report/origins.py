@@ -81,6 +81,7 @@ def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
         "Task version": origin.task_version,
         "Grader": origin.rules,
         "Judge": judge and judge["spec"],
+        "Corrections": origin.corrections and origin.corrections.fingerprint,
         "Options": {k: v for k, v in _options(task).items() if k not in WAYS_OF_ASKING},
         "Asked with": CommonOptions.stored(origin.options).model_dump(include={*WAYS_OF_ASKING}),
         "Decoding asked for": dict(task.decoding),
@@ -158,6 +159,8 @@ def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
     for entry in origin.served:
         name = last_part(entry["model"]) if is_rooted(entry["model"]) else entry["model"]
         yield f"{ROLES.get(entry['role'], 'Judge')} model, as served", name
+    if origin.corrections:
+        yield "Corrections, by their fingerprint", origin.corrections.fingerprint
     yield "Judge", _role(origin.judge) if origin.judge else "none"
     if options := _options(task) | _options(task, judge=True):
         yield "Options", _shown(options)

@@ -125,6 +125,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),
         "Undecided reply": any(attempt.status == "undecided" for attempt in record.attempts),
         "Decided by the judge": any(attempt.rule_verdict for attempt in record.attempts),
+        "Corrected": bool(record.correction or any(a.correction for a in record.attempts)),
         "Right in some parts": not first.correct and any(p.status == "correct" for p in parts),
         "Correct only with a hint": not first.correct and any(a.correct for a in hinted),
         "Draws disagree": len({attempt.vote for attempt in record.unhinted}) > 1,
@@ -152,12 +153,14 @@ def _spell_alike(facets: Sequence[dict[str, list[str]]]) -> None:
 
 def _details(task: Task, problem: Problem) -> dict[str, Any]:
     record = problem.whole
-    dumped = record.model_dump(include={"item", "perception", "attempts"}, exclude_none=True)
+    parts = {"item", "perception", "attempts", "correction"}
+    dumped = record.model_dump(include=parts, exclude_none=True)
     for attempt, shown in zip(record.attempts, dumped["attempts"], strict=True):
         shown["hint"] = _hint(record.attempts[0], attempt)
-        for name in ("verdict", "rule_verdict"):
-            if name in shown:
-                shown[name]["reason"] = reason(shown[name]["rule"])
+        shown["code"] = attempt.reply_code
+        overruled = shown.get("correction", {}).get("original_verdict")
+        for mark in filter(None, [shown.get("verdict"), shown.get("rule_verdict"), overruled]):
+            mark["reason"] = reason(mark["rule"])
     scores = {m.title: problem.scores[m.name] for m in task.headline if m.name in problem.scores}
     return {**public_errors(dumped), "scores": scores}
 

@@ -52,8 +52,9 @@ def published_section(runs: Sequence[ScoredRun]) -> tuple[Section, list[str]]:
         for table in shared or quoted[:1]:
             tables.append(_table(runs, name, table))
             warnings += (
-                f"{OTHER_PROBLEMS.capitalize()}: {row.run} ran generated problems, a subset or "
-                f"another split of {title}, so its scores cannot be set against the published ones."
+                f"{OTHER_PROBLEMS.capitalize()}: {row.run} ran generated or corrected problems, a "
+                f"subset or another split of {title}, so its scores cannot be set against the "
+                "published ones."
                 for row in tables[-1].rows
                 if OTHER_PROBLEMS in row.caveats
             )

@@ -2,6 +2,7 @@
 
 _WHOLE = {
     "judge": "The judge decided (model-labelled).",
+    "corrected": "The user's corrections decided.",
     "judge failed": "The judge gave no readable verdict.",
     "request failed": "The request failed.",
     "unfinished_reasoning": "The reasoning never ended, so there is no answer.",

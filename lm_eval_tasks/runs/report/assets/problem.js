@@ -52,7 +52,7 @@ function picture(hash, label) {
 }
 
 // Everything that the model was asked stands together, ahead of what was made of it.
-function statement(item, seen, perception) {
+function statement(item, seen, perception, correction) {
   const labelOf = (index) => (item.labels === "numbers" ? index + 1 : String.fromCharCode(65 + index));
   const pictures = item.images.map((hash, index) => picture(hash, item.image_labels[index]));
   const own = item.choices.map((_, index) => pictures[item.image_labels.indexOf(`option ${labelOf(index)}`)]);
@@ -71,6 +71,7 @@ function statement(item, seen, perception) {
   return [
     asked,
     !perception && !item.gold_indices && [heading("Reference answer"), value(item.gold)],
+    correction && corrected("The gold was corrected", correction, element("b", {}, "It was"), value(correction.original_gold)),
     item.solution && fold("Reference solution", () => prose(item.solution)),
     seen && [
       description("EI: the given values, as perception read them", seen.ei, seen.ei_calls),
@@ -78,6 +79,11 @@ function statement(item, seen, perception) {
       failure(seen.error),
     ],
   ];
+}
+
+function corrected(title, { reason }, ...original) {
+  const was = original.length > 0 && element("div", { class: "options" }, element("div", {}, original));
+  return quote(heading(title), was, element("p", { dir: "auto" }, reason));
 }
 
 function description(title, text, calls) {
@@ -185,16 +191,21 @@ function attemptOf(item, attempt, open, attempts, perception) {
     attempt.tool?.turns.length ? conversation(attempt.tool) : reply(attempt.reply),
     verdict("Verdict", attempt.verdict, item),
     attempt.rule_verdict && verdict("The rules had said", attempt.rule_verdict, item),
+    attempt.correction && [
+      corrected("Why the verdict was corrected", attempt.correction),
+      verdict("Before the correction", attempt.correction.original_verdict, item),
+    ],
     Object.entries(attempt.judgements).map(judgement),
     attempt.facts && facts(attempt.facts),
     attempt.prompt.length > 0 && fold("The prompt as sent", () => messages(attempt.prompt)),
+    !perception && !attempt.reply.error && note("Reply code, for corrections: ", element("code", {}, attempt.code)),
   ];
   return fold(summary, content, { class: "attempt", open });
 }
 
-function problem({ item, perception: seen, attempts }, perception, opened) {
+function problem({ item, perception: seen, attempts, correction }, perception, opened) {
   return [
-    statement(item, seen, perception),
+    statement(item, seen, perception, correction),
     heading("Replies"),
     attempts.map((attempt, index) => attemptOf(item, attempt, opened.includes(index), attempts, perception)),
   ];

@@ -1,0 +1,1 @@
+"""A user's corrections to a run: a mended gold or verdict, or a dropped problem."""

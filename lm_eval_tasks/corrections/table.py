@@ -1,0 +1,151 @@
+"""Read a table of corrections, and give each task its rows."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from lm_eval_tasks import catalog
+from lm_eval_tasks.dataset import listed_faults, try_each
+from lm_eval_tasks.kit.choices import gold_in
+from lm_eval_tasks.records import REPLY_CODE
+from lm_eval_tasks.sources.discovery import read_table
+from lm_eval_tasks.sources.rows import Row, RowError, field_name, whole_latex
+from mathflow_models.errors import UserError, suggestion
+
+logger = logging.getLogger(__name__)
+
+_REQUIRED = ("task", "id", "reason")
+_OPTIONAL = ("gold", "correct", "drop", "reply")
+
+
+@dataclass(frozen=True)
+class Correction:
+    """One row of the table. It has exactly one of `gold`, `correct` and `drop`."""
+
+    where: str
+    """The name of its file, and its line."""
+    task: str
+    id: str
+    reason: str
+    gold: str | None
+    correct: bool | None
+    drop: bool
+    reply: str | None
+    """The code of the reply that a verdict is about."""
+
+    @property
+    def lacks_reply(self) -> bool:
+        """Whether it is a verdict that does not say which reply it is about."""
+        return self.correct is not None and self.reply is None
+
+    def refused(self, why: str) -> UserError:
+        """The error for a fault of this row alone."""
+        return _refusal([f"{self.where}: {why}"])
+
+
+def read_corrections(file: str) -> list[Correction]:
+    """The rows of a table. Raises UserError, which lists them, if any are faulty."""
+    rows, _ = read_table(file, "corrections", _REQUIRED, _OPTIONAL)
+    if not rows:
+        raise UserError(f"{file} holds no correction. Add a row, or say corrections=none.")
+    _check_columns(rows)
+    corrections, faults = try_each(_correction, rows)
+    refuse_corrections(faults)
+    return corrections
+
+
+def by_task(
+    corrections: Sequence[Correction], tasks: Collection[str]
+) -> dict[str, list[Correction]]:
+    """The rows for each of a run's `tasks`. Those for other installed tasks are passed over."""
+    rows: dict[str, list[Correction]] = {task: [] for task in tasks}
+    seen: dict[tuple[str, str, str | None], Correction] = {}
+    faults, idle = [], []
+    for row in corrections:
+        try:
+            meant = _tasks_meant(row, tasks)
+            for task in meant:
+                if (first := seen.setdefault((task, row.id, row.reply), row)) is not row:
+                    raise RowError(f"{first.where} corrects the same problem. Remove one of them")
+        except RowError as error:
+            faults.append(f"{row.where}: {error}")
+            continue
+        for task in rows.keys() & meant:
+            rows[task].append(row)
+        if rows.keys().isdisjoint(meant):
+            idle.append(row.task)
+    refuse_corrections(faults)
+    if idle:
+        names = ", ".join(dict.fromkeys(idle))
+        logger.warning("The corrections for %s are not used: this run has no such task.", names)
+    return rows
+
+
+def refuse_corrections(faults: Sequence[str]) -> None:
+    """Raise UserError if there are any faults, each of which names its row."""
+    if faults:
+        raise _refusal(faults)
+
+
+def _refusal(faults: Sequence[str]) -> UserError:
+    return UserError(f"Cannot use the corrections:{listed_faults(faults)}")
+
+
+def _check_columns(rows: Sequence[Row]) -> None:
+    known = (*_REQUIRED, *_OPTIONAL)
+    faults: dict[str, str] = {}
+    for row in rows:
+        for name in map(field_name, row.fields):
+            if name not in known and name not in faults:
+                faults[name] = (
+                    f"{row.where}: the column {name!r:.60} is unknown.{suggestion(name, known)} "
+                    f"Keep only {', '.join(known)}"
+                )
+    refuse_corrections(list(faults.values()))
+
+
+def _correction(row: Row) -> Correction:
+    if row.fault:
+        raise RowError(row.fault)
+    task, name, reason = row.text("task"), row.text("id"), row.label("reason")
+    if missing := [k for k, text in zip(_REQUIRED, (task, name, reason), strict=True) if not text]:
+        raise RowError(f"it has no {' and no '.join(missing)}. Fill that in")
+    whole_latex(row, "gold")
+    gold = None if row.get("gold") is None else gold_in(row, "gold")
+    correct = row.flag("correct") if row.text("correct") else None
+    drop = row.flag("drop")
+    given = {"gold": gold is not None, "correct": correct is not None, "drop": drop}
+    actions = [action for action, is_given in given.items() if is_given]
+    if not actions:
+        raise RowError("it changes nothing. Give a gold, or correct as true or false, or drop true")
+    if len(actions) > 1:
+        raise RowError(f"it has {' and '.join(actions)}. Keep one, and leave the rest empty")
+    reply = row.text("reply").lower() or None
+    if reply and correct is None:
+        raise RowError(f"{actions[0]} is about every reply, so leave reply empty")
+    if reply and not REPLY_CODE.fullmatch(reply):
+        raise RowError(
+            f"reply is {reply!r:.40}. Give the code that `mathflow report` shows under the reply, "
+            "such as r3fa9c2d1"
+        )
+    return Correction(row.where, task, name, reason, gold, correct, drop, reply)
+
+
+def _tasks_meant(row: Correction, running: Collection[str]) -> list[str]:
+    """A group or a benchmark stands for its tasks only if an id is one problem in all of them."""
+    if row.task in running:
+        return [row.task]
+    known = [*running, *catalog.tasks(), *catalog.groups(), *catalog.benchmarks()]
+    if row.task not in known:
+        raise RowError(
+            f"there is no task {row.task!r:.60}.{suggestion(row.task, known)} Name a task of this "
+            "run, or one that `mathflow tasks` lists"
+        )
+    tasks = catalog.tasks_named(row.task)
+    if len(tasks) > 1:
+        choice = ", ".join([task for task in tasks if task in running] or tasks)
+        if not catalog.tasks()[tasks[0]].benchmark.has_versions:
+            raise RowError(f"the tasks of {row.task} differ in their problems. Name one: {choice}")
+        if row.correct is not None:
+            raise RowError(f"a verdict is about one reply. Name the version that gave it: {choice}")
+    return tasks

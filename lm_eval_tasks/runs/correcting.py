@@ -1,0 +1,105 @@
+"""Replace the corrections of a finished run, which must then be scored again."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+from lm_eval.utils import hash_string
+
+from lm_eval_tasks.corrections.applying import take_off
+from lm_eval_tasks.corrections.table import Correction, refuse_corrections
+from lm_eval_tasks.harness import origins
+from lm_eval_tasks.harness.task import BenchmarkTask
+from lm_eval_tasks.records import Record
+from lm_eval_tasks.runs.files import Run, record_in
+from lm_eval_tasks.runs.samples import Sample, Spool, briefed
+from mathflow_models.errors import UserError
+
+_Reader = Callable[[], Sample]
+
+
+def with_corrections(run: Run, tasks: Mapping[str, BenchmarkTask]) -> Run:
+    """A copy of a run that has the corrections of these tasks in place of its own."""
+    _check_ids(run, tasks)
+    copy = replace(
+        run,
+        results=deepcopy(run.results),
+        samples=dict(run.samples),
+        on_disk=dict(run.on_disk),
+        dropped=dict(run.dropped),
+    )
+    for name, task in tasks.items():
+        if task.corrector.rows or run.origin(name).corrections:
+            _correct(copy, task)
+    return copy
+
+
+def _check_ids(run: Run, tasks: Mapping[str, BenchmarkTask]) -> None:
+    """Without the data set, a partial run cannot tell a mistyped id from one that it left out."""
+    rows: list[Correction] = []
+    is_used = False
+    for name, task in tasks.items():
+        if not task.corrector.rows:
+            continue
+        origin = run.origin(name)
+        known = {record.id for record in run.brief_records(name)} | {p.id for p in origin.dropped}
+        if origin.data.evaluated < origin.data.problems or origin.data.skipped or origin.data.odd:
+            task.corrector.note_outside(known)
+        else:
+            task.corrector.check_ids(known)
+        rows += task.corrector.rows
+        is_used = is_used or any(row.id in known for row in task.corrector.rows)
+    if not is_used:
+        fix = "Give the id as `mathflow report` shows it, or run the problem first"
+        faults = (f"{row.where}: this run has no problem {row.id!r:.60}. {fix}" for row in rows)
+        refuse_corrections(list(dict.fromkeys(faults)))
+
+
+def _correct(run: Run, task: BenchmarkTask) -> None:
+    """Change one task of `run` in place. Only one whole sample is in memory at a time."""
+    name, corrector = task.task_name, task.corrector
+    origin, (records, readers) = run.origin(name), _all_problems(run, name)
+    ids = [*records, *(problem.id for problem in origin.dropped if problem.id not in records)]
+    dropped = corrector.dropped_among(ids)
+    if unasked := [problem for problem in ids if not (problem in records or problem in dropped)]:
+        raise UserError(
+            f"{name} has no reply to problem {unasked[0]}, which was dropped before it was asked. "
+            "Keep its row, or run the evaluation again; the mathflow model's replies are cached."
+        )
+    items = corrector.mended_items(
+        {problem: records[problem].original_item for problem in ids if problem not in dropped}
+    )
+    brief, whole, changes = [], Spool(len(items)), []
+    for index, problem in enumerate(items):
+        take_off(record := record_in(row := readers[problem](), name))
+        corrector.mend_gold(record)
+        corrector.mend_verdicts(record)
+        changes += origins.changes_in(record)
+        whole[index] = row = _with_record(row, record)
+        brief.append(briefed(row))
+    origins.note_problems(origin, items, list(dropped.values()))
+    origins.note_changes(origin, changes)
+    run.samples[name], run.on_disk[name] = brief, whole
+    run.dropped[name] = [readers[problem]() for problem in dropped if problem in readers]
+    run.results["configs"][name]["metadata"]["mathflow"] = origin.as_json()
+    run.results["n-samples"][name]["effective"] = len(items)
+
+
+def _all_problems(run: Run, task: str) -> tuple[dict[str, Record], dict[str, _Reader]]:
+    """By id, each brief record and what reads its whole sample, with those that were set aside."""
+    rows, aside = run.rows(task), run.dropped.get(task, [])
+    entries = [(row, partial(rows.__getitem__, n)) for n, row in enumerate(run.samples[task])]
+    entries += [(row, partial(aside.__getitem__, n)) for n, row in enumerate(aside)]
+    records: dict[str, Record] = {}
+    readers: dict[str, _Reader] = {}
+    for row, read in sorted(entries, key=lambda entry: entry[0]["doc_id"]):
+        record = record_in(row, task)
+        records[record.id], readers[record.id] = record, read
+    return records, readers
+
+
+def _with_record(row: Sample, record: Record) -> Sample:
+    gold = record.item.gold
+    hashed = {"target_hash": hash_string(gold)} if "target_hash" in row else {}
+    return row | {"doc": record.model_dump(), "target": gold} | hashed
