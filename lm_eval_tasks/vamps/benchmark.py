@@ -33,7 +33,7 @@ _AUTHORS_TOKENS = 4096
 
 class Vamps(Benchmark[VampsProblem], parts_beside=True):
     name = "vamps"
-    version = 3
+    version = 4
     release = Release(
         "VAMPS",
         "vamps_data",

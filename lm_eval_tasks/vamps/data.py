@@ -104,12 +104,17 @@ def _problem(row: Row, name: str, notes: dict[str, list[str]], has_files: bool) 
     """`has_files` says whether there is a folder in which a picture's path could be followed."""
     if (answer := option_number(row.text("answer"))) is None:
         raise RowError(f"the answer should be 1, 2, 3 or 4, not {row.text('answer')!r}")
+    question_image = _image(row.get("question_image", "original_image"))
+    stem_images, lost_stems = _images(row, "question_images", has_files)
+    visualizations, lost_plots = _images(row, "visualization_images", has_files)
+    if lost_stems and question_image is None:
+        raise RowError(f"question_images has only the path {lost_stems[0]!r:.80}, and no picture")
     problem = VampsProblem(
         id=name,
         question=row.text("question_text"),
-        question_image=_image(row.get("question_image", "original_image")),
-        stem_images=_images(row, "question_images", has_files),
-        visualizations=_images(row, "visualization_images", has_files),
+        question_image=question_image,
+        stem_images=stem_images,
+        visualizations=visualizations,
         options=[(text, _image(image)) for text, image in _options(row)],
         answer=answer,
     )
@@ -120,6 +125,10 @@ def _problem(row: Row, name: str, notes: dict[str, list[str]], has_files: bool) 
         raise RowError(f"option {answer}, the right one, has neither text nor an image")
     if blank:  # One picture may show all four options.
         notes["with an option that has neither text nor an image of its own"].append(name)
+    if lost_stems:
+        notes["with mere paths in question_images, which question_image stands for"].append(name)
+    if lost_plots:
+        notes["with mere paths in visualization_images, which are not shown"].append(name)
     return problem
 
 
@@ -143,12 +152,14 @@ def _image(value: Any) -> Any:
     return None if is_absent(content) or content == b"" else value
 
 
-def _images(row: Row, name: str, has_files: bool) -> list[Any]:
-    """The authors never read these lists from the Hub, where a mere path leads nowhere."""
+def _images(row: Row, name: str, has_files: bool) -> tuple[list[Any], list[str]]:
+    """A list's pictures, and its paths that lead nowhere, as any does in data from the Hub."""
 
-    def is_path(image: Any) -> bool:
-        return isinstance(content := unwrapped(image), str) and not IN_BASE64.match(content)
+    def is_lost(image: Any) -> bool:
+        content = unwrapped(image)
+        return not has_files and isinstance(content, str) and not IN_BASE64.match(content)
 
     listed = [value] if isinstance(value := row.get(name), dict) else row.entries(name)
     images = [image for image in map(_image, listed) if image is not None]
-    return [image for image in images if has_files or not is_path(image)]
+    lost = [unwrapped(image) for image in images if is_lost(image)]
+    return [image for image in images if not is_lost(image)], lost

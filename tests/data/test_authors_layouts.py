@@ -153,6 +153,23 @@ def test_what_the_vamps_authors_accept_from_the_hub_is_asked(monkeypatch, server
     assert not origin(results, task)["data"]["sample"]
 
 
+def test_no_vamps_picture_that_the_hub_only_names_is_lost_in_silence(monkeypatch, server):
+    picture = {"bytes": made.png(1), "path": None}
+    rows = [
+        hub_row(id="a", question_images=["q/a.png"], visualization_images=[], question_image=None),
+        hub_row(id="b", question_images=["q/b.png"], question_image=picture),
+        hub_row(id="c", visualization_images=["plots/c.png"]),
+    ]
+    serve_splits(monkeypatch, {(VAMPS, None, "Synth_EN"): rows}, [])
+    results = evaluate(solver(server), task := "vamps_direct_synth_en", {})
+    shown = {doc["id"]: len(doc["item"]["images"]) for doc in docs(results, task)}
+    assert shown == {"b": 1, "c": 0}
+    data = origin(results, task)["data"]
+    [fault] = data["odd"]
+    assert "only the path 'q/a.png'" in fault and list(data["notes"].values()) == [["b"], ["c"]]
+    assert "odd records: 1 of 3 left out" in results["results"][task]["alias"]
+
+
 def test_a_vamps_question_whose_right_option_shows_nowhere_is_faulty(tmp_path):
     made.write(tmp_path / "Synth_EN.json", json.dumps([hub_row(id="a", option_2_text="")]))
     [fault] = load_vamps(str(tmp_path), "synth_en").faults
