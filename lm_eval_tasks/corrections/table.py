@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.dataset import listed_faults, try_each
@@ -45,6 +46,9 @@ class Correction:
 
 def read_corrections(file: str) -> list[Correction]:
     """The rows of a table. Raises UserError, which lists them, if any are faulty."""
+    # The reader would search a folder for a table, and an empty name is the working folder.
+    if not any(Path(name).expanduser().is_file() for name in (file, file.rpartition("#")[0])):
+        raise UserError(f"corrections: there is no file {file!r}. Name a table, or say none.")
     rows, _ = read_table(file, "corrections", _REQUIRED, _OPTIONAL)
     if not rows:
         raise UserError(f"{file} holds no correction. Add a row, or say corrections=none.")

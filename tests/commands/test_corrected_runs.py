@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs import to_frame
 from tests.support.corrections import TASK, table, write_problems
 from tests.support.datasets import write
@@ -232,3 +233,20 @@ def test_a_submission_must_admit_them_and_holds_only_their_counts(corrected, tmp
     assert mathflow(*board) == 0 and COUNTS in (tmp_path / "board/index.html").read_text()
     write(file, json.loads(file.read_text()) | {"unofficial": False})
     assert mathflow(*board) != 0
+
+
+def test_a_leaderboard_finds_the_same_majority_among_corrected_draws(make_run, rescore, server):
+    server.in_turn("So 5.\nAnswer: 5", "Answer: 5")
+    model = {"inference_temperature": 1, "inference_concurrency": 1}
+    run = make_run(metadata={"repeats": 3}, model=model)
+    first = Record.model_validate(docs(load_run(run), TASK)[0]).attempts[0]
+    corrected = rescore(run, "corrected", {"id": 1, "correct": True, "reply": first.reply_code})
+    assert origin(load_run(corrected), TASK)["corrections"]["verdicts"] == 1
+    assert mathflow("hub", "results", corrected, "--unofficial", "--out", run / "hub") == 0
+
+
+def test_a_folder_names_the_rerun_that_had_other_corrections(make_run, tmp_path, capsys):
+    make_run()
+    folder = make_run(metadata={"corrections": table(tmp_path, ROWS[0])})
+    assert mathflow("report", folder, "--out", tmp_path / "r.md") == 0
+    assert "which differs in its corrections" in capsys.readouterr().out

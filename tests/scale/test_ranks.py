@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from mathflow_models.hashing import digest
+from tests.support.corrections import TASK, table, write_problems
 from tests.support.datasets import flowverse_record, write_flowverse
-from tests.support.running import command, cost, evaluate, load_run, pairs, pipeline, solver
+from tests.support.running import command, cost, evaluate, load_run, origin, pairs, pipeline, solver
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +64,20 @@ def test_several_processes_give_the_same_items_and_pay_once(
     rows = [run["results"]["flowverse"] | {"sample_count": 0} for run in (sharded, alone)]
     assert rows[0] == pytest.approx(rows[1])
     assert sharded["config"]["mathflow"]["calls"] == alone["config"]["mathflow"]["calls"]
+
+
+def test_the_corrections_of_all_ranks_are_counted(server, tmp_path):
+    data = {"mathvision_data": write_problems(tmp_path / "data")}
+    evaluate(solver(server), TASK, data)
+    rows = [{"id": 1, "drop": True}, {"id": 2, "gold": 0}, {"id": 3, "correct": True}]
+    data["corrections"] = table(tmp_path, *rows)
+    command(
+        *(*two_under_torchrun(), "--model", "mathflow", "--model_args", pairs(solver(server))),
+        *("--tasks", TASK, "--metadata", pairs(data), "--output_path", tmp_path / "runs"),
+    )
+    sharded, alone = load_run(tmp_path / "runs"), evaluate(solver(server), TASK, data)
+    assert sharded["results"][TASK]["alias"].endswith("(corrected: 1 gold, 1 verdict, 1 dropped)")
+    assert origin(sharded, TASK) == origin(alone, TASK)
 
 
 def test_the_ranks_share_one_cap(server, tmp_path):

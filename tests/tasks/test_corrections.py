@@ -119,6 +119,13 @@ def test_a_bad_row_is_named_before_a_stock_model_is_built(tmp_path, row):
         evaluate({}, TASK, data, model="no-such-backend")
 
 
+@pytest.mark.parametrize("name", ["", ".", "owner/fixes"])
+def test_no_table_is_looked_for_but_the_one_that_is_named(run, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(table(tmp_path, {"id": 2, "gold": 42}).parent)
+    with pytest.raises(UserError, match="there is no file"):
+        run(metadata={"corrections": name})
+
+
 @pytest.mark.parametrize("name", ["fix.csv", "fix.tsv", "fix.xlsx"])
 def test_a_table_is_read_as_a_spreadsheet_saves_it(run, tmp_path, name):
     lines = [

@@ -30,7 +30,7 @@ def _rows(run: ScoredRun, task: Task) -> Iterator[Row]:
         link = (run.name, task.name, record.id)
         yield from (Row(run.name, [title, record.id], own, [], link) for own in _changes(record))
     for problem in task.origin.dropped:
-        cells = _cells("problem", "scored", "dropped", problem.reason)
+        cells = _cells("problem", "included", "dropped", problem.reason)
         yield Row(run.name, [title, problem.id], cells, [])
 
 
