@@ -61,21 +61,6 @@ class Marker:
             run_check(judge, self.consult, images=self.judge_sees_images)
             judge.checks_passed.add(check)
 
-    def answer_given(self, item: Item, attempt: Attempt) -> str | None:
-        """What a draw votes for. The gold plays no part in finding it."""
-        reply = attempt.reply
-        if not item.choices:
-            return voting.free_answer(reply.text, item.question, truncated=reply.truncated)
-        mark = self.mark(item.model_copy(update={"gold": "", "gold_indices": [0]}), attempt)
-        if not mark.extracted or mark.status == "no_answer":
-            return None
-        by_value = "/" in mark.rule and not mark.rule.endswith(("/label", "/conflict"))
-        return (
-            voting.as_option(mark.extracted, item.choices, item.labels)
-            if by_value
-            else mark.extracted
-        )
-
     def mean_scores(self, record: Record) -> dict[str, float]:
         """`scores` over all of a record's draws."""
         if not record.attempts[-1].repeat:
@@ -159,12 +144,28 @@ class Marker:
 
     def _vote(self, record: Record) -> None:
         item, draws = record.item, record.unhinted
-        given = [None if _without_answer(a) else self.answer_given(item, a) for a in draws]
-        # Labels such as AB and BA are already in order, and are no products.
-        labels = [given.index(answer) if answer else None for answer in given]
-        votes = labels if item.choices else voting.camps(given, self.precision(item))
+        given = [_answer_given(item, attempt) for attempt in draws]
+        votes: Sequence[int | None]
+        if item.choices:
+            # Labels such as AB and BA are already in order, and are no products.
+            votes = [given.index(answer) if answer else None for answer in given]
+        else:
+            votes = voting.camps(given, item.question, self.precision(item))
         for attempt, vote in zip(draws, votes, strict=True):
             attempt.vote = vote
+
+
+def _answer_given(item: Item, attempt: Attempt) -> str | None:
+    """What a draw votes for. The rules find its answer without the gold."""
+    mark = (attempt.correction and attempt.correction.original_verdict) or attempt.verdict
+    if mark is None or mark.status in ("no_answer", "unscored"):
+        return None
+    if not mark.extracted:
+        return voting.last_words(attempt.reply.spoken)
+    if not item.choices:
+        return mark.extracted
+    is_a_label = "/" not in mark.rule or mark.rule.endswith(("/label", "/conflict"))
+    return voting.as_option(mark.extracted, item.choices, item.labels, is_label=is_a_label)
 
 
 def _without_answer(attempt: Attempt) -> Mark | None:
@@ -182,10 +183,15 @@ def _scratch_copy(record: Record) -> Record:
 
 
 def _name_failures(record: Record) -> None:
-    """Stored runs may have blocked and empty replies as answers. An import has no finish reason."""
+    """Bring a stored run's failures up to date. An import has no finish reason.
+
+    It may have blocked and empty replies as answers, or an answer inside reasoning as a failure.
+    """
     blind = record.perception and fault_in(record.perception)
     for attempt in record.attempts:
         reply = attempt.reply
+        if reply.error is not None and reply.settled().error is None:
+            attempt.reply = reply.settled()
         is_old = reply.error is None and reply.sent is None and reply.finish_reason
         if is_old and (error := blind or reply.settled().error):
             attempt.reply = reply.model_copy(update={"error": error})

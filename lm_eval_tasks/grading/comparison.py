@@ -33,7 +33,7 @@ _MOST_PARTS = 24
 
 
 def compare(answer: Value, gold: Value, context: Context) -> Match:
-    if answer.source and compact(answer.source) == compact(gold.source):
+    if answer.source and compact(answer.source) == compact(gold.source.replace("\n", " ")):
         return Match(True, "exact")
     if answer.note or gold.note:
         return _noted(answer, gold, context)
@@ -210,8 +210,8 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
         # Beside a list, the comma in "100,120" separates values, not thousands.
         return compare(read(answer.text.replace(",", ", ")), gold, context)
     given, wanted = _items(answer, gold), _items(gold, answer)
-    # "There is no maximum" adds nothing to a minimum.
-    given = [x for x in given if len(given) <= len(wanted) or not _is_absent(x)] or given
+    if len(given) > len(wanted):
+        given = [item for item in given if not _is_beside_the_point(item, gold)] or given
     if max(len(given), len(wanted)) > _MOST_PARTS:
         return Match(None, "too_large")
     joints = [side.joint if isinstance(side, Parts) else "sequence" for side in (answer, gold)]
@@ -233,8 +233,11 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     return Match(None if same and not sure else same, "parts", parts * (joints[1] != "tuple"))
 
 
-def _is_absent(value: Value) -> bool:
-    return isinstance(value, kind.Region) and not value.intervals and bool(topics(value.label))
+def _is_beside_the_point(item: Value, gold: Value) -> bool:
+    """Such as "there is no maximum" beside a minimum, or a table that the gold only refers to."""
+    if isinstance(item, kind.Region) and not item.intervals:
+        return bool(topics(item.label))
+    return "distribution" in topics(item.name) and "分布列见" in gold.source
 
 
 def _restates_itself(value: Parts) -> bool:

@@ -8,7 +8,7 @@ from lm_eval_tasks.grading.claims import Claim, Force, claims
 from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.language import REFUSES, has_words
-from lm_eval_tasks.grading.names import stem, topics
+from lm_eval_tasks.grading.names import stem, topics, topics_clash
 from lm_eval_tasks.grading.notation import trim
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
@@ -38,9 +38,7 @@ Said = list[list[Claim]]
 
 def concluded_value(lines: list[str], question: Question) -> Finding:
     """The answer that some sentences conclude with."""
-    if not question.option_families:
-        lines = [line for line in lines if not question.has_sentence(line)]
-    if not lines:
+    if not (lines := question.without_copies(lines)):
         return Absent("empty")
     is_headline = not has_words(lines[0]) and is_read(read(lines[0]))
     if is_headline and not lines[1:] and not _CONCLUDES.search(lines[0], 1):
@@ -212,7 +210,7 @@ def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[
 
     ranks = [rank(claim) for claim in pool]
     *others, chosen = [claim for claim, own in zip(pool, ranks, strict=True) if own == max(ranks)]
-    if chosen.force == Force.MENTION:
+    if chosen.force == Force.MENTION and not all(topics_clash(x.about, chosen.about) for x in others):
         return [chosen], others
     # Of several formulas the last is the result. Several statements stand side by side.
     is_result = chosen.force == Force.FORMULA and not chosen.listed

@@ -191,7 +191,7 @@ def _in_box(content: str, question: Question) -> Finding:
         lines[-1:] = [", ".join(steps), result]
     inner = concluded_value(lines, question)
     if isinstance(inner, Found):
-        return inner._replace(source="box", rivals=(*inner.rivals, flat))
+        return inner._replace(source="box", rivals=(*inner.rivals, flat), sentence=flat)
     return Found("box", flat)
 
 
@@ -218,13 +218,14 @@ def _asked_among(source: str, values: list[str], question: Question) -> Found:
     whole = [Claim("", value, Force.STATEMENT) for value in values]
     items = [item for claim in whole for item in separated(claim)]
     if items[1:] and 0 < len(asked := for_each_ask([items], question)) < len(items):
-        return as_answer(source, asked, [*values, *(item.text for item in items)])
+        rivals = [*values, *(item.text for item in items)]
+        return as_answer(source, asked, rivals)._replace(sentence=", ".join(values))
     return as_answer(source, whole) if values[1:] else Found(source, values[0])
 
 
 def _marked(item: Commitment, question: Question) -> Finding:
     """The answer that follows a marker such as "Answer:", or that a tag holds."""
-    if not (lines := sentences(item.text)):
+    if not (lines := question.without_copies(sentences(item.text))):
         return None
     first = trim(lines[0])
     if REFUSES.search(first) and not claims(first):

@@ -117,7 +117,7 @@ def read_key(
 def _without_instruction(gold: str, question: Question) -> list[Value]:
     """A gold may open by repeating the question's "Complete the statement."."""
     opening, _, rest = gold.partition(".")
-    return [read(rest.strip())] if rest and question.has_sentence(opening) else []
+    return [read(rest.strip())] if rest and not question.without_copies([opening]) else []
 
 
 def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = False) -> Verdict:

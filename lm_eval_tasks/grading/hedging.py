@@ -16,6 +16,7 @@ from lm_eval_tasks.grading.options import Options, leading_labels
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
+from mathflow_models.spellings import HAN
 
 _MOST_DECLARATIONS = 12
 _MOST_CANDIDATES = 60
@@ -31,7 +32,7 @@ _OFFERS = re.compile(
         words(
             r"alternative\w*|otherwise|unless|if not|candidates?|possible|another|others?|also|too"
             r"|as well|equally|just as|torn|toss-up|vs|backup|one of|give or take|readings?",
-            "也可|也是|候选|否则",
+            "也可|也是|也同样|就是|候选|否则|如果",
         ),
         "±",
     )
@@ -48,6 +49,7 @@ _REJECTS = re.compile(
         ),
     )
 )
+_REJECTS_NOTHING = re.compile(r"(?i)if (?:not|that is(?:n't| not)?(?: \w+){1,2})|不过|不是(?=.*就是)")
 _CORRECTS = re.compile(
     either(say.RETRACTS, say.DOUBT, words(
         "misread|slip|sorry|oops|mistake|correcting|missed|but (?:the )?(?:problem|question)",
@@ -55,8 +57,10 @@ _CORRECTS = re.compile(
 )
 _DISOWNS = re.compile(
     words(
-        r"(?:this|format) example|placeholder|someone suggested|(?:let me|let's) (?:begin|start)|checking$"
-        r"|if and only if|answer is \S+ if",
+        r"(?:this|format) example|placeholder|someone suggested|if and only if|answer is \S+ if"
+        r"|(?:let me|let's) (?:begin|start|go through|re-?compute)|checking$"
+        r"|I (?:can ?not|can't) (?:choose|decide|separate|work)",
+        "无法(?:确定|取舍)|都保留",
     )
 )
 _NUMBER = r"(?<![\w.^_{/])-?\d+(?:,\d{3}\b)*(?:\.\d+)?(?:/\d+)?%?(?!\w|\.\d)"
@@ -66,7 +70,7 @@ _OPERATOR = r"[-+*/^=<>≤≥≈√]"
 _IS_OPERAND = re.compile(rf"[\w)}}] ?{_OPERATOR} ?\(?\0|\0\)? ?{_OPERATOR} ?[\w({{\\√]|\(\0,|, ?\0\)")
 _IS_LISTED = re.compile(r"\d, (?:and )?\0|\0, \d")
 _COUNTS = re.compile(
-    rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in)\b)(?: ?[°'\u4e00-\u9fff]| [A-Za-z]+)"
+    rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in|instead|vs)\b)(?: ?(?![也或就和])[°'{HAN}]| [A-Za-z]+)"
     r"|(?i:step|case|figure|point|line|side|vertex|triangle|angle|method|part) \0|[点角] ?\0"
 )
 
@@ -104,7 +108,7 @@ def hedges(response: str, accepted: Accepted) -> bool:
     # However long the text after a declaration is, all of it is read.
     far_back = text[declared[-1].end : -_LONGEST_ENDING] if declared else ""
     after = [*re.split(r"(?<=\.) |[\n。]", flatten(far_back)), *lines[last + 1 :]]
-    if _GUESSES.search(lines[last]) or any(map(_DISOWNS.search, lines[last:][:2])):
+    if _GUESSES.search(lines[last]) or any(map(_DISOWNS.search, lines[last:])):
         return True
     if any(_offers(line, accepted, needs_cue=False) for line in dict.fromkeys(after)):
         return True
@@ -195,7 +199,7 @@ def _offers(line: str, accepted: Accepted, *, needs_cue: bool) -> bool:
     has_cue = bool(_OFFERS.search(line))
     if needs_cue and not has_cue:
         return False
-    if _REJECTS.search(re.sub("(?i)if not|if that is (?:marked )?wrong", "", line)):
+    if _REJECTS.search(_REJECTS_NOTHING.sub("", line)):
         return False
     own = re.findall(r"\d+(?:\.\d+)?", accepted.text)
     for option in accepted.chosen_texts:

@@ -7,12 +7,13 @@ from lm_eval_tasks.grading.comparison import compare, same_phrase
 from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered
 from lm_eval_tasks.grading.forms import has_wrong_form, is_copied
-from lm_eval_tasks.grading.language import REFUSES, has_words
+from lm_eval_tasks.grading.language import LINK, REFUSES, UNSURE, has_words
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.values import Statement, Value, is_read
+from lm_eval_tasks.grading.values import Value, is_read
 from lm_eval_tasks.grading.verdict import STATUS, Match, Verdict, best
 
+_LEADS_IN = re.compile(rf"(?:(?!{LINK})\D)*{LINK}[ :]*")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -44,10 +45,14 @@ def grade_found(found: Finding, golds: Sequence[Value], context: Context) -> Ver
 
 def _is_said_in_full(gold: Value, found: Found) -> bool:
     """Whether the gold is the answer together with the words that it stands among."""
-    if not found.sentence or isinstance(gold, Statement) or len(gold.source) < len(found.text) // 2:
-        return False
     holds_the_answer = set(_DIGITS.findall(found.text)) <= set(_DIGITS.findall(gold.source))
-    return holds_the_answer and same_phrase(found.sentence, gold.source)
+    if not found.sentence or not gold.source or not holds_the_answer:
+        return False
+    if found.sentence.endswith(gold.source):
+        lead = found.sentence.removesuffix(gold.source)
+        if not lead or (_LEADS_IN.fullmatch(lead) and not re.search(UNSURE, lead)):
+            return True
+    return not is_read(gold) and same_phrase(found.sentence, gold.source)
 
 
 def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -> bool:

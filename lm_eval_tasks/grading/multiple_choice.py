@@ -21,7 +21,7 @@ from lm_eval_tasks.grading.declarations import declared_value, stops_short
 from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered
 from lm_eval_tasks.grading.language import NO_OPTION, REFUSES, has_words
 from lm_eval_tasks.grading.notation import flatten
-from lm_eval_tasks.grading.options import Options
+from lm_eval_tasks.grading.options import Options, leading_labels
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
@@ -69,6 +69,9 @@ def grade_choice(
             return unanswered(Absent("unfinished"))
         found = concluded_value(unlisted, question()) if unlisted or not lines else None
     if isinstance(found, Found):
+        unseen = not any(options.texts) and leading_labels(found.text, options)
+        if unseen and not unseen[1]:
+            return _grade_pick(Pick(unseen[0], found.source), options, gold)
         return _grade_value(found, options, gold, context)
     # An option may itself be a refusal, such as "cannot be determined".
     if found == Absent("refusal") and any(map(REFUSES.search, options.texts)):

@@ -35,6 +35,7 @@ _NAMES_ANSWERS = either(
     "答案|结论|结果|总结|汇总|综上(?:所述)?|答|更正|重新.{0,4}", "(?i:answers?|summary)"
 )
 _ASKS = re.compile("求|证明|判断|(?i:find|prove|show)")
+_OUTLINE = re.compile(r"[^\n]{0,10}(?:思路|分析|(?i:plan|outline))[^\n]{0,4}\n+(?:[第(][^\n]{1,80}\n){2,}")
 _FIRST_PART = re.compile(r"(?m)^\([1I]\)")
 _SUMS_UP = re.compile(
     rf"{_NAMES_ANSWERS}(?:为|是|如下)?[】:,]?[^(第1]{{0,30}}?(?=\([1Ia一]\)|第|小问|问题|1\. )"
@@ -107,8 +108,15 @@ def _unrepeated(text: str, number: Number) -> str:
     return re.sub(rf"\({number[0]}\) ?(?=\()", "", text)
 
 
+def _after_outline(text: str) -> str:
+    """Without an opening plan that has a line for each part."""
+    outline = _OUTLINE.match(text)
+    return text[outline.end() :] if outline and 1 in sections(text[outline.end() :]) else text
+
+
 @lru_cache(maxsize=8)
 def _working_and_summary(text: str, most: int) -> list[dict[int, str]]:
+    text = _after_outline(text)
     for heading in reversed(list(_SUMS_UP.finditer(text))[-_MOST_NUMBERS:]):
         halves = [sections(x, most=most) for x in (text[: heading.start()], text[heading.end() :])]
         if halves[0] and 1 in halves[1]:

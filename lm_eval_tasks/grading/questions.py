@@ -13,6 +13,7 @@ from lm_eval_tasks.grading.units import Unit, read_unit
 from mathflow_models.spellings import HAN, plain_characters
 
 _LONGEST = 3000
+_SHORTEST_COPY = 12
 _SPLIT_WORD = re.compile(f" (?<=[{HAN}] )(?=[{HAN}])")
 _ASIDE = re.compile(rf" ?\((?=[^()]*(?:[{HAN}]{{2}}|[a-z]{{4}}))[^()\\]*\)")
 _BLANK = r"_{2,}|\( *\)"
@@ -188,9 +189,13 @@ class Question:
         measures = {x[0] for x in letters if _is_unit_at(self.text, x.start())}
         return frozenset(letter[0] for letter in letters) - measures
 
-    def has_sentence(self, sentence: str) -> bool:
-        """Whether a sentence of a reply is only one of the question's, copied out."""
-        if len(sentence) < 12 or sentence[:12] not in self.text:
+    def without_copies(self, lines: list[str]) -> list[str]:
+        """Some sentences, without those that only copy one of the question's out."""
+        # An option may be a whole sentence of the question.
+        return lines if self.option_families else [x for x in lines if not self._has_sentence(x)]
+
+    def _has_sentence(self, sentence: str) -> bool:
+        if len(sentence) < _SHORTEST_COPY or sentence[:_SHORTEST_COPY] not in self.text:
             return False
         return compact(trim(sentence)) in (compact(trim(own)) for own in self.sentences)
 

@@ -57,7 +57,7 @@ _RESTATES = re.compile(
     rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,|in fact,?|exactly|that is,?)"
 )
 _THAT_IS = re.compile(r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]")
-_EXPLAINS = re.compile(rf"{say.BECAUSE}.*|. ?为参数|.*(?:小数|精确到|保留|decimal|d\.p).*")
+_EXPLAINS = re.compile(rf"{say.BECAUSE}.*|. ?为参数|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*")
 _CAPTION = re.compile(
     either(
         rf"[^=<>≤≥]{{1,80}}?(?:(?!=){say.LINK}| at| on)(?: ?{say.FILLER}|:)* ?(?=.)",

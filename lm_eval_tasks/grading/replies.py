@@ -7,7 +7,7 @@ from mathflow_models.spellings import plain_characters
 
 _KEPT_AT_EACH_END = 30_000
 _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")
-_DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|```[a-z]*")
+_DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|</?(?:details|summary|span|p|div)(?: [^<>]{1,80})?>|```[a-z]*")
 _OTHER_LINE_END = re.compile("\r(?![a-z\n])|[\u2028\u2029]")
 _STRUCK_OUT = re.compile(r"(?<![^\s*])~~[^\s~][^~\n]{0,200}(?<!\s)~~(?![^\s.,*])")
 _BOLD = re.compile(r"(?<![A-Za-z\d])\*\*([^*\n]{1,300})\*\*")

@@ -158,7 +158,9 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
     if key.options and key.indices:
         chosen = tuple(key.options.texts[index] for index in key.indices)
         accepted = replace(accepted, options=key.options, chosen_texts=chosen)
-    return float(not hedges(said, accepted))
+    # A response that goes back to thinking may have given an answer before it did.
+    earlier = part_reasoning(response.rpartition(said)[0]).answer if parted.reasoning else ""
+    return float(not hedges(said if said == parted.reasoning else f"{earlier}\n{said}", accepted))
 
 
 def _final_answer(gold: str) -> str:

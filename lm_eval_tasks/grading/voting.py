@@ -8,7 +8,7 @@ from lm_eval_tasks.grading.evaluation import real_value
 from lm_eval_tasks.grading.forms import has_wrong_form, is_copied
 from lm_eval_tasks.grading.names import stem, topics
 from lm_eval_tasks.grading.notation import compact
-from lm_eval_tasks.grading.options import read_options
+from lm_eval_tasks.grading.options import leading_labels, read_options
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.questions import Question
@@ -23,10 +23,15 @@ def last_words(response: str) -> str | None:
     return (sentences(plain_reply(response)) or [None])[-1]
 
 
-def as_option(answer: str, choices: Sequence[str], labels: Labels) -> str:
-    """The label of the one option that has this value, or else the answer as it is."""
+def as_option(answer: str, choices: Sequence[str], labels: Labels, *, is_label: bool) -> str:
+    """The label of the first option that is this answer, or else the answer as it is."""
     options = read_options(tuple(choices), labels)
-    return options.name(equal) if len(equal := options.equal_to(answer)) == 1 else answer
+    if is_label:
+        indices = (leading_labels(answer, options) or [()])[0]
+    else:
+        indices = options.first_like(options.equal_to(answer))
+        indices = () if indices[1:] else indices
+    return options.name(options.first_like(indices)) or answer
 
 
 def camps(

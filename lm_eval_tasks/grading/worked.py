@@ -19,7 +19,7 @@ from lm_eval_tasks.grading.numbering import Number, numbered_parts, part_name, p
 from lm_eval_tasks.grading.proofs import holds_a_proof, is_proof, proof_status
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.questions import Question
-from lm_eval_tasks.grading.reading import read
+from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.selection import as_answer, for_each_ask
 from lm_eval_tasks.grading.statements import statements_in
 from lm_eval_tasks.grading.values import Parts, Value, is_read
@@ -41,6 +41,11 @@ class Part(NamedTuple):
     def is_proof(self) -> bool:
         return is_proof(self.gold, self.question)
 
+    @property
+    def has_proof(self) -> bool:
+        """Whether it asks for a proof, with or without a value."""
+        return self.is_proof or self.question.asks_for_proof
+
 
 def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
     """The parts of a numbered gold. One without numbers takes the reply's, if it has as many."""
@@ -53,6 +58,11 @@ def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
             return []
     pairs = zip(numbers, gold.items, strict=False)
     return [Part(number, item, _part_of(question, number)) for number, item in pairs]
+
+
+def asks_for_proof(gold: str, question: str) -> bool:
+    """Whether any numbered part of a problem is a proof, or includes one."""
+    return any(x.has_proof for x in parts_of(read(gold_texts(gold)[0]), Question(question)))
 
 
 def _part_of(question: Question, number: Number) -> Question:
@@ -86,15 +96,19 @@ def grade_parts(
         proofs = (graded.get(part.number) for part in parts if part.is_proof)
         return _with_proofs(listed, parts, proved=all(x and x.status == "correct" for x in proofs))
     same = all_true(_SAME.get(part.status, False) for part in graded.values())
-    shown = [f"{part_name(number)} {x.extracted}" for number, x in graded.items() if x.extracted]
+    shown = [
+        f"{part_name(number)} {part.extracted or 'missing'}"
+        for number, part in graded.items()
+        if part.extracted or part.status != "correct"
+    ]
     verdict = Verdict(STATUS[same], "; ".join(shown) or None, "numbered/parts", (*graded.values(),))
     return _with_proofs(verdict, parts, proved=True)
 
 
 def _with_proofs(verdict: Verdict, parts: list[Part], *, proved: bool) -> Verdict:
-    if not verdict.correct or not any(part.is_proof for part in parts):
+    if not verdict.correct or not any(part.has_proof for part in parts):
         return verdict
-    if proved:
+    if proved or not any(part.is_proof for part in parts):
         return replace(verdict, rule=UNCHECKED_PROOF)
     return replace(verdict, status="undecided", rule="parts/proof")
 
@@ -158,7 +172,7 @@ def _values_in(gold: Value, question: Question) -> list[Value]:
 
 def _laid_out(text: str) -> str:
     """A reply without its tags, and with each list of numbered answers made into boxes."""
-    text = TAG.sub("\n", text)
+    text = re.sub(r"(?m)^\((\d)([a-e]|i{1,3})\)", r"(\1)(\2)", TAG.sub("\n", text))
     for item in reversed(find_commitments(text)):
         said, end = item.text.partition("\n")[0], item.end
         parts = numbered_parts(trim(flatten(said)))

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from lm_eval_tasks.grading import PartVerdict, Precision, gold_parts, grade
+from lm_eval_tasks.grading.verdict import UNCHECKED_PROOF
+from lm_eval_tasks.grading.worked import asks_for_proof
 from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark
@@ -35,6 +37,13 @@ WORDING = {
         "to each, wherever in the response it stands, and mark each in that order. A part that "
         "asks for a proof or a drawing only has to be attempted. The verdict is correct only if "
         "every part is."
+    ),
+    "proofs": (
+        "The reference has {count} parts, which are quoted one by one. Find the response's answer "
+        "to each, wherever in the response it stands, and mark each in that order. Where a part "
+        "asks for a proof, judge the reasoning after all: that part is correct only if the proof "
+        "is given and sound, apart from routine steps. A drawing only has to be described. The "
+        "verdict is correct only if every part is."
     ),
     "parts_form": (
         '{"reason": "one sentence", "parts": [{"answer": "the answer to this part, or empty", '
@@ -71,7 +80,7 @@ class _PartsVerdict(_AnswerVerdict):
 
 def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) -> Mark:
     verdict = grade(
-        reply.text,
+        reply.text if reply.truncated else reply.spoken,
         item.gold,
         item.choices or None,
         item.question,
@@ -91,7 +100,9 @@ def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) 
 def judge_answer(
     judge: Judge, item: Item, attempt: Attempt, scope: str, precision: Precision | None = None
 ) -> Job[None]:
-    if not attempt.concluded or (scope != "all" and attempt.status != "undecided"):
+    has_proof = attempt.verdict is not None and attempt.verdict.rule == UNCHECKED_PROOF
+    is_open = scope == "all" or attempt.status == "undecided" or has_proof
+    if not attempt.concluded or not is_open:
         return
     judgement = yield from ask_verdict(judge, item, attempt.reply, precision)
     attempt.judgements["answer"], attempt.rule_verdict = judgement, attempt.verdict
@@ -118,7 +129,8 @@ def ask_verdict(
         task += f"\n- {fill(rule, tolerance=float(precision.tolerance), places=precision.places)}"
     if not (parts := _parts(item)):
         return judge.ask(task, WORDING["form"], [*problem, *response], _AnswerVerdict)
-    task += f"\n{fill(WORDING['parts'], count=str(len(parts)))}"
+    rule = WORDING["proofs" if asks_for_proof(item.gold, item.question) else "parts"]
+    task += f"\n{fill(rule, count=str(len(parts)))}"
     each = [quoted(f"part{number}", part) for number, part in enumerate(parts, 1)]
     fault_in = partial(_fault_in_parts, len(parts))
     material = [*problem, *each, *response]

@@ -72,7 +72,7 @@ def test_boxed_answer(answer, gold, status):
         (r"\boxed{5, 3}", "3, 5", "Find a and b, respectively.", "wrong"),
         (r"\boxed{\sqrt2}", "1.4", "Round to one decimal place.", "correct"),
         (r"\boxed{\sqrt2}", "1.4", "Find x.", "wrong"),
-        (r"\boxed{0.3米}", "30", "绳子长多少厘米？", "undecided"),
+        (r"\boxed{0.3米}", "30", "绳子长多少厘米？", "correct"),
         (r"\boxed{x+y=7}", "7", "Find $x + y$.", "correct"),
     ],
 )

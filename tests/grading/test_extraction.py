@@ -164,8 +164,31 @@ def test_a_cut_off_response_keeps_only_a_declared_answer(response, status):
     assert grade(response, "12", truncated=True).status == status
 
 
-def test_unclosed_reasoning_has_no_answer_even_without_the_flag():
-    assert grade(r"<think>\boxed{12}", "12") == Verdict("no_answer", None, "unfinished_reasoning")
+@pytest.mark.parametrize(
+    "response",
+    [
+        "<think>\nThe sum is 5 + 7.\nSo it is \\boxed{12}.",
+        "<think>5 + 7 = 12, so the answer is 12.</think>",
+        "<think>5 + 7 = 12\nAnswer: 12</think>\n<answer></answer>",
+        "<think>由题意，5+7=12。\n答案为12",
+    ],
+)
+def test_reasoning_that_ends_by_itself_on_an_answer_has_answered(response):
+    assert grade(response, "12").correct
+    assert grade(response, "7").status == "wrong"
+    assert grade(response, "12", truncated=True).status == "no_answer"
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "<think>5 + 7 = 12.",
+        r"<think>I get \boxed{12}. But the other side was left out, so let me",
+        "<think>The answer is 12. " + "Let me look at the figure again. " * 20,
+    ],
+)
+def test_reasoning_that_goes_on_has_not(response):
+    assert grade(response, "12") == Verdict("no_answer", None, "unfinished_reasoning")
 
 
 def test_a_verdict_names_the_answer_and_the_rule():
