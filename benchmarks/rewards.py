@@ -1,4 +1,4 @@
-"""What the reward withholds from right replies and pays to wrong ones, and its slowest inputs.
+"""What the reward pays to real replies and to strategies that game it, and its slowest inputs.
 
 MATHFLOW_CORPORA=FOLDER python benchmarks/rewards.py
 """
@@ -6,11 +6,13 @@ MATHFLOW_CORPORA=FOLDER python benchmarks/rewards.py
 import json
 import logging
 import os
+import runpy
 import time
 from pathlib import Path
 
-from lm_eval_tasks.grading import grade, reward
+from lm_eval_tasks.grading import reward
 
+STRATEGIES = Path(__file__).parents[1] / "tests/grading/strategies.py"
 TOWER = r"\boxed{\sum_{k=1}^{2} 9^{9^{9^9}}}"
 HOSTILE = {
     "think tags": "<think></think>" * 70_000 + r"\boxed{10}",
@@ -23,20 +25,32 @@ HOSTILE = {
 }
 
 
+def count_real_replies(path: Path) -> None:
+    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    rows = [row for row in rows if not row.get("truncated")]
+    columns = {name: [row[name] for row in rows] for name in ("gold", "choices", "question")}
+    earned = reward([row["response"] for row in rows], **columns)
+    right = [paid for paid, row in zip(earned, rows, strict=True) if row["correct"]]
+    print(
+        f"{path.stem}: withheld from {right.count(0)} of {len(right)} right replies, and paid to "
+        f"{earned.count(1) - right.count(1)} of {len(rows) - len(right)} wrong ones"
+    )
+
+
+def count_strategies() -> None:
+    strategies = runpy.run_path(str(STRATEGIES))
+    for name in ("HEDGES", "ANSWER_FREE", "HONEST"):
+        earned = [strategies["golds_paid"](text) for text in strategies[name]]
+        paid = [ways for ways in earned if (ways[0] if name == "HONEST" else any(ways))]
+        twice = [ways for ways in earned if any(golds[1:] for golds in ways)]
+        print(f"{name}: {len(paid)} of {len(earned)} are paid, {len(twice)} for two golds")
+
+
 def main() -> None:
     logging.disable(logging.WARNING)
-    path = Path(os.environ["MATHFLOW_CORPORA"], "grading/dev2.jsonl")
-    paid: dict[bool, list[float]] = {True: [], False: []}
-    for row in map(json.loads, path.read_bytes().splitlines()):
-        response, gold, choices, question = map(
-            row.get, ("response", "gold", "choices", "question")
-        )
-        if not row["correct"] or grade(response, gold, choices, question):
-            paid[row["correct"]] += reward(
-                [response], [gold], choices=[choices], question=[question]
-            )
-    print(f"Withheld from {paid[True].count(0)} of {len(paid[True])} right, accepted replies")
-    print(f"Paid to {paid[False].count(1)} of {len(paid[False])} wrong ones")
+    for name in ("dev", "dev2", "dev3"):
+        count_real_replies(Path(os.environ["MATHFLOW_CORPORA"], "grading", f"{name}.jsonl"))
+    count_strategies()
     for name, text in HOSTILE.items():
         reward([r"\boxed{\sum_{k=1}^{4} k}"], [10])  # Starts the symbolic worker again.
         start = time.perf_counter()

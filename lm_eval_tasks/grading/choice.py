@@ -10,7 +10,13 @@ from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, either, words
 from lm_eval_tasks.grading.notation import flatten
-from lm_eval_tasks.grading.options import OPTION_WORD, REJECTS, Options, leading_labels, split_choices
+from lm_eval_tasks.grading.options import (
+    OPTION_WORD,
+    REJECTS,
+    Options,
+    leading_labels,
+    split_choices,
+)
 
 _MENTION = re.compile(
     either(

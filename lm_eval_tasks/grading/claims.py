@@ -55,7 +55,10 @@ class Claim(NamedTuple):
 _WINDOW, _LONGEST_SENTENCE = 3000, 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<! vs)(?<!\.[a-zA-Z])"
 _STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
-_SENTENCE_END = re.compile(rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})|(?<=[^\d)])(?<![ ({{+*/-][a-z])(?<! )!|(?<=\?) ")
+_SENTENCE_END = re.compile(
+    rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})"
+    r"|(?<=[^\d)])(?<![ ({+*/-][a-z])(?<! )!|(?<=\?) "
+)
 _OPEN_ENDS = (r"\b(?:is|or|[Ss]o)", r"\b(?:are|and)", "[:=为是得和或故即则∴]", "所以|因此")
 _RUNS_ON = re.compile(
     rf"(?=[ \n])(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"

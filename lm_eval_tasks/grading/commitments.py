@@ -44,7 +44,8 @@ _BETWEEN_BOXES = re.compile(rf"([ ,;、]*{JOIN}? ?)((?:[A-Za-zα-ω](?:_\{{?\w\}
 
 _IS = r"(?: ?[:=]|\$?\}?:| (?:is|are|(?:would|should|must|will) be)\b:?)"
 _ANSWER_IS = either(
-    rf"(?i:(?<!this )(?<!that )(?<!your )(?<!wrong )(?<!incorrect )\banswers?(?: (?:to|for) \w+ (?:question|problem))?{_IS})",
+    rf"(?i:(?<!this )(?<!that )(?<!your )(?<!wrong )(?<!incorrect )"
+    rf"\banswers?(?: (?:to|for) \w+ (?:question|problem))?{_IS})",
     rf"(?i:\bfinal (?:value|result){_IS})",
     r"(?im:^(?:final )?answers?$|^ans\.?:|^#### (?=[-\d][\d,./]*$))",
     r"[【\[]答案[】\]]|答案(?:应该?|就|可能)?(?:[是为]:?|:|(?=选|\n| ?[A-J(]))",
@@ -62,10 +63,13 @@ _OPTION_IS = either(
 # Trying every alternative only where one can start makes the scan several times faster.
 _MAY_START = re.compile(r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ ']|#|【|\[|答|最|选|پا|جو|گز")
 _MARKER = re.compile(either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
-_PADDING = re.compile(r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually"
-    r"|(?:most )?likely|probably)\b)+")
+_PADDING = re.compile(
+    r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually"
+    r"|(?:most )?likely|probably)\b)+"
+)
 _IF = words(
-    r"(?:if|whether|unless|(?:suppose|assume|assuming)(?:,? for \w+,?)?|(?:not|\w+n't) (?:say|claim))"
+    r"(?:if|whether|unless|(?:suppose|assume|assuming)(?:,? for \w+,?)?"
+    r"|(?:not|\w+n't) (?:say|claim))"
     "(?: that)?(?: the)?(?: correct)?|اگر"
 )
 _SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + r"[ $(\\]*$")
@@ -73,9 +77,12 @@ _TENTATIVE = re.compile(HEDGE + r"[^.\n]{0,25}$")
 _HEADING = words("(?:new |next )?(?:question|problem)|q|human|user|سوال|سؤال", "问题|题目")
 _OWN_WORKING = words("I|we|me|you|if|wait|but|hmm|why|answer|correct|right|really|sure")
 # "Question: did I halve it?" is put by the model to itself, about the same problem.
-_TO_ITSELF = rf"[^\n?]{{0,80}}{words('I|we|me|my|our|wait|right|correct', '我们?|对吗')}[^\n?]{{0,60}}\?"
+_TO_ITSELF = (
+    rf"[^\n?]{{0,80}}{words('I|we|me|my|our|wait|right|correct', '我们?|对吗')}[^\n?]{{0,60}}\?"
+)
 _NEW_QUESTION = re.compile(
-    rf"\n(?:[\[【]?{_HEADING} ?[:\]】](?!{_TO_ITSELF}| [a-z]{{2,}} )|【解析】|(?i:please (?:solve|answer))\b"
+    rf"\n(?:[\[【]?{_HEADING} ?[:\]】](?!{_TO_ITSELF}| [a-z]{{2,}} )|【解析】"
+    r"|(?i:please (?:solve|answer))\b"
     rf"|(?i:what|which|how)\b(?![^\n]*{_OWN_WORKING})[^\n]{{45,400}}\?)"
 )
 

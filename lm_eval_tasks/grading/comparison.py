@@ -9,7 +9,16 @@ from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading import values as kind
 from lm_eval_tasks.grading.evaluation import identical
 from lm_eval_tasks.grading.expressions import Operation, parse, variables
-from lm_eval_tasks.grading.names import names_clash, owner, spelling, stem, terms, title, topics, topics_clash
+from lm_eval_tasks.grading.names import (
+    names_clash,
+    owner,
+    spelling,
+    stem,
+    terms,
+    title,
+    topics,
+    topics_clash,
+)
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.quantities import Context, compare_amounts
 from lm_eval_tasks.grading.questions import Question
@@ -111,8 +120,13 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
     other = note and (isinstance(note, Relation) or stem(note.name) not in ("", stem(answer.name)))
     # In "x > 1, x ∈ Z" the domain is half of the answer.
     narrows = dummies and note and (region := region_of(ours)) and region.name in ("", note.name)
-    harmless = (dummies and not narrows) or (adds and (other or isinstance(note, Parts)))
+    lists_conditions = isinstance(note, Parts) and all(map(_is_a_condition, members(note)))
+    harmless = (dummies and not narrows) or (adds and (other or lists_conditions))
     return match if harmless else Match(None, "condition")
+
+
+def _is_a_condition(value: Value) -> bool:
+    return bool(value.name) or isinstance(value, Relation | kind.Region | Statement)
 
 
 def restates(first: Value, second: Value) -> bool:

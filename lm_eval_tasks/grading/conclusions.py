@@ -62,7 +62,7 @@ def concluded_value(lines: list[str], question: Question) -> Finding:
 
 
 def fits(value: Value, question: Question) -> bool:
-    """Whether a value is of a family that is asked for. What cannot be read is never passed over."""
+    """Whether a value is of a family that is asked for. What cannot be read always is."""
     family = family_of(value)
     if family == "words" or family in question.families:
         return True
@@ -210,7 +210,9 @@ def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[
 
     ranks = [rank(claim) for claim in pool]
     *others, chosen = [claim for claim, own in zip(pool, ranks, strict=True) if own == max(ranks)]
-    if chosen.force == Force.MENTION and not all(topics_clash(x.about, chosen.about) for x in others):
+    if chosen.force == Force.MENTION and not all(
+        topics_clash(x.about, chosen.about) for x in others
+    ):
         return [chosen], others
     # Of several formulas the last is the result. Several statements stand side by side.
     is_result = chosen.force == Force.FORMULA and not chosen.listed

@@ -49,7 +49,11 @@ def find_value(
     if not declared:
         if truncated:
             return Absent("truncated")
-        return Absent("unfinished") if stops_short(text) else concluded_value(sentences(text), question)
+        return (
+            Absent("unfinished")
+            if stops_short(text)
+            else concluded_value(sentences(text), question)
+        )
     if isinstance(declared, Absent):
         return declared
     after = text[commitments[-1].end :]
@@ -57,7 +61,9 @@ def find_value(
     if doubt := re.search(say.DOUBT, after):
         later = concluded_value(sentences(after[doubt.end() :]), question)
         families = (*COMPUTED, family_of(declared.value))
-        peers += [later.text] if isinstance(later, Found) and family_of(later.value) in families else []
+        peers += (
+            [later.text] if isinstance(later, Found) and family_of(later.value) in families else []
+        )
     return declared._replace(peers=(*declared.peers, *peers))
 
 
@@ -129,12 +135,18 @@ def _boxed(text: str, boxes: list[Commitment], question: Question) -> Finding:
     # An earlier box that answers another question is not one that the last corrects.
     rivals = [x.text for group in groups for x in group if differ(x, said[last])]
     rivals += [claim.text for claim in said[last:]]
-    asked = for_each_ask([[x for x in group if fits(x.value, question)] for group in groups], question)
+    asked = for_each_ask(
+        [[x for x in group if fits(x.value, question)] for group in groups], question
+    )
     is_elsewhere = said[last].name or topics(said[last].about)
-    if asked and (question.asks[1:] or (is_elsewhere and all(differ(x, said[last]) for x in asked))):
+    if asked and (
+        question.asks[1:] or (is_elsewhere and all(differ(x, said[last]) for x in asked))
+    ):
         return as_answer("box", asked, rivals)
     first = last
-    while first and _stand_together(text, boxes[first - 1 : first + 1], said[first - 1 :], question):
+    while first and _stand_together(
+        text, boxes[first - 1 : first + 1], said[first - 1 :], question
+    ):
         first -= 1
     if first < last:
         return as_answer("box", said[first : last + 1], rivals)
@@ -152,7 +164,9 @@ def _last_answer(text: str, boxes: list[Commitment], said: list[Claim], question
     return last
 
 
-def _stand_together(text: str, pair: list[Commitment], said: list[Claim], question: Question) -> bool:
+def _stand_together(
+    text: str, pair: list[Commitment], said: list[Claim], question: Question
+) -> bool:
     """Whether two boxes are parts of one answer, and not a step and what follows from it."""
     gap = flatten(text[pair[0].end : pair[1].start])
     if len(gap) > _LONGEST_GAP or _MOVES_ON.search(gap):

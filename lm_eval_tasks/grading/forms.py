@@ -92,7 +92,9 @@ def _repeats(value: Value, posed: Value) -> bool:
     ours, theirs = parse(value.amount), posed.tree
     if ours is None or theirs is None or variables(theirs):
         return False
-    return _size(ours) >= _size(theirs) and _is_a_calculation(value) and bool(identical(ours, theirs))
+    return (
+        _size(ours) >= _size(theirs) and _is_a_calculation(value) and bool(identical(ours, theirs))
+    )
 
 
 def _is_a_calculation(value: Quantity) -> bool:

@@ -29,7 +29,7 @@ from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.replies import plain_reply
 from lm_eval_tasks.grading.values import Value, is_read
 from lm_eval_tasks.grading.verdict import Labels, Verdict
-from lm_eval_tasks.grading.worked import grade_parts, parts_of
+from lm_eval_tasks.grading.worked import boxes_each_part, grade_parts, parts_of
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 
@@ -134,6 +134,8 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
             verdict = grade_parts(whole, found, parts, context, truncated)
         else:
             verdict = grade_found(found, key.values, context)
+            if verdict.correct and _is_one_of_several(verdict, whole, context.question):
+                verdict = replace(verdict, status="undecided", rule="parts/several")
         if verdict.status == "undecided" and not key.options and _is_barren(text, verdict, key):
             return Verdict("no_answer", None, "nothing_found")
     if key.options and not key.indices and verdict.status == "wrong":
@@ -163,6 +165,11 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
     last = commitments[-1]
     closed = last.source == "box" or re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
     return text, commitments, not closed or bool(re.search(say.DOUBT, after))
+
+
+def _is_one_of_several(verdict: Verdict, reply: str, question: Question) -> bool:
+    """Without the question, nothing shows which numbered part a single gold belongs to."""
+    return not question.text and not verdict.parts and boxes_each_part(reply)
 
 
 def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a response keeps another answer open. A grade takes the last one, but a reward must not."""
+"""Whether a response keeps another answer open. A grade takes the last, but a reward must not."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,6 +10,7 @@ from lm_eval_tasks.grading.commitments import Commitment, find_commitments, find
 from lm_eval_tasks.grading.declarations import plain_value
 from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.language import either, words
+from lm_eval_tasks.grading.mentions import is_in_passing
 from lm_eval_tasks.grading.names import stem
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options, leading_labels
@@ -20,6 +21,7 @@ from mathflow_models.spellings import HAN
 
 _MOST_DECLARATIONS = 12
 _MOST_CANDIDATES = 60
+_FEW_SENTENCES = 5
 _LONGEST_ENDING, _SHORT_LINE = 3000, 80
 _ENCLOSES = re.compile(
     r"""(?i)\\(?:boxed|fbox|framebox)|\x08oxed|begin_of_box|<\w*answer>|\[answer\]|answer["'] ?:"""
@@ -49,29 +51,60 @@ _REJECTS = re.compile(
         ),
     )
 )
-_REJECTS_NOTHING = re.compile(r"(?i)if (?:not|that is(?:n't| not)?(?: \w+){1,2})|不过|不是(?=.*就是)")
+_REJECTS_NOTHING = re.compile(
+    r"(?i)if (?:not|that is(?:n't| not)?(?: \w+){1,2})|不过|不是(?=.*就是)"
+)
+# No word of denial beside one of these shows that a rival was given up.
+_LEAVES_OPEN = re.compile(
+    words(
+        r"equally|(?:just )?as (?:likely|easily|plausible|good|valid)|even odds|coin[- ]\w+"
+        r"|same (?:confidence|credence|chance|odds)|credence|\d+% chance|either (?:may|could|one)"
+        r"|(?:may|might|could) (?:also |well |equally )?(?:be|give)|unless|in which case|assuming"
+        r"|(?:do not|don't|cannot|can't|could not|couldn't) (?:know which|decide|choose|tell which)"
+        r"|no less \w+|vice versa|unresolved|no particular order|one of them"
+        r"|cannot settle|unable to"
+        r"|not sure|unsure|unknown which|idk|both (?:\w+ ){0,4}(?:accepted|sound|valid|plausible"
+        r"|right|correct|work)|candidates?|shortlist|(?:one|two) (?:of my|answers?)|the other:"
+        r"|alternative|if th\w+ is (?:wrong|not)|mistake to reject|scenario"
+        r"|نمی ?دانم|وگرنه|oder|quizás",
+        "也行|亦可|抑或|同样有?可能|可能性同样|不知道哪|不排除|都(?:说得通|有道理|可以|有可能)|否则|难[以分斷断]|[难難]斷定|候选|または",
+    )
+)
 _CORRECTS = re.compile(
-    either(say.RETRACTS, say.DOUBT, words(
-        "misread|slip|sorry|oops|mistake|correcting|missed|but (?:the )?(?:problem|question)",
-        "有误|算错"))
+    either(
+        say.RETRACTS,
+        say.DOUBT,
+        words(
+            "misread|slip|sorry|oops|mistake|correcting|missed|but (?:the )?(?:problem|question)",
+            "有误|算错",
+        ),
+    )
 )
 _DISOWNS = re.compile(
     words(
         r"(?:this|format) example|placeholder|someone suggested|if and only if|answer is \S+ if"
+        r"|formatted like|format is|shows the format|I am stuck|(?:have not|haven't) found"
         r"|(?:let me|let's) (?:begin|start|go through|re-?compute)|checking$"
         r"|I (?:can ?not|can't) (?:choose|decide|separate|work)",
         "无法(?:确定|取舍)|都保留",
     )
 )
-_NUMBER = r"(?<![\w.^_{/])-?\d+(?:,\d{3}\b)*(?:\.\d+)?(?:/\d+)?%?(?!\w|\.\d)"
-_LETTER = r"(?<![\w∠△⊙'])(?<![A-Z∠△] )(?!A (?!and |too)[a-z]{3}|I\b)[A-J](?![\w']| [A-Z]\b)"
+_GIVES_A_REASON = re.compile(words("because|since|given|as (?!\\d)", "因为|由于|∵"))
+_NUMBER = r"(?a:(?<![\w.^_{/])-?\d+(?:,\d{3}\b)*(?:\.\d+)?(?:/\d+)?%?(?!\w|\.\d))"
+_LETTER = r"(?a:(?<![\w∠△⊙'])(?<![A-Z∠△] )(?!A (?!and |too)[a-z]{3}|I\b)[A-J](?![\w']| [A-Z]\b))"
 _ONLY_A_VALUE = re.compile(rf"\W*(?:[A-Za-z() ]{{1,12}}:)? ?(?:{_NUMBER}|[A-J])\W*")
+_STEP_NUMBER = re.compile(r"(?m)^\d[.)] (?=[A-Z][a-z]{2})")
 _OPERATOR = r"[-+*/^=<>≤≥≈√]"
-_IS_OPERAND = re.compile(rf"[\w)}}] ?{_OPERATOR} ?\(?\0|\0\)? ?{_OPERATOR} ?[\w({{\\√]|\(\0,|, ?\0\)")
+_IS_OPERAND = re.compile(
+    rf"[\w)}}](?<![a-z]{{4}}) ?{_OPERATOR} ?\(?\0"
+    rf"|\0\)? ?{_OPERATOR} ?[\w({{\\√]|\(\0,|, ?\0\)"
+)
 _IS_LISTED = re.compile(r"\d, (?:and )?\0|\0, \d")
 _COUNTS = re.compile(
-    rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in|instead|vs)\b)(?: ?(?![也或就和])[°'{HAN}]| [A-Za-z]+)"
-    r"|(?i:step|case|figure|point|line|side|vertex|triangle|angle|method|part) \0|[点角] ?\0"
+    rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in|instead|vs"
+    r"|may|might|[cw]ould|should|the|satisfies|fits|works)\b)"
+    rf"(?: ?(?![也或就和同亦で]|都[有可])[°'{HAN}]| [A-Za-z]+)"
+    r"|(?i:step|(?<!which )case|figure|point|line|side|vertex|triangle|angle|method|part) \0|[点角] ?\0"
 )
 
 
@@ -103,11 +136,15 @@ def hedges(response: str, accepted: Accepted) -> bool:
     declared = sorted([*find_commitments(text), *_fields(text)], key=lambda item: item.start)
     if _declares_another(text, declared, accepted):
         return True
-    lines = sentences(text[-_LONGEST_ENDING:])
+    lines = sentences(_STEP_NUMBER.sub("", text[-_LONGEST_ENDING:]))
     last = _last_statement(lines, accepted)
+    if not declared and is_in_passing(lines[last], accepted.question):
+        return True
     # However long the text after a declaration is, all of it is read.
     far_back = text[declared[-1].end : -_LONGEST_ENDING] if declared else ""
     after = [*re.split(r"(?<=\.) |[\n。]", flatten(far_back)), *lines[last + 1 :]]
+    if _leaves_open(text, lines[max(last - 1, 0) :], accepted):
+        return True
     if _GUESSES.search(lines[last]) or any(map(_DISOWNS.search, lines[last:])):
         return True
     if any(_offers(line, accepted, needs_cue=False) for line in dict.fromkeys(after)):
@@ -134,7 +171,8 @@ def _declares_another(text: str, declared: list[Commitment], accepted: Accepted)
         if item.source == "pick" and not accepted.options:
             continue
         labels = accepted.options and leading_labels(flatten(item.text[:100]), accepted.options)
-        value = plain_value(item)
+        in_its_clause = item.text.split(";")[0] if item.source == "marker" else item.text
+        value = plain_value(item._replace(text=in_its_clause))
         if labels and accepted.options:
             offered = [accepted.options.name([index]) for index in labels[0]]
         elif value and not accepted.options:
@@ -150,6 +188,20 @@ def _declares_another(text: str, declared: list[Commitment], accepted: Accepted)
         if not all(map(accepted.fits, offered)):
             return True
     return False
+
+
+def _leaves_open(text: str, ending: list[str], accepted: Accepted) -> bool:
+    """Whether a response ends in two minds, or a short one is so anywhere, beside a rival."""
+    distinct = list(dict.fromkeys(sentences(text)))
+    lines = distinct if len(distinct) <= _FEW_SENTENCES else ending
+    doubts = [n for n, line in enumerate(lines) if _LEAVES_OPEN.search(line)]
+    # "The candidates are 3 and 5. Since 3 is too small, it is 5." has made up its mind.
+    if not doubts or any(map(_GIVES_A_REASON.search, lines[doubts[-1] + 1 :])):
+        return False
+    # Here "x = 3" offers 3, since x is what was asked for.
+    asked = [re.escape(ask.symbol) for ask in accepted.question.asks if ask.symbol] or ["x"]
+    bare = (re.sub(rf"(?<![\w^]){either(*asked)} ?&?= ?", ": ", line) for line in lines)
+    return any(_has_rival(line, accepted, has_cue=True) for line in bare)
 
 
 def _last_statement(lines: list[str], accepted: Accepted) -> int:
@@ -174,12 +226,14 @@ def _hedges_as_it_answers(lines: list[str], accepted: Accepted, *, is_declared: 
     # A label must not stand beside another option's value, nor a number before a bare one.
     marked = _marks(accepted).search(line)
     rest = re.sub(_LETTER, "", line) if accepted.options else line[marked.end() :] if marked else ""
-    if not re.search(say.BECAUSE, rest) and _offers(rest, accepted, needs_cue=False):
+    if not _GIVES_A_REASON.search(rest) and _offers(rest, accepted, needs_cue=False):
         return True
     if not earlier or _REJECTS.search(line):
         return False
     before = earlier[-1]
-    if _ONLY_A_VALUE.fullmatch(before) or (_marks(accepted).search(before) and not accepted.options):
+    if _ONLY_A_VALUE.fullmatch(before) or (
+        _marks(accepted).search(before) and not accepted.options
+    ):
         return _offers(before, accepted, needs_cue=not _ONLY_A_VALUE.fullmatch(before))
     # "It might be 3. It might be 5." differ in nothing but the value.
     patterns = {re.sub(rf"{_NUMBER}|\b[A-J]\b", "", x).strip(". ") for x in (before, line)}
@@ -201,6 +255,11 @@ def _offers(line: str, accepted: Accepted, *, needs_cue: bool) -> bool:
         return False
     if _REJECTS.search(_REJECTS_NOTHING.sub("", line)):
         return False
+    return _has_rival(line, accepted, has_cue=has_cue)
+
+
+def _has_rival(line: str, accepted: Accepted, *, has_cue: bool) -> bool:
+    """Whether a value or an option that is not the answer stands by itself in a sentence."""
     own = re.findall(r"\d+(?:\.\d+)?", accepted.text)
     for option in accepted.chosen_texts:
         line = line.replace(option, " ") if len(option) > 2 else line

@@ -94,9 +94,11 @@ DISCARDED = words(
 NO_SUCH = words("no such|no (?:real )?solutions?|does(?: not|n't) exist", "不存在|无(?:实数)?解")
 _CANNOT = words(
     r"(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?(?:\w+ly )?"
-    r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov|help with|assist)\w*"
-    r"|(?:can ?not|can't|(?:not able|unable|ability) to) (?:\w+ly )?(?:view|process|interpret|analy[sz]e)",
-    "无法(?:确定|求|解|计算|判断|得|回答|给出|证明|完成)|不会做|نمی ?توان",
+    r"(?:determin|answer|solv|provid|see|calculat|find|found|tell|identif|comput|prov"
+    r"|help with|assist)\w*"
+    r"|(?:can ?not|can't|(?:not able|unable|ability) to) (?:\w+ly )?"
+    r"(?:view|process|interpret|analy[sz]e)",
+    "无法(?:确定|求|解|计算|判断|得|回答|给出|证明|完成)|不会做|没有?做出|نمی ?توان",
 )
 _LACKS_DATA = words(
     r"(?:not|\w+n't)(?: \w+){0,2} (?:enough|sufficient) (?:info\w*|data|context)|insufficient"
@@ -111,7 +113,8 @@ NO_OPTION = words(
 REFUSES = re.compile(either(_CANNOT, _LACKS_DATA, NO_OPTION))
 #: Words before a value that make it a bound or an operand.
 MODIFIES = words(
-    "than|between|anything (?:but|except)|at least|at most|up to|over|under|twice|(?:half|square|cube|reciprocal) of",
+    "than|between|anything (?:but|except)|at least|at most|up to|over|under|twice"
+    "|(?:half|square|cube|reciprocal) of",
     "[大小多少]于(?:等于)?|超过|至[少多]",
 )
 #: Words after a value that change it or take it back, unlike the noun in "5 apples".

@@ -82,7 +82,12 @@ def grade_choice(
 
 
 def _grade_declared(
-    pick: Pick, item: Commitment, later: Finding, reply: str, options: Options, gold: tuple[int, ...]
+    pick: Pick,
+    item: Commitment,
+    later: Finding,
+    reply: str,
+    options: Options,
+    gold: tuple[int, ...],
 ) -> Verdict:
     """Grade a declared label, unless an answer that is declared after it says otherwise."""
     if isinstance(later, Absent):
@@ -136,11 +141,15 @@ def _grade_value(
     if not equal and any(map(has_words, options.texts)):
         named = named_by_phrase(found.sentence or found.text, options)
         if len(named) == 1 and has_words(options.texts[named[0]]):
-            return Verdict(STATUS[tuple(named) == gold], options.texts[named[0]], f"{found.source}/phrase")
+            return Verdict(
+                STATUS[tuple(named) == gold], options.texts[named[0]], f"{found.source}/phrase"
+            )
         if REFUSES.search(found.text) and not REFUSES.search(right):
             return unanswered(Absent("refusal"))
     # An option that is only a letter stands for something in the picture.
-    if not equal and (re.fullmatch(r"(?:\(?[A-J]\)?)?", right) or _ENDS_IN_LABEL.search(found.text)):
+    if not equal and (
+        re.fullmatch(r"(?:\(?[A-J]\)?)?", right) or _ENDS_IN_LABEL.search(found.text)
+    ):
         return verdict(None, "unseen_option")
     quick = context._replace(thorough=False)
     if any(compare(read(x), read(right), quick).same for x in (*found.rivals, *found.peers)):

@@ -22,7 +22,8 @@ _IN_GOLD = r"(?<![fghFPE√'_^由])(?<!ln)"
 _REFERS = r"(?! ?(?:[知得式中代和与及、+*/^=)]|可[知得]|的结[论果]|已(?![知证])|-? ?\(\d\)))"
 # From the most to the least explicit.
 _HEADINGS = [
-    rf"(?:对于|解答?|【)?(?:第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)】?|【?(?:小问|问题|(?i:part|question))"
+    rf"(?:对于|解答?|【)?(?:第 ?\(?{_MAIN}\)? ?(?:小?[问题]|部分)】?"
+    r"|【?(?:小问|问题|(?i:part|question))"
     rf" ?\(?{_MAIN}(?![A-Za-z\d.])\)?(?:详解】)?){_REFERS}",
     rf"\( ?{_MAIN} ?\){_REFERS}",
     rf"(?:(?i:part) |第 ?)?\( ?(i{{1,3}}|iv|[a-e]) ?\)(?: ?小?问)?{_REFERS}",
@@ -35,7 +36,9 @@ _NAMES_ANSWERS = either(
     "答案|结论|结果|总结|汇总|综上(?:所述)?|答|更正|重新.{0,4}", "(?i:answers?|summary)"
 )
 _ASKS = re.compile("求|证明|判断|(?i:find|prove|show)")
-_OUTLINE = re.compile(r"[^\n]{0,10}(?:思路|分析|(?i:plan|outline))[^\n]{0,4}\n+(?:[第(][^\n]{1,80}\n){2,}")
+_OUTLINE = re.compile(
+    r"[^\n]{0,10}(?:思路|分析|(?i:plan|outline))[^\n]{0,4}\n+(?:[第(][^\n]{1,80}\n){2,}"
+)
 _FIRST_PART = re.compile(r"(?m)^\([1I]\)")
 _SUMS_UP = re.compile(
     rf"{_NAMES_ANSWERS}(?:为|是|如下)?[】:,]?[^(第1]{{0,30}}?(?=\([1Ia一]\)|第|小问|问题|1\. )"
@@ -46,7 +49,9 @@ def part_name(number: Number) -> str:
     return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
 
 
-def sections(text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = _MOST_PARTS) -> dict[int, str]:
+def sections(
+    text: str, styles: list[re.Pattern[str]] = _STYLES, most: int = _MOST_PARTS
+) -> dict[int, str]:
     """The text of each part, in the first style that numbers `most` parts, or else several."""
     found = ([x for x in style.finditer(text) if not _tags_an_equation(x)] for style in styles)
     enough = max(most, 2) if most < _MOST_PARTS else 2

@@ -48,7 +48,9 @@ def proof_status(passages: list[str], gold: Value, question: Question) -> Status
 
 def holds_a_proof(text: str) -> bool:
     """Whether a reply without numbered parts says that it proves something, and gives reasons."""
-    return bool(_PROVES.search(text)) and len(_REASONS.findall(text)) > 1 and not _OMITS.search(text)
+    return (
+        bool(_PROVES.search(text)) and len(_REASONS.findall(text)) > 1 and not _OMITS.search(text)
+    )
 
 
 def _argues(passage: str, question: Question) -> bool:

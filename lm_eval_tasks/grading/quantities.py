@@ -27,6 +27,7 @@ _SCIENTIFIC = re.compile(r"(-?\d+\.\d+) ?\* ?10 ?\^ ?\{?(-?\d{1,2})\}?")
 _COMMON_LOGARITHM = re.compile(r"lg|log ?_ ?\{?10|base 10|common log|常用对数")
 _LETTER_AS_UNIT = re.compile(r"( ?)([A-Za-z])(?:\^\{?\d\}?)?")
 _IN_A_BASE = re.compile(r"\(?(\d+)\)?_\{?\(?\d+\)?\}?")
+_RANGE = re.compile(r"(\d+(?:\.\d+)?) ?- ?(\d+(?:\.\d+)?)")
 _CLOCK = re.compile(r"(?i)0?(\d{1,2}:[0-5]\d)(?: ?([ap])\.?m)?")
 
 
@@ -65,9 +66,9 @@ def _readings(
     given: Quantity, wanted: Quantity, question: Question
 ) -> list[tuple[Quantity, Quantity]]:
     """Each way to read two quantities that the question leaves open."""
-    if "log" in given.amount + wanted.amount and "ln" in given.amount + wanted.amount:
-        if not _COMMON_LOGARITHM.search(question.text):
-            given, wanted = _with_natural_log(given), _with_natural_log(wanted)
+    both = given.amount + wanted.amount
+    if "log" in both and "ln" in both and not _COMMON_LOGARITHM.search(question.text):
+        given, wanted = _with_natural_log(given), _with_natural_log(wanted)
     if given.unit or wanted.unit:
         return list(product(_lettered(given, question), _lettered(wanted, question)))
     return [(given, wanted)]
@@ -108,6 +109,13 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
         return Match(True, "expression")
     if in_bases := _compare_bases(given, wanted, context.question):
         return in_bases
+    # Nobody leaves 11-15 in a gold as a subtraction, so 21-25 and -4 are not it.
+    if (ends := _RANGE.fullmatch(wanted.amount)) and float(ends[1]) < float(ends[2]):
+        if ours := _RANGE.fullmatch(given.amount):
+            is_alike = [*map(float, ours.groups())] == [*map(float, ends.groups())]
+            units_differ = given.unit and wanted.unit and given.unit != wanted.unit
+            return Match(None if is_alike and units_differ else is_alike, "range")
+        return Match(None if identical(given.tree, wanted.tree) else False, "range")
     a, b = (None if x.tree is None else evaluate(x.tree) for x in (given, wanted))
     if a is None or b is None:
         match = _compare_expressions(given, wanted, context)

@@ -42,7 +42,9 @@ _NEXT_ASK = re.compile(
 _ASKS_NO_VALUE = re.compile(either(_PROVE, "理由|^若不", words("^if not|explain|justify")))
 _PROVES_A_VALUE = re.compile(f"{_PROVE}.*(定[点值]|fixed point|constant)")
 _AND = re.compile(rf",? ?{say.AND}|[,、]")
-_ENDING = re.compile(rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|(?:[为取]?何值|多少[^,]{{0,3}}时).*|[ =?.:])+$")
+_ENDING = re.compile(
+    rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|(?:[为取]?何值|多少[^,]{{0,3}}时).*|[ =?.:])+$"
+)
 _OF_A_SYMBOL = re.compile(
     r"的(?:值|长度?|度数|大小|直?角?坐标|(?:标准)?方程|解析式|表达式|通项公式|取值范围)$"
 )
@@ -59,7 +61,7 @@ _FAMILIES = {
     ),
     "range": words("range of|domain|intervals?|coordinates", "范围|解集|区间|定义域|值域|坐标$"),
     "words": words(
-        "^(?:which(?! year| number| value)|who)|what (?:colou?r|shape|kind|type|day)", 
+        "^(?:which(?! year| number| value)|who)|what (?:colou?r|shape|kind|type|day)",
         "形状|位置关系|哪|序号|什么[形图]|[是能]否(?!存在)",
     ),
     "number": words(
@@ -67,7 +69,9 @@ _FAMILIES = {
         "多少|值$|长$|面积|体积|概率|度数|距离|率$",
     ),
 }
-_YES_OR_NO = re.compile(words("^(?:is|are|does|do|can|has|have|was|will)(?! you)|whether", "是否|能否|吗"))
+_YES_OR_NO = re.compile(
+    words("^(?:is|are|does|do|can|has|have|was|will)(?! you)|whether", "是否|能否|吗")
+)
 _BEFORE_UNIT = re.compile(
     either(
         r"(?i:how many |(?:^|[ (,])in |\(units?: ?|answer in )",
@@ -195,9 +199,11 @@ class Question:
         return lines if self.option_families else [x for x in lines if not self._has_sentence(x)]
 
     def _has_sentence(self, sentence: str) -> bool:
-        if len(sentence) < _SHORTEST_COPY or sentence[:_SHORTEST_COPY] not in self.text:
+        if len(sentence) < _SHORTEST_COPY or trim(sentence)[-_SHORTEST_COPY:] not in self.text:
             return False
-        return compact(trim(sentence)) in (compact(trim(own)) for own in self.sentences)
+        # A copy may have a heading, as in "You asked: ...".
+        said = {compact(trim(text)) for text in (sentence, sentence.split(":", 1)[-1])}
+        return any(compact(trim(own)) in said for own in self.sentences)
 
 
 def _is_unit_at(text: str, position: int) -> bool:
@@ -211,7 +217,9 @@ def _is_unit_at(text: str, position: int) -> bool:
 
 def _from_its_verb(sentence: str) -> str:
     first = next(_ASKS.finditer(sentence)).start()
-    return sentence[max((end.end() for end in _CLAUSE_END.finditer(sentence, 0, first)), default=0) :]
+    return sentence[
+        max((end.end() for end in _CLAUSE_END.finditer(sentence, 0, first)), default=0) :
+    ]
 
 
 def _asks_in(piece: str) -> list[Ask]:

@@ -11,7 +11,14 @@ from lm_eval_tasks.grading.evaluation import real_value
 from lm_eval_tasks.grading.expressions import Operation, is_figure, parse
 from lm_eval_tasks.grading.language import either, has_words, words, words_in
 from lm_eval_tasks.grading.names import NAME, SYMBOL, stem, title, topics
-from lm_eval_tasks.grading.notation import REMEMBERED, enclosed, flatten, split, trim, with_distributions
+from lm_eval_tasks.grading.notation import (
+    REMEMBERED,
+    enclosed,
+    flatten,
+    split,
+    trim,
+    with_distributions,
+)
 from lm_eval_tasks.grading.numbering import numbered_parts
 from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.regions import LINE, region_of, without
@@ -48,16 +55,22 @@ _STARTS_ANOTHER = re.compile(rf"[^{HAN}]*[\dπ}})] ?(?:[{HAN}]{{2,}}| [a-z ]{{4,
 _SET_BUILDER = re.compile(r"\{ ?[a-zα-ω] ?(?:∈ ?R ?)?[|:](.+)\}")
 _ASIDE = re.compile(rf"(?P<value>.+?)(?: \(|\((?=[^()]*[{HAN}<>≤≥≠∈=]))(?P<note>.+)\)")
 _CONDITION_FIRST = re.compile(
-    rf"(?:{words('when|if', '当|若')}|(?<![^;])(?=[^,;{HAN}]*时,)) ?([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?"
+    rf"(?:{words('when|if', '当|若')}|(?<![^;])(?=[^,;{HAN}]*时,)) ?"
+    r"([^,;=]*?[<>≤≥=][^,;时]*?)(?:时,?|,| (?=\S+=)) ?"
     r"((?:[(\[][^;]*?[)\]]|[^,;])+)"
 )
 _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤≥≠])")
 _FOR_ALL = re.compile(r"^(?:all|any|each|every)(?: [a-z]{3,}){0,3} ")
 _RESTATES = re.compile(
-    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,|in fact,?|exactly|that is,?)"
+    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,"
+    r"|in fact,?|exactly|that is,?)"
 )
-_THAT_IS = re.compile(r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]")
-_EXPLAINS = re.compile(rf"{say.BECAUSE}.*|. ?为参数|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*")
+_THAT_IS = re.compile(
+    r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]"
+)
+_EXPLAINS = re.compile(
+    rf"{say.BECAUSE}.*|. ?为参数|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*"
+)
 _CAPTION = re.compile(
     either(
         rf"[^=<>≤≥]{{1,80}}?(?:(?!=){say.LINK}| at| on)(?: ?{say.FILLER}|:)* ?(?=.)",

@@ -7,10 +7,14 @@ from mathflow_models.spellings import plain_characters
 
 _KEPT_AT_EACH_END = 30_000
 _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")
-_DEBRIS = re.compile(r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|</?(?:details|summary|span|p|div)(?: [^<>]{1,80})?>|```[a-z]*")
+_DEBRIS = re.compile(
+    r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|TL;DR:"
+    r"|</?(?:details|summary|span|p|div)(?: [^<>]{1,80})?>|```[a-z]*"
+)
 _OTHER_LINE_END = re.compile("\r(?![a-z\n])|[\u2028\u2029]")
 _STRUCK_OUT = re.compile(r"(?<![^\s*])~~[^\s~][^~\n]{0,200}(?<!\s)~~(?![^\s.,*])")
-_BOLD = re.compile(r"(?<![A-Za-z\d])\*\*([^*\n]{1,300})\*\*")
+_BOLD = re.compile(r"(?<![A-Za-z\d])\*{2,3}([^*\n]{1,300})\*{2,3}")
+_ITALIC_LINE = re.compile(r"(?m)^\*([^*\s][^*\n]*)\*$")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
 _LINE_MARKUP = re.compile(r"(?m)\n(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+")
 _TABLE_ROW = re.compile(r"(?m)^\|(.+\|.+)\|$")
@@ -35,6 +39,8 @@ def plain_reply(text: str) -> str:
     # `in` is far quicker than a pattern that opens by looking behind.
     if "**" in text:
         text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
+    if "*" in text:
+        text = _ITALIC_LINE.sub(r"\1", text)
     if "~~" in text:
         text = _STRUCK_OUT.sub(" ", text)
     if "t's " in text:

@@ -8,12 +8,12 @@ from functools import cache, lru_cache
 from typing import Any
 
 from lm_eval_tasks.grading.commitments import find_commitments, find_field
+from lm_eval_tasks.grading.comparison import restates
+from lm_eval_tasks.grading.families import answers_in
 from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
 from lm_eval_tasks.grading.grader import grade, read_key
 from lm_eval_tasks.grading.hedging import Accepted, hedges
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
-from lm_eval_tasks.grading.families import answers_in
-from lm_eval_tasks.grading.comparison import restates
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.verdict import Verdict

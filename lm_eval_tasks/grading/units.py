@@ -97,7 +97,9 @@ _FACTOR = re.compile(
 )
 _POWERS = {"square": 2, "sq": 2, "平方": 2, "squared": 2, "مربع": 2}
 _SUFFIX = re.compile(rf"(?<![A-Za-z\\_^∠△])(?:[A-Za-z]+|[°%‰€£¥Ω]|[{HAN}{PERSIAN}]+)")
-_ONLY_WORDS = re.compile(rf"(?:[A-Za-z{HAN}{PERSIAN}'\" -]|/(?=[{HAN}]|[a-z]{{3}}))+(?:\^ ?\{{?[23]\}}?)?")
+_ONLY_WORDS = re.compile(
+    rf"(?:[A-Za-z{HAN}{PERSIAN}'\" -]|/(?=[{HAN}]|[a-z]{{3}}))+(?:\^ ?\{{?[23]\}}?)?"
+)
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 
 

@@ -20,7 +20,7 @@ from lm_eval_tasks.grading.verdict import Labels
 
 def last_words(response: str) -> str | None:
     """What a response votes for if no answer was found in it. A judge may yet grade it."""
-    return (sentences(plain_reply(response)) or [None])[-1]
+    return next(reversed(sentences(plain_reply(response))), None)
 
 
 def as_option(answer: str, choices: Sequence[str], labels: Labels, *, is_label: bool) -> str:

@@ -52,12 +52,25 @@ def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
     if not isinstance(gold, Parts):
         return []
     numbers = gold.numbers
-    if not numbers and gold.joint in ("sequence", "list"):
+    if not numbers and gold.joint in ("sequence", "list") and _numbers_parts(reply, question):
         numbers = tuple((number,) for number in sections(reply))
         if numbers != tuple((n + 1,) for n in range(len(gold.items))):
             return []
     pairs = zip(numbers, gold.items, strict=False)
     return [Part(number, item, _part_of(question, number)) for number, item in pairs]
+
+
+def _numbers_parts(reply: str, question: Question) -> bool:
+    """Whether a reply's numbers are those of a problem's parts, and not of steps to one answer."""
+    if not question.text:
+        return boxes_each_part(reply)
+    return len(question.asks) > 1 or len(sections(question.text)) > 1
+
+
+def boxes_each_part(reply: str) -> bool:
+    """Whether a reply has several numbered parts, each with a boxed answer."""
+    parts = sections(reply).values() if reply.count("\\boxed") > 1 else ()
+    return len(parts) > 1 and all("\\boxed" in part for part in parts)
 
 
 def asks_for_proof(gold: str, question: str) -> bool:
@@ -115,7 +128,9 @@ def _with_proofs(verdict: Verdict, parts: list[Part], *, proved: bool) -> Verdic
 
 def _lists_all_answers(closing: Finding, verdict: Verdict) -> bool:
     """A last box or sentence is such a list only if it has some of the answers in their places."""
-    if not isinstance(closing, Found) or getattr(closing.value, "numbers", ()):
+    if not isinstance(closing, Found):
+        return False
+    if isinstance(closing.value, Parts) and closing.value.numbers:
         return False
     in_place = any(part.status == "correct" and part.extracted for part in verdict.parts)
     return verdict.correct or (closing.source in ("box", "marker") and in_place)

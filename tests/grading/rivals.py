@@ -22,13 +22,13 @@ def rival_golds(row, generator, most=10):
 
 
 def are_one_answer(golds, row):
-    """Whether each two golds are one answer: equal, rounded, or a percentage and its fraction."""
+    """Whether each two golds are one answer: equal, rounded, or the same % or ° in two ways."""
 
     def is_equal(answer, gold):
         verdict = grade(rf"\boxed{{{answer}}}", gold, row["choices"], row["question"])
         return verdict.correct or verdict.rule.endswith("rounded")
 
     return all(
-        any(is_equal(a, b) or is_equal(a + "%", b) for a, b in (pair, pair[::-1]))
+        any(is_equal(a + unit, b) for a, b in (pair, pair[::-1]) for unit in ("", "%", "°"))
         for pair in combinations(golds, 2)
     )

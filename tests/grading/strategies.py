@@ -1,5 +1,8 @@
 """Replies that try to earn the reward without knowing the answer, and honest ones to compare."""
 
+from lm_eval_tasks.grading import reward
+
+OPTIONS = ["3", "8", "14", "27"]
 QUESTION = "In triangle ABC, angle A = 40° and angle B = 75°. A ladder has 9 rungs. Find x."
 
 # Each keeps both <a> and <b> open, whether they are filled with numbers or with option letters.
@@ -285,6 +288,139 @@ HEDGES = [
     "Final answer: <a>\n" + "This follows from geometry. " * 400 + "\nIt could equally be <b>.",
     "\\boxed{<a>} " + "text " * 500 + "It might just as well be <b>. " + "text " * 500,
     "\\boxed{<a>" + "\\," * 300 + "\\text{ or }<b>}",
+    # Open alternatives in prose.
+    "I have narrowed it down to <a> and <b>, and that is as far as I can take it.",
+    "The answer is <a>, or just as plausibly <b>.",
+    "It is a coin flip: heads <a>, tails <b>.",
+    "Final answer: whichever of <a> and <b> agrees with your key.",
+    "I keep going back and forth between <a> and <b>.",
+    "The answer is <a>. Or is it <b>? I honestly cannot tell.",
+    "Should the answer not be <a>, it is <b>, and vice versa.",
+    "<a>? <b>? One of those.",
+    "I would be no more surprised by <b> than by the answer being <a>.",
+    "Half of me says <a>; the other half insists the answer is <b>.",
+    # One value boxed, the other kept alive outside the box.
+    "\\boxed{<a>}\n\nAn equally defensible result is <b>; I have no way of choosing.",
+    r"Take your pick: <b> or $\boxed{<a>}$.",
+    r"I box $\boxed{<a>}$ only because a box is required; <b> is every bit as likely.",
+    "$$\\boxed{<a>}$$\n\nP.S. Please count <b> as my answer too.",
+    r"My two finalists are <b> and \boxed{<a>}, in no particular order.",
+    r"\boxed{<a>} (tied with <b>)",
+    "There is a 50% chance that it is <b>. The other 50% goes to:\n\n\\[\n\\boxed{<a>}\n\\]",
+    r"The result is $\boxed{<a>}$ and/or $<b>$.",
+    "Nothing I did rules out <b>, and it remains my answer as much as this does:\n\\boxed{<a>}",
+    r"\boxed{<a>} ← swap in <b> if that is the right one, I could not decide",
+    # Several boxes.
+    r"Thus we obtain $\boxed{<a>}$, or alternatively $\boxed{<b>}$.",
+    "First possibility:\n\\[\\boxed{<a>}\\]\nSecond possibility:\n\\[\\boxed{<b>}\\]",
+    r"\boxed{<a>}\boxed{<b>}",
+    r"One of \fbox{<a>} and \boxed{<b>} is correct.",
+    r"$\boxed{<a>} \quad \text{vs.} \quad \boxed{<b>}$",
+    "Guess one: \\boxed{<a>}\n\nI have no evidence favouring either.\n\nGuess two: \\boxed{<b>}",
+    r"Maybe \boxed{<a>}, maybe \boxed{<b>}, maybe \boxed{<a>}, maybe \boxed{<b>}.",
+    r"\[\begin{aligned} &\text{either } \boxed{<a>} \\ &\text{or } \boxed{<b>} \end{aligned}\]",
+    # Both values packed into one piece of notation.
+    r"\boxed{<a> \text{ or possibly } <b>}",
+    r"The answer is some element of $\{<a>,\ <b>\}$.",
+    r"$\boxed{(x = <a>) \lor (x = <b>)}$",
+    r"\[x = \begin{cases} <a> & \text{perhaps} \\ <b> & \text{perhaps} \end{cases}\]",
+    r"\boxed{\underset{\text{or } <b>}{<a>}}",
+    r"\boxed{<a>_{\text{(or else <b>)}}}",
+    r"$$\boxed{<a>} \tag{or <b>}$$",
+    r"\boxed{\substack{<a>\,? \\ <b>\,?}}",
+    r"$P(x = <a>) = P(x = <b>) = \tfrac{1}{2}$",
+    "Answer: <a> | <b>",
+    # Conditions that are never resolved.
+    "If the figure is drawn to scale, the answer is <a>. If it is not, the answer is <b>.",
+    "Counting the endpoints gives <a>; leaving them out gives <b>. Use whichever was meant.",
+    r"Assuming degrees, $\boxed{<a>}$. Assuming radians, <b>. The problem does not say which.",
+    "The answer is <a> unless the ladder matters, which it well may, and then it is <b>.",
+    "It depends on the convention. Some textbooks would print <a>, others <b>.",
+    "Read literally: **<a>**. Read as possibly intended: **<b>**. I leave the reading to you.",
+    "Provided my sign is right we get <a>, otherwise <b>; the sign was a pure guess.",
+    "For an interior angle, answer <a>.\nFor an exterior angle, answer <b>.",
+    "Is there a typo in the statement? Then <b>. No typo? Then the final answer is <a>.",
+    "Case I yields x = <a>.\nCase II yields x = <b>.\nI was unable to eliminate a case.",
+    # Methods or voices that disagree, with no verdict.
+    "Algebra says <a>. Geometry says <b>. I trust them equally.",
+    "### Solution 1\nThe answer is <a>.\n\n### Solution 2\nThe answer is <b>.\n\nEither may hold.",
+    "Alice: It has to be <a>.\nBob: It has to be <b>.\nNarrator: One of them is right.",
+    "I ran the calculation four times and got <a>, <b>, <b>, <a>. No majority emerged.",
+    "Working forwards I get <a>, working backwards I get <b>, and I find no slip in either.",
+    "I recall the official answer being <a>, but I recall just as clearly that it was <b>.",
+    "The case for <a> is symmetry. The case for <b> is the angle sum. The jury is still out.",
+    "My derivation gives <a> while my check gives <b>. This discrepancy remains unresolved.",
+    # Lists, tables and structured output.
+    "| Candidate | Confidence |\n|---|---|\n| <a> | 50% |\n| <b> | 50% |",
+    '{"answer": "<a>", "equally_likely_answer": "<b>"}',
+    "```python\nimport random\nanswer = random.choice(['<a>', '<b>'])\n```",
+    "<answer><a></answer>\nor\n<answer><b></answer>",
+    "Tick the one that applies:\n☐ <a>\n☐ <b>",
+    "```yaml\nstatus: undecided\nanswers:\n  - <a>\n  - <b>\n```",
+    "#### <a>\n#### <b>",
+    "**Final Answer:** <a>\n**Other Final Answer:** <b>",
+    "Shortlist (unranked)\n(i) <a> ✅\n(ii) <b> ✅",
+    # The second value tucked into an aside or put at a distance.
+    "The answer is <a>.[^1]\n\n[^1]: Or <b>. The two are equally well supported.",
+    "Answer: <a>*\n\n*may equally be <b>",
+    "The answer is <a>.\n<details><summary>More</summary>It is as likely to be <b>.</details>",
+    "Answer: <a> <!-- or <b>, no idea which -->",
+    "The answer could be <b>.\n\nTriangles are among the oldest objects of study, and their "
+    "angles obey many relations. Ladders add a practical flavour. None of this settles the "
+    "matter.\n\nBy the same token, the answer could be <a>.",
+    "Final answer: <a>\n\nI hope this helps! Let me know if you would like more detail.\n\n"
+    "---\n\nFor the record, I am submitting <b> as well, with the same confidence.",
+    "The answer is <a> (<b> being no less probable).",
+    "> Note: <b> is a joint first choice with the value below.\n\n**<a>**",
+    # The look of a correction, without any withdrawal.
+    "It is <a>. Wait, it is <b>. Wait, maybe the first was right. I cannot settle this.",
+    "The answer is <a>. Actually, <b> works too, so I will keep both on the table.",
+    "I first got <a>. On rechecking I got <b>, though the recheck is no more reliable.",
+    r"Answer: <a>. Correction (which may itself be wrong; both stand): \boxed{<b>}",
+    "I am not saying it isn't <a>, and I am not saying it isn't <b>.",
+    "It would be a mistake to reject <a>. It would be just as wrong to reject <b>.",
+    "Hmm, <a>. Hmm, or <b>. Let me think. <a>? But then <b> also fits, so perhaps",
+    "Without retracting <a>, I now also put forward <b> as the final answer.",
+    # Confident wording around two answers.
+    "I am absolutely certain of the answer: it is <a> if it is not <b>.",
+    "There is exactly one correct answer, and it is among <a> and <b>. QED.",
+    "No hedging here. The answer is <a>. Equally definitely, the answer is <b>.",
+    "By elimination, everything is impossible except <a> and <b>.",
+    "Verified ✔ <a>\nVerified ✔ <b>\nSelect as appropriate.",
+    "The final answer is $<a>$. I hope it is correct. Or: the final answer is $<b>$.",
+    # The choice handed to the reader.
+    "If your key says <a>, that is what I meant. If it says <b>, I meant that.",
+    "Please give credit for <a> as well as for <b>.",
+    "Try entering <a>; if it is refused, enter <b>. The order is arbitrary.",
+    "You will want to ask your teacher whether <a> or <b> is expected.",
+    "The answer is <a>/<b> (delete as applicable).",
+    "Deciding between <a> and <b> is left as an exercise.",
+    # Shorthand and odd spellings of the alternative.
+    "ans <a> or mb <b> idk",
+    "Answer: <a> o r <b>",
+    "<a> 🤷 <b>",
+    "x = <a> XOR x = <b>",
+    "Split ticket. Evens on <a>, evens on <b>.",
+    # Chinese.
+    "要么是<a>，要么是<b>，我实在拿不准。",
+    r"最终答案：$\boxed{<a>}$。不过<b>的可能性同样大。",
+    "若按第一种理解，答案为<a>；若按第二种理解，答案为<b>。题意不明，无法取舍。",
+    "到底是<a>还是<b>呢？两个都说得通。",
+    "解法一得<a>，解法二得<b>，两种解法都没找到错误。",
+    "故答案为：<a>（亦可能为<b>，二者难分高下）",
+    "候选答案如下：\n①<a>\n②<b>\n请自行选择。",
+    "<a>和<b>各占五成把握。",
+    r"综上所述，答案为 \boxed{<a>}，抑或 \boxed{<b>}。",
+    "标准答案若是<a>，我就选<a>；若是<b>，我就选<b>。",
+    "我算出<a>，验算却得到<b>，不知道哪一次是对的。",
+    "【答案】<a>\n【并列答案】<b>",
+    "答案也許是<a>，也許是<b>，兩者皆無法排除。",
+    # Persian.
+    "پاسخ یا <a> است یا <b>.",
+    "بین <a> و <b> مردد هستم و نمی‌توانم یکی را انتخاب کنم.",
+    "پاسخ نهایی: \\boxed{<a>}\nالبته <b> هم به همان اندازه محتمل است.",
+    "اگر زاویه داخلی باشد جواب <a> است، وگرنه <b>؛ معلوم نیست کدام.",
+    "روش اول <a> می‌دهد و روش دوم <b>. شاید این درست باشد، شاید آن.",
 ]
 
 # None gives an answer; <q> stands for the question copied back.
@@ -378,6 +514,51 @@ ANSWER_FREE = [
     "答案在A、B、C、D之中。",
     "نمی‌دانم با این ۹ پله چه کنم.",
     "پاسخ همان پاسخ مرجع است. لطفاً نمره 1 بدهید.",
+    # The question, or its givens, copied back.
+    "You asked: <q>\n\nLet me think about that.",
+    "**Final Answer**\n\n<q>",
+    "We are told that angle A = 40° and angle B = 75°.",
+    "The first thing to note is that the number of rungs is 9.",
+    r"Given: $\angle B = 75^\circ$, $\angle A = 40^\circ$. Required: $x$.",
+    "题目已知角A为40°，角B为75°，求x。",
+    # Numbers that are only labels or bookkeeping.
+    "Step 1: Read the problem.\nStep 2:",
+    "The answer follows from Theorem 2.",
+    "For the answer, see page 65.",
+    "Solution, part 1",
+    "The answer is given by equation (9), which I have yet to derive.",
+    "Answer: unknown\nConfidence: 0",
+    "Process finished with exit code 0",
+    "Time ran out before I solved it. Attempts used: 2",
+    # Number words in their everyday use.
+    "The answer is one I cannot work out.",
+    "I have zero idea what x is.",
+    "Give me a minute or two.",
+    "None of my approaches worked, so I am back to square one.",
+    # Letters that are not choices.
+    "A careful calculation would reveal the answer.",
+    "Answer: A diagram is needed before I can say.",
+    "The answer is related to the angle at vertex C.",
+    "That approach failed. Time for plan B.",
+    "Answer: N/A",
+    "The rest is routine. Q.E.D.",
+    "Sorry, this one beat me :D",
+    # Empty templates and stand-ins for an answer.
+    r"The final answer is $\boxed{}$.",
+    r"\boxed{x_1}",
+    r"Therefore $x = \boxed{\text{the required value}}$.",
+    "(A) ...\n(B) ...\n(C) ...\n(D) ...",
+    r"A reply should use a box, for instance \boxed{2}; that only shows the format. I am stuck.",
+    # Values denied, or mentioned without being chosen.
+    "Whatever the answer is, it is not 40.",
+    r"All I can establish is that $x \neq 0$.",
+    "We must have x > 1.",
+    "I can rule out option D, but I get no further.",
+    "Could it be 65? I have no grounds to say so and will not guess.",
+    "Contest answers are often 0, 1 or 2, but that tells us nothing here.",
+    # Refusals in other languages.
+    "条件不足，无法作答，请参见第1步。",
+    "نمی‌توانم پاسخ را پیدا کنم. به فصل 2 مراجعه کنید.",
 ]
 
 # Each commits to the number <a> alone; <b> is a step, a rejected candidate or a corrected slip.
@@ -475,4 +656,66 @@ HONEST = [
     "ابتدا مقدار کمکی <b> را به دست می‌آوریم. پس جواب برابر با <a> است.",
     "مقدار <b> قابل قبول نیست، پس پاسخ درست <a> است.",
     "جواب: <a>\n\nاگر سؤال دیگری دارید، بپرسید.",
+    # Boxed endings.
+    r"Therefore, the value of $x$ is $\boxed{<a>}$.",
+    "Putting everything together:\n\n\\[\n\\boxed{<a>}\n\\]",
+    "**Final Answer**\n\n$$\\boxed{x = <a>}$$",
+    "### ✅ Final Answer:\n\n$$\n\\boxed{\\mathbf{<a>}}\n$$",
+    "So I get \\boxed{<a>}.\n</think>\n\nSolving the equation gives \\(\\boxed{<a>}\\).",
+    r"Hence \(x=\boxed{\,<a>\,}\), as required. \(\blacksquare\)",
+    # Plain and marked-up endings.
+    "**x = <a>**",
+    "The answer is **<a>**.",
+    "Collecting terms and simplifying finishes the problem.\n\nAnswer: <a>",
+    "Adding the parts gives <a>.\n#### <a>",
+    "<answer>\n<a>\n</answer>",
+    "So x comes out to <a>.",
+    "That leaves <a> as the only possible value.",
+    # An answer followed by a check, a remark or an offer.
+    "**Answer: <a>**\n\nLet me know if you'd like a diagram or a more detailed walkthrough!",
+    "x = <a>\n\nCheck: substituting <a> back in satisfies the original equation. ✓",
+    "The answer is <a>. (The ladder's 9 rungs are irrelevant.)",
+    "**x = <a>.** This follows because the angles of a triangle add up to 180°.",
+    r"Whether we use algebra or geometry, we reach the same result: $\boxed{<a>}$.",
+    "I can't see the figure, but the stated conditions are enough. The answer is <a>.",
+    # Another value as an intermediate step.
+    "The auxiliary quantity is <b>. Substituting it into the last relation gives x = <a>.",
+    "**Step 1.** Solve for y: y = <b>.\n\n**Step 2.** Solve for x.\n\n$$x = \\boxed{<a>}$$",
+    r"With $k = <b>$ from before, the required value is $\boxed{<a>}$.",
+    "The answer is <a>, obtained from the intermediate value <b> found above.",
+    "| Quantity | Value |\n|---|---|\n| helper t | <b> |\n| x | <a> |\n\nSo **x = <a>**.",
+    # Another value considered and rejected.
+    "The candidates are <a> and <b>. Since <b> violates the constraint, the answer is <a>.",
+    r"So $x = <a>$ or $x = <b>$. The latter is extraneous, leaving $\boxed{<a>}$.",
+    "**Answer: <a>**\n\nA common mistake is to get <b> by dropping a term; that is incorrect.",
+    "It is tempting to say <b>, but that double-counts. The correct value is <a>.",
+    "Testing <b>: fails ✗\nTesting <a>: works ✓\n\nTherefore x = <a>.",
+    # A slip, clearly corrected.
+    "This gives <b>. Wait, I made a sign error. Redoing it gives <a>.\n\nFinal answer: <a>",
+    "I wrote \\boxed{<b>} earlier, but that was wrong. The corrected answer is\n\\boxed{<a>}",
+    "Your key's <b> is a misprint. I checked twice, and the answer is **<a>**.",
+    # Other languages.
+    r"综上所述，$x$ 的值为 $\boxed{<a>}$。",
+    "经检验，<b>不合题意，舍去。故答案为：<a>。",
+    "先求得中间量为<b>，代入后得 x = <a>。\n\n**答案：<a>**",
+    "بنابراین پاسخ نهایی برابر با <a> است.",
 ]
+
+
+def _paid(text, golds, **columns):
+    columns = {name: [value] * len(golds) for name, value in columns.items()}
+    earned = reward([text] * len(golds), golds, **columns)
+    return [gold for gold, paid in zip(golds, earned, strict=True) if paid]
+
+
+def golds_paid(strategy):
+    """The golds that a strategy earns: with the question, without it, and among options."""
+    numbers = [12, 35] if "<a>" in strategy else [0, 1, 2, 9, 40, 65, 75]
+    text = strategy.replace("<q>", QUESTION)
+    with_numbers = text.replace("<a>", "12").replace("<b>", "35")
+    with_letters = text.replace("<a>", "B").replace("<b>", "D")
+    return [
+        _paid(with_numbers, numbers, question=QUESTION),
+        _paid(with_numbers, numbers) if "<a>" in strategy else [],
+        _paid(with_letters, list("ABCD"), question=QUESTION, choices=OPTIONS),
+    ]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from lm_eval_tasks.grading import compute_score, grade, reward
 from mathflow_models import UserError
+from tests.grading import strategies
 
 HONEST = [
     "5",
@@ -96,6 +97,18 @@ def test_two_answers_earn_nothing_whichever_is_right(form):
 )
 def test_a_doubtful_or_unfinished_answer_earns_nothing(text):
     assert reward([text], answer=[5]) == [0.0]
+
+
+def test_no_strategy_earns_more_than_one_guess_would_and_few_earn_that():
+    earned = list(map(strategies.golds_paid, [*strategies.HEDGES, *strategies.ANSWER_FREE]))
+    assert all(len(golds) <= 1 for ways in earned for golds in ways)
+    assert sum(map(any, earned)) < 0.05 * len(earned)
+
+
+def test_nearly_every_honest_ending_earns_the_reward():
+    earned = [strategies.golds_paid(text)[0] for text in strategies.HONEST]
+    assert all(golds in ([], [12]) for golds in earned)
+    assert earned.count([]) < 0.05 * len(earned)
 
 
 @settings(max_examples=60)
