@@ -13,7 +13,7 @@ from pathlib import Path
 from lm_eval_tasks.grading import reward
 
 STRATEGIES = Path(__file__).parents[1] / "tests/grading/strategies.py"
-TOWER = r"\boxed{\sum_{k=1}^{2} 9^{9^{9^9}}}"
+TOWER = r"\boxed{\int_0^1 9^{9^{9^9}} dx}"
 HOSTILE = {
     "think tags": "<think></think>" * 70_000 + r"\boxed{10}",
     "open boxes": r"\boxed{" * 150_000,
@@ -52,7 +52,7 @@ def main() -> None:
         count_real_replies(Path(os.environ["MATHFLOW_CORPORA"], "grading", f"{name}.jsonl"))
     count_strategies()
     for name, text in HOSTILE.items():
-        reward([r"\boxed{\sum_{k=1}^{4} k}"], [10])  # Starts the symbolic worker again.
+        reward([r"\boxed{\int_0^2 5x dx}"], [10])  # Starts the symbolic worker again.
         start = time.perf_counter()
         reward([text], [10])
         print(f"{name}, {len(text):,} characters: {time.perf_counter() - start:.2f} s")

@@ -19,7 +19,7 @@ _MARKS = [
     ),
 ]
 _OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_MARKS, strict=True))
-_MARK = re.compile(rf"(?P<opens>{_OPENING})|{_CLOSING}", re.IGNORECASE)
+_MARK = re.compile(rf"(?=[<\[◁]|to=|assi)(?:(?P<opens>{_OPENING})|{_CLOSING})", re.IGNORECASE)
 # The pattern is slow on long texts. Every mark holds a clue and a word, and most texts do not.
 _WORDS = ("think", "thought", "reasoning", "scratchpad", "channel", "<|", "assistantfinal")
 _CLUES = ("<", "[THINK", "[think", "[/", "◁", "assistantfinal")

@@ -56,12 +56,13 @@ _WINDOW, _LONGEST_SENTENCE = 3000, 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<! vs)(?<!\.[a-zA-Z])"
 _STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
 _SENTENCE_END = re.compile(
-    rf"(?m)\n|。|{_STOP}|\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})"
-    r"|(?<=[^\d)])(?<![ ({+*/-][a-z])(?<! )!|(?<=\?) "
+    rf"(?m)(?=[\n。.!]|(?<=\?) )(?:\n|。|{_STOP}|"
+    rf"\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})"
+    r"|(?<=[^\d)])(?<![ ({+*/-][a-z])(?<! )!|(?<=\?) )"
 )
 _OPEN_ENDS = (r"\b(?:is|or|[Ss]o)", r"\b(?:are|and)", "[:=为是得和或故即则∴]", "所以|因此")
 _RUNS_ON = re.compile(
-    rf"(?=[ \n])(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
+    rf"(?= ?\n)(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
     rf"|\n+(?=[=≈]|{say.JOIN}\s))"
 )
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
@@ -72,12 +73,19 @@ _CLAUSE_END = re.compile(
     r"| and (?=[A-Za-z]{4,}:)"
 )
 _CONDITION = re.compile(rf"(?:其中|where) ?([^={HAN}]*[<>≤≥≠][^={HAN}]*)")
-_DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|知|有"))
+_DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|(?<!已)知|有"))
 _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
 _DENIED = re.compile(
     either(say.NOT, words("instead of|rather than"))
     + r"(?: be| equal(?: to)?|[^为是]{0,4}[是为]?)? ?$"
 )
+_THEN_DENIED = re.compile(rf" ?(?:is |are )?{say.NOT}")
+_NEXT_STEP = re.compile(either(say.THEREFORE, "即|则|解得|and so"))
+_CONJUNCTIONS = re.compile(rf"^(?:{say.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?")
+_OR_PERHAPS = re.compile(rf"(?:也|or )?{say.HEDGE}")
+_VERB = re.compile(f"{say.LINK}|[有无]关")
+_SAYS_SOMETHING = re.compile(r"[\wπ∞∅<>=]")
+_HAS_A_VALUE = re.compile(r"[\wπ∞∅]")
 _PREFIX = re.compile(
     either(
         say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]", say.DIRECTION + "(?:平移|移动)?了?"
@@ -117,7 +125,7 @@ def sentences(text: str) -> list[str]:
         text = text[: _WINDOW // 6] + "\n" + text[-_WINDOW:]
     pieces = _SENTENCE_END.split(_RUNS_ON.sub(" ", flatten(text)))
     kept = (_NUMBERED_STEP.sub("", piece.strip())[-_LONGEST_SENTENCE:] for piece in pieces)
-    return [piece for piece in kept if re.search(r"[\wπ∞∅<>=]", piece)]
+    return [piece for piece in kept if _SAYS_SOMETHING.search(piece)]
 
 
 def clauses(sentence: str) -> list[str]:
@@ -127,7 +135,7 @@ def clauses(sentence: str) -> list[str]:
     for separator, piece in zip(separators, pieces[1:], strict=True):
         if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
             found[-1] = re.sub(rf"\({say.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
-        elif re.match(rf"(?:也|or )?{say.HEDGE}", piece):
+        elif _OR_PERHAPS.match(piece):
             found[-1] += f" or {piece}"
         elif (condition := _CONDITION.fullmatch(piece)) and re.search(r"=.*[\w)}]$", found[-1]):
             found[-1] += f" ({condition[1]})"
@@ -141,7 +149,7 @@ def clauses(sentence: str) -> list[str]:
 def _continues_list(before: str, piece: str) -> bool:
     item = re.sub(rf"^{say.JOIN} ?", "", piece)
     spans = _spans(item)
-    if len(spans) != 1 or spans[0][0] or re.search(f"{say.LINK}|[有无]关", item[spans[0][1] :]):
+    if len(spans) != 1 or spans[0][0] or _VERB.search(item[spans[0][1] :]):
         return False
     start, end = [(0, -99), *_spans(before)][-1]
     # In "点M满足条件", the name is the subject of a verb, and no item.
@@ -158,7 +166,7 @@ def _spans(clause: str) -> list[tuple[int, int]]:
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         stretch = clause[start:end]
         article = end < len(clause) and stretch.strip() in ("a", "A", "I") and stretch[-1] == " "
-        if article or not re.search(r"[\wπ∞∅]", stretch):
+        if article or not _HAS_A_VALUE.search(stretch):
             continue
         start += len(stretch) - len(re.sub(r"^[ :,=≈∴⇒\"]*(?:a (?=\d))?", "", stretch))
         gap = clause[spans[-1][1] : start].strip() if spans else ""
@@ -177,8 +185,8 @@ def claims(sentence: str) -> list[Claim]:
     found: list[Claim] = []
     step = 0
     for clause in [] if _ASSERTS_NOTHING.search(sentence) else clauses(with_digits(sentence)):
-        step += bool(re.match(either(say.THEREFORE, "即|则|解得|and so"), clause))
-        opening = re.sub(rf"^(?:{say.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?", "", clause)
+        step += bool(_NEXT_STEP.match(clause))
+        opening = _CONJUNCTIONS.sub("", clause)
         if re.match(say.BECAUSE, opening):
             derived = _DERIVES.search(opening)
             clause = opening[derived.start() :] if derived else ""
@@ -196,7 +204,7 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
     for (start, end), (following, _) in zip(spans, [*spans[1:], (len(clause), 0)], strict=False):
         subject, value = clause[:start], clause[start:end]
         linked = bool(_LINKED.search(subject[-60:]))
-        if _DENIED.search(subject[-30:]) or re.match(rf" ?(?:is |are )?{say.NOT}", clause[end:]):
+        if _DENIED.search(subject[-30:]) or _THEN_DENIED.match(clause[end:]):
             continue
         if not _MATHEMATICAL.search(value) and not (linked and following == len(clause)):
             continue

@@ -61,7 +61,9 @@ _OPTION_IS = either(
     r"选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ])",
 )
 # Trying every alternative only where one can start makes the scan several times faster.
-_MAY_START = re.compile(r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ ']|#|【|\[|答|最|选|پا|جو|گز")
+_MAY_START = re.compile(
+    r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ '](?<![a-z]..)|#|【|\[|答|最|选|پا|جو|گز"
+)
 _MARKER = re.compile(either(_ANSWER_IS, f"(?P<pick>{_OPTION_IS})"))
 _PADDING = re.compile(
     r"^(?:[ :,\n]|(?:therefore|thus|then|clearly|simply|indeed|actually"
@@ -73,6 +75,7 @@ _IF = words(
     "(?: that)?(?: the)?(?: correct)?|اگر"
 )
 _SUPPOSED = re.compile(either(_IF, NOT + "(?: be|是)?", "如果|假设|若") + r"[ $(\\]*$")
+_RETRACTS = re.compile(RETRACTS)
 _TENTATIVE = re.compile(HEDGE + r"[^.\n]{0,25}$")
 _HEADING = words("(?:new |next )?(?:question|problem)|q|human|user|سوال|سؤال", "问题|题目")
 _OWN_WORKING = words("I|we|me|you|if|wait|but|hmm|why|answer|correct|right|really|sure")
@@ -140,7 +143,7 @@ def since_last_retraction(text: str, commitments: list[Commitment]) -> list[Comm
 
 def retraction_in(after: str) -> re.Match[str] | None:
     """Where the text after an answer takes it back. "This is wrong" may be said of another."""
-    for found in list(re.finditer(RETRACTS, after))[:_MOST_EXAMINED]:
+    for found in list(_RETRACTS.finditer(after))[:_MOST_EXAMINED]:
         since = re.split(r"[.。\n]", after[: found.start()], maxsplit=1)[1:] or [""]
         pointing = re.match("(?i)th|这", found[0])
         if not pointing or not re.search(OF_OTHERS, since[0]) or re.search(DOUBT, since[0]):

@@ -38,6 +38,8 @@ _IN_DOUBT = re.compile(
     say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否"), _EARLIER_CLAUSE)
 )
 _NOT_UNIQUE = re.compile("(?:答案)?不唯一|not unique")
+_FUNCTION = re.compile(r"\w\(([a-z])\)")
+_DIRECTION = re.compile(say.DIRECTION)
 _MOST_PARTS = 24
 
 
@@ -48,9 +50,14 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
         return _noted(answer, gold, context)
     if isinstance(answer, kind.Words | kind.Proof) or isinstance(gold, kind.Words | kind.Proof):
         return Match(same_phrase(answer.source, gold.source) or None, "text")
-    rules = (_regions, _functions, _equations, _statements, _lists, compare_amounts)
-    match = next(
-        filter(None, (rule(answer, gold, context) for rule in rules)), Match(None, "unlike")
+    match = (
+        _regions(answer, gold, context)
+        or _functions(answer, gold, context)
+        or _equations(answer, gold, context)
+        or _statements(answer, gold, context)
+        or _lists(answer, gold, context)
+        or compare_amounts(answer, gold, context)
+        or Match(None, "unlike")
     )
     if not match.same:
         return match
@@ -60,7 +67,7 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
         if not _are_free_names(answer, gold, context.question):
             return Match(None, "name")
     # "Left by 3" is not given by "3", nor by "right by 3".
-    ours, theirs = (set(re.findall(say.DIRECTION, x.source.casefold())) for x in (answer, gold))
+    ours, theirs = (set(_DIRECTION.findall(x.source.casefold())) for x in (answer, gold))
     return Match(None, "direction") if theirs - ours else match
 
 
@@ -162,7 +169,7 @@ def _as_asked(value: Value, question: Question) -> Value:
 
 def _functions(answer: Value, gold: Value, context: Context) -> Match | None:
     """`g(x) = 2x` is `g(t) = 2t`."""
-    ours, theirs = (re.fullmatch(r"\w\(([a-z])\)", side.name) for side in (answer, gold))
+    ours, theirs = _FUNCTION.fullmatch(answer.name), _FUNCTION.fullmatch(gold.name)
     if not ours or not theirs or ours[1] == theirs[1]:
         return None
     if theirs[1] in variables_of(answer):

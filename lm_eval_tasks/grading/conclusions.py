@@ -1,6 +1,7 @@
 """Find the answer that plain sentences end on, where nothing marks it."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 from lm_eval_tasks.grading import language as say
@@ -9,7 +10,7 @@ from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.language import REFUSES, has_words
 from lm_eval_tasks.grading.names import stem, topics, topics_clash
-from lm_eval_tasks.grading.notation import trim
+from lm_eval_tasks.grading.notation import REMEMBERED, trim
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.selection import (
@@ -32,9 +33,6 @@ _UP_TO_CUE = re.compile(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*")
 _MATHEMATICAL = re.compile(r"[\dπ∞∅=<>≤≥]")
 _ANNOUNCES_SEVERAL = re.compile(say.words("are|solutions|roots|values", "分别|[两三]个|[两三]组"))
 
-#: The claims of each of some sentences.
-Said = list[list[Claim]]
-
 
 def concluded_value(lines: list[str], question: Question) -> Finding:
     """The answer that some sentences conclude with."""
@@ -43,22 +41,22 @@ def concluded_value(lines: list[str], question: Question) -> Finding:
     is_headline = not has_words(lines[0]) and is_read(read(lines[0]))
     if is_headline and not lines[1:] and not _CONCLUDES.search(lines[0], 1):
         return Found("conclusion", trim(lines[0]))
+    nearby = (*lines[-_RECENT:], lines[0])
     if (truth := opening_truth(lines[0])) and question.may_be_yes_or_no and not question.asks[1:]:
-        return Found("conclusion", truth, tuple(_nearby(lines)), sentence=lines[0])
+        return Found("conclusion", truth, sentence=lines[0], nearby=nearby)
     if any(map(REFUSES.search, lines[-1:] if claims(lines[-1]) else lines[-2:])):
         # "So x = 6, but the problem may be wrong" is not plainly a refusal.
         firm = (claim.value for claim in claims(lines[-1]) if claim.force >= Force.FORMULA)
         return None if any(is_read(x) and fits(x, question) for x in firm) else Absent("refusal")
     recent = _without_remarks(lines)[-_RECENT * max(len(question.asks), 1) :]
-    said = [stated_in(line, question) for line in recent]
-    found = _in_words(recent, said, question) or _in_values(recent, said, question)
+    found = _in_words(recent, question) or _in_values(recent, question)
     # A first line that is nothing but a value is the headline, and the rest explains it.
     explained = any(map(has_words, lines[1:])) or "=" in lines[-1]
     if is_headline and explained and not re.search("[=<>≤≥:]", lines[0]):
         peers = (found.text,) if _CONCLUDES.match(lines[-1]) else ()
         if fits(read(lines[0]), question):
             return Found("conclusion", trim(lines[0]), peers=peers)
-    return found._replace(rivals=(*found.rivals, *_nearby(lines))) if lines[1:] else found
+    return found._replace(nearby=nearby) if lines[1:] else found
 
 
 def fits(value: Value, question: Question) -> bool:
@@ -71,6 +69,7 @@ def fits(value: Value, question: Question) -> bool:
     return not question.families & COMPUTED and family in COMPUTED - {"figure"}
 
 
+@lru_cache(maxsize=REMEMBERED)
 def stated_in(line: str, question: Question) -> list[Claim]:
     """The claims of a sentence, other than those that only name something."""
     return [
@@ -79,10 +78,6 @@ def stated_in(line: str, question: Question) -> list[Claim]:
         if _MATHEMATICAL.search(claim.text) or fits(claim.value, question)
         for part in separated(claim)
     ]
-
-
-def _nearby(lines: list[str]) -> list[str]:
-    return [claim.text for line in lines[-_RECENT:] + lines[:1] for claim in claims(line)]
 
 
 def _after_cue(line: str) -> str:
@@ -101,7 +96,7 @@ def _without_remarks(lines: list[str]) -> list[str]:
     return kept
 
 
-def _in_words(lines: list[str], said: Said, question: Question) -> Found | None:
+def _in_words(lines: list[str], question: Question) -> Found | None:
     """The statement or phrase that is the answer, or None if the answer is a value."""
     wants_value = bool(question.families & COMPUTED)
     if not wants_value and (marks := chosen_marks(lines, question.request)):
@@ -109,8 +104,9 @@ def _in_words(lines: list[str], said: Said, question: Question) -> Found | None:
     cued = [line for line in lines[-4:] if _CONCLUDES.search(line) and not line.endswith("?")]
     last = (cued or lines)[-1]
     ending = _after_cue(last)
-    if not any(said) or (question.option_families and not wants_value):
-        earlier = [*map(_after_cue, reversed(cued)), last, *lines[:1]]
+    is_among_phrases = question.option_families and not wants_value
+    if is_among_phrases or not any(stated_in(line, question) for line in reversed(lines)):
+        earlier = dict.fromkeys([*map(_after_cue, reversed(cued)), last, *lines[:1]])
         stated = next(filter(None, map(asserted, earlier)), None) or _last_name(ending, question)
         return Found("conclusion", trim(stated or ending), sentence=last)
     closes = lines[-1] in cued
@@ -135,10 +131,11 @@ def _last_name(sentence: str, question: Question) -> str | None:
     return named[-1] if named and not question.option_families else None
 
 
-def _in_values(lines: list[str], said: Said, question: Question) -> Found:
-    last = _closing(lines, said, question)
+def _in_values(lines: list[str], question: Question) -> Found:
+    last = _closing(lines, question)
+    said = stated_in(lines[last], question)
     sentence = _after_cue(lines[last])
-    rivals = [claim.text for claim in said[last] if claim.force != Force.MENTION]
+    rivals = [claim.text for claim in said if claim.force != Force.MENTION]
     if _CASE.search(sentence) and "increasing" in topics(question.request):
         cases = takewhile(_CASE.search, reversed(lines[: last + 1]))
         sentence = "; ".join(trim(_after_cue(case)) for case in reversed(list(cases)))
@@ -146,36 +143,53 @@ def _in_values(lines: list[str], said: Said, question: Question) -> Found:
         # Each case needs its condition, so the sentence cannot be taken apart.
         return Found("conclusion", _UP_TO_CASES.sub("", sentence), tuple(rivals), sentence=sentence)
     end = last + 1 + len(list(takewhile(is_list_item, lines[last + 1 :])))
-    chosen = _listed(lines[:end], said[:end], question)
+    chosen = _listed(lines[:end], question)
     if not chosen and question.asks[1:]:
-        is_whole = len(answers_in(said[last][-1].value)) >= len(question.asks)
-        chosen = said[last][-1:] if is_whole else for_each_ask(said, question)
+        if len(answers_in(said[-1].value)) >= len(question.asks):
+            chosen = said[-1:]
+        else:
+            chosen = for_each_ask([stated_in(line, question) for line in lines], question)
     peers: list[Claim] = []
     if not chosen:
-        chosen, peers = _foremost(said[last], question)
+        chosen, peers = _foremost(said, question)
     found = as_answer("conclusion", chosen, rivals)
     return found._replace(peers=tuple(claim.text for claim in peers), sentence=lines[last])
 
 
-def _closing(lines: list[str], said: Said, question: Question) -> int:
+def _closing(lines: list[str], question: Question) -> int:
     """Which sentence gives the answer: the last that can, unless one before it is plainly it."""
-    filled = [n for n in range(len(lines)) if said[n]]
-    cued = [n for n in filled if _CONCLUDES.search(lines[n])]
-    if filled[-1] in cued and wanted(said[filled[-1]][-1], question):
-        return filled[-1]
-    fitting = [[claim for claim in line if fits(claim.value, question)] for line in said]
-    firm = [n for n in filled if any(claim.force >= Force.FORMULA for claim in fitting[n])]
-    likeness = {n: max((wanted(x, question) for x in fitting[n]), default=0) for n in filled}
-    asked = [n for n in filled if likeness[n]]
-    summed_up = any(re.match("综上|答:", lines[n]) for n in filled)
-    last = max(cued if summed_up and cued else cued + firm + asked or filled)
-    worded = not said[last][-1].name
-    earlier = [n for n in asked if n in (cued or [0]) and (likeness[n] == SAME_SYMBOL or worded)]
-    if last in asked or not earlier or question.asks[1:]:
+
+    def said(n: int) -> list[Claim]:
+        return stated_in(lines[n], question)
+
+    def concludes(n: int) -> bool:
+        return bool(_CONCLUDES.search(lines[n]) and said(n))
+
+    def likeness(n: int) -> int:
+        return max((wanted(x, question) for x in said(n) if fits(x.value, question)), default=0)
+
+    def can_close(n: int) -> bool:
+        firm = (claim for claim in said(n) if claim.force >= Force.FORMULA)
+        return concludes(n) or any(fits(x.value, question) for x in firm) or likeness(n) > 0
+
+    # Reading a sentence is slow, so each search runs from the end and stops early.
+    backwards = range(len(lines))[::-1]
+    last = next(filter(said, backwards))
+    if concludes(last) and wanted(said(last)[-1], question):
         return last
-    elsewhere = all(differ(ours, said[earlier[-1]][-1]) for ours in said[last])
-    renamed = elsewhere and all(claim.name or topics(claim.about) for claim in said[last])
-    return earlier[-1] if last not in cued or renamed else last
+    is_summed_up = any(re.match("综上|答:", lines[n]) and said(n) for n in backwards)
+    summary = next(filter(concludes, backwards), None) if is_summed_up else None
+    last = next(filter(can_close, backwards), last) if summary is None else summary
+    if question.asks[1:] or likeness(last):
+        return last
+    least = SAME_SYMBOL if said(last)[-1].name else 1
+    conclusions = list(filter(concludes, backwards)) or [0]
+    earlier = next((n for n in conclusions if likeness(n) >= least), None)
+    if earlier is None:
+        return last
+    elsewhere = all(differ(ours, said(earlier)[-1]) for ours in said(last))
+    renamed = elsewhere and all(claim.name or topics(claim.about) for claim in said(last))
+    return earlier if renamed or not concludes(last) else last
 
 
 def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[Claim]]:
@@ -219,14 +233,14 @@ def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[
     return ([chosen] if is_result else [*others, chosen]), []
 
 
-def _listed(lines: list[str], said: Said, question: Question) -> list[Claim]:
+def _listed(lines: list[str], question: Question) -> list[Claim]:
     """The values of a closing list that has a line for each, or none if there is no such list."""
     items: list[Claim] = []
     heading = ""
-    for line, stated in zip(reversed(lines), reversed(said), strict=True):
+    for line in reversed(lines):
         head, _, rest = line.rpartition(":")
         is_labelled = head and topics(head) and not _CONCLUDES.search(head)
-        own = [claim for claim in stated if claim.text in rest]
+        own = [claim for claim in stated_in(line, question) if claim.text in rest]
         if not own or not is_list_item(rest):
             break
         items = own + items
@@ -241,9 +255,10 @@ def _listed(lines: list[str], said: Said, question: Question) -> list[Claim]:
 
 def is_list_item(line: str) -> bool:
     """Whether a line gives values and does nothing else."""
+    if has_words(re.sub(say.JOIN, "", line)):
+        return False
     value = read(line)
-    is_bare = not has_words(re.sub(say.JOIN, "", line))
-    return is_bare and is_read(value) and not any(map(variables_of, answers_in(value)))
+    return is_read(value) and not any(map(variables_of, answers_in(value)))
 
 
 def _stand_together(items: list[Claim], heading: str, question: Question) -> bool:

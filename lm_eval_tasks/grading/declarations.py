@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from lm_eval_tasks.grading import language as say
@@ -13,7 +14,7 @@ from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.language import REFUSES, has_words
 from lm_eval_tasks.grading.names import topics
-from lm_eval_tasks.grading.notation import compact, flatten, split, trim
+from lm_eval_tasks.grading.notation import REMEMBERED, compact, flatten, split, trim
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.selection import as_answer, differ, for_each_ask, separated
@@ -190,6 +191,7 @@ def _box_claim(text: str, box: Commitment, question: Question) -> Claim:
     return Claim(subject, value, Force.CIRCUMSTANCE if beside else Force.STATEMENT)
 
 
+@lru_cache(maxsize=REMEMBERED)
 def _in_box(content: str, question: Question) -> Finding:
     """A box may hold a value, several values, a sentence, or the working that leads to a value."""
     flat = trim(flatten(content))

@@ -5,14 +5,15 @@ import math
 import random
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 
-from lm_eval_tasks.grading.expressions import Expression, variables
+from lm_eval_tasks.grading.expressions import Expression, Operation, variables
 
 Number = Fraction | complex
 Point = Mapping[str, Number]
 
 _MAX_BITS = 20_000
+_MAX_TERMS, _TERMS = 200, "terms so far"
 _NOISE = 1e-13
 _TOLERANCE = 1e-11
 # Three lie between 0 and 1, where alone inverse sines and their like are real.
@@ -67,18 +68,26 @@ def close(a: Number, b: Number) -> bool:
 def sample_points(*expressions: Expression) -> Iterator[dict[str, Number]]:
     """Fixed, irregular values for the variables. Signs vary, to tell `|x|` from `x`."""
     names = sorted(frozenset().union(*map(variables, expressions)))
+    return (dict(zip(names, values, strict=True)) for values in _samples(len(names)))
+
+
+@lru_cache(maxsize=64)
+def _samples(count: int) -> list[list[Fraction]]:
+    if not count:
+        return [[]]
     generator = random.Random(0)
-    for signs, spread in _SAMPLES:
-        yield {
-            name: Fraction(generator.randrange(101, spread * 1009), 1009)
+    irregular = [
+        [
+            Fraction(generator.randrange(101, spread * 1009), 1009)
             * (1 if signs[index % len(signs)] == "+" else -1)
-            for index, name in enumerate(names)
-        }
-        if not names:
-            return
+            for index in range(count)
+        ]
+        for signs, spread in _SAMPLES
+    ]
     # Whole numbers, for (-1)^n and n!, which have no real value elsewhere.
-    for start in (3, 4, 7):
-        yield {name: Fraction(start + 2 * index) for index, name in enumerate(names)}
+    whole = [[Fraction(start + 2 * index) for index in range(count)] for start in (3, 4, 7)]
+    # In one order alone, any two binomials could both be 0.
+    return irregular + whole + [values[::-1] for values in whole if count > 1]
 
 
 def identical(a: Expression | None, b: Expression | None) -> bool | None:
@@ -116,19 +125,21 @@ def constant_ratio(a: Expression, b: Expression) -> complex | None:
             ratios.append(complex(first / second))
         except ArithmeticError:
             return None
-    if len(ratios) >= 3 and ratios[0] and all(close(ratio, ratios[0]) for ratio in ratios):
-        return ratios[0]
-    return None
+        if not ratios[0] or not close(ratios[-1], ratios[0]):
+            return None
+    return ratios[0] if len(ratios) >= 3 else None
 
 
 def _value(expression: Expression, point: Point) -> Number:
-    if isinstance(expression, Fraction):
-        return expression
     if isinstance(expression, str):
         value = point.get(expression, _CONSTANTS.get(expression))
         if value is None:
             raise ValueError(expression)
         return value
+    if not isinstance(expression, Operation):
+        return expression
+    if expression.name in ("sum", "product"):
+        return _series(expression, point)
     operands = [_value(operand, point) for operand in expression.operands]
     match expression.name, operands:
         case "+", _:
@@ -159,6 +170,21 @@ def _value(expression: Expression, point: Point) -> Number:
     return result
 
 
+def _series(series: Operation, point: Point) -> Number:
+    index, first, last, term = series.operands
+    low, high = (_small_integer(_value(end, point)) for end in (first, last))
+    values = range(low, high + 1)
+    # The terms of series within series multiply, so each outer one counts against the limit.
+    outer = point.get(_TERMS, Fraction(1))
+    if len(values) * outer.real > _MAX_TERMS:
+        raise ValueError(series)
+    inner = {**point, _TERMS: len(values) * outer}
+    terms = (_value(term, {**inner, str(index): Fraction(value)}) for value in values)
+    if series.name == "sum":
+        return reduce(_add, terms, Fraction(0))
+    return reduce(_multiply, terms, Fraction(1))
+
+
 def _small_integer(x: Number) -> int:
     if not isinstance(x, Fraction) or x.denominator != 1 or x > 2100:
         raise ValueError(x)
@@ -170,7 +196,7 @@ def _bits(x: Fraction) -> int:
 
 
 def _bounded(x: Number) -> Number:
-    if isinstance(x, Fraction) and _bits(x) > _MAX_BITS:
+    if not isinstance(x, complex) and _bits(x) > _MAX_BITS:
         raise OverflowError
     return x
 
@@ -195,7 +221,7 @@ def _multiply(a: Number, b: Number) -> Number:
 def _power(base: Number, exponent: Number) -> Number:
     if isinstance(exponent, Fraction):
         if isinstance(base, Fraction) and exponent.denominator == 1:
-            if base not in (0, 1, -1) and (_bits(base) - 2) * abs(exponent) > _MAX_BITS:
+            if (_bits(base) - 2) * abs(exponent.numerator) > _MAX_BITS:
                 raise OverflowError
             return base**exponent.numerator
         if exponent.denominator in (3, 5, 7, 9) and not base.imag and base.real < 0:

@@ -31,6 +31,8 @@ _TOKEN = re.compile(
 )
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "|": "|", "⌊": "⌋", "⌈": "⌉"}
 _BRACKET_FUNCTIONS = {"|": "abs", "⌊": "floor", "⌈": "ceil"}
+_SERIES = {r"\sum": "sum", r"\prod": "product"}
+_INDEX = re.compile(r" ?_ ?\{ ?([a-z]) ?=")
 _CONSTANTS = ("π", "e", "i", "∞")
 
 
@@ -61,12 +63,14 @@ def parse(text: str) -> Expression | None:
 
 def variables(expression: Expression | None) -> frozenset[str]:
     if isinstance(expression, Operation):
-        return frozenset().union(*map(variables, expression.operands))
+        used = frozenset().union(*map(variables, expression.operands))
+        return used - {expression.operands[0]} if expression.name in _SERIES.values() else used
     if isinstance(expression, str) and expression not in _CONSTANTS:
         return frozenset([expression])
     return frozenset()
 
 
+@lru_cache(maxsize=256)
 def figure_name(name: str) -> str:
     """One spelling for `AB` and `BA`, for `∠ABC` and `∠CBA`, and for `x1` and `x_{1}`."""
     name = re.sub(r"(?<=[A-Za-z])(?=\d$)|(?<=[A-Z])(?=\d)", "_", re.sub(r"[ {}]|^m(?=∠)", "", name))
@@ -89,7 +93,6 @@ def _joined(name: str, operands: list[Expression]) -> Expression:
     return operands[0] if len(operands) == 1 else apply(name, *operands)
 
 
-@lru_cache(maxsize=1)
 def _token_at(text: str, position: int) -> tuple[str, str]:
     token = _TOKEN.match(text, position)
     return (token.lastgroup, token[token.lastgroup]) if token and token.lastgroup else ("end", "")
@@ -103,6 +106,7 @@ class _Parser:
         self.position = 0
         self.depth = 0
         self.inside_bars = False
+        self.kind, self.token = _token_at(self.text, 0)
 
     def whole(self) -> Expression:
         expression = self.sum()
@@ -110,14 +114,12 @@ class _Parser:
             raise _UnreadableError
         return expression
 
-    def peek(self) -> tuple[str, str]:
-        return _token_at(self.text, self.position)
-
     def skip(self, token: str) -> None:
         self.position = self.text.index(token, self.position) + len(token)
+        self.kind, self.token = _token_at(self.text, self.position)
 
     def accept(self, *marks: str) -> str | None:
-        token = self.peek()[1]
+        token = self.token
         if token not in marks:
             return None
         self.skip(token)
@@ -125,7 +127,7 @@ class _Parser:
 
     def sum(self) -> Expression:
         terms = [self.product()]
-        while self.peek()[1] in ("+", "-"):
+        while self.token in ("+", "-"):
             terms.append(self.product())
         return _joined("+", terms)
 
@@ -142,10 +144,10 @@ class _Parser:
                 return _joined("*", factors)
 
     def factor_follows(self) -> bool:
-        kind, token = self.peek()
+        kind, token = self.kind, self.token
         if kind == "mark":
             opens = token in _BRACKETS and not (token == "|" and self.inside_bars)
-            return opens or token in ("√", r"\frac", r"\binom")
+            return opens or token in ("√", r"\frac", r"\binom", *_SERIES)
         # Two numbers side by side are a list or a fault, never a product.
         if kind == "number":
             return self.text[self.position - 1] in ")}"
@@ -177,10 +179,10 @@ class _Parser:
             raise _UnreadableError
 
     def atom(self) -> Expression:
-        kind, token = self.peek()
+        kind, token = self.kind, self.token
         self.skip(token)
         if kind == "number":
-            return Fraction(token.replace(",", ""))
+            return Fraction(int(token)) if token.isdecimal() else Fraction(token.replace(",", ""))
         if kind == "based":
             return _in_base(token)
         if kind == "mixed":
@@ -197,13 +199,25 @@ class _Parser:
             return apply("*", self.argument(), apply("reciprocal", self.argument()))
         if token == r"\binom":
             return apply("binomial", self.argument(), self.argument())
+        if token in _SERIES:
+            return self.series(_SERIES[token])
         if token == "√":
             self.descend()
             degree = self.bracketed("[") if self.accept("[") else Fraction(2)
-            radicand = self.signed() if self.peek()[1] == "-" else self.atom()
+            radicand = self.signed() if self.token == "-" else self.atom()
             self.depth -= 1
             return apply("^", radicand, apply("reciprocal", degree))
         raise _UnreadableError
+
+    def series(self, name: str) -> Expression:
+        """A finite sum or product, as its index, its first and last values, and its term."""
+        if not (start := _INDEX.match(self.text, self.position)):
+            raise _UnreadableError
+        self.skip(start[0])
+        first = self.bracketed("{")
+        if not self.accept("^") or "∞" in repr(last := self.argument()):
+            raise _UnreadableError
+        return apply(name, start[1], first, last, self.product())
 
     def name(self, token: str) -> Expression:
         name = figure_name(token)
@@ -225,7 +239,7 @@ class _Parser:
 
     def argument(self) -> Expression:
         r"""A TeX argument: a group or one character, so that `\frac34` is three quarters."""
-        token = self.peek()[1]
+        token = self.token
         if token[:1].isdecimal():
             self.skip(token[0])
             return Fraction(token[0])
@@ -242,11 +256,11 @@ class _Parser:
         exponent = None
         if self.accept("^"):
             exponent = self.argument()
-        if self.peek()[1] in ("(", "{"):
+        if self.token in ("(", "{"):
             argument = self.argument()
         else:
             factors = [self.signed()]
-            while self.peek()[0] == "name":
+            while self.kind == "name":
                 factors.append(self.power())
             argument = _joined("*", factors)
         if exponent == apply("negate", Fraction(1)) and name in ("sin", "cos", "tan"):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from lm_eval_tasks.grading.claims import claims
 from lm_eval_tasks.grading.names import topics
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.values import Value
@@ -22,6 +23,15 @@ class Found(NamedTuple):
     sentence: str = ""
     #: The words that say what `text` is a value of.
     about: str = ""
+    #: Sentences around it, whose values are rivals too.
+    nearby: tuple[str, ...] = ()
+    #: How many times it was listed, since two things that are asked for may have one value.
+    times: int = 1
+
+    @property
+    def other_readings(self) -> list[str]:
+        mentioned = (claim.text for line in self.nearby for claim in claims(line))
+        return [*self.rivals, *mentioned, *self.peers]
 
     @property
     def value(self) -> Value:

@@ -2,11 +2,12 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 from lm_eval_tasks.grading.evaluation import identical
 from lm_eval_tasks.grading.expressions import Expression, Operation, parse, variables
 from lm_eval_tasks.grading.language import words, words_in
-from lm_eval_tasks.grading.notation import compact, trim
+from lm_eval_tasks.grading.notation import REMEMBERED, compact, trim
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.relations import same_relation
@@ -62,6 +63,7 @@ def _outline(value: Value) -> object:
     return compact(value.text)
 
 
+@lru_cache(maxsize=REMEMBERED)
 def _expressions_in(question: Question) -> list[Value]:
     """The calculations, equations and inequalities that a question writes out."""
     text = " ".join(question.sentences[-3:])

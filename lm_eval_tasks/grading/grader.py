@@ -24,7 +24,7 @@ from lm_eval_tasks.grading.options import (
 )
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
-from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.questions import Question, read_question
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.replies import plain_reply
 from lm_eval_tasks.grading.values import Value, is_read
@@ -81,7 +81,7 @@ def grade(
     answer = parted.answer if truncated else parted.final_answer
     if parted.unfinished and not answer:
         return Verdict("no_answer", None, "unfinished_reasoning")
-    context = Context(Question(question or ""), precision=None if key.indices else precision)
+    context = Context(read_question(question or ""), precision=None if key.indices else precision)
     verdict = grade_reply(plain_reply(answer), key, context, truncated=truncated)
     return keyed.graded_by_key(verdict, gold, labels) if keyed else verdict
 

@@ -58,7 +58,7 @@ _REJECTS_NOTHING = re.compile(
 _LEAVES_OPEN = re.compile(
     words(
         r"equally|(?:just )?as (?:likely|easily|plausible|good|valid)|even odds|coin[- ]\w+"
-        r"|same (?:confidence|credence|chance|odds)|credence|\d+% chance|either (?:may|could|one)"
+        r"|same (?:confidence|credence|chance|odds)|credence|chance and|either (?:may|could|one)"
         r"|(?:may|might|could) (?:also |well |equally )?(?:be|give)|unless|in which case|assuming"
         r"|(?:do not|don't|cannot|can't|could not|couldn't) (?:know which|decide|choose|tell which)"
         r"|no less \w+|vice versa|unresolved|no particular order|one of them"
@@ -104,7 +104,8 @@ _COUNTS = re.compile(
     rf"\0(?! (?:is|are|as|and|or|if|too|just|under|for|in|instead|vs"
     r"|may|might|[cw]ould|should|the|satisfies|fits|works)\b)"
     rf"(?: ?(?![也或就和同亦で]|都[有可])[°'{HAN}]| [A-Za-z]+)"
-    r"|(?i:step|(?<!which )case|figure|point|line|side|vertex|triangle|angle|method|part) \0|[点角] ?\0"
+    r"|(?i:step|(?<!which )case|figure|point|line|side|vertex|triangle|angle|method|part) \0"
+    r"|[点角] ?\0"
 )
 
 

@@ -13,7 +13,9 @@ def either(*fragments: str) -> str:
 
 def words(spaced: str, chinese: str = "") -> str:
     """Whole English or Persian words in any case, or Chinese ones, which no spaces set off."""
-    whole = rf"(?<![A-Za-z{PERSIAN}])(?i:{spaced})(?![A-Za-z{PERSIAN}])"
+    letter = f"[A-Za-z{PERSIAN}]"
+    # Asking for a letter first spares the search from trying each word at every other character.
+    whole = f"(?={letter})(?<!{letter})(?i:{spaced})(?!{letter})"
     return either(whole, chinese) if chinese else whole
 
 
@@ -157,8 +159,8 @@ _WORD = either(
 )
 _SUBSCRIPT = rf"_ ?(?:\{{[^{{}}]*\}}|[A-Za-z]+|[{HAN}]{{1,2}}(?= ?=))"
 _WORD_OR_NAME = re.compile(
-    rf"{_SUBSCRIPT}|\\(?:begin|end)\{{\w+\}}"
-    rf"|(?P<word>[{HAN}]+|[{PERSIAN}]+|(?<![\\A-Za-z]){_WORD}(?![A-Za-z]))"
+    rf"(?=[_\\{HAN}{PERSIAN}]|[A-Za-z]{{2}})(?:{_SUBSCRIPT}|\\(?:begin|end)\{{\w+\}}"
+    rf"|(?P<word>[{HAN}]+|[{PERSIAN}]+|(?<![\\A-Za-z]){_WORD}(?![A-Za-z])))"
 )
 
 

@@ -8,12 +8,14 @@ from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered
 from lm_eval_tasks.grading.forms import has_wrong_form, is_copied
 from lm_eval_tasks.grading.language import LINK, REFUSES, UNSURE, has_words
+from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.quantities import Context
 from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.values import Value, is_read
+from lm_eval_tasks.grading.values import Quantity, Value, is_read, variables_of
 from lm_eval_tasks.grading.verdict import STATUS, Match, Verdict, best
 
 _LEADS_IN = re.compile(rf"(?:(?!{LINK})\D)*{LINK}[ :]*")
+_UNSURE = re.compile(UNSURE)
 _DIGITS = re.compile(r"\d+")
 
 
@@ -30,6 +32,10 @@ def grade_found(found: Finding, golds: Sequence[Value], context: Context) -> Ver
             return Verdict("wrong", found.text, f"{found.source}/form")
     if not match.same and any(_is_said_in_full(gold, found) for gold in golds):
         match = Match(True, "text")
+        found = found._replace(peers=tuple(x for x in found.peers if x not in found.sentence))
+    if match.same is None and found.times > 1:
+        each_time = read(", ".join([found.text] * found.times))
+        match = best([match, *(compare(each_time, gold, context) for gold in golds)])
     if match.same is None and is_read(golds[0]) and REFUSES.search(found.text):
         return unanswered(Absent("refusal"))
     quick = context._replace(thorough=False)
@@ -50,7 +56,7 @@ def _is_said_in_full(gold: Value, found: Found) -> bool:
         return False
     if found.sentence.endswith(gold.source):
         lead = found.sentence.removesuffix(gold.source)
-        if not lead or (_LEADS_IN.fullmatch(lead) and not re.search(UNSURE, lead)):
+        if not lead or (_LEADS_IN.fullmatch(lead) and not _UNSURE.search(lead)):
             return True
     return not is_read(gold) and same_phrase(found.sentence, gold.source)
 
@@ -60,13 +66,26 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
     declared_in_words = found.source != "conclusion" and has_words(found.sentence)
     if declared_in_words and family_of(found.value) != family_of(gold):
         return True
-    others = [read(text) for text in {*found.rivals, *found.peers} - {found.text}]
-    if not others and not context.question.asks[1:]:
+    if _DIGITS.fullmatch(gold.text):
+        # Only a sentence that has a whole number's digits can come to it.
+        nearby = (line for line in found.nearby if gold.text in with_digits(line).replace(",", ""))
+        found = found._replace(nearby=tuple(nearby))
+    passed_over = set(found.other_readings) - {found.text}
+    if not passed_over and not context.question.asks[1:]:
         return False
-    wanted = answers_in(gold)
+    if isinstance(gold, Quantity) and family_of(gold) == "number":
+        return any(_ends_on(text, gold, context) for text in passed_over)
+    letters, wanted = {*gold.source, *"xy"}, answers_in(gold)
+    others = [x for x in map(read, passed_over) if {name[0] for name in variables_of(x)} <= letters]
     if wanted[1:]:
         is_short = len(answers_in(found.value)) < len(wanted)
         if is_short and any(part.status == "correct" for part in match.parts):
             return True
         others = [item for other in (*others, found.value) for item in answers_in(other)]
     return all(any(compare(other, item, context).same for other in others) for item in wanted)
+
+
+def _ends_on(text: str, number: Value, context: Context) -> bool:
+    """Whether a calculation comes to a number. Only its last side need be read for that."""
+    result = read(text.rpartition("=")[2])
+    return not variables_of(result) and bool(compare(result, number, context).same)

@@ -132,7 +132,7 @@ def _grade_value(
     right = options.texts[gold[0]]
     equal = options.with_text(found.sentence) or options.equal_to(found.text)
     if len(gold) > 1:
-        return verdict(False if equal and not found.rivals[1:] else None, "option_value")
+        return verdict(False if equal and not found.other_readings[1:] else None, "option_value")
     if gold[0] in equal:
         # A bare 5 fits both "5 cm" and "5 m".
         alike = all(compare(read(options.texts[n]), read(right), context).same for n in equal)
@@ -152,7 +152,7 @@ def _grade_value(
     ):
         return verdict(None, "unseen_option")
     quick = context._replace(thorough=False)
-    if any(compare(read(x), read(right), quick).same for x in (*found.rivals, *found.peers)):
+    if any(compare(read(x), read(right), quick).same for x in found.other_readings):
         return verdict(None, "ambiguous")
     same = False if equal else compare(read(found.text), read(right), context).same
     return verdict(same, "option_value")

@@ -63,6 +63,7 @@ def topics_clash(first: str, second: str) -> bool:
     return any(a and b and not a & b for a, b in shares)
 
 
+@lru_cache(maxsize=256)
 def spelling(name: str) -> str:
     """One spelling for `x1` and `x_{1}`, and for `AB`, `|BA|` and `A B`."""
     tree = parse(name.strip("| "))
@@ -78,11 +79,12 @@ def title(value: Value) -> str:
     return f"{value.label} {value.name}".strip()
 
 
-def terms(text: str) -> set[str]:
+@lru_cache(maxsize=256)
+def terms(text: str) -> frozenset[str]:
     """The symbols, topics, Chinese characters and longer words in a text."""
     symbols = re.findall(rf"(?<![\\A-Za-z])(?:{SYMBOL})(?![A-Za-z])", text)
     said = re.findall(rf"[{HAN}]|[a-z]{{4,}}", re.sub("[的为是值所以因此故]", "", text.lower()))
-    return {*map(spelling, symbols), *topics(text), *said}
+    return frozenset({*map(spelling, symbols), *topics(text), *said})
 
 
 def owner(name: str, wanted: Sequence[str]) -> int | None:

@@ -51,7 +51,7 @@ _REWRITES = [
         ("^{'", r"\^\{('+)\}", r"\1"),
         ("{", r"\{ ?\}", "∅"),
         ("∅", r"∅(?=°|\^)", ""),
-        *((end, rf"(\d)(?: ?{end}\b|\^\{{ ?{end}\}})", r"\1") for end in ("st", "nd", "rd", "th")),
+        ("", r"([0-9])(?: ?(?:st|nd|rd|th)\b|\^\{ ?(?:st|nd|rd|th)\})", r"\1"),
         # A wide space between two values makes them a list.
         ("\t", rf"(?<=[\d}})π°a-z]) *\t[\t ]*(?={_NEXT_VALUE})", ", "),
         ("\t", "\t", " "),
@@ -62,9 +62,10 @@ _REWRITES = [
         ("!=", "(?<=[A-Za-z] )!=", "≠"),
         ("=/=", "=/=", "≠"),
         ("+/-", r"\+/-", "±"),
-        ("pi", r"(?<![A-Za-z\\])pi(?![A-Za-z])", "π"),
-        ("nf", r"(?i)(?<![a-z\\])(?:positive )?inf(?:inity|ty)?(?![a-z])", "∞"),
-        ("sq", r"(?<![A-Za-z\\])sqrt|\b(?:the )?square root of", "√"),
+        ("pi", r"pi(?<![A-Za-z\\]..)(?![A-Za-z])", "π"),
+        ("nf", r"(?i)(?=[pi])(?<![a-z\\])(?:positive )?inf(?:inity|ty)?(?![a-z])", "∞"),
+        ("sqrt", r"sqrt(?<![A-Za-z\\]....)", "√"),
+        ("root of", r"\b(?:the )?square root of", "√"),
         ("根号", "根号下?", "√"),
         ("رادیکال", "رادیکال", "√"),
         (" x 10", r"(?<=\d) x (?=10\^)", "*"),
@@ -166,6 +167,7 @@ def trim(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=256)
 def compact(text: str) -> str:
     """The text without insignificant spaces: `1 2/3` must stay apart from `12/3`."""
     return re.sub(r" (?:(?<![\d,] )|(?!\d))", "", text) if " " in text else text

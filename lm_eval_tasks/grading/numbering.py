@@ -15,7 +15,7 @@ _SERIES = ["123456789", "一二三四五六", _ROMAN, "abcde", CIRCLED]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
 _MAIN = "([1-9一二三四五六]|I{1,3}|IV)"
 _AFTER_SPACE = r"(?<=[^由据合同入用见和与及在 ] )(?<!from )(?<!by )(?<!in )(?<!of )"
-_OPENS = rf"(?:^|(?<=[\n;,.。:解】])|(?<=证明)|(?<=\(\d\))|{_AFTER_SPACE})"
+_OPENS = rf"(?:^|(?<=[\n;,.。:?解】])|(?<=证明)|(?<=\(\d\))|{_AFTER_SPACE})"
 # A gold runs its parts together, as in "(1)y=4x(2)5", where only a function's name says otherwise.
 _IN_GOLD = r"(?<![fghFPE√'_^由])(?<!ln)"
 # "(1)式" and "(1)+(2)" refer to an equation, as does a number that ends a line of mathematics.
@@ -30,7 +30,8 @@ _HEADINGS = [
     rf"([{CIRCLED}])(?![ {CIRCLED}]*(?:$|[-+,;、和或式得{CIRCLED}]|不?正确|错误))",
     r"(?<![^\n;])([1-9a-e])(?:[)、]|\.(?= ))",
 ]
-_STYLES = [re.compile(rf"{_OPENS} ?{heading}[:.]?") for heading in _HEADINGS]
+_FIRST_CHARACTER = rf" ?(?:[(【对解第小问PpQq{CIRCLED}]|[1-9a-e][)、.])"
+_STYLES = [re.compile(rf"(?={_FIRST_CHARACTER}){_OPENS} ?{heading}[:.]?") for heading in _HEADINGS]
 _GOLD_STYLES = [re.compile(rf"{_IN_GOLD}{heading}[:.]?") for heading in _HEADINGS]
 _NAMES_ANSWERS = either(
     "答案|结论|结果|总结|汇总|综上(?:所述)?|答|更正|重新.{0,4}", "(?i:answers?|summary)"

@@ -31,6 +31,7 @@ _SPELLED = re.compile(
 _HAN_DIGITS = {**_numbered("零 一 二 三 四 五 六 七 八 九", 0), "两": 2}
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000}
 _DIGIT = f"[{''.join(_HAN_DIGITS)}]"
+_HAS_HAN_NUMERAL = re.compile(f"[十{''.join(_HAN_DIGITS)}]")
 _NUMERAL = rf"(?P<whole>(?:{_DIGIT}|十)(?:{_DIGIT}|[十百千]){{0,7}})(?:点(?P<places>{_DIGIT}+))?"
 # Han numerals are also parts of words (三角形, 一定), so what stands around one must show a number.
 _BEFORE = r"(?:^|(?<=[是为有共正负于之又或√=: ]))"
@@ -57,10 +58,11 @@ _IS_SPOKEN = re.compile("[倍之又方幂负]|negative|minus|منفی")
 
 def with_digits(text: str) -> str:
     """A flattened text with `twenty-one`, `two thirds`, `三分之二` or `2倍√3` as mathematics."""
-    text = _QUADRANT.sub(lambda digit: str(_HAN_DIGITS[digit[0]]), text)
     if _HAS_CARDINAL.search(text.casefold()):
         text = _SPELLED.sub(_digits, text)
-    text = _HAN_SPELLED.sub(_han_digits, text)
+    if _HAS_HAN_NUMERAL.search(text):
+        text = _QUADRANT.sub(lambda digit: str(_HAN_DIGITS[digit[0]]), text)
+        text = _HAN_SPELLED.sub(_han_digits, text)
     for pattern, replacement in _SPOKEN if _IS_SPOKEN.search(text) else ():
         text = pattern.sub(replacement, text)
     return text

@@ -17,7 +17,9 @@ from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
 from mathflow_models.spellings import plain_characters
 
-_INLINE = re.compile(r"(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])")
+_INLINE = re.compile(
+    r"(?=[(（A-J])(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])"
+)
 _HEADING = re.compile(r"(?i)(?:\b(?:answer )?(?:choices|options)|选项)\s*[:：]?\s*$")
 OPTION_WORD = r"(?:(?i:options?|choices?)|选项|گزینه(?: ?ی)?(?: شماره)?)"
 _ORDINALS = {"اول": "1", "دوم": "2", "سوم": "3", "چهارم": "4", "یک": "1", "دو": "2", "سه": "3",

@@ -52,7 +52,7 @@ def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | Non
     )
     if not isinstance(given, Quantity) or not isinstance(wanted, Quantity):
         return None
-    spelt = all(is_figure(x.tree) and x.text[0].isupper() for x in (given, wanted))
+    spelt = all(x.text[0].isupper() and is_figure(x.tree) for x in (given, wanted))
     # BA is the segment AB, but not the ordering AB.
     if spelt and sorted(compact(given.text)) == sorted(compact(wanted.text)):
         segment = len(compact(wanted.text)) == 2 and not re.search(IN_ORDER, context.question.text)
@@ -126,7 +126,7 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
 
 def _compare_bases(given: Quantity, wanted: Quantity, question: Question) -> Match | None:
     """Where one side is written like 111_8, the other may be its digits or its value."""
-    ours, theirs = (_IN_A_BASE.fullmatch(x.amount) for x in (given, wanted))
+    ours, theirs = _IN_A_BASE.fullmatch(given.amount), _IN_A_BASE.fullmatch(wanted.amount)
     based, plain = (ours, wanted) if ours else (theirs, given)
     if not based or (ours and theirs):
         return None

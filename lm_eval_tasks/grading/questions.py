@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.language import either, words, words_in
 from lm_eval_tasks.grading.names import spelling, terms, topics, topics_clash
-from lm_eval_tasks.grading.notation import compact, flatten, split, trim
+from lm_eval_tasks.grading.notation import REMEMBERED, compact, flatten, split, trim
 from lm_eval_tasks.grading.units import Unit, read_unit
 from mathflow_models.spellings import HAN, plain_characters
 
@@ -91,7 +91,7 @@ class Ask(NamedTuple):
     @property
     def family(self) -> str | None:
         """The family of value that its wording calls for, if it is plain."""
-        return next((name for name, cue in _FAMILIES.items() if re.search(cue, self.text)), None)
+        return _family_asked(self.text)
 
     def likeness(self, name: str, subject: str) -> int:
         """How surely a value with this name, said of this subject, is the thing asked for.
@@ -204,6 +204,17 @@ class Question:
         # A copy may have a heading, as in "You asked: ...".
         said = {compact(trim(text)) for text in (sentence, sentence.split(":", 1)[-1])}
         return any(compact(trim(own)) in said for own in self.sentences)
+
+
+@lru_cache(maxsize=REMEMBERED)
+def read_question(posed: str) -> Question:
+    """A question whose readings are shared by all the replies to it."""
+    return Question(posed)
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _family_asked(text: str) -> str | None:
+    return next((name for name, cue in _FAMILIES.items() if re.search(cue, text)), None)
 
 
 def _is_unit_at(text: str, position: int) -> bool:

@@ -39,11 +39,13 @@ _PROOF = re.compile(
 )
 
 _COMMA = r"(?<!\d),|,(?!\d{3}(?!\d))|(?<=\d{4}),"
-_LIST = re.compile(rf",? ?(?!并?且){say.AND}|[\n、]|{_COMMA}")
+_LIST = re.compile(
+    rf"(?=[,\n、aAو以及和与]| [aAو以及和与])(?:,? ?(?!并?且){say.AND}|[\n、]|{_COMMA})"
+)
 # From the loosest to the tightest.
 _JOINTS: list[tuple[kind.Joint, re.Pattern[str]]] = [
     ("sequence", re.compile(rf"[;。] ?{say.AND}?(?! ?{say.OR})")),
-    ("or", re.compile(rf"[,;]? ?{say.OR}(?! (?:more|less)| ?以)")),
+    ("or", re.compile(rf"(?=[,;oOی或]| [oOی或])[,;]? ?{say.OR}(?! (?:more|less)| ?以)")),
     ("list", _LIST),
     ("and", re.compile("并?且|∩(?= ?[(\\[{])")),
     ("or", re.compile("∪(?= ?[(\\[{])")),
@@ -83,6 +85,8 @@ _LEAD = re.compile(
 )
 _DOMAINS = {"integer": "Z", "整数": "Z", "real": "R", "实数": "R", "positive": "N*", "正整数": "N*"}
 _DOMAIN = r"[ZNR](?:\^?\{? ?[*+]\}?|_\{?[0+]\}?)?|(?:positive )?integer|real|正?整数|实数"
+_NAMES_A_DOMAIN = re.compile("[ZNR数]|integer|real")
+_UNSURE = re.compile(say.UNSURE)
 _ANY = words("(?:for|where)(?: (?:all|any|some|every|each))?", "其中")
 _IS_ONE = rf"(?P<a>[a-z]) ?(?:∈|is an?|is any|为任意|为|是) ?(?P<of>{_DOMAIN})(?: number)?"
 _QUANTIFIER = re.compile(
@@ -111,7 +115,9 @@ def read(text: str) -> Value:
     if len(text) < 10 * _MAX_LENGTH and (parts := numbered_parts(text)):
         return Parts(text, tuple(map(read, parts.values())), "sequence", tuple(parts), source=text)
     if 0 < len(text) <= _MAX_LENGTH and len(re.findall(r"[(\[{,:=±为是]", text)) <= _MAX_MARKS:
-        spelt = _QUANTIFIER.sub(_domain_as_aside, with_digits(text))
+        spelt = with_digits(text)
+        if _NAMES_A_DOMAIN.search(spelt):
+            spelt = _QUANTIFIER.sub(_domain_as_aside, spelt)
         for reader in _READERS:
             if value := reader(spelt):
                 return replace(value, source=text)
@@ -157,7 +163,7 @@ def _standing(pieces: list[str]) -> list[Value]:
     """The items that stand, in `x = 5 or x = -2 (rejected)`."""
     kept: list[Value] = []
     for piece in pieces:
-        aside = _ASIDE.fullmatch(trim(piece))
+        aside = "(" in piece and _ASIDE.fullmatch(trim(piece))
         if not aside or not re.search(say.DISCARDED, aside["note"]):
             kept.append(read(piece))
             continue
@@ -210,9 +216,9 @@ def are_named_apart(items: tuple[Value, ...] | list[Value]) -> bool:
 
 
 def _with_aside(text: str) -> Value | None:
-    if len(sides := split(_CONDITION_LAST, text)[0]) == 2:
+    if _COMPARISON.search(text) and len(sides := split(_CONDITION_LAST, text)[0]) == 2:
         return replace(read(sides[0]), note=read(_FOR_ALL.sub("", sides[1])))
-    aside = _ASIDE.fullmatch(text)
+    aside = text.endswith(")") and _ASIDE.fullmatch(text)
     if not aside or not enclosed(f"({aside['note']})") or aside["value"].endswith(":"):
         return None
     value, note = read(aside["value"]), aside["note"]
@@ -252,7 +258,7 @@ def _is_a_factor(bracket: Value, value: Value) -> bool:
 
 def _with_second_form(text: str) -> Value | None:
     """`y = 2x, 即 2x - y = 0`."""
-    forms = split(_THAT_IS, text)[0]
+    forms = split(_THAT_IS, text)[0] if re.search("即|写|i\\.e|that is|equiv", text) else []
     if len(forms) != 2 or not all(is_read(read(form)) for form in forms):
         return None
     first, second = map(read, forms)
@@ -276,7 +282,7 @@ def _with_lead(text: str) -> Value | None:
 def _captioned(text: str) -> Value | None:
     """`Area: 12`, `最大值为5`, `过定点(3, 0)` or `increasing (0, 1)`."""
     caption = has_words(text) and _CAPTION.match(text)
-    if not caption or not has_words(caption[0]) or re.search(say.UNSURE, caption[0]):
+    if not caption or not has_words(caption[0]) or _UNSURE.search(caption[0]):
         return None
     value = read(text[caption.end() :])
     return replace(value, label=caption[0] + value.label) if is_read(value) else None
@@ -305,7 +311,7 @@ def _chain(text: str) -> Value | None:
 
 
 def _is_name(text: str) -> bool:
-    return not re.search(say.UNSURE, text) if has_words(text) else bool(NAME.fullmatch(text))
+    return not _UNSURE.search(text) if has_words(text) else bool(NAME.fullmatch(text))
 
 
 def _is_constant(text: str) -> bool:
@@ -329,7 +335,7 @@ def _assignment(text: str, sides: list[str], rounded: bool) -> Value | None:
 
 
 def _bracketed(text: str) -> Value | None:
-    if len(pieces := split(_EXCEPT, text)[0]) == 2:
+    if ("{" in text or "∖" in text) and len(pieces := split(_EXCEPT, text)[0]) == 2:
         whole, removed = (region_of(read(piece)) for piece in pieces)
         if whole and removed:
             return replace(whole, text=text, intervals=without(whole.intervals, removed.intervals))
@@ -347,6 +353,8 @@ def _bracketed(text: str) -> Value | None:
 
 
 def _ratio(text: str) -> Value | None:
+    if ":" not in text:
+        return None
     pieces = split(re.compile(":"), re.sub(r"(?i) ?[ap]\.?m$", "", text))[0]
     terms = tuple(term for term in map(parse, pieces) if term is not None) if pieces[1:] else ()
     return kind.Ratio(text, terms) if len(terms) == len(pieces) else None

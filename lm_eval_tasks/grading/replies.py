@@ -11,11 +11,11 @@ _DEBRIS = re.compile(
     r"</?s>|<eo[aes]>|<\|\w{1,30}\|>|<end_of_turn>|<<FINAL>>|<br>|TL;DR:"
     r"|</?(?:details|summary|span|p|div)(?: [^<>]{1,80})?>|```[a-z]*"
 )
-_OTHER_LINE_END = re.compile("\r(?![a-z\n])|[\u2028\u2029]")
 _STRUCK_OUT = re.compile(r"(?<![^\s*])~~[^\s~][^~\n]{0,200}(?<!\s)~~(?![^\s.,*])")
-_BOLD = re.compile(r"(?<![A-Za-z\d])\*{2,3}([^*\n]{1,300})\*{2,3}")
+_BOLD = re.compile(r"\*\*(?<![A-Za-z\d]..)\*?([^*\n]{1,300})\*{2,3}")
 _ITALIC_LINE = re.compile(r"(?m)^\*([^*\s][^*\n]*)\*$")
-_DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|(?<!\\)\\\[((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
+_GAP = re.compile(r"\s\s+(?<!\S\n\n)")
+_DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|\\\[(?<!\\..)((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
 _LINE_MARKUP = re.compile(r"(?m)\n(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+")
 _TABLE_ROW = re.compile(r"(?m)^\|(.+\|.+)\|$")
 
@@ -28,17 +28,20 @@ def _as_sentence(row: re.Match[str]) -> str:
 
 def plain_reply(text: str) -> str:
     text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
-    text = _OTHER_LINE_END.sub("\n", text)
-    text = re.sub(r"\s\s+", lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
+    text = text.replace("\u2028", "\n").replace("\u2029", "\n")
+    text = re.sub("\r(?![a-z\n])", "\n", text)
+    text = _GAP.sub(lambda gap: "\n" * min(gap[0].count("\n"), 2) or " ", text)
     if len(text) > 2 * _KEPT_AT_EACH_END:
         text = text[:_KEPT_AT_EACH_END] + "\n" + text[-_KEPT_AT_EACH_END:]
     text = _BOX_TOKEN.sub(lambda token: r"\boxed{" if token[1] == "begin" else "}", text)
     text = _DEBRIS.sub("\n", plain_characters(text))
     text = re.sub(r"<<([^<>]{1,300})>>", r" \1", text) if ": <<" in text else text
     text = re.sub(r"\[asy\](?:[^\[]|\[(?!/?asy\]))*+(?:\[/asy\])?", "\n", text)
-    # `in` is far quicker than a pattern that opens by looking behind.
+    # `in` is far quicker than a pattern.
     if "**" in text:
-        text = re.sub(r"(?<=[a-z\d)])\*\*(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace("**", "")
+        text = re.sub(r"\*\*(?<=[a-z\d)]..)(?=[\d(])", "^", _BOLD.sub(r"\1", text)).replace(
+            "**", ""
+        )
     if "*" in text:
         text = _ITALIC_LINE.sub(r"\1", text)
     if "~~" in text:

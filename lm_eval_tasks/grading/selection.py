@@ -18,6 +18,7 @@ from lm_eval_tasks.grading.values import Parts, left_side, members
 #: The least `Ask.likeness` at which a value is taken for the thing asked for, and that of a symbol.
 SAME_NOUN, SAME_SYMBOL = 2, 4
 _MOST_VALUES = 24
+_MAY_PART = re.compile(rf"[,;。、\n]|{say.AND}|\(\w\)|[a-z}}\d] ?= ?[a-z]_?\{{?\d?\}}? ?=")
 
 
 def likeness(claim: Claim, ask: Ask) -> int:
@@ -41,7 +42,8 @@ def differ(first: Claim, second: Claim) -> bool:
 
 def separated(claim: Claim) -> list[Claim]:
     """`a = 1, b = 2` makes two claims, where `x = 1, x = 2` makes one."""
-    items = answers_in(claim.value)
+    # Reading a value is slow, and most have nothing in them that could part two.
+    items = answers_in(claim.value) if _MAY_PART.search(claim.text) else []
     if len(items) < 2 or re.search(say.OR, claim.text):
         return [claim]
     if not are_named_apart([replace(x, name=x.name or left_side(x)) for x in items]):
@@ -83,7 +85,8 @@ def as_answer(source: str, claims: Sequence[Claim], rivals: Sequence[str] = ()) 
         if next(again, None) is None:
             distinct.append(claim)
     if len(distinct) == 1:
-        return Found(source, distinct[0].text, tuple(rivals), about=distinct[0].about)
+        [only] = distinct
+        return Found(source, only.text, tuple(rivals), about=only.about, times=len(claims))
     nested = any(isinstance(x.value, Parts) and members(x.value)[1:] for x in distinct)
     apart = any(differ(claim, distinct[0]) for claim in distinct[1:])
     joint = "; " if nested and apart else ", "

@@ -20,6 +20,9 @@ _SPELLINGS = {
     "": "直线|线段|点|Rt|line|segment|[Pp]oint",
 }
 _BEFORE_POINT = re.compile(f" ?{either(*(f'({x})' for x in _SPELLINGS.values()))} ?(?=[A-Z△])")
+_CALCULATES = re.compile(r"[-=+*^√]|\\frac|\d/")
+_ENDS_IN_A_RELATION = re.compile("[^,;=、]+?(?<!^没)(相[交切离]|[有无]关[联系]?)")
+_CAPITAL = re.compile("[A-Z△]")
 # The words of one vocabulary exclude one another. Those joined by `|` mean the same.
 _VOCABULARIES = {
     "truth": "yes|true|是|是的|对|正确|بله|درست no|false|否|不是|错|错误|خیر|نادرست",
@@ -94,6 +97,7 @@ _FORMS: dict[str, tuple[str, Callable[..., object]]] = {
     **{sort: _vocabulary(listing) for sort, listing in _VOCABULARIES.items()},
 }
 _PATTERNS = {sort: re.compile(pattern) for sort, (pattern, _) in _FORMS.items()}
+_LONGEST = 40
 _OPENS_WITH_TRUTH = re.compile(rf"{either(_FORMS['truth'][0], '不?能')}(?=,|$)")
 # These are common in prose, and are taken for the answer only if a sentence states nothing else.
 _COMMON = ("existence", "ability", "validity", "person")
@@ -107,17 +111,22 @@ _WITHIN_PROSE = [
 def _with_signs(text: str) -> str:
     if re.fullmatch(r"(?:\([1-9]\)[ ,、]*){2,}", text):
         return "".join(CIRCLED[int(digit) - 1] for digit in re.findall(r"\d", text))
+    if not _CAPITAL.search(text):
+        return text
     return _BEFORE_POINT.sub(lambda word: list(_SPELLINGS)[(word.lastindex or 1) - 1], text)
 
 
 def read_statement(text: str) -> Statement | None:
+    # Chinese needs no verb before these, as in "直线与圆相切".
+    if ending := _ENDS_IN_A_RELATION.fullmatch(text):
+        return None if _UNSURE.search(text) else read_statement(ending[1])
+    if text != "=" and _CALCULATES.search(text):
+        return None
     plain = _with_signs(text)
-    for sort, pattern in _PATTERNS.items():
+    for sort, pattern in _PATTERNS.items() if len(plain) <= _LONGEST else ():
         if found := pattern.fullmatch(plain):
             return Statement(text, sort, _FORMS[sort][1](*found.groups()))
-    # Chinese needs no verb before these, as in "直线与圆相切".
-    ending = re.fullmatch("[^,;=、]+?(相[交切离]|[有无]关[联系]?)", text)
-    return read_statement(ending[1]) if ending and not _UNSURE.search(text) else None
+    return None
 
 
 def opening_truth(sentence: str) -> str | None:

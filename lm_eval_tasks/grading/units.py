@@ -100,6 +100,7 @@ _SUFFIX = re.compile(rf"(?<![A-Za-z\\_^∠△])(?:[A-Za-z]+|[°%‰€£¥Ω]|[{
 _ONLY_WORDS = re.compile(
     rf"(?:[A-Za-z{HAN}{PERSIAN}'\" -]|/(?=[{HAN}]|[a-z]{{3}}))+(?:\^ ?\{{?[23]\}}?)?"
 )
+_OPERATES = re.compile(OPERATES)
 _SEXAGESIMAL = re.compile(r"(\d+) ?[°度] ?(\d+) ?['分](?: ?(\d+) ?(?:''|\"|秒))?")
 
 
@@ -133,7 +134,7 @@ def mentioned_units(text: str) -> set[Unit]:
 
 def is_harmless(remark: str) -> bool:
     """Whether what follows a value can be dropped: words that do not change it, and no formula."""
-    if not _ONLY_WORDS.fullmatch(remark) or re.search(OPERATES, remark):
+    if not _ONLY_WORDS.fullmatch(remark) or _OPERATES.search(remark):
         return False
     first = next(words_in(remark.lstrip("/")), None)
     return (first is not None and first.start() == 0) or read_unit(remark)[1] == len(remark)

@@ -34,7 +34,7 @@ class Quantity(Value):
     """A number or an expression. `5 km north` has the amount `5`, a unit and the remark `north`."""
 
     amount: str
-    #: None for sums, integrals and matrices, which only `symbolic` can read.
+    #: None for series, integrals and matrices, which only `symbolic` can read.
     tree: Expression | None
     unit: Unit | None = None
     remark: str = ""

@@ -52,9 +52,10 @@ def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
     if not isinstance(gold, Parts):
         return []
     numbers = gold.numbers
-    if not numbers and gold.joint in ("sequence", "list") and _numbers_parts(reply, question):
+    if not numbers and gold.joint in ("sequence", "list"):
         numbers = tuple((number,) for number in sections(reply))
-        if numbers != tuple((n + 1,) for n in range(len(gold.items))):
+        are_as_many = numbers == tuple((n + 1,) for n in range(len(gold.items)))
+        if not are_as_many or not _numbers_parts(reply, question):
             return []
     pairs = zip(numbers, gold.items, strict=False)
     return [Part(number, item, _part_of(question, number)) for number, item in pairs]
@@ -213,4 +214,5 @@ def _find_part(written: list[str], question: Question, truncated: bool) -> Findi
         return results[0] if results and results[0] != Absent("unfinished") else None
     chosen = next((x for x in found if family_of(answers_in(x.value)[0]) != "words"), found[0])
     # What an earlier passage found may be right where a summary was misread.
-    return chosen._replace(rivals=tuple(text for x in found for text in (x.text, *x.rivals)))
+    rivals = tuple(text for x in found for text in (x.text, *x.rivals))
+    return chosen._replace(rivals=rivals, nearby=tuple(line for x in found for line in x.nearby))

@@ -33,6 +33,8 @@ SAME = [
     (r"36\pi", r"Volume $=113.10 \mathrm{~cm}^{3}$"),
     ("7", "$h=7$"), ("12", "Area: 12 square units"), (r"4.5\pi\approx14.1", r"\frac{9\pi}{2}"),
     ("x=2, y=3", "$x=2$\n$y=3$"), (r"\text{True}", "true"), (r"\text{gray}", "Grey"),
+    (r"\sum_{k=1}^{n} k", "n(n+1)/2"), (r"\prod_{i=1}^{n} i", "n!"), ("11 - 15 years", "11-15"),
+    (r"\sum_{k=1}^{1000} k", "500500"),
     (r"\sum_{k=1}^{4} k", "10"), (r"\int_0^1 2x dx", "1"),
     (r"\begin{pmatrix}1&\frac12\\0&1\end{pmatrix}", r"\begin{pmatrix}1&0.5\\0&1\end{pmatrix}"),
 ]  # fmt: skip
@@ -46,6 +48,7 @@ DIFFERENT = [
     ("1", "1, 3"), ("1, 3, 5", "1, 3"), ("1, 1", "1, 3"), ("5, 3", "3; 5"),
     ("x=4, y=3", "x=3, y=4"),
     (r"x=1\text{ or }x=3", "(1,3)"), (r"\text{no}", "yes"), (r"\text{Monday}", "Friday"),
+    (r"\sum_{k=0}^{n} 2^k", "2^n"), (r"\binom{k}{n}", r"2\binom{k}{n}"), ("21-25", "11-15"),
     (r"\sum_{k=1}^{4} k", "11"), (r"-\infty", r"\infty"),
 ]  # fmt: skip
 UNDECIDED = [

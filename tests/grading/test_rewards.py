@@ -226,7 +226,7 @@ def test_a_gold_that_rules_cannot_read_is_warned_of(caplog):
 
 def test_it_works_in_an_event_loop_in_threads_and_in_forked_workers():
     # Only the symbolic worker, a child process, can show these to be equal.
-    arguments = "any", r"\boxed{\sum_{k=1}^{4} k}", 10
+    arguments = "any", r"\boxed{\int_0^2 5x dx}", 10
 
     async def in_a_notebook():
         return compute_score(*arguments)

@@ -87,13 +87,13 @@ def test_an_answer_survives_trailing_blank_lines():
 
 def test_threads_get_their_own_symbolic_verdicts():
     with ThreadPoolExecutor(4) as pool:
-        verdicts = pool.map(lambda n: grade(rf"\boxed{{\sum_{{k=1}}^{n} k}}", "10"), range(2, 8))
+        verdicts = pool.map(lambda n: grade(rf"\boxed{{\int_0^{n} 2x dx}}", "16"), range(2, 8))
         assert [verdict.correct for verdict in verdicts] == [n == 4 for n in range(2, 8)]
 
 
 def test_a_runaway_comparison_is_undecided_and_the_next_one_works():
-    assert grade(r"\boxed{\sum_{k=1}^{2} 9^{9^{9^9}}}", "7").status == "undecided"
-    assert grade(r"\boxed{\sum_{k=1}^{2} k}", "3").correct
+    assert grade(r"\boxed{\int_0^1 9^{9^{9^9}} dx}", "7").status == "undecided"
+    assert grade(r"\boxed{\int_0^2 x dx}", "2").correct
 
 
 def test_model_text_is_not_run(tmp_path):
@@ -108,7 +108,7 @@ def test_an_unguarded_script_loads_no_sympy_and_leaves_no_process(tmp_path):
     script.write_text(
         "import sys\n"
         "from lm_eval_tasks.grading import grade, symbolic\n"
-        r"correct = grade(r'\boxed{\sum_{k=1}^4 k}', '10').correct"
+        r"correct = grade(r'\boxed{\int_0^2 x dx}', '2').correct"
         "\nprint(correct, 'sympy' in sys.modules, symbolic._worker.process.pid)\n"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
