@@ -6,15 +6,25 @@ from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.rewards import compute_score, reward
-from lm_eval_tasks.grading.verdict import GRADER_VERSION, Labels, PartVerdict, Status, Verdict
+from lm_eval_tasks.grading.verdict import (
+    GRADER_VERSION,
+    UNCHECKED_PROOF,
+    Labels,
+    PartVerdict,
+    Status,
+    Verdict,
+)
+from lm_eval_tasks.grading.worked import asks_for_proof
 
 __all__ = [
     "GRADER_VERSION",
+    "UNCHECKED_PROOF",
     "Labels",
     "PartVerdict",
     "Precision",
     "Status",
     "Verdict",
+    "asks_for_proof",
     "compute_score",
     "gold_parts",
     "grade",

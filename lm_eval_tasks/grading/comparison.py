@@ -245,6 +245,10 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     ):
         return Match(False, "brackets")
     order, sure = _pairing(given, wanted, table, joints, context)
+    # "5 or 3" does not say which of two things has which value.
+    are_apart = isinstance(gold, Parts) and (gold.numbers or are_named_apart(list(wanted)))
+    if joints[0] == "or" and joints[1] != "or" and are_apart:
+        return Match(None, "parts")
     results = [table[row][column] for row, column in enumerate(order)]
     parts = tuple(
         PartVerdict(item.source, STATUS[same], given[column].source)

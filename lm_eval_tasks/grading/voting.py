@@ -93,7 +93,7 @@ def _dress(value: Value, question: Question) -> tuple[object, ...]:
 
 
 def _in_order(parts: Parts) -> Sequence[Value]:
-    if parts.joint not in ("or", "set") and not all(item.name for item in parts.items):
+    if parts.joint not in ("or", "set"):
         return parts.items
     return sorted(parts.items, key=lambda item: (stem(item.name), _size_of(item) or 0))
 

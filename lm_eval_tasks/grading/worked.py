@@ -97,7 +97,8 @@ def grade_parts(
     computed = [part.gold for part in parts if not part.is_proof]
     if not computed:
         return Verdict("undecided", None, "parts/proof")
-    together = Parts("; ".join(x.source for x in computed), tuple(computed), "sequence")
+    numbers = tuple(part.number for part in parts if not part.is_proof)
+    together = Parts("; ".join(x.source for x in computed), tuple(computed), "sequence", numbers)
     listed = grade_found(closing, [together if computed[1:] else computed[0]], context)
     if not sections(text):
         return _with_proofs(listed, parts, proved=holds_a_proof(text) and not truncated)

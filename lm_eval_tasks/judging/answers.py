@@ -5,9 +5,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from lm_eval_tasks.grading import PartVerdict, Precision, gold_parts, grade
-from lm_eval_tasks.grading.verdict import UNCHECKED_PROOF
-from lm_eval_tasks.grading.worked import asks_for_proof
+from lm_eval_tasks.grading import (
+    UNCHECKED_PROOF,
+    PartVerdict,
+    Precision,
+    asks_for_proof,
+    gold_parts,
+    grade,
+)
 from lm_eval_tasks.judging import evidence
 from lm_eval_tasks.judging.judge import Judge, quoted
 from lm_eval_tasks.records import Attempt, Item, Judgement, Mark

@@ -173,7 +173,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
 
     def mark(self, item: Item, attempt: Attempt) -> Mark:
         reply = attempt.reply
-        # As in the authors' files. In a run of ours, such a reply is unscored and never gets here.
+        # The authors' files may hold a whole reply as reasoning.
         if not reply.text.strip() and reply.reasoning and not reply.truncated:
             reply = reply.model_copy(update={"text": reply.reasoning})
         if self.options.vamps_extraction == "strict":

@@ -15,6 +15,7 @@ from tests.support.running import (
     scores,
     solver,
 )
+from tests.support.server import completion
 
 TASK = "flowverse_text_plus"
 
@@ -115,3 +116,15 @@ def test_refusals(make_run, tmp_path):
     assert "Upgrade" in mathflow("rescore", run)
     samples.unlink()
     assert "--log_samples" in mathflow("rescore", run)
+
+
+@pytest.mark.parametrize(("finish", "accuracy"), [("stop", 1), ("length", 0)])
+def test_a_reply_that_ends_by_itself_inside_its_thoughts_has_answered(
+    server, tmp_path, finish, accuracy
+):
+    server.script = lambda _: completion("<think>6 * 7 is \\boxed{42}.", finish)
+    data = {"flowverse_data": write_flowverse(tmp_path / "data", [flowverse_record(1)])}
+    results = evaluate(solver(server), TASK, data | {"cot_steps": "none"})
+    assert scores(results, TASK)["acc"] == accuracy
+    assert mathflow("rescore", save_run(results, tmp_path / "run")) == 0
+    assert scores(load_run(tmp_path / "run-rescored"), TASK)["acc"] == accuracy

@@ -191,6 +191,16 @@ def test_reasoning_that_goes_on_has_not(response):
     assert grade(response, "12") == Verdict("no_answer", None, "unfinished_reasoning")
 
 
+@pytest.mark.parametrize("choices", [None, ["12", "13"]])
+def test_a_refusal_to_look_is_no_answer(choices):
+    response = "Sorry, I can't help with images of people yet."
+    assert grade(response, "12", choices).status == "no_answer"
+
+
+def test_a_closing_line_in_italics_is_not_a_reply_that_stops_short():
+    assert grade("x = 12\n\n*Note: the ladder plays no part.*", "12").correct
+
+
 def test_a_verdict_names_the_answer_and_the_rule():
     assert grade(r"\boxed{1/2}", "0.5") == Verdict("correct", "1/2", "box/number")
 

@@ -69,3 +69,28 @@ def test_every_form_is_correct_and_no_change_is(kind, values, sentence, data):
     for place in (n for n, letter in enumerate("pqr") if f"<{letter}>" in form):
         changed = [value + (n == place) for n, value in enumerate(values)]
         assert not grade(sentence % filled(form, changed), gold).correct
+
+
+PIECES = [
+    r"\boxed{%s}", "The answer is %s.", "So x = %s.", "Final answer: %s", "<answer>%s</answer>",
+    "Question: did I halve %s? No.", "Wait, that is wrong. It is %s.", "Maybe %s.", "答案是%s。",
+    "1. We get %s.", "2. Then it is %s.", "The area is %s.", "Check: %s fits.", "%s", "or %s",
+    "<think>It is %s.", "</think>", "所以 x=%s。", "There are %s apples.", "\nProblem: Find %s.",
+]  # fmt: skip
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.tuples(st.sampled_from(PIECES), st.integers(0, 2)), min_size=1, max_size=5),
+    st.sampled_from(["\n", " ", "\n\n"]),
+    st.sampled_from([None, "Find x.", "What is the area?"]),
+)
+def test_no_reply_is_correct_against_two_unequal_golds(pieces, gap, question):
+    def reply(values):
+        return gap.join(piece.replace("%s", values[n]) for piece, n in pieces)
+
+    values = ["12", "24", "35"]
+    golds = [*values, "12, 24", "12, 35", "24, 35", "12, 24, 35"]
+    assert sum(grade(reply(values), gold, None, question).correct for gold in golds) <= 1
+    for said in (reply("ABC"), reply(values)):
+        assert sum(grade(said, gold, values, question).correct for gold in "ABC") <= 1

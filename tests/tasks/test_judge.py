@@ -92,6 +92,19 @@ def test_a_verdict_must_fit_the_parts_that_it_marks(server, tmp_path, parts, sta
     assert attempt["verdict"]["status"] == status
 
 
+@pytest.mark.parametrize("status", ["correct", "wrong"])
+def test_the_judge_sees_a_proof_that_the_rules_cannot_check(server, tmp_path, status):
+    proof = "因为 AB=AD，AC 平分角 BAD，所以两个三角形全等，故 BC=DC。"
+    judge = verdict(status, parts=marked(status, "correct"))
+    server.script = with_judge(f"(1) {proof}\n(2) 面积为 30。", judge)
+    records = [flowverse_record(1, answer="(1) 证明见解析; (2) 30")]
+    data = {"flowverse_data": write_flowverse(tmp_path, records), "cot_steps": "none"}
+    assert statuses(evaluate(solver(server), TASK, data)) == ["correct"]
+    assert statuses(evaluate(solver(server), TASK, data | judged(server))) == [status]
+    [asked] = judgements(server)
+    assert proof in asked.text and "given and sound" in asked.text
+
+
 def test_scope_all_gives_the_judge_the_last_word(server, data):
     assert statuses(run(server, data, verdict("wrong"), judge_scope="all")) == ["wrong"] * 3
 

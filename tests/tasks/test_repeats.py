@@ -3,7 +3,6 @@ import re
 
 import pytest
 
-from lm_eval_tasks.grading import voting
 from mathflow_models.chat import seed_of_draw
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, submit
@@ -48,6 +47,10 @@ def flowverse(tmp_path, **fields):
         ({"answer": "7"}, ["7", "5"], (0.5, 1, 1)),
         ({"answer": "5"}, ["7", "7"], (0, 0, 0)),
         ({"answer": "5"}, [None, None, "5"], (1 / 3, 1, 1)),
+        ({"answer": "5 cm"}, ["5", *["5 m"] * 4], (0.2, 1, 0)),
+        ({"answer": "x=3"}, ["3", *["y=3"] * 4], (0.2, 1, 0)),
+        ({"answer": "(1) 2; (2) 3"}, ["(1) 2; (2) 3", *["(1) 7; (2) 3"] * 4], (0.2, 1, 0)),
+        ({"answer": "0.24"}, ["24", *["24%"] * 4], (0.8, 1, 1)),
         ({"answer": "x=1 or x=3"}, ["x=2", "x=3 或 x=1", "x=1 or x=3"], (2 / 3, 1, 1)),
         (
             {"answer": "B", "choices": ["3", "1/2", "9"]},
@@ -65,15 +68,10 @@ def test_worked_examples(server, tmp_path, fields, replies, expected):
     assert (found["acc"], found["pass_at_k"], found["maj_at_k"]) == pytest.approx(expected)
 
 
-def test_an_answer_is_found_without_the_gold():
-    replies = [
-        "So the point is $\\boxed{(1, 2)}$.",
-        "答案：y=2x+1",
-        "We get 3 + 4 = 7.",
-        "I cannot tell.",
-    ]
-    answers = [*map(voting.free_answer, replies), "(1,2)", "y=1+2x", "7"]
-    assert voting.camps(answers) == [0, 1, 2, None, 0, 1, 2]
+def test_draws_that_end_on_the_same_sentence_vote_together(server, tmp_path):
+    server.script = drawing("The tallest bar is blue.", *["The tallest bar is red."] * 2)
+    options = flowverse(tmp_path, answer="red") | {"repeats": 3, "cot_steps": "none"}
+    assert scores(evaluate(solver(server, **SAMPLING), TASK, options), TASK)["maj_at_k"] == 1
 
 
 def test_more_draws_pay_only_for_themselves_and_perception_runs_once(server, tmp_path):
