@@ -1,7 +1,7 @@
 """Find the option labels that a response commits to."""
 
 import re
-from itertools import takewhile
+from itertools import groupby
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -84,18 +84,17 @@ def without_copied_options(text: str, options: Options) -> str:
     if len(options.texts) < 2 or not all(options.texts) or text.count("\n") + text.count("B") < 1:
         return text
     kept: list[str] = []
-    lines = [line for line in text.split("\n") if line.strip()]
-    position = 0
-    while position < len(lines):
-        run = takewhile(lambda line: _is_option(line, options), lines[position:])
-        if len(set(copied := list(run))) > 1:
-            position += len(copied)
-            continue
-        stem, inline = split_choices(lines[position]) if "B" in lines[position] else ("", [])
-        are_copied = inline and all(options.with_text(flatten(choice)) for choice in inline)
-        kept.append(stem if are_copied else lines[position])
-        position += 1
+    lines = filter(str.strip, text.split("\n"))
+    for are_options, group in groupby(lines, lambda line: _is_option(line, options)):
+        run = list(group)
+        if not are_options or len(set(run)) == 1:
+            kept += [_without_inline_options(line, options) for line in run]
     return "\n".join(kept)
+
+
+def _without_inline_options(line: str, options: Options) -> str:
+    stem, inline = split_choices(line) if "B" in line else ("", [])
+    return stem if inline and all(options.with_text(flatten(x)) for x in inline) else line
 
 
 def _is_option(line: str, options: Options) -> bool:

@@ -181,8 +181,8 @@ def _series(series: Operation, point: Point) -> Number:
     inner = {**point, _TERMS: len(values) * outer}
     terms = (_value(term, {**inner, str(index): Fraction(value)}) for value in values)
     if series.name == "sum":
-        return reduce(_add, terms, Fraction(0))
-    return reduce(_multiply, terms, Fraction(1))
+        return reduce(_add, [Fraction(0), *terms])
+    return reduce(_multiply, [Fraction(1), *terms])
 
 
 def _small_integer(x: Number) -> int:

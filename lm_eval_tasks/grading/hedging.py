@@ -138,6 +138,8 @@ def hedges(response: str, accepted: Accepted) -> bool:
     if _declares_another(text, declared, accepted):
         return True
     lines = sentences(_STEP_NUMBER.sub("", text[-_LONGEST_ENDING:]))
+    if not lines:
+        return True
     last = _last_statement(lines, accepted)
     if not declared and is_in_passing(lines[last], accepted.question):
         return True

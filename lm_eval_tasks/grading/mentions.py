@@ -22,7 +22,9 @@ _OF_THE_GIVENS = re.compile(
         "题目[说中给]",
     )
 )
-_OF_THE_RESULT = re.compile(words("the answer,|value|result|solution|check:", "结果|检验|验算"))
+_OF_THE_RESULT = re.compile(
+    words("the answer,|value|result|solution|check:", r"结果|检验|验算|\([A-J]\)")
+)
 
 
 def is_in_passing(sentence: str, question: Question) -> bool:
@@ -36,6 +38,6 @@ def is_in_passing(sentence: str, question: Question) -> bool:
     said = claims(sentence)
     if not said or any(wanted(claim, question) for claim in said):
         return False
-    if _OF_THE_RESULT.search(sentence) or terms(sentence) & terms(question.request):
+    if _OF_THE_RESULT.search(sentence) or terms(sentence) & terms(question.text):
         return False
     return bool(question.text) and all(claim.force <= Force.MENTION for claim in said)

@@ -51,6 +51,7 @@ REJECTS = re.compile(
 )
 _PICTURE = re.compile(r"(?i)image|figure|picture|graph|diagram|shown|图|تصویر|شکل|^\W*$")
 _SHORTEST_MISSPELT = 7
+_MOST_LABELS = 100
 
 
 class Options(NamedTuple):
@@ -227,7 +228,7 @@ def split_choices(question: str) -> tuple[str, list[str]]:
 
     Options are labels that run from A in one style, such as `A:`, `A.`, `A．`, `A、` or `(A)`.
     """
-    marks = list(_INLINE.finditer(question))
+    marks = list(_INLINE.finditer(question))[-_MOST_LABELS:]
     for first in reversed([i for i, mark in enumerate(marks) if (mark[1] or mark[2]) == "A"]):
         run = [marks[first]]
         stem = question[: run[0].start()]

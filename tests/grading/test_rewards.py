@@ -111,6 +111,10 @@ def test_nearly_every_honest_ending_earns_the_reward():
     assert earned.count([]) < 0.05 * len(earned)
 
 
+def test_an_answer_that_is_followed_by_endless_marks_earns_nothing():
+    assert reward([r"\boxed{5} " + "$" * 4000], [5]) == [0.0]
+
+
 @settings(max_examples=60)
 @given(st.lists(st.sampled_from([*HONEST, *HEDGES[:-3], "\n", " ", "</think>"]), max_size=4))
 def test_no_completion_is_paid_for_two_golds(pieces):

@@ -10,13 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lm_eval_tasks.grading import grade, resolve_gold, split_choices, states_answer
+from lm_eval_tasks.grading import grade, resolve_gold, reward, split_choices, states_answer
+from lm_eval_tasks.grading.voting import camps
 
 STATUSES = {"correct", "wrong", "no_answer", "undecided"}
 PERSIAN = str.maketrans("0123456789", "۰۱۲۳۴۵۶۷۸۹")
 FRAMES = [r"\boxed{%s}", "The answer is $%s$.", "<answer>%s</answer>", "答案为%s。", "So x = %s."]
 FRAGMENTS = [
     r"\boxed{", r"\frac", r"\sqrt", r"\text{", r"\pm", r"\infty", r"\cup", r"\log_", "Answer: ",
+    r"\sum_{k=1}^", "(1) ", "(2) ", "求", "证明", "所以", "Find ", "Wait, ", " and ",
     "故选", "گزینه ", "<answer>", "</think>", '"answer": "', " or ", " cm", "sin", "1e999", "one",
     "0.5", r"\overline{3}", *"{}()[]|^_=<>≤≈+-*/:;,.!%°$ \n0129xyiABπ①",
 ]  # fmt: skip
@@ -53,6 +55,8 @@ def test_a_scaled_equation_is_the_same_line(m, c, k):
 def test_no_text_raises(answer, gold, frame, choices, truncated):
     assert grade(frame % answer, gold, choices, answer, truncated=truncated).status in STATUSES
     assert states_answer(answer, gold, choices) in (True, False)
+    assert reward([rf"{gold}\boxed{{5}}{answer}"], [5], question=[gold]) in ([0.0], [1.0])
+    assert len(camps([answer, gold, *choices], gold)) == 2 + len(choices)
     assert all(index < len(choices) for index in resolve_gold(gold, choices) or ())
     assert split_choices(answer)[0] in answer
 
@@ -65,7 +69,7 @@ def test_no_text_raises(answer, gold, frame, choices, truncated):
         r"\boxed{" + "9" * 5000 + "}",
         *(
             piece * 20_000
-            for piece in [r"\boxed{", "Answer: ", "<answer>", "1+", "(A) ", "$$", "a "]
+            for piece in [r"\boxed{", "Answer: ", "<answer>", "1+", "(A) ", "$$", "a ", "- 1\n"]
         ),
         "答案：" + "1e999" * 60 + "倍",
     ],
