@@ -65,9 +65,11 @@ _RUNS_ON = re.compile(
     rf"(?= ?\n)(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
     rf"|\n+(?=[=≈]|{say.JOIN}\s))"
 )
+_LIST_NUMBER = re.compile(r"(?m)^\d\. (?=[A-Z][a-z])")
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
 _CLAUSE_END = re.compile(
-    rf"[,;] ?| — |(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
+    rf"(?:(?<!\d),|,(?!\d{{3}}(?!\d))|;) ?| — "
+    rf"|(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
     rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{2}}s): (?=\d+ [a-z])"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
     r"| and (?=[A-Za-z]{4,}:)"
@@ -86,6 +88,7 @@ _OR_PERHAPS = re.compile(rf"(?:也|or )?{say.HEDGE}")
 _VERB = re.compile(f"{say.LINK}|[有无]关")
 _SAYS_SOMETHING = re.compile(r"[\wπ∞∅<>=]")
 _HAS_A_VALUE = re.compile(r"[\wπ∞∅]")
+_OF_PRECISION = re.compile(" ?(?:decimal places?|significant (?:figure|digit)|位小数|位有效)")
 _PREFIX = re.compile(
     either(
         say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]", say.DIRECTION + "(?:平移|移动)?了?"
@@ -95,7 +98,7 @@ _PREFIX = re.compile(
 # Words between two numbers that make one phrase of them.
 _CONNECTS = re.compile(
     either(
-        rf"(?:[^,]{{0,30}},? ?)?{say.JOIN}(?: ?{say.HEDGE})?",
+        rf"(?:[^,]{{0,30}},? ?)?{say.JOIN}(?: ?{say.HEDGE}| equivalently,)?",
         words(
             "to|over|out of|root|plus|minus|times|divided by|multiplied by|in",
             "[到至余又比加减乘除倍]以?",
@@ -123,6 +126,8 @@ def sentences(text: str) -> list[str]:
     """The flattened sentences at either end of a text. One that ends in `is` runs on."""
     if len(text) > _WINDOW:
         text = text[: _WINDOW // 6] + "\n" + text[-_WINDOW:]
+    if "\n2. " in text:
+        text = _LIST_NUMBER.sub("", text)
     pieces = _SENTENCE_END.split(_RUNS_ON.sub(" ", flatten(text)))
     kept = (_NUMBERED_STEP.sub("", piece.strip())[-_LONGEST_SENTENCE:] for piece in pieces)
     return [piece for piece in kept if _SAYS_SOMETHING.search(piece)]
@@ -135,6 +140,8 @@ def clauses(sentence: str) -> list[str]:
     for separator, piece in zip(separators, pieces[1:], strict=True):
         if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
             found[-1] = re.sub(rf"\({say.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
+        elif found[-1].endswith("equivalently"):
+            found[-1] += f", {piece}"
         elif _OR_PERHAPS.match(piece):
             found[-1] += f" or {piece}"
         elif (condition := _CONDITION.fullmatch(piece)) and re.search(r"=.*[\w)}]$", found[-1]):
@@ -209,6 +216,8 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
         if not _MATHEMATICAL.search(value) and not (linked and following == len(clause)):
             continue
         if _LABELS_A_THING.search(subject[-12:]) and not re.search("=|象限", clause[start:]):
+            continue
+        if _OF_PRECISION.match(clause, end):
             continue
         if prefix := _PREFIX.search(subject[-20:]):
             start -= len(prefix[0])

@@ -182,10 +182,11 @@ def _closing(lines: list[str], question: Question) -> int:
     last = next(filter(can_close, backwards), last) if summary is None else summary
     if question.asks[1:] or likeness(last):
         return last
-    least = SAME_SYMBOL if said(last)[-1].name else 1
+    final = said(last)[-1]
+    least = SAME_SYMBOL if final.name else SAME_NOUN if final.force == Force.STATEMENT else 1
     conclusions = list(filter(concludes, backwards)) or [0]
     earlier = next((n for n in conclusions if likeness(n) >= least), None)
-    if earlier is None:
+    if earlier is None or variables_of(said(earlier)[-1].value) > variables_of(final.value):
         return last
     elsewhere = all(differ(ours, said(earlier)[-1]) for ours in said(last))
     renamed = elsewhere and all(claim.name or topics(claim.about) for claim in said(last))
@@ -266,6 +267,7 @@ def _stand_together(items: list[Claim], heading: str, question: Question) -> boo
     if _ANNOUNCES_SEVERAL.search(heading[-30:]) or (heading and question.asks[1:]):
         return True
     if all(topics(claim.about) for claim in items):
-        return not question.asks
+        is_asked = all(topics(claim.about) <= topics(question.request) for claim in items)
+        return is_asked or not question.asks
     are_plain = all(claim.text.count("=") == bool(claim.name) for claim in items)
     return are_plain and len({stem(claim.name) for claim in items}) == 1

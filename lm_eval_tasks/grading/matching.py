@@ -66,6 +66,9 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
     declared_in_words = found.source != "conclusion" and has_words(found.sentence)
     if declared_in_words and family_of(found.value) != family_of(gold):
         return True
+    # The gold "y = (x + 2)³ = f(x + 2)" gives its answer twice.
+    if any(compare(found.value, read(side), context).same for side in gold.source.split("=")[1:-1]):
+        return True
     if _DIGITS.fullmatch(gold.text):
         # Only a sentence that has a whole number's digits can come to it.
         nearby = (line for line in found.nearby if gold.text in with_digits(line).replace(",", ""))

@@ -65,7 +65,7 @@ _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤�
 _FOR_ALL = re.compile(r"^(?:all|any|each|every)(?: [a-z]{3,}){0,3} ")
 _RESTATES = re.compile(
     rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,"
-    r"|in fact,?|exactly|that is,?)"
+    r"|equivalently,?|in fact,?|exactly|that is,?)"
 )
 _THAT_IS = re.compile(
     r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]"
@@ -84,14 +84,15 @@ _LEAD = re.compile(
     r"|(?:[A-Za-zΓ](?:_\d)?|[A-Z]{2}) ?:(?=[^:]*[xyS][^:]*=[^:]*$)) ?"
 )
 _DOMAINS = {"integer": "Z", "整数": "Z", "real": "R", "实数": "R", "positive": "N*", "正整数": "N*"}
-_DOMAIN = r"[ZNR](?:\^?\{? ?[*+]\}?|_\{?[0+]\}?)?|(?:positive )?integer|real|正?整数|实数"
+_DOMAIN_IN_WORDS = "(?:positive )?integer|real|正?整数|实数"
+_DOMAIN = r"[ZNR](?:\^?\{? ?[*+]\}?|_\{?[0+]\}?)?|" + _DOMAIN_IN_WORDS
 _NAMES_A_DOMAIN = re.compile("[ZNR数]|integer|real")
 _UNSURE = re.compile(say.UNSURE)
 _ANY = words("(?:for|where)(?: (?:all|any|some|every|each))?", "其中")
 _IS_ONE = rf"(?P<a>[a-z]) ?(?:∈|is an?|is any|为任意|为|是) ?(?P<of>{_DOMAIN})(?: number)?"
 _QUANTIFIER = re.compile(
     rf"(?<=[^{HAN},;( ])(?:,? ?(\()|[,; ]+|(?=其中)){_ANY}? ?"
-    rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN})s?(?: numbers?)? (?P<b>[a-z]))"
+    rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN_IN_WORDS})s?(?: numbers?)? (?P<b>[a-z]))"
     rf"(?(1)\)|(?=$|[,;}}]| ?{say.JOIN}))"
 )
 

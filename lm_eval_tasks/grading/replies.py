@@ -13,7 +13,8 @@ _DEBRIS = re.compile(
 )
 _STRUCK_OUT = re.compile(r"(?<![^\s*])~~[^\s~][^~\n]{0,200}(?<!\s)~~(?![^\s.,*])")
 _BOLD = re.compile(r"\*\*(?<![A-Za-z\d]..)\*?([^*\n]{1,300})\*{2,3}")
-_ITALIC_LINE = re.compile(r"(?m)^\*([^*\s][^*\n]*)\*$")
+# A whole line or its heading. Elsewhere, two stars may be two products.
+_ITALIC = re.compile(r"(?m)^\*([^*\s][^*\n]*)\*(?=$|:|(?<=:\*))")
 _GAP = re.compile(r"\s\s+(?<!\S\n\n)")
 _DISPLAY = re.compile(r"\$\$([^$]{1,2000})\$\$|\\\[(?<!\\..)((?:[^\\]|\\[^\[\]]){1,2000}+)\\\]")
 _LINE_MARKUP = re.compile(r"(?m)\n(?: |[*>] |#{1,6} (?![-\d][\d,./]*$)|[-=_]{3,}$)+")
@@ -43,7 +44,7 @@ def plain_reply(text: str) -> str:
             "**", ""
         )
     if "*" in text:
-        text = _ITALIC_LINE.sub(r"\1", text)
+        text = _ITALIC.sub(r"\1", text)
     if "~~" in text:
         text = _STRUCK_OUT.sub(" ", text)
     if "t's " in text:

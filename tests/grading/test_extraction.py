@@ -19,6 +19,13 @@ $$
 Let me know if you would like 2 more examples!"""
 
 CORRECT = [
+    ("**She would have travelled approximately 2,191.7 m in total.**", "2191.7"),
+    ("1. Find the side\nAB = 11.8\n2. Subtract\nTo one decimal place, it is 4.4 metres.", "4.4"),
+    ("w = 22\n*Check:* half of 22 is indeed 11.", "22"),
+    ("sin a = 4/5\nAs a check, 9/25 + 16/25 = 1.", "0.8"),
+    ("The line is y = 2x + 1, or equivalently, 2x - y + 1 = 0.", "y=2x+1"),
+    ("Answer: y ≤ 2x + 3 (equivalently, 2x - y + 3 ≥ 0)", "y≤2x+3"),
+    (r"\boxed{2\pi (R + r)(R - r)}", r"2\pi(R^2-r^2)"),
     ("\\boxed{4}\nWhat is the sum of the first three primes larger than ten?\n\\boxed{41}", "4"),
     ("Answer:\nProblem: add the two sides.\nSo \\boxed{7}.", "7"),
     (r"\boxed{500g}", "500"),

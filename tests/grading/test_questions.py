@@ -27,6 +27,7 @@ STEPS = "1. The base is 20.\n2. Subtract 16 to get 4.\nTherefore, the result is 
         ("Factor $x^3 - x$.", "(x+1)x(x-1)", "x(x-1)(x+1)", "correct"),
         ("Expand the square of one more than x.", "(x+1)^2", "x^2+2x+1", "wrong"),
         ("Give the share in lowest terms. Find it in lowest terms.", "6/8", "3/4", "wrong"),
+        ("Write an equation for g.", "g=(x+2)^3", "g=(x+2)^3=f(x+2)", "undecided"),
         ("Find the share.", "6/8", "3/4", "correct"),
         ("Find the sum. Write your answer in base 8.", "111_8", "111", "correct"),
         ("Find the number of steps.", "111_8", "73", "correct"),
