@@ -233,6 +233,8 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
     given, wanted = _items(answer, gold), _items(gold, answer)
     if len(given) > len(wanted):
         given = [item for item in given if not _is_beside_the_point(item, gold)] or given
+    elif len(given) < len(wanted):
+        wanted = [item for item in wanted if not _says_there_is_none(item)] or wanted
     if max(len(given), len(wanted)) > _MOST_PARTS:
         return Match(None, "too_large")
     joints = [side.joint if isinstance(side, Parts) else "sequence" for side in (answer, gold)]
@@ -260,9 +262,12 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
 
 def _is_beside_the_point(item: Value, gold: Value) -> bool:
     """Such as "there is no maximum" beside a minimum, or a table that the gold only refers to."""
-    if isinstance(item, kind.Region) and not item.intervals:
-        return bool(topics(item.label))
-    return "distribution" in topics(item.name) and "分布列见" in gold.source
+    is_referred_to = "distribution" in topics(item.name) and "分布列见" in gold.source
+    return is_referred_to or _says_there_is_none(item)
+
+
+def _says_there_is_none(item: Value) -> bool:
+    return isinstance(item, kind.Region) and not item.intervals and bool(topics(item.label))
 
 
 def _restates_itself(value: Parts) -> bool:

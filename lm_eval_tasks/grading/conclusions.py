@@ -23,11 +23,12 @@ from lm_eval_tasks.grading.selection import (
     wanted,
 )
 from lm_eval_tasks.grading.statements import asserted, chosen_marks, opening_truth, read_statement
-from lm_eval_tasks.grading.values import Relation, Value, is_read, variables_of
+from lm_eval_tasks.grading.values import Parts, Relation, Value, is_read, variables_of
 
 _RECENT = 8
 _CASE = re.compile(rf"{say.words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
 _UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
+_SIGN_OF_SLOPE = re.compile(r"(?<=, )(?:则 ?)?\w'\(x\) ?[<>≤≥] ?0(?:恒成立)?, ?|(?<=, )则 ?")
 _CONCLUDES = re.compile(say.THEREFORE)
 _UP_TO_CUE = re.compile(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*")
 _MATHEMATICAL = re.compile(r"[\dπ∞∅=<>≤≥]")
@@ -141,11 +142,12 @@ def _in_values(lines: list[str], question: Question) -> Found:
         sentence = "; ".join(trim(_after_cue(case)) for case in reversed(list(cases)))
     if len(_CASE.findall(sentence)) > 1:
         # Each case needs its condition, so the sentence cannot be taken apart.
-        return Found("conclusion", _UP_TO_CASES.sub("", sentence), tuple(rivals), sentence=sentence)
+        cases_only = _SIGN_OF_SLOPE.sub("", _UP_TO_CASES.sub("", sentence))
+        return Found("conclusion", cases_only, tuple(rivals), sentence=sentence)
     end = last + 1 + len(list(takewhile(is_list_item, lines[last + 1 :])))
     chosen = _listed(lines[:end], question)
     if not chosen and question.asks[1:]:
-        if len(answers_in(said[-1].value)) >= len(question.asks):
+        if _things_in(said[-1].value) >= len(question.asks):
             chosen = said[-1:]
         else:
             chosen = for_each_ask([stated_in(line, question) for line in lines], question)
@@ -154,6 +156,14 @@ def _in_values(lines: list[str], question: Question) -> Found:
         chosen, peers = _foremost(said, question)
     found = as_answer("conclusion", chosen, rivals)
     return found._replace(peers=tuple(claim.text for claim in peers), sentence=lines[last])
+
+
+def _things_in(value: Value) -> int:
+    """How many things a value gives. Alternatives are all for the same ones."""
+    if isinstance(value, Parts) and value.joint == "or":
+        first = value.items[0]
+        return len(first.items) if isinstance(first, Parts) else 1
+    return len(answers_in(value))
 
 
 def _closing(lines: list[str], question: Question) -> int:

@@ -19,7 +19,7 @@ _VECTOR = r"\\(?:vec|bar|overline) ?\{?[A-Za-z_\d ]+\}?"
 #: A left-hand side that only names what is asked: `x`, `S_{10}`, `f(x)`, `∠A`, `|AB|`, `S.A.`.
 NAME = re.compile(
     rf"{SYMBOL}|\|[^|]+\||{_VECTOR}(?: ?\* ?{_VECTOR})?|[A-Z] ?[∩∪] ?[A-Z]|(?:[A-Z]\.)+"
-    r"|\\?(?:sin|cos|tan) ?[(<][^,]+,[^,]+[)>]|\\sum.*[A-Za-z]_.*"
+    r"|\\?(?:sin|cos|tan) ?(?:[(<][^,]+,[^,]+[)>]|\([^()]+\))|\\sum.*[A-Za-z]_.*"
 )
 # The topics of one group exclude one another.
 _TOPICS = [

@@ -15,7 +15,7 @@ _COMMANDS = {
     **dict.fromkeys(["quad", "qquad"], "\t"),
     **dict.fromkeys([" ", ",", ";", ":"], " "),
     **dict.fromkeys(["displaystyle", "textstyle", "limits", "rm", "bf", "it", "checkmark"], ""),
-    **dict.fromkeys(["mathbb", "mathrm", "mathbf", "boldsymbol", "hat", "square"], ""),
+    **dict.fromkeys(["mathbb", "mathrm", "mathbf", "boldsymbol", "hat", "widehat", "square"], ""),
     **dict.fromkeys(["left", "middle", "right", "big", "Big", "bigl", "bigr", "Bigl", "Bigr"], ""),
     **dict.fromkeys(["(", ")", "[", "]", "!", "$", "blacksquare"], ""),
     **dict.fromkeys(["bigg", "Bigg", "biggl", "biggr", "Biggl", "Biggr"], ""),
@@ -27,16 +27,25 @@ _COMMANDS = {
 _COMMAND = re.compile(r"\\([A-Za-z][a-z]*|.)")
 _WRAPPER = re.compile(
     r"\\(?P<upright>text(?:rm|normal)?|mathrm|mbox|operatorname) ?\{"
-    r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|hat"
+    r"|\\(?P<styled>text(?:bf|it|sf|tt)|math(?:bf|it|sf|bb|cal)|boldsymbol|bm|underline|emph|(?:wide)?hat"
     r"|boxed|fbox|(?:text)?color\{\w+\}|overline(?= ?\{[A-Z ]{2,3}(?:\}|$))) ?\{"
 )
 _WRAPPER_OR_BRACE = re.compile(rf"{_WRAPPER.pattern}|\\.|\{{|\}}")
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:align|aligned|d?cases|gather|gathered|equation|split)\*?\}"
-    r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{[lc]{1,2}\}|\\end\{array\}"
+    r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{(?:[lc]{1,2}|\*\{\d+\}\{[lc]\})\}|\\end\{array\}"
     r"|\\(?:left|right)\.|\\hspace\{[^{}]{0,20}\}"
 )
+# Equation editors write a_n as {{a}_{n}}, and (1, 2) as \left( {1, 2} \right).
+_NO_ARGUMENT = r"\{(?<![A-Za-z}\]^_\\]\{)"
+_IDLE_BRACES = [
+    re.compile(rf"{_NO_ARGUMENT}([A-Za-z])\}}(?=[_^])"),
+    re.compile(rf"{_NO_ARGUMENT}([A-Za-z]_(?:\{{[^{{}}]{{1,9}}\}}|\w))\}}"),
+    re.compile(
+        r"\{(?:(?<=left[(\[]\{)|(?<=left[(\[] \{))((?:[^{}]|\{[^{}]*\}){1,200})\}(?= ?\\right)"
+    ),
+]
 _INTERVALS = r"(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内](?:分别|[都均])?[是为]?"
 _WHILE_X = r"([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}"
 _NEXT_VALUE = r"[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}="
@@ -100,6 +109,9 @@ def flatten(text: str) -> str:
     """
     if _ALREADY_PLAIN.fullmatch(text):
         return text
+    if "{" in text:
+        for pattern in _IDLE_BRACES:
+            text = pattern.sub(r"\1", text)
     if "\\" in text:
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
         if "\\\\" in text and "\\begin" not in text:

@@ -71,7 +71,7 @@ _THAT_IS = re.compile(
     r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]"
 )
 _EXPLAINS = re.compile(
-    rf"{say.BECAUSE}.*|. ?为参数|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*"
+    rf"{say.BECAUSE}.*|. ?为参数|在.*处|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*"
 )
 _CAPTION = re.compile(
     either(

@@ -96,5 +96,5 @@ def as_answer(source: str, claims: Sequence[Claim], rivals: Sequence[str] = ()) 
 def _labelled(claim: Claim) -> str:
     """A claim's text, under the topic that keeps it apart from the others."""
     named = sorted(topics(claim.about))
-    has_title = claim.value.label or claim.value.name
+    has_title = claim.value.label or topics(claim.value.name) or len(claim.value.name) == 1
     return f"{' '.join(named)}: {claim.text}" if named and not has_title else claim.text

@@ -107,7 +107,8 @@ def grade_parts(
         part.number: _grade_part(text, part, most, context, truncated and part.number[0] == most)
         for part in _as_the_reply_divides(parts, text, context.question)
     }
-    if computed[1:] and _lists_all_answers(closing, listed):
+    has_last_word = listed.correct or not _numbers_its_last_box(reply)
+    if computed[1:] and has_last_word and _lists_all_answers(closing, listed):
         proofs = (graded.get(part.number) for part in parts if part.is_proof)
         return _with_proofs(listed, parts, proved=all(x and x.status == "correct" for x in proofs))
     same = all_true(_SAME.get(part.status, False) for part in graded.values())
@@ -136,6 +137,13 @@ def _lists_all_answers(closing: Finding, verdict: Verdict) -> bool:
         return False
     in_place = any(part.status == "correct" and part.extracted for part in verdict.parts)
     return verdict.correct or (closing.source in ("box", "marker") and in_place)
+
+
+def _numbers_its_last_box(reply: str) -> bool:
+    """Whether a reply ends on boxes that are set out part by part, and so are no single list."""
+    boxes = [item for item in find_commitments(reply)[-2:] if item.source == "box"]
+    between = reply[boxes[0].end : boxes[1].start] if boxes[1:] else ""
+    return bool(re.search(r"\((?:\d|I+)\)[^\n]{0,20}$", between))
 
 
 def _as_the_reply_divides(parts: list[Part], text: str, question: Question) -> Iterator[Part]:

@@ -366,3 +366,22 @@ def test_missing_and_misplaced_parts(response, gold, status):
 def test_a_solution_cut_off_in_its_last_proof_is_not_correct():
     response, gold = "(1) \\boxed{5}\n(2) 证明：因为 AB = AC，", "(1) 5; (2) 证明见解析"
     assert grade(response, gold, truncated=True).status == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "gold", "slip"),
+    [
+        ("求 f(x) 的极值", "所以 f(x) 取得极小值 -1，没有极大值。", "极小值为-1，无极大值", "-1"),
+        ("求最大值和最小值", "最小值为 f(3)=-25，最大值为 f(-1)=7", "最大值为7，最小值为-25", "25"),
+        (
+            "求面积的最大值及此时 l 的方程",
+            "综上，面积的最大值为 4，此时直线 l 的方程为 y=x+2 或 y=-x+2。",
+            r"最大值为4，此时直线l的方程为y=\pm x+2",
+            "4",
+        ),
+    ],
+)
+def test_a_part_that_asks_for_two_things_needs_both(asked, said, gold, slip):
+    question, key = f"(1) 求 a 的值；(2) {asked}。", f"(1) 5；(2) {gold}"
+    assert grade(f"(1) 解得 a=5。\n(2) {said}", key, question=question)
+    assert not grade(f"(1) 解得 a=5。\n(2) {said.replace(slip, '9')}", key, question=question)
