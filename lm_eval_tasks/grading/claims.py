@@ -76,6 +76,7 @@ _CLAUSE_END = re.compile(
 )
 _CONDITION = re.compile(rf"(?:其中|where) ?([^={HAN}]*[<>≤≥≠][^={HAN}]*)")
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|(?<!已)知|有"))
+_FOLLOWS_A_REASON = re.compile(r"(?<=[a-z])(?<![Gg]iven): (?=[^:]*=)")
 _LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
 _DENIED = re.compile(
     either(say.NOT, words("instead of|rather than"))
@@ -195,8 +196,8 @@ def claims(sentence: str) -> list[Claim]:
         step += bool(_NEXT_STEP.match(clause))
         opening = _CONJUNCTIONS.sub("", clause)
         if re.match(say.BECAUSE, opening):
-            derived = _DERIVES.search(opening)
-            clause = opening[derived.start() :] if derived else ""
+            derived = _DERIVES.search(opening) or _FOLLOWS_A_REASON.search(opening)
+            clause = opening[derived.start() :].lstrip(": ") if derived else ""
         beside = bool(re.match(say.WHEN, opening)) or clause.endswith("时")
         found += [
             Claim(subject, text, Force.CIRCUMSTANCE if beside else force, step)

@@ -63,7 +63,7 @@ WHEN = words(
 #: Opens a sentence that comments on an answer already given.
 REMARK = words(
     "note|(?:as a |quick |sanity |to )?check|checking|(?:to )?verify|verification|for example"
-    "|(?:this|that|these) (?:is|are) the",
+    "|(?:this|that|these) (?:is|are) the|this (?:makes sense|matches|agrees|is consistent)",
     r"\(?(?:验证|经?检验|验算|注意?:|说明:|例如|点[睛评]|[评备]注|【点|易错|提示|拓展)|此时|这就?是|这两?[个组]",
 )
 DOUBT = words(

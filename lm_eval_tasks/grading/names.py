@@ -42,6 +42,7 @@ _TOPICS = [
         "volume": "volume|体积|حجم",
         "radius": "radius|半径|شعاع",
         "diameter": "diameter|直径",
+        "centre": "centre|center|圆心",
     },
     {"sine": r"正弦值|\bsin", "cosine": r"余弦值|\bcos", "tangent": r"正切值|\btan\b"},
 ]

@@ -239,7 +239,7 @@ def _compare_rounded(
         return Match(True, "rounded")
     if digits := _rounds_to(a * factor, b, wanted.amount):
         # A gold such as 14.14 is itself a rounding of the exact answer 4.5π, or of "about 14.137".
-        exact = not re.fullmatch(r"-?[\d.]+", given.amount)
+        exact = not re.fullmatch(r"-?[\d.,]+", given.amount)
         asked = bool(_ASKS_ROUNDING.search(context.question.text))
         close_enough = digits >= 4 or (digits == 3 and len(wanted.amount.partition(".")[2]) > 1)
         if ((exact or given.approximate) and close_enough) or digits >= 6 or (asked and exact):
@@ -263,7 +263,7 @@ def _rounds_to(value: Number, rounded: Number, spelling: str) -> int:
     exponent = 0
     if scientific := _SCIENTIFIC.fullmatch(spelling):
         spelling, exponent = scientific[1], int(scientific[2])
-    decimal = _DECIMAL.fullmatch(spelling)
+    decimal = _DECIMAL.fullmatch(spelling.replace(",", ""))
     if not decimal or abs(complex(value - rounded)) > 0.5 * 10.0 ** (exponent - len(decimal[1])):
         return 0
     return len(re.sub(r"\D", "", spelling).lstrip("0"))

@@ -42,6 +42,7 @@ _NEXT_ASK = re.compile(
 _ASKS_NO_VALUE = re.compile(either(_PROVE, "理由|^若不", words("^if not|explain|justify")))
 _PROVES_A_VALUE = re.compile(f"{_PROVE}.*(定[点值]|fixed point|constant)")
 _AND = re.compile(rf",? ?{say.AND}|[,、]")
+_HOW_TO_ANSWER = re.compile(r",? (?:leaving|giving|rounding|rounded|correct to|to the nearest) .*")
 _ENDING = re.compile(
     rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|(?:[为取]?何值|多少[^,]{{0,3}}时).*|[ =?.:])+$"
 )
@@ -52,7 +53,7 @@ _NAMES_A_SYMBOL = re.compile(
     rf"(?:(?<![的与到和])[{HAN}](?<![与到])|项和|^"
     r"|(?i:find|is|are|calculate|determine|compute|for"
     r"|(?:value|length|measure|size|coordinate|equation)s? of)"
-    r"(?i: (?:the )?(?:side|angle|segment|point|line|arc))?)$"
+    r"(?i: (?:the )?(?:side|angle|segment|point|line|arc|unknown|variable))?)$"
 )
 _FAMILIES = {
     "formula": words(
@@ -235,7 +236,7 @@ def _from_its_verb(sentence: str) -> str:
 
 def _asks_in(piece: str) -> list[Ask]:
     """One ask for each symbol of "find a and b" and each noun of "the area and the perimeter"."""
-    text = _ENDING.sub("", piece)
+    text = _ENDING.sub("", _HOW_TO_ANSWER.sub("", piece))
     named = _OF_A_SYMBOL.sub("", text).strip()
     start = max((word.end() for word in words_in(named) if not _AND.fullmatch(word[0])), default=0)
     if named[start:].strip() and _NAMES_A_SYMBOL.search(named[:start]):

@@ -27,6 +27,10 @@ def _as_sentence(row: re.Match[str]) -> str:
     return ": ".join(cells) if len(cells) == 2 else row[0] if len(cells) < 2 else "(table)"
 
 
+def _as_script(tag: re.Match[str]) -> str:
+    return ("^" if tag[1] == "p" else "_") + "{" + tag[2] + "}"
+
+
 def plain_reply(text: str) -> str:
     text = text.replace("\x08oxed", r"\boxed").replace("\x0crac", r"\frac")
     text = text.replace("\u2028", "\n").replace("\u2029", "\n")
@@ -45,6 +49,8 @@ def plain_reply(text: str) -> str:
         )
     if "*" in text:
         text = _ITALIC.sub(r"\1", text)
+    if "<su" in text:
+        text = re.sub(r"<su([pb])>([^<>]{1,20})</su\1>", _as_script, text)
     if "~~" in text:
         text = _STRUCK_OUT.sub(" ", text)
     if "t's " in text:

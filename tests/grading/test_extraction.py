@@ -19,6 +19,10 @@ $$
 Let me know if you would like 2 more examples!"""
 
 CORRECT = [
+    ("So k = 1.\nSince x is the hypotenuse:\n**x = 2**", "2"),
+    ("Answer: 603.19 cm<sup>2</sup>.", "603.19"),
+    ("Total = 7940 + 60π ≈ 8,128.50 square units", "8128.50"),
+    ("P = 17\nThis makes sense, as it is twice the side opposite 30°.", "17"),
     ("**She would have travelled approximately 2,191.7 m in total.**", "2191.7"),
     ("1. Find the side\nAB = 11.8\n2. Subtract\nTo one decimal place, it is 4.4 metres.", "4.4"),
     ("w = 22\n*Check:* half of 22 is indeed 11.", "22"),
