@@ -62,11 +62,16 @@ def test_an_answer_before_its_reasoning_is_kept():
     [
         (Reply(text=" \n"), "empty"),
         (Reply(text="<think>5</think>", finish_reason="stop"), "reasoning parser"),
-        (Reply(reasoning="The answer is 5.", finish_reason="stop"), "reasoning parser"),
+        (Reply(reasoning="First find the side.", finish_reason="stop"), "reasoning parser"),
     ],
 )
 def test_a_finished_reply_that_says_nothing_is_a_failure(reply, cause):
     assert cause in reply.settled().error
+
+
+def test_reasoning_that_ends_by_itself_on_an_answer_is_the_reply():
+    reply = Reply(reasoning="The answer is 5.", finish_reason="stop").settled()
+    assert (reply.text, reply.reasoning, reply.error) == ("The answer is 5.", None, None)
 
 
 def test_a_prompt_may_leave_a_block_open():

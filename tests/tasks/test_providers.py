@@ -52,7 +52,7 @@ def shares(results, task=TASK):
     ("model", "reply"),
     [
         ("solver", completion(RIGHT, "sensitive")),
-        ("solver", completion(None, reasoning_content=RIGHT)),
+        ("solver", completion(None, reasoning_content="First find the side.")),
         ("eyes", completion("")),
         ("eyes", completion(None, "content_filter: RECITATION")),
         ("eyes", completion("I'm sorry, but I can't help with that.")),
