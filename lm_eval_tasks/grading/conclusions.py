@@ -28,7 +28,10 @@ from lm_eval_tasks.grading.values import Parts, Relation, Value, is_read, variab
 _RECENT = 8
 _CASE = re.compile(rf"{say.words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
 _UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
-_SIGN_OF_SLOPE = re.compile(r"(?<=, )(?:则 ?)?\w'\(x\) ?[<>≤≥] ?0(?:恒成立)?, ?|(?<=, )则 ?")
+_SIGN_OF_SLOPE = re.compile(
+    r"(?<=, )(?:则 ?)?\w'\(x\) ?[<>≤≥] ?0(?:恒成立)?, ?"
+    r"|(?<=, )[令由] ?\w'\(x\)[^,;]*, ?|(?<=, )则 ?"
+)
 _CONCLUDES = re.compile(say.THEREFORE)
 _UP_TO_CUE = re.compile(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*")
 _MATHEMATICAL = re.compile(r"[\dπ∞∅=<>≤≥]")
@@ -117,6 +120,9 @@ def _in_words(lines: list[str], question: Question) -> Found | None:
     if "words" not in question.families and (wants_value or not closes):
         return None
     stated = asserted(ending)
+    if not stated and not has_value and "words" in question.families:
+        # "They are tangent, for these reasons" answers first.
+        stated = asserted(lines[0])
     if has_value:
         # A bearing is a statement with a number in it.
         outweighs = stated and ("words" in question.families or _MATHEMATICAL.search(stated))
@@ -151,6 +157,9 @@ def _in_values(lines: list[str], question: Question) -> Found:
             chosen = said[-1:]
         else:
             chosen = for_each_ask([stated_in(line, question) for line in lines], question)
+        # One value that fits two things does not displace a sentence with a value for each.
+        if len(chosen) < len(question.asks) == sum(x.force >= Force.FORMULA for x in said):
+            chosen = []
     peers: list[Claim] = []
     if not chosen:
         chosen, peers = _foremost(said, question)

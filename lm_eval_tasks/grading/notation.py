@@ -32,6 +32,7 @@ _WRAPPER = re.compile(
 )
 _WRAPPER_OR_BRACE = re.compile(rf"{_WRAPPER.pattern}|\\.|\{{|\}}")
 _VECTOR = re.compile(r"\\begin\{[pb]matrix\}([^&]{1,200}?)\\end\{[pb]matrix\}")
+_SYSTEM = re.compile(r"\\left ?\\\{ ?\\begin\{matrix\}(.{1,300}?)\\end\{matrix\}")
 _LAYOUT = re.compile(
     r"\\(?:begin|end)\{(?:align|aligned|d?cases|gather|gathered|equation|split)\*?\}"
     r"|(?:\\left ?\\\{ ?)?\\begin\{array\}\{(?:[lc]{1,2}|\*\{\d+\}\{[lc]\})\}|\\end\{array\}"
@@ -40,6 +41,7 @@ _LAYOUT = re.compile(
 # Equation editors write a_n as {{a}_{n}}, and (1, 2) as \left( {1, 2} \right).
 _NO_ARGUMENT = r"\{(?<![A-Za-z}\]^_\\]\{)"
 _IDLE_BRACES = [
+    re.compile(r"\{(?:(?<=\{[lc]\}\{)|(?<=\\\\\{))((?:[^{}]|\{[^{}]*\}){1,200})\}(?=\\\\|\\end)"),
     re.compile(rf"{_NO_ARGUMENT}([A-Za-z])\}}(?=[_^])"),
     re.compile(rf"{_NO_ARGUMENT}([A-Za-z]_(?:\{{[^{{}}]{{1,9}}\}}|\w))\}}"),
     re.compile(
@@ -113,6 +115,7 @@ def flatten(text: str) -> str:
         for pattern in _IDLE_BRACES:
             text = pattern.sub(r"\1", text)
     if "\\" in text:
+        text = _SYSTEM.sub(r"\\begin{cases}\1\\end{cases}", text) if "{matrix}" in text else text
         text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
         if "\\\\" in text and "\\begin" not in text:
             text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.

@@ -19,6 +19,12 @@ _OMITS = re.compile(
         "|(?:命题|结论)(?:是?错误|不成立|有误)",
     )
 )
+_OMITS_THE_PROOF = re.compile(
+    say.words(
+        r"(?:omit|skip)\w* (?:the |this )?proof|proof (?:\w+ ){0,3}(?:omitted|skipped|left)",
+        r"证明(?:过程)?[^,。\n]{0,4}(?:略(?![大小高低微])|跳过)|(?:不再?给出|省略|略去|跳过)[^,。\n]{0,6}证明",
+    )
+)
 _DRAWS = re.compile(say.words("draw|sketch|plot", "如图所示$|画|作图|图略|列表|分布列"))
 _SHORTEST_PROOF = 16
 _ENDING = 80
@@ -35,6 +41,11 @@ def proof_status(passages: list[str], gold: Value, question: Question) -> Status
     """`correct` if a part's passages argue for something, and `no_answer` if they decline to."""
     if passages and say.REFUSES.search(passages[-1][-200:]):
         return "no_answer"
+    if any(map(_OMITS_THE_PROOF.search, passages)):
+        # It may be only a like case that is left out.
+        return (
+            "undecided" if any(_argues(passage, question) for passage in passages) else "no_answer"
+        )
     given = [passage for passage in passages if not _OMITS.search(passage[-_ENDING:])]
     if _DRAWS.search(gold.source) or _DRAWS.search(question.request):
         attempted = any(given)

@@ -91,9 +91,9 @@ _UNSURE = re.compile(say.UNSURE)
 _ANY = words("(?:for|where)(?: (?:all|any|some|every|each))?", "其中")
 _IS_ONE = rf"(?P<a>[a-z]) ?(?:∈|is an?|is any|为任意|为|是) ?(?P<of>{_DOMAIN})(?: number)?"
 _QUANTIFIER = re.compile(
-    rf"(?<=[^{HAN},;( ])(?:,? ?(\()|[,; ]+|(?=其中)){_ANY}? ?"
+    rf"(?<=[^{HAN},;( ])(?:,? ?(\() ?|[,; ]+|(?=其中)){_ANY}? ?"
     rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN_IN_WORDS})s?(?: numbers?)? (?P<b>[a-z]))"
-    rf"(?(1)\)|(?=$|[,;}}]| ?{say.JOIN}))"
+    rf"(?(1) ?\)|(?=$|[,;}}]| ?{say.JOIN}))"
 )
 
 

@@ -33,6 +33,8 @@ SAME = [
     (r"36\pi", r"Volume $=113.10 \mathrm{~cm}^{3}$"),
     ("7", "$h=7$"), ("12", "Area: 12 square units"), (r"4.5\pi\approx14.1", r"\frac{9\pi}{2}"),
     ("x=2, y=3", "$x=2$\n$y=3$"), (r"\text{True}", "true"), (r"\text{gray}", "Grey"),
+    ("b=-9, a=-3", r"\left\{ \begin{matrix} a=-3 \\ b=-9 \end{matrix} \right."),
+    (r"[k\pi, k\pi+1], k\in Z", r"[k\pi, k\pi+1]\left( k\in Z \right)"),
     ("a_n = 2n - 1", "{{a}_{n}}=2n-1"), ("S_n=3^n-1", "{S}_{n}={3}^{n}-1"),
     (r"\hat y=0.4+2x", r"\widehat{y}=2x+0.4"), ("-2<k<-1", r"\left( { - 2, - 1} \right)"),
     (r"\sin(2B-\frac\pi6)=\frac{71}{98}\approx0.724", r"\frac{{71}}{{98}}"),
