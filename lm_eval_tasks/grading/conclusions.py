@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.claims import Claim, Force, claims
-from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of
+from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of, things_in
 from lm_eval_tasks.grading.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.language import REFUSES, has_words
 from lm_eval_tasks.grading.names import stem, topics, topics_clash
@@ -23,7 +23,7 @@ from lm_eval_tasks.grading.selection import (
     wanted,
 )
 from lm_eval_tasks.grading.statements import asserted, chosen_marks, opening_truth, read_statement
-from lm_eval_tasks.grading.values import Parts, Relation, Value, is_read, variables_of
+from lm_eval_tasks.grading.values import Relation, Value, is_read, variables_of
 
 _RECENT = 8
 _CASE = re.compile(rf"{say.words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
@@ -153,7 +153,7 @@ def _in_values(lines: list[str], question: Question) -> Found:
     end = last + 1 + len(list(takewhile(is_list_item, lines[last + 1 :])))
     chosen = _listed(lines[:end], question)
     if not chosen and question.asks[1:]:
-        if _things_in(said[-1].value) >= len(question.asks):
+        if things_in(said[-1].value) >= len(question.asks):
             chosen = said[-1:]
         else:
             chosen = for_each_ask([stated_in(line, question) for line in lines], question)
@@ -165,14 +165,6 @@ def _in_values(lines: list[str], question: Question) -> Found:
         chosen, peers = _foremost(said, question)
     found = as_answer("conclusion", chosen, rivals)
     return found._replace(peers=tuple(claim.text for claim in peers), sentence=lines[last])
-
-
-def _things_in(value: Value) -> int:
-    """How many things a value gives. Alternatives are all for the same ones."""
-    if isinstance(value, Parts) and value.joint == "or":
-        first = value.items[0]
-        return len(first.items) if isinstance(first, Parts) else 1
-    return len(answers_in(value))
 
 
 def _closing(lines: list[str], question: Question) -> int:

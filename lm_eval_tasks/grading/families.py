@@ -21,6 +21,14 @@ def answers_in(value: Value) -> list[Value]:
     return [answer for item in value.items for answer in answers_in(item)]
 
 
+def things_in(value: Value) -> int:
+    """How many things a value gives. Alternatives are all for the same ones."""
+    if isinstance(value, Parts) and value.joint == "or":
+        first = value.items[0]
+        return len(first.items) if isinstance(first, Parts) else 1
+    return len(answers_in(value))
+
+
 def family_of(value: Value) -> str:
     """One of `COMPUTED`, `words`, or the sort of a statement. A point counts as a range."""
     match first := members(value)[0]:

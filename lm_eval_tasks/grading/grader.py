@@ -9,7 +9,8 @@ from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.declarations import find_value
-from lm_eval_tasks.grading.families import family_of
+from lm_eval_tasks.grading.families import family_of, things_in
+from lm_eval_tasks.grading.findings import Found
 from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.keys import read_keyed
 from lm_eval_tasks.grading.matching import grade_found
@@ -29,7 +30,7 @@ from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.replies import plain_reply
 from lm_eval_tasks.grading.values import Value, is_read
 from lm_eval_tasks.grading.verdict import Labels, Verdict
-from lm_eval_tasks.grading.worked import boxes_each_part, grade_parts, parts_of
+from lm_eval_tasks.grading.worked import answers_several_parts, grade_parts, parts_of
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 
@@ -134,7 +135,9 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
             verdict = grade_parts(whole, found, parts, context, truncated)
         else:
             verdict = grade_found(found, key.values, context)
-            if verdict.correct and _is_one_of_several(verdict, whole, context.question):
+            # Nothing shows which of several parts a single gold belongs to.
+            is_single = verdict.correct and isinstance(found, Found) and things_in(found.value) == 1
+            if is_single and answers_several_parts(whole, context.question):
                 verdict = replace(verdict, status="undecided", rule="parts/several")
         if verdict.status == "undecided" and not key.options and _is_barren(text, verdict, key):
             return Verdict("no_answer", None, "nothing_found")
@@ -165,11 +168,6 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
     last = commitments[-1]
     closed = last.source == "box" or re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
     return text, commitments, not closed or bool(re.search(say.DOUBT, after))
-
-
-def _is_one_of_several(verdict: Verdict, reply: str, question: Question) -> bool:
-    """Without the question, nothing shows which numbered part a single gold belongs to."""
-    return not question.text and not verdict.parts and boxes_each_part(reply)
 
 
 def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:

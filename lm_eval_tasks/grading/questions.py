@@ -167,6 +167,11 @@ class Question:
         return frozenset(filter(None, named))
 
     @property
+    def is_a_request(self) -> bool:
+        """Whether it asks for anything, unlike a numbered condition."""
+        return bool(_ASKS.search(self.request))
+
+    @property
     def asks_for_proof(self) -> bool:
         return bool(re.search(_PROVE, self.request))
 

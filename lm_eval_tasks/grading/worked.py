@@ -27,6 +27,7 @@ from lm_eval_tasks.grading.verdict import STATUS, UNCHECKED_PROOF, PartVerdict, 
 
 _SAME = {"correct": True, "undecided": None}
 _PROVE_EACH = re.compile(r"(?:证明|求证|(?i:(?:prove|show) that)):(?=\s*\([1Ia]\))")
+_SECOND_PART = re.compile(r"\((?:2|II|ii|b)\)")
 _DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
@@ -58,17 +59,29 @@ def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
         if not are_as_many or not _numbers_parts(reply, question):
             return []
     pairs = zip(numbers, gold.items, strict=False)
-    return [Part(number, item, _part_of(question, number)) for number, item in pairs]
+    parts = [Part(number, item, _part_of(question, number)) for number, item in pairs]
+    is_misplaced = any(part.is_proof and family_of(part.gold) == "number" for part in parts)
+    return [] if is_misplaced and not gold.numbers else parts
 
 
 def _numbers_parts(reply: str, question: Question) -> bool:
     """Whether a reply's numbers are those of a problem's parts, and not of steps to one answer."""
     if not question.text:
-        return boxes_each_part(reply)
+        return _boxes_each_part(reply)
     return len(question.asks) > 1 or len(sections(question.text)) > 1
 
 
-def boxes_each_part(reply: str) -> bool:
+def answers_several_parts(reply: str, question: Question) -> bool:
+    """Whether a reply works through numbered parts that call for more than one value."""
+    if not question.text:
+        return _boxes_each_part(reply)
+    if not _SECOND_PART.search(question.text) or len(sections(reply)) < 2:
+        return False
+    parts = map(Question, sections(question.text).values())
+    return sum(len(part.asks) for part in parts if part.is_a_request) > 1
+
+
+def _boxes_each_part(reply: str) -> bool:
     """Whether a reply has several numbered parts, each with a boxed answer."""
     parts = sections(reply).values() if reply.count("\\boxed") > 1 else ()
     return len(parts) > 1 and all("\\boxed" in part for part in parts)

@@ -53,8 +53,10 @@ def test_numbered_steps_are_not_the_parts_of_an_answer():
 
 def test_one_of_several_boxed_parts_is_not_the_whole_answer():
     response = "(1) We get $\\boxed{5}$.\n(2) Then we get $\\boxed{30}$."
-    assert grade(response, "(1) 5; (2) 30")
-    assert grade(response, "30").status == "undecided"
+    for question in (None, TWO_PARTS):
+        assert grade(response, "(1) 5; (2) 30", question=question)
+        assert grade(response, "30", question=question).status == "undecided"
+    assert grade(response, "30", question="(1) Prove that it is a square. (2) Find its area.")
 
 
 def test_ranges_among_the_options_are_not_subtractions():
