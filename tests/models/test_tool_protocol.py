@@ -9,6 +9,7 @@ from mathflow_models.chat import Decoding, Message, Reply
 from mathflow_models.engines import Role
 from mathflow_models.json_text import objects_in
 from mathflow_models.prompt import ToolRules
+from mathflow_models.spellings import restore_commands
 from mathflow_models.tool_loop import WORDING, converse
 from mathflow_models.tool_loop.objects import parse_object
 from mathflow_models.tool_loop.protocol import read_move
@@ -21,9 +22,11 @@ PIECES = [
     '<<TOOL>>{"name": "desmos_plot", "arguments": {"rationale": "x", "expressions": ',
 ]
 MESSAGES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join)
+# A form feed before "rac" is written \frac, which is read as LaTeX on purpose.
+TEXTS = st.text(max_size=8).filter(lambda text: restore_commands(text) == text)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-99, 99) | st.text(max_size=8),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner),
+    st.none() | st.booleans() | st.integers(-99, 99) | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner),
     max_leaves=8,
 )
 
@@ -49,7 +52,7 @@ def test_code_is_not_run(tmp_path):
     assert move.error_code == "invalid_json" and not (tmp_path / "x").exists()
 
 
-@given(st.dictionaries(st.text(max_size=4), VALUES))
+@given(st.dictionaries(TEXTS, VALUES))
 def test_valid_json_is_read_as_it_is(value):
     assert parse_object(next(objects_in(f"{json.dumps(value)} {{trailing}}"))) == value
 
