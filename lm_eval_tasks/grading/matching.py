@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.comparison import compare, same_phrase
 from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered
@@ -65,6 +66,9 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
     """Whether what was passed over may hold the gold, or the part of it that the answer lacks."""
     declared_in_words = found.source != "conclusion" and has_words(found.sentence)
     if declared_in_words and family_of(found.value) != family_of(gold):
+        return True
+    # Of an answer that runs over several sentences, only the first may have been taken.
+    if found.source == "marker" and found.text in gold.source and sentences(gold.source)[1:]:
         return True
     # The gold "y = (x + 2)³ = f(x + 2)" gives its answer twice.
     if any(compare(found.value, read(side), context).same for side in gold.source.split("=")[1:-1]):

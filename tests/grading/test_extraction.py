@@ -212,6 +212,11 @@ def test_a_closing_line_in_italics_is_not_a_reply_that_stops_short():
     assert grade("x = 12\n\n*Note: the ladder plays no part.*", "12").correct
 
 
+def test_an_answer_of_several_lines_is_not_called_wrong_for_its_first():
+    gold = "y_1=(1+x^2)^2\ny_2=y_1 \\ln x+\\sum_{m=3}^{\\infty} \\frac{1}{m} x^m"
+    assert grade(f"The answer is {gold}.", gold).status in ("correct", "undecided")
+
+
 def test_a_verdict_names_the_answer_and_the_rule():
     assert grade(r"\boxed{1/2}", "0.5") == Verdict("correct", "1/2", "box/number")
 
