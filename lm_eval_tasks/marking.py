@@ -190,8 +190,8 @@ def _name_failures(record: Record) -> None:
     blind = record.perception and fault_in(record.perception)
     for attempt in record.attempts:
         reply = attempt.reply
-        if reply.error is not None and reply.settled().error is None:
-            attempt.reply = reply.settled()
+        if reply.error is not None and (settled := reply.settled()).error is None:
+            attempt.reply = settled
         is_old = reply.error is None and reply.sent is None and reply.finish_reason
         if is_old and (error := blind or reply.settled().error):
             attempt.reply = reply.model_copy(update={"error": error})

@@ -68,7 +68,7 @@ _RUNS_ON = re.compile(
 _LIST_NUMBER = re.compile(r"(?m)^\d\. (?=[A-Z][a-z])")
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
 _CLAUSE_END = re.compile(
-    rf"(?:(?<!\d),|,(?!\d{{3}}(?!\d))|;) ?| — "
+    rf"(?:{say.COMMA}|;) ?| — "
     rf"|(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
     rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{2}}s): (?=\d+ [a-z])"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"

@@ -54,13 +54,9 @@ def has_wrong_form(answer: Value, gold: Value, question: Question) -> bool:
     return unreduced and bool(_REDUCES.search(question.request))
 
 
-def _outline(value: Value) -> object:
+def _outline(value: Quantity) -> str:
     """What two values have in common if they are written alike, in any order of terms."""
-    if isinstance(value, Relation):
-        return sorted(map(_sorted, value.sides))
-    if isinstance(value, Quantity) and value.tree is not None:
-        return _sorted(value.tree)
-    return compact(value.text)
+    return compact(value.text) if value.tree is None else _sorted(value.tree)
 
 
 @lru_cache(maxsize=REMEMBERED)

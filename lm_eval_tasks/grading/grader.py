@@ -99,7 +99,7 @@ def read_key(
     texts = gold_texts(gold)
     values = [read(text) for text in texts]
     if question and not is_read(values[0]):
-        values += _without_instruction(texts[0], Question(question))
+        values += _without_instruction(texts[0], read_question(question))
     letters = re.sub(r"[\s,、()]", "", texts[0])
     if gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters)):
         choices = choices or split_choices(question or "")[1] or _UNSEEN_OPTIONS

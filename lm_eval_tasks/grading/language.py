@@ -19,6 +19,8 @@ def words(spaced: str, chinese: str = "") -> str:
     return either(whole, chinese) if chinese else whole
 
 
+#: A comma that does not group thousands.
+COMMA = r"(?<!\d),|,(?!\d{3}(?!\d))"
 OR = words("or|یا", "或者?是?")
 AND = words("and|و", "以?及|(?<![项之的方总])和|与|并?且")
 JOIN = either(OR, AND)

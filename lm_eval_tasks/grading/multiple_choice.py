@@ -98,11 +98,9 @@ def _grade_declared(
     other = other or _number_as_value(item, reply, options)
     is_another_option = other and not set(other) & set(pick.indices)
     # "The closest option is C" gives way to a final answer that is none of the options.
-    gives_way = later and not other and item.source == "pick" and later.source != "box"
-    if (is_another_option or (gives_way and later and is_read(later.value))) and gold in (
-        pick.indices,
-        tuple(other),
-    ):
+    is_a_marked_value = later is not None and later.source != "box" and is_read(later.value)
+    gives_way = item.source == "pick" and not other and is_a_marked_value
+    if (is_another_option or gives_way) and gold in (pick.indices, tuple(other)):
         return Verdict("undecided", options.name(pick.indices), f"{item.source}/conflict")
     return _grade_pick(pick, options, gold)
 

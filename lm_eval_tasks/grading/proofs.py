@@ -41,20 +41,16 @@ def proof_status(passages: list[str], gold: Value, question: Question) -> Status
     """`correct` if a part's passages argue for something, and `no_answer` if they decline to."""
     if passages and say.REFUSES.search(passages[-1][-200:]):
         return "no_answer"
+    argued = [passage for passage in passages if _argues(passage, question)]
     if any(map(_OMITS_THE_PROOF.search, passages)):
         # It may be only a like case that is left out.
-        return (
-            "undecided" if any(_argues(passage, question) for passage in passages) else "no_answer"
-        )
+        return "undecided" if argued else "no_answer"
     given = [passage for passage in passages if not _OMITS.search(passage[-_ENDING:])]
-    if _DRAWS.search(gold.source) or _DRAWS.search(question.request):
-        attempted = any(given)
-    else:
-        attempted = any(_argues(passage, question) for passage in given)
-    if attempted:
+    is_a_drawing = _DRAWS.search(gold.source) or _DRAWS.search(question.request)
+    if any(is_a_drawing or passage in argued for passage in given):
         return "correct"
-    is_declined = passages and not any(_argues(passage, question) for passage in passages)
-    return "no_answer" if is_declined and not given else "undecided"
+    is_declined = passages and not argued and not given
+    return "no_answer" if is_declined else "undecided"
 
 
 def holds_a_proof(text: str) -> bool:

@@ -38,7 +38,7 @@ _PROOF = re.compile(
     either(_SEE_WORKING, r"(?is:\(?(?:证明:|proof|proved|see (?:the )?sol).*|证明[^,;]*)")
 )
 
-_COMMA = r"(?<!\d),|,(?!\d{3}(?!\d))|(?<=\d{4}),"
+_COMMA = say.COMMA + r"|(?<=\d{4}),"
 _LIST = re.compile(
     rf"(?=[,\n、aAو以及和与]| [aAو以及和与])(?:,? ?(?!并?且){say.AND}|[\n、]|{_COMMA})"
 )

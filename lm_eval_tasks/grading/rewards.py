@@ -14,7 +14,7 @@ from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_
 from lm_eval_tasks.grading.grader import grade, read_key
 from lm_eval_tasks.grading.hedging import Accepted, hedges
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
-from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.questions import read_question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.verdict import Verdict
 from mathflow_models.errors import UserError
@@ -154,7 +154,7 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
             return True
         return any(grade(boxed, part, options, asked) for part in golds_of_parts)
 
-    accepted = Accepted(verdict.extracted or "", fits, Question(asked))
+    accepted = Accepted(verdict.extracted or "", fits, read_question(asked))
     if key.options and key.indices:
         chosen = tuple(key.options.texts[index] for index in key.indices)
         accepted = replace(accepted, options=key.options, chosen_texts=chosen)

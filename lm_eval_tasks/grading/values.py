@@ -103,8 +103,7 @@ def members(value: Value) -> list[Value]:
 
 def left_side(value: Value) -> str:
     """The `a + b` of `a + b = 5 + 8 = 13`, which gives a number to something that is no name."""
-    is_equation = isinstance(value, Relation) and value.signs == ("=",)
-    if isinstance(value, Relation) and is_equation and not variables(value.sides[1]):
+    if isinstance(value, Relation) and value.signs == ("=",) and not variables(value.sides[1]):
         return value.text.partition("=")[0].strip()
     return ""
 

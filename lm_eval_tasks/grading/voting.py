@@ -11,7 +11,7 @@ from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.options import leading_labels, read_options
 from lm_eval_tasks.grading.precision import Precision
 from lm_eval_tasks.grading.quantities import Context
-from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.questions import Question, read_question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
 from lm_eval_tasks.grading.values import Parts, Quantity, Value, is_read
@@ -41,7 +41,7 @@ def camps(
 
     A missing answer is in no camp.
     """
-    context = Context(Question(question), precision=precision)
+    context = Context(read_question(question), precision=precision)
     leaders: dict[str, int] = {}
     found: list[int | None] = []
     for place, answer in enumerate(answers):

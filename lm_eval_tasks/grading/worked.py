@@ -18,7 +18,7 @@ from lm_eval_tasks.grading.notation import flatten, trim
 from lm_eval_tasks.grading.numbering import Number, numbered_parts, part_name, passages, sections
 from lm_eval_tasks.grading.proofs import holds_a_proof, is_proof, proof_status
 from lm_eval_tasks.grading.quantities import Context
-from lm_eval_tasks.grading.questions import Question
+from lm_eval_tasks.grading.questions import Question, read_question
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.selection import as_answer, for_each_ask
 from lm_eval_tasks.grading.statements import statements_in
@@ -89,7 +89,7 @@ def _boxes_each_part(reply: str) -> bool:
 
 def asks_for_proof(gold: str, question: str) -> bool:
     """Whether any numbered part of a problem is a proof, or includes one."""
-    return any(x.has_proof for x in parts_of(read(gold_texts(gold)[0]), Question(question)))
+    return any(x.has_proof for x in parts_of(read(gold_texts(gold)[0]), read_question(question)))
 
 
 def _part_of(question: Question, number: Number) -> Question:
@@ -175,7 +175,8 @@ def _grade_part(text: str, part: Part, most: int, context: Context, cut: bool) -
     name = f"{part_name(part.number)} {part.gold.source}"
     written = passages(text, part.number, most)
     if part.is_proof:
-        return PartVerdict(name, "undecided" if cut else proof_status(written, *part[1:]))
+        status = "undecided" if cut else proof_status(written, part.gold, part.question)
+        return PartVerdict(name, status)
     found = _find_part(written, part.question, cut)
     golds = [part.gold, *_values_in(part.gold, part.question)]
     verdict = grade_found(found, golds, context._replace(question=part.question))

@@ -1,7 +1,6 @@
 """What the judge is shown of a problem and of a response. Nothing is shortened."""
 
 import json
-from string import ascii_uppercase
 
 from lm_eval_tasks.judging.judge import quoted
 from lm_eval_tasks.records import Attempt, Item
@@ -26,8 +25,7 @@ WORDING = {
 
 def problem_and_reference(item: Item) -> list[Part]:
     """The question, its options and the reference answer."""
-    names = ascii_uppercase if item.labels == "letters" else range(1, len(item.choices) + 1)
-    options = [f"{name}. {choice}" for name, choice in zip(names, item.choices, strict=False)]
+    options = [item.option(index) for index in range(len(item.choices))]
     gold = "\n".join(options[i] for i in item.gold_indices) if item.gold_indices else item.gold
     return [quoted("problem", "\n".join([item.question, *options])), quoted("reference", gold)]
 
