@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading.claims import sentences
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.declarations import find_value
 from lm_eval_tasks.grading.families import family_of, things_in
 from lm_eval_tasks.grading.findings import Found
 from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.keys import read_keyed
-from lm_eval_tasks.grading.matching import grade_found
+from lm_eval_tasks.grading.matching import ends_by_stating, grade_found
 from lm_eval_tasks.grading.multiple_choice import grade_choice
+from lm_eval_tasks.grading.notation import flatten, trim
 from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.options import (
     Options,
@@ -139,6 +141,8 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
             is_single = verdict.correct and isinstance(found, Found) and things_in(found.value) == 1
             if is_single and answers_several_parts(whole, context.question):
                 verdict = replace(verdict, status="undecided", rule="parts/several")
+        if verdict.status == "undecided" and not truncated and _says_back(text, key.values[0]):
+            return Verdict("correct", key.values[0].source, "conclusion/exact")
         if verdict.status == "undecided" and not key.options and _is_barren(text, verdict, key):
             return Verdict("no_answer", None, "nothing_found")
     if key.options and not key.indices and verdict.status == "wrong":
@@ -168,6 +172,11 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
     last = commitments[-1]
     closed = last.source == "box" or re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
     return text, commitments, not closed or bool(re.search(say.DOUBT, after))
+
+
+def _says_back(text: str, gold: Value) -> bool:
+    """The search takes one sentence, so it cannot find a gold that has several."""
+    return len(sentences(gold.source)) > 1 and ends_by_stating(trim(flatten(text)), gold)
 
 
 def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:

@@ -55,11 +55,17 @@ def _is_said_in_full(gold: Value, found: Found) -> bool:
     holds_the_answer = set(_DIGITS.findall(found.text)) <= set(_DIGITS.findall(gold.source))
     if not found.sentence or not gold.source or not holds_the_answer:
         return False
-    if found.sentence.endswith(gold.source):
-        lead = found.sentence.removesuffix(gold.source)
-        if not lead or (_LEADS_IN.fullmatch(lead) and not _UNSURE.search(lead)):
-            return True
+    if found.sentence == gold.source or ends_by_stating(found.sentence, gold):
+        return True
     return not is_read(gold) and same_phrase(found.sentence, gold.source)
+
+
+def ends_by_stating(text: str, gold: Value) -> bool:
+    """Whether a flattened text ends on words such as "the result is" and the gold as written."""
+    if not text.endswith(gold.source):
+        return False
+    lead = text.removesuffix(gold.source).rpartition("\n")[2]
+    return bool(_LEADS_IN.fullmatch(lead)) and not _UNSURE.search(lead)
 
 
 def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -> bool:

@@ -22,7 +22,7 @@ from lm_eval_tasks.grading.questions import Question, read_question
 from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.selection import as_answer, for_each_ask
 from lm_eval_tasks.grading.statements import statements_in
-from lm_eval_tasks.grading.values import Parts, Value, is_read
+from lm_eval_tasks.grading.values import Parts, Proof, Value, is_read, members
 from lm_eval_tasks.grading.verdict import STATUS, UNCHECKED_PROOF, PartVerdict, Verdict, all_true
 
 _SAME = {"correct": True, "undecided": None}
@@ -48,7 +48,7 @@ class Part(NamedTuple):
         return self.is_proof or self.question.asks_for_proof
 
 
-def parts_of(gold: Value, question: Question, reply: str = "") -> list[Part]:
+def parts_of(gold: Value, question: Question, reply: str) -> list[Part]:
     """The parts of a numbered gold. One without numbers takes the reply's, if it has as many."""
     if not isinstance(gold, Parts):
         return []
@@ -88,8 +88,11 @@ def _boxes_each_part(reply: str) -> bool:
 
 
 def asks_for_proof(gold: str, question: str) -> bool:
-    """Whether any numbered part of a problem is a proof, or includes one."""
-    return any(x.has_proof for x in parts_of(read(gold_texts(gold)[0]), read_question(question)))
+    """Whether any part of a problem is a proof, or includes one."""
+    value, asked = read(gold_texts(gold)[0]), read_question(question)
+    # A gold without numbers takes those of the question.
+    parts = parts_of(value, asked, asked.text)
+    return any(x.has_proof for x in parts) or any(isinstance(x, Proof) for x in members(value))
 
 
 def _part_of(question: Question, number: Number) -> Question:

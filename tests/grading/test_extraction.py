@@ -217,6 +217,12 @@ def test_an_answer_of_several_lines_is_not_called_wrong_for_its_first():
     assert grade(f"The answer is {gold}.", gold).status in ("correct", "undecided")
 
 
+@pytest.mark.parametrize("gold", ["-4.9\n-4.9", "It is a circle. Each point is 5 from (0,0)"])
+def test_a_gold_of_several_sentences_is_correct_when_it_is_said_back(gold):
+    assert grade(f"We look at the graph.\nSo the result is {gold}.", gold).correct
+    assert not grade(f"So the result is not {gold}.", gold).correct
+
+
 def test_a_verdict_names_the_answer_and_the_rule():
     assert grade(r"\boxed{1/2}", "0.5") == Verdict("correct", "1/2", "box/number")
 

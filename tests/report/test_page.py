@@ -282,5 +282,10 @@ def test_a_large_report_keeps_its_replies_in_a_folder(visit, make_run, tmp_path,
     assert not folder.exists() and not list(tmp_path.glob(".*"))
 
 
+def test_a_right_value_that_earns_nothing_is_explained():
+    assert "own expression" in reason("box/copied") and "factored" in reason("box/form")
+    assert "only one" in reason("parts/several")
+
+
 def test_an_unseen_option_is_explained():
     assert reason("box/unseen_option").endswith("the options are only in the picture.")

@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import pytest
 
+from lm_eval_tasks.grading import asks_for_proof
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.judging import (
@@ -90,6 +91,12 @@ def test_the_judge_is_given_each_part_and_its_marks_are_kept(server, tmp_path):
 def test_a_verdict_must_fit_the_parts_that_it_marks(server, tmp_path, parts, status):
     attempt = in_parts(server, tmp_path, verdict("correct", parts=parts))
     assert attempt["verdict"]["status"] == status
+
+
+def test_a_gold_without_numbers_may_hold_a_proof():
+    assert asks_for_proof("证明见解析；30", "")
+    assert asks_for_proof("BC=DC；30", "(1) 求证：BC=DC；(2) 求面积。")
+    assert not asks_for_proof("5；30", "(1) 求边长；(2) 求面积。")
 
 
 @pytest.mark.parametrize("status", ["correct", "wrong"])
