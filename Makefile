@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGING := setup.cfg setup.py pyproject.toml lm_eval_tasks/start_up.py
+PACKAGING := setup.cfg setup.py pyproject.toml lm_eval_tasks/harness/pth_hook.py
 
 # Most of what pip would compile is never imported, so the tests compile what they use, once.
 unexport PYTHONDONTWRITEBYTECODE

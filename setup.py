@@ -14,7 +14,7 @@ class BuildWithHook(build_py):
         install = self.get_finalized_command("install")
         folder = Path(install.install_lib if self.editable_mode else self.build_lib)
         folder.mkdir(parents=True, exist_ok=True)
-        source = Path("lm_eval_tasks/start_up.py").read_text(encoding="utf-8")
+        source = Path("lm_eval_tasks/harness/pth_hook.py").read_text(encoding="utf-8")
         (folder / HOOK).write_text(f"import sys; exec({source!a}, {{}})\n", encoding="ascii")
 
 

@@ -35,7 +35,7 @@ from lm_eval import simple_evaluate
 
 from lm_eval_tasks.catalog import task_manager
 from lm_eval_tasks.generated import write_problems
-from mathflow_models.engines import hf_batch, hf_reuse
+from mathflow_models.engines.hf import continuous_batch, prefix_cache
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 LONGEST_PROMPT = 512
@@ -93,9 +93,9 @@ def profiled() -> Iterator[None]:
         return patch.object(owner, name, wrapper)
 
     with (
-        timed(hf_reuse, "_features"),
-        timed(hf_reuse.Reuser, "read"),
-        timed(hf_batch.Batch, "_decode"),
+        timed(prefix_cache, "_features"),
+        timed(prefix_cache.Reuser, "read"),
+        timed(continuous_batch.Batch, "_decode"),
     ):
         yield
     images, prompts = seconds["_features"], seconds["read"] - seconds["_features"]

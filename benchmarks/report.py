@@ -25,12 +25,12 @@ from PIL import ImageOps
 from playwright.sync_api import Page, sync_playwright
 
 from lm_eval_tasks.catalog import members_of, task_options, tasks
+from lm_eval_tasks.core.records import Attempt, Mark, Record
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
-from lm_eval_tasks.imported import Imported
-from lm_eval_tasks.records import Attempt, Mark, Record
+from lm_eval_tasks.interop.formats import Imported
+from lm_eval_tasks.interop.importing import as_run
+from lm_eval_tasks.report.writers.sidecar import folder_of
 from lm_eval_tasks.runs.files import write_run
-from lm_eval_tasks.runs.importing import as_run
-from lm_eval_tasks.runs.report.shelf import folder_of
 from mathflow_models.chat import Message, Reply
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, Perception

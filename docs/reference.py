@@ -10,8 +10,8 @@ from typing import Any
 from typer.main import get_command
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.cli import application
-from lm_eval_tasks.commands.run_help import option_groups
+from lm_eval_tasks.cli.application import application
+from lm_eval_tasks.cli.run_help import option_groups
 
 DOCS = Path(__file__).parent
 FUNCTIONS = (

@@ -11,10 +11,10 @@ import typer
 from hub_upload.folder import building
 from hub_upload.push import Upload
 from hub_upload.push import push as push_folder
-from lm_eval_tasks.commands.data import BenchmarkName, Images
+from lm_eval_tasks.cli.data import BenchmarkName, Images
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models.errors import UserError
-from mathflow_models.terminal import printable
+from mathflow_models.text.terminal import printable
 
 app = typer.Typer(
     help="Build data sets, models, results and leaderboards for the Hub.", no_args_is_help=True

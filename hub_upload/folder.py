@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from hub_upload.privacy import refuse_leaks
 from mathflow_models.errors import UserError
-from mathflow_models.storage import drafted
+from mathflow_models.support.storage import drafted
 
 # Without a suffix, which would make it a part of a checkpoint's fingerprint.
 MANIFEST = ".mathflow-hub"

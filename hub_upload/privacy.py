@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mathflow_models.errors import UserError
-from mathflow_models.settings import names_a_secret
-from mathflow_models.storage import cache_folder
+from mathflow_models.support.settings import names_a_secret
+from mathflow_models.support.storage import cache_folder
 
 # Shorter values, such as the EMPTY that local servers are given, are also ordinary words.
 _SHORTEST_SECRET = 12

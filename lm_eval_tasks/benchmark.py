@@ -10,17 +10,17 @@ from typing import Any, ClassVar, Generic
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.prompts import load_wording
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import Item, Record
+from lm_eval_tasks.core.templates import Definition, Doc, View
 from lm_eval_tasks.dataset import DataSet, Problem, Question
-from lm_eval_tasks.definition import Definition, Doc, View
-from lm_eval_tasks.judging import mistakes
-from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.metrics import ACC, OF_REPEATS, TRUST, Metric
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Item, Record
+from lm_eval_tasks.scoring.judge import mistakes
+from lm_eval_tasks.scoring.scorer import Marker
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
-from lm_eval_tasks.wording import load_wording
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
@@ -33,11 +33,11 @@ TAGS = {
 }
 _PARTS = {
     "report": "report:contents",
-    "layout": "layout:LAYOUT",
+    "layout": "hub_layout:LAYOUT",
     "importer": "importer:FORMATS",
-    "authors_format": "authors:files",
+    "authors_format": "exporter:files",
     "published": "published:TABLES",
-    "teacher": "teacher:lesson",
+    "teacher": "training_samples:lesson",
     "annotated": "formalgeo:read_formalgeo",
 }
 

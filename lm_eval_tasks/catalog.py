@@ -174,7 +174,7 @@ def folder_of(kind: _Kind) -> Path:
 
 @cache
 def _configs(kind: _Kind) -> list[dict[str, Any]]:
-    from lm_eval_tasks.lm_eval_private import load_yaml
+    from lm_eval_tasks.core.lm_eval_private import load_yaml
 
     return [load_yaml(path) for path in sorted(folder_of(kind).glob("*.yaml"))]
 
@@ -208,7 +208,7 @@ def groups() -> dict[str, Group]:
 @cache
 def suites() -> dict[str, dict[str, Any]]:
     """Groups of several benchmarks, which have no score of their own."""
-    from lm_eval_tasks.lm_eval_private import load_yaml
+    from lm_eval_tasks.core.lm_eval_private import load_yaml
 
     files = sorted(Path(plugin.TASKS_FOLDER).glob("suites/*.yaml"))
     return {config["group"]: config for config in map(load_yaml, files)}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
-from lm_eval_tasks.records import Record
+from lm_eval_tasks.core.records import Record
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 
 from pydantic import Field, field_validator
 
-from mathflow_models.engines import option_names
+from mathflow_models.engines.roles import option_names
 from mathflow_models.errors import UserError
-from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option, with_prefix
+from mathflow_models.support.settings import (
+    Settings,
+    is_off,
+    parse_settings,
+    unknown_option,
+    with_prefix,
+)
 
 
 class Use(Enum):

@@ -1,8 +1,8 @@
 """Let plain `lm_eval` find our tasks and our model.
 
-lm-eval 0.4 reads no entry points, so `start_up.py` calls `install` as lm-eval loads. The patches
-name our model and our evaluation as entry points would, and load them only for a run that uses
-them. `MATHFLOW_NO_PLUGIN=1` switches the hook off.
+lm-eval 0.4 reads no entry points, so `harness/pth_hook.py` calls `install` as lm-eval loads. The
+patches name our model and our evaluation as entry points would, and load them only for a run that
+uses them. `MATHFLOW_NO_PLUGIN=1` switches the hook off.
 """
 
 import inspect
@@ -25,11 +25,11 @@ BENCHMARKS = "mathflow.benchmarks"
 """The entry points through which other packages add benchmarks."""
 COST = "mathflow_cost"
 """Where `evaluate` leaves a judge's cost beside a stock model, as it writes no `config`."""
-_MODEL, _TASK = "mathflow_models.adapter", "lm_eval_tasks.harness.task"
+_MODEL, _TASK = "mathflow_models.adapter.model", "lm_eval_tasks.harness.task"
 _EVALUATION = "lm_eval_tasks.harness.evaluation:evaluate_with_ours"
 _CORRECTIONS = "lm_eval_tasks.harness.evaluation:check_corrections_first"
 _TORCH_PUT_OFF = "lm_eval_tasks.harness.unused_torch:torch_put_off"
-_OWN_TEMPLATES = "lm_eval_tasks.lm_eval_private:own_chat_templates"
+_OWN_TEMPLATES = "lm_eval_tasks.core.lm_eval_private:own_chat_templates"
 _TASK_FILES = "lm_eval_tasks.harness.task_files"
 _faults: list[str] = []
 
@@ -248,7 +248,7 @@ def _shorten_errors(module: Any) -> None:
             raise SystemExit(130) from None
         except ValueError as error:
             from mathflow_models.errors import UserError
-            from mathflow_models.terminal import printable
+            from mathflow_models.text.terminal import printable
 
             if not isinstance(error, UserError):
                 raise

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mathflow_models import terminal
 from mathflow_models.errors import UserError
+from mathflow_models.text import terminal
 
 if TYPE_CHECKING:
     from mathflow_models.solving import Solution, solve, unload

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from mathflow_models.hashing import digest
 from mathflow_models.images import Image
 from mathflow_models.reasoning import Parted, part_reasoning
+from mathflow_models.support.hashing import digest
 
 Part = str | Image
 Speaker = Literal["system", "user", "assistant"]

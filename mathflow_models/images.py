@@ -15,7 +15,7 @@ import PIL.Image
 from PIL import ExifTags, ImageOps
 
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.storage import cache_folder, write_whole
+from mathflow_models.support.storage import cache_folder, write_whole
 
 MAX_BYTES = 64 * 2**20
 MAX_PIXELS = 80_000_000

@@ -11,13 +11,13 @@ from typing import Any
 
 import PIL.Image
 
-from mathflow_models.adapter import MathFlow
-from mathflow_models.engines.progress import SHOWN
-from mathflow_models.engines.residency import Residency, resident
+from mathflow_models.adapter.model import MathFlow
+from mathflow_models.adapter.model_args import with_config_file
+from mathflow_models.engines.pool import Residency, resident
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.options import with_config_file
 from mathflow_models.prompt import Prompt, Trace, TracedText
+from mathflow_models.scheduler.progress import SHOWN
 
 Picture = str | os.PathLike[str] | bytes | PIL.Image.Image
 _CLOSING = 'Reason step by step. Then end with a line "Answer: " followed by the final answer.'

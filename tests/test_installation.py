@@ -106,7 +106,7 @@ def test_a_users_folder_without_an_init_file_stays_importable(tmp_path, module, 
     script = f"""
 import sys
 for _ in ("lib", "lib64"):
-    exec(open({str(ROOT / "lm_eval_tasks/start_up.py")!r}).read(), {{}})
+    exec(open({str(ROOT / "lm_eval_tasks/harness/pth_hook.py")!r}).read(), {{}})
 sys.path.append({str(ROOT)!r})
 import lm_eval, lm_eval_tasks.{module} as theirs
 print(theirs.WHOSE, "lm_eval_tasks.plugin" in sys.modules)

@@ -2,7 +2,7 @@
 
 import sys
 
-from lm_eval_tasks.cli import main
+from lm_eval_tasks.cli.application import main
 
 if __name__ == "__main__":
     sys.argv.insert(1, "train")

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.engines.hf.prompts import PromptEncoder
 from training.data.samples import Sample
 
 IGNORED = -100

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from mathflow_models.storage import write_whole
+from mathflow_models.support.storage import write_whole
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from accelerate.utils import gather_object
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
 from mathflow_models.errors import UserError
-from mathflow_models.storage import unwritable, write_whole
+from mathflow_models.support.storage import unwritable, write_whole
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
 from training.parts import is_sign_reader, part_of

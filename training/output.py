@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.manifest import StageResult, Stored
+from mathflow_models.support.manifest import StageResult, Stored
 
 
 class StageState(Stored):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import fingerprint
-from mathflow_models.manifest import MANIFEST, read_stored
-from mathflow_models.terminal import printable
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.manifest import MANIFEST, read_stored
+from mathflow_models.text.terminal import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
 from training.loop import last_checkpoint

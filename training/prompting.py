@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from mathflow_models.engines.hf_prompts import SQUARE, set_image_options
+from mathflow_models.engines.hf.prompts import SQUARE, set_image_options
 from mathflow_models.errors import UserError
 from mathflow_models.perception import WORDING
 from training.parts import is_sign_reader, is_smol

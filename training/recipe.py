@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.sources.text import read_text
-from mathflow_models.engines.hf_prompts import ImageOptions
+from mathflow_models.engines.hf.prompts import ImageOptions
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.settings import Settings
-from mathflow_models.yaml_files import parse_yaml
+from mathflow_models.support.settings import Settings
+from mathflow_models.support.yaml_files import parse_yaml
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "recipes"

@@ -15,7 +15,7 @@ from accelerate import PartialState
 from transformers import set_seed
 
 from mathflow_models.errors import UserError
-from mathflow_models.manifest import EI_ONLY, MANIFEST, Manifest, StageResult
+from mathflow_models.support.manifest import EI_ONLY, MANIFEST, Manifest, StageResult
 from training.encoder_cache import cached_encoder
 from training.loop import BEST, StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
 from training.output import claim

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from lm_eval_tasks.facts import score_facts
-from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.engines.hf.prompts import PromptEncoder
 from training.data.samples import Sample
 
 

@@ -12,7 +12,7 @@ from hub_upload.cards import TAG, write_card
 from hub_upload.dataset.parquet import shard_pattern, write_split
 from hub_upload.dataset.terms import find_terms
 from lm_eval_tasks import catalog
-from lm_eval_tasks.kit.exporting import Layout, Table
+from lm_eval_tasks.core.hub_layout import Layout, Table
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from mathflow_models.errors import UserError

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from lm_eval_tasks import cot_e
+from lm_eval_tasks.core.records import Attempt, Item, Record
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
-from lm_eval_tasks.kit import cot
-from lm_eval_tasks.marking import Marker
 from lm_eval_tasks.metrics import averaged
-from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.scoring.scorer import Marker
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
-from mathflow_models.settings import parse_settings
+from mathflow_models.support.settings import parse_settings
 
 _Value = TypeVar("_Value")
 
@@ -22,11 +22,11 @@ def compute_cot_e(
     questions: Sequence[str | None] | None = None,
     choices: Sequence[Sequence[str] | None] | None = None,
     truncated: Sequence[Sequence[bool] | None] | None = None,
-    alpha: float = cot.PAPER_ALPHA,
+    alpha: float = cot_e.PAPER_ALPHA,
     protocol: str = "paper",
 ) -> dict[str, float]:
     """Each prediction is a problem's unhinted response and then its hinted ones."""
-    options = parse_settings(cot.CotOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
+    options = parse_settings(cot_e.CotOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
     count = len(predictions)
     if not count:
         raise UserError("There are no predictions.")
@@ -40,7 +40,7 @@ def compute_cot_e(
     )
     records = [_record(index, *problem) for index, problem in enumerate(given)]
     marked = zip(records, Marker(options).score(records, None), strict=True)
-    rows = [row | cot.scores(record, options) for record, row in marked]
+    rows = [row | cot_e.scores(record, options) for record, row in marked]
     scores = {name: float(value) for name, value in averaged(rows).items()}
     return scores | {"grader": GRADER_VERSION}
 

@@ -15,7 +15,7 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import explained
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models import sign_reader
-from mathflow_models.engines.checkpoints import read_config
+from mathflow_models.engines.weights import read_config
 from mathflow_models.errors import UserError
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.runs.privacy import is_path, last_part
-from mathflow_models.manifest import MANIFEST, Manifest, read_stored
-from mathflow_models.settings import names_a_secret
+from mathflow_models.support.manifest import MANIFEST, Manifest, read_stored
+from mathflow_models.support.settings import names_a_secret
 
 REMOVED = "(removed)"
 _WORD = re.compile(r"[\w.+ -]*")

@@ -11,7 +11,7 @@ from hub_upload.results.submission import as_text
 from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import why_unofficial
-from lm_eval_tasks.runs.exporting import Leaving, leaving
+from lm_eval_tasks.interop.exporting import Leaving, leaving
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.sources.discovery import NoRecords
 from mathflow_models.errors import UserError

@@ -21,7 +21,7 @@ from hub_upload.results.submission import Answer, Faulty, Submission, TaskResult
 from lm_eval_tasks import catalog
 from lm_eval_tasks.caveats import why_unofficial
 from mathflow_models.errors import UserError, counted
-from mathflow_models.hashing import fingerprint
+from mathflow_models.support.hashing import fingerprint
 
 _GENERATED_ID = re.compile(r"(?:train|test)--?\d+-\d{5,}|graph--?\d+-\d+")
 _TOLERANCE = 1e-9

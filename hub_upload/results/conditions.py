@@ -6,7 +6,7 @@ from hub_upload.results.scoring import origin_of, release_of
 from hub_upload.results.submission import DECODING_FLAGS, TaskResult
 from lm_eval_tasks import caveats
 from lm_eval_tasks.runs.conditions import effective_options
-from mathflow_models.hashing import fingerprint
+from mathflow_models.support.hashing import fingerprint
 
 
 def describe(name: str, task: TaskResult) -> dict[str, str]:

@@ -13,12 +13,12 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS, is_release
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import fingerprint
+from mathflow_models.support.hashing import fingerprint
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from lm_eval_tasks.runs.models import (
     role_names,
 )
 from lm_eval_tasks.runs.privacy import is_path, last_part
-from mathflow_models.harness_requests import read_decoding
-from mathflow_models.hashing import fingerprint
+from mathflow_models.adapter.requests import read_decoding
+from mathflow_models.support.hashing import fingerprint
 
 _PLAIN = (
     *("max_tokens", "temperature", "top_p", "top_k", "repetition_penalty", "seed"),

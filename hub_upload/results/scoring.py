@@ -13,12 +13,13 @@ from hub_upload.results.submission import (
     Submission,
     TaskResult,
 )
-from lm_eval_tasks import catalog, records
+from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.marking import Marker
+from lm_eval_tasks.core import records
+from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Origin, Plots
 from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, weighed
-from lm_eval_tasks.origin import Corrections, Data, Dropped, Origin, Plots
 from lm_eval_tasks.runs.intervals import Estimate, estimate
+from lm_eval_tasks.scoring.scorer import Marker
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
 

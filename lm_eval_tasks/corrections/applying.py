@@ -5,11 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.corrections.table import Correction, refuse_corrections
-from lm_eval_tasks.corrections.verdicts import attempts_meant
-from lm_eval_tasks.grading import resolve_gold
-from lm_eval_tasks.origin import Dropped
-from lm_eval_tasks.records import (
+from lm_eval_tasks.core.provenance import Dropped
+from lm_eval_tasks.core.records import (
     CORRECTED_FORMAT,
     RECORD_FORMAT,
     GoldCorrection,
@@ -17,9 +14,12 @@ from lm_eval_tasks.records import (
     Record,
     VerdictCorrection,
 )
+from lm_eval_tasks.corrections.table import Correction, refuse_corrections
+from lm_eval_tasks.corrections.verdicts import attempts_meant
+from lm_eval_tasks.grading import resolve_gold
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.terminal import printable
+from mathflow_models.text.terminal import printable
 
 logger = logging.getLogger(__name__)
 

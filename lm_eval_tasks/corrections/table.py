@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.choices import gold_in
+from lm_eval_tasks.core.records import REPLY_CODE
 from lm_eval_tasks.dataset import listed_faults, try_each
-from lm_eval_tasks.kit.choices import gold_in
-from lm_eval_tasks.records import REPLY_CODE
 from lm_eval_tasks.sources.discovery import read_table
 from lm_eval_tasks.sources.rows import Row, RowError, field_name, whole_latex
 from mathflow_models.errors import UserError, suggestion

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
+from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.corrections.table import Correction, refuse_corrections
-from lm_eval_tasks.records import Attempt, Record
-from mathflow_models.hashing import fingerprint
-from mathflow_models.storage import cache_folder, write_whole
-from mathflow_models.terminal import printable
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.storage import cache_folder, write_whole
+from mathflow_models.text.terminal import printable
 
 logger = logging.getLogger(__name__)
 

@@ -7,30 +7,31 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from lm_eval_tasks import cot_e
 from lm_eval_tasks.benchmark import TAGS, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core import choices
+from lm_eval_tasks.core.templates import Doc, View
 from lm_eval_tasks.custom.columns import Columns, read_mapping
 from lm_eval_tasks.custom.data import CustomProblem, load_table
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc, View
-from lm_eval_tasks.kit import choices, cot
 from lm_eval_tasks.options import OptionalSource, Use
 from lm_eval_tasks.sources.rows import field_name, is_absent
 from mathflow_models.errors import UserError
 
-WORDING = {**choices.WORDING, "hint": cot.HINT}
+WORDING = {**choices.WORDING, "hint": cot_e.HINT}
 # A text of fewer characters, such as a number, may stand in the question by chance.
 _FOUND_BY_CHANCE = 20
 
 
-class CustomOptions(cot.CotOptions):
+class CustomOptions(cot_e.CotOptions):
     custom_data: OptionalSource = None
     custom_images: OptionalSource = None
     custom_columns: Annotated[Columns, BeforeValidator(read_mapping), Use.FILE] = {}  # noqa: RUF012
     custom_prompts: OptionalSource = None
 
 
-class Custom(cot.Hinted[CustomProblem]):
+class Custom(cot_e.Hinted[CustomProblem]):
     name = "custom"
     version = 3
     release = Release("Own data", "custom_data", images_option="custom_images")
@@ -83,6 +84,6 @@ class Custom(cot.Hinted[CustomProblem]):
     def pose(self, problem: CustomProblem, data: DataSet[CustomProblem]) -> Posed:
         view, steps = self.view(problem), problem.steps
         images = list(map(data.pictures.load, view.images))
-        solution = cot.hints(steps, "paper")[-1] if steps else None
+        solution = cot_e.hints(steps, "paper")[-1] if steps else None
         item = view.item(images, solution=solution, steps=len(steps), tags=problem.tags)
         return self.posed(problem.id, view, images, item, steps)

@@ -9,11 +9,11 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from lm_eval_tasks.core.choices import gold_in
 from lm_eval_tasks.custom import columns as naming
 from lm_eval_tasks.custom.answers import UnreadPosition, read_answer, texts_read_as_letters
 from lm_eval_tasks.custom.columns import ANSWERS, IMAGE_FILE, USUAL, Columns
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.kit.choices import gold_in
 from lm_eval_tasks.sources.discovery import NoRecords, read_table
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures

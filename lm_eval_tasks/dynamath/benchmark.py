@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.records import Item, Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.dynamath.data import DynaMathProblem, load_dynamath, members
 from lm_eval_tasks.dynamath.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.grading import Precision
-from lm_eval_tasks.judging import mistakes
 from lm_eval_tasks.metrics import ACC, Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.records import Item, Record
+from lm_eval_tasks.scoring.judge import mistakes
 from mathflow_models.prompt import Prompt
 
 TOLERANCE = Precision.within(0.001)

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
+from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.dynamath.benchmark import DynaMath, DynaMathOptions
 from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, read_problem
-from lm_eval_tasks.imported import Foreign, Format, Imported
-from lm_eval_tasks.kit.gathering import Gathering, Notes
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
-from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 

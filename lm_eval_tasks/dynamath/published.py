@@ -1,6 +1,6 @@
 """Published DynaMath scores."""
 
-from lm_eval_tasks.runs.report.published import Published
+from lm_eval_tasks.report.sections.published import Published
 
 TABLES = [
     Published(

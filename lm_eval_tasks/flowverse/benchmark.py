@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from functools import cache
 from typing import ClassVar
 
+from lm_eval_tasks import cot_e
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.prompts import ANSWER_FORMATS
+from lm_eval_tasks.core.records import Item
+from lm_eval_tasks.core.templates import Doc, View
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc, View
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.flowverse.release import HUB_ID, RECORDS_BLOB, SIZE
-from lm_eval_tasks.kit import cot
-from lm_eval_tasks.records import Item
 from lm_eval_tasks.sources.known import KnownContent
-from lm_eval_tasks.wording import ANSWER_FORMATS
 from mathflow_models.images import Image
 
-WORDING = {"options": "Options:", "hint": cot.HINT, **ANSWER_FORMATS}
+WORDING = {"options": "Options:", "hint": cot_e.HINT, **ANSWER_FORMATS}
 
 
-class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
+class FlowVerse(cot_e.Hinted[FlowVerseProblem], parts_beside=True):
     name = "flowverse"
     version = 3
     release = Release(
@@ -74,7 +74,7 @@ class FlowVerse(cot.Hinted[FlowVerseProblem], parts_beside=True):
             tags["differs_from_text_centric"] = view.text != centric.text
         return view.item(
             images,
-            solution=cot.hints(problem.steps, "paper")[-1] if problem.steps else problem.analysis,
+            solution=cot_e.hints(problem.steps, "paper")[-1] if problem.steps else problem.analysis,
             steps=len(problem.steps),
             tags=tags,
         )

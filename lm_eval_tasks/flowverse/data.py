@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lm_eval_tasks.core.choices import NO_OPTIONS, offer, options_in
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse import finding
 from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
-from lm_eval_tasks.kit.choices import NO_OPTIONS, offer, options_in
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
 
 _READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lm_eval_tasks.commands.report import report
-from lm_eval_tasks.commands.run import run
+from lm_eval_tasks.cli.report import report
+from lm_eval_tasks.cli.run import run
 from mathflow_models.errors import os_errors_as
 
 _MODEL_ARGUMENTS = (

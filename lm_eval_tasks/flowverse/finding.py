@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lm_eval_tasks.flowverse import release
-from lm_eval_tasks.samples import sample_problems
+from lm_eval_tasks.generated.cached import sample_problems
 from lm_eval_tasks.sources.discovery import find_table
 from lm_eval_tasks.sources.locations import is_hub_id, locate, split_revision
 from lm_eval_tasks.sources.pictures import Pictures

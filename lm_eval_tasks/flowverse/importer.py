@@ -2,16 +2,15 @@
 
 import re
 
-from lm_eval_tasks import catalog
+from lm_eval_tasks import catalog, cot_e
+from lm_eval_tasks.core.records import Attempt, Item, Record
 from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
 from lm_eval_tasks.flowverse.benchmark import FlowVerse, unhinted
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, read_problem
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
-from lm_eval_tasks.imported import Foreign, Format, Imported
-from lm_eval_tasks.kit import cot
-from lm_eval_tasks.kit.gathering import NO_IMAGE, ODD
-from lm_eval_tasks.kit.tools import RESPONSE_FIELDS, mark_in, reply_in
-from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.matching import NO_IMAGE, ODD
+from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, mark_in, reply_in
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, field_name, is_absent
 from mathflow_models.chat import Message, Reply
@@ -85,7 +84,7 @@ def import_flowverse(file: Foreign) -> list[Imported]:
             data.notes[NO_IMAGE].append(problem.id)
         images = list(map(problems.pictures.load, found)) if problems else []
         item = benchmark.item(problem, view, images)
-        hints = cot.hints(problem.steps, protocol) if hinted else []
+        hints = cot_e.hints(problem.steps, protocol) if hinted else []
         attempts = _attempts(item, hints, _responses(row))
         return Record(id=problem.id, item=item, attempts=attempts, lacks_images=lacking)
 
@@ -162,7 +161,7 @@ def _attempts(item: Item, hints: list[str], responses: list[Attempt]) -> list[At
             "then one for each solution step"
         )
     for step, (attempt, hint) in enumerate(zip(responses[1:], hints, strict=True), 1):
-        attempt.step, attempt.hint_states_answer = step, cot.gives_away(hint, item)
+        attempt.step, attempt.hint_states_answer = step, cot_e.gives_away(hint, item)
     return responses
 
 

@@ -1,7 +1,7 @@
 """FlowVerse's task options."""
 
+from lm_eval_tasks.cot_e.hinted import CotOptions
 from lm_eval_tasks.flowverse.release import HUB_ID
-from lm_eval_tasks.kit.cot import CotOptions
 from lm_eval_tasks.options import OptionalSource, Source
 
 

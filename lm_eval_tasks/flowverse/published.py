@@ -1,6 +1,6 @@
 """Published FlowVerse scores."""
 
-from lm_eval_tasks.runs.report.published import Published
+from lm_eval_tasks.report.sections.published import Published
 
 _PAPER = "MathFlow paper (arXiv:2503.16549v1)"
 _VERSIONS = (

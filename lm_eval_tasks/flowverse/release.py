@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lm_eval_tasks.sources.known import blob_id
 from mathflow_models.errors import UserError
-from mathflow_models.storage import cache_folder, write_whole
+from mathflow_models.support.storage import cache_folder, write_whole
 
 HUB_ID = "MathFlow-ZJU/MathFlow"
 SIZE = 2000

@@ -5,23 +5,14 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
-from lm_eval_tasks.kit import cot
-from lm_eval_tasks.records import Record
+from lm_eval_tasks import cot_e
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.report.caveats import caveats, scored_row
+from lm_eval_tasks.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.report.document import Cell, Chart, Column, Finding, Row, Section, Series, Table
+from lm_eval_tasks.report.names import scope_name, variant_name
+from lm_eval_tasks.report.sections.scores import headlines, version_charts, version_table
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report.caveats import caveats, scored_row
-from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.runs.report.document import (
-    Cell,
-    Chart,
-    Column,
-    Finding,
-    Row,
-    Section,
-    Series,
-    Table,
-)
-from lm_eval_tasks.runs.report.names import scope_name, variant_name
-from lm_eval_tasks.runs.report.scores import headlines, version_charts, version_table
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 
 _LAST_STEP = 8
@@ -155,9 +146,9 @@ def _hint_chart(runs: Sequence[ScoredRun]) -> Chart:
 
 
 def _without_answers(run: ScoredRun, scope: Scope) -> Row:
-    options = cot.CotOptions.stored(scope.tasks[0].origin.options)
+    options = cot_e.CotOptions.stored(scope.tasks[0].origin.options)
 
-    def cot_e(problem: Problem) -> float | None:
+    def score(problem: Problem) -> float | None:
         draws = [score for score in map(of_draw, problem.record.draws) if score is not None]
         return fmean(draws) if draws else None
 
@@ -168,15 +159,15 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
         if options.cot_steps == "sample" and not kept and record.item.steps > 1:
             return None
         script = options.cot_protocol == "script"
-        alpha = cot.script_alpha(len(kept)) if script else options.cot_alpha
-        return cot.cot_e(float(unhinted.correct), kept, alpha)
+        alpha = cot_e.script_alpha(len(kept)) if script else options.cot_alpha
+        return cot_e.cot_e(float(unhinted.correct), kept, alpha)
 
     cells: dict[Column, Cell] = {
         ("", "Hints that state the answer"): scope.share(
             lambda problem: (a.hint_states_answer for a in problem.record.attempts if a.step)
         ),
         ("", "CoT-E"): scope.mean("cot_e"),
-        ("", "CoT-E without them"): scope.mean(cot_e),
+        ("", "CoT-E without them"): scope.mean(score),
         ("", "Problems left out"): len({p.cluster for p in scope.problems if cot_e(p) is None})
         or None,
     }

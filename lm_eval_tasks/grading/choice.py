@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, either, words
 from lm_eval_tasks.grading.notation import flatten

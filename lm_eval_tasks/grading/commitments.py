@@ -17,8 +17,8 @@ from lm_eval_tasks.grading.language import (
 )
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.units import read_unit
-from mathflow_models.json_text import objects_in, read_json
-from mathflow_models.spellings import plain_characters
+from mathflow_models.text.json_text import objects_in, read_json
+from mathflow_models.text.spellings import plain_characters
 
 
 class Commitment(NamedTuple):

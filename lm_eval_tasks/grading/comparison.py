@@ -27,7 +27,7 @@ from lm_eval_tasks.grading.regions import MIRRORED, region_of
 from lm_eval_tasks.grading.relations import relation_of, same_relation
 from lm_eval_tasks.grading.values import Parts, Relation, Statement, Value, members, variables_of
 from lm_eval_tasks.grading.verdict import STATUS, Match, PartVerdict, all_true, any_true, best
-from mathflow_models.spellings import HAN
+from mathflow_models.text.spellings import HAN
 
 QUICK = Context(thorough=False)
 _ROUNDING = Context(Question("round"), thorough=False)

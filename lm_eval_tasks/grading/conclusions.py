@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import Claim, Force, claims
+from lm_eval_tasks.grading.clauses import Claim, Force, claims
 from lm_eval_tasks.grading.families import COMPUTED, answers_in, family_of, things_in
 from lm_eval_tasks.grading.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.language import REFUSES, has_words

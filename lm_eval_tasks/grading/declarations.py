@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import Claim, Force, claims, clauses, sentences
+from lm_eval_tasks.grading.clauses import Claim, Force, claims, clauses, sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.comparison import restates
 from lm_eval_tasks.grading.conclusions import concluded_value, fits, is_list_item, stated_in

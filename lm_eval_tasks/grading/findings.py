@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.claims import claims
+from lm_eval_tasks.grading.clauses import claims
 from lm_eval_tasks.grading.names import topics
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.values import Value

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments
 from lm_eval_tasks.grading.declarations import find_value
 from lm_eval_tasks.grading.families import family_of, things_in

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.commitments import Commitment, find_commitments, find_field
 from lm_eval_tasks.grading.declarations import plain_value
 from lm_eval_tasks.grading.families import answers_in, family_of
@@ -17,7 +17,7 @@ from lm_eval_tasks.grading.options import Options, leading_labels
 from lm_eval_tasks.grading.questions import Question
 from lm_eval_tasks.grading.reading import read
 from lm_eval_tasks.grading.replies import plain_reply
-from mathflow_models.spellings import HAN
+from mathflow_models.text.spellings import HAN
 
 _MOST_DECLARATIONS = 12
 _MOST_CANDIDATES = 60

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from lm_eval_tasks.grading.choice import implied_labels
-from lm_eval_tasks.grading.claims import Force, claims, sentences
+from lm_eval_tasks.grading.clauses import Force, claims, sentences
 from lm_eval_tasks.grading.commitments import find_commitments
 from lm_eval_tasks.grading.comparison import QUICK, compare
 from lm_eval_tasks.grading.grader import grade_reply, read_key

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.comparison import compare, same_phrase
 from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.findings import Absent, Finding, Found, unanswered

@@ -3,7 +3,7 @@
 import re
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import Force, claims
+from lm_eval_tasks.grading.clauses import Force, claims
 from lm_eval_tasks.grading.language import has_words, words
 from lm_eval_tasks.grading.names import terms
 from lm_eval_tasks.grading.questions import Question

@@ -13,7 +13,7 @@ from lm_eval_tasks.grading.choice import (
     without_copied_options,
     without_option_list,
 )
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.commitments import Commitment
 from lm_eval_tasks.grading.comparison import compare
 from lm_eval_tasks.grading.conclusions import concluded_value

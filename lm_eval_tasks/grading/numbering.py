@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from lm_eval_tasks.grading.language import AND, THEREFORE, either
 from lm_eval_tasks.grading.notation import trim
-from mathflow_models.spellings import CIRCLED
+from mathflow_models.text.spellings import CIRCLED
 
 Number = tuple[int, ...]
 

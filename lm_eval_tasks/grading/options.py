@@ -15,7 +15,7 @@ from lm_eval_tasks.grading.reading import gold_texts, read
 from lm_eval_tasks.grading.values import is_read
 from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
-from mathflow_models.spellings import plain_characters
+from mathflow_models.text.spellings import plain_characters
 
 _INLINE = re.compile(
     r"(?=[(（A-J])(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])"

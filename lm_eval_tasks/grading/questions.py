@@ -10,7 +10,7 @@ from lm_eval_tasks.grading.language import either, words, words_in
 from lm_eval_tasks.grading.names import spelling, terms, topics, topics_clash
 from lm_eval_tasks.grading.notation import REMEMBERED, compact, flatten, split, trim
 from lm_eval_tasks.grading.units import Unit, read_unit
-from mathflow_models.spellings import HAN, plain_characters
+from mathflow_models.text.spellings import HAN, plain_characters
 
 _LONGEST = 3000
 _SHORTEST_COPY = 12

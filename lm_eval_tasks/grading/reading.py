@@ -25,7 +25,7 @@ from lm_eval_tasks.grading.regions import LINE, region_of, without
 from lm_eval_tasks.grading.statements import read_statement
 from lm_eval_tasks.grading.units import is_harmless, split_unit
 from lm_eval_tasks.grading.values import Parts, Quantity, Value, is_read, members, variables_of
-from mathflow_models.spellings import HAN, plain_characters, restore_commands
+from mathflow_models.text.spellings import HAN, plain_characters, restore_commands
 
 _MAX_LENGTH, _MAX_MARKS = 600, 60
 _ARITHMETIC = re.compile(r"(?!\{)(?:[-+*/^√π.{}\d]|\\frac){1,100}")

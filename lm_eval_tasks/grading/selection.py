@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.claims import Claim, Force
+from lm_eval_tasks.grading.clauses import Claim, Force
 from lm_eval_tasks.grading.comparison import restates
 from lm_eval_tasks.grading.families import answers_in, family_of
 from lm_eval_tasks.grading.findings import Found

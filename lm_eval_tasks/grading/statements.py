@@ -8,7 +8,7 @@ from lm_eval_tasks.grading import language as say
 from lm_eval_tasks.grading.expressions import POINT, figure_name
 from lm_eval_tasks.grading.language import either, words
 from lm_eval_tasks.grading.values import Statement
-from mathflow_models.spellings import CIRCLED
+from mathflow_models.text.spellings import CIRCLED
 
 _SPELLINGS = {
     "∥": "//|平行于?|is parallel to",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.grading.claims import sentences
+from lm_eval_tasks.grading.clauses import sentences
 from lm_eval_tasks.grading.comparison import compare
 from lm_eval_tasks.grading.evaluation import real_value
 from lm_eval_tasks.grading.forms import has_wrong_form, is_copied

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.claims import Force, sentences
+from lm_eval_tasks.grading.clauses import Force, sentences
 from lm_eval_tasks.grading.commitments import TAG, find_commitments
 from lm_eval_tasks.grading.conclusions import stated_in
 from lm_eval_tasks.grading.declarations import find_value

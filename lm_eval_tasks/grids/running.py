@@ -22,16 +22,16 @@ from lm_eval_tasks.corrections.verdicts import require_reply_codes
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
 from lm_eval_tasks.harness.output import check_writable
 from lm_eval_tasks.harness.task_files import refuse_hidden_tasks, refuse_unreadable_files
-from lm_eval_tasks.judging.judge import Judge
-from mathflow_models.adapter import MathFlow
+from lm_eval_tasks.scoring.judge.judge import Judge
+from mathflow_models.adapter.model import MathFlow
 from mathflow_models.chat import Engine
-from mathflow_models.engines.budget import Budget, CapReached
-from mathflow_models.engines.forecast import Forecast, in_words
-from mathflow_models.engines.ledger import DryRunOver, Ledger
-from mathflow_models.engines.residency import sharing_engines
+from mathflow_models.cost.budget import Budget, CapReached
+from mathflow_models.cost.estimate import Forecast, in_words
+from mathflow_models.cost.ledger import DryRunOver, Ledger
+from mathflow_models.engines.pool import sharing_engines
 from mathflow_models.errors import UserError
-from mathflow_models.ranks import process_count
-from mathflow_models.terminal import printable
+from mathflow_models.support.distributed import process_count
+from mathflow_models.text.terminal import printable
 
 
 @dataclass

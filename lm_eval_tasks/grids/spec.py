@@ -10,14 +10,14 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.runs.report.matrix import DIRECT
+from lm_eval_tasks.report.sections.matrix import DIRECT
 from lm_eval_tasks.sources.text import read_text
+from mathflow_models.adapter.model_args import ROLES, RunOptions
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.hashing import fingerprint
-from mathflow_models.inheritance import overridden, specialised
-from mathflow_models.options import ROLES, RunOptions
-from mathflow_models.settings import Settings, is_off, parse_settings, unknown_option
-from mathflow_models.yaml_files import parse_yaml
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.inheritance import overridden, specialised
+from mathflow_models.support.settings import Settings, is_off, parse_settings, unknown_option
+from mathflow_models.support.yaml_files import parse_yaml
 
 _Entry = str | dict[str, Any]
 

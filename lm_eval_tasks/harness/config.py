@@ -8,14 +8,14 @@ from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.definition import KEYS, Definition
-from lm_eval_tasks.lm_eval_private import load_yaml
+from lm_eval_tasks.core.lm_eval_private import load_yaml
+from lm_eval_tasks.core.provenance import Derivation
+from lm_eval_tasks.core.templates import KEYS, Definition
 from lm_eval_tasks.metrics import OF_REPEATS, TRUST
-from lm_eval_tasks.origin import Derivation
+from mathflow_models.adapter.requests import one_limit
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.harness_requests import one_limit
-from mathflow_models.hashing import fingerprint
-from mathflow_models.inheritance import overridden
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.inheritance import overridden
 
 _OURS = ("class", "benchmark", "variant")
 _HONOURED = (

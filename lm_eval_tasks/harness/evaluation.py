@@ -9,19 +9,19 @@ from typing import Any
 from lm_eval import evaluator
 
 from lm_eval_tasks import caveats, plugin
+from lm_eval_tasks.core.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.corrections.verdicts import require_reply_codes
+from lm_eval_tasks.harness.backend import StockBackend
+from lm_eval_tasks.harness.check_arguments import check_strays, check_token_limits
 from lm_eval_tasks.harness.output import guard_output
-from lm_eval_tasks.harness.stock import StockBackend
-from lm_eval_tasks.harness.strays import check_strays, check_token_limits
 from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.harness.unused_torch import seed_torch
-from lm_eval_tasks.judging.judge import Judge
-from lm_eval_tasks.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
-from mathflow_models.adapter import MathFlow
-from mathflow_models.engines.bills import Bill
-from mathflow_models.engines.ledger import Ledger
-from mathflow_models.engines.residency import done_with
+from lm_eval_tasks.scoring.judge.judge import Judge
+from mathflow_models.adapter.model import MathFlow
+from mathflow_models.cost.ledger import Ledger
+from mathflow_models.cost.usage import Bill
+from mathflow_models.engines.pool import done_with
 
 
 def evaluate_with_ours(

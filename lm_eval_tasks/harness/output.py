@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from lm_eval.utils import make_table
 
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.storage import cache_folder
+from mathflow_models.support.storage import cache_folder
 
 _Rows = Sequence[Mapping[str, Any]]
 

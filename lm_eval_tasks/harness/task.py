@@ -14,24 +14,24 @@ from lm_eval.config.task import TaskConfig
 
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.corrections.applying import Corrector
 from lm_eval_tasks.corrections.table import Correction, by_task, read_corrections
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
-from lm_eval_tasks.harness import origins, selection, skipping
+from lm_eval_tasks.harness import provenance, selection, skipping
 from lm_eval_tasks.harness.config import read_config
-from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Attempt, Record
+from lm_eval_tasks.scoring.judge.judge import Judge
 from lm_eval_tasks.sources.pictures import Pictures
+from mathflow_models.adapter.effective_decoding import Sent
+from mathflow_models.adapter.requests import one_limit, read_decoding
 from mathflow_models.chat import Message
-from mathflow_models.engines.ledger import current_ledger
+from mathflow_models.cost.ledger import current_ledger
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import one_limit, read_decoding
 from mathflow_models.prompt import Prompt, TaskText
-from mathflow_models.sent import Sent
-from mathflow_models.terminal import printable
+from mathflow_models.text.terminal import printable
 from mathflow_models.tool_loop import with_plot_tool
 
 logger = logging.getLogger(__name__)
@@ -210,10 +210,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         dropped = self.corrector.dropped_among(ids)
         posed, faults = try_each(self._pose, (p for p in chosen if p.id not in dropped))
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
-        self.origin = origins.as_posed(self.benchmark, self.data, posed, self._derived, self.judge)
+        self.origin = provenance.as_posed(
+            self.benchmark, self.data, posed, self._derived, self.judge
+        )
         if self.corrector.rows:
             items = self.corrector.mended_items({problem.id: problem.item for problem in posed})
-            origins.note_problems(self.origin, items, list(dropped.values()))
+            provenance.note_problems(self.origin, items, list(dropped.values()))
         by_id = {problem.id: problem for problem in posed}
         self._posed = {place: by_id[ids[place]] for place in self._places(ids, rank, world_size)}
         if not self._posed:
@@ -249,8 +251,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         changes = []
         for record in self.records.values():
             self.corrector.mend_verdicts(record)
-            changes += origins.changes_in(record)
-        origins.note_changes(self.origin, list(chain.from_iterable(self.shared.gather(changes))))
+            changes += provenance.changes_in(record)
+        provenance.note_changes(self.origin, list(chain.from_iterable(self.shared.gather(changes))))
 
     def _rehearse(self) -> None:
         """A dry run has stand-ins for replies, so it ends before anything is scored."""
@@ -270,7 +272,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
         self._find_clusters()
-        self.origin = origins.as_remarked(before, self.benchmark, self.judge)
+        self.origin = provenance.as_remarked(before, self.benchmark, self.judge)
         self.metrics = {name: {} for name in self.records}
 
     def _find_clusters(self) -> None:
@@ -286,8 +288,8 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.metrics.update(zip(by_id, scores, strict=True))
 
     def record_sent(self) -> None:
-        shares = self.shared.gather(origins.sent_in(self.records.values()))
-        origins.note_sent(self.origin, Sent.merged(shares))
+        shares = self.shared.gather(provenance.sent_in(self.records.values()))
+        provenance.note_sent(self.origin, Sent.merged(shares))
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.

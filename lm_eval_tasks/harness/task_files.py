@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from lm_eval_tasks.lm_eval_private import load_yaml
+from lm_eval_tasks.core.lm_eval_private import load_yaml
 from mathflow_models.errors import UserError
 
 _MOST_SHOWN = 5

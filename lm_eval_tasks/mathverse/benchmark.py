@@ -5,20 +5,20 @@ from typing import Any, Literal
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.records import Attempt, Item, Record
+from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
-from lm_eval_tasks.judging import evidence
-from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
 from lm_eval_tasks.mathverse.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.records import Attempt, Item, Record
+from lm_eval_tasks.scoring.judge import evidence
+from lm_eval_tasks.scoring.judge.judge import Judge
 from lm_eval_tasks.sources.rows import RowError
-from mathflow_models.engines import Job
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Perception, Prompt
+from mathflow_models.scheduler.planning import Job
 
 # Empty means the record's own query. Other wording follows the bare question.
 WORDING = {"multi_choice": "", "free_form": ""}

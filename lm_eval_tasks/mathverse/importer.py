@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lm_eval_tasks.grading.options import options_named_in
-from lm_eval_tasks.imported import Foreign, Imported
-from lm_eval_tasks.kit.gathering import Gathering, Notes
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, object_in
+from lm_eval_tasks.interop.formats import Foreign, Imported
+from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in
 from lm_eval_tasks.mathverse.data import (
     VERSIONS,
     MathVerseProblem,

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from lm_eval_tasks.judging import evidence
-from lm_eval_tasks.judging.judge import Judge, quoted
-from lm_eval_tasks.records import Attempt, Item
-from mathflow_models.engines import Job
+from lm_eval_tasks.core.records import Attempt, Item
+from lm_eval_tasks.scoring.judge import evidence
+from lm_eval_tasks.scoring.judge.judge import Judge, quoted
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception
+from mathflow_models.scheduler.planning import Job
 
 STEPS_WEIGHT = 0.7
 WORDING = {

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core import choices
+from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
-from lm_eval_tasks.kit import choices
 from lm_eval_tasks.mathvision.data import MathVisionProblem, load_mathvision
 from lm_eval_tasks.mathvision.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from lm_eval_tasks.imported import Foreign, Imported
-from lm_eval_tasks.kit.gathering import Gathering, Notes, unnamed
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, question_in
+from lm_eval_tasks.interop.formats import Foreign, Imported
+from lm_eval_tasks.interop.matching import Gathering, Notes, unnamed
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, question_in
 from lm_eval_tasks.mathvision.benchmark import MathVision
 from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem
 from lm_eval_tasks.sources.discovery import NoRecords

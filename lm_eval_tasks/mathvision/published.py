@@ -1,6 +1,6 @@
 """Published MathVision scores."""
 
-from lm_eval_tasks.runs.report.published import Published
+from lm_eval_tasks.report.sections.published import Published
 
 _OVERALL = """
 Qwen-VL-Plus            | 10.72

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.runs.report.document import Table
-from lm_eval_tasks.runs.report.names import variant_name
-from lm_eval_tasks.runs.report.scores import tag_row
+from lm_eval_tasks.report.document import Table
+from lm_eval_tasks.report.names import variant_name
+from lm_eval_tasks.report.sections.scores import tag_row
 from lm_eval_tasks.runs.scored import ScoredRun
 
 

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.records import Attempt, Item, Mark
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
 from lm_eval_tasks.mathvista.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.options import CommonOptions, Source
-from lm_eval_tasks.records import Attempt, Item, Mark
 from mathflow_models.prompt import Prompt
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from lm_eval_tasks.imported import Foreign, Imported
-from lm_eval_tasks.kit.gathering import Gathering, Notes, unnamed
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
+from lm_eval_tasks.core.records import Attempt
+from lm_eval_tasks.interop.formats import Foreign, Imported
+from lm_eval_tasks.interop.matching import Gathering, Notes, unnamed
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
 from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
-from lm_eval_tasks.records import Attempt
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.chat import Reply
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.facts import FACTS_VERSION, FactScore, number_recall, read_facts, score_facts
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, Source
 from lm_eval_tasks.perception.data import Diagram, formalgeo_folder, load_diagrams
-from lm_eval_tasks.records import Attempt, Item, Mark, Record
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models import perception
 from mathflow_models.prompt import Prompt

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 
+from lm_eval_tasks.core.records import Item
 from lm_eval_tasks.facts.names import POINT, points
 from lm_eval_tasks.perception.benchmark import score_stage
-from lm_eval_tasks.records import Item
 
 CONSTANT_FACTS = 4
 

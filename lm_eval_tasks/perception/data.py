@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.generated.cached import sample_problems
 from lm_eval_tasks.perception.formalgeo import read_formalgeo
-from lm_eval_tasks.samples import sample_problems
 from lm_eval_tasks.sources.discovery import find_rows
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures

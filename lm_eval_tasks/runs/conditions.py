@@ -3,8 +3,8 @@
 from typing import Any
 
 from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.core.provenance import Origin
 from lm_eval_tasks.options import WAYS_OF_ASKING, Use
-from lm_eval_tasks.origin import Origin
 
 
 def effective_options(origin: Origin) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from functools import partial
 
 from lm_eval.utils import hash_string
 
+from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.corrections.applying import take_off
 from lm_eval_tasks.corrections.table import Correction, refuse_corrections
-from lm_eval_tasks.harness import origins
+from lm_eval_tasks.harness import provenance
 from lm_eval_tasks.harness.task import BenchmarkTask
-from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.files import Run, record_in
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
 from mathflow_models.errors import UserError
@@ -75,11 +75,11 @@ def _correct(run: Run, task: BenchmarkTask) -> None:
         take_off(record := record_in(row := readers[problem](), name))
         corrector.mend_gold(record)
         corrector.mend_verdicts(record)
-        changes += origins.changes_in(record)
+        changes += provenance.changes_in(record)
         whole[index] = row = _with_record(row, record)
         brief.append(briefed(row))
-    origins.note_problems(origin, items, list(dropped.values()))
-    origins.note_changes(origin, changes)
+    provenance.note_problems(origin, items, list(dropped.values()))
+    provenance.note_changes(origin, changes)
     run.samples[name], run.on_disk[name] = brief, whole
     run.dropped[name] = [readers[problem]() for problem in dropped if problem in readers]
     run.results["configs"][name]["metadata"]["mathflow"] = origin.as_json()

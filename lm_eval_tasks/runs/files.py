@@ -14,8 +14,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from lm_eval_tasks import caveats
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import CORRECTED_FORMAT, Record
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import CORRECTED_FORMAT, Record
 from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
@@ -25,8 +25,8 @@ from lm_eval_tasks.runs.shape import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
+from mathflow_models.adapter.effective_decoding import SEVERAL_MODELS, roles_with_several_models
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.sent import SEVERAL_MODELS, roles_with_several_models
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from lm_eval.utils import simple_parse_args_string
 
-from mathflow_models.settings import names_a_secret
+from mathflow_models.support.settings import names_a_secret
 
 _URL = re.compile(r"(?i)\b([a-z][a-z0-9+]{1,9}://)(?:[^\s/]*@)?([^\s?#|]*)[^\s|]*")
 _ROOT = r"(?:~\w*/|\.{0,2}/|\.{1,2}\\|[A-Za-z]:[/\\]|\\\\)"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.storage import drafted
+from mathflow_models.support.storage import drafted
 
 
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, with_cost
 from lm_eval_tasks.runs.shape import origins_in
-from mathflow_models.engines.bills import Bill
+from mathflow_models.cost.usage import Bill
 
 # The parts of a results file that have an entry for each task or group.
 _BY_TASK = (

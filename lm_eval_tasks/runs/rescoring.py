@@ -11,28 +11,28 @@ from typing import Any
 from lm_eval.api.group import Group
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.lm_eval_private import aggregate
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.harness.check_arguments import check_switches
 from lm_eval_tasks.harness.evaluation import (
     correct_bundles,
     correct_groups,
     share_and_gather_judges,
 )
-from lm_eval_tasks.harness.strays import check_switches
 from lm_eval_tasks.harness.task import BenchmarkTask
-from lm_eval_tasks.lm_eval_private import aggregate
 from lm_eval_tasks.options import Use
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
-from mathflow_models.engines.bills import Bill, Sum
-from mathflow_models.engines.budget import Budget
-from mathflow_models.engines.ledger import Ledger
+from mathflow_models.adapter.model_args import run_options
+from mathflow_models.cost.budget import Budget
+from mathflow_models.cost.ledger import Ledger
+from mathflow_models.cost.usage import Bill, Sum
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.options import run_options
-from mathflow_models.settings import is_off
+from mathflow_models.support.settings import is_off
 
 logger = logging.getLogger(__name__)
 

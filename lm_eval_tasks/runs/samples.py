@@ -15,7 +15,7 @@ from lm_eval.utils import handle_non_serializable
 from lm_eval_tasks.runs.shape import damaged
 from lm_eval_tasks.sources.rows import json_values
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.storage import cache_folder, writing
+from mathflow_models.support.storage import cache_folder, writing
 
 Sample = dict[str, Any]
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.metrics import Metric, Score, weighed
-from lm_eval_tasks.origin import Origin
-from lm_eval_tasks.records import Record
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate

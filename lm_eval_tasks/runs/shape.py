@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from lm_eval_tasks.origin import Origin
+from lm_eval_tasks.core.provenance import Origin
 from mathflow_models.errors import UserError
 
 _Entries = dict[str, Any]

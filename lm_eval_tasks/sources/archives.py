@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from lm_eval_tasks.sources.claims import claim, remove_unclaimed
+from lm_eval_tasks.sources.leases import claim, remove_unclaimed
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.hashing import fingerprint
-from mathflow_models.storage import cache_folder, drafted, unwritable, write_whole, writing
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.storage import cache_folder, drafted, unwritable, write_whole, writing
 
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000

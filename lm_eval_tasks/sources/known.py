@@ -8,7 +8,7 @@ from typing import Any
 
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import RowError
-from mathflow_models.hashing import digest
+from mathflow_models.support.hashing import digest
 
 Docs = Sequence[Mapping[str, Any]]
 

@@ -17,7 +17,7 @@ from typing import Any, Self
 from lm_eval_tasks.grading.golds import MISSING_VALUES
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
-from mathflow_models.yaml_files import lost_command
+from mathflow_models.support.yaml_files import lost_command
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 MAX_FIELD_CHARACTERS = 1_000_000

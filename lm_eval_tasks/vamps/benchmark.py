@@ -6,24 +6,24 @@ from typing import Any, ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.prompts import fill
+from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.definition import Doc
-from lm_eval_tasks.judging import evidence
-from lm_eval_tasks.judging.answers import mark_by_rules
-from lm_eval_tasks.judging.judge import Judge
 from lm_eval_tasks.metrics import ACC, Metric
-from lm_eval_tasks.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.scoring.judge import evidence
+from lm_eval_tasks.scoring.judge.answers import mark_by_rules
+from lm_eval_tasks.scoring.judge.judge import Judge
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps import categories, extraction
 from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
 from lm_eval_tasks.vamps.options import HUB_ID, VampsOptions, idle_options
 from lm_eval_tasks.vamps.prompts import WORDING
 from lm_eval_tasks.vamps.visualizations import Visualizations
-from lm_eval_tasks.wording import fill
 from mathflow_models.chat import Message, Part
-from mathflow_models.engines import Job
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception, Prompt, ToolRules
+from mathflow_models.scheduler.planning import Job
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.samples import sample_graph_questions
+from lm_eval_tasks.generated.cached import sample_graph_questions
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
 from lm_eval_tasks.sources.pictures import IN_BASE64, Pictures, unwrapped

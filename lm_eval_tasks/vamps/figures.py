@@ -21,7 +21,7 @@ from mathflow_models.plotting.limits import MAX_EXPRESSIONS
 from mathflow_models.plotting.request import CATEGORIES, Window
 from mathflow_models.plotting.rows import Row, read_rows
 from mathflow_models.plotting.spelling import inline_cases, plain_symbols
-from mathflow_models.spellings import restore_commands
+from mathflow_models.text.spellings import restore_commands
 from mathflow_models.tool_loop.screenshots import take_screenshot
 
 Level = Literal["curves", "marked", "labelled"]

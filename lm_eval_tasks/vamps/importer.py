@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from lm_eval_tasks.core.records import Attempt, Item, Record, TheirMark
 from lm_eval_tasks.dataset import DataSet, refuse_import
-from lm_eval_tasks.imported import Foreign, Format, Imported
-from lm_eval_tasks.kit.tools import mark_in
-from lm_eval_tasks.records import Attempt, Item, Record, TheirMark
+from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.result_files import mark_in
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, read_header
 from lm_eval_tasks.vamps.data import SPLITS, split_named_in

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from lm_eval_tasks.core.provenance import Origin
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source, Use
-from lm_eval_tasks.origin import Origin
 
 HUB_ID = "VAMPSBenchmark/VAMPS"
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from lm_eval_tasks.report.caveats import caveats, scored_row
+from lm_eval_tasks.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.report.document import Chart, Finding, Row, Section, Series, Table
+from lm_eval_tasks.report.names import scope_name, variant_name
+from lm_eval_tasks.report.sections.tool_use import tool_tables
 from lm_eval_tasks.runs.intervals import Difference, unpaired
-from lm_eval_tasks.runs.report.caveats import caveats, scored_row
-from lm_eval_tasks.runs.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.runs.report.document import Chart, Finding, Row, Section, Series, Table
-from lm_eval_tasks.runs.report.names import scope_name, variant_name
-from lm_eval_tasks.runs.report.tool_use import tool_tables
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, pairs
 from lm_eval_tasks.vamps.benchmark import Vamps
 from lm_eval_tasks.vamps.categories import METRICS

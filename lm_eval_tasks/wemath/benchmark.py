@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.records import Record
 from lm_eval_tasks.wemath import mastery
 from lm_eval_tasks.wemath.data import WeMathProblem, load_wemath, members
 from lm_eval_tasks.wemath.release import HUB_ID, KNOWN, REVISION

@@ -2,9 +2,9 @@
 
 from string import ascii_uppercase
 
-from lm_eval_tasks.imported import Foreign, Imported
-from lm_eval_tasks.kit.gathering import Gathering, Notes
-from lm_eval_tasks.kit.tools import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.interop.formats import Foreign, Imported
+from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.wemath.data import WeMathProblem, problem_id, read_problem
 

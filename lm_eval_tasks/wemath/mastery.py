@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from lm_eval_tasks.records import Record
+from lm_eval_tasks.core.records import Record
 
 Kind = Literal[
     "Insufficient knowledge", "Inadequate generalisation", "Complete mastery", "Rote memorisation"

@@ -8,18 +8,18 @@ from typing import Any
 from pydantic import Field
 
 from mathflow_models.chat import Decoding, Engine, Message, Reply, Request
-from mathflow_models.engines.api_server import is_loopback
-from mathflow_models.engines.checkpoints import NAMING_ARGUMENTS
-from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
-from mathflow_models.engines.hf import HFEngine, HFOptions
-from mathflow_models.engines.openai_api import OpenAIEngine
-from mathflow_models.engines.openai_options import OpenAIOptions
+from mathflow_models.engines.harness.engine import HarnessEngine, HarnessOptions
+from mathflow_models.engines.hf.engine import HFEngine, HFOptions
+from mathflow_models.engines.openai.client import is_loopback
+from mathflow_models.engines.openai.engine import OpenAIEngine
+from mathflow_models.engines.openai.options import OpenAIOptions
+from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.pool import current_residency
 from mathflow_models.engines.prices import Price
-from mathflow_models.engines.residency import current_residency
-from mathflow_models.engines.served import Served
-from mathflow_models.engines.vllm_server import VLLMEngine, VLLMOptions
+from mathflow_models.engines.vllm.engine import VLLMEngine, VLLMOptions
+from mathflow_models.engines.weights import NAMING_ARGUMENTS
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.settings import Settings, settings_among, unknown_option
+from mathflow_models.support.settings import Settings, settings_among, unknown_option
 
 KINDS: dict[str, tuple[type[Settings], Callable[[str, Any], Engine]]] = {
     "hf": (HFOptions, HFEngine),

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from mathflow_models.hashing import digest
 from mathflow_models.images import Image
-from mathflow_models.storage import cache_folder, write_whole
+from mathflow_models.support.hashing import digest
+from mathflow_models.support.storage import cache_folder, write_whole
 
 
 class Screenshot(BaseModel):

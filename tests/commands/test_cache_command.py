@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from lm_eval_tasks.samples import sample_graph_questions, sample_problems
+from lm_eval_tasks.generated.cached import sample_graph_questions, sample_problems
 from lm_eval_tasks.sources.archives import unpack
-from mathflow_models.cache_contents import FILE_KINDS
-from mathflow_models.engines import ReplyCache
+from mathflow_models.cache.contents import FILE_KINDS
+from mathflow_models.cache.store import ReplyCache
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.tool_loop.screenshots import take_screenshot
@@ -143,7 +143,7 @@ def test_only_what_we_wrote_is_pruned(filled, held, private_cache, tmp_path):
 @pytest.fixture
 def run_again(tmp_path, monkeypatch):
     """After a run of three problems has collected a batch for ten. It gives the calls it made."""
-    monkeypatch.setattr("mathflow_models.engines.batching.FIRST_POLL", 0.01)
+    monkeypatch.setattr("mathflow_models.scheduler.api_batches.FIRST_POLL", 0.01)
     folder = write_flowverse(tmp_path / "data", [flowverse_record(n) for n in range(1, 11)])
     task = ("flowverse_text_plus", {"flowverse_data": folder, "cot_steps": "none"})
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from lm_eval_tasks.records import Record
+from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.runs import to_frame
 from tests.support.corrections import TASK, table, write_problems
 from tests.support.datasets import write

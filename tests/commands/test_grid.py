@@ -7,7 +7,7 @@ import yaml
 from lm_eval_tasks.grids import spec
 from mathflow_models.chat import Reply
 from mathflow_models.engines import roles
-from mathflow_models.engines.hf import HFOptions
+from mathflow_models.engines.hf.engine import HFOptions
 from tests.report.scripted import Figures
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import Killer, evaluate, load_run, mathflow, pipeline

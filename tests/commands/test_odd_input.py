@@ -7,12 +7,12 @@ import subprocess
 import pytest
 
 from lm_eval_tasks.catalog import task_options
+from lm_eval_tasks.core.prompts import load_wording
 from lm_eval_tasks.sources import streaming
-from lm_eval_tasks.wording import load_wording
-from mathflow_models.engines import option_names
+from mathflow_models.adapter.model_args import RunOptions, with_config_file
+from mathflow_models.engines.roles import option_names
 from mathflow_models.errors import UserError
-from mathflow_models.options import RunOptions, with_config_file
-from mathflow_models.terminal import printable
+from mathflow_models.text.terminal import printable
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import mathflow, pairs, solver
 from tests.support.server import failure

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.commands import data as data_command
+from lm_eval_tasks.cli import data as data_command
 from lm_eval_tasks.dataset import try_each
 from lm_eval_tasks.dynamath.data import load_dynamath
 from lm_eval_tasks.flowverse.data import load_flowverse

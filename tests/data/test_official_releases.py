@@ -8,7 +8,7 @@ import pytest
 from lm_eval.utils import make_table
 
 from lm_eval_tasks import catalog, caveats
-from lm_eval_tasks.origin import Origin
+from lm_eval_tasks.core.provenance import Origin
 from lm_eval_tasks.sources.known import blob_id, pictures_digest
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit

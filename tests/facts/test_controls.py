@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from lm_eval_tasks.core.records import Item
 from lm_eval_tasks.perception import controls
 from lm_eval_tasks.perception.formalgeo import read_formalgeo
-from lm_eval_tasks.records import Item
 from tests.facts.test_formalgeo import ROW
 
 

@@ -14,7 +14,7 @@ from hub_upload.leaderboard.intake import take_in
 from hub_upload.results.checks import check
 from hub_upload.results.submission import Faulty, parse, read_submission
 from lm_eval_tasks.runs.scored import read_scored
-from mathflow_models.sent import SAMPLED
+from mathflow_models.adapter.effective_decoding import SAMPLED
 from tests.hub.making import build, everything_in, read, refusal, run_in, submit
 from tests.support import datasets as made
 from tests.support.judging import passing, with_judge

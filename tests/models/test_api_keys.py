@@ -3,10 +3,10 @@
 import pytest
 
 from lm_eval_tasks.grids.spec import cells_of, read_grid
-from mathflow_models.engines.api_keys import key_for
-from mathflow_models.engines.openai_options import OpenAIOptions
+from mathflow_models.adapter.model_args import build_pipeline, with_config_file
+from mathflow_models.engines.openai.keys import key_for
+from mathflow_models.engines.openai.options import OpenAIOptions
 from mathflow_models.errors import UserError
-from mathflow_models.options import build_pipeline, with_config_file
 from tests.support.asking import ask, role_at
 from tests.support.datasets import write, write_flowverse
 from tests.support.running import evaluate

@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 
 from mathflow_models.chat import Message
-from mathflow_models.engines.api_pictures import changed_pictures, encode
+from mathflow_models.engines.openai.pictures import changed_pictures, encode
 from mathflow_models.images import Image
 from tests.support.asking import ask
 from tests.support.batches import BatchServer
@@ -50,7 +50,7 @@ def test_a_photograph_does_not_swell_past_the_limit(kind):
 
 
 def test_what_is_too_large_even_as_a_jpeg_is_shrunk(monkeypatch):
-    monkeypatch.setattr("mathflow_models.engines.api_pictures.MOST_BYTES", 20_000)
+    monkeypatch.setattr("mathflow_models.engines.openai.pictures.MOST_BYTES", 20_000)
     encoded = encode(stored(grainy(300)))
     assert len(encoded.data) <= 20_000 and PIL.Image.open(io.BytesIO(encoded.data)).width < 300
 
@@ -61,7 +61,7 @@ def test_a_size_that_the_user_chose_is_no_change():
 
 @pytest.mark.parametrize("batch_api", [False, True])
 def test_the_reply_says_which_picture_was_changed(batch_api, monkeypatch):
-    monkeypatch.setattr("mathflow_models.engines.batching.FIRST_POLL", 0.01)
+    monkeypatch.setattr("mathflow_models.scheduler.api_batches.FIRST_POLL", 0.01)
     tall, usual = blank(252, 8526), blank(30, 20)
     with BatchServer() as server:
         replies = ask(server.url, [(usual, "a"), (tall, usual, "b")], batch_api=batch_api)

@@ -246,7 +246,7 @@ def test_keep_alive_signals_alone_do_not_hold_a_call_for_ever(server):
 
     server.script = lambda request: Stream(endless()) if request.text == "a" else "fine"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mathflow_models.engines.api_server._TIMEOUTS_OF_WAITING", 0.001)
+        patch.setattr("mathflow_models.engines.openai.client._TIMEOUTS_OF_WAITING", 0.001)
         assert "keep-alive" in ask(server.url, "a", timeout=60, max_retries=0)[0].error
 
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from mathflow_models.engines import batching
-from mathflow_models.engines.batching import GRACE_SECONDS
 from mathflow_models.errors import UserError
+from mathflow_models.scheduler import api_batches
+from mathflow_models.scheduler.api_batches import GRACE_SECONDS
 from tests.support.batches import BatchServer
 from tests.support.datasets import flowverse_record, vamps_record, write_flowverse, write_vamps
 from tests.support.judging import is_check, with_judge
@@ -34,8 +34,8 @@ PRICES = {"inference_price_in": 1000, "inference_price_out": 1000, "inference_en
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("mathflow_models.engines.batching.FIRST_POLL", 0.01)
-    monkeypatch.setattr("mathflow_models.engines.batching.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("mathflow_models.scheduler.api_batches.FIRST_POLL", 0.01)
+    monkeypatch.setattr("mathflow_models.scheduler.api_batches.GRACE_SECONDS", 0.1)
     with BatchServer() as running:
         running.script = lambda request: "Answer: 42"
         yield running
@@ -100,7 +100,7 @@ def test_the_responses_api(server, data):
 
 @pytest.mark.parametrize(("name", "limit"), [("MOST_LINES", 2), ("MOST_BYTES", 1600)])
 def test_files_are_split(server, data, monkeypatch, name, limit):
-    monkeypatch.setattr(f"mathflow_models.engines.openai_batches.{name}", limit)
+    monkeypatch.setattr(f"mathflow_models.engines.openai.batch_api.{name}", limit)
     run(server, data)
     assert sizes(server) == [2, 2, 2]
 
@@ -152,8 +152,8 @@ def clock(monkeypatch):
     """The batches' time of day, which only a test moves. They wait as long as they really do."""
     clock = SimpleNamespace(now=time.time(), sleep=time.sleep, monotonic=time.monotonic)
     clock.time = lambda: clock.now
-    monkeypatch.setattr(batching, "time", clock)
-    monkeypatch.setattr(batching, "GRACE_SECONDS", GRACE_SECONDS)
+    monkeypatch.setattr(api_batches, "time", clock)
+    monkeypatch.setattr(api_batches, "GRACE_SECONDS", GRACE_SECONDS)
     return clock
 
 

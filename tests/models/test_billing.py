@@ -7,11 +7,12 @@ from contextlib import suppress
 
 import pytest
 
+from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding, Message
-from mathflow_models.engines import ReplyCache, run
-from mathflow_models.engines.budget import Budget
-from mathflow_models.engines.ledger import Ledger
+from mathflow_models.cost.budget import Budget
+from mathflow_models.cost.ledger import Ledger
 from mathflow_models.errors import UserError
+from mathflow_models.scheduler.event_loop import run
 from tests.support import billing
 from tests.support.asking import ask, role_at
 from tests.support.server import failure
@@ -25,11 +26,12 @@ ROUNDING = 1e-9
 
 @pytest.fixture
 def server(monkeypatch):
-    for name in ("batching.FIRST_POLL", "scheduler._POLL_SECONDS", "pace._FIRST_GAP"):
-        monkeypatch.setattr(f"mathflow_models.engines.{name}", 0.002)
-    monkeypatch.setattr("mathflow_models.engines.batching.GRACE_SECONDS", 0)
-    monkeypatch.setattr("mathflow_models.engines.pace._STEP_SECONDS", 0.002)
-    monkeypatch.setattr("mathflow_models.engines.openai_api._QUOTA_SECONDS_PER_RETRY", 0.02)
+    for name in ("api_batches.FIRST_POLL", "event_loop._POLL_SECONDS"):
+        monkeypatch.setattr(f"mathflow_models.scheduler.{name}", 0.002)
+    monkeypatch.setattr("mathflow_models.engines.openai.rate_limit._FIRST_GAP", 0.002)
+    monkeypatch.setattr("mathflow_models.scheduler.api_batches.GRACE_SECONDS", 0)
+    monkeypatch.setattr("mathflow_models.engines.openai.rate_limit._STEP_SECONDS", 0.002)
+    monkeypatch.setattr("mathflow_models.engines.openai.engine._QUOTA_SECONDS_PER_RETRY", 0.02)
     with billing.BillingServer() as running:
         yield running
 

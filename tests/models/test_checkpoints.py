@@ -8,10 +8,10 @@ import pytest
 
 from hub_upload.results.models import model_of
 from hub_upload.results.submission import Model
-from mathflow_models.adapter import MathFlow
+from mathflow_models.adapter.model import MathFlow
 from mathflow_models.chat import Decoding, Message, Reply, Request
-from mathflow_models.engines import EnginePool
-from mathflow_models.engines.hf_prompts import ImageOptions, set_image_options
+from mathflow_models.engines.hf.prompts import ImageOptions, set_image_options
+from mathflow_models.engines.roles import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import write

@@ -5,7 +5,7 @@ import PIL.Image
 import pytest
 
 from mathflow_models import images
-from mathflow_models.engines.api_pictures import encode
+from mathflow_models.engines.openai.pictures import encode
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png

@@ -1,9 +1,9 @@
 import pytest
 
-from mathflow_models.adapter import MathFlow
+from mathflow_models.adapter.model import MathFlow
+from mathflow_models.adapter.requests import read_decoding
 from mathflow_models.errors import UserError
-from mathflow_models.harness_requests import read_decoding
-from mathflow_models.settings import names_a_secret
+from mathflow_models.support.settings import names_a_secret
 from tests.support.datasets import write
 
 BOTH = "inference=openai:i,perception=openai:p"

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from mathflow_models.engines.pace import Gap
+from mathflow_models.engines.openai.rate_limit import Gap
 
 ROUND_TRIP = 0.05
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding
-from mathflow_models.engines import ReplyCache
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.asking import ask, texts_of, write_old_cache
@@ -158,7 +158,9 @@ def test_the_new_default_limit_does_not_make_an_old_cache_pay(server, model, tho
 
 def test_calls_in_flight_at_a_fatal_error_are_awaited_and_stored(server, monkeypatch):
     together, warned = threading.Barrier(4, timeout=60), threading.Event()
-    monkeypatch.setattr("mathflow_models.engines.scheduler.logger.warning", lambda *_: warned.set())
+    monkeypatch.setattr(
+        "mathflow_models.scheduler.event_loop.logger.warning", lambda *_: warned.set()
+    )
 
     def script(request):
         together.wait()
@@ -209,5 +211,5 @@ def test_a_suspended_run_loses_its_claims(monkeypatch):
     with ReplyCache() as suspended, ReplyCache() as other:
         assert suspended.claim(["a"]) == {"a"}
         assert other.claim(["a", "b"]) == {"b"}
-        monkeypatch.setattr("mathflow_models.engines.claims.SILENT_SECONDS", -1)
+        monkeypatch.setattr("mathflow_models.cache.leases.SILENT_SECONDS", -1)
         assert other.claim(["a"]) == {"a"}

@@ -5,10 +5,12 @@ import json
 import PIL.Image
 import pytest
 
+from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines import EnginePool, ReplyCache, run
+from mathflow_models.engines.roles import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
+from mathflow_models.scheduler.event_loop import run
 from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY, write_tiny_model
 
 pytestmark = pytest.mark.slow
@@ -49,7 +51,7 @@ def last_scores(model):
 
 
 def test_every_family_that_reuses_is_tested_here():
-    from mathflow_models.engines.hf_reuse import PROVEN_FAMILIES
+    from mathflow_models.engines.hf.prefix_cache import PROVEN_FAMILIES
 
     assert set(PROVEN_FAMILIES) == set(FAMILIES)
 
@@ -58,7 +60,7 @@ def test_every_family_that_reuses_is_tested_here():
 def test_replies_and_scores_equal_those_of_the_plain_path(family, base, monkeypatch):
     import torch
 
-    monkeypatch.setattr("mathflow_models.engines.hf_cache._SPARE_TOKENS", 3)
+    monkeypatch.setattr("mathflow_models.engines.hf.kv_cache._SPARE_TOKENS", 3)
     asked = hinted("One.") + hinted("Another problem.")[:2]
     if family not in TEXT_ONLY:
         red, blue, wide = picture("red"), picture("blue"), picture("green", (140, 56))

@@ -6,8 +6,8 @@ import pytest
 
 from lm_eval_tasks.facts.notation import plain
 from lm_eval_tasks.grading import grade
-from mathflow_models.json_text import objects_in, read_json
 from mathflow_models.plotting.spelling import normalise
+from mathflow_models.text.json_text import objects_in, read_json
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from lm_eval_tasks.vamps import extraction
 from mathflow_models.chat import Decoding, Message, Reply
-from mathflow_models.engines import Role
-from mathflow_models.json_text import objects_in
+from mathflow_models.engines.roles import Role
 from mathflow_models.prompt import ToolRules
-from mathflow_models.spellings import restore_commands
+from mathflow_models.text.json_text import objects_in
+from mathflow_models.text.spellings import restore_commands
 from mathflow_models.tool_loop import WORDING, converse
 from mathflow_models.tool_loop.objects import parse_object
 from mathflow_models.tool_loop.protocol import read_move

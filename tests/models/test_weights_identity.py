@@ -4,10 +4,10 @@ import hashlib
 
 import pytest
 
-from mathflow_models.engines import EnginePool
-from mathflow_models.engines.checkpoints import folder_fingerprint, weights_identity
+from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.weights import folder_fingerprint, weights_identity
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import digest
+from mathflow_models.support.hashing import digest
 from tests.support.datasets import write
 
 FILES = {"config.json": "{}", "model.safetensors": "weights", "tokenizer.json": "{}"}

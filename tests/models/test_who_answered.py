@@ -6,9 +6,8 @@ import zipfile
 import pytest
 
 from lm_eval_tasks.runs.files import read_run
+from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply
-from mathflow_models.engines import ReplyCache
-from mathflow_models.engines.cache import cache_key
 from tests.support.asking import ask, role_at
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.running import docs, evaluate, mathflow, origin, pipeline, save_run, solver

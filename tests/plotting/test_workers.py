@@ -4,11 +4,13 @@ import threading
 
 import pytest
 
+from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Message
-from mathflow_models.engines import ReplyCache, run, scheduler
-from mathflow_models.engines.planning import aside
 from mathflow_models.errors import UserError
 from mathflow_models.plotting import plot, workers
+from mathflow_models.scheduler import event_loop
+from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler.planning import aside
 from tests.support.asking import role_at
 
 PARABOLA = {"expressions": ["y=x^2-4"], "label_zeros": True}
@@ -39,7 +41,7 @@ def test_a_child_ends_with_its_input():
 
 
 def test_errands_share_a_bounded_pool_and_hold_up_no_call(server, monkeypatch):
-    monkeypatch.setattr(scheduler, "_cores", lambda: 3)
+    monkeypatch.setattr(event_loop, "_cores", lambda: 3)
     answered, together, threads = threading.Event(), threading.Barrier(3), []
     role, server.script = role_at(server.url), lambda _: "Hello."
 

@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 import PIL.Image
 import pytest
 
+from lm_eval_tasks.report import report_of
+from lm_eval_tasks.report.document import Chart, Series
+from lm_eval_tasks.report.sections.summary import holm_limit
+from lm_eval_tasks.report.writers.figures import draw, figure_of
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.report import report_of
-from lm_eval_tasks.runs.report.document import Chart, Series
-from lm_eval_tasks.runs.report.drawing import draw, figure_of
-from lm_eval_tasks.runs.report.summary import holm_limit
 from lm_eval_tasks.runs.scored import read_scored
 from tests.report.scripted import HOSTILE
 from tests.support.datasets import write

@@ -10,8 +10,8 @@ from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from lm_eval_tasks.metrics import clustered_stderr
+from lm_eval_tasks.report.contrasts import sentence
 from lm_eval_tasks.runs.intervals import Score, estimate, mcnemar, paired, unpaired
-from lm_eval_tasks.runs.report.contrasts import sentence
 
 
 def scores(values):

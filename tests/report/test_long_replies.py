@@ -6,9 +6,9 @@ import tracemalloc
 
 import pytest
 
+from lm_eval_tasks.report import Browser, report_of
+from lm_eval_tasks.report.writers.spreadsheet import spreadsheet
 from lm_eval_tasks.runs.files import read_run
-from lm_eval_tasks.runs.report import Browser, report_of
-from lm_eval_tasks.runs.report.spreadsheet import spreadsheet
 from lm_eval_tasks.runs.rescoring import rescore
 from lm_eval_tasks.runs.scored import read_scored
 from mathflow_models.errors import UserError

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lm_eval_tasks.runs.report.reasons import reason
-from lm_eval_tasks.runs.report.shelf import folder_of
+from lm_eval_tasks.report.writers.reasons import reason
+from lm_eval_tasks.report.writers.sidecar import folder_of
 from tests.report.scripted import HOSTILE
 from tests.support.datasets import flowverse_record, vamps_record, write_vamps
 from tests.support.running import evaluate, mathflow, pipeline, save_run
@@ -263,7 +263,7 @@ def test_a_large_report_keeps_its_replies_in_a_folder(visit, make_run, tmp_path,
     run = make_run("m", lambda r: f"{'needle ' * ('question 3' in r.text)}Answer: 42")
     path, folder, other = (tmp_path / n for n in ("a #1.html", "a #1_files", "other.html"))
     with monkeypatch.context() as patch:
-        patch.setattr("lm_eval_tasks.runs.report.shelf.MOST_INSIDE", 100)
+        patch.setattr("lm_eval_tasks.report.writers.sidecar.MOST_INSIDE", 100)
         folder.mkdir()
         assert "did not write it" in mathflow("report", run, "--out", path)
         folder.rmdir()

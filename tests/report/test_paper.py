@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from lm_eval_tasks.caveats import explained
-from lm_eval_tasks.runs.report import tex
-from lm_eval_tasks.runs.report.caveats import in_full
-from mathflow_models.sent import CUT_OFF_DESCRIPTIONS
+from lm_eval_tasks.report.caveats import in_full
+from lm_eval_tasks.report.writers import tex
+from mathflow_models.adapter.effective_decoding import CUT_OFF_DESCRIPTIONS
 from tests.report.scripted import HOSTILE, Figures
 from tests.support.datasets import flowverse_record, write
 from tests.support.running import mathflow

@@ -12,7 +12,7 @@ from random import Random
 
 import pytest
 
-from mathflow_models.hashing import digest
+from mathflow_models.support.hashing import digest
 from tests.support.datasets import flowverse_record, vamps_record, write_flowverse, write_vamps
 from tests.support.judging import GOLD, UNDECIDED, is_check, verdict, with_judge
 from tests.support.running import evaluate, judged, pairs, pipeline, scores, solver

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mathflow_models.hashing import digest
+from mathflow_models.support.hashing import digest
 from tests.support.corrections import TASK, table, write_problems
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.running import command, cost, evaluate, load_run, origin, pairs, pipeline, solver

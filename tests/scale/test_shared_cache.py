@@ -67,8 +67,10 @@ def test_a_run_takes_over_the_calls_that_another_did_not_finish(server, start, m
         return failure(400)
 
     # Otherwise the claim would lapse with time, even if the death went unnoticed.
-    monkeypatch.setattr("mathflow_models.engines.claims.SILENT_SECONDS", float("inf"))
-    monkeypatch.setattr("mathflow_models.engines.progress.Progress.shared", lambda _: waiting.set())
+    monkeypatch.setattr("mathflow_models.cache.leases.SILENT_SECONDS", float("inf"))
+    monkeypatch.setattr(
+        "mathflow_models.scheduler.progress.Progress.shared", lambda _: waiting.set()
+    )
     server.script = script
     other = start("a")
     assert claimed.wait(120)

@@ -4,11 +4,12 @@ import json
 import sqlite3
 from contextlib import closing
 
+from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines import EnginePool, ReplyCache, run
-from mathflow_models.engines.cache import cache_key
-from mathflow_models.engines.own_servers import weights_checked
-from mathflow_models.storage import cache_folder
+from mathflow_models.engines.roles import EnginePool
+from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler.server_weights.identify import weights_checked
+from mathflow_models.support.storage import cache_folder
 
 
 def role_at(url, model="m", **options):

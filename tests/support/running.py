@@ -84,7 +84,7 @@ def command(name, *arguments, cwd=None, ok=True):
 
 def mathflow(*arguments):
     """The `mathflow` command in this process. Returns its exit status or error message."""
-    from lm_eval_tasks.cli import main
+    from lm_eval_tasks.cli.application import main
 
     describe_machine_once()
     before, sys.argv = sys.argv, ["mathflow", *map(str, arguments)]

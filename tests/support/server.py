@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import PIL.Image
 
-from mathflow_models.engines.probes import QUESTIONS
+from mathflow_models.scheduler.server_weights.probes import QUESTIONS
 
 
 @dataclass

@@ -7,8 +7,8 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
 from lm_eval_tasks.grids.spec import Grid, cells_of
 from mathflow_models import solve
+from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.errors import UserError
-from mathflow_models.options import build_pipeline
 from tests.support.datasets import png, write, write_flowverse
 from tests.support.running import evaluate, mathflow, pairs, pipeline, solver
 from tests.tasks.test_pipeline import stock_task

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from lm_eval_tasks.judging.judge import quoted
-from lm_eval_tasks.records import Record
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.scoring.judge.judge import quoted
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.corrections import CHOICES, TASK, table, write_problems

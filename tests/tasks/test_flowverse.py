@@ -2,8 +2,8 @@ import statistics
 
 import pytest
 
+from lm_eval_tasks import cot_e
 from lm_eval_tasks.catalog import task_manager
-from lm_eval_tasks.kit import cot
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.running import docs, evaluate, origin, pipeline, scores, solver
@@ -60,9 +60,9 @@ def test_a_sampled_step_is_the_same_in_every_version(server, data):
 
 
 def test_sampled_steps_are_uniform_and_follow_the_seed():
-    drawn = [cot.steps_to_ask(4, "sample", 0, str(n))[0] for n in range(4000)]
+    drawn = [cot_e.steps_to_ask(4, "sample", 0, str(n))[0] for n in range(4000)]
     assert all(900 < drawn.count(step) < 1100 for step in (1, 2, 3, 4))
-    assert drawn != [cot.steps_to_ask(4, "sample", 1, str(n))[0] for n in range(4000)]
+    assert drawn != [cot_e.steps_to_ask(4, "sample", 1, str(n))[0] for n in range(4000)]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_sampled_steps_are_uniform_and_follow_the_seed():
     ],
 )
 def test_hints_accumulate_unless_they_already_do(steps, expected):
-    assert cot.hints(steps, "paper") == expected
+    assert cot_e.hints(steps, "paper") == expected
 
 
 def test_shares_count_responses_and_failures_stay_in_the_denominator(server, tmp_path):

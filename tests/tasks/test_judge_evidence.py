@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mathflow_models.hashing import fingerprint
+from mathflow_models.support.hashing import fingerprint
 from tests.support import datasets, vamps
 from tests.support.judging import judgements, verdict, with_judge
 from tests.support.running import (

@@ -3,7 +3,7 @@
 import pytest
 
 from lm_eval_tasks.catalog import task_options
-from lm_eval_tasks.records import Attempt, Item
+from lm_eval_tasks.core.records import Attempt, Item
 from lm_eval_tasks.vamps.benchmark import Vamps
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError

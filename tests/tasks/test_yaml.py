@@ -168,8 +168,8 @@ def test_a_vamps_task_can_be_derived(derive, server, tmp_path):
 
 @pytest.mark.parametrize("name", catalog.tasks())
 def test_a_printed_task_is_the_task(name, tmp_path, capsys):
+    from lm_eval_tasks.core.lm_eval_private import load_yaml
     from lm_eval_tasks.harness.config import read_config
-    from lm_eval_tasks.lm_eval_private import load_yaml
 
     assert mathflow("tasks", name) == 0
     config = load_yaml(write(tmp_path / "copy.yaml", capsys.readouterr().out))

@@ -6,10 +6,10 @@ import re
 import PIL.Image
 import pytest
 
+from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.chat import Message
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.options import build_pipeline
 from mathflow_models.perception import ei_message, rp_message
 from tests.support.training import TUNING, recipe_maker, train, weights
 from training.recipe import Recipe
@@ -27,7 +27,7 @@ def settings(base, tmp_path_factory):
 def encoder_of(folder):
     from transformers import AutoProcessor
 
-    from mathflow_models.engines.hf_prompts import PromptEncoder
+    from mathflow_models.engines.hf.prompts import PromptEncoder
 
     return PromptEncoder(AutoProcessor.from_pretrained(folder), None, {})
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from lm_eval_tasks.facts import read_facts
+from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines import EnginePool
+from mathflow_models.engines.roles import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.options import build_pipeline
 from mathflow_models.perception import ei_message
 from tests.support.running import evaluate, mathflow, scores
 from tests.support.training import same, train, weights

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines import EnginePool
+from mathflow_models.engines.roles import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png, write
@@ -50,7 +50,7 @@ def test_the_loss_is_that_of_the_targets_alone(family, base):
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    from mathflow_models.engines.hf_prompts import PromptEncoder
+    from mathflow_models.engines.hf.prompts import PromptEncoder
     from training.batches import Collator, target_loss
 
     model = AutoModelForImageTextToText.from_pretrained(base(family)).eval()

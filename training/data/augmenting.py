@@ -9,9 +9,9 @@ import numpy as np
 import PIL.Image
 from PIL import ImageChops, ImageFilter
 
-from mathflow_models.hashing import digest
 from mathflow_models.images import Image
 from mathflow_models.padding import paper_colour
+from mathflow_models.support.hashing import digest
 from training.data.samples import Sample
 
 # In a smaller picture, a pixel more or less decides whether a digit can be read.

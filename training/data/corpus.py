@@ -17,8 +17,8 @@ from tqdm import tqdm
 
 from lm_eval_tasks.generated.textbook.diagrams import VERSION as DRAWING_VERSION
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import digest, fingerprint
 from mathflow_models.images import FileImage, Image
+from mathflow_models.support.hashing import digest, fingerprint
 from training.data.reading import read_source
 from training.data.samples import Dropped, Entry, Sample
 from training.data.screening import Seen, screen, text_key

@@ -11,9 +11,9 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from lm_eval_tasks import catalog
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import digest
 from mathflow_models.images import FileImage
 from mathflow_models.perception import ei_message
+from mathflow_models.support.hashing import digest
 from training.data.likeness import closest, sketch
 from training.data.samples import Dropped, Entry, fact_sample
 

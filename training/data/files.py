@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lm_eval_tasks.core.training_samples import MissingImage
 from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
-from lm_eval_tasks.kit.lessons import MissingImage
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, is_missing, locate
 from lm_eval_tasks.sources.pictures import Pictures, unwrapped
 from lm_eval_tasks.sources.rows import SUFFIXES
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import fingerprint
 from mathflow_models.images import FileImage, Image
-from mathflow_models.storage import cache_folder
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.support.storage import cache_folder
 from training.recipe import Recipe, Source
 
 

@@ -5,10 +5,10 @@ from functools import cache
 from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.kit.lessons import Lesson
+from lm_eval_tasks.core.training_samples import Lesson
 from lm_eval_tasks.sources.rows import Row
-from mathflow_models.hashing import digest
 from mathflow_models.perception import ei_message, rp_message
+from mathflow_models.support.hashing import digest
 from training.data.files import ImageFiles
 from training.data.samples import Entry, fact_sample, step_samples
 from training.recipe import Kind, Version

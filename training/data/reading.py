@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from lm_eval_tasks.kit.lessons import MissingImage
+from lm_eval_tasks.core.training_samples import MissingImage
 from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.sources.streaming import stream_rows
 from mathflow_models.errors import UserError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import PIL.Image
 
 from mathflow_models.errors import UserError
-from mathflow_models.hashing import fingerprint
+from mathflow_models.support.hashing import fingerprint
 from training.data.likeness import sketch
 from training.data.samples import Dropped, Entry
 from training.recipe import Limits

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from mathflow_models.chat import Message, Reply
-from mathflow_models.engines import EnginePool, Job
-from mathflow_models.engines.insisting import Insisting, Unusable
-from mathflow_models.json_text import read_json
+from mathflow_models.engines.roles import EnginePool
+from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler.reask import Insisting, Unusable
+from mathflow_models.text.json_text import read_json
 from training.data.samples import Dropped, Entry, step_samples
 
 FAILED_CALL = "failed splitter call"

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lm_eval_tasks.generated.textbook.diagrams import Layout
-from mathflow_models.engines.hf_prompts import PromptEncoder
+from mathflow_models.engines.hf.prompts import PromptEncoder
 from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS
 from mathflow_models.sign_reader.statements import spelling_of
 from training.batches import IGNORED

@@ -6,7 +6,7 @@ import tokenizers
 import torch
 import transformers as hf
 
-from mathflow_models.engines.hf_prompts import SQUARE
+from mathflow_models.engines.hf.prompts import SQUARE
 from mathflow_models.sign_reader import END, IMAGE, PAD, SIDE, SPECIAL_TOKENS, TOKENS, UNKNOWN
 from mathflow_models.sign_reader.model import SignReader, SignReaderConfig
 

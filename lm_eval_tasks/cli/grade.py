@@ -1,0 +1,75 @@
+"""`mathflow grade`: grade anyone's outputs."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
+from mathflow_models.errors import UserError
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.core.records import Record
+
+_STATUSES = ("correct", "wrong", "no_answer", "undecided", "unscored")
+
+
+def grade_file(
+    file: Annotated[str, typer.Argument(help="CSV, TSV, xlsx, JSON (Lines), Parquet or a Hub id.")],
+    more: MoreMetadata = None,
+    metadata: Metadata = None,
+    judge: JudgeOption = None,
+    out: Annotated[Path | None, typer.Option(help="Write the verdicts here.")] = None,
+) -> None:
+    """Grade rows of response and gold, with optional options and question.
+
+    Prints a JSON verdict for each row, and the totals on standard error.
+    """
+    from lm_eval_tasks.interop.loose_responses import KeyedMarker, read_responses
+    from lm_eval_tasks.options import CommonOptions
+    from lm_eval_tasks.runs.replacing import check_replaceable, replacing
+    from lm_eval_tasks.scoring.judge.judge import Judge
+
+    chosen = read_metadata(metadata, more, judge=judge)
+    for name in chosen:
+        if not name.startswith("judge") or name in ("judge_errors", "judge_steps"):
+            raise UserError(f"grade takes judge, judge_scope and the judge's options, not {name}.")
+    if out:
+        check_replaceable(out, _holds_verdicts)
+    options = CommonOptions.from_metadata(chosen)
+    records = read_responses(str(file))
+    KeyedMarker(options).score(records, Judge.from_options(options))
+    lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
+    if out:
+        with replacing(out) as draft:
+            draft.write_text(lines, encoding="utf-8")
+    else:
+        print(lines, end="", flush=True)
+    counts = Counter(record.attempts[0].status for record in records)
+    print(
+        f"{len(records)} rows, accuracy {counts['correct'] / len(records):.4f}: "
+        + ", ".join(f"{counts[status]} {status.replace('_', ' ')}" for status in _STATUSES),
+        file=sys.stdout if out else sys.stderr,
+    )
+
+
+def _holds_verdicts(path: Path) -> bool:
+    from lm_eval_tasks.core.records import Mark
+
+    needed, known = {"correct", "rule"}, {"id", "correct", "judge", *Mark.model_fields}
+    with path.open("rb") as file:
+        try:
+            return all(needed <= json.loads(line).keys() <= known for line in file)
+        except (ValueError, AttributeError, RecursionError):
+            return False
+
+
+def _verdict(record: "Record") -> dict[str, Any]:
+    [attempt] = record.attempts
+    verdict = attempt.model_dump()["verdict"]
+    judged = attempt.judgements.get("answer")
+    reason = {"judge": judged.error or attempt.judged("answer")["reason"]} if judged else {}
+    return {"id": record.id, "correct": attempt.correct, **verdict, **reason}

@@ -1,0 +1,193 @@
+"""`mathflow report`, `mathflow compare` and `mathflow pack`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lm_eval_tasks.cli.runs import RUN_HELP
+from mathflow_models.errors import UserError
+from mathflow_models.text.terminal import printable
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.report.document import Document
+    from lm_eval_tasks.runs.scored import ScoredRun
+
+_Out = Annotated[
+    list[Path] | None,
+    typer.Option(help="FILE.html, FILE.md, FILE.csv or FILE.tex. Repeat it for several."),
+]
+_Names = Annotated[
+    list[str] | None,
+    typer.Option("--name", help="What to call a run. Give one for each, in order."),
+]
+_Problems = Annotated[
+    int | None,
+    typer.Option(min=0, help="Put only this many problems of each benchmark in the browser."),
+]
+
+
+def report(
+    runs: Annotated[list[Path], typer.Argument(help=RUN_HELP)],
+    out: _Out = None,
+    names: _Names = None,
+    problems: _Problems = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Set the papers' scores beside these.")
+    ] = False,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this table. --list has the names.")
+    ] = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Tables without intervals, and with the best in bold.")
+    ] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Add paired differences from this run: a path or name."),
+    ] = None,
+    figure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this figure, as .pdf, .svg or .png.")
+    ] = None,
+    list_names: Annotated[
+        bool, typer.Option("--list", help="Name the tables and figures that these runs have.")
+    ] = False,
+) -> None:
+    """Write findings, tables, figures and a problem browser, by default to report.html."""
+    from lm_eval_tasks.report import choosing, report_of
+    from lm_eval_tasks.report.sections.baseline import baseline_first
+    from lm_eval_tasks.report.writers import output
+    from lm_eval_tasks.runs.scored import read_scored
+
+    given = {"--table": table, "--paper": paper, "--problems": problems is not None}
+    _alone("--list", list_names, given | {"--out": out, "--figure": figure})
+    _alone("--figure", figure, given | {"--published": published, "--baseline": baseline})
+    _alone("--paper", paper, {"--problems": problems is not None})
+    if figure:
+        out, endings = out or [Path(f"{figure}.pdf")], output.FIGURE_ENDINGS
+    elif paper:
+        out, endings = out or [Path(f"{table or 'tables'}.tex")], output.PAPER_ENDINGS
+        if not table and any(path.suffix.lower() == ".csv" for path in out):
+            raise UserError("With --paper, a CSV file holds one table. Name it with --table.")
+    else:
+        out = out or ([] if table or list_names else [Path("report.html")])
+        endings = output.REPORT_ENDINGS
+    output.check_formats(out, endings)
+    scored = read_scored(runs, names or (), brief=True)
+    scored = baseline_first(scored, baseline) if baseline else scored
+    published = published or (table or "").endswith(choosing.PUBLISHED)
+    document = report_of(scored, published=published, paired=bool(baseline), wanted=table or "")
+    if list_names:
+        tables, figures = choosing.listing(document.tables), choosing.listing(document.charts)
+        print(printable(f"Tables:{tables}\nFigures:{figures}"))
+    elif figure:
+        chart = choosing.named(document.charts, figure, "figure")
+        _deliver(choosing.with_only(document, []), out, partial(output.write_figure, chart))
+    else:
+        if table:
+            document = choosing.one_table(
+                document, table, published=published, paired=bool(baseline)
+            )
+            document = choosing.with_fault_notes(document, scored)
+        if paper:
+            document = document if table else choosing.main_tables(document)
+            _deliver(
+                document, out, partial(output.write_for_paper, document, scored), tables=bool(table)
+            )
+        else:
+            _deliver_whole(document, scored, out, problems, tables=bool(table))
+
+
+def _alone(flag: str, is_given: object, others: Mapping[str, object]) -> None:
+    if is_given and (other := next((name for name, value in others.items() if value), None)):
+        raise UserError(f"{other} has no effect with {flag}. Leave one of them out.")
+
+
+def compare(
+    runs: Annotated[list[Path], typer.Argument(help=f"The baseline, then the others. {RUN_HELP}")],
+    out: _Out = None,
+    names: _Names = None,
+    flips: Annotated[int, typer.Option(min=0, help="How many flipped problems to list.")] = 20,
+    problems: _Problems = None,
+) -> None:
+    """Show how runs differ from the first, problem by problem."""
+    from lm_eval_tasks.report import check_formats, comparison_of
+    from lm_eval_tasks.runs.scored import read_scored
+
+    check_formats(out or [])
+    scored = read_scored(runs, names or (), brief=True)
+    if len(scored) < 2:
+        raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
+    _deliver_whole(comparison_of(scored, flips), scored, out or [], problems, tables=True)
+
+
+def pack(
+    run: Annotated[Path, typer.Argument(help=RUN_HELP)],
+    out: Annotated[Path | None, typer.Option(help="FILE.zip; by default beside the run.")] = None,
+) -> None:
+    """Put a run and its images in one file that other machines can read."""
+    from lm_eval_tasks.runs.files import is_spare_pack, pack_run, read_run
+    from lm_eval_tasks.runs.packs import is_pack
+    from lm_eval_tasks.runs.replacing import check_replaceable, replacing
+
+    source, named = read_run(run, brief=True), run.resolve()
+    out = out or named.with_name(f"{named.name if named.is_dir() else named.stem}.zip")
+    if out.suffix.lower() != ".zip":
+        raise UserError(f"A pack is a zip file, so end --out with .zip, not as in {out}.")
+    # A pack may be the only copy of its run, so it gives way only if that run is still here.
+    check_replaceable(out, lambda path: is_pack(path, source.path) or is_spare_pack(path, run))
+    with replacing(out) as draft:
+        packed, missing = pack_run(source, draft)
+    _warn_of_missing(missing)
+    print(f"Written to {out} ({_size(out)}, {packed:,} images)")
+
+
+def _deliver_whole(
+    document: "Document",
+    runs: Sequence["ScoredRun"],
+    paths: Sequence[Path],
+    most: int | None,
+    *,
+    tables: bool,
+) -> None:
+    from lm_eval_tasks.report import Browser, write_document
+
+    browser = Browser(runs, most)
+    _deliver(document, paths, partial(write_document, document, browser), tables=tables)
+    _warn_of_missing(browser.missing_images)
+
+
+def _deliver(
+    document: "Document",
+    paths: Sequence[Path],
+    write: Callable[[Path], None],
+    *,
+    tables: bool = False,
+) -> None:
+    from rich.console import Console
+
+    from lm_eval_tasks.report import print_document
+
+    # Files come first, or `| head` would end the command and leave an old report in place.
+    with Console(stderr=True).status("Writing"):
+        for path in paths:
+            write(path)
+    print_document(document, tables=tables)
+    print()
+    for path in paths:
+        print(f"Written to {path} ({_size(path)})")
+
+
+def _warn_of_missing(images: int) -> None:
+    if images:
+        typer.echo(
+            f"Images not in the cache, which will show as missing: {images:,}. Set MATHFLOW_CACHE "
+            "to the run's cache, or use `mathflow pack` on the machine that has it.",
+            err=True,
+        )
+
+
+def _size(path: Path) -> str:
+    size = path.stat().st_size
+    return f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:.0f} kB"

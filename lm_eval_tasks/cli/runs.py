@@ -1,0 +1,137 @@
+"""`mathflow rescore`, `mathflow import` and `mathflow export`."""
+
+from enum import StrEnum
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
+from mathflow_models.errors import UserError
+from mathflow_models.text.terminal import printable
+
+if TYPE_CHECKING:
+    from lm_eval_tasks.runs.files import Run
+
+RUN_HELP = "A results file, a folder that holds one, or a pack."
+_Out = Annotated[Path | None, typer.Option(help="A new folder for the run.")]
+
+
+class Protocol(StrEnum):
+    script = "script"
+    paper = "paper"
+
+
+def rescore(
+    run: Annotated[Path, typer.Argument(help=RUN_HELP)],
+    more: MoreMetadata = None,
+    metadata: Metadata = None,
+    judge: JudgeOption = None,
+    alpha: Annotated[float | None, typer.Option(help="Short for cot_alpha=VALUE.")] = None,
+    out: _Out = None,
+    max_cost: Annotated[float | None, typer.Option(help="The most dollars for the judge.")] = None,
+) -> None:
+    """Grade a finished run again, with today's grader or another judge or alpha."""
+    from lm_eval_tasks.runs import files, rescoring
+    from lm_eval_tasks.runs.changes import describe_changes
+
+    changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha, max_cost=max_cost)
+    before = files.read_run(run, brief=True)
+    source = before.path
+    # Beside what the user named, never inside it, which would leave that folder with two runs.
+    named = (source.parent if run == source else run).resolve()
+    name = named.name if named.is_dir() else named.stem
+    folder = _new_folder(out, named.with_name(f"{name}-rescored"))
+    rescored = rescoring.rescore(before, changes)
+    rescored.results["rescored_from"] = source.name
+    _save(rescored, folder)
+    print(describe_changes(before, rescored))
+
+
+def import_results(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="A file of VLMEvalKit, lmms-eval or a benchmark's own scripts. Several files of "
+            "one model make one run."
+        ),
+    ],
+    more: MoreMetadata = None,
+    metadata: Metadata = None,
+    split: Annotated[str | None, typer.Option(help="Its split, such as konkour_en.")] = None,
+    version: Annotated[str | None, typer.Option(help="Its version, such as vision_dense.")] = None,
+    data: Annotated[
+        str | None, typer.Option(help="The data set, for its answers and images.")
+    ] = None,
+    protocol: Annotated[
+        Protocol | None, typer.Option(help="How any hints were given.", show_default="script")
+    ] = None,
+    out: _Out = None,
+    task: Annotated[
+        str | None, typer.Option(help="Its task or benchmark, if the file does not tell.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="What reports call the model.")] = None,
+) -> None:
+    """Grade another tool's result file, and turn it into a run."""
+    from lm_eval_tasks.interop.auditing import describe_audit
+    from lm_eval_tasks.interop.detect import read_foreign
+    from lm_eval_tasks.interop.importing import as_run
+
+    others = [
+        text
+        for text in more or ()
+        if Path(text).suffix and ("=" not in text or Path(text).is_file()) and text[0] != "{"
+    ]
+    changes = read_metadata(metadata, [text for text in more or () if text not in others])
+    folder, files = _new_folder(out, Path(f"{file.stem}-imported")), [file, *map(Path, others)]
+    given = {"split": split, "version": version, "data": data, "protocol": protocol}
+    flags, parts = {name: str(value) for name, value in given.items() if value}, []
+    for path in files:
+        tool, own = read_foreign(path, task, flags)
+        for part in own:
+            print(f"{path.name}: {part.task} by {tool}, problems: {len(part.records):,}")
+            for note, ids in part.notes.items():
+                print(f"  {len(ids):,} {note}")
+            part.model = model or part.model
+        parts += own
+    run = as_run(parts, ", ".join(path.name for path in files), changes)
+    _save(run, folder)
+    for line in describe_audit(run):
+        print(line)
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help=RUN_HELP)],
+    data: Annotated[
+        str | None, typer.Option(help="The run's data set, if it is no longer where it was.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="Only this task, group or benchmark.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the files.")] = None,
+) -> None:
+    """Write a run in the layouts that the benchmarks' own scripts and leaderboards read."""
+    from lm_eval_tasks.interop import exporting
+    from lm_eval_tasks.runs.files import read_run
+
+    folder = _new_folder(out, Path(f"{run.resolve().stem}-exported"))
+    for line in exporting.export(read_run(run), folder, task, data):
+        print(printable(line))
+
+
+def _new_folder(chosen: Path | None, default: Path) -> Path:
+    if chosen is None:
+        names = (default.with_name(f"{default.name}-{n}") if n > 1 else default for n in count(1))
+        return next(name for name in names if not name.exists())
+    if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
+        raise UserError(f"{chosen} already holds something. Give --out a new folder.")
+    return chosen
+
+
+def _save(run: "Run", folder: Path) -> None:
+    from lm_eval.utils import make_table
+
+    from lm_eval_tasks.runs.files import write_run
+
+    path = write_run(run, folder)
+    print(make_table(run.results))
+    print(f"Written to {path}")

@@ -1,0 +1,27 @@
+"""Task options on the command line, spelt as they are for lm_eval."""
+
+from typing import Annotated, Any
+
+import typer
+
+from mathflow_models.errors import UserError
+
+Metadata = Annotated[
+    list[str] | None,
+    typer.Option("--metadata", metavar="KEY=VALUE ...", help="Task options, such as a judge."),
+]
+# A typer option takes one value, so the rest of `--metadata a=1 b=2` arrives as arguments.
+MoreMetadata = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", hidden=True)]
+JudgeOption = Annotated[str | None, typer.Option(help="Short for --metadata judge=ENGINE:MODEL.")]
+
+
+def read_metadata(*groups: list[str] | None, **shortcuts: object) -> dict[str, Any]:
+    from lm_eval_tasks.core.lm_eval_private import key_val_to_dict, try_parse_json
+
+    options: dict[str, Any] = {}
+    for text in (text for group in groups for text in group or ()):
+        try:
+            options |= try_parse_json(text) if text.startswith("{") else key_val_to_dict(text)
+        except ValueError as error:
+            raise UserError(f"--metadata: {error}") from error
+    return options | {name: value for name, value in shortcuts.items() if value is not None}

@@ -1,0 +1,1 @@
+"""What benchmarks are made of: records, provenance, templates, prompts and options to choose."""

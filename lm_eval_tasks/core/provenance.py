@@ -1,0 +1,119 @@
+"""Where a task's scores come from: `metadata.mathflow` of its entry in a results file."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lm_eval_tasks.core.records import Item
+from mathflow_models.support.hashing import fingerprint
+
+
+class _Part(BaseModel):
+    # A benchmark's `describe` may add entries, and so may a later release.
+    model_config = ConfigDict(extra="allow")
+
+    def as_json(self) -> dict[str, Any]:
+        """Only the entries that were given."""
+        return self.model_dump(exclude_unset=True)
+
+
+class Data(_Part):
+    source: str
+    """A path, or a Hub id with the commit that was read, as in `ID@COMMIT`."""
+    sample: bool
+    problems: int
+    evaluated: int
+    fingerprint: str
+    notes: dict[str, list[str]] = {}
+    roster: str | None = None
+    """By this, versions that were run by different commands are known to be of one data set."""
+    skipped: list[str] = []
+    records_from: str | None = None
+    official: bool | None = None
+    """Whether it is the benchmark's release, by its address or content. None before version 0.2."""
+    odd: list[str] = []
+    """The fault of each record of an official release that was left out."""
+
+    @classmethod
+    def of(cls, evaluated: Sequence[tuple[str, Item]], **fields: Any) -> Self:
+        """`evaluated` has each problem's id and item."""
+        content = fingerprint([(name, item.model_dump()) for name, item in evaluated])
+        return cls(evaluated=len(evaluated), fingerprint=content, **fields)
+
+    @property
+    def left_out(self) -> int:
+        """Records that no run asks, such as those without an answer."""
+        return sum(len(ids) for note, ids in self.notes.items() if note.startswith("left"))
+
+
+class Plots(_Part):
+    """Those that came with the questions."""
+
+    source: str
+    items_with_one: int
+
+
+class Derivation(_Part):
+    task: str
+    """The installed task that this one starts from."""
+    changes: dict[str, Any] = {}
+    """The keys of its YAML that pose the problems differently."""
+    without: list[str] = []
+    """The metrics that it leaves out."""
+
+
+class Dropped(_Part):
+    """A problem that the user's corrections took out of a run."""
+
+    id: str
+    reason: str
+
+
+class Corrections(_Part):
+    """How much of a task the user corrected. Mended golds and verdicts are in its records."""
+
+    golds: int
+    verdicts: int
+    dropped: list[Dropped]
+    """`Data` neither counts these problems nor has them in its fingerprint."""
+    fingerprint: str
+    """Of what was changed, without the reasons."""
+
+
+class Origin(_Part):
+    benchmark: str
+    variant: str
+    prompt_hash: str | None
+    """None for imported responses."""
+    data: Data
+    caveat: str | None = None
+    """What the harness's table says beside the task's name, joined by semicolons."""
+    derived: Derivation | None = None
+    renderer: str | None = None
+    visualizations: Plots | None = None
+    release: str = ""
+    task_version: int = 0
+    options: dict[str, Any] = {}
+    judge: dict[str, Any] | None = None
+    grader: int | None = None
+    fact_reader: int | None = None
+    sent: dict[str, list[dict[str, Any]]] = {}
+    served: list[dict[str, Any]] = []
+    """The models that the servers say have answered, by role."""
+    caveat_counts: dict[str, int] = {}
+    corrections: Corrections | None = Field(None, exclude_if=lambda value: value is None)
+
+    @property
+    def dropped(self) -> list[Dropped]:
+        """The problems that corrections took out."""
+        return self.corrections.dropped if self.corrections else []
+
+    @property
+    def said(self) -> list[str]:
+        return self.caveat.split("; ") if self.caveat else []
+
+    @property
+    def rules(self) -> int | None:
+        """The version of whatever marked the replies."""
+        return self.grader or self.fact_reader

@@ -1,0 +1,45 @@
+"""The response file of FlowVerse's authors, from which their scripts extract and score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.flowverse.data import answer_in, flowverse_rows, solutions
+from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.sources.rows import Row, is_absent
+
+
+def files(leaving: Leaving) -> Iterator[File]:
+    for task in leaving.runs:
+        origin, rows = leaving.origin(task), flowverse_rows(leaving.source(task))[0]
+        steps, notes = origin.options.get("cot_steps"), []
+        pairs = leaving.joined(
+            task, rows, lambda r: r.text("id") or r.key, lambda r: answer_in(r) or ""
+        )
+        if steps == "sample":
+            notes.append(
+                "It has no place for one sampled step, so it holds the unhinted responses."
+            )
+        elif steps == "all" and origin.options.get("cot_protocol") != "script":
+            notes.append(
+                "The hints were cumulative, unlike theirs. Import it with --protocol paper."
+            )
+        mode = "v7" if origin.variant == "raw" else origin.variant.title()
+        records = {record.id: _record(row, record, hinted=steps == "all") for row, record in pairs}
+        yield File.json(f"{leaving.stem}_{mode}.json", records, *notes)
+
+
+def _record(row: Row, record: Record, *, hinted: bool) -> dict[str, Any]:
+    steps = [step for step in solutions(row, "solution")[0] if hinted and not is_absent(step)]
+    # Embedded images have no place in JSON, and their scripts grade without them.
+    fields = {k: v for k, v in row.fields.items() if isinstance(v, str | int | float | list | dict)}
+    fields |= {
+        "id": row.get("id") or record.id,
+        "solution": ["", *steps],
+        "solution_step": len(steps) + 1,
+    }
+    for attempt in record.attempts if hinted else record.attempts[:1]:
+        parts = (part for message in attempt.prompt for part in message["content"])
+        fields[f"query_{attempt.step}"] = "\n\n".join(p["text"] for p in parts if "text" in p)
+        fields[f"response_step{attempt.step}"] = "None" if attempt.reply.error else said(attempt)
+    return fields

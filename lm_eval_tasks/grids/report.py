@@ -1,0 +1,45 @@
+"""The one report of a grid."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lm_eval_tasks.grids.running import Outcome
+from lm_eval_tasks.report import Browser, print_document, report_of, write_document
+from lm_eval_tasks.runs.scored import read_scored
+from mathflow_models.cost.usage import sum_of
+from mathflow_models.engines.prices import dollars, of_which_estimated
+
+
+def report_path(out: Path, limit: int | None) -> Path:
+    """`report.html`, unless this is a trial and that file reports a run of more problems."""
+    if limit and (out / "report.html").exists():
+        for path in out.glob("*/results_*.json"):
+            with suppress(ValueError, KeyError):  # A killed run may have left half a file.
+                earlier = json.loads(path.read_bytes())["config"]["limit"]
+                if not earlier or earlier > limit:
+                    return out / f"report-limit-{limit}.html"
+    return out / "report.html"
+
+
+def finish(outcome: Outcome, report: Path) -> None:
+    """Of the cells that are done. The others are named in it, without their errors' addresses."""
+    if done := [cell for cell in outcome.cells if cell in outcome.results]:
+        places = [outcome.results[cell] for cell in done]
+        runs = read_scored(places, [cell.name for cell in done], brief=True)
+        document = report_of(runs)
+        why = dict.fromkeys(outcome.failures, "failed")
+        missing = [
+            f"Missing: {cell.name} {why.get(cell, 'was not reached within max_cost')}."
+            for cell in outcome.cells
+            if cell not in outcome.results
+        ]
+        document.warnings = [*missing, *document.warnings]
+        write_document(document, Browser(runs), report)
+        shown = [section for section in document.sections if section.key == "grid"]
+        print_document(replace(document, sections=shown or document.sections[:1]), tables=True)
+        print(f"\nWritten to {report}")
+    spent = sum_of(part for ledger in outcome.ledgers for part in ledger.bill.spent.values())
+    cost = dollars(spent.dollars) + of_which_estimated(spent.estimated)
+    print(f"New calls: {spent.calls:,}. Their cost: {cost}.")

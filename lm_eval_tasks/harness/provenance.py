@@ -1,0 +1,156 @@
+"""Write down where a task's scores come from: how it was posed, marked and sent."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.metadata import version
+from typing import Any, Literal, NamedTuple
+
+from lm_eval_tasks import caveats
+from lm_eval_tasks.benchmark import Benchmark, Posed
+from lm_eval_tasks.core.provenance import Corrections, Data, Derivation, Dropped, Origin
+from lm_eval_tasks.core.records import Item, Record
+from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.scoring.judge.judge import Judge
+from mathflow_models.adapter.effective_decoding import (
+    SEVERAL_MODELS,
+    Sent,
+    roles_with_several_models,
+)
+from mathflow_models.support.hashing import fingerprint
+from mathflow_models.tool_loop import OFFER_WORDING
+
+
+class Change(NamedTuple):
+    """One gold or verdict that the user corrected."""
+
+    kind: Literal["gold", "verdict"]
+    id: str
+    content: str
+    """What tells it from any other change to that problem."""
+
+
+def as_posed(
+    benchmark: Benchmark[Any],
+    data: DataSet[Any],
+    posed: Sequence[Posed],
+    derived: Derivation | None,
+    judge: Judge | None,
+) -> Origin:
+    items = [problem.item for problem in posed]
+    roster = benchmark.has_versions and _roster({p.id: p.item for p in posed})
+    more = {
+        "roster": roster,
+        "skipped": data.skipped,
+        "odd": data.odd,
+        "records_from": data.records_from,
+    }
+    said = [
+        f"derived from {derived.task}" if derived else None,
+        benchmark.caveat(items),
+        caveats.skipped(len(data.skipped), len(data.problems)),
+        caveats.odd(len(data.odd), len(data.problems)),
+    ]
+    about = benchmark.describe(items) | ({"derived": derived} if derived else {})
+    wording = {**benchmark.wording(), **(derived.changes if derived else {})}
+    if benchmark.options.plot_tool:
+        from mathflow_models.plotting import RENDERER
+
+        wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
+    return Origin(
+        benchmark=benchmark.name,
+        variant=benchmark.variant,
+        prompt_hash=fingerprint(wording),
+        data=Data.of(
+            [(problem.id, problem.item) for problem in posed],
+            source=data.source,
+            sample=data.sample,
+            problems=len(data.problems),
+            notes=data.notes,
+            official=data.official,
+            **{name: value for name, value in more.items() if value},
+        ),
+        caveat="; ".join(filter(None, said)) or None,
+        **about,
+        **_marking(benchmark, judge),
+    )
+
+
+def _roster(items: Mapping[str, Item]) -> str:
+    return fingerprint([(name, item.gold) for name, item in items.items()])
+
+
+def note_problems(origin: Origin, items: Mapping[str, Item], dropped: list[Dropped]) -> None:
+    """Describe the problems as corrections leave them. `items` have their mended golds."""
+    problems = origin.data.problems + len(origin.dropped) - len(dropped)
+    fields = origin.data.model_dump(exclude={"evaluated", "fingerprint"}, exclude_unset=True)
+    if origin.data.roster:
+        fields["roster"] = _roster(items)
+    origin.data = Data.of(list(items.items()), **fields | {"problems": problems})
+    if origin.visualizations:
+        with_one = sum(bool(item.tags.get("plots")) for item in items.values())
+        origin.visualizations.items_with_one = with_one
+    origin.corrections = Corrections(golds=0, verdicts=0, dropped=dropped, fingerprint="")
+
+
+def changes_in(record: Record) -> list[Change]:
+    """The corrections that a record carries."""
+    item = record.item
+    # An option is the same gold by its letter as by its text.
+    gold = Change("gold", record.id, str(item.gold_indices or item.gold))
+    verdicts = [
+        Change("verdict", record.id, f"{attempt.repeat} {given.reply} {given.correct}")
+        for attempt in record.attempts
+        if (given := attempt.correction)
+    ]
+    return [gold, *verdicts] if record.correction else verdicts
+
+
+def note_changes(origin: Origin, changes: Sequence[Change]) -> None:
+    """Count the corrections, once `note_problems` has named the dropped problems."""
+    golds, dropped = sum(change.kind == "gold" for change in changes), origin.dropped
+    corrections = Corrections(
+        golds=golds,
+        verdicts=len(changes) - golds,
+        dropped=dropped,
+        fingerprint=fingerprint([sorted(changes), sorted(problem.id for problem in dropped)]),
+    )
+    origin.corrections = corrections if changes or dropped else None
+
+
+def as_remarked(before: Origin, benchmark: Benchmark[Any], judge: Judge | None) -> Origin:
+    marking = _marking(benchmark, judge)
+    changed = {k: v for k, v in marking["options"].items() if benchmark.options.is_about_marking(k)}
+    return Origin.model_validate(before.as_json() | marking | {"options": before.options | changed})
+
+
+def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
+    """The part of the origin that rescoring replaces."""
+    given = benchmark.options.model_dump(exclude={"judge_options"})
+    own, prefixes = benchmark.options_class.added(), (*benchmark.option_prefixes, "judge")
+    options = {name: v for name, v in given.items() if name in own or name.startswith(prefixes)}
+    return {
+        "release": version("lm-eval-mathflow"),
+        "task_version": benchmark.version,
+        "options": options | benchmark.options.ways_of_asking(),
+        "judge": judge.describe(benchmark.judge_wording()) if judge else None,
+        **benchmark.describe_marking(),
+    }
+
+
+def sent_in(records: Iterable[Record]) -> Sent:
+    sent = Sent()
+    for record in records:
+        sent.add_perception(record.perception)
+        for attempt in record.attempts:
+            sent.add_response(attempt.reply, attempt.tool)
+            for reply in (r for j in attempt.judgements.values() for r in j.replies):
+                sent.add("judge", reply)
+    return sent
+
+
+def note_sent(origin: Origin, sent: Sent) -> None:
+    said = [*origin.said, *sorted(sent.caveats)]
+    if served := sent.served_models():
+        origin.served = served
+        said += [SEVERAL_MODELS] if roles_with_several_models(served) else []
+    origin.caveat = "; ".join(dict.fromkeys(said)) or None
+    origin.sent, origin.caveat_counts = sent.by_role(), dict(sent.caveats)

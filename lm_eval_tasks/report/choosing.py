@@ -1,0 +1,63 @@
+"""Find the table or figure of a report that a user named."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from lm_eval_tasks.report.caveats import fault_notes
+from lm_eval_tasks.report.document import Chart, Document, Table
+from lm_eval_tasks.runs.scored import ScoredRun
+from mathflow_models.errors import UserError, suggestion
+
+PUBLISHED = "-published"
+_Part = TypeVar("_Part", Table, Chart)
+
+
+def listing(parts: Sequence[Table | Chart]) -> str:
+    width = max((len(part.key) for part in parts), default=0)
+    return "".join(f"\n  {part.key:{width}}  {part.title}" for part in parts) or " none."
+
+
+def named(parts: Sequence[_Part], name: str, kind: str) -> _Part:
+    keys = {part.key: part for part in parts}
+    if name not in keys:
+        raise UserError(
+            f"These runs have no {kind} {name}.{suggestion(name, keys)} They have:{listing(parts)}"
+        )
+    return keys[name]
+
+
+def with_only(document: Document, tables: Sequence[Table]) -> Document:
+    """These tables, under the warnings of the whole report."""
+    sections = [
+        replace(s, tables=[t for t in s.tables if t in tables], findings=(), charts=())
+        for s in document.sections
+    ]
+    return replace(document, sections=sections, summary=())
+
+
+def one_table(document: Document, name: str, *, published: bool, paired: bool) -> Document:
+    """With `published`, a table's name stands for its twin that has the papers' scores."""
+    quoted = [table for table in document.tables if table.key.endswith(PUBLISHED)]
+    if published:
+        table = named(quoted, name.removesuffix(PUBLISHED) + PUBLISHED, "published table")
+    else:
+        table = named(document.tables, name, "table")
+    if (
+        paired
+        and table.key not in ("differences", "flips")
+        and not any(r.baseline for r in table.rows)
+    ):
+        raise UserError(f"The table {name} has nothing to pair. Leave --baseline out.")
+    return with_only(document, [table])
+
+
+def with_fault_notes(document: Document, runs: Sequence[ScoredRun]) -> Document:
+    """Warn of cut-off and undecided replies, whose own table has been left out."""
+    notes = [f"{run.name}: {note}." for run in runs for note in fault_notes(run.tasks.values())]
+    return replace(document, warnings=[*document.warnings, *notes])
+
+
+def main_tables(document: Document) -> Document:
+    wanted = (s for s in document.sections if s.key in ("grid", "scores", "published"))
+    return with_only(document, [table for section in wanted for table in section.tables])

@@ -1,0 +1,121 @@
+"""What became of the replies: verdicts, kinds of error, and tokens."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.report.caveats import scored_row
+from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table
+from lm_eval_tasks.report.names import scope_name
+from lm_eval_tasks.report.sections.costs import cost_table
+from lm_eval_tasks.report.sections.tool_use import tool_tables
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, Task
+from lm_eval_tasks.scoring.judge.mistakes import CATEGORIES, METRICS
+from mathflow_models.chat import Reply
+
+_ROLES = ("EI", "RP", "Screenshot descriptions", "Inference", "Judge")
+
+
+def reply_section(runs: Sequence[ScoredRun]) -> Section:
+    scopes = [(run, scope) for run in runs for scope in run.scopes.values()]
+    labelled = [(r, s) for r, s in scopes if _has_error_labels(s.tasks[0])]
+    tables = [
+        Table(
+            "verdicts",
+            "Verdicts",
+            ["Task"],
+            [_verdicts(run, scope) for run, scope in scopes],
+            "Hinted replies count too. A truncated reply also has a verdict, and so has an "
+            "unscored one for which the judge failed only to give a label.",
+        ),
+        Table(
+            "errors",
+            "Kinds of error (model-labelled)",
+            ["Task"],
+            [_errors(r, s) for r, s in labelled],
+            "Shares of the wrong answers without a hint, as the judge saw them.",
+        ),
+        *tool_tables(
+            "plot", [(r, s) for r, s in scopes if s.tasks[0].origin.options.get("plot_tool")]
+        ),
+        cost_table(runs),
+        Table(
+            "tokens",
+            "Tokens by role",
+            ["Role"],
+            [row for run in runs for row in _tokens(run)],
+            "Every logged call counts, including those that the cache answered. A description "
+            "counts once for each task that used it.",
+        ),
+    ]
+    return Section("replies", "Replies", tables)
+
+
+def _has_error_labels(task: Task) -> bool:
+    return bool(task.origin.options.get("judge_errors")) and (
+        METRICS[0] in declared(task.benchmark).metrics
+    )
+
+
+def _verdicts(run: ScoredRun, scope: Scope) -> Row:
+    attempts = [attempt for problem in scope.problems for attempt in problem.record.attempts]
+    statuses = Counter(attempt.status for attempt in attempts)
+    judged = sum(bool(attempt.verdict and attempt.verdict.rule == "judge") for attempt in attempts)
+    counts = {
+        "Replies": len(attempts),
+        "Correct": statuses["correct"],
+        "Wrong": statuses["wrong"],
+        "No answer": statuses["no_answer"],
+        "Undecided": statuses["undecided"],
+        "Unscored": sum(attempt.unscored for attempt in attempts),
+        "Truncated": sum(attempt.reply.truncated for attempt in attempts),
+        "Decided by the judge": judged if scope.tasks[0].origin.judge else None,
+    }
+    cells: dict[Column, Cell] = {("", name): count for name, count in counts.items()}
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _errors(run: ScoredRun, scope: Scope) -> Row:
+    def labelled(kind: str | None, problem: Problem) -> list[bool]:
+        wrong = (attempt for attempt in problem.record.unhinted if attempt.status == "wrong")
+        return [attempt.judged("error").get("category") == kind for attempt in wrong]
+
+    wrong = sum(len(labelled(None, problem)) for problem in scope.problems)
+    cells: dict[Column, Cell] = {("", "Wrong"): wrong}
+    for kind in (*CATEGORIES, None):
+        cells["", (kind or "unlabelled").title()] = scope.share(partial(labelled, kind))
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _tokens(run: ScoredRun) -> Iterator[Row]:
+    by_role: dict[str, list[Reply]] = defaultdict(list)
+    for problem in (problem for task in run.tasks.values() for problem in task.problems):
+        for role, reply in _calls(problem.record):
+            by_role[role] += [reply] if reply.error is None else []
+    for role in filter(by_role.get, _ROLES):
+        usages = [reply.usage for reply in by_role[role]]
+        cells: dict[Column, Cell] = {
+            ("Calls", "Number"): len(usages),
+            ("Calls", "Truncated"): sum(reply.truncated for reply in by_role[role]),
+            ("Calls", "Without a count"): sum(u.completion_tokens is None for u in usages) or None,
+        }
+        for kind in ("prompt", "completion", "reasoning"):
+            known = [n for usage in usages if (n := getattr(usage, f"{kind}_tokens")) is not None]
+            cells["Tokens", kind.title()] = sum(known) if known else None
+        yield scored_row(run.name, [role], cells, run.outer_scopes)
+
+
+def _calls(record: Record) -> Iterator[tuple[str, Reply]]:
+    if seen := record.perception:
+        yield from (("EI", call.reply) for call in seen.ei_calls)
+        yield from (("RP", call.reply) for call in seen.rp_calls)
+    for attempt in record.attempts:
+        turns = attempt.tool.turns if attempt.tool else []
+        # A conversation's reply is its last turn, which must not count twice.
+        for reply in [turn.reply for turn in turns] or [attempt.reply]:
+            yield "Inference", reply
+        yield from ((_ROLES[2], turn.description.reply) for turn in turns if turn.description)
+        for judgement in attempt.judgements.values():
+            yield from (("Judge", reply) for reply in judgement.replies)

@@ -1,0 +1,51 @@
+"""How the plot tool was used."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.report.caveats import scored_row
+from lm_eval_tasks.report.document import Cell, Column, Row, Table
+from lm_eval_tasks.report.names import scope_name
+from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from mathflow_models.prompt import ToolTrace
+
+
+def tool_tables(key: str, scopes: Sequence[tuple[ScoredRun, Scope]]) -> list[Table]:
+    outer = [(run, scope) for run, scope in scopes if scope in run.outer_scopes]
+    errors = [row for run, scope in outer for row in _errors(run, scope)]
+    return [
+        Table(f"{key}-tool", "Use of the plot tool", ["Task"], [_use(*entry) for entry in scopes]),
+        Table(f"{key}-tool-errors", "Tool errors", ["Task", "Error"], errors),
+    ]
+
+
+def _traces(problem: Problem) -> list[ToolTrace]:
+    return [attempt.tool or ToolTrace() for attempt in problem.record.attempts]
+
+
+def _use(run: ScoredRun, scope: Scope) -> Row:
+    def failures(problem: Problem) -> Iterator[bool]:
+        return (call < t.failed_calls for t in _traces(problem) for call in range(t.tool_calls))
+
+    traces = [trace for problem in scope.problems for trace in _traces(problem)]
+    cells: dict[Column, Cell] = {
+        ("Conversations", "Number"): len(traces),
+        ("Conversations", "With a plot"): scope.share(lambda p: (t.plots > 0 for t in _traces(p))),
+        ("Conversations", "Unfinished"): scope.share(lambda p: (bool(t.error) for t in _traces(p))),
+        ("Calls", "Number"): sum(trace.tool_calls for trace in traces),
+        ("Calls", "Failed"): scope.share(failures),
+        ("Calls", "Screenshots"): sum(trace.screenshots for trace in traces),
+    }
+    return scored_row(run.name, [scope_name(scope)], cells, [scope])
+
+
+def _errors(run: ScoredRun, scope: Scope) -> Iterator[Row]:
+    traces = [trace for problem in scope.problems for trace in _traces(problem)]
+    calls = Counter(turn.error_code for trace in traces for turn in trace.turns if turn.error_code)
+    endings = Counter(trace.error.partition(":")[0] for trace in traces if trace.error)
+    for code, _ in (calls + endings).most_common():
+        cells: dict[Column, Cell] = {
+            ("", "Calls"): calls.get(code),
+            ("", "Conversations ended"): endings.get(code),
+        }
+        yield scored_row(run.name, [scope_name(scope), code], cells, [scope])

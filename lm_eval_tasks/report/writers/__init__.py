@@ -1,0 +1,1 @@
+"""How a report looks: each module writes a document in one format."""

@@ -1,0 +1,237 @@
+"""Charts as figures for one column of a paper.
+
+The colours are Okabe and Ito's, and each series also has its own marker and dashes, so that no
+series is told apart by colour alone.
+"""
+
+import io
+import logging
+import math
+import re
+import textwrap
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from lm_eval_tasks.report.caveats import in_full
+from lm_eval_tasks.report.document import SIGNATURE, Chart, figure, interval, shared_caveats
+from lm_eval_tasks.runs.escaping import one_line
+from lm_eval_tasks.runs.intervals import Difference, Estimate
+
+logger = logging.getLogger(__name__)
+
+WIDTH = 3.3
+"""Inches."""
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+_MARKERS = "os^DvPX<>"
+_DASHES = ("-", "--", ":", "-.")
+_OTHER_FONTS = (
+    *("Noto Sans CJK SC", "Source Han Sans SC", "WenQuanYi Micro Hei", "PingFang SC"),
+    *("Microsoft YaHei", "Arial Unicode MS"),
+)
+_STYLE = {
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "grid.color": "#dddddd",
+    "grid.linewidth": 0.5,
+    "axes.axisbelow": True,
+    "lines.linewidth": 1,
+    "lines.markersize": 4,
+    "text.parse_math": False,
+    # Publishers refuse the Type 3 fonts that are the default.
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "mathflow",
+}
+_METADATA: dict[str, dict[str, str | None]] = {
+    "pdf": {"Creator": SIGNATURE, "CreationDate": None},
+    "svg": {"Creator": SIGNATURE, "Date": None},
+    "png": {"Software": SIGNATURE},
+}
+_SMALL = 7
+
+
+def draw(chart: Chart, kind: str, *, for_page: bool = False) -> bytes:
+    """A PDF, SVG or PNG file. For a page, text is left to the browser, which has more fonts."""
+    installed = set(font_manager.get_font_names())
+    fonts = ["DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed), "sans-serif"]
+    style = _STYLE | {"font.family": fonts, "svg.fonttype": "none" if for_page else "path"}
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        figure_of(chart).savefig(
+            file := io.BytesIO(), format=kind, dpi=300, metadata=_METADATA[kind]
+        )
+    if not for_page and any("missing from" in str(warning.message) for warning in said):
+        logger.warning(
+            "%s has characters that no installed font has, which show as boxes. Install Noto Sans "
+            "CJK SC, or rename the runs with --name.",
+            chart.key,
+        )
+    return file.getvalue()
+
+
+def figure_of(chart: Chart) -> Figure:
+    """The axes on top, then the legend, then the caveats, which a caption might leave out."""
+    sheet = Figure((WIDTH, 2), layout="constrained")
+    axes = sheet.add_subplot()
+    height = {"dots": _dots, "lines": _lines, "matrix": _matrix, "cost": _cost}[chart.kind](
+        axes, chart
+    )
+    if chart.kind != "matrix":
+        handles = [container.lines[0] for container in axes.containers]  # type: ignore[attr-defined]
+        labels = [_wrapped(series.name, 44) for series in chart.series]
+        columns = max(1, min(len(labels), 48 // (max(map(len, labels)) + 6)))
+        sheet.legend(
+            handles,
+            labels,
+            ncols=columns,
+            frameon=False,
+            loc="upper center",
+            borderpad=0,
+            borderaxespad=0,
+            labelspacing=0.3,
+            columnspacing=1,
+            handletextpad=0.4,
+        )
+    footer = sheet.text(0.01, 0, _footer(chart), size=_SMALL, va="bottom", color="#333333")
+    below = [*sheet.legends, footer]
+    inches = [part.get_window_extent().height / sheet.dpi + 0.06 for part in below]
+    total = height + sum(inches)
+    sheet.set_size_inches(WIDTH, total)
+    sheet.set_layout_engine("constrained", rect=(0, sum(inches) / total, 1, height / total))
+    footer.set_y(0.03 / total)
+    for legend in sheet.legends:
+        legend.set_bbox_to_anchor((0.5, (sum(inches) - 0.03) / total))
+    return sheet
+
+
+def _footer(chart: Chart) -> str:
+    common = shared_caveats(chart.series)
+    shown = "In brackets are" if chart.kind == "matrix" else "Lines show"
+    said = [f"{chart.title}.", f"{shown} 95% intervals.", chart.note]
+    said += map(in_full, common)
+    for series in chart.series:
+        own = [caveat for caveat in series.caveats if caveat not in common]
+        said += [f"{series.name}: {'; '.join(own)}."] * bool(own)
+    return _wrapped(" ".join(said), 60)
+
+
+def _wrapped(text: str, width: int) -> str:
+    # XML cannot hold these two, and a wide character takes the room of two others.
+    text = one_line(text).replace("\ufffe", "").replace("\uffff", "")
+    wide = sum(ord(character) > 0x2E80 for character in text)
+    return textwrap.fill(text, max(width * len(text) // max(len(text) + wide, 1), 4))
+
+
+def _look(number: int) -> dict[str, Any]:
+    colour = _COLOURS[number % len(_COLOURS)]
+    face = "white" if number % 2 else colour
+    marker = _MARKERS[number % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "mfc": face, "elinewidth": 0.9, "clip_on": False}
+
+
+def _values(points: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]:
+    """In percent, with how far each interval reaches down and up."""
+    reach = [[100 * (p.value - p.low) for p in points], [100 * (p.high - p.value) for p in points]]
+    return [100 * point.value for point in points], reach
+
+
+def _placed(chart: Chart, number: int, spread: float) -> tuple[list[float], list[Estimate]]:
+    """A series' points, moved a little off their places so that intervals do not cover others."""
+    count, points = len(chart.series), chart.series[number].points
+    shift = (number - (count - 1) / 2) * spread / count
+    own = [
+        (n + shift, point) for n, place in enumerate(chart.places) if (point := points.get(place))
+    ]
+    return [at for at, _ in own], [point for _, point in own]
+
+
+def _dots(axes: Axes, chart: Chart) -> float:
+    for number in range(len(chart.series)):
+        at, points = _placed(chart, number, 0.75)
+        values, reach = _values(points)
+        axes.errorbar(values, at, xerr=reach, linestyle="none", **_look(number))
+    places = chart.places
+    for row in range(0, len(places), 2) if chart.series[1:] and places[1:] else ():
+        axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
+    if isinstance(chart.estimates[0], Difference):
+        axes.axvline(0, color="black", linewidth=0.6)
+    axes.set_yticks(range(len(places)), [_wrapped(place, 16) for place in places])
+    axes.set(ylim=(len(places) - 0.5, -0.5), xlabel=chart.measure)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return 0.5 + len(places) * max(0.27 if places[1:] else 0.5, 0.08 + 0.075 * len(chart.series))
+
+
+def _lines(axes: Axes, chart: Chart) -> float:
+    for number in range(len(chart.series)):
+        at, points = _placed(chart, number, 0.4)
+        values, reach = _values(points)
+        axes.errorbar(at, values, reach, linestyle=_DASHES[number % len(_DASHES)], **_look(number))
+    axes.set_xticks(range(len(chart.places)), chart.places)
+    axes.set(xlabel=chart.across, ylabel=chart.measure)
+    axes.grid(axis="y")
+    return 2.1
+
+
+def _cost(axes: Axes, chart: Chart) -> float:
+    for number, series in enumerate(chart.series):
+        values, reach = _values([point for point in series.points.values() if point])
+        axes.errorbar([series.cost], values, reach, linestyle="none", **_look(number))
+    costs = [series.cost for series in chart.series]
+    if max(costs) > 30 * min(costs) > 0:
+        axes.set_xscale("log")
+        ends = math.floor(math.log10(min(costs))), math.ceil(math.log10(max(costs)))
+        axes.set_xlim(10.0 ** ends[0], 10.0 ** ends[1])
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_xlim(-0.04 * max(costs), 1.08 * max(costs))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda cost, _: f"${cost:,.6f}".rstrip("0").rstrip("."))
+    )
+    axes.set(xlabel=chart.across, ylabel=chart.measure)
+    axes.grid()
+    return 2.1
+
+
+def _matrix(axes: Axes, chart: Chart) -> float:
+    places, values = chart.places, [point.value for point in chart.estimates]
+    low, span = min(values), max(max(values) - min(values), 0.05)
+    is_narrow = len(places) > 3
+    for row, series in enumerate(chart.series):
+        for column, point in enumerate(map(series.points.get, places)):
+            # One hue that darkens, and the figure itself, read the same in grey.
+            shade = 0.08 + 0.8 * (point.value - low) / span if point else 0
+            fill, ink = matplotlib.colormaps["Blues"](shade), "white" if shade > 0.6 else "black"
+            axes.bar(column, 1, 1, row - 0.5, color=fill, edgecolor="white")
+            ends = interval(point).replace(" ", "\n" if is_narrow else "")
+            write, middle = partial(axes.annotate, ha="center", color=ink), row - 0.12 * is_narrow
+            write(figure(point), (column, middle), va="bottom", size=9)
+            write(ends, (column, middle + 0.04), va="top", size=_SMALL)
+    labels = [
+        _wrapped(_last_part(place), 22 if is_narrow else 33 // len(places)) for place in places
+    ]
+    axes.set_xticks(range(len(places)), labels, rotation=90 * is_narrow, size=_SMALL)
+    names = [_wrapped(_last_part(series.name), 12) for series in chart.series]
+    axes.set_yticks(range(len(names)), names, size=_SMALL)
+    axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel=chart.across, ylabel="Perception")
+    axes.set_title(chart.measure, size=8)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return 0.9 + 0.8 * is_narrow + len(names) * (0.5 if is_narrow else 0.42)
+
+
+def _last_part(name: str) -> str:
+    """A model's name without its organisation."""
+    return re.sub(r"[\w.-]+/", "", name)

@@ -1,0 +1,115 @@
+"""A document and its problem browser as an HTML file that needs no network."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from lm_eval_tasks.report import document as parts
+from lm_eval_tasks.report.document import Chart, Document, Finding
+from lm_eval_tasks.report.names import terms
+from lm_eval_tasks.report.writers.browser import Browser
+from lm_eval_tasks.report.writers.sidecar import Shelf, shelved
+from lm_eval_tasks.runs.escaping import one_line
+from lm_eval_tasks.runs.intervals import Difference, Estimate
+from lm_eval_tasks.runs.replacing import replacing
+
+_SCRIPTS = (
+    *("katex.min.js", "text.js", "markdown.js", "store.js"),
+    *("problem.js", "filters.js", "browser.js"),
+)
+_AXES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
+
+
+def write_page(
+    document: Document, browser: Browser, exports: Mapping[str, str], path: Path
+) -> None:
+    """`exports` holds the same document in other formats, by file ending."""
+    with (
+        replacing(path) as draft,
+        shelved(browser.blocks(), path) as shelf,
+        draft.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(page(document, browser, exports, path.stem, shelf))
+
+
+def page(
+    document: Document,
+    browser: Browser,
+    exports: Mapping[str, str],
+    name: str = "report",
+    shelf: Shelf | None = None,
+) -> Iterator[str]:
+    """The exports are saved as `name`. Without a `shelf`, the page holds all of its data."""
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": parts.figure,
+        "interval": parts.interval,
+        "points": parts.points,
+        "one_line": one_line,
+        "by_run": parts.by_run,
+        "axis": _axis,
+        "drawn": _drawn,
+    }
+    environment.tests |= {
+        "estimate": lambda cell: isinstance(cell, Estimate),
+        "clear": lambda cell: isinstance(cell, Difference) and cell.clear,
+    }
+    script = "\n".join(map(_asset, _SCRIPTS))
+    return environment.get_template("page.html").generate(
+        document=document,
+        browser=browser,
+        shelf=shelf or Shelf(browser.blocks()),
+        signature=parts.SIGNATURE,
+        reading=document.reading(),
+        terms=terms(browser.runs, exports.get(".csv", "")),
+        name_of_file=name,
+        licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],
+        style=_with_fonts(_asset("katex.min.css")) + _asset("page.css") + _asset("findings.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+        exports={ending: _base64(text.encode()) for ending, text in exports.items()},
+    )
+
+
+def _drawn(chart: Chart) -> str:
+    from lm_eval_tasks.report.writers.figures import draw
+
+    return _base64(draw(chart, "svg", for_page=True))
+
+
+def _axis(findings: Sequence[Finding]) -> float:
+    """How far to either side of zero the intervals are drawn."""
+    reach = max(max(-finding.difference.low, finding.difference.high) for finding in findings)
+    return next((axis for axis in _AXES if axis >= reach), _AXES[-1])
+
+
+def _with_fonts(style: str) -> str:
+    return re.sub(
+        r"src:url\(fonts/([\w-]+\.woff2)\)[^;}]*",
+        lambda font: f"src:url(data:font/woff2;base64,{_base64(_read('fonts', font[1]))})",
+        style,
+    )
+
+
+def _asset(name: str) -> str:
+    # Browsers hash a script after turning a Windows checkout's line ends into plain ones.
+    return _read("assets", name).decode().replace("\r\n", "\n")
+
+
+def _read(folder: str, name: str) -> bytes:
+    return (files(__package__) / folder / name).read_bytes()
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

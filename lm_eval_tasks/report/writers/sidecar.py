@@ -1,0 +1,63 @@
+"""Where a page's blocks of data go: into it, or if they are too large into a folder beside it."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from lm_eval_tasks.report.document import SIGNATURE
+from mathflow_models.errors import UserError
+from mathflow_models.support.storage import new_draft
+
+MOST_INSIDE = 100_000_000
+"""Bytes. A browser reads all of a page before it shows the first problem."""
+_MARKER = "README.txt"
+
+
+class Shelf(NamedTuple):
+    inside: Iterable[tuple[str, str]]
+    """The names and contents of the blocks that the page itself holds."""
+    folder: str = ""
+    stamp: str = ""
+    """By this a page knows its own folder, and never shows another report's replies."""
+
+
+def folder_of(page: Path) -> Path:
+    return page.with_name(f"{page.stem}_files")
+
+
+@contextmanager
+def shelved(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[Shelf]:
+    """They wait on disk until their size is known. The first always goes into the page."""
+    folder, draft, stamp = folder_of(page), new_draft(page.parent), uuid.uuid4().hex
+    start, end = f'block("{stamp}", "', '");'
+    names, size = [], 0
+
+    def read(name: str) -> tuple[str, str]:
+        return name, (draft / f"{name}.js").read_text()[len(start) : -len(end)]
+
+    try:
+        draft.mkdir()
+        (draft / _MARKER).write_text(f"{SIGNATURE}\n")
+        for name, content in blocks:
+            names.append(name)
+            size += (draft / f"{name}.js").write_text(start + content + end)
+            if size > MOST_INSIDE and folder.exists() and not _is_ours(folder):
+                raise UserError(
+                    f"{folder} exists, and this command did not write it. Use another --out."
+                )
+        apart = size > MOST_INSIDE
+        yield Shelf([read(names[0])], folder.name, stamp) if apart else Shelf(map(read, names))
+        if _is_ours(folder):
+            shutil.rmtree(folder)
+        if apart:
+            draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _is_ours(folder: Path) -> bool:
+    marker = folder / _MARKER
+    return marker.is_file() and SIGNATURE.encode() in marker.read_bytes()

@@ -1,0 +1,70 @@
+"""The result files of the VAMPS authors' runners, as far as their scoring reads them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.vamps.data import SPLITS
+from lm_eval_tasks.vamps.importer import REGIMES
+from mathflow_models.prompt import Turn
+
+
+def files(leaving: Leaving) -> Iterator[File]:
+    for task, records in leaving.records.items():
+        regime, _, split = leaving.origin(task).variant.partition("_")
+        variant = next(theirs for theirs, ours in REGIMES.items() if ours == regime)
+        place = {"input" if regime == "tool" else "data": f"{SPLITS[split]}/data.json"}
+        results = [_record(record) | {"variant": variant} for record in records]
+        notes = ["Screenshots are named by their hashes. `mathflow pack` holds the pictures."]
+        content = {"meta": {"model": leaving.model, **place}, "results": results}
+        name = f"results_{leaving.stem}_{regime}_{split}.json"
+        yield File.json(name, content, *notes * (regime == "tool"))
+
+
+def _record(record: Record) -> dict[str, Any]:
+    attempt, item = record.attempts[0], record.item
+    reply, tool = attempt.reply, attempt.tool
+    options = "\n".join(f"{number}. {text}" for number, text in enumerate(item.choices, 1))
+    asked = [{"role": "user", "content": f"Question: {item.question}\nOptions:\n{options}"}]
+    usage = tool or reply.usage
+    fields = {
+        "id": record.id,
+        "gt": str((item.gold_indices or [0])[0] + 1),
+        "num_input_images": len(item.images),
+        "finish_reason": reply.finish_reason,
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+    }
+    # Why a call failed may name an address.
+    if error := "question_failed" if reply.error else tool and tool.error:
+        fields["error"] = error
+    if not tool:
+        words = {"response_text": said(attempt) or None, "reasoning": reply.reasoning}
+        return fields | words | {"input_messages": asked}
+    events = [event for step, turn in enumerate(tool.turns, 1) for event in _events(step, turn)]
+    return fields | {
+        "final_response_text": said(attempt) or None,
+        "final_reasoning": reply.reasoning,
+        "final_without_successful_plot": not tool.plots,
+        "screenshots": [f"images/{t.screenshot}" for t in tool.turns if t.screenshot and t.graphed],
+        "trace": [{"event": "initial_prompt", "messages": asked}, *events],
+    }
+
+
+def _events(step: int, turn: Turn) -> Iterator[dict[str, Any]]:
+    reply = turn.reply
+    yield {
+        "event": "model_response",
+        "step": step,
+        "model_text": reply.text,
+        "model_reasoning": reply.reasoning,
+        "usage": reply.usage.model_dump(),
+    }
+    told = {"step": step, "follow_up_user_prompt": turn.feedback}
+    if turn.screenshot:
+        yield {"event": "tool_result", "tool_result": {"ok": turn.graphed}, **told}
+    elif turn.kind == "tool":
+        yield {"event": "tool_error", "tool_error": turn.result, **told}
+    elif turn.feedback:
+        yield {"event": "follow_up_prompt", **told}

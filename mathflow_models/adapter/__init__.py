@@ -1,0 +1,1 @@
+"""The pipeline as the lm-eval model `mathflow`."""

@@ -1,0 +1,1 @@
+"""The reply cache, by which running a command again resumes it."""

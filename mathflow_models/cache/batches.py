@@ -1,0 +1,73 @@
+"""The batches that have been sent, written down beside the replies so that none is sent twice.
+
+A batch is entered before the provider is asked to create it. Its input file's id is known by then,
+and leads to the batch if the answer never arrives.
+"""
+
+import json
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from mathflow_models.cache.store import ReplyCache
+from mathflow_models.chat import Reply
+
+
+@dataclass
+class Entry:
+    name: str
+    file: str
+    entered: float
+    remote: str | None = None
+    """The provider's id for it."""
+
+
+class Journal:
+    def __init__(self, cache: ReplyCache) -> None:
+        self._cache = cache
+
+    def enter(self, entry: Entry, settings: Mapping[str, Mapping[str, Any]]) -> None:
+        """`settings` has the decoding that each key's request is sent with."""
+        with self._cache.transaction():
+            self._cache.query("INSERT INTO batches VALUES (?, ?, ?, ?)", astuple(entry))
+            for key, sent in settings.items():
+                row = (key, entry.name, json.dumps(sent))
+                self._cache.query("REPLACE INTO batched VALUES (?, ?, ?, NULL)", row)
+
+    def confirm(self, entry: Entry, remote: str) -> None:
+        entry.remote = remote
+        self._cache.query("UPDATE batches SET remote = ? WHERE name = ?", (remote, entry.name))
+
+    def find(self, key: str) -> Reply | Entry | None:
+        """A request's reply if it is back and not yet taken, or else the batch that holds it."""
+        statement = (
+            "SELECT reply, batches.* FROM batched LEFT JOIN batches USING (name) WHERE key = ?"
+        )
+        for reply, *entry in self._cache.query(statement, (key,)):
+            return Reply.model_validate_json(reply) if reply else Entry(*entry)
+        return None
+
+    def settings(self, entry: Entry) -> dict[str, dict[str, Any]]:
+        rows = self._cache.query("SELECT key, sent FROM batched WHERE name = ?", (entry.name,))
+        return {key: json.loads(sent) for key, sent in rows}
+
+    def close(self, entry: Entry, replies: Mapping[str, Reply], model: str | None = None) -> None:
+        """Keep the replies and failures for whichever run makes their calls, and pays for them.
+
+        The batch's other calls are free to be sent again. `model` is as `mathflow cache` names it.
+        """
+        with self._cache.transaction():
+            for key, reply in replies.items():
+                row = (reply.model_dump_json(), key, entry.name)
+                self._cache.query("UPDATE batched SET reply = ? WHERE key = ? AND name = ?", row)
+                statement = "INSERT OR IGNORE INTO labels (key, model, stored) VALUES (?, ?, ?)"
+                self._cache.query(statement, (key, model, time.time()))
+            self._cache.query("DELETE FROM batched WHERE name = ? AND reply IS NULL", (entry.name,))
+            self._cache.query("DELETE FROM batches WHERE name = ?", (entry.name,))
+
+    def taken(self, key: str) -> None:
+        self._cache.query("DELETE FROM batched WHERE key = ?", (key,))
+
+    def entries(self) -> Iterable[Entry]:
+        return [Entry(*row) for row in self._cache.query("SELECT * FROM batches")]

@@ -1,0 +1,52 @@
+"""Which runs that share a cache are still alive, so that a call has one owner at a time."""
+
+import os
+import threading
+import time
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from mathflow_models.support.locks import is_held
+
+# The system frees a killed run's lock at once. The pulse is for a run that was only suspended.
+_PULSE_SECONDS, SILENT_SECONDS = 5, 60
+
+
+class Owner:
+    """This run's sign of life: a file that it keeps locked, and touches now and then."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = f"running-{uuid.uuid4().hex}"
+        self._path = folder / self.name
+        folder.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self._path, thread_local=False)
+        self._lock.acquire()
+        self._left = threading.Event()
+        threading.Thread(target=self._pulse, daemon=True).start()
+
+    def leave(self) -> None:
+        self._left.set()
+        self._lock.release()
+        self._path.unlink(missing_ok=True)
+
+    def sees_alive(self, name: str) -> bool:
+        path = self._path.with_name(name)
+        try:
+            return time.time() - path.stat().st_mtime <= SILENT_SECONDS and is_held(path)
+        except OSError:
+            return False
+
+    def _pulse(self) -> None:
+        while not self._left.wait(_PULSE_SECONDS):
+            with suppress(OSError):
+                os.utime(self._path)
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether some run has calls to make. The files of killed runs are removed on the way."""
+    # Only names that an `Owner` gives, since the folder may hold the user's own files too.
+    signs_of_life = folder.glob("running-" + "[0-9a-f]" * 32)
+    return sum(map(is_held, signs_of_life)) > 0

@@ -1,0 +1,1 @@
+"""`hf:ID_OR_FOLDER`: a model that transformers runs in this process."""

@@ -1,0 +1,1 @@
+"""`vllm:ID_OR_FOLDER`: a model that vLLM's own server runs, which we start and stop."""

@@ -1,0 +1,71 @@
+"""Ask a model again until its reply can be used. The judge and the splitter both do."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.chat import Message, Reply
+from mathflow_models.engines.roles import Call, Role
+from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler.planning import Job, plan
+from mathflow_models.scheduler.server_weights.identify import weights_checked
+
+_Answer = TypeVar("_Answer")
+
+
+class Unusable(ValueError):
+    """Why a reply cannot be used, with the turns that ask for a better one."""
+
+    def __init__(self, fault: str, *turns: Message) -> None:
+        super().__init__(fault)
+        self.turns = turns
+
+
+class Insisting:
+    def __init__(self, role: Role, attempts: int = 3) -> None:
+        self.role, self._attempts = role, attempts
+        self._rejected: list[Call] = []
+
+    def call(self, messages: Sequence[Message]) -> Call:
+        return self.role.call(messages, self.role.decoding())
+
+    def insist(self, messages: Sequence[Message], read: Callable[[Reply], _Answer]) -> Job[_Answer]:
+        """`read` raises Unusable to have it asked again. The last attempt's is passed on."""
+        calls: list[Call] = []
+        while True:
+            calls.append(self.call(messages))
+            [reply] = yield calls[-1:]
+            try:
+                return read(reply)
+            except Unusable as fault:
+                if len(calls) >= self._attempts:
+                    self._rejected += calls
+                    raise
+                messages = [*messages, *fault.turns]
+
+    def rehearse(self, jobs: Iterable[Job[Any]], *, certain: bool) -> None:
+        """Tell a dry run's forecast of the calls, of which only `certain` ones are sure to come."""
+        with ReplyCache() as cache, weights_checked([self.role]):
+            plan(jobs, cache, certain=certain)
+        self._rejected.clear()
+
+    def has_new_calls(self, jobs: Iterable[Job[Any]]) -> bool:
+        """Whether running `jobs` would need a reply that is not cached."""
+        with ReplyCache() as cache, weights_checked([self.role]):
+            demands = (demand for job in jobs for demand in plan([job], cache).values())
+            found = any(demand.new for demand in demands)
+        self._rejected.clear()
+        return found
+
+    def run(self, jobs: Iterable[Job[Any]]) -> list[Any]:
+        with ReplyCache() as cache, weights_checked([self.role]):
+            results = run(jobs, cache)
+            # Replies that led nowhere are failures too: kept, they would be replayed for ever.
+            self._forget(self._rejected, cache)
+            self._rejected.clear()
+        return results
+
+    def _forget(self, calls: Iterable[Call], cache: ReplyCache) -> None:
+        for call in calls:
+            lower = dict(cache.under_lower_limits(self.role.engine, call.request))
+            cache.forget([cache_key(self.role.engine, call.request), *lower.values()])

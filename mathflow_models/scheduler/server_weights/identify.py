@@ -1,0 +1,173 @@
+"""Keep the replies of different weights apart, though one server gave them under one name.
+
+The cache holds an observation of each set of weights that an address has served. Before a run the
+server is observed again, and the run uses the replies of the weights that it then resembles.
+"""
+
+import logging
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cost.ledger import current_ledger
+from mathflow_models.engines.openai import model_traits
+from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.roles import Role
+from mathflow_models.errors import UserError
+from mathflow_models.scheduler.server_weights import probes
+from mathflow_models.scheduler.server_weights.prober import Prober
+from mathflow_models.scheduler.server_weights.probes import Observation
+from mathflow_models.support.hashing import digest
+
+logger = logging.getLogger(__name__)
+
+_MOST_ROUNDS = 3
+
+
+class Weights(BaseModel):
+    """One set of weights, as the cache stores it."""
+
+    format: Literal[1] = 1
+    tag: str
+    observation: Observation
+    mixed: bool = False
+    """Whether other weights took their place during a run, and gave some of their replies."""
+
+
+@contextmanager
+def weights_checked(roles: Iterable[Role]) -> Iterator[None]:
+    """Around all that makes cache keys or calls for these roles."""
+    checks = identify_weights(roles)
+    yield
+    for check in checks:
+        check.after_calls()
+
+
+def identify_weights(roles: Iterable[Role]) -> list["_Check"]:
+    by_server = {served: role for role in roles if (served := role.served) and served.needs_check}
+    checks = [_Check(role, served) for served, role in by_server.items()]
+    for check in checks:
+        check.before_calls()
+    return checks
+
+
+class _Check:
+    def __init__(self, role: Role, served: Served) -> None:
+        self._role, self._served = role, served
+        # Other options may choose another adapter, and have other cache keys anyway.
+        self._server = digest({**role.engine.identity, "endpoint": served.address})
+        self._current: Weights | None = None
+
+    def before_calls(self) -> None:
+        served, known = self._served, self._known()
+        if known:
+            served.tag = _new_tag() if known[0].mixed else known[0].tag
+        served.confirmed, served.fault, served.calls = True, None, 0
+        if current_ledger().forecast:  # A dry run makes no call, and supposes the last weights.
+            return
+        with closing(self._prober(known)) as prober:
+            # A gateway to a company's model has no weights of its own, and a probe would cost.
+            if model_traits.is_proprietary(served.model) and not (known or prober.observation.said):
+                return
+            try:
+                prober.ask_round()
+                self._current = _repeated(known, prober.observation) or self._settle(prober)
+            except UserError as fault:
+                served.confirmed, served.fault = False, fault
+                return
+            served.down = [url for url in served.urls if url not in prober.urls]
+        self._use(self._current, prober.observation, known)
+
+    def after_calls(self) -> None:
+        """A trainer may load new weights into a running server, or restart it between retries."""
+        weights, served = self._current, self._served
+        # So few calls take less time than the check before them did.
+        if not weights or served.calls <= len(probes.QUESTIONS):
+            return
+        with closing(self._prober([weights])) as prober:
+            for _ in range(_MOST_ROUNDS):
+                try:
+                    prober.ask_round()
+                except UserError:  # A server may be shut down once its work is done.
+                    return
+                if weights.observation.resembles(prober.observation):
+                    return
+        self._store(weights.model_copy(update={"mixed": True}))
+        raise UserError(
+            f"The weights of {self._role.spec} at {served.address} changed during the run, so its "
+            "replies come from two models and were not scored. Run the command again while they "
+            f"stay the same, or add {self._claim(weights)} if they did not change."
+        )
+
+    def _settle(self, prober: Prober) -> Weights:
+        """Ask until the server's own noise is known, and then choose the weights or add them."""
+        # Runs that start together must not each add the same weights.
+        with ReplyCache() as cache, FileLock(cache.path.with_suffix(".servers.lock")):
+            known, seen = self._known(), prober.observation
+            for _ in range(_MOST_ROUNDS - 1):
+                if found := _repeated(known, seen):
+                    return found
+                prober.ask_round()
+                if not known and seen.is_steady:
+                    break
+            alike = [w for w in known if not w.mixed and w.observation.resembles(seen)]
+            if alike:
+                return min(alike, key=lambda weights: weights.observation.distance(seen))
+            # The first weights have no tag, so replies from before any check stay usable.
+            self._store(new := Weights(tag=_new_tag() if known else "", observation=seen))
+            return new
+
+    def _use(self, weights: Weights, seen: Observation, known: Sequence[Weights]) -> None:
+        served = self._served
+        served.tag, served.confirmed = weights.tag, weights.observation.confirms(seen)
+        weights.observation = weights.observation.completed_by(seen)
+        self._store(weights)
+        if known and known[0].tag != weights.tag and not known[0].mixed:
+            logger.warning(
+                "%s at %s has other weights than last time, so the replies of those are not used. "
+                "Add %s if only the hardware or the server's settings have changed.",
+                self._role.spec,
+                served.address,
+                self._claim(known[0]),
+            )
+
+    def _claim(self, weights: Weights) -> str:
+        return f"{self._role.prefix}endpoint_id={self._served.endpoint_of(weights.tag)}"
+
+    def _prober(self, known: Sequence[Weights]) -> Prober:
+        expected = known[0].observation.answers.keys() if known else ()
+        prober = Prober(self._role, self._served, expected)
+        prober.read_listings()
+        return prober
+
+    def _known(self) -> list[Weights]:
+        """The last to be seen comes first."""
+        statement = "SELECT tag, weights FROM served WHERE server = ? ORDER BY seen DESC"
+        with ReplyCache() as cache:
+            return [_parsed(*row) for row in cache.query(statement, (self._server,))]
+
+    def _store(self, weights: Weights) -> None:
+        row = (self._server, weights.tag, time.time(), weights.model_dump_json())
+        with ReplyCache() as cache:
+            cache.query("REPLACE INTO served VALUES (?, ?, ?, ?)", row)
+
+
+def _repeated(known: Iterable[Weights], seen: Observation) -> Weights | None:
+    return next((w for w in known if not w.mixed and w.observation.repeats(seen)), None)
+
+
+def _parsed(tag: str, text: str) -> Weights:
+    try:
+        return Weights.model_validate_json(text)
+    except ValidationError:  # Nothing can be shown to have these weights any more.
+        return Weights(tag=tag, observation=Observation(), mixed=True)
+
+
+def _new_tag() -> str:
+    return secrets.token_hex(4)
