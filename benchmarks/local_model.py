@@ -94,7 +94,7 @@ def profiled() -> Iterator[None]:
 
     with (
         timed(prefix_cache, "_features"),
-        timed(prefix_cache.Reuser, "read"),
+        timed(prefix_cache.PrefixCache, "read"),
         timed(continuous_batch.Batch, "_decode"),
     ):
         yield

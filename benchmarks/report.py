@@ -25,7 +25,7 @@ from PIL import ImageOps
 from playwright.sync_api import Page, sync_playwright
 
 from lm_eval_tasks.catalog import members_of, task_options, tasks
-from lm_eval_tasks.core.records import Attempt, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Record, StoredVerdict
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
 from lm_eval_tasks.interop.formats import Imported
 from lm_eval_tasks.interop.importing import as_run
@@ -89,7 +89,7 @@ def make_run(folder: Path, count: int, characters: int | None) -> None:
             ]
             record = Record(id=str(number), item=item, perception=seen, attempts=attempts)
             part.records.append(record)
-    marks = [Mark(status=s, extracted="B", rule="box/label") for s in ("correct", "wrong")]
+    marks = [StoredVerdict(status=s, extracted="B", rule="box/label") for s in ("correct", "wrong")]
     with patch.object(FlowVerse, "mark", lambda *_: chance.choice(marks)):
         run = as_run(parts, "benchmark", {})
     for row in (row for rows in run.samples.values() for row in rows):

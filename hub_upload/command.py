@@ -155,7 +155,7 @@ def results(
     public: _Public = False,
     pr: _PullRequest = False,
 ) -> None:
-    """A leaderboard submission, with scores, each item's verdicts and their origin."""
+    """A leaderboard submission, with scores, each item's verdicts and their provenance."""
     target = _Target([repo, model_repo], push, public, pr)
     from hub_upload.results.bundle import write_bundle
     from hub_upload.results.eval_results import FOLDER

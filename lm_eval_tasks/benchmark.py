@@ -11,14 +11,14 @@ from typing import Any, ClassVar, Generic
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.core.prompts import load_wording
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Item, Record
-from lm_eval_tasks.core.templates import Definition, Doc, View
+from lm_eval_tasks.core.templates import Doc, Rendered, Templates
 from lm_eval_tasks.dataset import DataSet, Problem, Question
 from lm_eval_tasks.metrics import ACC, OF_REPEATS, TRUST, Metric
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.scoring.judge import mistakes
-from lm_eval_tasks.scoring.scorer import Marker
+from lm_eval_tasks.scoring.scorer import Scorer
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, DefaultLimit
@@ -56,7 +56,7 @@ class Posed:
     asks: Sequence[Ask]
 
 
-class Benchmark(Marker, ABC, Generic[Problem]):
+class Benchmark(Scorer, ABC, Generic[Problem]):
     """The class declares a benchmark, and an instance is one of its tasks.
 
     It knows nothing of the harness. Everything else learns of it through `catalog`.
@@ -145,7 +145,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         return cls.tags
 
     @classmethod
-    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
+    def idle_options(cls, provenance: Provenance) -> Mapping[str, str]:
         """Its options that cannot have moved a run's score, each with the reason."""
         return {}
 
@@ -162,22 +162,22 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         """Settle any options that depend on the data. A run records them as they then are."""
 
     @cached_property
-    def definition(self) -> Definition:
+    def templates(self) -> Templates:
         """The official task's, until a task puts that of its own YAML here."""
         task = catalog.official(self.name, self.variant)
-        return Definition(task.config if task else {})
+        return Templates(task.config if task else {})
 
     def doc(self, problem: Problem) -> Doc:
         """The fields that a YAML's templates and functions see."""
         return vars(problem) | (problem.tags if isinstance(problem, Question) else {})
 
-    def view(self, problem: Problem) -> View:
+    def view(self, problem: Problem) -> Rendered:
         """For `pose`, which thereby honours `doc_to_text` and its kin."""
-        return self.definition.view(self.doc(problem), adds_options=self.adds_options)
+        return self.templates.view(self.doc(problem), adds_options=self.adds_options)
 
     def description(self, problem: Problem) -> str:
-        wanted = "description" in self.definition
-        return self.definition.text(self.doc(problem), "description") if wanted else ""
+        wanted = "description" in self.templates
+        return self.templates.text(self.doc(problem), "description") if wanted else ""
 
     @property
     def data_name(self) -> str:
@@ -251,7 +251,7 @@ class Benchmark(Marker, ABC, Generic[Problem]):
         return None
 
     def describe(self, items: Sequence[Item]) -> dict[str, Any]:
-        """Anything else that a result's origin should say about how problems were posed."""
+        """Anything else that a result's provenance should say about how problems were posed."""
         return {}
 
 

@@ -136,8 +136,8 @@ def _chosen(layout: Layout, splits: Sequence[str]) -> list[str]:
 
 def _stored_name(split: str, table: Table) -> str:
     """Problems that were generated for training must not be offered as a test set."""
-    origins = [row.get("generated") for row in table.rows]
-    for_training = all(isinstance(o, dict) and o["split"] == "train" for o in origins)
+    provenances = [row.get("generated") for row in table.rows]
+    for_training = all(isinstance(o, dict) and o["split"] == "train" for o in provenances)
     return "train" if for_training else split
 
 

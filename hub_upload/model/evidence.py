@@ -43,7 +43,7 @@ def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
             f"{place} was run with other weights than {copy.source} holds now, or with other "
             "configuration files. Evaluate this checkpoint, and name that run."
         )
-    direct = [name for name in run.samples if declared(run.origin(name).benchmark).marks_facts]
+    direct = [name for name in run.samples if declared(run.provenance(name).benchmark).marks_facts]
     if "inference" not in ours and direct:
         note = f"{', '.join(direct)} in {place} tested the inference model, which is another one."
         run = replace(run, samples={k: v for k, v in run.samples.items() if k not in direct})

@@ -1,1 +1,1 @@
-"""Submissions: scores with the verdicts that they add up from, and their origin."""
+"""Submissions: scores with the verdicts that they add up from, and their provenance."""

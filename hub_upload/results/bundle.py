@@ -66,5 +66,5 @@ def _check_whole(part: Leaving) -> None:
     for task in [*(member for members in groups for member in members), *part.runs]:
         if task not in part.runs:
             raise UserError(f"{title}'s format needs {task} too. Add a run of it.")
-        if why := why_unofficial(part.origin(task)):
+        if why := why_unofficial(part.provenance(task)):
             raise UserError(f"{title}'s format has no place for the caveat of {task}: {why}.")

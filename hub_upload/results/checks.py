@@ -13,7 +13,7 @@ from hub_upload.results.scoring import (
     Tally,
     benchmark_for,
     benchmark_of,
-    origin_of,
+    provenance_of,
     release_of,
     tallies,
 )
@@ -73,7 +73,7 @@ def check(submission: Submission) -> Checked:
 
 def needs_admission(name: str, task: TaskResult) -> str | None:
     """Why its score could pass for the benchmark's. Without a release, none can."""
-    return why_unofficial(origin_of(name, task)) if release_of(name).hub_id else None
+    return why_unofficial(provenance_of(name, task)) if release_of(name).hub_id else None
 
 
 def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]:

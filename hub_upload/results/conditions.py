@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from hub_upload.results.scoring import origin_of, release_of
+from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import DECODING_FLAGS, TaskResult
 from lm_eval_tasks import caveats
 from lm_eval_tasks.runs.conditions import effective_options
@@ -12,13 +12,13 @@ from mathflow_models.support.hashing import fingerprint
 def describe(name: str, task: TaskResult) -> dict[str, str]:
     conditions, data, judge = task.conditions, task.conditions.data, task.conditions.judge
     plots = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn", None: None}
-    origin = origin_of(name, task)
+    provenance = provenance_of(name, task)
     described = {
-        "Caveat": caveats.why_unofficial(origin),
+        "Caveat": caveats.why_unofficial(provenance),
         "Task version": conditions.task_version,
         "Grader version": conditions.grader,
         "Judge": f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none",
-        "Options": in_pairs(effective_options(origin)) or None,
+        "Options": in_pairs(effective_options(provenance)) or None,
         "Plots": plots[conditions.plots],
         "Plot renderer": conditions.renderer,
         "Wording": "the submitter's" if conditions.own_prompts else "built in",
@@ -32,9 +32,9 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
 
 def said_of(name: str, task: TaskResult) -> list[str]:
     """What a report of the run says beside this task's scores."""
-    origin = origin_of(name, task)
-    said = caveats.of_task(origin, instructed=task.conditions.own_prompts)
-    return [*said, *caveats.of_metrics(origin, task.scores)]
+    provenance = provenance_of(name, task)
+    said = caveats.of_task(provenance, instructed=task.conditions.own_prompts)
+    return [*said, *caveats.of_metrics(provenance, task.scores)]
 
 
 def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
@@ -48,7 +48,7 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
             found.append("self-drawn plots")
         if not (release_of(name).hub_id or data.sample):
             found.append(f"the submitter's data, fingerprint {data.fingerprint}")
-    return caveats.joined(found, [origin_of(name, task) for name, task in tasks.items()])
+    return caveats.joined(found, [provenance_of(name, task) for name, task in tasks.items()])
 
 
 def decoding_caveats(tasks: Iterable[TaskResult]) -> list[str]:

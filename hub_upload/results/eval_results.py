@@ -10,7 +10,7 @@ from hub_upload.folder import write_text
 from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.models import in_words
-from hub_upload.results.scoring import origin_of, release_of
+from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import TaskResult
 from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.caveats import why_unofficial
@@ -54,6 +54,6 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
 
 
 def _is_whole(name: str, task: TaskResult) -> bool:
-    origin = origin_of(name, task)
-    is_sized = release_of(name).size(origin.variant) is not None
-    return not why_unofficial(origin) and (task.conditions.data.from_release or is_sized)
+    provenance = provenance_of(name, task)
+    is_sized = release_of(name).size(provenance.variant) is not None
+    return not why_unofficial(provenance) and (task.conditions.data.from_release or is_sized)

@@ -13,7 +13,7 @@ from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submis
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.caveats import OWN_PROMPTS, is_release
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
@@ -46,13 +46,13 @@ def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> Ch
 
 def _unfinished(run: Run) -> Iterator[tuple[str, str]]:
     for task, rows in run.samples.items():
-        origin = run.origin(task)
-        data, known = origin.data, catalog.tasks(origin.benchmark).get(task)
-        if origin.derived:
-            yield task, f"derived from {origin.derived.task}, and so not an official task."
-        elif not known or known.variant != origin.variant:
+        provenance = run.provenance(task)
+        data, known = provenance.data, catalog.tasks(provenance.benchmark).get(task)
+        if provenance.derived:
+            yield task, f"derived from {provenance.derived.task}, and so not an official task."
+        elif not known or known.variant != provenance.variant:
             yield task, "not one of the installed tasks, which `mathflow tasks` lists."
-        elif origin.prompt_hash is None:
+        elif provenance.prompt_hash is None:
             yield task, "imported, so its prompts and its share of the benchmark are unknown."
         elif any("bypass" in row["metrics"] for row in rows):
             yield task, "run with --predict_only. Score it first with `mathflow rescore`."
@@ -101,7 +101,7 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             "format": FORMAT,
             "name": name or "unnamed",
             "date": datetime.fromtimestamp(started, UTC).date().isoformat(),
-            "release": runs[-1].origin(next(iter(runs[-1].samples))).release,
+            "release": runs[-1].provenance(next(iter(runs[-1].samples))).release,
             "system": systems[0],
             "tasks": dict(sorted(tasks.items())),
         }
@@ -117,8 +117,8 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
 
 
 def _task(run: Run, task: str) -> dict[str, Any]:
-    origin, rows = run.origin(task), _in_order(run.samples[task])
-    data, judge, benchmark = origin.data, origin.judge, benchmark_of(task)
+    provenance, rows = run.provenance(task), _in_order(run.samples[task])
+    data, judge, benchmark = provenance.data, provenance.judge, benchmark_of(task)
     records = {record.id: record for record in run.brief_records(task)}
     asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
     table = {key.partition(",")[0]: v for key, v in run.results["results"][task].items()}
@@ -132,9 +132,9 @@ def _task(run: Run, task: str) -> dict[str, Any]:
         metrics = [name for name in metrics if name not in shares]
     return {
         "conditions": {
-            "task_version": origin.task_version,
+            "task_version": provenance.task_version,
             "data": {
-                "from_release": is_release(origin),
+                "from_release": is_release(provenance),
                 "sample": data.sample,
                 "problems": data.problems,
                 "left_out": data.left_out,
@@ -142,19 +142,20 @@ def _task(run: Run, task: str) -> dict[str, Any]:
                 "odd": len(data.odd),
                 "fingerprint": data.fingerprint,
             },
-            "wording": origin.prompt_hash,
+            "wording": provenance.prompt_hash,
             "prompts": fingerprint(asked),
             "own_prompts": OWN_PROMPTS in run.caveats(task),
-            "grader": origin.rules or 0,
+            "grader": provenance.rules or 0,
             "judge": judge and model_of(judge),
             "options": {
-                name: origin.options[name]
+                name: provenance.options[name]
                 for name in benchmark.options_class.plain()
-                if origin.options.get(name) is not None and (judge or not name.startswith("judge"))
+                if provenance.options.get(name) is not None
+                and (judge or not name.startswith("judge"))
             },
-            "renderer": origin.renderer,
-            "plots": origin.visualizations and origin.visualizations.source,
-            "corrections": _corrections(origin),
+            "renderer": provenance.renderer,
+            "plots": provenance.visualizations and provenance.visualizations.source,
+            "corrections": _corrections(provenance),
         },
         "decoding": _decoding(run, task),
         # From the harness's table, so that the check compares it with the items.
@@ -170,21 +171,21 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     }
 
 
-def _corrections(origin: Origin) -> dict[str, Any] | None:
-    if not origin.corrections:
+def _corrections(provenance: Provenance) -> dict[str, Any] | None:
+    if not provenance.corrections:
         return None
-    counts = origin.corrections.model_dump(include={"golds", "verdicts", "fingerprint"})
-    return counts | {"dropped": len(origin.dropped)}
+    counts = provenance.corrections.model_dump(include={"golds", "verdicts", "fingerprint"})
+    return counts | {"dropped": len(provenance.dropped)}
 
 
 def _decoding(run: Run, task: str) -> dict[str, Any]:
     """What the solver really got, where the run knows it, and a flag for each caveat on that."""
-    origin = run.origin(task)
+    provenance = run.provenance(task)
     decoding = decoding_of(run.results["configs"][task].get("generation_kwargs"))
-    if ways := origin.sent.get("inference"):
+    if ways := provenance.sent.get("inference"):
         shared = {k: v for k, v in ways[0].items() if all(way.get(k) == v for way in ways)}
         decoding = {k: v for k, v in decoding.items() if k not in SAMPLING} | shared
-    counts = origin.caveat_counts
+    counts = provenance.caveat_counts
     return decoding | {flag: True for flag, said in DECODING_FLAGS.items() if said in counts}
 
 

@@ -16,10 +16,10 @@ from hub_upload.results.submission import (
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core import records
-from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Origin, Plots
+from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Plots, Provenance
 from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, weighed
 from lm_eval_tasks.runs.intervals import Estimate, estimate
-from lm_eval_tasks.scoring.scorer import Marker
+from lm_eval_tasks.scoring.scorer import Scorer
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
 
@@ -90,11 +90,11 @@ def benchmark_for(name: str, conditions: Conditions) -> Benchmark[Any]:
     return task.benchmark(task.variant, options)
 
 
-def origin_of(name: str, task: TaskResult) -> Origin:
-    """As much of the run's origin as a submission keeps, so that both get the same caveats."""
+def provenance_of(name: str, task: TaskResult) -> Provenance:
+    """As much of the run's provenance as a submission keeps, so that both get the same caveats."""
     conditions, data, known = task.conditions, task.conditions.data, catalog.tasks()[name]
     flagged = (said for flag, said in DECODING_FLAGS.items() if task.decoding.get(flag))
-    return Origin(
+    return Provenance(
         benchmark=known.benchmark.name,
         variant=known.variant,
         prompt_hash=conditions.wording,
@@ -144,7 +144,7 @@ def _tally(name: str, task: TaskResult) -> Tally:
         if benchmark.scores_follow_verdicts:
             metrics = benchmark.mean_scores(record)
         else:
-            common = Marker(benchmark.options).mean_scores(record)
+            common = Scorer(benchmark.options).mean_scores(record)
             metrics = item.scores | {k: v for k, v in common.items() if k in task.scores}
         metrics |= trust_metrics(record)
         # It is counted in the response's text, which a submission does not hold.
@@ -181,7 +181,7 @@ def _attempt(answer: Answer) -> records.Attempt:
         reply=_CUT if answer.truncated else _WHOLE,
         tool=ToolTrace(plots=answer.plots) if answer.plots else None,
         facts=answer.facts.model_dump() if answer.facts else None,
-        verdict=records.Mark(status=answer.status, rule="submitted"),
+        verdict=records.StoredVerdict(status=answer.status, rule="submitted"),
         judgements=judgements,
         correction=records.VerdictCorrection(
             reason="", correct=answer.status == "correct", reply=""

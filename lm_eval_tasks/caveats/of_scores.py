@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from mathflow_models.adapter.effective_decoding import (
     CUT_OFF_DESCRIPTIONS,
     KEPT,
@@ -26,7 +26,7 @@ _MEANINGS = {
     "sample data": "these problems are generated, so the scores are not the benchmark's.",
     "skipped": "skip_faulty left out faulty records, so the scores are not on the whole data.",
     "odd records": "these records of the official release cannot be asked, so the scores are on "
-    "the others. The origin names them.",
+    "the others. The provenance names them.",
     "not the benchmark": "the data does not have the published number of problems.",
     "corrected": "the user mended golds or verdicts, or dropped problems, so the scores are not "
     "the benchmark's.",
@@ -51,51 +51,51 @@ _MEANINGS = {
 _ADVICE = {CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}
 
 
-def of_task(origin: Origin, *, instructed: bool = False) -> list[str]:
+def of_task(provenance: Provenance, *, instructed: bool = False) -> list[str]:
     """`instructed` says that the run had a system instruction."""
-    data, plots = origin.data, origin.visualizations
-    hub_id = catalog.release(origin.benchmark).hub_id
-    is_copy = origin.prompt_hash and hub_id and not is_release(origin)
+    data, plots = provenance.data, provenance.visualizations
+    hub_id = catalog.release(provenance.benchmark).hub_id
+    is_copy = provenance.prompt_hash and hub_id and not is_release(provenance)
     said = [
-        _why_other_data(origin) or (is_copy and COPY),
-        corrected([origin]),
+        _why_other_data(provenance) or (is_copy and COPY),
+        corrected([provenance]),
         odd(len(data.odd), data.problems),
         data.evaluated < data.problems and "partial run",
-        (instructed or origin.options.get(f"{origin.benchmark}_prompts")) and OWN_PROMPTS,
-        *origin.said,
-        (draws := origin.options.get("repeats", 1)) != 1 and f"repeated {draws} times",
-        origin.options.get("plot_tool") and PLOT_TOOL,
+        (instructed or provenance.options.get(f"{provenance.benchmark}_prompts")) and OWN_PROMPTS,
+        *provenance.said,
+        (draws := provenance.options.get("repeats", 1)) != 1 and f"repeated {draws} times",
+        provenance.options.get("plot_tool") and PLOT_TOOL,
         plots and plots.items_with_one < data.evaluated and "some without a plot",
     ]
     return list(dict.fromkeys(caveat for caveat in said if caveat and isinstance(caveat, str)))
 
 
-def of_metrics(origin: Origin, names: Iterable[str]) -> Iterator[str]:
-    for metric in map(declared(origin.benchmark).metric, names):
-        yield from metric.caveats(origin.options) if metric.caveats else ()
+def of_metrics(provenance: Provenance, names: Iterable[str]) -> Iterator[str]:
+    for metric in map(declared(provenance.benchmark).metric, names):
+        yield from metric.caveats(provenance.options) if metric.caveats else ()
 
 
-def is_release(origin: Origin) -> bool:
+def is_release(provenance: Provenance) -> bool:
     """Whether a run read the benchmark's official release. Early runs say so only by its name."""
-    if origin.data.official is None:
-        return origin.data.source == catalog.release(origin.benchmark).hub_id
-    return origin.data.official
+    if provenance.data.official is None:
+        return provenance.data.source == catalog.release(provenance.benchmark).hub_id
+    return provenance.data.official
 
 
-def why_unofficial(origin: Origin) -> str | None:
+def why_unofficial(provenance: Provenance) -> str | None:
     """The caveat that says that a score is not the benchmark's, if that is evident."""
-    return _why_other_data(origin) or corrected([origin])
+    return _why_other_data(provenance) or corrected([provenance])
 
 
-def _why_other_data(origin: Origin) -> str | None:
-    data, release = origin.data, catalog.release(origin.benchmark)
+def _why_other_data(provenance: Provenance) -> str | None:
+    data, release = provenance.data, catalog.release(provenance.benchmark)
     if data.sample:
         return "sample data"
     if data.skipped:
         return skipped(len(data.skipped), data.problems)
-    size = release.size(origin.variant)
-    found = data.problems + data.left_out + len(data.odd) + len(origin.dropped)
-    if size is None or (release.partial and is_release(origin)):
+    size = release.size(provenance.variant)
+    found = data.problems + data.left_out + len(data.odd) + len(provenance.dropped)
+    if size is None or (release.partial and is_release(provenance)):
         return None
     # An odd record may be one too many, or the partner of one that the release lacks.
     if abs(size - found) <= len(data.odd):
@@ -103,9 +103,9 @@ def _why_other_data(origin: Origin) -> str | None:
     return f"not the benchmark: {counted(found, 'problem')}, where it has {size:,}"
 
 
-def corrected(origins: Iterable[Origin]) -> str | None:
+def corrected(provenances: Iterable[Provenance]) -> str | None:
     """The caveat that counts the corrections of these tasks together."""
-    found = [origin.corrections for origin in origins if origin.corrections]
+    found = [provenance.corrections for provenance in provenances if provenance.corrections]
     golds, verdicts = sum(own.golds for own in found), sum(own.verdicts for own in found)
     dropped = sum(len(own.dropped) for own in found)
     counts = {
@@ -117,11 +117,11 @@ def corrected(origins: Iterable[Origin]) -> str | None:
     return f"corrected: {', '.join(said)}" if said else None
 
 
-def joined(said: Iterable[str], origins: Sequence[Origin]) -> list[str]:
+def joined(said: Iterable[str], provenances: Sequence[Provenance]) -> list[str]:
     """The caveats of several tasks, each once, and with their corrections added up."""
-    separate = {corrected([origin]) for origin in origins}
+    separate = {corrected([provenance]) for provenance in provenances}
     kept = [caveat for caveat in dict.fromkeys(said) if caveat not in separate]
-    return [*kept, total] if (total := corrected(origins)) else kept
+    return [*kept, total] if (total := corrected(provenances)) else kept
 
 
 def skipped(count: int, kept: int) -> str | None:

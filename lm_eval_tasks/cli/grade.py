@@ -28,7 +28,7 @@ def grade_file(
 
     Prints a JSON verdict for each row, and the totals on standard error.
     """
-    from lm_eval_tasks.interop.loose_responses import KeyedMarker, read_responses
+    from lm_eval_tasks.interop.loose_responses import KeyedScorer, read_responses
     from lm_eval_tasks.options import CommonOptions
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
     from lm_eval_tasks.scoring.judge.judge import Judge
@@ -41,7 +41,7 @@ def grade_file(
         check_replaceable(out, _holds_verdicts)
     options = CommonOptions.from_metadata(chosen)
     records = read_responses(str(file))
-    KeyedMarker(options).score(records, Judge.from_options(options))
+    KeyedScorer(options).score(records, Judge.from_options(options))
     lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
     if out:
         with replacing(out) as draft:
@@ -57,9 +57,9 @@ def grade_file(
 
 
 def _holds_verdicts(path: Path) -> bool:
-    from lm_eval_tasks.core.records import Mark
+    from lm_eval_tasks.core.records import StoredVerdict
 
-    needed, known = {"correct", "rule"}, {"id", "correct", "judge", *Mark.model_fields}
+    needed, known = {"correct", "rule"}, {"id", "correct", "judge", *StoredVerdict.model_fields}
     with path.open("rb") as file:
         try:
             return all(needed <= json.loads(line).keys() <= known for line in file)

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from lm_eval_tasks.core.prompts import ANSWER_FORMATS, fill
-from lm_eval_tasks.core.templates import View
+from lm_eval_tasks.core.templates import Rendered
 from lm_eval_tasks.grading import split_choices
 from lm_eval_tasks.grading.golds import MISSING_VALUES
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, KeyedOptions, keyed_columns, read_keyed
@@ -123,7 +123,7 @@ def offer(
     return Offer(texts, lettered_gold, indices or None, has_gap=bool(moved))
 
 
-def options_text(view: View, wording: Mapping[str, str]) -> str:
+def options_text(view: Rendered, wording: Mapping[str, str]) -> str:
     """What follows the question; nothing if it lists the options itself."""
     inside = view.choices and split_choices(view.text)[1] == view.choices
     return "" if inside else listed(view.choices, wording, view.skipped)

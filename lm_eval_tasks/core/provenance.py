@@ -81,7 +81,7 @@ class Corrections(_Part):
     """Of what was changed, without the reasons."""
 
 
-class Origin(_Part):
+class Provenance(_Part):
     benchmark: str
     variant: str
     prompt_hash: str | None

@@ -44,7 +44,7 @@ class Item(BaseModel):
         return f"{label}. {self.choices[index]}"
 
 
-class Mark(BaseModel):
+class StoredVerdict(BaseModel):
     status: Status | Literal["unscored"]
     extracted: str | None = None
     rule: str
@@ -60,7 +60,7 @@ class Judgement(BaseModel):
     replies: list[Reply] = []
 
 
-class TheirMark(BaseModel):
+class TheirVerdict(BaseModel):
     """What the tool that collected an imported response made of it."""
 
     correct: bool
@@ -82,7 +82,7 @@ class VerdictCorrection(BaseModel):
     correct: bool
     reply: str
     """The code of that reply."""
-    original_verdict: Mark | None = None
+    original_verdict: StoredVerdict | None = None
 
 
 class Attempt(BaseModel):
@@ -100,12 +100,12 @@ class Attempt(BaseModel):
     tool: ToolTrace | None = None
     facts: dict[str, Any] | None = None
     """For perception: the facts that were matched, missed and extra."""
-    verdict: Mark | None = None
+    verdict: StoredVerdict | None = None
     """None only in a `--predict_only` run."""
-    rule_verdict: Mark | None = None
+    rule_verdict: StoredVerdict | None = None
     """What the rules said, where the judge had the last word."""
     judgements: dict[str, Judgement] = {}
-    their_mark: TheirMark | None = Field(None, exclude_if=lambda value: value is None)
+    their_mark: TheirVerdict | None = Field(None, exclude_if=lambda value: value is None)
     correction: VerdictCorrection | None = Field(None, exclude_if=lambda value: value is None)
 
     @property

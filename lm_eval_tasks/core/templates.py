@@ -29,7 +29,7 @@ _Reader = Callable[[Doc], Any]
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class Rendered:
     """A problem as one task shows it."""
 
     text: str
@@ -48,7 +48,7 @@ class View:
         return Item(**fields | more, gold_indices=self.gold_indices, images=digests)
 
 
-class Definition:
+class Templates:
     def __init__(self, config: Mapping[str, Any], changed: Collection[str] = ()) -> None:
         """`changed` are the keys in which `config` differs from the official task's."""
         self.changed = changed
@@ -61,7 +61,7 @@ class Definition:
         value = self._read(key, doc)
         return value if type(value) is str else as_text(value, key)
 
-    def view(self, doc: Doc, labels: Labels = "letters", *, adds_options: bool = True) -> View:
+    def view(self, doc: Doc, labels: Labels = "letters", *, adds_options: bool = True) -> Rendered:
         """Pose a record. It may hold the `gold_indices` that its loader found among its `choices`.
 
         `adds_options` is false if the benchmark lists no options after the text.
@@ -74,7 +74,7 @@ class Definition:
         gold, indices = self._gold(doc, choices, labels)
         skipped = [index for index, choice in enumerate(listed) if choice is None]
         text = self.text(doc)
-        view = View(text, images, choices, gold, list(indices) if indices else None, skipped)
+        view = Rendered(text, images, choices, gold, list(indices) if indices else None, skipped)
         if {"doc_to_text", "doc_to_choice"} & set(self.changed):
             _check_letters_agree(view, _own_choices(doc), adds_options=adds_options)
         if "doc_to_target" in self.changed and not gold:
@@ -128,7 +128,7 @@ def _own_choices(doc: Doc) -> list[str]:
     return [choice or "" for choice in doc.get("choices") or ()]
 
 
-def _check_letters_agree(view: View, own: Sequence[str], *, adds_options: bool) -> None:
+def _check_letters_agree(view: Rendered, own: Sequence[str], *, adds_options: bool) -> None:
     """Refuse a view whose gold counts other letters than those that the model is shown."""
     is_relettered = view.choices[: len(own)] != list(own)
     if is_relettered and own and _lists(view.text, own):

@@ -11,9 +11,9 @@ from pydantic import Field, field_validator
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.core.choices import options_text
 from lm_eval_tasks.core.prompts import fill
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Item, Record
-from lm_eval_tasks.core.templates import View
+from lm_eval_tasks.core.templates import Rendered
 from lm_eval_tasks.dataset import Problem
 from lm_eval_tasks.grading import states_answer
 from lm_eval_tasks.metrics import Metric
@@ -70,16 +70,16 @@ class Hinted(Benchmark[Problem]):
     scores_follow_verdicts = True
 
     @classmethod
-    def idle_options(cls, origin: Origin) -> Mapping[str, str]:
-        if (steps := origin.options.get("cot_steps")) == "none":
+    def idle_options(cls, provenance: Provenance) -> Mapping[str, str]:
+        if (steps := provenance.options.get("cot_steps")) == "none":
             return dict.fromkeys(("cot_alpha", "cot_protocol", "cot_seed"), "no hints were given")
         idle = {} if steps == "sample" else {"cot_seed": "every step was asked"}
-        if origin.options.get("cot_protocol") == "script":
+        if provenance.options.get("cot_protocol") == "script":
             idle["cot_alpha"] = "cot_protocol=script weights steps equally"
         return idle
 
     def posed(
-        self, name: str, view: View, images: Sequence[Image], item: Item, steps: Sequence[str]
+        self, name: str, view: Rendered, images: Sequence[Image], item: Item, steps: Sequence[str]
     ) -> Posed:
         """Its wording needs `hint`, `options` and the two answer formats."""
         words, given = self.wording(), hints(steps, self.options.cot_protocol)

@@ -11,7 +11,7 @@ from lm_eval_tasks import cot_e
 from lm_eval_tasks.benchmark import TAGS, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.core import choices
-from lm_eval_tasks.core.templates import Doc, View
+from lm_eval_tasks.core.templates import Doc, Rendered
 from lm_eval_tasks.custom.columns import Columns, read_mapping
 from lm_eval_tasks.custom.data import CustomProblem, load_table
 from lm_eval_tasks.dataset import DataSet
@@ -71,9 +71,9 @@ class Custom(cot_e.Hinted[CustomProblem]):
         ours: dict[str, Any] = {k: v for k, v in vars(problem).items() if k not in hidden}
         return cells | {field_name(name): value for name, value in cells.items()} | ours
 
-    def view(self, problem: CustomProblem) -> View:
+    def view(self, problem: CustomProblem) -> Rendered:
         """The context goes first, but for any that the question or a user's template has."""
-        view, has_template = super().view(problem), "doc_to_text" in self.definition.changed
+        view, has_template = super().view(problem), "doc_to_text" in self.templates.changed
         lines = [
             f"{name.replace('_', ' ').capitalize()}: {text}"
             for name, text in problem.context.items()

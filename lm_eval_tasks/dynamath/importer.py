@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
-from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dynamath.benchmark import DynaMath, DynaMathOptions
 from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, read_problem
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.matching import Matching, Notes
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
@@ -16,7 +16,7 @@ COLUMNS = [f"Variant {number}" for number in VARIANTS]
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Gathering(file, tool, "dynamath")
+    gathering = Matching(file, tool, "dynamath")
     if not file.has("qid", "varid"):
         return [gathering.imported(None)]
     # Ours count from 1, as the authors' do.
@@ -38,7 +38,7 @@ def scores_of_marks(rows: list[Row]) -> dict[str, float]:
         for number, column in enumerate(COLUMNS, 1):
             if (mark := row.label(column)) not in MARKS:
                 raise UserError(f"{row.where}: {column} should be correct or fail, not {mark!r}.")
-            verdict = Mark(status="correct" if MARKS[mark] else "wrong", rule="published")
+            verdict = StoredVerdict(status="correct" if MARKS[mark] else "wrong", rule="published")
             name, item = f"{row.label(SEED)}-{number}", Item(question="", gold="")
             records.append(Record(id=name, item=item, attempts=[Attempt(verdict=verdict)]))
     benchmark = DynaMath("all", DynaMathOptions())

@@ -9,7 +9,7 @@ from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.core.prompts import ANSWER_FORMATS
 from lm_eval_tasks.core.records import Item
-from lm_eval_tasks.core.templates import Doc, View
+from lm_eval_tasks.core.templates import Doc, Rendered
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
@@ -67,7 +67,7 @@ class FlowVerse(cot_e.Hinted[FlowVerseProblem], parts_beside=True):
         images = list(map(data.pictures.load, view.images))
         return self.posed(problem.id, view, images, self.item(problem, view, images), problem.steps)
 
-    def item(self, problem: FlowVerseProblem, view: View, images: Sequence[Image]) -> Item:
+    def item(self, problem: FlowVerseProblem, view: Rendered, images: Sequence[Image]) -> Item:
         tags = dict(problem.tags)
         if self.variant == "text_plus":
             centric = unhinted("text_centric").view(problem)

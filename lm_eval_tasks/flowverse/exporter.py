@@ -11,8 +11,8 @@ from lm_eval_tasks.sources.rows import Row, is_absent
 
 def files(leaving: Leaving) -> Iterator[File]:
     for task in leaving.runs:
-        origin, rows = leaving.origin(task), flowverse_rows(leaving.source(task))[0]
-        steps, notes = origin.options.get("cot_steps"), []
+        provenance, rows = leaving.provenance(task), flowverse_rows(leaving.source(task))[0]
+        steps, notes = provenance.options.get("cot_steps"), []
         pairs = leaving.joined(
             task, rows, lambda r: r.text("id") or r.key, lambda r: answer_in(r) or ""
         )
@@ -20,11 +20,11 @@ def files(leaving: Leaving) -> Iterator[File]:
             notes.append(
                 "It has no place for one sampled step, so it holds the unhinted responses."
             )
-        elif steps == "all" and origin.options.get("cot_protocol") != "script":
+        elif steps == "all" and provenance.options.get("cot_protocol") != "script":
             notes.append(
                 "The hints were cumulative, unlike theirs. Import it with --protocol paper."
             )
-        mode = "v7" if origin.variant == "raw" else origin.variant.title()
+        mode = "v7" if provenance.variant == "raw" else provenance.variant.title()
         records = {record.id: _record(row, record, hinted=steps == "all") for row, record in pairs}
         yield File.json(f"{leaving.stem}_{mode}.json", records, *notes)
 

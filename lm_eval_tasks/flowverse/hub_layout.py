@@ -25,7 +25,7 @@ from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.sources.rows import Row, RowError
 
 _STATEMENTS = {name: [TEXT] for name in ("ei", "rp")}
-_ORIGIN = dict.fromkeys(("format", "generator", "seed"), INTEGER) | texts("family", "split")
+_PROVENANCE = dict.fromkeys(("format", "generator", "seed"), INTEGER) | texts("family", "split")
 
 
 def _read(source: str, _: str, images: str | None) -> Table:
@@ -52,7 +52,7 @@ def _read(source: str, _: str, images: str | None) -> Table:
             "img_raw": None if raw == record["img_1"] else raw,
             "facts": _lists(row.part("facts"), FACTS),
             "statements": _lists(row.part("statements"), _STATEMENTS),
-            "generated": _origin(row.part("generated")) if problem.generated else None,
+            "generated": _provenance(row.part("generated")) if problem.generated else None,
         }
 
     rows = flowverse_rows(source)[0]
@@ -64,8 +64,8 @@ def _lists(part: Row, names: Iterable[str]) -> dict[str, list[str]] | None:
     return {name: part.texts(name) for name in names} if part.fields else None
 
 
-def _origin(part: Row) -> dict[str, Any]:
-    kinds = {name: int if kind == INTEGER else str for name, kind in _ORIGIN.items()}
+def _provenance(part: Row) -> dict[str, Any]:
+    kinds = {name: int if kind == INTEGER else str for name, kind in _PROVENANCE.items()}
     return {name: part.get(name) if type(part.get(name)) is kinds[name] else None for name in kinds}
 
 
@@ -88,7 +88,7 @@ LAYOUT = Layout(
         **texts(*TAGS),
         "facts": FACTS,
         "statements": _STATEMENTS,
-        "generated": _ORIGIN,
+        "generated": _PROVENANCE,
     },
     {"test": "default"},
     ("img_raw", *TAGS, "facts", "statements", "generated"),

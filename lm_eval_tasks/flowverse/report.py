@@ -146,7 +146,7 @@ def _hint_chart(runs: Sequence[ScoredRun]) -> Chart:
 
 
 def _without_answers(run: ScoredRun, scope: Scope) -> Row:
-    options = cot_e.CotOptions.stored(scope.tasks[0].origin.options)
+    options = cot_e.CotOptions.stored(scope.tasks[0].provenance.options)
 
     def score(problem: Problem) -> float | None:
         draws = [score for score in map(of_draw, problem.record.draws) if score is not None]
@@ -168,7 +168,7 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
         ),
         ("", "CoT-E"): scope.mean("cot_e"),
         ("", "CoT-E without them"): scope.mean(score),
-        ("", "Problems left out"): len({p.cluster for p in scope.problems if cot_e(p) is None})
+        ("", "Problems left out"): len({p.cluster for p in scope.problems if score(p) is None})
         or None,
     }
     return scored_row(run.name, [scope_name(scope)], cells, [scope])

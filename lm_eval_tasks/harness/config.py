@@ -10,7 +10,7 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core.lm_eval_private import load_yaml
 from lm_eval_tasks.core.provenance import Derivation
-from lm_eval_tasks.core.templates import KEYS, Definition
+from lm_eval_tasks.core.templates import KEYS, Templates
 from lm_eval_tasks.metrics import OF_REPEATS, TRUST
 from mathflow_models.adapter.requests import one_limit
 from mathflow_models.errors import UserError, suggestion
@@ -82,7 +82,7 @@ def _read(config: _Config) -> Setup:
     benchmark = kind(variant, options)
     _check_reported(benchmark, [name for name in listed if name not in usual], usual)
     try:
-        benchmark.definition = Definition(config, changes)
+        benchmark.templates = Templates(config, changes)
     except UserError as error:
         raise _BadKey(error) from None
     settings = {key: config[key] for key in ("task", *_HONOURED) if config.get(key) is not None}

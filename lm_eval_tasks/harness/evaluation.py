@@ -196,8 +196,10 @@ def _corrected_row(
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
-    origins = [task.origin for task in tasks]
-    for caveat in caveats.joined((said for origin in origins for said in origin.said), origins):
+    provenances = [task.provenance for task in tasks]
+    for caveat in caveats.joined(
+        (said for provenance in provenances for said in provenance.said), provenances
+    ):
         row["alias"] += f" ({caveat})"
     for config in group.aggregate_metric_list:
         name = config.metric

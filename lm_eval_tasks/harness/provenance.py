@@ -6,13 +6,13 @@ from typing import Any, Literal, NamedTuple
 
 from lm_eval_tasks import caveats
 from lm_eval_tasks.benchmark import Benchmark, Posed
-from lm_eval_tasks.core.provenance import Corrections, Data, Derivation, Dropped, Origin
+from lm_eval_tasks.core.provenance import Corrections, Data, Derivation, Dropped, Provenance
 from lm_eval_tasks.core.records import Item, Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.scoring.judge.judge import Judge
 from mathflow_models.adapter.effective_decoding import (
     SEVERAL_MODELS,
-    Sent,
+    EffectiveDecoding,
     roles_with_several_models,
 )
 from mathflow_models.support.hashing import fingerprint
@@ -34,7 +34,7 @@ def as_posed(
     posed: Sequence[Posed],
     derived: Derivation | None,
     judge: Judge | None,
-) -> Origin:
+) -> Provenance:
     items = [problem.item for problem in posed]
     roster = benchmark.has_versions and _roster({p.id: p.item for p in posed})
     more = {
@@ -55,7 +55,7 @@ def as_posed(
         from mathflow_models.plotting import RENDERER
 
         wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
-    return Origin(
+    return Provenance(
         benchmark=benchmark.name,
         variant=benchmark.variant,
         prompt_hash=fingerprint(wording),
@@ -78,17 +78,19 @@ def _roster(items: Mapping[str, Item]) -> str:
     return fingerprint([(name, item.gold) for name, item in items.items()])
 
 
-def note_problems(origin: Origin, items: Mapping[str, Item], dropped: list[Dropped]) -> None:
+def note_problems(
+    provenance: Provenance, items: Mapping[str, Item], dropped: list[Dropped]
+) -> None:
     """Describe the problems as corrections leave them. `items` have their mended golds."""
-    problems = origin.data.problems + len(origin.dropped) - len(dropped)
-    fields = origin.data.model_dump(exclude={"evaluated", "fingerprint"}, exclude_unset=True)
-    if origin.data.roster:
+    problems = provenance.data.problems + len(provenance.dropped) - len(dropped)
+    fields = provenance.data.model_dump(exclude={"evaluated", "fingerprint"}, exclude_unset=True)
+    if provenance.data.roster:
         fields["roster"] = _roster(items)
-    origin.data = Data.of(list(items.items()), **fields | {"problems": problems})
-    if origin.visualizations:
+    provenance.data = Data.of(list(items.items()), **fields | {"problems": problems})
+    if provenance.visualizations:
         with_one = sum(bool(item.tags.get("plots")) for item in items.values())
-        origin.visualizations.items_with_one = with_one
-    origin.corrections = Corrections(golds=0, verdicts=0, dropped=dropped, fingerprint="")
+        provenance.visualizations.items_with_one = with_one
+    provenance.corrections = Corrections(golds=0, verdicts=0, dropped=dropped, fingerprint="")
 
 
 def changes_in(record: Record) -> list[Change]:
@@ -104,26 +106,28 @@ def changes_in(record: Record) -> list[Change]:
     return [gold, *verdicts] if record.correction else verdicts
 
 
-def note_changes(origin: Origin, changes: Sequence[Change]) -> None:
+def note_changes(provenance: Provenance, changes: Sequence[Change]) -> None:
     """Count the corrections, once `note_problems` has named the dropped problems."""
-    golds, dropped = sum(change.kind == "gold" for change in changes), origin.dropped
+    golds, dropped = sum(change.kind == "gold" for change in changes), provenance.dropped
     corrections = Corrections(
         golds=golds,
         verdicts=len(changes) - golds,
         dropped=dropped,
         fingerprint=fingerprint([sorted(changes), sorted(problem.id for problem in dropped)]),
     )
-    origin.corrections = corrections if changes or dropped else None
+    provenance.corrections = corrections if changes or dropped else None
 
 
-def as_remarked(before: Origin, benchmark: Benchmark[Any], judge: Judge | None) -> Origin:
+def as_remarked(before: Provenance, benchmark: Benchmark[Any], judge: Judge | None) -> Provenance:
     marking = _marking(benchmark, judge)
     changed = {k: v for k, v in marking["options"].items() if benchmark.options.is_about_marking(k)}
-    return Origin.model_validate(before.as_json() | marking | {"options": before.options | changed})
+    return Provenance.model_validate(
+        before.as_json() | marking | {"options": before.options | changed}
+    )
 
 
 def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
-    """The part of the origin that rescoring replaces."""
+    """The part of the provenance that rescoring replaces."""
     given = benchmark.options.model_dump(exclude={"judge_options"})
     own, prefixes = benchmark.options_class.added(), (*benchmark.option_prefixes, "judge")
     options = {name: v for name, v in given.items() if name in own or name.startswith(prefixes)}
@@ -136,8 +140,8 @@ def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
     }
 
 
-def sent_in(records: Iterable[Record]) -> Sent:
-    sent = Sent()
+def sent_in(records: Iterable[Record]) -> EffectiveDecoding:
+    sent = EffectiveDecoding()
     for record in records:
         sent.add_perception(record.perception)
         for attempt in record.attempts:
@@ -147,10 +151,10 @@ def sent_in(records: Iterable[Record]) -> Sent:
     return sent
 
 
-def note_sent(origin: Origin, sent: Sent) -> None:
-    said = [*origin.said, *sorted(sent.caveats)]
+def note_sent(provenance: Provenance, sent: EffectiveDecoding) -> None:
+    said = [*provenance.said, *sorted(sent.caveats)]
     if served := sent.served_models():
-        origin.served = served
+        provenance.served = served
         said += [SEVERAL_MODELS] if roles_with_several_models(served) else []
-    origin.caveat = "; ".join(dict.fromkeys(said)) or None
-    origin.sent, origin.caveat_counts = sent.by_role(), dict(sent.caveats)
+    provenance.caveat = "; ".join(dict.fromkeys(said)) or None
+    provenance.sent, provenance.caveat_counts = sent.by_role(), dict(sent.caveats)

@@ -14,7 +14,7 @@ from lm_eval.config.task import TaskConfig
 
 from lm_eval_tasks import caveats, plugin
 from lm_eval_tasks.benchmark import Posed
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.corrections.applying import Corrector
 from lm_eval_tasks.corrections.table import Correction, by_task, read_corrections
@@ -25,7 +25,7 @@ from lm_eval_tasks.metrics import Share, pooled
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.scoring.judge.judge import Judge
 from lm_eval_tasks.sources.pictures import Pictures
-from mathflow_models.adapter.effective_decoding import Sent
+from mathflow_models.adapter.effective_decoding import EffectiveDecoding
 from mathflow_models.adapter.requests import one_limit, read_decoding
 from mathflow_models.chat import Message
 from mathflow_models.cost.ledger import current_ledger
@@ -55,7 +55,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     """Named by a YAML file's `class`, beside `benchmark` and `variant`."""
 
     OUTPUT_TYPE = "generate_until"
-    origin: Origin
+    provenance: Provenance
     """Known once the requests are built."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
@@ -210,12 +210,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         dropped = self.corrector.dropped_among(ids)
         posed, faults = try_each(self._pose, (p for p in chosen if p.id not in dropped))
         refuse(self.data.source, faults, skippable=not self.options.skip_faulty)
-        self.origin = provenance.as_posed(
+        self.provenance = provenance.as_posed(
             self.benchmark, self.data, posed, self._derived, self.judge
         )
         if self.corrector.rows:
             items = self.corrector.mended_items({problem.id: problem.item for problem in posed})
-            provenance.note_problems(self.origin, items, list(dropped.values()))
+            provenance.note_problems(self.provenance, items, list(dropped.values()))
         by_id = {problem.id: problem for problem in posed}
         self._posed = {place: by_id[ids[place]] for place in self._places(ids, rank, world_size)}
         if not self._posed:
@@ -252,7 +252,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         for record in self.records.values():
             self.corrector.mend_verdicts(record)
             changes += provenance.changes_in(record)
-        provenance.note_changes(self.origin, list(chain.from_iterable(self.shared.gather(changes))))
+        provenance.note_changes(
+            self.provenance, list(chain.from_iterable(self.shared.gather(changes)))
+        )
 
     def _rehearse(self) -> None:
         """A dry run has stand-ins for replies, so it ends before anything is scored."""
@@ -261,18 +263,18 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         if self is self.shared.tasks[-1]:
             self.shared.end_dry_run()
 
-    def rescore(self, records: Sequence[Record], origin: Origin) -> None:
+    def rescore(self, records: Sequence[Record], provenance: Provenance) -> None:
         """Score the responses of an earlier run as if they had just arrived."""
-        self.adopt(records, origin)
+        self.adopt(records, provenance)
         self.score(records)
         self.record_sent()
 
-    def adopt(self, records: Sequence[Record], before: Origin) -> None:
+    def adopt(self, records: Sequence[Record], before: Provenance) -> None:
         """Take on an earlier run's problems, which `score` may then be given a few at a time."""
         self.data = DataSet(before.data.source, Pictures([], []), problems=list(records))
         self.records = {record.id: record for record in records}
         self._find_clusters()
-        self.origin = provenance.as_remarked(before, self.benchmark, self.judge)
+        self.provenance = provenance.as_remarked(before, self.benchmark, self.judge)
         self.metrics = {name: {} for name in self.records}
 
     def _find_clusters(self) -> None:
@@ -282,14 +284,14 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         """The members of a bundle must come together."""
         by_id = {record.id: record for record in records}
         scores = self.benchmark.score(list(by_id.values()), self.judge)
-        for name in self.origin.derived.without if self.origin.derived else ():
+        for name in self.provenance.derived.without if self.provenance.derived else ():
             scores = [{k: v for k, v in row.items() if k != name} for row in scores]
         self.records |= by_id
         self.metrics.update(zip(by_id, scores, strict=True))
 
     def record_sent(self) -> None:
         shares = self.shared.gather(provenance.sent_in(self.records.values()))
-        provenance.note_sent(self.origin, Sent.merged(shares))
+        provenance.note_sent(self.provenance, EffectiveDecoding.merged(shares))
 
     def process_results(self, doc: dict[str, Any], results: Sequence[str]) -> dict[str, float]:
         # What is written into `doc` here is logged as real JSON.
@@ -298,7 +300,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     @property
     def filter_name(self) -> str:
-        return "sample" if self.origin.data.sample else "none"
+        return "sample" if self.provenance.data.sample else "none"
 
     def aggregation(self) -> dict[str, Callable[..., float]]:
         if self.predict_only:
@@ -318,9 +320,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
 
     def dump_config(self) -> dict[str, Any]:
         config: dict[str, Any] = super().dump_config()
-        if not hasattr(self, "origin"):
+        if not hasattr(self, "provenance"):
             return config
-        config["metadata"]["mathflow"] = self.origin.as_json()
+        config["metadata"]["mathflow"] = self.provenance.as_json()
         # Loggers such as W&B's look each of these up in every sample.
         rows = self.metrics.values()
         config["metric_list"] = [
@@ -329,7 +331,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
             for metric in map(self.benchmark.metric, self.aggregation())
             if all(metric.name in row for row in rows)
         ]
-        if caveat := "; ".join(caveats.joined(self.origin.said, [self.origin])):
+        if caveat := "; ".join(caveats.joined(self.provenance.said, [self.provenance])):
             config["task_alias"] = f"{config.get('task_alias', self.task_name)} ({caveat})"
         return config
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.core.provenance import Origin
-from lm_eval_tasks.core.records import Attempt, Mark, Record
+from lm_eval_tasks.core.provenance import Provenance
+from lm_eval_tasks.core.records import Attempt, Record, StoredVerdict
 from lm_eval_tasks.runs.files import Run
 
 
@@ -17,13 +17,13 @@ def disagrees(attempt: Attempt) -> bool:
 
 
 def both_scores(
-    origin: Origin, records: Sequence[Record]
+    provenance: Provenance, records: Sequence[Record]
 ) -> dict[str, tuple[dict[str, float], dict[str, float]]]:
     """Their headline metrics and ours, by id, for each record that they marked throughout."""
-    kind, marked = declared(origin.benchmark), list(filter(is_marked, records))
+    kind, marked = declared(provenance.benchmark), list(filter(is_marked, records))
     if not marked or not kind.importer:
         return {}
-    benchmark = kind(origin.variant, kind.options_class.stored(origin.options))
+    benchmark = kind(provenance.variant, kind.options_class.stored(provenance.options))
     # A metric that needs our judge has no counterpart among their marks.
     names = {m.name for m in kind.headline() if not m.switch}
 
@@ -38,7 +38,7 @@ def both_scores(
 def _as_they_marked(record: Record) -> Record:
     def theirs(attempt: Attempt) -> Attempt:
         correct = attempt.their_mark and attempt.their_mark.correct
-        verdict = Mark(status="correct" if correct else "wrong", rule="their mark")
+        verdict = StoredVerdict(status="correct" if correct else "wrong", rule="their mark")
         return attempt.model_copy(update={"verdict": verdict})
 
     return record.model_copy(update={"attempts": list(map(theirs, record.attempts))})
@@ -47,7 +47,9 @@ def _as_they_marked(record: Record) -> Record:
 def describe_audit(run: Run) -> Iterator[str]:
     """For the terminal: each task's caveats, and how far the file's own marks agree."""
     for task in run.samples:
-        if said := [caveat for caveat in run.caveats(task) if caveat not in run.origin(task).said]:
+        if said := [
+            caveat for caveat in run.caveats(task) if caveat not in run.provenance(task).said
+        ]:
             yield f"{task}: {'; '.join(said)}."
         marked = [a for record in run.records(task) for a in record.attempts if a.their_mark]
         if marked:

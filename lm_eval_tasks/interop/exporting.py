@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.runs.models import model_name
@@ -50,8 +50,8 @@ class Leaving:
             task: [r.draws[self.draw] for r in run.records(task)] for task, run in self.runs.items()
         }
 
-    def origin(self, task: str) -> Origin:
-        return self.runs[task].origin(task)
+    def provenance(self, task: str) -> Provenance:
+        return self.runs[task].provenance(task)
 
     @property
     def model(self) -> str:
@@ -64,10 +64,10 @@ class Leaving:
 
     def source(self, task: str) -> str:
         """A run may be a stranger's, so it can name only the release or what is here already."""
-        self.opened, origin = True, self.origin(task)
-        used, release = origin.data.source, catalog.release(self.benchmark)
+        self.opened, provenance = True, self.provenance(task)
+        used, release = provenance.data.source, catalog.release(self.benchmark)
         is_known = split_revision(used)[0] in (release.hub_id, "sample")
-        at_hand = origin.prompt_hash and (is_known or Path(used).exists())
+        at_hand = provenance.prompt_hash and (is_known or Path(used).exists())
         if not (self.data or at_hand):
             raise UserError(
                 f"The layout of {release.title} holds its whole records. Name them with --data, "
@@ -105,13 +105,15 @@ class Leaving:
     def files(self) -> list[File]:
         """No layout has a place for repeats, so each draw gets a folder."""
         for task in self.runs:
-            if self.origin(task).corrections:
+            if self.provenance(task).corrections:
                 raise UserError(
                     f"{task} has corrections, which its authors' layout could not show. Export a "
                     "run without them, such as from `mathflow rescore --metadata corrections=none`."
                 )
         write = resolve_name(str(catalog.benchmark(self.benchmark).authors_format))
-        if (draws := min(self.origin(task).options.get("repeats", 1) for task in self.runs)) == 1:
+        if (
+            draws := min(self.provenance(task).options.get("repeats", 1) for task in self.runs)
+        ) == 1:
             return list(write(self))
         files: list[File] = []
         for draw in range(draws):
@@ -131,8 +133,8 @@ def leaving(runs: Sequence[Run], tasks: Iterable[str], data: str | None) -> list
     found: dict[str, dict[str, Run]] = {}
     for task in tasks:
         for run in (run for run in runs if task in run.samples):
-            known, origin = catalog.tasks()[task], run.origin(task)
-            if known.benchmark.authors_format and not origin.derived:
+            known, provenance = catalog.tasks()[task], run.provenance(task)
+            if known.benchmark.authors_format and not provenance.derived:
                 found.setdefault(known.benchmark.name, {})[task] = run
     return [Leaving(name, own, data) for name, own in found.items()]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lm_eval_tasks import catalog, caveats
-from lm_eval_tasks.core.provenance import Data, Origin
+from lm_eval_tasks.core.provenance import Data, Provenance
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.interop.formats import Imported
 from lm_eval_tasks.runs.files import Run
@@ -26,7 +26,7 @@ def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -
             raise UserError(f"Several files hold {task}. Name only the last that the tool wrote.")
     model = next(iter(models), None)
     results = {
-        "configs": {p.task: {"metadata": {"mathflow": _origin(p, source)}} for p in parts},
+        "configs": {p.task: {"metadata": {"mathflow": _provenance(p, source)}} for p in parts},
         "n-samples": {
             p.task: {"original": len(p.records), "effective": len(p.records)} for p in parts
         },
@@ -38,7 +38,7 @@ def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -
     return rescore(Run(results, samples), changes)
 
 
-def _origin(part: Imported, source: str) -> dict[str, Any]:
+def _provenance(part: Imported, source: str) -> dict[str, Any]:
     task, records = catalog.tasks()[part.task], part.records
     data = Data.of(
         [(record.id, record.item) for record in records],
@@ -50,7 +50,7 @@ def _origin(part: Imported, source: str) -> dict[str, Any]:
     ids = {record.id for record in records}
     bundles = {tuple(task.benchmark.bundle(name)) for name in ids}
     broken = sum(not ids.issuperset(names) for names in bundles)
-    return Origin(
+    return Provenance(
         benchmark=task.benchmark.name,
         variant=task.variant,
         prompt_hash=None,

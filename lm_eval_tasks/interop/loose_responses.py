@@ -4,11 +4,11 @@ from itertools import count
 from typing import get_args
 
 from lm_eval_tasks.core.choices import gold_in, option_columns, options_in
-from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dataset import try_each
 from lm_eval_tasks.grading import Labels, Verdict
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, AmbiguousGold, KeyedOptions
-from lm_eval_tasks.scoring.scorer import Marker
+from lm_eval_tasks.scoring.scorer import Scorer
 from lm_eval_tasks.sources.discovery import read_table
 from lm_eval_tasks.sources.rows import Row, RowError, field_name, whole_latex
 from mathflow_models.chat import Reply
@@ -26,10 +26,10 @@ class KeyedItem(Item):
     gold_as_written: str
 
 
-class KeyedMarker(Marker):
+class KeyedScorer(Scorer):
     """Also reads a response that answers with an option's key, such as 丙."""
 
-    def mark(self, item: Item, attempt: Attempt) -> Mark:
+    def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
         mark = super().mark(item, attempt)
         if not isinstance(item, KeyedItem) or mark.status == "unscored":
             return mark

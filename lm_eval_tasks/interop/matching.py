@@ -26,7 +26,7 @@ class _NotInData(RowError):
     """The data has no usable problem of a row's id."""
 
 
-class Gathering:
+class Matching:
     """Turns a file's rows into the records of one task."""
 
     def __init__(self, file: Foreign, tool: Tool, task: str) -> None:

@@ -2,7 +2,7 @@
 
 from lm_eval_tasks.cot_e.hinted import Hinted
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.matching import Matching, Notes
 from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, Tool
 from lm_eval_tasks.sources.rows import Row, RowError
 
@@ -20,7 +20,7 @@ def read(file: Foreign, task: str) -> Imported:
         entries = file.rows[0].fields.items()
         rows = [Row({"response": text}, f"{file.path.name}, {key}", key) for key, text in entries]
         file = Foreign(file.path, rows, file.flags)
-    gathering = Gathering(file, Tool(NAME, (str(_response_field(file)),)), task)
+    gathering = Matching(file, Tool(NAME, (str(_response_field(file)),)), task)
 
     def problem(row: Row, _: Notes) -> object:
         if not (name := next(filter(None, map(row.label, _ID_FIELDS)), row.key)):

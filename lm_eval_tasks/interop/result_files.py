@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lm_eval_tasks.core.records import Attempt, TheirMark
+from lm_eval_tasks.core.records import Attempt, TheirVerdict
 from lm_eval_tasks.grading import split_choices
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.sources import sheets
@@ -112,12 +112,12 @@ def reply_in(row: Row, name: str) -> Reply:
     return Reply(text=text, finish_reason="length" if cut else None)
 
 
-def mark_in(row: Row, marks: Sequence[str], extracted: Sequence[str] = ()) -> TheirMark | None:
+def mark_in(row: Row, marks: Sequence[str], extracted: Sequence[str] = ()) -> TheirVerdict | None:
     if not (name := next((name for name in marks if row.get(name) is not None), None)):
         return None
     correct = Row({name: _only(row.get(name), name)}, row.where).flag(name)
     said = row.get(*extracted)
-    return TheirMark(correct=correct, extracted=None if said is None else str(said)[:500])
+    return TheirVerdict(correct=correct, extracted=None if said is None else str(said)[:500])
 
 
 def _only(value: Any, name: str) -> Any:

@@ -75,7 +75,7 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
     def pose(self, problem: MathVerseProblem, data: DataSet[MathVerseProblem]) -> Posed:
         view, closing = self.view(problem), self._wording[problem.tags["question_type"]]
         images = list(map(data.pictures.load, view.images))
-        own_text = "doc_to_text" in self.definition.changed
+        own_text = "doc_to_text" in self.templates.changed
         if not (view.text or closing or own_text):
             raise RowError("it needs both query_cot and query_wo")
         item = view.item(images, question=problem.stem, tags=problem.tags)

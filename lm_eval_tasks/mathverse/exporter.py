@@ -19,7 +19,7 @@ def files(leaving: Leaving) -> Iterator[File]:
     for split, members in splits.items():
         if not (tasks := [task for task in members if task in leaving.runs]):
             continue
-        query = _QUERIES[leaving.origin(tasks[0]).options.get("mathverse_query", "cot")]
+        query = _QUERIES[leaving.provenance(tasks[0]).options.get("mathverse_query", "cot")]
         rows = mathverse_rows(leaving.source(tasks[0]), text_only=not members[1:])[0]
         found = {
             row: record for task in tasks for row, record in _records(leaving, task, rows, query)
@@ -37,7 +37,7 @@ def files(leaving: Leaving) -> Iterator[File]:
 def _records(
     leaving: Leaving, task: str, rows: list[Row], query: str
 ) -> Iterator[tuple[Row, dict[str, Any]]]:
-    version = leaving.origin(task).variant
+    version = leaving.provenance(task).variant
     requests = {row["doc"]["id"]: row["arguments"] for row in leaving.runs[task].samples[task]}
     own = (row for row in rows if version_of(row) == version)
     for row, logged in leaving.joined(

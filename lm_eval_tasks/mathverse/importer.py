@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lm_eval_tasks.grading.options import options_named_in
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.matching import Matching, Notes
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in
 from lm_eval_tasks.mathverse.data import (
     VERSIONS,
@@ -42,7 +42,7 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
         return read_problem(row, worded, notes, has_image=False)
 
     return [
-        Gathering(file, tool, f"mathverse_{version}").imported(problem, own)
+        Matching(file, tool, f"mathverse_{version}").imported(problem, own)
         for version in VERSIONS
         if (own := [row for row in rows if version_of(row) == version])
     ]

@@ -20,7 +20,7 @@ def files(leaving: Leaving) -> Iterator[File]:
             for name, attempt in attempts.items()
         )
         yield File(
-            f"{leaving.stem}_{leaving.origin(task).variant}.jsonl",
+            f"{leaving.stem}_{leaving.provenance(task).variant}.jsonl",
             "".join(f"{json.dumps(line)}\n" for line in lines),
             ["`model_answer` and `correct` are ours, so have their script work them out again."],
         )

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes, unnamed
+from lm_eval_tasks.interop.matching import Matching, Notes, unnamed
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, question_in
 from lm_eval_tasks.mathvision.benchmark import MathVision
 from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem
@@ -15,7 +15,7 @@ URSA = Tool("URSA's scripts", ("model_answer", "extraction", "id", "answer"), un
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Gathering(file, tool, f"mathvision_{file.variant or _split(file, tool)}")
+    gathering = Matching(file, tool, f"mathvision_{file.variant or _split(file, tool)}")
     if tool is AUTHORS:
         part = gathering.imported(lambda row, _: gathering.named(row.require("id")[0]))
         part.model = file.rows[0].label("model") or None
@@ -31,7 +31,7 @@ def _split(file: Foreign, tool: Tool) -> str:
     ids = {row.label("id") for row in file.rows}
     if len(ids) <= MathVision.release.sizes["testmini"]:
         with suppress(NoRecords):
-            if Gathering(file, tool, "mathvision_testmini").by_id.keys() >= ids:
+            if Matching(file, tool, "mathvision_testmini").by_id.keys() >= ids:
                 return "testmini"
     return "test"
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
-from lm_eval_tasks.core.records import Attempt, Item, Mark
+from lm_eval_tasks.core.records import Attempt, Item, StoredVerdict
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
@@ -66,7 +66,7 @@ class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
         places = item.tags.get("precision")
         return None if places is None else Precision.decimals(places)
 
-    def mark(self, item: Item, attempt: Attempt) -> Mark:
+    def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
         """The answer is a text, so every option with that text is right."""
         mark = super().mark(item, attempt)
         if len(gold := item.gold_indices or []) == 1 and mark.status != "correct":

@@ -4,7 +4,7 @@ import re
 
 from lm_eval_tasks.core.records import Attempt
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes, unnamed
+from lm_eval_tasks.interop.matching import Matching, Notes, unnamed
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
 from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
 from lm_eval_tasks.sources.rows import Row
@@ -30,7 +30,7 @@ _COUNTS = ("one", "two", "three", "four")
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Gathering(file, tool, "mathvista_testmini")
+    gathering = Matching(file, tool, "mathvista_testmini")
     if tool is AUTHORS:
         return [gathering.imported(_authors_problem)]
     has_ids = file.has("pid") or file.has("question_id")

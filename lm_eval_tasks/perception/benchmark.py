@@ -7,7 +7,7 @@ from typing import Any
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
-from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.facts import FACTS_VERSION, FactScore, number_recall, read_facts, score_facts
 from lm_eval_tasks.metrics import Metric
@@ -84,12 +84,14 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     def steps_asked(self, problem_id: str, steps: int) -> Sequence[int]:
         return [0, 1] if steps else [0]
 
-    def mark(self, item: Item, attempt: Attempt) -> Mark:
+    def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
         score = score_stage(attempt.reply.spoken, _STAGES[attempt.step], item.facts, item.question)
         attempt.facts = asdict(score)
         if score.f1 == 1:
-            return Mark(status="correct", rule="facts")
-        return Mark(status="wrong" if score.matched or score.extra else "no_answer", rule="facts")
+            return StoredVerdict(status="correct", rule="facts")
+        return StoredVerdict(
+            status="wrong" if score.matched or score.extra else "no_answer", rule="facts"
+        )
 
     def scores(self, record: Record) -> dict[str, float]:
         item = record.item

@@ -18,9 +18,11 @@ FAULTS = {
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
     tasks = list(dict.fromkeys(task for scope in scopes for task in scope.tasks))
-    said = joined((caveat for task in tasks for caveat in task.caveats), [t.origin for t in tasks])
+    said = joined(
+        (caveat for task in tasks for caveat in task.caveats), [t.provenance for t in tasks]
+    )
     for task in tasks:
-        said += of_metrics(task.origin, (name for name in metrics if name in task.metrics))
+        said += of_metrics(task.provenance, (name for name in metrics if name in task.metrics))
     if unscored := sum(task.unscored for task in tasks):
         said.append(f"{unscored:,} unscored")
     return list(dict.fromkeys(said))

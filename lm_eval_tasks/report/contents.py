@@ -13,7 +13,7 @@ from lm_eval_tasks.report.sections.costs import cost_charts
 from lm_eval_tasks.report.sections.matrix import matrix_section
 from lm_eval_tasks.report.sections.overview import OVERVIEW, overview_table
 from lm_eval_tasks.report.sections.pipelines import pipeline_section
-from lm_eval_tasks.report.sections.provenance import differences, origin_section
+from lm_eval_tasks.report.sections.provenance import differences, provenance_section
 from lm_eval_tasks.report.sections.published import published_section
 from lm_eval_tasks.report.sections.replies import reply_section
 from lm_eval_tasks.report.sections.scores import benchmarks_in, breakdown_section, score_sections
@@ -45,7 +45,7 @@ def report_of(
         comparison_section(runs, _FLIPS),
         breakdown_section(runs),
         reply_section(runs),
-        origin_section(runs),
+        provenance_section(runs),
     ]
     for section in sections if paired else ():
         section.tables = [pair_with_first(table, runs) for table in section.tables]
@@ -67,7 +67,7 @@ def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:
         if unpaired := sorted(first.tasks.keys() ^ run.tasks.keys()):
             names = f"{first.name} and {run.name}"
             warnings.append(f"Not paired: only one of {names} has {', '.join(unpaired)}.")
-    sections = [comparison_section(runs, flips), correction_section(runs), origin_section(runs)]
+    sections = [comparison_section(runs, flips), correction_section(runs), provenance_section(runs)]
     return Document("Comparison of runs", _names(runs), warnings, sections)
 
 

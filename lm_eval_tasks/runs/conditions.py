@@ -3,22 +3,27 @@
 from typing import Any
 
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.options import WAYS_OF_ASKING, Use
 
 
-def effective_options(origin: Origin) -> dict[str, Any]:
+def effective_options(provenance: Provenance) -> dict[str, Any]:
     """Without those that cannot have moved the score, which must not keep runs apart."""
-    benchmark = declared(origin.benchmark)
+    benchmark = declared(provenance.benchmark)
     kind = benchmark.options_class
-    used = kind.stored(origin.options)
+    used = kind.stored(provenance.options)
     options = {name: getattr(used, name) for name in kind.plain()}
-    options |= {name: value for name, value in origin.options.items() if name not in options}
+    options |= {name: value for name, value in provenance.options.items() if name not in options}
     # Files and the judge are compared by content. Attempts decide only how much stays unscored.
-    idle = {*kind.used_for(Use.FILE), "judge", "judge_attempts", *benchmark.idle_options(origin)}
+    idle = {
+        *kind.used_for(Use.FILE),
+        "judge",
+        "judge_attempts",
+        *benchmark.idle_options(provenance),
+    }
     idle |= set(WAYS_OF_ASKING) - used.ways_of_asking().keys()
     return {
         name: value
         for name, value in options.items()
-        if name not in idle and (origin.judge or not name.startswith("judge"))
+        if name not in idle and (provenance.judge or not name.startswith("judge"))
     }

@@ -10,7 +10,7 @@ from lm_eval.utils import hash_string
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.corrections.applying import take_off
 from lm_eval_tasks.corrections.table import Correction, refuse_corrections
-from lm_eval_tasks.harness import provenance
+from lm_eval_tasks.harness.provenance import changes_in, note_changes, note_problems
 from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.runs.files import Run, record_in
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
@@ -30,7 +30,7 @@ def with_corrections(run: Run, tasks: Mapping[str, BenchmarkTask]) -> Run:
         dropped=dict(run.dropped),
     )
     for name, task in tasks.items():
-        if task.corrector.rows or run.origin(name).corrections:
+        if task.corrector.rows or run.provenance(name).corrections:
             _correct(copy, task)
     return copy
 
@@ -42,9 +42,15 @@ def _check_ids(run: Run, tasks: Mapping[str, BenchmarkTask]) -> None:
     for name, task in tasks.items():
         if not task.corrector.rows:
             continue
-        origin = run.origin(name)
-        known = {record.id for record in run.brief_records(name)} | {p.id for p in origin.dropped}
-        if origin.data.evaluated < origin.data.problems or origin.data.skipped or origin.data.odd:
+        provenance = run.provenance(name)
+        known = {record.id for record in run.brief_records(name)} | {
+            p.id for p in provenance.dropped
+        }
+        if (
+            provenance.data.evaluated < provenance.data.problems
+            or provenance.data.skipped
+            or provenance.data.odd
+        ):
             task.corrector.note_outside(known)
         else:
             task.corrector.check_ids(known)
@@ -59,8 +65,8 @@ def _check_ids(run: Run, tasks: Mapping[str, BenchmarkTask]) -> None:
 def _correct(run: Run, task: BenchmarkTask) -> None:
     """Change one task of `run` in place. Only one whole sample is in memory at a time."""
     name, corrector = task.task_name, task.corrector
-    origin, (records, readers) = run.origin(name), _all_problems(run, name)
-    ids = [*records, *(problem.id for problem in origin.dropped if problem.id not in records)]
+    provenance, (records, readers) = run.provenance(name), _all_problems(run, name)
+    ids = [*records, *(problem.id for problem in provenance.dropped if problem.id not in records)]
     dropped = corrector.dropped_among(ids)
     if unasked := [problem for problem in ids if not (problem in records or problem in dropped)]:
         raise UserError(
@@ -75,14 +81,14 @@ def _correct(run: Run, task: BenchmarkTask) -> None:
         take_off(record := record_in(row := readers[problem](), name))
         corrector.mend_gold(record)
         corrector.mend_verdicts(record)
-        changes += provenance.changes_in(record)
+        changes += changes_in(record)
         whole[index] = row = _with_record(row, record)
         brief.append(briefed(row))
-    provenance.note_problems(origin, items, list(dropped.values()))
-    provenance.note_changes(origin, changes)
+    note_problems(provenance, items, list(dropped.values()))
+    note_changes(provenance, changes)
     run.samples[name], run.on_disk[name] = brief, whole
     run.dropped[name] = [readers[problem]() for problem in dropped if problem in readers]
-    run.results["configs"][name]["metadata"]["mathflow"] = origin.as_json()
+    run.results["configs"][name]["metadata"]["mathflow"] = provenance.as_json()
     run.results["n-samples"][name]["effective"] = len(items)
 
 

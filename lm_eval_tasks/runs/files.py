@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lm_eval_tasks import caveats
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import CORRECTED_FORMAT, Record
 from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
@@ -51,14 +51,14 @@ class Run:
     dropped: dict[str, list[Sample]] = field(default_factory=dict)
     """The whole rows that corrections took out after they were answered. They count nowhere."""
 
-    def origin(self, task: str) -> Origin:
-        return Origin.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
+    def provenance(self, task: str) -> Provenance:
+        return Provenance.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
 
     def caveats(self, task: str) -> list[str]:
         instructed = bool(self.results.get("system_instruction"))
-        said = caveats.of_task(self.origin(task), instructed=instructed)
+        said = caveats.of_task(self.provenance(task), instructed=instructed)
         # An alias may have moved between two tasks, each of which then had one model.
-        served = (entry for name in self.samples for entry in self.origin(name).served)
+        served = (entry for name in self.samples for entry in self.provenance(name).served)
         if roles_with_several_models(served) and SEVERAL_MODELS not in said:
             said.append(SEVERAL_MODELS)
         return said
@@ -188,7 +188,7 @@ def _by_model(
         try:
             values = json_values(read_text(path), path)
             file = Saved(path, next((value for _, value in values), {}))
-            if not file.origins:
+            if not file.provenances:
                 raise UserError(f"{path} holds no task of lm-eval-mathflow.")
             if scored and len(paths) > 1 and not file.is_scored:
                 raise UserError(
@@ -258,7 +258,7 @@ def _dropped_name(task: str, results: Path) -> str:
 
 def _read_dropped(file: Saved, task: str) -> list[Sample]:
     path = file.path.with_name(_dropped_name(task, file.path))
-    if not (file.origins[task].dropped and path.is_file()):
+    if not (file.provenances[task].dropped and path.is_file()):
         return []
     return [_checked(row, path) for _, row in json_values(read_text(path), path)]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, with_cost
-from lm_eval_tasks.runs.shape import origins_in
+from lm_eval_tasks.runs.shape import provenances_in
 from mathflow_models.cost.usage import Bill
 
 # The parts of a results file that have an entry for each task or group.
@@ -27,8 +27,10 @@ class Saved:
     results: dict[str, Any]
 
     def __post_init__(self) -> None:
-        self.origins = origins_in(self.results, self.path)
-        self.counts = {task: self.results["n-samples"][task]["effective"] for task in self.origins}
+        self.provenances = provenances_in(self.results, self.path)
+        self.counts = {
+            task: self.results["n-samples"][task]["effective"] for task in self.provenances
+        }
 
     @cached_property
     def model(self) -> str:
@@ -48,29 +50,29 @@ class Saved:
             [ours.get(key) for key in _OF_THE_PIPELINE] if "roles" in ours else stock,
             [config.get(key) for key in ("gen_kwargs", "numpy_seed")],
             [results.get(key) for key in ("system_instruction_sha", "chat_template_sha")],
-            {str(o.options["judge"]) for o in self.origins.values() if o.options.get("judge")},
+            {str(o.options["judge"]) for o in self.provenances.values() if o.options.get("judge")},
         )
 
     def conditions(self, task: str) -> object:
-        origin = self.origins[task]
-        data = origin.data.source, origin.data.sample
+        provenance = self.provenances[task]
+        data = provenance.data.source, provenance.data.sample
         decoding = self.results["configs"][task].get("generation_kwargs")
-        return self.settings, [getattr(origin, key) for key in _OF_A_TASK], data, decoding
+        return self.settings, [getattr(provenance, key) for key in _OF_A_TASK], data, decoding
 
     def extent(self, task: str) -> object:
         """Which of the data's problems were run."""
-        roster = self.origins[task].data.roster
+        roster = self.provenances[task].data.roster
         if self.is_whole(task):
             return roster, None
         return roster, self.results.get("config", {}).get("limit") or roster or self.path
 
     def is_whole(self, task: str) -> bool:
-        data = self.origins[task].data
+        data = self.provenances[task].data
         return data.evaluated >= data.problems
 
     @property
     def is_scored(self) -> bool:
-        rows = (self.results["results"][task] for task in self.origins)
+        rows = (self.results["results"][task] for task in self.provenances)
         return not any(key.startswith("bypass,") for row in rows for key in row)
 
 
@@ -79,8 +81,8 @@ def choose(
 ) -> list[dict[str, Saved]]:
     """Each task's file, from `files`, which are newest first. Unlike results stay apart."""
     chosen = {}
-    for task in dict.fromkeys(task for file in files for task in file.origins):
-        complete = (f for f in files if task in f.origins and is_complete(f, task))
+    for task in dict.fromkeys(task for file in files for task in file.provenances):
+        complete = (f for f in files if task in f.provenances and is_complete(f, task))
         if newest := next(complete, None):
             # A trial with --limit does not displace the whole run that it repeats.
             whole = (
@@ -91,7 +93,7 @@ def choose(
             chosen[task] = newest if newest.is_whole(task) else next(whole, newest)
     runs: list[dict[str, Saved]] = []
     for file in files:
-        if part := {task: file for task in file.origins if chosen.get(task) is file}:
+        if part := {task: file for task in file.provenances if chosen.get(task) is file}:
             if run := next((run for run in runs if _alike(run, part)), None):
                 run |= part
             else:
@@ -104,10 +106,10 @@ def _alike(run: Mapping[str, Saved], part: Mapping[str, Saved]) -> bool:
     return all(
         one.settings == other.settings
         and (
-            one.origins[task].benchmark != other.origins[name].benchmark
+            one.provenances[task].benchmark != other.provenances[name].benchmark
             # A derived task is in no official average, and has prompts of its own.
-            or one.origins[task].derived
-            or other.origins[name].derived
+            or one.provenances[task].derived
+            or other.provenances[name].derived
             or (one.conditions(task), one.extent(task))
             == (other.conditions(name), other.extent(name))
         )
@@ -132,7 +134,7 @@ def joined(run: Mapping[str, Saved]) -> dict[str, Any]:
 
 def _without_others(file: Saved, run: Mapping[str, Saved]) -> dict[str, Any]:
     """Drops the tasks that the run does not take from this file, and the groups that had them."""
-    gone = {task for task in file.origins if run.get(task) is not file}
+    gone = {task for task in file.provenances if run.get(task) is not file}
     if not gone:
         return dict(file.results)
     groups = file.results.get("group_subtasks", {})
@@ -151,11 +153,13 @@ def said(run: Mapping[str, Saved], files: Sequence[Saved], root: Path) -> Iterat
         tasks = [task for task in run if run[task] is file]
         yield f"Chosen: {file.path.relative_to(root)} for {', '.join(tasks)}."
     for other in files:
-        shared = [task for task in other.origins if run.get(task) not in (None, other)]
+        shared = [task for task in other.provenances if run.get(task) not in (None, other)]
         name = other.path.relative_to(root)
         if any(other.conditions(task) != run[task].conditions(task) for task in shared):
             yield f"Not used: {name}, which has other settings. Name that file to use it."
         elif any(run[task].is_whole(task) and not other.is_whole(task) for task in shared):
             yield f"Not used: {name}, which ran only some of the problems."
-        elif any(other.origins[t].corrections != run[t].origins[t].corrections for t in shared):
+        elif any(
+            other.provenances[t].corrections != run[t].provenances[t].corrections for t in shared
+        ):
             yield f"Not used: {name}, which differs in its corrections. Name that file to use it."

@@ -12,7 +12,7 @@ from lm_eval.api.group import Group
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.lm_eval_private import aggregate
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.harness.check_arguments import check_switches
 from lm_eval_tasks.harness.evaluation import (
@@ -61,15 +61,15 @@ def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
 def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     for name in run.results["configs"].keys() - run.samples.keys():
         logger.warning("%s is not one of our tasks, and is left out.", name)
-    origins = {name: run.origin(name) for name in run.samples}
-    tasks = {name: _task(name, origin, changes) for name, origin in origins.items()}
+    provenances = {name: run.provenance(name) for name in run.samples}
+    tasks = {name: _task(name, provenance, changes) for name, provenance in provenances.items()}
     share_and_gather_judges(list(tasks.values()))
-    _check_changes(changes, tasks, origins)
+    _check_changes(changes, tasks, provenances)
     if "corrections" in changes:
         run = with_corrections(run, tasks)
     for task in tasks.values():
         if task.judge and task.benchmark.judge_sees_images:
-            _check_pictures(task, origins[task.task_name], run.brief_records(task.task_name))
+            _check_pictures(task, provenances[task.task_name], run.brief_records(task.task_name))
     rescored, values = Run({}, {}, dropped=run.dropped), {}
     for name, task in tasks.items():
         rescored.samples[name], whole = _rescored_rows(run, task)
@@ -91,38 +91,40 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     return replace(rescored, results=kept | results)
 
 
-def _task(name: str, origin: Origin, changes: Mapping[str, Any]) -> BenchmarkTask:
+def _task(name: str, provenance: Provenance, changes: Mapping[str, Any]) -> BenchmarkTask:
     """Found among the installed benchmarks: a results file never chooses what is imported."""
-    kind = catalog.benchmark(origin.benchmark)
-    if origin.derived and (own := origin.derived.changes.get("benchmark")):
+    kind = catalog.benchmark(provenance.benchmark)
+    if provenance.derived and (own := provenance.derived.changes.get("benchmark")):
         raise UserError(
             f"{name} was scored by its own class, {own}, which is not installed as a benchmark. "
             "Run it again instead; the mathflow model's replies are cached."
         )
     # Nor must it choose where this user's key is sent.
-    if (judge := origin.options.get("judge")) and "judge" not in changes:
+    if (judge := provenance.options.get("judge")) and "judge" not in changes:
         raise UserError(
             f"This run was judged by {judge}. Name a judge with its options "
             f"(judge={judge} reuses its cached verdicts), or say judge=none."
         )
-    options = kind.options_class.stored(origin.options).model_dump(exclude_unset=True)
+    options = kind.options_class.stored(provenance.options).model_dump(exclude_unset=True)
     if is_off(changes.get("judge")):
         options = {k: v for k, v in options.items() if not k.startswith("judge")}
-    official = catalog.official(kind.name, origin.variant)
+    official = catalog.official(kind.name, provenance.variant)
     config = {k: v for k, v in official.config.items() if k != "task_alias"} if official else {}
-    config |= {"task": name, "benchmark": kind, "variant": origin.variant}
+    config |= {"task": name, "benchmark": kind, "variant": provenance.variant}
     return BenchmarkTask(config | {"metadata": options | dict(changes)})
 
 
 def _check_changes(
-    changes: Mapping[str, Any], tasks: Mapping[str, BenchmarkTask], origins: Mapping[str, Origin]
+    changes: Mapping[str, Any],
+    tasks: Mapping[str, BenchmarkTask],
+    provenances: Mapping[str, Provenance],
 ) -> None:
     if changes.keys() & {"judge_errors", "judge_steps"}:
         check_switches(list(tasks.values()))
     known = catalog.task_options()
     idle = [
         task.benchmark.idle_options(
-            origins[name].model_copy(update={"judge": task.judge and task.judge.describe([])})
+            provenances[name].model_copy(update={"judge": task.judge and task.judge.describe([])})
         )
         for name, task in tasks.items()
     ]
@@ -137,13 +139,13 @@ def _check_changes(
             raise UserError(f"{name} has no effect here: {reasons[0]}.")
 
 
-def _check_pictures(task: BenchmarkTask, origin: Origin, records: Sequence[Record]) -> None:
+def _check_pictures(task: BenchmarkTask, provenance: Provenance, records: Sequence[Record]) -> None:
     """Refuse a run of which the judge could not be shown every picture that the model saw."""
     needs = f"The judge needs the pictures of {task.task_name}"
     pictures = {digest for record in records for digest in images_of(record)}
-    imported_without_any = origin.prompt_hash is None and not pictures
+    imported_without_any = provenance.prompt_hash is None and not pictures
     about_diagrams = task.options.judge_errors or task.options.judge_steps
-    official = catalog.official(origin.benchmark, origin.variant)
+    official = catalog.official(provenance.benchmark, provenance.variant)
     if imported_without_any and about_diagrams and official and official.config.get("doc_to_image"):
         raise UserError(
             f"{needs}, and the responses were imported without them. Import them with --data, "
@@ -177,9 +179,9 @@ def _rescored_rows(run: Run, task: BenchmarkTask) -> tuple[list[Sample], Spool |
     name = task.task_name
     rows, records = run.rows(name), run.brief_records(name)
     if name not in run.on_disk:
-        task.rescore(records, run.origin(name))
+        task.rescore(records, run.provenance(name))
         return [_rescored_row(task, row) for row in rows], None
-    task.adopt(records, run.origin(name))
+    task.adopt(records, run.provenance(name))
     # A judge's calls must go out together. The rules need only one bundle at a time.
     parts = defaultdict(list)
     for index, record in enumerate(records):

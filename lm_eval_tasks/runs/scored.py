@@ -10,7 +10,7 @@ from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.metrics import Metric, Score, weighed
 from lm_eval_tasks.runs import intervals
@@ -45,7 +45,7 @@ class Problem:
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
-    origin: Origin
+    provenance: Provenance
     decoding: Mapping[str, Any]
     problems: Sequence[Problem]
     built_in: bool
@@ -54,7 +54,7 @@ class Task:
 
     @property
     def benchmark(self) -> str:
-        return self.origin.benchmark
+        return self.provenance.benchmark
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -227,7 +227,7 @@ def _scored(run: Run, place: Path) -> ScoredRun:
         members = [tasks[m] for m in group.members if m in tasks and tasks[m].built_in]
         if len(members) == len(group.members):
             # The harness never averages sample problems with real ones.
-            if len({task.origin.data.sample for task in members}) == 1:
+            if len({task.provenance.data.sample for task in members}) == 1:
                 scopes[name] = Scope(name, members, group.by_size)
             scopes |= {task.name: Scope(task.name, [task]) for task in members}
     scopes |= {name: Scope(name, [tasks[name]]) for name in sorted(tasks.keys() - scopes.keys())}
@@ -236,9 +236,12 @@ def _scored(run: Run, place: Path) -> ScoredRun:
 
 
 def _task(run: Run, name: str) -> Task:
-    origin = run.origin(name)
-    kind, known = declared(origin.benchmark), catalog.official(origin.benchmark, origin.variant)
-    benchmark = known and kind(origin.variant, kind.options_class.stored(origin.options))
+    provenance = run.provenance(name)
+    kind, known = (
+        declared(provenance.benchmark),
+        catalog.official(provenance.benchmark, provenance.variant),
+    )
+    benchmark = known and kind(provenance.variant, kind.options_class.stored(provenance.options))
     # Shares are logged without the denominators that add them up, so records are counted instead.
     logged = {metric for row in run.samples[name] for metric in row["metrics"]}
     shares = {metric for metric in logged if kind.metric(metric).kind == "share"}
@@ -256,10 +259,10 @@ def _task(run: Run, name: str) -> Task:
     ]
     return Task(
         name,
-        Origin.model_validate(public_results(origin.as_json())),
+        Provenance.model_validate(public_results(provenance.as_json())),
         public_results(run.results["configs"][name].get("generation_kwargs") or {}),
         problems,
-        bool(known and known.config["task"] == name and not origin.derived),
+        bool(known and known.config["task"] == name and not provenance.derived),
         run.caveats(name),
     )
 
@@ -273,7 +276,7 @@ def _check(task: Task, row: Mapping[str, Any], place: Path) -> None:
     for key, count in Counter(problem.key for problem in task.problems).most_common(1):
         if count > 1:
             raise UserError(f"{place}: {task.name} has {key!r} twice. Copy the run again.")
-    filter_name = "sample" if task.origin.data.sample else "none"
+    filter_name = "sample" if task.provenance.data.sample else "none"
     for metric in {name for problem in task.problems for name in problem.scores}:
         values = [problem.scores[metric] for problem in task.problems if metric in problem.scores]
         mean, stated = math.fsum(values) / len(values), row.get(f"{metric},{filter_name}")

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from mathflow_models.errors import UserError
 
 _Entries = dict[str, Any]
@@ -131,23 +131,23 @@ class _Row(BaseModel, extra="allow"):
         return self
 
 
-def origins_in(results: Any, path: Path) -> dict[str, Origin]:
+def provenances_in(results: Any, path: Path) -> dict[str, Provenance]:
     """Of each task that is ours. If there is one, the rest of the file is checked too."""
     try:
         configs = _Configs.model_validate(_BOUNDED.validate_python(results)).configs
         ours = {
             name: c.metadata["mathflow"] for name, c in configs.items() if "mathflow" in c.metadata
         }
-        origins = {name: Origin.model_validate(o, strict=True) for name, o in ours.items()}
-        for name, origin in origins.items():
+        provenances = {name: Provenance.model_validate(o, strict=True) for name, o in ours.items()}
+        for name, provenance in provenances.items():
             tables = _Results.model_validate(results, strict=True)
             if name not in tables.results.keys() & tables.counts.keys():
                 raise damaged(path, f"its tables lack {name}")
-            if origin.judge:
-                _Role.model_validate(origin.judge)
+            if provenance.judge:
+                _Role.model_validate(provenance.judge)
     except ValidationError as error:
         raise damaged(path, _first(error)) from error
-    return origins
+    return provenances
 
 
 def check_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:

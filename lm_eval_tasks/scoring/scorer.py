@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.grading import GRADER_VERSION, Precision, Status, voting
 from lm_eval_tasks.metrics import averaged, repeat_metrics, trust_metrics
 from lm_eval_tasks.options import CommonOptions
@@ -16,7 +16,7 @@ from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
 from mathflow_models.support.hashing import fingerprint
 
 
-class Marker:
+class Scorer:
     """Rules first, then the judge. A benchmark overrides what it does differently."""
 
     uses_judge: ClassVar[bool] = True
@@ -28,7 +28,7 @@ class Marker:
         """How near a number must come, if the benchmark says. Rules and judge both follow it."""
         return None
 
-    def mark(self, item: Item, attempt: Attempt) -> Mark:
+    def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
         return answers.mark_by_rules(item, attempt.reply, self.precision(item))
 
     def consult(
@@ -49,7 +49,7 @@ class Marker:
         """The text of the questions that `consult` asks, for the judge's prompt hash."""
         return [
             answers.WORDING,
-            *([] if type(self).precision is Marker.precision else [answers.PRECISION_WORDING]),
+            *([] if type(self).precision is Scorer.precision else [answers.PRECISION_WORDING]),
             *([mistakes.WORDING, evidence.WORDING] if self.options.judge_errors else []),
         ]
 
@@ -124,16 +124,16 @@ class Marker:
         ]
         for status in ("correct", "undecided", "wrong"):
             for (_, attempt), mark in zip(_attempts(records), marks, strict=True):
-                attempt.verdict = mark or Mark(status=status, rule="supposed")
+                attempt.verdict = mark or StoredVerdict(status=status, rule="supposed")
             judge.rehearse(self._consultations(judge, records), certain=status == "correct")
 
-    def _verdict(self, item: Item, attempt: Attempt) -> Mark:
+    def _verdict(self, item: Item, attempt: Attempt) -> StoredVerdict:
         mark = _without_answer(attempt) or self.mark(item, attempt)
         if not (correction := attempt.correction):
             return mark
         correction.original_verdict = correction.original_verdict or mark
         status: Status = "correct" if correction.correct else "wrong"
-        return Mark(status=status, extracted=mark.extracted, rule="corrected")
+        return StoredVerdict(status=status, extracted=mark.extracted, rule="corrected")
 
     def _consultations(self, judge: Judge, records: Iterable[Record]) -> Iterator[Job[None]]:
         for record in records:
@@ -167,11 +167,11 @@ def _answer_given(item: Item, attempt: Attempt) -> str | None:
     return voting.as_option(mark.extracted, item.choices, item.labels, is_label=is_a_label)
 
 
-def _without_answer(attempt: Attempt) -> Mark | None:
+def _without_answer(attempt: Attempt) -> StoredVerdict | None:
     if attempt.reply.error is not None:
-        return Mark(status="unscored", rule="request failed")
+        return StoredVerdict(status="unscored", rule="request failed")
     if attempt.ended_on_tool_request:
-        return Mark(status="no_answer", rule="ended on a tool request")
+        return StoredVerdict(status="no_answer", rule="ended on a tool request")
     return None
 
 

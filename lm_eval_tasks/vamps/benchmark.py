@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.core.prompts import fill
-from lm_eval_tasks.core.records import Attempt, Item, Mark, Record
+from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.metrics import ACC, Metric
@@ -88,7 +88,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             data.pictures.load(value)
         if self.regime == "provided" and self.options.vamps_visualizations:
             self.pose(problem, data)
-        elif self.definition.changed:
+        elif self.templates.changed:
             self.item_as_set(problem, data)
 
     def doc(self, problem: VampsProblem) -> Doc:
@@ -113,7 +113,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         self, problem: VampsProblem, data: DataSet[VampsProblem], *, with_plots: bool
     ) -> Posed:
         words, load = self._wording, data.pictures.load
-        view = self.definition.view(doc := self.doc(problem), "numbers")
+        view = self.templates.view(doc := self.doc(problem), "numbers")
         pictures = [picture for _, picture in problem.options]
         if len(view.choices) != len(pictures) or len(view.gold_indices or ()) != 1:
             raise RowError("it needs four options, of which one is right")
@@ -171,7 +171,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         closing = fill(words["tool_closing"], **slots)
         return Prompt(body, closing, (system,), labels=labels, tool=rules)
 
-    def mark(self, item: Item, attempt: Attempt) -> Mark:
+    def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
         reply = attempt.reply
         # The authors' files may hold a whole reply as reasoning.
         if not reply.text.strip() and reply.reasoning and not reply.truncated:
@@ -198,7 +198,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             attempt.verdict = (
                 _mark_option(item, str(report["selected_option"]), "judge")
                 if report
-                else Mark(status="unscored", rule="judge failed")
+                else StoredVerdict(status="unscored", rule="judge failed")
             )
 
     @property
@@ -246,10 +246,10 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         return about
 
 
-def _mark_option(item: Item, value: str | None, rule: str) -> Mark:
+def _mark_option(item: Item, value: str | None, rule: str) -> StoredVerdict:
     if not value or value.upper() in ("N/A", "NA"):
-        return Mark(status="no_answer", extracted=value or None, rule=rule)
+        return StoredVerdict(status="no_answer", extracted=value or None, rule=rule)
     if (number := extraction.option_number(value)) is None:
-        return Mark(status="undecided", extracted=value, rule=rule)
+        return StoredVerdict(status="undecided", extracted=value, rule=rule)
     status = "correct" if [number - 1] == item.gold_indices else "wrong"
-    return Mark.model_validate({"status": status, "extracted": str(number), "rule": rule})
+    return StoredVerdict.model_validate({"status": status, "extracted": str(number), "rule": rule})

@@ -12,7 +12,7 @@ from mathflow_models.prompt import Turn
 
 def files(leaving: Leaving) -> Iterator[File]:
     for task, records in leaving.records.items():
-        regime, _, split = leaving.origin(task).variant.partition("_")
+        regime, _, split = leaving.provenance(task).variant.partition("_")
         variant = next(theirs for theirs, ours in REGIMES.items() if ours == regime)
         place = {"input" if regime == "tool" else "data": f"{SPLITS[split]}/data.json"}
         results = [_record(record) | {"variant": variant} for record in records]

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from lm_eval_tasks.core.records import Attempt, Item, Record, TheirMark
+from lm_eval_tasks.core.records import Attempt, Item, Record, TheirVerdict
 from lm_eval_tasks.dataset import DataSet, refuse_import
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.interop.result_files import mark_in
@@ -100,9 +100,9 @@ def _record(
     return Record(id=name, item=item, attempts=[attempt], lacks_images=lacking)
 
 
-def _their_mark(row: Row) -> TheirMark | None:
+def _their_mark(row: Row) -> TheirVerdict | None:
     """A scored file leaves out `correct` where it found no answer."""
-    unanswered = TheirMark(correct=False) if "pred" in row else None
+    unanswered = TheirVerdict(correct=False) if "pred" in row else None
     return mark_in(row, ["correct"], ["pred"]) or unanswered
 
 

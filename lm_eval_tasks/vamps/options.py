@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source, Use
 
 HUB_ID = "VAMPSBenchmark/VAMPS"
@@ -26,11 +26,11 @@ class VampsOptions(CommonOptions):
     vamps_judge_images: Annotated[bool, Use.MARKING] = True
 
 
-def idle_options(origin: Origin) -> dict[str, str]:
-    idle = {} if origin.judge else {"vamps_judge_images": "there is no judge"}
-    if not (origin.visualizations and origin.visualizations.source == "drawn"):
+def idle_options(provenance: Provenance) -> dict[str, str]:
+    idle = {} if provenance.judge else {"vamps_judge_images": "there is no judge"}
+    if not (provenance.visualizations and provenance.visualizations.source == "drawn"):
         idle["vamps_level"] = "no plots were drawn"
-    if not origin.variant.startswith("tool"):
+    if not provenance.variant.startswith("tool"):
         of_the_tool = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
         idle |= dict.fromkeys(of_the_tool, "this regime has no tool")
     return idle

@@ -47,7 +47,7 @@ def _regime_table(runs: Sequence[ScoredRun]) -> Table:
 def _section(runs: Sequence[ScoredRun]) -> Section:
     measured = [entry for run in runs for entry in (*_regimes(run), *_languages(run))]
     scopes = [(run, s) for run in runs for s in run.scopes.values() if s.benchmark == "vamps"]
-    with_tool = [(r, s) for r, s in scopes if s.tasks[0].origin.variant.startswith("tool")]
+    with_tool = [(r, s) for r, s in scopes if s.tasks[0].provenance.variant.startswith("tool")]
     tables = [
         Table(
             "vamps-contrasts",

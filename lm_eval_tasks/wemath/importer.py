@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Gathering, Notes
+from lm_eval_tasks.interop.matching import Matching, Notes
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.wemath.data import WeMathProblem, problem_id, read_problem
@@ -14,7 +14,7 @@ AUTHORS = Tool("We-Math's scripts", ("response", "ID", "key"), unless=URSA.field
 
 
 def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Gathering(file, tool, "wemath_testmini")
+    gathering = Matching(file, tool, "wemath_testmini")
     if not file.has("ID", "key"):
         return [gathering.imported(None)]
     if not file.has("answer"):

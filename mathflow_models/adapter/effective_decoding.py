@@ -16,7 +16,7 @@ _Sampling = tuple[tuple[str, Any], ...]
 
 
 @dataclass
-class Sent:
+class EffectiveDecoding:
     limits: dict[str, dict[_Sampling, int]] = field(default_factory=lambda: defaultdict(dict))
     """For each role and each way of sampling, the highest token limit."""
     caveats: Counter[str] = field(default_factory=Counter)

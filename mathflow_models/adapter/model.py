@@ -12,7 +12,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
 
-from mathflow_models.adapter.effective_decoding import Sent, roles_with_several_models
+from mathflow_models.adapter.effective_decoding import EffectiveDecoding, roles_with_several_models
 from mathflow_models.adapter.model_args import build_pipeline, run_options, with_config_file
 from mathflow_models.adapter.requests import ChatText, greedy_repeats, read_decoding, read_prompt
 from mathflow_models.cache.store import ReplyCache
@@ -65,7 +65,7 @@ class MathFlow(LM):  # type: ignore[misc]
         self._cost: dict[str, Any] | None = None
         self._calls: dict[str, dict[str, int]] = {}
         self._failed = 0
-        self._sent = Sent()
+        self._sent = EffectiveDecoding()
 
     def _own_ledger(self) -> Ledger:
         cap, ranks = self.options.max_cost, self._ranks
@@ -142,7 +142,7 @@ class MathFlow(LM):  # type: ignore[misc]
     def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
         traces = self._solve(requests)
         self._failed += sum(self._ranks.share(_failures(requests, traces)))
-        self._sent = Sent.merged([self._sent, *self._ranks.share(_sent_in(traces))])
+        self._sent = EffectiveDecoding.merged([self._sent, *self._ranks.share(_sent_in(traces))])
         for role, models in roles_with_several_models(self._sent.served_models()).items():
             logger.warning("The %s replies come from several models: %s", role, ", ".join(models))
         for request, trace in zip(requests, traces, strict=True):
@@ -277,8 +277,8 @@ def _decodings(requests: Sequence[Instance]) -> Iterator[Decoding]:
         yield from (decoding for _ in alike)
 
 
-def _sent_in(traces: Sequence[Trace]) -> Sent:
-    sent = Sent()
+def _sent_in(traces: Sequence[Trace]) -> EffectiveDecoding:
+    sent = EffectiveDecoding()
     for trace in traces:
         sent.add_perception(trace.perception)
         sent.add_response(trace.reply, trace.tool)

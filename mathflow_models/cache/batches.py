@@ -23,7 +23,7 @@ class Entry:
     """The provider's id for it."""
 
 
-class Journal:
+class BatchJournal:
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
 

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_current: ContextVar["Shift | None"] = ContextVar("shift", default=None)
+_current: ContextVar["CancelScope | None"] = ContextVar("shift", default=None)
 
 
 class Abandoned(Exception):
     """The run stopped while this call was waiting for its turn."""
 
 
-class Shift:
+class CancelScope:
     """The workers of one run."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from mathflow_models.engines.hf.engine import HFEngine, HFOptions
 from mathflow_models.engines.openai.client import is_loopback
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.pool import current_residency
 from mathflow_models.engines.prices import Price
 from mathflow_models.engines.vllm.engine import VLLMEngine, VLLMOptions
@@ -67,7 +67,7 @@ class Role:
         return uses_batches(self.engine)
 
     @property
-    def served(self) -> Served | None:
+    def served(self) -> OwnServer | None:
         """For a model behind an address, where other weights may come to stand."""
         engine = self.engine
         return engine.served if isinstance(engine, OpenAIEngine | HarnessEngine) else None

@@ -8,7 +8,7 @@ from itertools import count
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from mathflow_models.cache.batches import Entry, Journal
+from mathflow_models.cache.batches import BatchJournal, Entry
 from mathflow_models.chat import Engine, Reply
 from mathflow_models.cost.ledger import Ledger
 from mathflow_models.cost.reservations import Reservation
@@ -18,7 +18,7 @@ from mathflow_models.engines.openai.batch_api import BatchApi, State
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.openai.errors import ApiError, meaning_of
 from mathflow_models.errors import UserError
-from mathflow_models.scheduler.pending import Delay, Ticket
+from mathflow_models.scheduler.pending import Delay, PendingCall
 from mathflow_models.scheduler.progress import Progress
 
 FIRST_POLL, _SLOWEST_POLL = 0.2, 60.0
@@ -32,7 +32,7 @@ _OVER_THE_QUEUE = "token_limit_exceeded"
 class _Open:
     entry: Entry
     api: BatchApi
-    tickets: dict[str, Ticket] = field(default_factory=dict)
+    tickets: dict[str, PendingCall] = field(default_factory=dict)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     tokens: float = 0.0
     queued: float = 0.0
@@ -51,10 +51,10 @@ class Batches:
 
     def __init__(
         self,
-        journal: Journal,
+        journal: BatchJournal,
         ledger: Ledger,
         progress: Progress,
-        back: Callable[[Ticket, Reply | Delay], None],
+        back: Callable[[PendingCall, Reply | Delay], None],
     ) -> None:
         self._journal, self._ledger, self._progress, self._back = journal, ledger, progress, back
         self._open: dict[str, _Open] = {}
@@ -63,7 +63,7 @@ class Batches:
     def __bool__(self) -> bool:
         return bool(self._open)
 
-    def adopt(self, ticket: Ticket, entry: Entry) -> None:
+    def adopt(self, ticket: PendingCall, entry: Entry) -> None:
         if entry.name not in self._open:
             api, settings = _api(ticket), self._journal.settings(entry)
             ended = min(time.time(), entry.entered + api.engine.options.timeout)
@@ -82,14 +82,14 @@ class Batches:
             for ticket in batch.tickets.values():
                 self._ledger.settle(ticket.reservation)
 
-    def submit(self, tickets: Sequence[Ticket]) -> list[Ticket]:
+    def submit(self, tickets: Sequence[PendingCall]) -> list[PendingCall]:
         """All are of one engine. Returns those for which its queue has no room yet."""
         api, left = _api(tickets[0]), list(reversed(tickets))
         while left and self._send_one(api, left):
             pass
         return left
 
-    def _send_one(self, api: BatchApi, left: list[Ticket]) -> bool:
+    def _send_one(self, api: BatchApi, left: list[PendingCall]) -> bool:
         """Takes a file's worth from the end of `left`. Returns whether there is room for more."""
         engine = api.engine
         limit = self._queue_limits.get(engine) or engine.options.batch_tokens or float("inf")
@@ -237,7 +237,7 @@ def _outcome(reply: Reply | None, state: State, *, is_last: bool) -> Reply | Del
     return Reply(error=error)
 
 
-def _api(ticket: Ticket) -> BatchApi:
+def _api(ticket: PendingCall) -> BatchApi:
     engine = ticket.call.role.engine
     assert isinstance(engine, OpenAIEngine)
     return BatchApi(engine)

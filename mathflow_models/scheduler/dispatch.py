@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from mathflow_models.cache.batches import Entry, Journal
+from mathflow_models.cache.batches import BatchJournal, Entry
 from mathflow_models.cache.lookup import label_of, received, stored_reply
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Reply, Request
@@ -16,7 +16,7 @@ from mathflow_models.engines.attempts import Attempt, paid_by
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.roles import Call
 from mathflow_models.engines.vllm.engine import VLLMEngine
-from mathflow_models.scheduler.pending import Delay, Ticket
+from mathflow_models.scheduler.pending import Delay, PendingCall
 
 Outcome = Reply | Delay | Entry | Exception
 """An entry is the batch that already holds the call."""
@@ -26,17 +26,17 @@ class _Unaffordable(Exception):
     """The cap does not cover a call's next attempt."""
 
 
-class Cashier:
+class Dispatcher:
     """Any thread may use it. Each ticket's outcome goes to `report`."""
 
     def __init__(
-        self, cache: ReplyCache, ledger: Ledger, report: Callable[[Ticket, Outcome], None]
+        self, cache: ReplyCache, ledger: Ledger, report: Callable[[PendingCall, Outcome], None]
     ) -> None:
         self._cache, self._ledger, self._report = cache, ledger, report
-        self.journal = Journal(cache)
-        self._in_flight: dict[str, Ticket] = {}
+        self.journal = BatchJournal(cache)
+        self._in_flight: dict[str, PendingCall] = {}
 
-    def claim(self, tickets: Sequence[Ticket]) -> list[Ticket]:
+    def claim(self, tickets: Sequence[PendingCall]) -> list[PendingCall]:
         """Returns those that are ours to pay for."""
         ours, unpaid = self._cache.claim([ticket.key for ticket in tickets]), []
         for ticket in tickets:
@@ -58,7 +58,7 @@ class Cashier:
                 unpaid.append(ticket)
         return unpaid
 
-    def cover(self, tickets: Sequence[Ticket]) -> list[Ticket]:
+    def cover(self, tickets: Sequence[PendingCall]) -> list[PendingCall]:
         """Reserve what claimed calls may cost. Returns those that the cap allows."""
         covered = []
         for ticket in tickets:
@@ -72,7 +72,7 @@ class Cashier:
                 self._report(ticket, Delay.SHORT)
         return covered
 
-    def ask(self, tickets: Sequence[Ticket]) -> None:
+    def ask(self, tickets: Sequence[PendingCall]) -> None:
         """Make claimed calls, all to one engine and at once."""
         if not (covered := self.cover(tickets)):
             return
@@ -87,7 +87,7 @@ class Cashier:
         for ticket, reply in zip(covered, replies, strict=True):
             self.settle(ticket, reply)
 
-    def settle(self, ticket: Ticket, reply: Reply) -> None:
+    def settle(self, ticket: PendingCall, reply: Reply) -> None:
         """End a covered call with its reply."""
         self._ledger.settle(ticket.reservation, reply.usage)
         del self._in_flight[ticket.key]
@@ -98,7 +98,7 @@ class Cashier:
         for ticket in self._in_flight.copy().values():
             self._ledger.settle(ticket.reservation)
 
-    def from_batch(self, ticket: Ticket, outcome: Reply | Delay) -> None:
+    def from_batch(self, ticket: PendingCall, outcome: Reply | Delay) -> None:
         """Settle a call's place in a batch. If the server gave up on it, it is made again."""
         if isinstance(outcome, Delay):
             self._ledger.settle(ticket.reservation)
@@ -111,7 +111,7 @@ class Cashier:
             self.journal.taken(ticket.key)
         self._report(ticket, outcome)
 
-    def _store(self, ticket: Ticket, reply: Reply) -> Reply:
+    def _store(self, ticket: PendingCall, reply: Reply) -> Reply:
         reply = received(ticket.call, reply)
         self._ledger.count(ticket.call, ticket.key)
         self._cache.put(ticket.key, reply, label_of(ticket.call, reply))
@@ -120,7 +120,7 @@ class Cashier:
 
 def ask_aside(ledger: Ledger, call: Call) -> Reply | None:
     """Pay for a call to an API that is neither cached nor counted. None if the cap forbids it."""
-    ticket = Ticket((0, 0), "", call)
+    ticket = PendingCall((0, 0), "", call)
     ticket.reservation = Reservation(call)
     try:
         with paid_by(partial(_attempt, ledger, ticket)):
@@ -133,7 +133,7 @@ def ask_aside(ledger: Ledger, call: Call) -> Reply | None:
 
 @contextmanager
 def _attempt(
-    ledger: Ledger, ticket: Ticket, request: Request, sent: Mapping[str, Any]
+    ledger: Ledger, ticket: PendingCall, request: Request, sent: Mapping[str, Any]
 ) -> Iterator[Attempt]:
     """Pay for a request that is sent for a call: its first, a retry or a probe."""
     reservation = ticket.reservation

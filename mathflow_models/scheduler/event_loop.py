@@ -28,15 +28,15 @@ from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Engine, Reply, Rolling, images_in
 from mathflow_models.cost.budget import Need
 from mathflow_models.cost.ledger import current_ledger
-from mathflow_models.engines.cancellation import Abandoned, Shift
+from mathflow_models.engines.cancellation import Abandoned, CancelScope
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.pool import current_residency
 from mathflow_models.engines.roles import Role, uses_batches
 from mathflow_models.scheduler.api_batches import Batches
-from mathflow_models.scheduler.dispatch import Cashier, Outcome
+from mathflow_models.scheduler.dispatch import Dispatcher, Outcome
 from mathflow_models.scheduler.local_batches import RollingCalls
-from mathflow_models.scheduler.pending import Delay, Ticket
-from mathflow_models.scheduler.planning import Errand, Job
+from mathflow_models.scheduler.pending import Delay, PendingCall
+from mathflow_models.scheduler.planning import BackgroundWork, Job
 from mathflow_models.scheduler.progress import Demand, Progress
 
 logger = logging.getLogger(__name__)
@@ -78,26 +78,26 @@ class _Scheduler(Generic[_Result]):
         self._results: dict[int, _Result] = {}
         self._replies: dict[str, Reply] = dict(self._residency.failures)
         self._waiting: dict[str, list[_Waiting[_Result]]] = {}
-        self._queues: dict[Engine, list[Ticket]] = {role.engine: [] for role in expected}
+        self._queues: dict[Engine, list[PendingCall]] = {role.engine: [] for role in expected}
         self._unanswered: Counter[Engine] = Counter()
         self._in_flight: Counter[Engine] = Counter()
-        self._finished: queue.SimpleQueue[tuple[Ticket, Outcome] | Future[object]] = (
+        self._finished: queue.SimpleQueue[tuple[PendingCall, Outcome] | Future[object]] = (
             queue.SimpleQueue()
         )
-        self._cashier = Cashier(cache, self._ledger, lambda *ended: self._finished.put(ended))
-        journal, back = self._cashier.journal, self._cashier.from_batch
+        self._dispatcher = Dispatcher(cache, self._ledger, lambda *ended: self._finished.put(ended))
+        journal, back = self._dispatcher.journal, self._dispatcher.from_batch
         self._batches = Batches(journal, self._ledger, self._progress, back)
         self._rolling: dict[Engine, RollingCalls] = {}
         self._runners = ThreadPoolExecutor(min(_cores(), _MOST_ERRANDS))
         self._errands: dict[Future[object], _Waiting[_Result]] = {}
         """Calls will follow them, so meanwhile no batch is closed and no model is unloaded."""
-        self._short: list[Ticket] = []
+        self._short: list[PendingCall] = []
         self._held_up: set[Engine] = set()
         """Those that must wait for some call to end, for want of money or of room in a queue."""
-        self._elsewhere: list[Ticket] = []
+        self._elsewhere: list[PendingCall] = []
         self._next_poll = 0.0
         self._serial = itertools.count()
-        self._shift = Shift()
+        self._shift = CancelScope()
         self._lock = threading.Lock()
 
     def run(self, jobs: Iterable[Job[_Result]]) -> list[_Result]:
@@ -122,7 +122,7 @@ class _Scheduler(Generic[_Result]):
         finally:
             self._shift.over = True
             self._runners.shutdown(wait=False, cancel_futures=True)
-            self._cashier.abandon()
+            self._dispatcher.abandon()
             self._batches.abandon()
             self._cache.release_all()
             self._progress.close()
@@ -142,7 +142,7 @@ class _Scheduler(Generic[_Result]):
             while self._elsewhere:
                 self._enqueue(self._elsewhere.pop())
 
-    def _act_on(self, ticket: Ticket, outcome: Outcome) -> None:
+    def _act_on(self, ticket: PendingCall, outcome: Outcome) -> None:
         match outcome:
             case Exception():
                 raise outcome
@@ -194,12 +194,12 @@ class _Scheduler(Generic[_Result]):
     def _tend_batches(self) -> None:
         if engine := self._to_submit():
             queued, self._queues[engine] = sorted(self._queues[engine]), []
-            left = self._cashier.claim(queued)
+            left = self._dispatcher.claim(queued)
             # A batch cannot learn which fields the server refuses, so one request goes ahead live.
             untried = (t for t in left if not engine.has_answered(images=_shape(t)[1]))
             if first := next(untried, None):
                 left.remove(first)
-                self._cashier.ask([first])
+                self._dispatcher.ask([first])
             elif left and self._finished.empty() and (left := self._batches.submit(left)):
                 self._held_up.add(engine)
             for ticket in left:
@@ -214,14 +214,14 @@ class _Scheduler(Generic[_Result]):
             except StopIteration as end:
                 self._results[waiting.index] = end.value
                 return
-            if isinstance(calls, Errand):
+            if isinstance(calls, BackgroundWork):
                 self._errands[errand := self._runners.submit(calls.work)] = waiting
                 errand.add_done_callback(self._finished.put)
                 return
             waiting.keys = [cache_key(call.role.engine, call.request) for call in calls]
             for key, call in zip(waiting.keys, calls, strict=True):
                 if key not in self._replies and key not in self._waiting:
-                    self._request(Ticket((waiting.index, next(self._serial)), key, call))
+                    self._request(PendingCall((waiting.index, next(self._serial)), key, call))
                 if key in self._waiting:
                     self._waiting[key].append(waiting)
                     waiting.missing += 1
@@ -229,7 +229,7 @@ class _Scheduler(Generic[_Result]):
                 return
             replies = [self._replies[key] for key in waiting.keys]
 
-    def _request(self, ticket: Ticket) -> None:
+    def _request(self, ticket: PendingCall) -> None:
         reply, redrawn = recall(self._cache, ticket.call, ticket.key)
         if reply:
             self._replies[ticket.key] = _compact(reply)
@@ -241,11 +241,11 @@ class _Scheduler(Generic[_Result]):
         self._unanswered[ticket.call.role.engine] += 1
         self._enqueue(ticket)
 
-    def _enqueue(self, ticket: Ticket) -> None:
+    def _enqueue(self, ticket: PendingCall) -> None:
         with self._lock:
             heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
 
-    def _deliver(self, ticket: Ticket, reply: Reply) -> None:
+    def _deliver(self, ticket: PendingCall, reply: Reply) -> None:
         self._replies[ticket.key] = reply = _compact(reply)
         self._unanswered[ticket.call.role.engine] -= 1
         if reply.error is not None:
@@ -256,8 +256,8 @@ class _Scheduler(Generic[_Result]):
             if not waiting.missing:
                 self._advance(waiting, [self._replies[key] for key in waiting.keys])
 
-    def _generate(self, batch: list[Ticket]) -> None:
-        self._cashier.ask(self._cashier.claim(batch))
+    def _generate(self, batch: list[PendingCall]) -> None:
+        self._dispatcher.ask(self._dispatcher.claim(batch))
 
     def _change_turns(self) -> None:
         loaded = self._residency.loaded
@@ -285,12 +285,12 @@ class _Scheduler(Generic[_Result]):
                 self._roll(engine, tickets if queued else [])
                 return
 
-    def _roll(self, engine: Engine, tickets: list[Ticket]) -> None:
+    def _roll(self, engine: Engine, tickets: list[PendingCall]) -> None:
         """Fill the batch's free places, and generate one token."""
         if engine not in self._rolling:
             batch = cast(Rolling, engine).rolling_batch()
-            self._rolling[engine] = RollingCalls(batch, self._cashier)
-        calls, joining = self._rolling[engine], list[Ticket]()
+            self._rolling[engine] = RollingCalls(batch, self._dispatcher)
+        calls, joining = self._rolling[engine], list[PendingCall]()
         while tickets and len(calls) + len(joining) < engine.batch_size and _rolls(tickets[0]):
             joining.append(heapq.heappop(tickets))
         if joining:
@@ -301,10 +301,10 @@ class _Scheduler(Generic[_Result]):
         if not calls:
             del self._rolling[engine]
 
-    def _next_batch(self, engine: Engine) -> list[Ticket]:
+    def _next_batch(self, engine: Engine) -> list[PendingCall]:
         tickets = self._queues[engine]
         nearest = [heapq.heappop(tickets) for _ in range(min(len(tickets), 8 * engine.batch_size))]
-        batch: list[Ticket] = []
+        batch: list[PendingCall] = []
         for ticket in nearest:
             if len(batch) < engine.batch_size and _shape(ticket) == _shape(nearest[0]):
                 batch.append(ticket)
@@ -356,7 +356,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _rolls(ticket: Ticket) -> bool:
+def _rolls(ticket: PendingCall) -> bool:
     engine = ticket.call.role.engine
     return isinstance(engine, Rolling) and engine.rolls(ticket.call.request)
 
@@ -371,6 +371,6 @@ def _compact(reply: Reply) -> Reply:
     return reply.model_copy(update=copies) if copies else reply
 
 
-def _shape(ticket: Ticket) -> tuple[object, bool]:
+def _shape(ticket: PendingCall) -> tuple[object, bool]:
     request = ticket.call.request
     return request.decoding, bool(images_in(request.messages))

@@ -4,24 +4,24 @@ from collections.abc import Sequence
 from itertools import count
 
 from mathflow_models.chat import RollingBatch
-from mathflow_models.scheduler.dispatch import Cashier
-from mathflow_models.scheduler.pending import Ticket
+from mathflow_models.scheduler.dispatch import Dispatcher
+from mathflow_models.scheduler.pending import PendingCall
 
 
 class RollingCalls:
-    def __init__(self, batch: RollingBatch, cashier: Cashier) -> None:
-        self._batch, self._cashier = batch, cashier
-        self._tickets: dict[int, Ticket] = {}
+    def __init__(self, batch: RollingBatch, dispatcher: Dispatcher) -> None:
+        self._batch, self._dispatcher = batch, dispatcher
+        self._tickets: dict[int, PendingCall] = {}
         self._numbers = count()
 
     def __len__(self) -> int:
         return len(self._tickets)
 
-    def admit(self, tickets: Sequence[Ticket]) -> None:
-        for ticket in self._cashier.cover(self._cashier.claim(tickets)):
+    def admit(self, tickets: Sequence[PendingCall]) -> None:
+        for ticket in self._dispatcher.cover(self._dispatcher.claim(tickets)):
             self._tickets[number := next(self._numbers)] = ticket
             self._batch.add(number, ticket.call.request)
 
     def step(self) -> None:
         for number, reply in self._batch.step().items():
-            self._cashier.settle(self._tickets.pop(number), reply)
+            self._dispatcher.settle(self._tickets.pop(number), reply)

@@ -8,7 +8,7 @@ from mathflow_models.engines.roles import Call
 
 
 @dataclass(order=True)
-class Ticket:
+class PendingCall:
     order: tuple[int, int]
     key: str = field(compare=False)
     call: Call = field(compare=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import cache as remembered
 from typing import Any, TypeVar
 
-from mathflow_models.cache.batches import Journal
+from mathflow_models.cache.batches import BatchJournal
 from mathflow_models.cache.lookup import recall
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Reply, images_in
@@ -21,7 +21,7 @@ NOT_YET_ASKED = "not yet asked"
 """The finish reason of the stand-in reply that is given for a call that is not cached."""
 
 
-class Errand(tuple[Call, ...]):
+class BackgroundWork(tuple[Call, ...]):
     """No calls, but work that a job waits for. Whoever drives the job may do it in a thread."""
 
     work: Callable[[], object]
@@ -29,7 +29,7 @@ class Errand(tuple[Call, ...]):
 
 def aside(work: Callable[[], _Result]) -> Job[_Result]:
     """The result of `work`, without holding up other jobs."""
-    errand = Errand()
+    errand = BackgroundWork()
     errand.work = once = remembered(work)
     yield errand
     return once()
@@ -58,7 +58,7 @@ def plan(
             demand.redrawn += redrawn
             demand.images |= bool(images_in(call.request.messages))
             if forecast:
-                bought = reply is None and Journal(cache).find(key) is not None
+                bought = reply is None and BatchJournal(cache).find(key) is not None
                 forecast.note(call, key, reply, certain=certain, bought=bought)
         return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
 

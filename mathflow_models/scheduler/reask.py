@@ -21,7 +21,7 @@ class Unusable(ValueError):
         self.turns = turns
 
 
-class Insisting:
+class Reasking:
     def __init__(self, role: Role, attempts: int = 3) -> None:
         self.role, self._attempts = role, attempts
         self._rejected: list[Call] = []

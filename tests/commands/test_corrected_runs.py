@@ -15,8 +15,8 @@ from tests.support.running import (
     judged,
     load_run,
     mathflow,
-    origin,
     pairs,
+    provenance,
     save_run,
     scores,
     solver,
@@ -67,7 +67,7 @@ def corrected(make_run, rescore):
 
 def essence(folder):
     run = load_run(folder)
-    return run["results"], run["n-samples"], run["samples"], origin(run, TASK)
+    return run["results"], run["n-samples"], run["samples"], provenance(run, TASK)
 
 
 def test_rescoring_gives_what_a_run_with_the_corrections_gives(make_run, rescore, tmp_path, capsys):
@@ -218,7 +218,7 @@ def test_a_grid_gives_a_verdict_only_to_the_cell_with_that_reply(corrected, serv
     table(tmp_path, *ROWS[:2], ROWS[2] | {"reply": code})
     assert mathflow(*command) == 0
     cells = [load_run(cell) for cell in sorted((tmp_path / "grid").glob("direct*"))]
-    assert [origin(run, TASK)["corrections"]["verdicts"] for run in cells] == [0, 1]
+    assert [provenance(run, TASK)["corrections"]["verdicts"] for run in cells] == [0, 1]
 
 
 def test_a_submission_must_admit_them_and_holds_only_their_counts(corrected, tmp_path, monkeypatch):
@@ -241,7 +241,7 @@ def test_a_leaderboard_finds_the_same_majority_among_corrected_draws(make_run, r
     run = make_run(metadata={"repeats": 3}, model=model)
     first = Record.model_validate(docs(load_run(run), TASK)[0]).attempts[0]
     corrected = rescore(run, "corrected", {"id": 1, "correct": True, "reply": first.reply_code})
-    assert origin(load_run(corrected), TASK)["corrections"]["verdicts"] == 1
+    assert provenance(load_run(corrected), TASK)["corrections"]["verdicts"] == 1
     assert mathflow("hub", "results", corrected, "--unofficial", "--out", run / "hub") == 0
 
 

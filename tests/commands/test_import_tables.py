@@ -5,7 +5,7 @@ import pytest
 from lm_eval_tasks.sources.known import KnownContent
 from tests.support import datasets
 from tests.support.datasets import write
-from tests.support.running import docs, load_run, mathflow, origin, scores
+from tests.support.running import docs, load_run, mathflow, provenance, scores
 
 
 def wemath(folder):
@@ -91,7 +91,7 @@ def test_an_official_releases_faulty_record_does_not_stop_it(tmp_path, monkeypat
     assert "has no problem 9" in run(tmp_path, file, "mathvision_testmini", data)
     write(file, "id,output\n1,42\n2,42")
     assert run(tmp_path, file, "mathvision_testmini", data) == 0
-    notes = origin(load_run(tmp_path / "run"), "mathvision_testmini")["data"]["notes"]
+    notes = provenance(load_run(tmp_path / "run"), "mathvision_testmini")["data"]["notes"]
     assert notes == {"left out, as the release's own record is faulty": ["mine.csv, line 3"]}
 
 

@@ -8,7 +8,7 @@ import pytest
 from tests.report.scripted import Figures
 from tests.support import datasets
 from tests.support.datasets import workbook, write
-from tests.support.running import docs, load_run, mathflow, origin, scores
+from tests.support.running import docs, load_run, mathflow, provenance, scores
 
 FAILED = "Failed to obtain answer via API. "
 
@@ -301,7 +301,9 @@ def test_the_flowverse_authors_three_files(tmp_path):
     for task in ("flowverse_text_plus", "flowverse_vision_dense", "flowverse_raw"):
         found = scores(results, task)
         assert (found["acc"], found["cot_e"], found["unscored"]) == pytest.approx((0.5, 1 / 3, 0.5))
-        assert origin(results, task)["data"]["notes"] == {"left out for having no answer": ["3"]}
+        assert provenance(results, task)["data"]["notes"] == {
+            "left out for having no answer": ["3"]
+        }
     figures = Figures(tmp_path, "report", tmp_path / "run")
     assert figures("their-marks", "FlowVerse† / CoT-E", "Theirs") == pytest.approx(2 / 3)
     assert "Several files hold" in mathflow("import", paths[0], paths[0])

@@ -9,8 +9,8 @@ from tests.support.running import (
     judged,
     load_run,
     mathflow,
-    origin,
     pairs,
+    provenance,
     save_run,
     scores,
     solver,
@@ -54,7 +54,7 @@ def test_rescoring_without_changes_gives_the_same_run(make_run, server, tmp_path
     assert (new["spent"], new["total"]) == (0, old["total"])
     for part in ("results", "groups", "samples", "n-samples", "versions", "config"):
         assert after[part] == before[part]
-    assert origin(after, TASK) == origin(before, TASK)
+    assert provenance(after, TASK) == provenance(before, TASK)
 
 
 def test_rescoring_says_how_many_verdicts_changed_and_which_way(make_run, tmp_path, capsys):
@@ -90,7 +90,7 @@ def test_a_judge_gives_what_it_would_have_given_live(make_run, server, tmp_path)
     assert "judge=none" in mathflow("rescore", tmp_path / "live")
     assert mathflow("rescore", tmp_path / "live", "judge=none", "--out", tmp_path / "b") == 0
     without = load_run(tmp_path / "b")
-    assert (scores(without, TASK)["undecided"], origin(without, TASK)["judge"]) == (0.5, None)
+    assert (scores(without, TASK)["undecided"], provenance(without, TASK)["judge"]) == (0.5, None)
 
 
 def test_a_predict_only_run_can_be_scored_later(make_run, tmp_path):

@@ -19,7 +19,7 @@ from lm_eval_tasks.vamps.data import load_vamps
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.hub import serve_splits
-from tests.support.running import docs, evaluate, mathflow, origin, solver
+from tests.support.running import docs, evaluate, mathflow, provenance, solver
 
 VAMPS = "VAMPSBenchmark/VAMPS"
 
@@ -150,7 +150,7 @@ def test_what_the_vamps_authors_accept_from_the_hub_is_asked(monkeypatch, server
     serve_splits(monkeypatch, {(VAMPS, None, "Synth_EN"): [hub_row(id="a", **fields)]}, [])
     results = evaluate(solver(server), task := "vamps_direct_synth_en", {})
     assert [doc["id"] for doc in docs(results, task)] == ["a"]
-    assert not origin(results, task)["data"]["sample"]
+    assert not provenance(results, task)["data"]["sample"]
 
 
 def test_no_vamps_picture_that_the_hub_only_names_is_lost_in_silence(monkeypatch, server):
@@ -164,7 +164,7 @@ def test_no_vamps_picture_that_the_hub_only_names_is_lost_in_silence(monkeypatch
     results = evaluate(solver(server), task := "vamps_direct_synth_en", {})
     shown = {doc["id"]: len(doc["item"]["images"]) for doc in docs(results, task)}
     assert shown == {"b": 1, "c": 0}
-    data = origin(results, task)["data"]
+    data = provenance(results, task)["data"]
     [fault] = data["odd"]
     assert "only the path 'q/a.png'" in fault and list(data["notes"].values()) == [["b"], ["c"]]
     assert "odd records: 1 of 3 left out" in results["results"][task]["alias"]

@@ -13,7 +13,7 @@ from lm_eval_tasks.flowverse.data import load_flowverse
 from mathflow_models.errors import UserError
 from tests.hub.making import read, run_in, submit
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import evaluate, load_run, origin, solver
+from tests.support.running import evaluate, load_run, provenance, solver
 
 HUB_ID = "MathFlow-ZJU/MathFlow"
 RECORDS = [flowverse_record(n) for n in (1, 2, 3)]
@@ -86,7 +86,10 @@ def test_a_failure_gives_the_address_and_the_option(hub, pinned, monkeypatch, pr
 
 def test_the_result_is_official(hub, server, tmp_path):
     run = run_in(tmp_path / "run", solver(server), ["flowverse_raw"], {"cot_steps": "none"})
-    assert origin(load_run(run), "flowverse_raw")["data"]["records_from"] == release.RECORDS_URLS[0]
+    assert (
+        provenance(load_run(run), "flowverse_raw")["data"]["records_from"]
+        == release.RECORDS_URLS[0]
+    )
     submission = read(submit(run, tmp_path / "out"))
     assert "unofficial" not in submission
     assert (tmp_path / "out/.eval_results").is_dir()
@@ -124,7 +127,7 @@ def without_pictures(hub, *numbers):
 def test_a_release_with_a_part_of_the_pictures_runs_that_part_and_says_so(hub, server):
     without_pictures(hub, 2, 3)
     results = evaluate(solver(server), ["flowverse_raw"], {"cot_steps": "none"})
-    found = origin(results, "flowverse_raw")
+    found = provenance(results, "flowverse_raw")
     assert (found["caveat"], found["data"]["problems"]) == ("odd records: 2 of 3 left out", 1)
 
 

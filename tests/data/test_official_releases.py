@@ -8,14 +8,14 @@ import pytest
 from lm_eval.utils import make_table
 
 from lm_eval_tasks import catalog, caveats
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.sources.known import blob_id, pictures_digest
 from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit
 from tests.report.scripted import Figures
 from tests.support import datasets as made
 from tests.support.hub import serve_splits
-from tests.support.running import docs, evaluate, mathflow, origin, save_run, solver
+from tests.support.running import docs, evaluate, mathflow, provenance, save_run, solver
 
 TASK, HUB_ID = "mathvision_testmini", "MathLLMs/MathVision"
 
@@ -25,7 +25,7 @@ def declare(monkeypatch, name, **changes):
 
 
 def said(results, task=TASK):
-    return caveats.of_task(Origin.model_validate(origin(results, task)))
+    return caveats.of_task(Provenance.model_validate(provenance(results, task)))
 
 
 def ids(results, task=TASK):
@@ -58,7 +58,7 @@ def test_the_authors_files_have_no_copy_caveat_anywhere(authors, server, tmp_pat
     caveat = "odd records: 1 of 4 left out"
     assert (ids(results), said(results)) == (["1", "2", "4"], [caveat])
     assert f"({caveat})" in make_table(results)
-    assert origin(results, TASK)["data"]["odd"] == ["testmini.jsonl, line 3: it has no answer"]
+    assert provenance(results, TASK)["data"]["odd"] == ["testmini.jsonl, line 3: it has no answer"]
     run = save_run(results, tmp_path / "run")
     report = Figures(tmp_path, "report", run)
     assert {line["caveats"] for line in report.table("mathvision")} == {caveat}
@@ -130,7 +130,7 @@ def test_a_picture_that_fails_when_posed_is_odd(on_hub, server, selection, asked
     results = evaluate(solver(server), TASK, {}, **selection)
     assert ids(results) == list(asked)
     assert said(results) == [f"odd records: {odd} of 6 left out"] + ["partial run"] * any(selection)
-    data = origin(results, TASK)["data"]
+    data = provenance(results, TASK)["data"]
     assert data["source"] == f"{HUB_ID}@{catalog.release('mathvision').revision}"
     assert data["odd"][0].startswith("problem 1: The embedded image is damaged")
 
@@ -190,5 +190,5 @@ def test_a_clone_beside_the_run_does_not_hide_the_default(on_hub, server, tmp_pa
 @pytest.mark.parametrize(("source", "expected"), [(HUB_ID, []), ("folder", [caveats.COPY])])
 def test_a_stored_run_is_still_judged_by_its_sources_name(source, expected):
     data = {"source": source, "sample": False, "problems": 304, "evaluated": 304, "fingerprint": ""}
-    stored = Origin(benchmark="mathvision", variant="testmini", prompt_hash="abc", data=data)
+    stored = Provenance(benchmark="mathvision", variant="testmini", prompt_hash="abc", data=data)
     assert caveats.of_task(stored) == expected

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from tests.support.datasets import write
-from tests.support.running import docs, evaluate, mathflow, origin, save_run, scores
+from tests.support.running import docs, evaluate, mathflow, provenance, save_run, scores
 
 
 def build(*arguments):
@@ -25,7 +25,9 @@ def observed(model_args, tasks, metadata):
         task: {
             "scores": scores(results, task),
             "records": docs(results, task),
-            "data": {key: origin(results, task)["data"][key] for key in ("fingerprint", "sample")},
+            "data": {
+                key: provenance(results, task)["data"][key] for key in ("fingerprint", "sample")
+            },
         }
         for task in results["samples"]
     }

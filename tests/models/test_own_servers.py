@@ -10,7 +10,7 @@ from mathflow_models.errors import UserError
 from tests.support.asking import ask, role_at, texts_of, write_old_cache
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.judging import GOLD, UNDECIDED, verdict, with_judge
-from tests.support.running import cost, evaluate, judged, origin, pipeline, scores, solver
+from tests.support.running import cost, evaluate, judged, pipeline, provenance, scores, solver
 from tests.support.server import ScriptedServer, completion, failure
 
 TASK = "flowverse_vision_dense"
@@ -188,10 +188,10 @@ def test_a_provider_and_a_gateway_to_one_are_not_probed(server):
 def test_a_server_that_cannot_show_its_weights_says_so_beside_the_score(data, no_backoff):
     with ScriptedServer() as server:
         serve(server, "Answer: 42")
-        assert origin(evaluate(solver(server), TASK, data), TASK)["caveat"] is None
+        assert provenance(evaluate(solver(server), TASK, data), TASK)["caveat"] is None
     results = evaluate(solver(server), TASK, data)
     assert scores(results, TASK)["acc"] == 1
-    assert "unconfirmed weights" in origin(results, TASK)["caveat"]
+    assert "unconfirmed weights" in provenance(results, TASK)["caveat"]
     with pytest.raises(UserError, match="Connection failed"):
         evaluate(solver(server, inference_max_tokens=9), TASK, data)
 
@@ -246,4 +246,4 @@ def test_probes_are_paid_for_and_a_dry_run_makes_none(server, data):
     assert cost(results)["roles"]["inference"]["tokens"]["spent"]["calls"] == 1
     server.probes.clear()
     capped = evaluate(model | {"max_cost": 0}, TASK, data)
-    assert not server.probes and "unconfirmed weights" in origin(capped, TASK)["caveat"]
+    assert not server.probes and "unconfirmed weights" in provenance(capped, TASK)["caveat"]

@@ -10,7 +10,7 @@ from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply
 from tests.support.asking import ask, role_at
 from tests.support.datasets import flowverse_record, write_flowverse
-from tests.support.running import docs, evaluate, mathflow, origin, pipeline, save_run, solver
+from tests.support.running import docs, evaluate, mathflow, pipeline, provenance, save_run, solver
 from tests.support.server import DONE, Raw, Stream, completion, delta, response
 
 TASK, OTHER = "flowverse_vision_dense", "flowverse_text_plus"
@@ -52,9 +52,9 @@ def test_a_reply_keeps_its_served_model(server, answer, options):
 def test_a_run_says_when_an_alias_has_moved(server, data):
     model = solver(server, inference="openai:gpt-4o")
     server.in_turn(by("gpt-4o-may"))
-    assert origin(evaluate(dict(model), TASK, data, limit=1), TASK)["caveat"] is None
+    assert provenance(evaluate(dict(model), TASK, data, limit=1), TASK)["caveat"] is None
     server.in_turn(by("gpt-4o-august"))
-    said = origin(evaluate(model, TASK, data), TASK)
+    said = provenance(evaluate(model, TASK, data), TASK)
     assert "several served models" in said["caveat"]
     assert said["served"] == [
         {"role": "inference", "model": f"gpt-4o-{month}", "replies": 1}
@@ -148,7 +148,7 @@ def test_a_stock_backend_that_raises_the_temperature_is_found_out(
     model = {"model": name, "base_url": f"{server.url}/chat/completions"}
     results = evaluate(model, OTHER, data, "openai-chat-completions", apply_chat_template=True)
     assert server.requests[0].body["temperature"] == int(sampled)
-    assert origin(results, OTHER)["caveat"] == ("sampled replies" if sampled else None)
+    assert provenance(results, OTHER)["caveat"] == ("sampled replies" if sampled else None)
     assert docs(results, OTHER)[0]["attempts"][0]["reply"]["sent"]["temperature"] == int(sampled)
 
 

@@ -11,7 +11,16 @@ import pytest
 from mathflow_models.support.hashing import digest
 from tests.support.corrections import TASK, table, write_problems
 from tests.support.datasets import flowverse_record, write_flowverse
-from tests.support.running import command, cost, evaluate, load_run, origin, pairs, pipeline, solver
+from tests.support.running import (
+    command,
+    cost,
+    evaluate,
+    load_run,
+    pairs,
+    pipeline,
+    provenance,
+    solver,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -77,7 +86,7 @@ def test_the_corrections_of_all_ranks_are_counted(server, tmp_path):
     )
     sharded, alone = load_run(tmp_path / "runs"), evaluate(solver(server), TASK, data)
     assert sharded["results"][TASK]["alias"].endswith("(corrected: 1 gold, 1 verdict, 1 dropped)")
-    assert origin(sharded, TASK) == origin(alone, TASK)
+    assert provenance(sharded, TASK) == provenance(alone, TASK)
 
 
 def test_the_ranks_share_one_cap(server, tmp_path):

@@ -71,7 +71,7 @@ def docs(results, task):
     return [sample["doc"] for sample in results["samples"][task]]
 
 
-def origin(results, task):
+def provenance(results, task):
     return results["configs"][task]["metadata"]["mathflow"]
 
 

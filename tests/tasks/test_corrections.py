@@ -8,7 +8,7 @@ from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.corrections import CHOICES, TASK, table, write_problems
 from tests.support.judging import GOLD, UNDECIDED, judgements, verdict, with_judge
-from tests.support.running import docs, evaluate, judged, mathflow, origin, scores, solver
+from tests.support.running import docs, evaluate, judged, mathflow, provenance, scores, solver
 
 
 @pytest.fixture
@@ -60,7 +60,9 @@ def test_a_dropped_problem_is_not_asked_and_need_not_be_sound(run, server, tmp_p
     results = run({"id": 2, "drop": "yes", "reason": "no picture"})
     assert [doc["id"] for doc in docs(results, TASK)] == ["1", "3", "4"]
     assert len(server.requests) == 3 and scores(results, TASK)["acc"] == pytest.approx(1 / 3)
-    assert origin(results, TASK)["corrections"]["dropped"] == [{"id": "2", "reason": "no picture"}]
+    assert provenance(results, TASK)["corrections"]["dropped"] == [
+        {"id": "2", "reason": "no picture"}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_dropping_moves_no_other_problem_into_a_partial_run(run, options, places
 
 def test_rows_for_what_this_run_lacks_are_named_and_not_counted(run, caplog):
     results = run({"id": 4, "gold": 1}, {"task": "wemath", "id": "x", "drop": 1}, limit=2)
-    assert "corrections" not in origin(results, TASK)
+    assert "corrections" not in provenance(results, TASK)
     assert "this run lacks them: 4" in caplog.text and "corrections for wemath" in caplog.text
 
 
@@ -171,7 +173,7 @@ def test_a_verdict_with_a_code_marks_that_reply_and_no_other(run, server, caplog
     assert scores(run(row, model={"inference": "openai:twin"}), TASK)["acc"] == 0.5
     server.script = lambda request: "Answer: 0"
     results = run(row, model={"inference": "openai:other"})
-    assert scores(results, TASK)["acc"] == 0 and "corrections" not in origin(results, TASK)
+    assert scores(results, TASK)["acc"] == 0 and "corrections" not in provenance(results, TASK)
     assert f"this run has no reply {row['reply']}" in caplog.text
 
 

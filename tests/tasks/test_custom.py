@@ -20,8 +20,8 @@ from tests.support.running import (
     judged,
     load_run,
     mathflow,
-    origin,
     pipeline,
+    provenance,
     save_run,
     scores,
     solver,
@@ -283,7 +283,7 @@ def test_pipeline_judge_rescore_report_and_leaderboard(server, tmp_path):
     assert scores(rescored, TASK)["acc"] == 0 and "cot_e" not in scores(rescored, TASK)
     assert read(submit(folder, tmp_path / "hub"))["tasks"][TASK]["scores"]["acc"] == 1
     build("leaderboard", tmp_path / "hub", "--strict", "--out", tmp_path / "board")
-    fingerprint = origin(results, TASK)["data"]["fingerprint"]
+    fingerprint = provenance(results, TASK)["data"]["fingerprint"]
     assert f"data, fingerprint {fingerprint}" in (tmp_path / "board/leaderboard.csv").read_text()
 
 

@@ -6,7 +6,7 @@ from lm_eval_tasks import cot_e
 from lm_eval_tasks.catalog import task_manager
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import docs, evaluate, origin, pipeline, scores, solver
+from tests.support.running import docs, evaluate, pipeline, provenance, scores, solver
 from tests.support.server import completion, failure
 
 TASK = "flowverse_vision_dense"
@@ -111,7 +111,7 @@ def test_options_up_to_f_and_the_word_none(server, tmp_path):
     assert scores(results, TASK)["acc"] == 1
     assert "None of these?\n\nOptions:\nA. 1\n" in server.requests[0].text
     assert "\nF. None\n" in server.requests[0].text
-    assert origin(results, TASK)["data"]["notes"] == {"left out for having no answer": ["2"]}
+    assert provenance(results, TASK)["data"]["notes"] == {"left out for having no answer": ["2"]}
 
 
 def test_generated_problems_are_marked_on_every_row(server):
@@ -125,10 +125,10 @@ def test_generated_problems_are_marked_on_every_row(server):
 
 
 def test_own_wording_changes_the_prompt_and_its_hash(server, data, tmp_path):
-    before = origin(evaluate(solver(server), TASK, data), TASK)
+    before = provenance(evaluate(solver(server), TASK, data), TASK)
     server.requests.clear()
     file = write(tmp_path / "words.yaml", "free_form: 用 \\boxed{} 作答\n".encode("gbk"))
-    after = origin(evaluate(solver(server), TASK, data | {"flowverse_prompts": file}), TASK)
+    after = provenance(evaluate(solver(server), TASK, data | {"flowverse_prompts": file}), TASK)
     assert all(request.text.endswith("用 \\boxed{} 作答") for request in server.requests)
     assert after["prompt_hash"] != before["prompt_hash"]
     assert after["data"]["fingerprint"] == before["data"]["fingerprint"]

@@ -16,7 +16,7 @@ from tests.support.judging import (
     verdict,
     with_judge,
 )
-from tests.support.running import docs, evaluate, judged, origin, scores, solver
+from tests.support.running import docs, evaluate, judged, provenance, scores, solver
 from tests.support.server import completion, failure
 
 TASK = "flowverse_vision_dense"
@@ -201,8 +201,8 @@ def test_predict_only_calls_no_judge(server, data):
 
 
 def test_runs_name_their_judge_so_that_a_difference_shows(server, data):
-    first = origin(run(server, data, verdict("correct")), TASK)["judge"]
-    second = origin(run(server, data, verdict("correct"), judge_temperature=1), TASK)["judge"]
+    first = provenance(run(server, data, verdict("correct")), TASK)["judge"]
+    second = provenance(run(server, data, verdict("correct"), judge_temperature=1), TASK)["judge"]
     assert first["spec"] == "openai:judge" and first != second
 
 

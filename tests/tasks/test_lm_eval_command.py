@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.datasets import write_flowverse
-from tests.support.running import command, docs, load_run, origin, pairs, pipeline, scores
+from tests.support.running import command, docs, load_run, pairs, pipeline, provenance, scores
 
 SENT = {
     "text_centric": ("[DI 1] [IP 1] [EC1 1] [EC2 1] [only_question 1]", 11),
@@ -64,7 +64,7 @@ def test_the_pipeline_end_to_end(server, tmp_path):
     assert doc["attempts"][0]["reply"]["usage"]["completion_tokens"] == 7
     assert "EI of 15" in doc["attempts"][0]["prompt"][0]["content"][0]["text"]
     assert results["config"]["mathflow"]["roles"]["perception_ei"]["spec"] == "openai:eyes"
-    assert origin(results, "flowverse_raw")["data"]["evaluated"] == 1
+    assert provenance(results, "flowverse_raw")["data"]["evaluated"] == 1
 
     server.requests.clear()
     command("mathflow", "run", *arguments, "--output_path", "two", cwd=tmp_path)

@@ -5,7 +5,7 @@ import pytest
 from mathflow_models.errors import UserError
 from tests.report.scripted import Figures
 from tests.support.datasets import png, vamps_record, write, write_vamps
-from tests.support.running import docs, evaluate, origin, pipeline, save_run, scores, solver
+from tests.support.running import docs, evaluate, pipeline, provenance, save_run, scores, solver
 from tests.support.vamps import final, tool
 
 TASK = "mathflow_custom"
@@ -36,8 +36,8 @@ def test_the_model_may_use_the_tool_or_leave_it(server, data, tmp_path):
         "<<FINAL>>" in request.text or "only from" in request.text for request in server.requests
     )
     plain = evaluate(solver(server), TASK, data | {"plot_tool": False})
-    assert origin(plain, TASK)["prompt_hash"] != origin(results, TASK)["prompt_hash"]
-    assert "plot_tool" not in origin(plain, TASK)["options"]
+    assert provenance(plain, TASK)["prompt_hash"] != provenance(results, TASK)["prompt_hash"]
+    assert "plot_tool" not in provenance(plain, TASK)["options"]
     runs = save_run(results, tmp_path / "run"), save_run(plain, tmp_path / "plain")
     figures = Figures(tmp_path, "report", *runs)
     assert any("plot_tool=true against plot_tool=false" in said for said in figures.warnings)
@@ -59,7 +59,7 @@ def test_vamps_keeps_its_own_tool_and_other_regimes_gain_this_one(server, tmp_pa
     own = evaluate(solver(server), "vamps_tool_konkour_en", data)
     results = evaluate(solver(server), "vamps_[td]*_konkour_en", data | {"plot_tool": True})
     assert docs(results, "vamps_tool_konkour_en") == docs(own, "vamps_tool_konkour_en")
-    assert origin(results, "vamps_tool_konkour_en") == origin(own, "vamps_tool_konkour_en")
+    assert provenance(results, "vamps_tool_konkour_en") == provenance(own, "vamps_tool_konkour_en")
     assert docs(results, "vamps_direct_konkour_en")[0]["attempts"][0]["tool"]["plots"] == 1
 
 

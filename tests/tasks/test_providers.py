@@ -14,8 +14,8 @@ from tests.support.running import (
     judged,
     load_run,
     mathflow,
-    origin,
     pipeline,
+    provenance,
     save_run,
     scores,
     solver,
@@ -151,13 +151,13 @@ def test_a_caveat_follows_the_score_everywhere(
     evaluate(pipeline(server, inference_max_tokens=50 if options else 99, **options), TASK, data)
     results = evaluate(pipeline(server, inference_max_tokens=99, **options), TASK, data)
     assert caveat in results["results"][TASK]["alias"]
-    [sent] = origin(results, TASK)["sent"]["inference"]
+    [sent] = provenance(results, TASK)["sent"]["inference"]
     assert sent.get("temperature") == decoding.get("temperature")
-    assert results["config"]["mathflow"]["sent"] == origin(results, TASK)["sent"]
+    assert results["config"]["mathflow"]["sent"] == provenance(results, TASK)["sent"]
     run = save_run(results, tmp_path / "run")
 
     assert mathflow("rescore", run) == 0
-    assert origin(load_run(tmp_path / "run-rescored"), TASK) == origin(load_run(run), TASK)
+    assert provenance(load_run(tmp_path / "run-rescored"), TASK) == provenance(load_run(run), TASK)
     assert mathflow("report", run, "--out", tmp_path / "report.md") == 0
     assert f"{caveat.capitalize()}: " in (tmp_path / "report.md").read_text()
     capsys.readouterr()
@@ -175,12 +175,14 @@ def test_a_greedy_run_has_no_caveat_and_a_group_has_those_of_its_tasks(server, t
     assert "sampled" not in str(results["results"])
     results = evaluate(solver(server, inference="openai:gpt-6-luna"), ["flowverse"], data)
     assert "(sampled replies)" in results["groups"]["flowverse"]["alias"]
-    assert origin(results, "flowverse_text_plus")["sent"] == {"inference": [{"max_tokens": 32768}]}
+    assert provenance(results, "flowverse_text_plus")["sent"] == {
+        "inference": [{"max_tokens": 32768}]
+    }
 
 
 def test_a_limit_that_extra_body_removes_breaks_nothing(server, data):
     results = evaluate(solver(server, inference_extra_body={"max_tokens": None}), TASK, data)
-    assert origin(results, TASK)["sent"] == {"inference": [{"temperature": 0}]}
+    assert provenance(results, TASK)["sent"] == {"inference": [{"temperature": 0}]}
 
 
 def test_a_key_is_in_no_file(server, data, tmp_path, monkeypatch, private_cache):

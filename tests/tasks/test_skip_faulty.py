@@ -7,7 +7,7 @@ from mathflow_models.errors import UserError
 from tests.hub.making import build, read, refusal, submit
 from tests.report.scripted import Figures
 from tests.support import datasets as made
-from tests.support.running import docs, evaluate, origin, save_run, solver
+from tests.support.running import docs, evaluate, provenance, save_run, solver
 
 SKIP = {"skip_faulty": True, "cot_steps": "none"}
 
@@ -72,7 +72,7 @@ def test_faulty_records_are_counted_beside_the_score(server, tmp_path, task, dat
     results = evaluate(solver(server), [task], options | SKIP, limit=1)
     for name in results["samples"]:
         assert [doc["id"] for doc in docs(results, name)] == [kept]
-        assert origin(results, name)["caveat"] == caveat
+        assert provenance(results, name)["caveat"] == caveat
     assert make_table(results).count(f"({caveat})") == len(results["results"])
     report = Figures(tmp_path, "report", save_run(results, tmp_path / "run"))
     assert any(warning.startswith("Skipped:") for warning in report.warnings)
@@ -86,7 +86,7 @@ def test_a_bad_image_offers_the_option_and_concerns_only_versions_that_run(serve
         evaluate(solver(server), ["flowverse"], data)
     with pytest.raises(UserError, match="No image images/6/1.png"):
         evaluate(solver(server), ["flowverse"], data | SKIP)
-    found = origin(evaluate(solver(server), ["flowverse_raw"], data | SKIP), "flowverse_raw")
+    found = provenance(evaluate(solver(server), ["flowverse_raw"], data | SKIP), "flowverse_raw")
     assert found["caveat"] is None and "skipped" not in found["data"]
 
 
@@ -109,7 +109,7 @@ def test_another_layout_cannot_be_skipped(server, tmp_path):
 def test_a_run_that_skipped_is_never_official(server, tmp_path):
     results = evaluate(solver(server), ["flowverse"], flowverse(tmp_path / "data") | SKIP)
     for task in results["samples"]:
-        origin(results, task)["data"]["official"] = True
+        provenance(results, task)["data"]["official"] = True
     run, out = save_run(results, tmp_path / "run"), tmp_path / "hub"
     assert "skipped 3 of 4 records" in refusal("results", run, "--out", out)
     submission = read(submit(run, out, "--unofficial"))

@@ -10,7 +10,7 @@ from mathflow_models.errors import UserError
 from tests.support.datasets import png, vamps_image, vamps_record, write, write_vamps
 from tests.support.hub import serve_splits
 from tests.support.judging import judgements, with_judge
-from tests.support.running import docs, evaluate, judged, origin, pipeline, scores, solver
+from tests.support.running import docs, evaluate, judged, pipeline, provenance, scores, solver
 from tests.support.vamps import final, report
 
 DIRECT, PROVIDED = "vamps_direct_konkour_en", "vamps_provided_konkour_en"
@@ -100,7 +100,10 @@ def test_plots_are_drawn_at_the_chosen_level_and_counted(server, tmp_path):
         assert (len(first), second) == (1, [])
         drawn.update(first)
     assert len(drawn) == 3
-    assert origin(results, PROVIDED)["visualizations"] == {"source": "drawn", "items_with_one": 1}
+    assert provenance(results, PROVIDED)["visualizations"] == {
+        "source": "drawn",
+        "items_with_one": 1,
+    }
 
 
 def test_the_datas_plots_or_a_folders_replace_drawing(server, tmp_path):

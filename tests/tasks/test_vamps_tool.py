@@ -13,9 +13,9 @@ from tests.support.running import (
     evaluate,
     judged,
     load_run,
-    origin,
     pairs,
     pipeline,
+    provenance,
     scores,
     solver,
 )
@@ -161,7 +161,7 @@ def test_every_rule_through_the_real_command(server, tmp_path):
     assert repaired["bounds"] == {"left": "-2*pi"}
     assert traces["no-usage"]["tokens_estimated"]
     assert (traces["numbers-only"]["screenshots"], traces["numbers-only"]["plots"]) == (1, 0)
-    assert "not Desmos" in origin(results, TASK)["renderer"]
+    assert "not Desmos" in provenance(results, TASK)["renderer"]
 
     [seen] = [request for request in judgements(server) if case_of(request) == "nudged"]
     assert len(seen.images) == 1 and "zeros: 2" in seen.text

@@ -13,7 +13,7 @@ from tests.hub.making import refusal
 from tests.report.scripted import Figures
 from tests.support import datasets
 from tests.support.datasets import flowverse_record, write, write_flowverse
-from tests.support.running import docs, load_run, mathflow, origin, save_run, scores, solver
+from tests.support.running import docs, load_run, mathflow, provenance, save_run, scores, solver
 
 DENSE = catalog.folder_of(FlowVerse) / "flowverse_vision_dense.yaml"
 
@@ -155,7 +155,7 @@ def test_a_derived_run_is_usable_and_never_official(derive, server, tmp_path, na
 def test_rescoring_imports_nothing_that_a_results_file_names(derive, tmp_path):
     [path] = save_run(derive(""), tmp_path / "run").rglob("results_*")
     results = json.loads(path.read_text())
-    origin(results, "mine")["benchmark"] = "os.path"
+    provenance(results, "mine")["benchmark"] = "os.path"
     assert "No benchmark os.path is installed" in mathflow("rescore", write(path, results))
 
 

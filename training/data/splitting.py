@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from mathflow_models.chat import Message, Reply
 from mathflow_models.engines.roles import EnginePool
 from mathflow_models.scheduler.planning import Job
-from mathflow_models.scheduler.reask import Insisting, Unusable
+from mathflow_models.scheduler.reask import Reasking, Unusable
 from mathflow_models.text.json_text import read_json
 from training.data.samples import Dropped, Entry, step_samples
 
@@ -36,7 +36,7 @@ class _Split(BaseModel):
     parts: list[_Part] = Field(min_length=1, max_length=20)
 
 
-class Splitter(Insisting):
+class Splitter(Reasking):
     """Its calls go through the reply cache, so a solution that was split is not paid for again."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:

@@ -56,7 +56,7 @@ def _scores(run: ScoredRun, scope: Scope) -> Iterator[Row]:
 
 
 def _sides(task: Task) -> tuple[Task, Task]:
-    scores = both_scores(task.origin, [problem.record for problem in task.problems])
+    scores = both_scores(task.provenance, [problem.record for problem in task.problems])
     marked = [problem for problem in task.problems if problem.record.id in scores]
     theirs, ours = (
         replace(task, problems=[replace(p, scores=scores[p.record.id][side]) for p in marked])

@@ -29,7 +29,7 @@ def _rows(run: ScoredRun, task: Task) -> Iterator[Row]:
     for record in (problem.record for problem in task.problems):
         link = (run.name, task.name, record.id)
         yield from (Row(run.name, [title, record.id], own, [], link) for own in _changes(record))
-    for problem in task.origin.dropped:
+    for problem in task.provenance.dropped:
         cells = _cells("problem", "included", "dropped", problem.reason)
         yield Row(run.name, [title, problem.id], cells, [])
 

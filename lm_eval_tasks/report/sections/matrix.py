@@ -32,7 +32,7 @@ def place_of(run: ScoredRun) -> tuple[str, str]:
     solver = models.pop("inference", run.model)
     steps = [f"{ROLES[role]} {model}" for role, model in models.items()]
     words = [*{*models.values()}] if len(models) == 2 and len({*models.values()}) == 1 else steps
-    plots = any(task.origin.options.get("plot_tool") for task in run.tasks.values())
+    plots = any(task.provenance.options.get("plot_tool") for task in run.tasks.values())
     return ", ".join([*words, *["plot tool"] * plots]) or DIRECT, solver
 
 

@@ -16,13 +16,15 @@ from mathflow_models.errors import counted
 _MOST_NAMED = 20
 
 
-def origin_section(runs: Sequence[ScoredRun]) -> Section:
+def provenance_section(runs: Sequence[ScoredRun]) -> Section:
     rows = [
         Row(run.name, [name], {("", "Value"): value}, [])
         for run in runs
         for name, value in _facts(run)
     ]
-    return Section("origin", "Origin", [Table("origin", "Models, data and graders", [""], rows)])
+    return Section(
+        "origin", "Provenance", [Table("origin", "Models, data and graders", [""], rows)]
+    )
 
 
 def differences(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
@@ -43,7 +45,7 @@ def is_unlike(before: ScoredRun, after: ScoredRun, tasks: Iterable[Task]) -> boo
 
 def task_differences(before: ScoredRun, after: ScoredRun, name: str) -> Iterator[str]:
     old, new = before.tasks[name], after.tasks[name]
-    if old.origin.data.fingerprint != new.origin.data.fingerprint:
+    if old.provenance.data.fingerprint != new.provenance.data.fingerprint:
         yield _data_difference(old, new)
     first, second = _conditions(before, old), _conditions(after, new)
     for what in (what for what in first if what in second):
@@ -64,7 +66,7 @@ def _data_difference(old: Task, new: Task) -> str:
 
     both = pairs(old, new)
     sources = (
-        f"{counted(len(t.problems), 'problem')} of {t.origin.data.source}" for t in (old, new)
+        f"{counted(len(t.problems), 'problem')} of {t.provenance.data.source}" for t in (old, new)
     )
     text = f"Data: {' against '.join(sources)}. Differences use the {len(both):,} that share an id"
     if changed := sum(content(a) != content(b) for a, b in both):
@@ -73,19 +75,21 @@ def _data_difference(old: Task, new: Task) -> str:
 
 
 def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
-    origin, judge = task.origin, task.origin.judge
+    provenance, judge = task.provenance, task.provenance.judge
     conditions = {
-        "Prompts": origin.prompt_hash or "unknown",
-        "Variant": origin.variant,
+        "Prompts": provenance.prompt_hash or "unknown",
+        "Variant": provenance.variant,
         "System instruction": run.results.get("system_instruction_sha"),
-        "Task version": origin.task_version,
-        "Grader": origin.rules,
+        "Task version": provenance.task_version,
+        "Grader": provenance.rules,
         "Judge": judge and judge["spec"],
-        "Corrections": origin.corrections and origin.corrections.fingerprint,
+        "Corrections": provenance.corrections and provenance.corrections.fingerprint,
         "Options": {k: v for k, v in _options(task).items() if k not in WAYS_OF_ASKING},
-        "Asked with": CommonOptions.stored(origin.options).model_dump(include={*WAYS_OF_ASKING}),
+        "Asked with": CommonOptions.stored(provenance.options).model_dump(
+            include={*WAYS_OF_ASKING}
+        ),
         "Decoding asked for": dict(task.decoding),
-        "Plot renderer": origin.renderer,
+        "Plot renderer": provenance.renderer,
     }
     # These count only where both runs have them.
     if judge:
@@ -97,7 +101,7 @@ def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
 
 
 def _options(task: Task, *, judge: bool = False) -> dict[str, Any]:
-    options = effective_options(task.origin).items()
+    options = effective_options(task.provenance).items()
     return {name: value for name, value in options if ("judge" in name) == judge}
 
 
@@ -140,7 +144,7 @@ def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
 
 
 def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
-    origin, data = task.origin, task.origin.data
+    provenance, data = task.provenance, task.provenance.data
     yield "Data", f"{data.evaluated:,} of the {data.problems:,} problems of {data.source}"
     if data.official:
         yield "Data is", "the official release"
@@ -150,20 +154,20 @@ def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
     yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data.notes.items())
     if data.records_from:
         yield "Records", data.records_from
-    if derived := origin.derived:
+    if derived := provenance.derived:
         without = {"without": ", ".join(derived.without)} if derived.without else {}
         changes = _shown(derived.changes | without) or "the same prompts and metrics"
         yield "Derived from", f"{derived.task} ({changes})"
-    for role, ways in origin.sent.items():
+    for role, ways in provenance.sent.items():
         yield from ((f"Sent to the {role} model", _shown(way)) for way in ways)
-    for entry in origin.served:
+    for entry in provenance.served:
         name = last_part(entry["model"]) if is_rooted(entry["model"]) else entry["model"]
         yield f"{ROLES.get(entry['role'], 'Judge')} model, as served", name
-    if origin.corrections:
-        yield "Corrections, by their fingerprint", origin.corrections.fingerprint
-    yield "Judge", _role(origin.judge) if origin.judge else "none"
+    if provenance.corrections:
+        yield "Corrections, by their fingerprint", provenance.corrections.fingerprint
+    yield "Judge", _role(provenance.judge) if provenance.judge else "none"
     if options := _options(task) | _options(task, judge=True):
         yield "Options", _shown(options)
     versions = ("release", "task_version", "prompt_hash", "grader", "fact_reader", "renderer")
-    given = origin.as_json()
+    given = provenance.as_json()
     yield "Versions", _shown({name: given[name] for name in versions if name in given})

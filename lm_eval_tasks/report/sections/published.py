@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog, caveats
 from lm_eval_tasks.benchmark import declared
-from lm_eval_tasks.core.provenance import Origin
+from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Quoted, Row, Section, Table
 from lm_eval_tasks.report.names import short_name
@@ -97,10 +97,10 @@ def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table
 
 
 def _is_other_data(scope: Scope) -> bool:
-    def differs(origin: Origin) -> bool:
-        data, size = origin.data, catalog.release(origin.benchmark).size(origin.variant)
+    def differs(provenance: Provenance) -> bool:
+        data, size = provenance.data, catalog.release(provenance.benchmark).size(provenance.variant)
         odd = len(data.odd) if len(data.odd) <= _FEW_ODD * data.problems else 0
         whole = size in (None, data.evaluated + data.left_out + odd)
-        return not whole or bool(caveats.why_unofficial(origin))
+        return not whole or bool(caveats.why_unofficial(provenance))
 
-    return any(differs(task.origin) for task in scope.tasks)
+    return any(differs(task.provenance) for task in scope.tasks)

@@ -38,7 +38,7 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
             "Shares of the wrong answers without a hint, as the judge saw them.",
         ),
         *tool_tables(
-            "plot", [(r, s) for r, s in scopes if s.tasks[0].origin.options.get("plot_tool")]
+            "plot", [(r, s) for r, s in scopes if s.tasks[0].provenance.options.get("plot_tool")]
         ),
         cost_table(runs),
         Table(
@@ -54,7 +54,7 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
 
 
 def _has_error_labels(task: Task) -> bool:
-    return bool(task.origin.options.get("judge_errors")) and (
+    return bool(task.provenance.options.get("judge_errors")) and (
         METRICS[0] in declared(task.benchmark).metrics
     )
 
@@ -71,7 +71,7 @@ def _verdicts(run: ScoredRun, scope: Scope) -> Row:
         "Undecided": statuses["undecided"],
         "Unscored": sum(attempt.unscored for attempt in attempts),
         "Truncated": sum(attempt.reply.truncated for attempt in attempts),
-        "Decided by the judge": judged if scope.tasks[0].origin.judge else None,
+        "Decided by the judge": judged if scope.tasks[0].provenance.judge else None,
     }
     cells: dict[Column, Cell] = {("", name): count for name, count in counts.items()}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])

@@ -83,11 +83,11 @@ def _entry(row: Row, column: Column, bold: bool) -> Entry:
 
 def _with_warnings(rows: Iterable[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
     """What a report says at its top, and a table on its own would leave behind."""
-    owners = {id(task.origin): run for run in runs for task in run.tasks.values()}
+    owners = {id(task.provenance): run for run in runs for task in run.tasks.values()}
     first: dict[str, ScoredRun] = {}
     for row in rows:
         scopes = [c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope]
-        tasks = {task: owners[id(task.origin)] for scope in scopes for task in scope.tasks}
+        tasks = {task: owners[id(task.provenance)] for scope in scopes for task in scope.tasks}
         found = [
             first.setdefault(task.name, run) is not run and is_unlike(first[task.name], run, [task])
             for task, run in sorted(tasks.items(), key=lambda pair: runs.index(pair[1]))

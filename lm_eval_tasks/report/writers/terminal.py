@@ -26,7 +26,7 @@ _PIPED_WIDTH = 1000
 
 
 def print_document(document: Document, *, tables: bool) -> None:
-    """The warnings and findings, and with `tables` those too, but for the long one on origins."""
+    """The warnings and findings, and with `tables` those too, but not the one on provenance."""
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from lm_eval_tasks.core.prompts import fill
-from lm_eval_tasks.core.records import Attempt, Item, Judgement, Mark
+from lm_eval_tasks.core.records import Attempt, Item, Judgement, StoredVerdict
 from lm_eval_tasks.grading import (
     UNCHECKED_PROOF,
     PartVerdict,
@@ -83,7 +83,7 @@ class _PartsVerdict(_AnswerVerdict):
     parts: list[_PartVerdict] = []
 
 
-def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) -> Mark:
+def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) -> StoredVerdict:
     verdict = grade(
         reply.text if reply.truncated else reply.spoken,
         item.gold,
@@ -94,7 +94,7 @@ def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) 
         truncated=reply.truncated,
         precision=precision,
     )
-    return Mark(
+    return StoredVerdict(
         status=verdict.status,
         extracted=verdict.extracted,
         rule=verdict.rule,
@@ -116,11 +116,11 @@ def judge_answer(
             PartVerdict(gold, part["verdict"], _extracted(part))
             for gold, part in zip(_parts(item), answer.get("parts", []), strict=False)
         ]
-        attempt.verdict = Mark(
+        attempt.verdict = StoredVerdict(
             status=answer["verdict"], extracted=_extracted(answer), rule="judge", parts=parts
         )
     else:
-        attempt.verdict = Mark(status="unscored", rule="judge failed")
+        attempt.verdict = StoredVerdict(status="unscored", rule="judge failed")
 
 
 def ask_verdict(

@@ -7,7 +7,7 @@ import PIL.Image
 from PIL import ImageDraw
 from pydantic import BaseModel
 
-from lm_eval_tasks.core.records import Attempt, Item, Judgement, Mark
+from lm_eval_tasks.core.records import Attempt, Item, Judgement, StoredVerdict
 from lm_eval_tasks.scoring.judge.judge import Examinee, Judge
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
@@ -41,7 +41,7 @@ def run_check(judge: Judge, consult: Consult, *, images: bool) -> None:
     judge.role.engine.check(images=images)
     examinee = judge.for_a_check()
     attempts = [
-        Attempt(reply=Reply(text=text), verdict=Mark(status="undecided", rule="check"))
+        Attempt(reply=Reply(text=text), verdict=StoredVerdict(status="undecided", rule="check"))
         for text in _VERDICTS
     ]
     examinee.run(consult(examinee, _PROBLEM, attempt) for attempt in attempts)

@@ -14,7 +14,7 @@ from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.cost.ledger import current_ledger
 from mathflow_models.engines.roles import Call, EnginePool, Role
 from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
-from mathflow_models.scheduler.reask import Insisting, Unusable
+from mathflow_models.scheduler.reask import Reasking, Unusable
 from mathflow_models.scheduler.server_weights.identify import identify_weights
 from mathflow_models.support.hashing import fingerprint
 from mathflow_models.text.json_text import Pairs, read_json
@@ -35,7 +35,7 @@ def quoted(name: str, text: str) -> str:
     return f"BEGIN {name} {code}\n{text}\nEND {name} {code}"
 
 
-class Judge(Insisting):
+class Judge(Reasking):
     """Puts questions to a model, and reads each reply as a JSON object of a given type."""
 
     def __init__(self, role: Role, options: CommonOptions) -> None:

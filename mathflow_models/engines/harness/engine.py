@@ -14,7 +14,7 @@ from mathflow_models.engines.chat_template import Thinking
 from mathflow_models.engines.harness.backend import StockModel, takes_images
 from mathflow_models.engines.openai.keys import check_key, key_for
 from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.weights import (
     local_contents,
     local_name,
@@ -188,7 +188,7 @@ class HarnessEngine:
         return self._stock
 
 
-def _served(backend: str, options: HarnessOptions) -> Served | None:
+def _served(backend: str, options: HarnessOptions) -> OwnServer | None:
     """For a backend that calls the server at a `base_url` in OpenAI's way."""
     url = str(options.model_args.get("base_url", "")).rstrip("/")
     settings = options.model_dump(include={"endpoint_id", "api_key_env"}, exclude_none=True)
@@ -201,4 +201,4 @@ def _served(backend: str, options: HarnessOptions) -> Served | None:
         return None
     settings["base_url"] = url.removesuffix("/completions").removesuffix("/chat")
     named = (options.model_args.get(name) for name in ("model", "pretrained"))
-    return Served(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))
+    return OwnServer(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))

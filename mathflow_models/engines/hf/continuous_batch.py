@@ -11,7 +11,7 @@ import torch
 
 from mathflow_models.chat import Reply, Request
 from mathflow_models.engines.hf.kv_cache import BatchCache
-from mathflow_models.engines.hf.prefix_cache import Reuser, Tokenised, cache_argument
+from mathflow_models.engines.hf.prefix_cache import PrefixCache, Tokenised, cache_argument
 
 
 class Order(NamedTuple):
@@ -63,7 +63,7 @@ class _Row:
 
 @dataclass
 class Batch:
-    reuser: Reuser
+    reuser: PrefixCache
     load: Callable[[], Any]
     prepare: Callable[[Request], Order | Reply]
     size: Callable[[], int]

@@ -21,7 +21,7 @@ from mathflow_models.support.hashing import digest
 
 if TYPE_CHECKING:
     from mathflow_models.engines.hf.continuous_batch import Order
-    from mathflow_models.engines.hf.prefix_cache import Reuser
+    from mathflow_models.engines.hf.prefix_cache import PrefixCache
 
 _NAME_THE_FILES = {"revision", "adapter", "processor", "trust_remote_code"}
 _UNKEYED = {"device", "batch_size", "attn_implementation", "reuse"}
@@ -56,7 +56,7 @@ class HFEngine:
         self.batch_size = options.batch_size
         self._checkpoint = Checkpoint(self.model, **options.model_dump(include=_NAME_THE_FILES))
         self._network: Any = None
-        self._reuser: Reuser | None = None
+        self._reuser: PrefixCache | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -90,9 +90,9 @@ class HFEngine:
 
     def rolling_batch(self) -> RollingBatch:
         from mathflow_models.engines.hf.continuous_batch import Batch
-        from mathflow_models.engines.hf.prefix_cache import Reuser
+        from mathflow_models.engines.hf.prefix_cache import PrefixCache
 
-        self._reuser = reuser = self._reuser or Reuser(self._encoder, self._checkpoint.config)
+        self._reuser = reuser = self._reuser or PrefixCache(self._encoder, self._checkpoint.config)
         order = partial(self._order, reuser)
         return Batch(reuser, self._load, order, lambda: self.batch_size, self._shrink)
 
@@ -123,7 +123,7 @@ class HFEngine:
             )
         self.batch_size = too_many // 2
 
-    def _order(self, reuser: "Reuser", request: Request) -> "Order | Reply":
+    def _order(self, reuser: "PrefixCache", request: Request) -> "Order | Reply":
         from mathflow_models.engines.hf.continuous_batch import Order
 
         self._checkpoint.check(images=bool(images_in(request.messages)))

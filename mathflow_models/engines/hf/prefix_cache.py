@@ -74,7 +74,7 @@ class _Reading(NamedTuple):
     cache: Any
 
 
-class Reuser:
+class PrefixCache:
     def __init__(self, encoder: PromptEncoder, config: Any) -> None:
         self._encoder = encoder
         self._image_token: Any = getattr(config, "image_token_id", None)

@@ -19,7 +19,7 @@ _LONG_REPLY = 8192
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Capabilities:
     options: OpenAIOptions
     limit_names: tuple[str, ...]
     """The names for the token limit that have not been refused, likeliest first."""

@@ -31,7 +31,7 @@ _TIMEOUTS_OF_WAITING = 6
 _STREAM_LINE = (b"data:", b"event:", b"id:", b"retry:")
 
 
-class ApiServer:
+class ApiClient:
     def __init__(self, url: str, key: str, timeout: float) -> None:
         import openai
 

@@ -26,9 +26,9 @@ from mathflow_models.engines.attempts import paid_attempt
 from mathflow_models.engines.cancellation import idle, pause
 from mathflow_models.engines.openai import model_traits
 from mathflow_models.engines.openai.addresses import OPENROUTER, is_at
-from mathflow_models.engines.openai.capabilities import Dialect
+from mathflow_models.engines.openai.capabilities import Capabilities
 from mathflow_models.engines.openai.chat_completions import to_wire
-from mathflow_models.engines.openai.client import ApiServer
+from mathflow_models.engines.openai.client import ApiClient
 from mathflow_models.engines.openai.errors import (
     ApiError,
     Meaning,
@@ -37,11 +37,11 @@ from mathflow_models.engines.openai.errors import (
     meaning_of,
 )
 from mathflow_models.engines.openai.keys import check_key, key_advice, key_for
-from mathflow_models.engines.openai.load_balancer import Endpoints
+from mathflow_models.engines.openai.load_balancer import LoadBalancer
 from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.openai.pictures import changed_pictures
-from mathflow_models.engines.openai.rate_limit import Pace
+from mathflow_models.engines.openai.rate_limit import RateLimiter
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
@@ -80,7 +80,7 @@ _REMEDIES = {
 class _Health:
     """What we have seen of one URL."""
 
-    pace: Pace = field(default_factory=Pace)
+    pace: RateLimiter = field(default_factory=RateLimiter)
     answered: set[bool] = field(default_factory=set)
     """Whether the requests that it has answered had images."""
     last_answer: float = 0.0
@@ -108,7 +108,7 @@ class _Trial:
     """One request's attempts so far."""
 
     request: Request
-    dialect: Dialect
+    dialect: Capabilities
     """What its errors teach stays here until an answer proves it, so one item misleads no other."""
     lessons: list[Meaning] = field(default_factory=list)
     retries: Counter[str] = field(default_factory=Counter)
@@ -136,7 +136,7 @@ class OpenAIEngine:
         self.model, self.options, self._own_key = model, options, key
         self.concurrency = options.concurrency
         self._health = {url: _Health() for url in options.base_url.split("|")}
-        self.served = Served(model, options)
+        self.served = OwnServer(model, options)
         self._settings = options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
         self.was_taken_to_think = model_traits.was_taken_to_think(model, options)
         thinks = model_traits.thinks(model, options)
@@ -144,8 +144,8 @@ class OpenAIEngine:
         # Above 0 if the chat template opens the reasoning. The name decides a tie of the replies.
         self._opened_votes = 0.5 if model_traits.starts_inside_thought(model, options) else -0.5
         self._quiet, self._warned = quiet, set[str]()
-        self._servers: dict[str, ApiServer] = {}
-        self._endpoints = Endpoints(list(self._health), self.concurrency)
+        self._servers: dict[str, ApiClient] = {}
+        self._endpoints = LoadBalancer(list(self._health), self.concurrency)
         self._lock = threading.Lock()
 
     @property
@@ -154,9 +154,9 @@ class OpenAIEngine:
         return names | self._settings
 
     @cached_property
-    def dialect(self) -> Dialect:
+    def dialect(self) -> Capabilities:
         """As far as it is known before the first call. The server's errors teach the rest."""
-        dialect, url = Dialect.of(self.model, self.options), self.served.urls[0]
+        dialect, url = Capabilities.of(self.model, self.options), self.served.urls[0]
         if not model_traits.may_be_on_openrouter(self.model, url):
             return dialect
         # OpenRouter takes any field, and passes on only those that it lists for the model.
@@ -296,17 +296,17 @@ class OpenAIEngine:
         """If so, `dialect` has learnt what the server refuses in such a request."""
         return any(images in health.answered for health in self._health.values())
 
-    def server(self, url: str) -> ApiServer:
+    def server(self, url: str) -> ApiClient:
         with self._lock:
             if url not in self._servers:
-                self._servers[url] = ApiServer(url, self._key(url), self.options.timeout)
+                self._servers[url] = ApiClient(url, self._key(url), self.options.timeout)
             return self._servers[url]
 
-    def body(self, request: Request, dialect: Dialect) -> dict[str, Any]:
+    def body(self, request: Request, dialect: Capabilities) -> dict[str, Any]:
         messages = to_wire(request.messages, self.options.image_max_side, self.options.image_detail)
         return dialect.fields(request) | {"model": self.model, "messages": messages}
 
-    def _send(self, url: str, request: Request, dialect: Dialect) -> Reply:
+    def _send(self, url: str, request: Request, dialect: Capabilities) -> Reply:
         server, body = self.server(url), self.body(request, dialect)
         sent, started = dialect.sent(request), time.monotonic()
         with paid_attempt(request, sent) as attempt:

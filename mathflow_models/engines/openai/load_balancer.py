@@ -11,7 +11,7 @@ _REMEMBERED = 4096
 _OPENING_CHARACTERS = 200
 
 
-class Endpoints:
+class LoadBalancer:
     """Prompts that open alike go to one server, whose prefix cache then hits, unless it is busy."""
 
     def __init__(self, urls: Sequence[str], concurrency: int) -> None:

@@ -8,7 +8,7 @@ from mathflow_models.errors import UserError
 
 
 @dataclass(eq=False)
-class Served:
+class OwnServer:
     """An engine's part in the check that `own_servers` makes."""
 
     model: str

@@ -84,7 +84,7 @@ class Gap:
         return min(proven, self.limit)
 
 
-class Pace:
+class RateLimiter:
     """One server's gap, for threads."""
 
     def __init__(self) -> None:

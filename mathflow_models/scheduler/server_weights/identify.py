@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.cost.ledger import current_ledger
 from mathflow_models.engines.openai import model_traits
-from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.server_weights import probes
@@ -58,7 +58,7 @@ def identify_weights(roles: Iterable[Role]) -> list["_Check"]:
 
 
 class _Check:
-    def __init__(self, role: Role, served: Served) -> None:
+    def __init__(self, role: Role, served: OwnServer) -> None:
         self._role, self._served = role, served
         # Other options may choose another adapter, and have other cache keys anyway.
         self._server = digest({**role.engine.identity, "endpoint": served.address})

@@ -9,7 +9,7 @@ from mathflow_models.chat import SAMPLING, Decoding, Reply
 from mathflow_models.cost.ledger import current_ledger
 from mathflow_models.engines.openai.capabilities import TOKEN_LIMITS
 from mathflow_models.engines.openai.engine import OpenAIEngine
-from mathflow_models.engines.openai.own_server import Served
+from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.dispatch import ask_aside
@@ -22,7 +22,7 @@ _RETRIES = 3
 class Prober:
     """Builds up one `observation`, a round of questions at a time."""
 
-    def __init__(self, role: Role, served: Served, expected: Collection[str]) -> None:
+    def __init__(self, role: Role, served: OwnServer, expected: Collection[str]) -> None:
         """`expected` are the keys of the answers that the servers have given before."""
         self._role, self._served, self._expected = role, served, expected
         self._clients = {url: _client(served, url, _RETRIES) for url in served.urls}
@@ -94,7 +94,7 @@ class Prober:
         return reply
 
 
-def _client(served: Served, url: str, retries: int) -> OpenAIEngine:
+def _client(served: OwnServer, url: str, retries: int) -> OpenAIEngine:
     """With the role's own options, which may choose an adapter, but not its way of sampling."""
     ours = (*SAMPLING, *TOKEN_LIMITS)
     extra_body = {k: v for k, v in served.options.extra_body.items() if k not in ours}
