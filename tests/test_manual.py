@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from lm_eval_tasks import catalog
-from tests.report.scripted import Figures
+from tests.support.reports import Figures
 from tests.support.running import pairs, solver
 
 ROOT = Path(__file__).parents[1]

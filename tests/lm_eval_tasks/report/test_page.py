@@ -1,0 +1,293 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lm_eval_tasks.report.writers.reasons import reason
+from lm_eval_tasks.report.writers.sidecar import folder_of
+from tests.support.datasets import flowverse_record, vamps_record, write_vamps
+from tests.support.reports import HOSTILE
+from tests.support.running import evaluate, mathflow, pipeline, save_run
+
+pytestmark = pytest.mark.usefixtures("any_data_is_official")
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+@pytest.fixture(scope="module")
+def full_report(everything, tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MATHFLOW_CACHE", str(everything[1]))
+        assert mathflow("report", everything[0], "--out", path) == 0
+    return path
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page, or a command's. The test fails if it asks for anything, or has an error."""
+    page, faults, own = browser.new_page(), [], ["data:"]
+    page.route("**", lambda r: r.continue_() if r.request.url.startswith("file:") else r.abort())
+    page.on("request", lambda r: r.url.startswith(tuple(own)) or faults.append(r.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+
+    def open_page(first, *rest, at="", width=1280):
+        path = tmp_path / f"{first}.html" if rest else first
+        assert not rest or mathflow(first, *rest, "--out", path) == 0
+        own.extend([path.as_uri(), folder_of(path).as_uri()])
+        page.set_viewport_size({"width": width, "height": 720})
+        page.goto(path.as_uri() + at)
+        page.wait_for_selector("#detail h3")
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []
+
+
+def menu(page, name):
+    return page.locator(f'select[name="{name}"]')
+
+
+def test_filtering_and_reading_a_problem(visit, full_report):
+    page = visit(full_report)
+    detail = page.locator("#detail")
+    expect(page.locator("#table-flowverse tbody td").nth(3)).to_have_text("83.3 [55.2, 95.3]")
+    expect(page.locator("#count")).to_have_text("1–50 of 123")
+    menu(page, "Task").select_option("FlowVerse Vision Centric")
+    menu(page, "Verdict").select_option("Wrong")
+    menu(page, "Replies").select_option("Without a hint")
+    menu(page, "Subject").select_option("Algebra")
+    expect(page.locator("#count")).to_have_text("1–1 of 1")
+    expect(detail.locator("h3")).to_have_text("3 · FlowVerse Vision Centric")
+    for words in ("[IP 3]", "Answer taken7", "compared as a number", "error (model-labelled)"):
+        expect(detail).to_contain_text(words)
+    expect(detail.locator('[lang="zh-Hans"] .katex')).to_have_count(4)
+    expect(detail.locator("img")).to_have_js_property("naturalWidth", 32)
+
+    last = detail.locator(".attempt").last
+    last.get_by_text("the hint states the answer").click()
+    expect(last.locator(".prose").first).to_contain_text("STEP-d so x = 42")
+    expect(last.locator(".katex .mfrac")).to_be_visible()
+    detail.get_by_role("button", name="Text Plus").click()
+    expect(detail.locator("h3")).to_have_text("3 · FlowVerse Text Plus")
+    page.get_by_label("Show LaTeX source").check()
+    expect(detail).to_contain_text(r"So \(x=\frac{84}{2}\)")
+
+    page.get_by_label("Search").fill("nothing like this")
+    expect(page.locator("#count")).to_have_text("No problem matches")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    saved = Path(download.value.path()).read_text(encoding="utf-8")
+    assert saved.startswith("\ufeff") and "Text Centric: Acc,0.833" in saved
+
+
+def test_a_persian_tool_conversation_by_keyboard_in_a_narrow_window(visit, full_report):
+    page = visit(full_report, at="#problem/1/vamps_tool_konkour_fa/a")
+    page.set_viewport_size({"width": 380, "height": 700})
+    detail = page.locator("#detail")
+    question = detail.locator(".prose > div").first
+    expect(question).to_have_css("direction", "rtl")
+    expect(question.locator("bdi").first).to_have_text("x = -3")
+    assert (
+        question.locator(".katex").bounding_box()["x"]
+        > question.locator("bdi").first.bounding_box()["x"]
+    )
+    menu(page, "Flag").select_option("Failed tool call")
+    page.keyboard.press("/")
+    page.keyboard.type("رسم")
+    expect(detail.locator("h3")).to_have_text("b · VAMPS Tool Konkour FA")
+    expect(detail.get_by_text("missing_tool_name", exact=True)).to_be_visible()
+    expect(detail.get_by_alt_text("Screenshot")).to_have_js_property("naturalWidth", 960)
+    expect(detail.get_by_text("look", exact=True)).to_be_visible()
+    page.locator("#entries button").first.focus()
+    page.keyboard.press("ArrowDown")
+    expect(detail.locator("h3")).to_have_text("b · VAMPS Tool Synth FA")
+    assert "#problem/1/vamps_tool_synth_fa/b?" in page.url
+    page.keyboard.press("k")
+    expect(page.locator("#entries button").first).to_be_focused()
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_the_part_that_failed_is_shown(visit, make_run):
+    records = [flowverse_record(1, answer="(1) 5; (2) 30"), flowverse_record(2)]
+    page = visit("report", make_run("m", "(1) So AC = 5.\n(2) The area is 36.", records=records))
+    menu(page, "Flag").select_option("Right in some parts")
+    expect(page.locator("#detail .parts > div")).to_have_text(["✓(1) 5", "✗(2) 30Answer taken36"])
+
+
+def test_hostile_text_stays_text(visit, make_run):
+    attacks = [
+        HOSTILE,
+        "</script><!-- $\\href{//x.invalid}{a}$ $\\includegraphics{//x.invalid/a}$",
+        "$\\def\\a{\\a\\a}\\a$",
+        "$" + "\\sqrt{" * 280 + "}" * 280 + "$",
+        "$" + "\\frac1{" * 11 + "}" * 11 + "$ $\\begin{alignedat}{999999999}a\\end{alignedat}$",
+        "$x$ " * 5000 + "\\[ \\boxed{" * 5000 + "\n" * 5000 + "the very end",
+    ]
+    records = [flowverse_record(1, question=HOSTILE, subject=HOSTILE, solution=[HOSTILE])]
+    run = make_run("m", "\n".join(attacks), records=records, cot_steps="all")
+    page = visit("report", run, "--name", HOSTILE)
+    detail = page.locator("#detail")
+    for words in (HOSTILE, "</script><!--", attacks[2], "the very end"):
+        expect(detail).to_contain_text(words)
+    assert page.evaluate("window.hacked") is None
+    assert (detail.locator("a, script").count(), page.locator("img:not(.figures img)").count()) == (
+        0,
+        1,
+    )
+    assert 0 < detail.locator(".katex").count() < 500
+
+
+def test_flips_link_to_their_problems_and_missing_images_say_so(
+    visit, make_run, tmp_path, monkeypatch
+):
+    a = make_run("a", "Answer: 7", records=3)
+    b = make_run("b", lambda r: f"Answer: {7 if 'question 1' in r.text else 42}", records=3)
+    monkeypatch.setenv("MATHFLOW_CACHE", str(tmp_path / "empty"))
+    page = visit("compare", a, b, "--problems", 2)
+    expect(page.locator("#problems")).to_contain_text("Only 2 of the 3 problems")
+    page.locator("#table-flips").get_by_role("link").click()
+    expect(page.locator("#detail")).to_contain_text("Answer: 42")
+    expect(page.locator("#detail .missing")).to_contain_text("Image missing")
+    menu(page, "Against the first run").select_option("Gained")
+    expect(page.locator("#count")).to_have_text("1–1 of 1")
+
+
+def test_back_returns_and_steps_go_on_after_a_jump_to_another_run(visit, make_run):
+    page = visit("compare", make_run("a", "Answer: 7"), make_run("b"))
+    detail, title = page.locator("#detail"), page.locator("#detail h3")
+    page.locator("#table-flips").get_by_role("link").nth(1).press("Enter")
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.keyboard.press("Tab")
+    expect(detail.locator(":focus")).to_be_in_viewport()
+
+    menu(page, "Verdict").select_option("Wrong")
+    page.locator("#entries button").nth(1).click()
+    expect(title).to_have_text("2 · FlowVerse† · a")
+    detail.locator(".siblings button").last.click()
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.go_back()
+    expect(title).to_have_text("2 · FlowVerse† · a")
+    expect(title).to_be_in_viewport()
+    page.go_forward()
+    expect(title).to_have_text("2 · FlowVerse† · b")
+    page.keyboard.press("j")
+    expect(title).to_have_text("3 · FlowVerse† · a")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Markdown").click()
+    assert download.value.suggested_filename == "compare.md"
+
+
+def test_filters_and_search_reach_hinted_replies_and_stay_in_the_address(visit, make_run):
+    def script(request):
+        lost = "STEP-b" in request.text and "question 1" not in request.text
+        return "I am lost, 迷路了" if lost and "STEP-c" not in request.text else "Answer: 42"
+
+    page = visit("report", make_run("m", script, records=3, cot_steps="all"))
+    detail, title = page.locator("#detail"), page.locator("#detail h3")
+    expect(page.locator("#table-verdicts tbody td").nth(3)).to_have_text("2")
+    menu(page, "Verdict").select_option("No answer")
+    expect(page.locator("#replies-found")).to_have_text("2 replies")
+    expect(detail.locator(".attempt[open] > summary b")).to_have_text(["With hint 2"])
+    page.get_by_label("Show LaTeX source").check()
+    expect(detail.get_by_text("I am lost")).to_be_visible()
+
+    menu(page, "Verdict").select_option("")
+    menu(page, "Replies").select_option("With a hint")
+    page.get_by_label("Search").fill("迷路 LOST")
+    expect(page.locator("#count")).to_have_text("1–2 of 2")
+    page.locator("#entries button").last.click()
+    page.reload()
+    expect(title).to_have_text("3 · FlowVerse†")
+    expect(page.locator("#count")).to_have_text("1–2 of 2")
+    expect(menu(page, "Replies")).to_have_value("With a hint")
+    expect(detail.get_by_text("I am lost")).to_be_visible()
+
+    page.goto(page.url.partition("#")[0] + "#problem/1/flowverse_raw/99?Colour=red")
+    expect(detail).to_contain_text("not in this report")
+    expect(page.locator("#unknown")).to_contain_text("Colour: red")
+
+
+def test_a_phone_keeps_labels_and_puts_the_problem_first(visit, full_report):
+    page = visit(full_report, at="#problem/1/flowverse_vision_dense/1", width=390)
+    expect(page.locator("#detail h3")).to_be_in_viewport()
+    expect(menu(page, "Task")).to_be_hidden()
+    for table in page.locator(".scroll").all():
+        table.evaluate("box => box.scrollTo(9999, 0)")
+        assert table.locator("tbody th.label").first.bounding_box()["x"] >= 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_names_are_whole_spelt_once_and_explained(visit, full_report):
+    page = visit(full_report)
+    subjects = [name.lower() for name in menu(page, "Subject").locator("option").all_inner_texts()]
+    assert subjects.count("algebra") == 1
+    task = menu(page, "Task")
+    width = task.bounding_box()["width"]
+    task.evaluate("menu => menu.style.maxWidth = 'none'")
+    assert task.bounding_box()["width"] == width
+    page.get_by_text("What these mean").click()
+    for term in ("CoT-E", "EI", "RP"):
+        expect(page.locator("#terms").get_by_text(term, exact=True)).to_be_visible()
+
+
+def test_markdown_is_drawn_and_mathematics_keeps_its_signs(visit, make_run):
+    kept = ["a*b*c and 2**3**2", "x_1 + y_1", "- 3x = 6", "> 5", "[a](//x.invalid) <b>b</b>"]
+    marked = ["## Plan", "**Bold $a*b$** `c*d*`", "3. third", "|p|q|", "|-|-|", "|$|x|$|2|", ""]
+    reply = "\n".join([*marked, *kept, "![a](//x.invalid/a)", "```", "**code**", "```"])
+    records = [flowverse_record(1, question="See <image1>.")]
+    detail = visit("report", make_run("m", reply, records=records)).locator("#detail")
+    expect(detail.locator(".place")).to_have_text("image 1")
+    said = detail.locator(".attempt .prose").first
+    drawn = {".title": "Plan", "code": "c*d*", "li[value='3']": "third", "pre": "**code**"}
+    for selector, text in drawn.items():
+        expect(said.locator(selector)).to_have_text(text)
+    for selector, count in {"strong .katex": 1, "td": 2, "a, b, img, em": 0}.items():
+        expect(said.locator(selector)).to_have_count(count)
+    for text in kept:
+        expect(said.get_by_text(text, exact=True)).to_be_visible()
+
+
+def test_picture_options_stand_with_the_question(visit, server, tmp_path):
+    server.script = lambda request: "A long description.\n" * 40
+    data = write_vamps(tmp_path / "data", [vamps_record("a", stem=9, pictures=(1, 2, 3, 4))])
+    results = evaluate(pipeline(server), "vamps_direct_konkour_en", {"vamps_data": data})
+    run = save_run(results, tmp_path / "run")
+    detail = visit("report", run, at="#problem/1/vamps_direct_konkour_en/a").locator("#detail")
+    expect(detail.locator(".options img")).to_have_count(4)
+    for image in detail.locator("img").all():
+        expect(image).to_be_in_viewport()
+
+
+def test_a_large_report_keeps_its_replies_in_a_folder(visit, make_run, tmp_path, monkeypatch):
+    run = make_run("m", lambda r: f"{'needle ' * ('question 3' in r.text)}Answer: 42")
+    path, folder, other = (tmp_path / n for n in ("a #1.html", "a #1_files", "other.html"))
+    with monkeypatch.context() as patch:
+        patch.setattr("lm_eval_tasks.report.writers.sidecar.MOST_INSIDE", 100)
+        folder.mkdir()
+        assert "did not write it" in mathflow("report", run, "--out", path)
+        folder.rmdir()
+        assert mathflow("report", run, "--out", path, "--out", path, "--out", other) == 0
+    page = visit(path)
+    detail = page.locator("#detail")
+    page.get_by_label("Search").fill("needle")
+    expect(detail).to_contain_text("needle Answer: 42")
+    expect(detail.locator("img")).to_have_js_property("naturalWidth", 32)
+
+    shutil.copytree(folder_of(other), folder, dirs_exist_ok=True)
+    page.reload()
+    expect(detail).to_contain_text("belongs to another report")
+    expect(page.locator("#unknown")).to_contain_text("Not all replies could be searched")
+    assert mathflow("report", run, "--out", path) == 0
+    assert not folder.exists() and not list(tmp_path.glob(".*"))
+
+
+def test_a_right_value_that_earns_nothing_is_explained():
+    assert "own expression" in reason("box/copied") and "factored" in reason("box/form")
+    assert "only one" in reason("parts/several")
+
+
+def test_an_unseen_option_is_explained():
+    assert reason("box/unseen_option").endswith("the options are only in the picture.")
