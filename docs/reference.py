@@ -12,6 +12,7 @@ from typer.main import get_command
 from lm_eval_tasks import catalog
 from lm_eval_tasks.cli.application import application
 from lm_eval_tasks.cli.run_help import option_groups
+from lm_eval_tasks.metrics import headline_metrics
 
 DOCS = Path(__file__).parent
 FUNCTIONS = (
@@ -44,7 +45,7 @@ def tasks() -> Iterator[list[str]]:
     for name, kind in catalog.benchmarks().items():
         own, release = catalog.tasks(name), catalog.release(name)
         groups = [key for key, group in catalog.groups().items() if group.members[0] in own]
-        metrics = code(metric.name for metric in kind.headline())
+        metrics = code(metric.name for metric in headline_metrics(kind.metrics))
         yield [release.title, code(own), code(groups), metrics, code([release.option])]
 
 

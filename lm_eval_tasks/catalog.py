@@ -7,7 +7,7 @@ Ours are the folders here that have `tasks/`. Another package names its `Benchma
 import inspect
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
@@ -17,84 +17,25 @@ from typing import TYPE_CHECKING, Any
 from pydantic import create_model
 
 from lm_eval_tasks import plugin
+from lm_eval_tasks.benchmark import Benchmark
+from lm_eval_tasks.core.release import Release as Release
+from lm_eval_tasks.core.task_configs import configs_of, folder_of, variant_of
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.sources.known import KnownContent
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
-from lm_eval_tasks.sources.revisions import at_commit, at_pin
 from mathflow_models.errors import UserError, suggestion
 
 if TYPE_CHECKING:
     from lm_eval.tasks import TaskManager
 
-    from lm_eval_tasks.benchmark import Benchmark
-
 logger = logging.getLogger(__name__)
 
-_Kind = type["Benchmark[Any]"]
-
-
-@dataclass(frozen=True)
-class Release:
-    """What reports, cards and leaderboards say about a benchmark's data."""
-
-    title: str
-    option: str = ""
-    """The task option that names its data, which `dataset_path` sets."""
-    credit: str | None = None
-    """Its citation."""
-    licence: str | None = None
-    """Only where its authors' own statement has been seen."""
-    sizes: Mapping[str, int] = field(default_factory=dict)
-    """Problems by variant, or under `*`, where the authors state them."""
-    hub_id: str | None = None
-    images_option: str | None = None
-    """The task option that names its images, if they can lie apart from the records."""
-    partial: bool = False
-    """Whether the Hub release is announced as a part of the published problems."""
-    leaves_out: bool = False
-    """Whether it may have records that no run asks."""
-    terms: str = ""
-    """What else a user of its data must know, for cards."""
-    revision: str | None = None
-    """The commit of `hub_id` that is read unless the user names another."""
-    known: KnownContent | None = None
-    """What tells the authors' own files from an edited copy."""
-
-    @property
-    def notice(self) -> str:
-        licence = self.licence and f"Its data is under {self.licence}."
-        return " ".join(filter(None, [f"{self.credit or self.title}.", licence, self.terms]))
-
-    def size(self, variant: str) -> int | None:
-        return self.sizes.get(variant, self.sizes.get("*"))
-
-    def address(self, source: str) -> str:
-        """What to read and record for a source. For a Hub id, that is `ID@COMMIT`."""
-        if source == self.hub_id and is_hub_id(source):
-            return at_pin(source, self.revision)
-        return at_commit(source)
-
-    def is_on_hub(self, source: str, address: str) -> bool:
-        """Whether a source, which was read at `address`, is the release that the Hub holds."""
-        repository, revision = split_revision(source)
-        if repository != self.hub_id or not is_hub_id(source):
-            return False
-        if self.revision:
-            return revision is None or split_revision(address)[1] == self.revision
-        # Any of the authors' revisions may be the one that a paper used. Anyone can propose one.
-        return not (revision or "").startswith("refs/pr/")
-
-    def naming(self, source: str, images: str | None = None) -> dict[str, str]:
-        """The task options for a command's source and `--images`."""
-        if not self.option:
-            raise UserError(f"{self.title} has no option for its data, so it takes no source.")
-        if images and not self.images_option:
-            raise UserError(f"{self.title} finds its images by its records. Leave out --images.")
-        return {self.option: source} | ({str(self.images_option): images} if images else {})
+_Kind = type[Benchmark[Any]]
 
 
 @dataclass(frozen=True)
 class Task:
+    """An installed task: one variant of a benchmark, with the content of its YAML file."""
+
     benchmark: _Kind
     variant: str
     config: Mapping[str, Any]
@@ -102,8 +43,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Group:
+    """An installed group of one benchmark's tasks, which has a joint score."""
+
     members: list[str]
     by_size: bool
+    """Whether problems weigh the same in that score. Otherwise tasks do."""
     config: Mapping[str, Any]
 
 
@@ -119,14 +63,16 @@ def benchmarks() -> dict[str, _Kind]:
             logger.warning("The benchmark %s is left out: %r", point.value, error)
         else:
             found[kind.name] = kind
-    return dict(sorted(found.items(), key=lambda entry: (entry[1].rank, entry[0])))
+    ranks = {name: (kind.release or Release(name)).rank for name, kind in found.items()}
+    return {name: found[name] for name in sorted(found, key=lambda name: (ranks[name], name))}
 
 
 def _ours() -> Iterator[_Kind]:
     for folder in Path(plugin.TASKS_FOLDER).glob("*/tasks"):
         module = import_module(f"{__package__}.{folder.parent.name}.benchmark")
-        kinds: Iterator[Any] = (kind for kind in vars(module).values() if inspect.isclass(kind))
-        yield from (k for k in kinds if k.__module__ == module.__name__ and hasattr(k, "pose"))
+        for _, kind in inspect.getmembers(module, inspect.isclass):
+            if issubclass(kind, Benchmark) and kind.__module__ == module.__name__:
+                yield kind
 
 
 def _check_fits(kind: _Kind, others: Mapping[str, _Kind]) -> None:
@@ -143,6 +89,7 @@ def _check_fits(kind: _Kind, others: Mapping[str, _Kind]) -> None:
 
 
 def benchmark(name: str) -> _Kind:
+    """The installed benchmark that a user named."""
     if name not in benchmarks():
         raise UserError(
             f"No benchmark {name} is installed.{suggestion(name, benchmarks())} The installed "
@@ -151,13 +98,26 @@ def benchmark(name: str) -> _Kind:
     return benchmarks()[name]
 
 
-@cache
-def releases() -> dict[str, Release]:
-    return {name: kind.release or Release(name) for name, kind in benchmarks().items()}
+def declared(name: str) -> _Kind:
+    """The benchmark of a stored run. One that is not installed here has the defaults."""
+    return benchmarks().get(name, Benchmark)
 
 
 def release(name: str) -> Release:
-    return releases().get(name) or Release(name)
+    """What is known of a benchmark's data, which may be no more than its name."""
+    return declared(name).release or Release(name)
+
+
+def releases() -> dict[str, Release]:
+    return {name: release(name) for name in benchmarks()}
+
+
+def claims(name: str, source: str) -> bool:
+    """Whether a source is evidently this benchmark's data, before any of it is read."""
+    if claims_source := release(name).claims_source:
+        return claims_source(source)
+    repository, _ = split_revision(source)
+    return is_hub_id(source) and name in repository.lower().replace("-", "")
 
 
 @cache
@@ -168,30 +128,14 @@ def task_options(*more: type[CommonOptions]) -> type[CommonOptions]:
     return create_model("TaskOptions", __base__=tuple(reversed(bases)), __module__=__name__)
 
 
-def folder_of(kind: _Kind) -> Path:
-    return Path(inspect.getfile(kind)).with_name("tasks")
-
-
-@cache
-def _configs(kind: _Kind) -> list[dict[str, Any]]:
-    from lm_eval_tasks.core.lm_eval_private import load_yaml
-
-    return [load_yaml(path) for path in sorted(folder_of(kind).glob("*.yaml"))]
-
-
-def variant_of(config: Mapping[str, Any]) -> str:
-    """A YAML file may name the parts of its variant, such as a regime and a split."""
-    variant = config["variant"]
-    return "_".join(map(str, variant.values())) if isinstance(variant, dict) else str(variant)
-
-
 @cache
 def tasks(benchmark: str | None = None) -> dict[str, Task]:
+    """All installed tasks by name, or those of one benchmark."""
     return {
         config["task"]: Task(kind, variant_of(config), config)
         for name, kind in benchmarks().items()
         if benchmark in (None, name)
-        for config in _configs(kind)
+        for config in configs_of(kind)
         if "variant" in config
     }
 
@@ -201,7 +145,7 @@ def groups() -> dict[str, Group]:
     def by_size(config: Mapping[str, Any]) -> bool:
         return bool((config.get("aggregate_metric_list") or [{}])[0].get("weight_by_size", True))
 
-    configs = (config for kind in benchmarks().values() for config in _configs(kind))
+    configs = (config for kind in benchmarks().values() for config in configs_of(kind))
     return {c["group"]: Group(c["task"], by_size(c), c) for c in configs if "group" in c}
 
 
@@ -231,6 +175,7 @@ def tasks_named(name: str | None) -> list[str]:
 
 
 def official(benchmark: str, variant: str) -> Task | None:
+    """The installed task that is this variant of a benchmark."""
     return next((task for task in tasks(benchmark).values() if task.variant == variant), None)
 
 

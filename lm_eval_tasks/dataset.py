@@ -35,8 +35,25 @@ class Question:
     tags: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Note:
+    """Something odd about some problems, which a run tolerates and names."""
+
+    words: str
+    """What follows "3 problems", such as "without an image"."""
+    leaves_out: bool = False
+    """Whether no run asks these. They still count towards the published number of problems."""
+
+
+Notes = dict[Note, list[str]]
+"""For each note, the ids of the problems concerned."""
+NO_ANSWER = Note("left out for having no answer", leaves_out=True)
+
+
 @dataclass
 class DataSet(Generic[Problem]):
+    """The problems that a benchmark's `load` read, and the faults of those that it could not."""
+
     source: str
     pictures: Pictures
     sample: bool = False
@@ -50,8 +67,7 @@ class DataSet(Generic[Problem]):
     """The fault of each record that `skip_faulty` left out."""
     records_from: str | None = None
     """The address of the records, if `source` holds only their images."""
-    notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """What a run tolerates, with the ids of the problems concerned."""
+    notes: Notes = field(default_factory=lambda: defaultdict(list))
     official: bool = False
     """Whether it is the benchmark's own release, by its address or by its content."""
     odd: list[str] = field(default_factory=list)
@@ -114,12 +130,13 @@ class DataSet(Generic[Problem]):
         return replace(self, faults=[], odd=self.odd + self.faults)
 
     def described_notes(self, most: int | None = 5) -> list[str]:
-        return [
-            f"{counted(len(ids), 'problem')} {note}: "
-            + printable(", ".join(ids[:most]))
-            + (", ..." if ids[:most] != ids else "")
-            for note, ids in self.notes.items()
-        ]
+        """A line for each note, with the ids of at most `most` of its problems."""
+        lines = []
+        for note, ids in self.notes.items():
+            shown = ids if ids[:most] == ids else [*ids[:most], "..."]
+            problems = counted(len(ids), "problem")
+            lines.append(f"{problems} {note.words}: {printable(', '.join(shown))}")
+        return lines
 
 
 def incomplete_bundle(lacking: Iterable[str]) -> str:

@@ -42,7 +42,27 @@ TRUST = tuple(
 )
 
 
+def with_common_metrics(declared: Sequence[Metric]) -> tuple[Metric, ...]:
+    """A benchmark's own metrics, and then those that every task may have."""
+    return (*declared, *OF_REPEATS, *TRUST)
+
+
+def find_metric(declared: Sequence[Metric], name: str) -> Metric:
+    """The metric of this name. One that was not declared is a headline with its name as title."""
+    known = (metric for metric in with_common_metrics(declared) if metric.name == name)
+    return next(known, Metric(name, name))
+
+
+def headline_metrics(declared: Sequence[Metric], present: Iterable[str] = ()) -> list[Metric]:
+    """Those by which runs are compared, among the declared ones and any others that a run has."""
+    names = dict.fromkeys([*(metric.name for metric in declared), *present])
+    metrics = (find_metric(declared, name) for name in names)
+    return [metric for metric in metrics if metric.kind == "headline"]
+
+
 class Score(NamedTuple):
+    """One problem's value of a metric, as it counts in a mean."""
+
     cluster: str
     """Scores of one cluster, such as the versions of a problem, may rise and fall together."""
     value: float

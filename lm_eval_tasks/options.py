@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 
 from pydantic import Field, field_validator
 
+from lm_eval_tasks.core.provenance import Provenance
 from mathflow_models.engines.roles import option_names
 from mathflow_models.errors import UserError
 from mathflow_models.support.settings import (
@@ -62,6 +63,11 @@ class CommonOptions(Settings):
     def ways_of_asking(self) -> dict[str, Any]:
         """Those that are set. A run records no others, so it reads as it did without them."""
         return self.model_dump(include=set(WAYS_OF_ASKING), exclude_defaults=True)
+
+    @classmethod
+    def idle_in(cls, provenance: Provenance) -> dict[str, str]:
+        """Those that cannot have moved the scores of a run, each with the reason."""
+        return {}
 
     @classmethod
     def names(cls) -> set[str]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, zip_longest
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from hub_upload.cards import TAG, write_card
@@ -13,6 +12,7 @@ from hub_upload.dataset.parquet import shard_pattern, write_split
 from hub_upload.dataset.terms import find_terms
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.hub_layout import Layout, Table
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from mathflow_models.errors import UserError
@@ -34,7 +34,7 @@ def read_source(
     layouts = _layouts()
     if benchmark and catalog.benchmark(benchmark).name not in layouts:
         raise UserError(f"{benchmark} has no layout for the Hub. These have: {', '.join(layouts)}.")
-    by_name = [kind for kind in layouts if catalog.benchmark(kind).claims(name)]
+    by_name = [kind for kind in layouts if catalog.claims(kind, name)]
     by_split = [kind for kind in layouts if splits and _chosen(layouts[kind], splits)]
     misses: list[NoRecords] = []
     for kind in [benchmark] if benchmark else by_name or by_split or list(layouts):
@@ -123,8 +123,8 @@ def export(
 
 
 def _layouts() -> dict[str, Layout]:
-    kinds = catalog.benchmarks().items()
-    return {name: resolve_name(kind.layout) for name, kind in kinds if kind.layout}
+    layouts = {name: kind.part(Part.HUB_LAYOUT) for name, kind in catalog.benchmarks().items()}
+    return {name: layout for name, layout in layouts.items() if layout}
 
 
 def _chosen(layout: Layout, splits: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from hub_upload.results.conditions import describe, warnings
 from hub_upload.results.scoring import release_of
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import members_of
+from lm_eval_tasks.core.caveats import Caveat
 
 _Conditions = Mapping[str, Mapping[str, str]]
 
@@ -27,7 +28,7 @@ class Board:
         return f"{benchmark}: {variant}" if variant and variant != benchmark.lower() else benchmark
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Caveat]:
         """Copies with the fingerprint of a run on the release need no warning."""
         witnesses = {
             name: max(

@@ -16,7 +16,8 @@ from hub_upload.leaderboard.tables import FLAGS, Table, sort_value, tables_of
 from hub_upload.results.checks import Checked
 from hub_upload.results.scoring import Tally, benchmark_of
 from hub_upload.results.summary import notices
-from lm_eval_tasks.caveats import explained
+from lm_eval_tasks.core.caveats import Caveat, as_text, explained
+from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text
 
 _ASSETS = files("hub_upload") / "assets"
@@ -28,7 +29,7 @@ class Section:
     title: str
     problems: int
     conditions: Mapping[str, list[str]]
-    warnings: Sequence[str]
+    warnings: Sequence[Caveat]
     apart: str | None
     """Why it is not ranked with its benchmark's first board."""
     tables: Sequence[Table]
@@ -44,7 +45,9 @@ def write_site(
         "leaderboard.html",
         title=title,
         sections=sections,
-        metrics=dict.fromkeys(benchmark_of(c.scope).metric(c.metric) for c in columns),
+        metrics=dict.fromkeys(
+            find_metric(benchmark_of(c.scope).metrics, c.metric) for c in columns
+        ),
         explained=explained,
         accepted=len(accepted),
         rejected=rejected,
@@ -87,7 +90,7 @@ def _lines(sections: Sequence[Section]) -> Iterator[Sequence[object]]:
     yield ["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"]
     rows = ((s, table, row) for s in sections for table in s.tables for row in table.rows)
     for section, table, row in rows:
-        caveat = cell_text("; ".join([*section.warnings, *row.caveats]))
+        caveat = cell_text(as_text([*section.warnings, *row.caveats]))
         for column, cell in zip(table.columns, row.cells, strict=True):
             if cell is not None:
                 tally = row.tallies[column.scope]

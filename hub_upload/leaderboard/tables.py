@@ -11,7 +11,8 @@ from hub_upload.results.scoring import Tally, benchmark_of
 from hub_upload.results.submission import Submission
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.metrics import TRUST
+from lm_eval_tasks.core.caveats import Caveat
+from lm_eval_tasks.metrics import TRUST, find_metric, headline_metrics
 from lm_eval_tasks.runs.intervals import Estimate
 
 FLAGS = tuple(metric.name for metric in TRUST)
@@ -26,7 +27,11 @@ class Column:
     @property
     def sign(self) -> int:
         """What a score is multiplied by, for the higher to be the better."""
-        return -1 if benchmark_of(self.scope).metric(self.metric).higher_is_better is False else 1
+        return (
+            -1
+            if find_metric(benchmark_of(self.scope).metrics, self.metric).higher_is_better is False
+            else 1
+        )
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Row:
     cells: Sequence[Estimate | None]
     responses: int
     flags: Mapping[str, int]
-    caveats: Sequence[str] = ()
+    caveats: Sequence[Caveat] = ()
     """Those of this entry alone."""
 
 
@@ -63,7 +68,9 @@ def tables_of(board: Board) -> list[Table]:
         return [c for c in columns if any(c.metric in one.get(c.scope, ()) for one in found)]
 
     present = (name for one in found for estimates in one.values() for name in estimates)
-    ranked = {m.name: m.title for m in benchmark_of(board.family).headline(present)}
+    ranked = {
+        m.name: m.title for m in headline_metrics(benchmark_of(board.family).metrics, present)
+    }
     if len(members) == 1:
         views = {"Scores": [Column(label, board.family, m) for m, label in ranked.items()]}
     else:

@@ -8,6 +8,7 @@ from lm_eval_tasks.core.records import Attempt, Item, Record
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
 from lm_eval_tasks.metrics import averaged
 from lm_eval_tasks.scoring.scorer import Scorer
+from lm_eval_tasks.scoring.scores import score_records
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
 from mathflow_models.support.settings import parse_settings
@@ -39,7 +40,7 @@ def compute_cot_e(
         strict=True,
     )
     records = [_record(index, *problem) for index, problem in enumerate(given)]
-    marked = zip(records, Scorer(options).score(records, None), strict=True)
+    marked = zip(records, score_records(Scorer(options), records, None), strict=True)
     rows = [row | cot_e.scores(record, options) for record, row in marked]
     scores = {name: float(value) for name, value in averaged(rows).items()}
     return scores | {"grader": GRADER_VERSION}

@@ -12,7 +12,7 @@ from hub_upload.results.eval_results import write_eval_results
 from hub_upload.results.models import in_words
 from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
-from lm_eval_tasks.caveats import explained
+from lm_eval_tasks.core.caveats import explained
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models import sign_reader
 from mathflow_models.engines.weights import read_config
@@ -57,7 +57,7 @@ def write_model_card(
         sign_reader=read_config(str(copy.source), None).get("model_type") == sign_reader.MODEL_TYPE,
         licence=terms.get("license_name") or terms["license"],
         task=_example_task(sees=sees),
-        explained=lambda lines: explained(c for line in lines for c in line.caveat.split("; ")),
+        explained=lambda lines: explained(c for line in lines for c in line.caveats),
         own_code=any(copy.folder.glob("*.py")),
         training=training,
         recipe=training and _recipe_text(training.recipe),

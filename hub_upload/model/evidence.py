@@ -7,7 +7,7 @@ from pathlib import Path
 from hub_upload.model.checkpoint import Copy
 from hub_upload.results.checks import Checked
 from hub_upload.results.from_run import Consent, submission_of
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.files import read_run
 from mathflow_models.errors import UserError
 

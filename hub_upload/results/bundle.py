@@ -10,8 +10,8 @@ from hub_upload.results.eval_results import FOLDER, write_eval_results
 from hub_upload.results.submission import as_text
 from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
-from lm_eval_tasks.caveats import why_unofficial
 from lm_eval_tasks.interop.exporting import Leaving, leaving
+from lm_eval_tasks.runs.caveats import why_unofficial
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.sources.discovery import NoRecords
 from mathflow_models.errors import UserError
@@ -43,7 +43,7 @@ def write_bundle(
 def _write_for_authors(folder: Path, parts: Sequence[Leaving], source: str) -> list[str]:
     """Of the benchmark whose data `source` is. A submission must be whole, unlike an export."""
     misses: list[UserError] = []
-    for part in [p for p in parts if catalog.benchmark(p.benchmark).claims(source)] or parts:
+    for part in [p for p in parts if catalog.claims(p.benchmark, source)] or parts:
         try:
             files = part.files()
         except NoRecords as error:

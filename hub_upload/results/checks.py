@@ -19,7 +19,8 @@ from hub_upload.results.scoring import (
 )
 from hub_upload.results.submission import Answer, Faulty, Submission, TaskResult
 from lm_eval_tasks import catalog
-from lm_eval_tasks.caveats import why_unofficial
+from lm_eval_tasks.core.caveats import Caveat
+from lm_eval_tasks.runs.caveats import why_unofficial
 from mathflow_models.errors import UserError, counted
 from mathflow_models.support.hashing import fingerprint
 
@@ -71,7 +72,7 @@ def check(submission: Submission) -> Checked:
     return Checked(submission, tallied)
 
 
-def needs_admission(name: str, task: TaskResult) -> str | None:
+def needs_admission(name: str, task: TaskResult) -> Caveat | None:
     """Why its score could pass for the benchmark's. Without a release, none can."""
     return why_unofficial(provenance_of(name, task)) if release_of(name).hub_id else None
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import DECODING_FLAGS, TaskResult
-from lm_eval_tasks import caveats
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, joined
+from lm_eval_tasks.runs.caveats import caveats_of_metrics, caveats_of_task, why_unofficial
 from lm_eval_tasks.runs.conditions import effective_options
 from mathflow_models.support.hashing import fingerprint
 
@@ -14,7 +15,7 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
     plots = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn", None: None}
     provenance = provenance_of(name, task)
     described = {
-        "Caveat": caveats.why_unofficial(provenance),
+        "Caveat": why_unofficial(provenance),
         "Task version": conditions.task_version,
         "Grader version": conditions.grader,
         "Judge": f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none",
@@ -30,31 +31,31 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
     return {label: str(value) for label, value in described.items() if value is not None}
 
 
-def said_of(name: str, task: TaskResult) -> list[str]:
+def said_of(name: str, task: TaskResult) -> list[Caveat]:
     """What a report of the run says beside this task's scores."""
     provenance = provenance_of(name, task)
-    said = caveats.of_task(provenance, instructed=task.conditions.own_prompts)
-    return [*said, *caveats.of_metrics(provenance, task.scores)]
+    said = caveats_of_task(provenance, instructed=task.conditions.own_prompts)
+    return [*said, *caveats_of_metrics(provenance, task.scores)]
 
 
-def warnings(tasks: Mapping[str, TaskResult]) -> list[str]:
+def warnings(tasks: Mapping[str, TaskResult]) -> list[Caveat]:
     """What must stand beside every score of a board with these tasks."""
     found = []
     for name, task in tasks.items():
         data = task.conditions.data
-        found += [said for said in said_of(name, task) if said not in DECODING_FLAGS.values()]
+        found += [said for said in said_of(name, task) if said.kind not in DECODING_FLAGS.values()]
         # Earlier formats say only where the plots came from.
         if task.conditions.plots == "drawn" and not task.conditions.caveats:
-            found.append("self-drawn plots")
+            found.append(Caveat(CaveatKind.SELF_DRAWN_PLOTS))
         if not (release_of(name).hub_id or data.sample):
-            found.append(f"the submitter's data, fingerprint {data.fingerprint}")
-    return caveats.joined(found, [provenance_of(name, task) for name, task in tasks.items()])
+            found.append(Caveat.remark(f"the submitter's data, fingerprint {data.fingerprint}"))
+    return joined(found, [provenance_of(name, task) for name, task in tasks.items()])
 
 
-def decoding_caveats(tasks: Iterable[TaskResult]) -> list[str]:
+def decoding_caveats(tasks: Iterable[TaskResult]) -> list[Caveat]:
     """These are of one entry, not of the board that it stands on."""
     flags = {flag for task in tasks for flag, value in task.decoding.items() if value}
-    return [said for flag, said in DECODING_FLAGS.items() if flag in flags]
+    return [Caveat(kind) for flag, kind in DECODING_FLAGS.items() if flag in flags]
 
 
 def marking(name: str, task: TaskResult) -> str:

@@ -13,7 +13,7 @@ from hub_upload.results.models import in_words
 from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import TaskResult
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.caveats import why_unofficial
+from lm_eval_tasks.runs.caveats import why_unofficial
 
 FOLDER = ".eval_results"
 
@@ -41,8 +41,8 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
             in_words(submission.system),
             marking(first, tasks[first]),
             f"{tally.count('unscored')} of {tally.responses} responses unscored",
-            *warnings(tasks),
-            *decoding_caveats(tasks.values()),
+            *map(str, warnings(tasks)),
+            *map(str, decoding_caveats(tasks.values())),
         ]
         for metric in (metric.name for metric in tally.headline):
             # The format has no field for a metric or a version.

@@ -12,9 +12,11 @@ from hub_upload.results.scoring import benchmark_of, tallies
 from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.caveats import OWN_PROMPTS, is_release
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
+from lm_eval_tasks.metrics import find_metric, with_common_metrics
+from lm_eval_tasks.runs.caveats import is_release
 from lm_eval_tasks.runs.files import Run
 from mathflow_models.chat import SAMPLING
 from mathflow_models.errors import UserError
@@ -110,7 +112,7 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
     for run in runs:
         for task in run.samples:
             implied = said_of(task, submission.tasks[task])
-            more = [said for said in run.caveats(task) if said not in implied]
+            more = [str(said) for said in run.caveats(task) if said not in implied]
             tasks[task]["conditions"]["caveats"] = more
     name = name or default_name(runs[0].results["config"], submission.system)
     return parse(draft | {"name": name})
@@ -125,7 +127,11 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
     carried: list[str] = []
     if not benchmark.scores_follow_verdicts:
-        own = [m for m in map(benchmark.metric, metrics) if m not in Benchmark.all_metrics()]
+        own = [
+            m
+            for m in (find_metric(benchmark.metrics, name) for name in metrics)
+            if m not in with_common_metrics(Benchmark.metrics)
+        ]
         carried = [metric.name for metric in own if metric.kind != "share" and metric.name != "acc"]
         # A share is logged without its denominators, so nothing could check it.
         shares = {metric.name for metric in own if metric.kind == "share"}
@@ -144,7 +150,7 @@ def _task(run: Run, task: str) -> dict[str, Any]:
             },
             "wording": provenance.prompt_hash,
             "prompts": fingerprint(asked),
-            "own_prompts": OWN_PROMPTS in run.caveats(task),
+            "own_prompts": Caveat(CaveatKind.OWN_PROMPTS) in run.caveats(task),
             "grader": provenance.rules or 0,
             "judge": judge and model_of(judge),
             "options": {
@@ -186,7 +192,7 @@ def _decoding(run: Run, task: str) -> dict[str, Any]:
         shared = {k: v for k, v in ways[0].items() if all(way.get(k) == v for way in ways)}
         decoding = {k: v for k, v in decoding.items() if k not in SAMPLING} | shared
     counts = provenance.caveat_counts
-    return decoding | {flag: True for flag, said in DECODING_FLAGS.items() if said in counts}
+    return decoding | {flag: True for flag, kind in DECODING_FLAGS.items() if kind.value in counts}
 
 
 def _item(record: Record, number_recall: float | None) -> dict[str, Any]:

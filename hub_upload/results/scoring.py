@@ -17,9 +17,18 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core import records
 from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Plots, Provenance
-from lm_eval_tasks.metrics import Metric, Score, Share, pooled, trust_metrics, weighed
+from lm_eval_tasks.metrics import (
+    Metric,
+    Score,
+    Share,
+    headline_metrics,
+    pooled,
+    trust_metrics,
+    weighed,
+)
 from lm_eval_tasks.runs.intervals import Estimate, estimate
 from lm_eval_tasks.scoring.scorer import Scorer
+from lm_eval_tasks.scoring.scores import cluster_of, mean_scores, with_bundle_scores
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
 
@@ -50,7 +59,11 @@ class Tally:
     @property
     def headline(self) -> list[Metric]:
         present = self.metrics
-        return [metric for metric in self.benchmark.headline(present) if metric.name in present]
+        return [
+            metric
+            for metric in headline_metrics(self.benchmark.metrics, present)
+            if metric.name in present
+        ]
 
     def count(self, flag: str) -> int:
         """How many responses were unscored, undecided or truncated."""
@@ -93,7 +106,7 @@ def benchmark_for(name: str, conditions: Conditions) -> Benchmark[Any]:
 def provenance_of(name: str, task: TaskResult) -> Provenance:
     """As much of the run's provenance as a submission keeps, so that both get the same caveats."""
     conditions, data, known = task.conditions, task.conditions.data, catalog.tasks()[name]
-    flagged = (said for flag, said in DECODING_FLAGS.items() if task.decoding.get(flag))
+    flagged = (kind.value for flag, kind in DECODING_FLAGS.items() if task.decoding.get(flag))
     return Provenance(
         benchmark=known.benchmark.name,
         variant=known.variant,
@@ -105,7 +118,7 @@ def provenance_of(name: str, task: TaskResult) -> Provenance:
             problems=data.problems,
             evaluated=data.problems,
             fingerprint=data.fingerprint,
-            notes={"left out": [""] * data.left_out},
+            left_out=data.left_out,
             skipped=[""] * data.skipped,
             odd=[""] * data.odd,
         ),
@@ -142,9 +155,9 @@ def _tally(name: str, task: TaskResult) -> Tally:
     stand_ins, rows = list(map(_record, task.items)), []
     for item, record in zip(task.items, stand_ins, strict=True):
         if benchmark.scores_follow_verdicts:
-            metrics = benchmark.mean_scores(record)
+            metrics = mean_scores(benchmark, record)
         else:
-            common = Scorer(benchmark.options).mean_scores(record)
+            common = mean_scores(Scorer(benchmark.options), record)
             metrics = item.scores | {k: v for k, v in common.items() if k in task.scores}
         metrics |= trust_metrics(record)
         # It is counted in the response's text, which a submission does not hold.
@@ -152,8 +165,8 @@ def _tally(name: str, task: TaskResult) -> Tally:
             metrics["number_recall"] = facts.number_recall
         rows.append(metrics)
     if benchmark.scores_follow_verdicts:
-        rows = benchmark.with_bundle_scores(stand_ins, rows)
-    column = list(zip(map(benchmark.trial, stand_ins), rows, strict=True))
+        rows = with_bundle_scores(benchmark, stand_ins, rows)
+    column = list(zip((cluster_of(benchmark, record) for record in stand_ins), rows, strict=True))
     return Tally([column], benchmark=type(benchmark))
 
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from lm_eval_tasks.core.caveats import CaveatKind
 from lm_eval_tasks.grading import Status
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
-from mathflow_models.adapter import effective_decoding
 from mathflow_models.errors import UserError
 from mathflow_models.text.terminal import UNPRINTABLE
 
@@ -18,10 +18,10 @@ FORMAT = 5
 """Format 2 adds `skipped`; 3 `caveats`, `scores` and repeats; 4 `odd`; and 5 `corrections`."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
-    "sampled": effective_decoding.SAMPLED,
-    "sampled_descriptions": effective_decoding.SAMPLED_DESCRIPTIONS,
-    "short_samples_kept": effective_decoding.KEPT,
-    "cut_off_descriptions": effective_decoding.CUT_OFF_DESCRIPTIONS,
+    "sampled": CaveatKind.SAMPLED,
+    "sampled_descriptions": CaveatKind.SAMPLED_DESCRIPTIONS,
+    "short_samples_kept": CaveatKind.SHORT_SAMPLES_KEPT,
+    "cut_off_descriptions": CaveatKind.CUT_OFF_DESCRIPTIONS,
 }
 """Entries of a task's `decoding`, and the caveats that they stand for."""
 CONTROLS = re.compile(f"[\t\n{UNPRINTABLE}]")

@@ -1,12 +1,14 @@
 """A submission's scores as the lines of a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hub_upload.results.checks import Checked
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.scoring import release_of
 from lm_eval_tasks.catalog import members_of
+from lm_eval_tasks.core.caveats import Caveat, as_text
+from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.runs.intervals import Estimate
 
 
@@ -16,18 +18,25 @@ class Line:
     estimates: Mapping[str, Estimate]
     """By the metric's label."""
     unscored: int
-    caveat: str
+    caveats: Sequence[Caveat]
     marking: str
+
+    @property
+    def caveat(self) -> str:
+        return as_text(self.caveats)
 
 
 def summarise(checked: Checked) -> list[Line]:
     lines = []
     for name, tally in checked.tallies.items():
         tasks = {member: checked.submission.tasks[member] for member in members_of(name)}
-        titled = {tally.benchmark.metric(m).title: found for m, found in tally.estimates().items()}
-        caveat = "; ".join([*warnings(tasks), *decoding_caveats(tasks.values())])
+        titled = {
+            find_metric(tally.benchmark.metrics, m).title: found
+            for m, found in tally.estimates().items()
+        }
+        caveats = [*warnings(tasks), *decoding_caveats(tasks.values())]
         marked = marking(*next(iter(tasks.items())))
-        lines.append(Line(name, titled, tally.count("unscored"), caveat, marked))
+        lines.append(Line(name, titled, tally.count("unscored"), caveats, marked))
     return lines
 
 

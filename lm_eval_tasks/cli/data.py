@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Check a data set, or generate one.", no_args_is_help=True)
 app.command("generate")(generate_command)
 
-_UNREAD_GOLD = "with a gold that the rules cannot read, which needs a judge"
 _BAR_DELAY = 0.5
 """Seconds before a progress bar shows."""
 
@@ -86,18 +85,19 @@ def _kinds(source: str, images: str | None, given: Mapping[str, Any]) -> list[st
     }
     if not kinds:
         raise UserError("No one benchmark takes all these options. Name one with --benchmark.")
-    return [name for name, kind in kinds.items() if kind.claims(source)] or list(kinds)
+    return [name for name in kinds if catalog.claims(name, source)] or list(kinds)
 
 
 def _load_and_pose(
     kind: str, options: Mapping[str, Any], misses: list[Any], *, guessing: bool
 ) -> "dict[str, DataSet[Any]]":
     """Do all that a run does before it generates, for each of the benchmark's tasks."""
-    from lm_eval_tasks.benchmark import load_tasks
+    from lm_eval_tasks import catalog
+    from lm_eval_tasks.harness.loading import load_tasks
 
     found: dict[str, DataSet[Any]] = {}
     for benchmark, data in load_tasks(kind, options, misses):
-        if data.official or not guessing or benchmark.recognises(data):
+        if data.official or not guessing or catalog.release(kind).recognises(data):
             # Tasks that share a data set go on with what the earlier ones left of it.
             name = benchmark.data_name
             found[name] = _posed(benchmark, found.get(name, data))
@@ -108,9 +108,11 @@ def _posed(benchmark: "Benchmark[Any]", data: "DataSet[Any]") -> "DataSet[Any]":
     """Adds the faults and notes that show only when the problems are posed."""
     from tqdm import tqdm
 
+    from lm_eval_tasks.dataset import Note
     from lm_eval_tasks.grading import needs_judge
     from lm_eval_tasks.sources.rows import RowError
 
+    unread_gold = Note("with a gold that the rules cannot read, which needs a judge")
     faults, faulty = [], set()
     title = f"Checking {benchmark.name} {benchmark.variant}"
     for problem in tqdm(data.problems, title, unit=" problems", leave=False, delay=_BAR_DELAY):
@@ -121,8 +123,8 @@ def _posed(benchmark: "Benchmark[Any]", data: "DataSet[Any]") -> "DataSet[Any]":
             faulty.add(problem.id)
             continue
         unread = item and not item.gold_indices and needs_judge(item.gold)
-        if unread and benchmark.uses_judge and problem.id not in data.notes[_UNREAD_GOLD]:
-            data.notes[_UNREAD_GOLD].append(problem.id)
+        if unread and benchmark.uses_judge and problem.id not in data.notes[unread_gold]:
+            data.notes[unread_gold].append(problem.id)
     data = replace(data, faults=list(dict.fromkeys(data.faults + faults)))
     if data.official:  # A run goes on without these, and without the rest of their bundles.
         data.problems = [problem for problem in data.problems if problem.id not in faulty]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
+from lm_eval_tasks.scoring.scores import score_records
 from mathflow_models.errors import UserError
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def grade_file(
         check_replaceable(out, _holds_verdicts)
     options = CommonOptions.from_metadata(chosen)
     records = read_responses(str(file))
-    KeyedScorer(options).score(records, Judge.from_options(options))
+    score_records(KeyedScorer(options), records, Judge.from_options(options))
     lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
     if out:
         with replacing(out) as draft:

@@ -92,7 +92,7 @@ def import_results(
         for part in own:
             print(f"{path.name}: {part.task} by {tool}, problems: {len(part.records):,}")
             for note, ids in part.notes.items():
-                print(f"  {len(ids):,} {note}")
+                print(f"  {len(ids):,} {note.words}")
             part.model = model or part.model
         parts += own
     run = as_run(parts, ", ".join(path.name for path in files), changes)

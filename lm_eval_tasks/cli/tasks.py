@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 import yaml
 
+from lm_eval_tasks.metrics import headline_metrics
 from mathflow_models.errors import UserError, suggestion
 
 _FIRST = ("task", "group", "class", "benchmark", "variant", "output_type", "dataset_path")
@@ -28,7 +29,11 @@ def tasks(
     rows = [("Task", "Group", "Metrics")]
     for key, task in catalog.tasks().items():
         listed = [entry["metric"] for entry in task.config.get("metric_list", ())]
-        shown = (m.name for m in task.benchmark.headline() if m.name in listed or not listed)
+        shown = (
+            m.name
+            for m in headline_metrics(task.benchmark.metrics)
+            if m.name in listed or not listed
+        )
         rows.append((key, group_of.get(key, ""), ", ".join(shown)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lm_eval_tasks.core.records import Item
+from lm_eval_tasks.dataset import Notes
 from mathflow_models.support.hashing import fingerprint
 
 
@@ -26,6 +27,9 @@ class Data(_Part):
     evaluated: int
     fingerprint: str
     notes: dict[str, list[str]] = {}
+    """The words of each note, with the ids of the problems concerned."""
+    left_out: int = 0
+    """How many records no run asks, such as those without an answer."""
     roster: str | None = None
     """By this, versions that were run by different commands are known to be of one data set."""
     skipped: list[str] = []
@@ -41,10 +45,25 @@ class Data(_Part):
         content = fingerprint([(name, item.model_dump()) for name, item in evaluated])
         return cls(evaluated=len(evaluated), fingerprint=content, **fields)
 
-    @property
-    def left_out(self) -> int:
-        """Records that no run asks, such as those without an answer."""
-        return sum(len(ids) for note, ids in self.notes.items() if note.startswith("left"))
+    @model_validator(mode="before")
+    @classmethod
+    def _count_left_out_in_earlier_runs(cls, stored: Any) -> Any:
+        """Release 0.1 stored no count. All of its notes on such records began with one word."""
+        if not isinstance(stored, dict) or "left_out" in stored:
+            return stored
+        notes = stored.get("notes")
+        if not notes or not isinstance(notes, dict):
+            return stored
+        lists = (ids for words, ids in notes.items() if str(words).startswith("left"))
+        return stored | {"left_out": sum(len(ids) for ids in lists if isinstance(ids, list))}
+
+
+def stored_notes(notes: Notes) -> dict[str, Any]:
+    """The fields of `Data` that hold a data set's notes."""
+    fields: dict[str, Any] = {"notes": {note.words: ids for note, ids in notes.items()}}
+    if notes:
+        fields["left_out"] = sum(len(ids) for note, ids in notes.items() if note.leaves_out)
+    return fields
 
 
 class Plots(_Part):
@@ -88,7 +107,7 @@ class Provenance(_Part):
     """None for imported responses."""
     data: Data
     caveat: str | None = None
-    """What the harness's table says beside the task's name, joined by semicolons."""
+    """What the harness's table says beside the task's name. `caveats.stored_in` reads it."""
     derived: Derivation | None = None
     renderer: str | None = None
     visualizations: Plots | None = None
@@ -108,10 +127,6 @@ class Provenance(_Part):
     def dropped(self) -> list[Dropped]:
         """The problems that corrections took out."""
         return self.corrections.dropped if self.corrections else []
-
-    @property
-    def said(self) -> list[str]:
-        return self.caveat.split("; ") if self.caveat else []
 
     @property
     def rules(self) -> int | None:

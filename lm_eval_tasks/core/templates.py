@@ -61,6 +61,10 @@ class Templates:
         value = self._read(key, doc)
         return value if type(value) is str else as_text(value, key)
 
+    def description(self, doc: Doc) -> str:
+        """The system message that the YAML's `description` adds, if it has one."""
+        return self.text(doc, "description") if "description" in self else ""
+
     def view(self, doc: Doc, labels: Labels = "letters", *, adds_options: bool = True) -> Rendered:
         """Pose a record. It may hold the `gold_indices` that its loader found among its `choices`.
 

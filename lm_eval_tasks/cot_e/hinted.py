@@ -40,6 +40,15 @@ class CotOptions(CommonOptions):
     def _none_is_a_choice(cls, value: object) -> object:
         return "none" if is_off(value) else value
 
+    @classmethod
+    def idle_in(cls, provenance: Provenance) -> dict[str, str]:
+        if (steps := provenance.options.get("cot_steps")) == "none":
+            return dict.fromkeys(("cot_alpha", "cot_protocol", "cot_seed"), "no hints were given")
+        idle = {} if steps == "sample" else {"cot_seed": "every step was asked"}
+        if provenance.options.get("cot_protocol") == "script":
+            idle["cot_alpha"] = "cot_protocol=script weights steps equally"
+        return idle
+
 
 def _caveats(options: Mapping[str, Any]) -> Iterator[str]:
     used = CotOptions.stored(options)
@@ -68,15 +77,6 @@ class Hinted(Benchmark[Problem]):
     options: CotOptions
     metrics = (COT_E, *Benchmark.metrics)
     scores_follow_verdicts = True
-
-    @classmethod
-    def idle_options(cls, provenance: Provenance) -> Mapping[str, str]:
-        if (steps := provenance.options.get("cot_steps")) == "none":
-            return dict.fromkeys(("cot_alpha", "cot_protocol", "cot_seed"), "no hints were given")
-        idle = {} if steps == "sample" else {"cot_seed": "every step was asked"}
-        if provenance.options.get("cot_protocol") == "script":
-            idle["cot_alpha"] = "cot_protocol=script weights steps equally"
-        return idle
 
     def posed(
         self, name: str, view: Rendered, images: Sequence[Image], item: Item, steps: Sequence[str]

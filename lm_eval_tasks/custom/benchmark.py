@@ -1,14 +1,13 @@
 """`mathflow_custom`: accuracy on the user's own table, and CoT-E if it has solution steps."""
 
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from lm_eval_tasks import cot_e
-from lm_eval_tasks.benchmark import TAGS, Posed
+from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.catalog import Release
 from lm_eval_tasks.core import choices
 from lm_eval_tasks.core.templates import Doc, Rendered
@@ -31,22 +30,24 @@ class CustomOptions(cot_e.CotOptions):
     custom_prompts: OptionalSource = None
 
 
+def _is_a_table(source: str) -> bool:
+    return re.search(r"(?i)\.(?:[ct]sv|xls[xm]?|ods)$|#[^\\]+$", source) is not None
+
+
 class Custom(cot_e.Hinted[CustomProblem]):
     name = "custom"
     version = 3
-    release = Release("Own data", "custom_data", images_option="custom_images")
+    release = Release(
+        "Own data",
+        "custom_data",
+        images_option="custom_images",
+        rank=900,
+        claims_source=_is_a_table,
+    )
     options_class = CustomOptions
     options: CustomOptions
-    rank = 900
     prompts = WORDING
-
-    @classmethod
-    def claims(cls, source: str) -> bool:
-        return re.search(r"(?i)\.(?:[ct]sv|xls[xm]?|ods)$|#[^\\]+$", source) is not None
-
-    @classmethod
-    def breakdowns(cls, tags: Iterable[str]) -> Mapping[str, str]:
-        return {tag: TAGS.get(tag) or tag.replace("_", " ").capitalize() for tag in tags}
+    tags = None
 
     def load(self) -> DataSet[CustomProblem]:
         options = self.options

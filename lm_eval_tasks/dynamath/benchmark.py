@@ -47,6 +47,7 @@ class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
         known=KNOWN,
         terms="Its README shows an MIT badge, but its repository has no licence file, and some of "
         "its problems are adapted from other benchmarks.",
+        rank=36,
     )
     options_class = DynaMathOptions
     options: DynaMathOptions
@@ -60,7 +61,6 @@ class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
         ),
         *mistakes.METRICS,
     )
-    rank = 36
     adds_options = False
     prompts = WORDING
     tags: ClassVar = {"subject": "Subject", "level": "Level", "answer_type": "Answer type"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lm_eval_tasks.dataset import DataSet, Question
+from lm_eval_tasks.dataset import DataSet, Note, Notes, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, matching
 from lm_eval_tasks.sources.locations import files_under, hub_rows, is_hub_id, locate
@@ -97,7 +97,7 @@ def _variant_in(place: Path, number: int) -> tuple[list[Row], Path]:
     return find_rows(place, _FIELDS, matching(rf"(?:trial|variant)_?0?{number}(?!\d)"))
 
 
-def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
+def read_problem(row: Row, notes: Notes) -> DynaMathProblem:
     """`row` also has its `seed` and `variant`."""
     seed, variant, question = row.require("seed", "variant", "question")
     if members(name := f"{seed}-{variant}") == [name]:
@@ -109,7 +109,9 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> DynaMathProblem:
     stem, choices = split_options(question) if kind == "multi_choice" else (question, [])
     indices = resolve_gold(answer, choices) if choices else None
     if kind == "multi_choice" and not indices:
-        notes["whose options were not found in the question, graded by the answer alone"] += [name]
+        notes[Note("whose options were not found in the question, graded by the answer alone")] += [
+            name
+        ]
         stem, choices = question, []
     tags = {
         "subject": row.text("subject"),

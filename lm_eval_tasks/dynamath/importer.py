@@ -3,11 +3,13 @@
 from statistics import fmean
 
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.dynamath.benchmark import DynaMath, DynaMathOptions
 from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, read_problem
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes
+from lm_eval_tasks.interop.matching import Matching
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.scoring.scores import with_bundle_scores
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
@@ -42,7 +44,7 @@ def scores_of_marks(rows: list[Row]) -> dict[str, float]:
             name, item = f"{row.label(SEED)}-{number}", Item(question="", gold="")
             records.append(Record(id=name, item=item, attempts=[Attempt(verdict=verdict)]))
     benchmark = DynaMath("all", DynaMathOptions())
-    scores = benchmark.with_bundle_scores(records, map(benchmark.scores, records))
+    scores = with_bundle_scores(benchmark, records, map(benchmark.scores, records))
     names = ("acc", "acc_worst") if scores else ()
     return {name: fmean(row[name] for row in scores if name in row) for name in names}
 

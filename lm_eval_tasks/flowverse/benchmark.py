@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import ClassVar
 
 from lm_eval_tasks import cot_e
 from lm_eval_tasks.benchmark import Posed
@@ -33,13 +32,13 @@ class FlowVerse(cot_e.Hinted[FlowVerseProblem], parts_beside=True):
         partial=True,
         leaves_out=True,
         known=KnownContent(blobs={RECORDS_BLOB}),
+        rank=10,
+        task_titles={"flowverse_raw": "FlowVerse†"},
     )
     options_class = FlowVerseOptions
     options: FlowVerseOptions
-    rank = 10
     prompts = WORDING
     has_versions = True
-    titles: ClassVar = {"flowverse_raw": "FlowVerse†"}
 
     @property
     def data_name(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.core.choices import NO_OPTIONS, offer, options_in
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, Notes
 from lm_eval_tasks.flowverse import finding
 from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
@@ -66,16 +66,18 @@ def _with_raw_image(row: Row, data: DataSet[FlowVerseProblem]) -> FlowVerseProbl
     is_guess = row.get(*RAW_IMAGE_FIELDS) is not None and row.get("img_raw") is None
     if problem and is_guess and not data.pictures.has(problem.images["raw"]):
         problem.images["raw"] = problem.images["img_1"]
-        data.notes["whose own raw picture is not there, given img_1 for it"].append(problem.id)
+        data.notes[Note("whose own raw picture is not there, given img_1 for it")].append(
+            problem.id
+        )
     return problem
 
 
-def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | None:
+def read_problem(row: Row, notes: Notes) -> FlowVerseProblem | None:
     name = row.text("id") or row.key
     if not name:
         raise RowError("it has no id")
     if (answer := answer_in(row)) is None:
-        notes["left out for having no answer"].append(name)
+        notes[NO_ANSWER].append(name)
         return None
     texts = {field: "" if row.get(field) is None else row.text(field) for field in TEXT_FIELDS}
     images = {field: row.get(field) for field in IMAGE_FIELDS}
@@ -102,7 +104,7 @@ def read_problem(row: Row, notes: dict[str, list[str]]) -> FlowVerseProblem | No
         "without solution steps, whose cot_e is their accuracy": not steps,
     } | {f"without {field}, asked with no image": images[field] is None for field in IMAGE_FIELDS}
     for note in (note for note, applies in oddities.items() if applies):
-        notes[note].append(name)
+        notes[Note(note)].append(name)
     chinese = re.search(r"[\u4e00-\u9fff]", "".join(texts.values()))
     tags = {key: text for key in ("subject", "subfield") if (text := _aside(row, key, ", "))} | {
         "language": "zh" if chinese else "en",

@@ -8,6 +8,7 @@ from lm_eval_tasks.dataset import DataSet, refuse, refuse_import
 from lm_eval_tasks.flowverse.benchmark import FlowVerse, unhinted
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, read_problem
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
+from lm_eval_tasks.harness.loading import load_identified
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.interop.matching import NO_IMAGE, ODD
 from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, mark_in, reply_in
@@ -91,14 +92,12 @@ def import_flowverse(file: Foreign) -> list[Imported]:
     data.read(rows, record)
     refuse_import(data)
     options = {"cot_steps": "all" if hinted else "none", "cot_protocol": protocol}
-    notes = {
-        note: ids for note, ids in data.notes.items() if note.startswith(("left out", NO_IMAGE))
-    }
+    notes = {note: ids for note, ids in data.notes.items() if note.leaves_out or note == NO_IMAGE}
     return [Imported(f"flowverse_{named[0]}", data.problems, model, data.sample, options, notes)]
 
 
 def _load(source: str, version: str) -> DataSet[FlowVerseProblem]:
-    data = FlowVerse(version, FlowVerseOptions(flowverse_data=source)).load_identified().excused()
+    data = load_identified(FlowVerse(version, FlowVerseOptions(flowverse_data=source))).excused()
     refuse(data.source, data.faults)
     return data
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.task_configs import folder_of
 from lm_eval_tasks.report.sections.matrix import DIRECT
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.adapter.model_args import ROLES, RunOptions
@@ -71,7 +72,7 @@ class Cell:
 
 
 def shipped() -> dict[str, Path]:
-    folders = (catalog.folder_of(kind).with_name("grids") for kind in catalog.benchmarks().values())
+    folders = (folder_of(kind).with_name("grids") for kind in catalog.benchmarks().values())
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 

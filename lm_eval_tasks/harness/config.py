@@ -10,8 +10,9 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core.lm_eval_private import load_yaml
 from lm_eval_tasks.core.provenance import Derivation
+from lm_eval_tasks.core.task_configs import variant_of
 from lm_eval_tasks.core.templates import KEYS, Templates
-from lm_eval_tasks.metrics import OF_REPEATS, TRUST
+from lm_eval_tasks.metrics import OF_REPEATS, TRUST, find_metric, with_common_metrics
 from mathflow_models.adapter.requests import one_limit
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.support.hashing import fingerprint
@@ -58,7 +59,7 @@ def _read(config: _Config) -> Setup:
     _check_keys(config)
     _check_judge_address(config.get("metadata") or {})
     kind: type[Benchmark[Any]] = config["benchmark"]
-    variant = catalog.variant_of(config)
+    variant = variant_of(config)
     official = catalog.official(kind.name, variant)
     if not official and kind is catalog.benchmarks().get(kind.name):
         known = ", ".join(task.variant for task in catalog.tasks(kind.name).values())
@@ -77,7 +78,7 @@ def _read(config: _Config) -> Setup:
     values = set_by_metrics | _data(config, data_option)
     values |= {"repeats": config["repeats"]} if config.get("repeats") is not None else {}
     values |= config.get("metadata") or {}
-    values |= {k: v for name in without for k, v in kind.metric(name).without.items()}
+    values |= {k: v for name in without for k, v in find_metric(kind.metrics, name).without.items()}
     options = catalog.task_options(kind.options_class).from_metadata(values)
     benchmark = kind(variant, options)
     _check_reported(benchmark, [name for name in listed if name not in usual], usual)
@@ -186,7 +187,7 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
         return [], {}
     if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
         raise _BadKey("metric_list must be a list of entries such as `- {metric: acc}`.")
-    known, names, options = [metric.name for metric in kind.all_metrics()], [], {}
+    known, names, options = [metric.name for metric in with_common_metrics(kind.metrics)], [], {}
     for entry in entries:
         if (name := entry.get("metric")) not in known or name in names:
             raise _BadKey(
@@ -194,7 +195,7 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
                 f"{_as_json(name)}. A new metric needs a benchmark that declares it."
             )
         names.append(name)
-        metric = kind.metric(name)
+        metric = find_metric(kind.metrics, name)
         fixed = {"metric": name, "aggregation": "mean", "higher_is_better": metric.higher_is_better}
         for key, value in entry.items():
             if key in metric.parameters:
@@ -202,11 +203,13 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
             elif key not in fixed or value != fixed[key]:
                 takes = ", ".join(metric.parameters) or "no parameters"
                 raise _BadKey(f"the metric {name} cannot have {key}: {value}. It takes {takes}.")
-    return [name for name in names if kind.metric(name) not in TRUST] or names, options
+    return [
+        name for name in names if find_metric(kind.metrics, name) not in TRUST
+    ] or names, options
 
 
 def _check_reported(benchmark: Benchmark[Any], added: list[str], usual: list[str]) -> None:
-    for metric in map(benchmark.metric, added):
+    for metric in (find_metric(benchmark.metrics, name) for name in added):
         if metric in OF_REPEATS:
             if benchmark.options.repeats == 1:
                 raise _BadKey(f"{metric.name} needs repeats of 2 or more.")

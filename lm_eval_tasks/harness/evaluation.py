@@ -8,7 +8,8 @@ from typing import Any
 
 from lm_eval import evaluator
 
-from lm_eval_tasks import caveats, plugin
+from lm_eval_tasks import plugin
+from lm_eval_tasks.core.caveats import in_harness_table
 from lm_eval_tasks.core.lm_eval_private import groups_and_tasks, uneven_metrics
 from lm_eval_tasks.corrections.verdicts import require_reply_codes
 from lm_eval_tasks.harness.backend import StockBackend
@@ -18,6 +19,7 @@ from lm_eval_tasks.harness.task import BenchmarkTask, Shared
 from lm_eval_tasks.harness.unused_torch import seed_torch
 from lm_eval_tasks.metrics import Share, clustered_stderr, pooled
 from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.scores import check_judge
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.cost.ledger import Ledger
 from mathflow_models.cost.usage import Bill
@@ -187,7 +189,7 @@ def check_judges(tasks: Sequence[BenchmarkTask]) -> None:
     for judge in dict.fromkeys(filter(None, (task.judge for task in tasks))):
         for task in tasks:
             if task.judge is judge:
-                task.benchmark.check_judge(judge)
+                check_judge(task.benchmark, judge)
         judge.role.engine.close()  # A local solver needs the memory next.
 
 
@@ -196,10 +198,7 @@ def _corrected_row(
 ) -> dict[str, Any]:
     """The harness takes a group's tasks as independent, which makes its error far too small."""
     row = dict(row)
-    provenances = [task.provenance for task in tasks]
-    for caveat in caveats.joined(
-        (said for provenance in provenances for said in provenance.said), provenances
-    ):
+    for caveat in in_harness_table([task.provenance for task in tasks]):
         row["alias"] += f" ({caveat})"
     for config in group.aggregate_metric_list:
         name = config.metric

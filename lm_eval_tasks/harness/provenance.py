@@ -4,17 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
-from lm_eval_tasks import caveats
 from lm_eval_tasks.benchmark import Benchmark, Posed
-from lm_eval_tasks.core.provenance import Corrections, Data, Derivation, Dropped, Provenance
+from lm_eval_tasks.core import caveats
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, as_text, stored_in
+from lm_eval_tasks.core.provenance import (
+    Corrections,
+    Data,
+    Derivation,
+    Dropped,
+    Provenance,
+    stored_notes,
+)
 from lm_eval_tasks.core.records import Item, Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.scoring.judge.judge import Judge
-from mathflow_models.adapter.effective_decoding import (
-    SEVERAL_MODELS,
-    EffectiveDecoding,
-    roles_with_several_models,
-)
+from mathflow_models.adapter.effective_decoding import EffectiveDecoding, roles_with_several_models
 from mathflow_models.support.hashing import fingerprint
 from mathflow_models.tool_loop import OFFER_WORDING
 
@@ -44,10 +48,10 @@ def as_posed(
         "records_from": data.records_from,
     }
     said = [
-        f"derived from {derived.task}" if derived else None,
+        Caveat(CaveatKind.DERIVED, f" from {derived.task}") if derived else None,
         benchmark.caveat(items),
         caveats.skipped(len(data.skipped), len(data.problems)),
-        caveats.odd(len(data.odd), len(data.problems)),
+        caveats.odd_records(len(data.odd), len(data.problems)),
     ]
     about = benchmark.describe(items) | ({"derived": derived} if derived else {})
     wording = {**benchmark.wording(), **(derived.changes if derived else {})}
@@ -64,11 +68,11 @@ def as_posed(
             source=data.source,
             sample=data.sample,
             problems=len(data.problems),
-            notes=data.notes,
             official=data.official,
+            **stored_notes(data.notes),
             **{name: value for name, value in more.items() if value},
         ),
-        caveat="; ".join(filter(None, said)) or None,
+        caveat=as_text(filter(None, said)) or None,
         **about,
         **_marking(benchmark, judge),
     )
@@ -129,8 +133,8 @@ def as_remarked(before: Provenance, benchmark: Benchmark[Any], judge: Judge | No
 def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
     """The part of the provenance that rescoring replaces."""
     given = benchmark.options.model_dump(exclude={"judge_options"})
-    own, prefixes = benchmark.options_class.added(), (*benchmark.option_prefixes, "judge")
-    options = {name: v for name, v in given.items() if name in own or name.startswith(prefixes)}
+    own = benchmark.options_class.added()
+    options = {name: v for name, v in given.items() if name in own or name.startswith("judge")}
     return {
         "release": version("lm-eval-mathflow"),
         "task_version": benchmark.version,
@@ -152,9 +156,11 @@ def sent_in(records: Iterable[Record]) -> EffectiveDecoding:
 
 
 def note_sent(provenance: Provenance, sent: EffectiveDecoding) -> None:
-    said = [*provenance.said, *sorted(sent.caveats)]
+    said = stored_in(provenance)
+    said += (Caveat(CaveatKind(label)) for label in sorted(sent.caveats))
     if served := sent.served_models():
         provenance.served = served
-        said += [SEVERAL_MODELS] if roles_with_several_models(served) else []
-    provenance.caveat = "; ".join(dict.fromkeys(said)) or None
+        if roles_with_several_models(served):
+            said.append(Caveat(CaveatKind.SEVERAL_MODELS))
+    provenance.caveat = as_text(dict.fromkeys(said)) or None
     provenance.sent, provenance.caveat_counts = sent.by_role(), dict(sent.caveats)

@@ -32,7 +32,7 @@ class Screen:
             return "it could not be read" if self._data.faults else None
         try:
             self.benchmark.check(self._problems[problem_id], self._data)
-            self.benchmark.description(self._problems[problem_id])
+            self.benchmark.templates.description(self.benchmark.doc(self._problems[problem_id]))
         except RowError as error:
             return str(error)
         return None

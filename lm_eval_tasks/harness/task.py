@@ -12,8 +12,10 @@ from lm_eval.api.metrics import bypass_agg, mean
 from lm_eval.api.task import Task
 from lm_eval.config.task import TaskConfig
 
-from lm_eval_tasks import caveats, plugin
+from lm_eval_tasks import plugin
 from lm_eval_tasks.benchmark import Posed
+from lm_eval_tasks.core import caveats
+from lm_eval_tasks.core.caveats import as_text, in_harness_table
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.corrections.applying import Corrector
@@ -21,9 +23,11 @@ from lm_eval_tasks.corrections.table import Correction, by_task, read_correction
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness import provenance, selection, skipping
 from lm_eval_tasks.harness.config import read_config
-from lm_eval_tasks.metrics import Share, pooled
+from lm_eval_tasks.harness.loading import load_whole
+from lm_eval_tasks.metrics import Share, find_metric, pooled
 from lm_eval_tasks.options import CommonOptions
 from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.scores import cluster_of, rehearse_judge, score_records
 from lm_eval_tasks.sources.pictures import Pictures
 from mathflow_models.adapter.effective_decoding import EffectiveDecoding
 from mathflow_models.adapter.requests import one_limit, read_decoding
@@ -99,7 +103,10 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         return replace(data, faults=[], skipped=data.faults)
 
     def _name_left_out(self) -> None:
-        for caveat, faults in ((caveats.skipped, self.data.skipped), (caveats.odd, self.data.odd)):
+        for caveat, faults in (
+            (caveats.skipped, self.data.skipped),
+            (caveats.odd_records, self.data.odd),
+        ):
             if said := caveat(len(faults), len(self.data.problems)):
                 shown = "".join(f"\n  {fault}" for fault in faults[:5])
                 logger.warning("%s: %s:%s", self.task_name, said, shown)
@@ -116,7 +123,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _loaded(self) -> DataSet[Any]:
         key = (self.benchmark.data_name, self.options.model_dump_json())
         if key not in self.shared.data:
-            self.shared.data[key] = data = self.benchmark.load_whole()
+            self.shared.data[key] = data = load_whole(self.benchmark)
             skippable = bool(data.problems) and not data.unusable
             if not (skippable and self.options.skip_faulty):
                 refuse(data.source, data.excused().faults, skippable=skippable)
@@ -259,7 +266,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _rehearse(self) -> None:
         """A dry run has stand-ins for replies, so it ends before anything is scored."""
         if self.judge:
-            self.benchmark.rehearse(list(self.records.values()), self.judge)
+            rehearse_judge(self.benchmark, list(self.records.values()), self.judge)
         if self is self.shared.tasks[-1]:
             self.shared.end_dry_run()
 
@@ -278,12 +285,12 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         self.metrics = {name: {} for name in self.records}
 
     def _find_clusters(self) -> None:
-        self.clusters = {name: self.benchmark.trial(r) for name, r in self.records.items()}
+        self.clusters = {name: cluster_of(self.benchmark, r) for name, r in self.records.items()}
 
     def score(self, records: Sequence[Record]) -> None:
         """The members of a bundle must come together."""
         by_id = {record.id: record for record in records}
-        scores = self.benchmark.score(list(by_id.values()), self.judge)
+        scores = score_records(self.benchmark, list(by_id.values()), self.judge)
         for name in self.provenance.derived.without if self.provenance.derived else ():
             scores = [{k: v for k, v in row.items() if k != name} for row in scores]
         self.records |= by_id
@@ -309,7 +316,9 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         return {name: pooled if isinstance(v, Share) else mean for name, v in values.items()}
 
     def higher_is_better(self) -> dict[str, bool]:
-        metrics = map(self.benchmark.metric, () if self.predict_only else self.aggregation())
+        if self.predict_only:
+            return {}
+        metrics = (find_metric(self.benchmark.metrics, name) for name in self.aggregation())
         return {m.name: m.higher_is_better for m in metrics if m.higher_is_better is not None}
 
     def override_metric(self, metric_name: str) -> None:
@@ -328,10 +337,10 @@ class BenchmarkTask(Task):  # type: ignore[misc]
         config["metric_list"] = [
             {"metric": metric.name}
             | {key: getattr(self.options, option) for key, option in metric.parameters.items()}
-            for metric in map(self.benchmark.metric, self.aggregation())
+            for metric in (find_metric(self.benchmark.metrics, name) for name in self.aggregation())
             if all(metric.name in row for row in rows)
         ]
-        if caveat := "; ".join(caveats.joined(self.provenance.said, [self.provenance])):
+        if caveat := as_text(in_harness_table([self.provenance])):
             config["task_alias"] = f"{config.get('task_alias', self.task_name)} ({caveat})"
         return config
 
@@ -351,7 +360,7 @@ class BenchmarkTask(Task):  # type: ignore[misc]
     def _pose(self, problem: Any) -> Posed:
         posed = self.benchmark.pose(problem, self.data)
         posed = self._with_plot_tool(posed) if self.options.plot_tool else posed
-        return _instructed(posed, self.benchmark.description(problem))
+        return _instructed(posed, self.benchmark.templates.description(self.benchmark.doc(problem)))
 
     def _with_plot_tool(self, posed: Posed) -> Posed:
         if any(ask.prompt.tool for ask in posed.asks):  # It is this task's own protocol.

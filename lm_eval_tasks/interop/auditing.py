@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
+from lm_eval_tasks.core.caveats import as_text, stored_in
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record, StoredVerdict
+from lm_eval_tasks.metrics import headline_metrics
 from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.scoring.scores import with_bundle_scores
 
 
 def is_marked(record: Record) -> bool:
@@ -21,14 +25,14 @@ def both_scores(
 ) -> dict[str, tuple[dict[str, float], dict[str, float]]]:
     """Their headline metrics and ours, by id, for each record that they marked throughout."""
     kind, marked = declared(provenance.benchmark), list(filter(is_marked, records))
-    if not marked or not kind.importer:
+    if not marked or not kind.part(Part.IMPORTER):
         return {}
     benchmark = kind(provenance.variant, kind.options_class.stored(provenance.options))
     # A metric that needs our judge has no counterpart among their marks.
-    names = {m.name for m in kind.headline() if not m.switch}
+    names = {m.name for m in headline_metrics(kind.metrics) if not m.switch}
 
     def scores(side: Sequence[Record]) -> Iterator[dict[str, float]]:
-        for row in benchmark.with_bundle_scores(side, map(benchmark.scores, side)):
+        for row in with_bundle_scores(benchmark, side, map(benchmark.scores, side)):
             yield {name: value for name, value in row.items() if name in names}
 
     sides = zip(scores(list(map(_as_they_marked, marked))), scores(marked), strict=True)
@@ -47,10 +51,9 @@ def _as_they_marked(record: Record) -> Record:
 def describe_audit(run: Run) -> Iterator[str]:
     """For the terminal: each task's caveats, and how far the file's own marks agree."""
     for task in run.samples:
-        if said := [
-            caveat for caveat in run.caveats(task) if caveat not in run.provenance(task).said
-        ]:
-            yield f"{task}: {'; '.join(said)}."
+        in_table = stored_in(run.provenance(task))
+        if further := [caveat for caveat in run.caveats(task) if caveat not in in_table]:
+            yield f"{task}: {as_text(further)}."
         marked = [a for record in run.records(task) for a in record.attempts if a.their_mark]
         if marked:
             right = sum(a.their_mark.correct for a in marked if a.their_mark)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.interop import response_table
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT
@@ -36,11 +36,10 @@ def read_foreign(
 
 def _format_of(file: Foreign, tasks: list[str], *, told: bool) -> Format:
     benchmarks = dict.fromkeys(catalog.tasks()[name].benchmark.name for name in tasks)
-    importers = {name: catalog.benchmark(name).importer for name in benchmarks}
     fitting: list[tuple[str, Format]] = [
         (name, format_)
-        for name, importer in importers.items()
-        for format_ in (resolve_name(importer) if importer else ())
+        for name in benchmarks
+        for format_ in catalog.benchmark(name).part(Part.IMPORTER) or ()
         if format_.fits(file)
     ]
     sure = [entry for entry in fitting if told or entry[1].tells(file)]
@@ -57,7 +56,7 @@ def _format_of(file: Foreign, tasks: list[str], *, told: bool) -> Format:
     found += f" the fields {', '.join(map(str, list(file.rows[0].fields)[:30]))}."
     if told:
         raise UserError(f"{file.path} is in no layout that we read for that task. {found}")
-    known = ", ".join(name for name, importer in importers.items() if importer)
+    known = ", ".join(name for name in benchmarks if catalog.benchmark(name).part(Part.IMPORTER))
     raise UserError(
         f"Cannot tell the benchmark of {file.path} from its fields or its name. {found} Give "
         f"--task with a task or one of {known}; or --version for one of several versions."

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.caveats import Caveat, as_text
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
@@ -110,7 +111,7 @@ class Leaving:
                     f"{task} has corrections, which its authors' layout could not show. Export a "
                     "run without them, such as from `mathflow rescore --metadata corrections=none`."
                 )
-        write = resolve_name(str(catalog.benchmark(self.benchmark).authors_format))
+        write = catalog.benchmark(self.benchmark).part(Part.EXPORTER)
         if (
             draws := min(self.provenance(task).options.get("repeats", 1) for task in self.runs)
         ) == 1:
@@ -134,7 +135,7 @@ def leaving(runs: Sequence[Run], tasks: Iterable[str], data: str | None) -> list
     for task in tasks:
         for run in (run for run in runs if task in run.samples):
             known, provenance = catalog.tasks()[task], run.provenance(task)
-            if known.benchmark.authors_format and not provenance.derived:
+            if known.benchmark.part(Part.EXPORTER) and not provenance.derived:
                 found.setdefault(known.benchmark.name, {})[task] = run
     return [Leaving(name, own, data) for name, own in found.items()]
 
@@ -173,6 +174,8 @@ def _warnings(parts: Sequence[Leaving]) -> Iterator[str]:
     for part in parts:
         for task, run in part.runs.items():
             failed = sum(a.reply.error is not None for r in run.records(task) for a in r.attempts)
-            caveats = [*run.caveats(task), *[f"{failed:,} failed calls"] * bool(failed)]
+            caveats = run.caveats(task)
+            if failed:
+                caveats.append(Caveat.remark(f"{failed:,} failed calls"))
             if caveats:
-                yield f"Warning: the file of {task} cannot say this: {'; '.join(caveats)}."
+                yield f"Warning: the file of {task} cannot say this: {as_text(caveats)}."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.sources.rows import Row
 
 
@@ -37,7 +38,7 @@ class Imported:
     sample: bool = False
     options: dict[str, Any] = field(default_factory=dict)
     """Task options that describe how the responses were asked for."""
-    notes: dict[str, list[str]] = field(default_factory=dict)
+    notes: Notes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lm_eval_tasks import catalog, caveats
-from lm_eval_tasks.core.provenance import Data, Provenance
+from lm_eval_tasks import catalog
+from lm_eval_tasks.core import caveats
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, as_text
+from lm_eval_tasks.core.provenance import Data, Provenance, stored_notes
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.interop.formats import Imported
 from lm_eval_tasks.runs.files import Run
@@ -45,17 +47,18 @@ def _provenance(part: Imported, source: str) -> dict[str, Any]:
         source=source,
         sample=part.sample,
         problems=len(records),
-        notes=part.notes,
+        **stored_notes(part.notes),
     )
     ids = {record.id for record in records}
     bundles = {tuple(task.benchmark.bundle(name)) for name in ids}
     broken = sum(not ids.issuperset(names) for names in bundles)
+    said = [Caveat(CaveatKind.IMPORTED), caveats.incomplete_bundles(broken, len(bundles))]
     return Provenance(
         benchmark=task.benchmark.name,
         variant=task.variant,
         prompt_hash=None,
         data=data,
-        caveat="; ".join(filter(None, ["imported", caveats.incomplete(broken, len(bundles))])),
+        caveat=as_text(filter(None, said)),
         options=part.options,
     ).as_json()
 

@@ -10,16 +10,16 @@ from typing import Any
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.core.records import Item, Record
-from lm_eval_tasks.dataset import DataSet, Question, refuse, refuse_import
+from lm_eval_tasks.dataset import DataSet, Note, Notes, Question, refuse, refuse_import
+from lm_eval_tasks.harness.loading import load_identified
 from lm_eval_tasks.interop.formats import Foreign, Imported
 from lm_eval_tasks.interop.result_files import Tool
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
-Notes = dict[str, list[str]]
-NO_IMAGE = "whose image was not found"
-ODD = "left out, as the release's own record is faulty"
+NO_IMAGE = Note("whose image was not found")
+ODD = Note("left out, as the release's own record is faulty", leaves_out=True)
 
 
 class _NotInData(RowError):
@@ -45,7 +45,7 @@ class Matching:
                 f"{self.file.path} is {self._release.title} results by {self.tool.name}, but lacks "
                 f"what grading needs to know of the problems. Add {remedy}."
             )
-        data = self.benchmark.load_identified().excused()
+        data = load_identified(self.benchmark).excused()
         refuse(data.source, data.faults)
         return data
 

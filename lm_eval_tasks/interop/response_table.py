@@ -1,8 +1,9 @@
 """Import a table that has only ids and responses, for any task. `--data` holds the problems."""
 
 from lm_eval_tasks.cot_e.hinted import Hinted
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes
+from lm_eval_tasks.interop.matching import Matching
 from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, Tool
 from lm_eval_tasks.sources.rows import Row, RowError
 

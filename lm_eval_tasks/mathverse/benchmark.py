@@ -43,6 +43,7 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         hub_id=HUB_ID,
         revision=REVISION,
         known=KNOWN,
+        rank=20,
     )
     options_class = MathVerseOptions
     options: MathVerseOptions
@@ -50,7 +51,6 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
         *Benchmark.metrics,
         Metric("step_score", "Step score (model-labelled)", switch="judge_steps"),
     )
-    rank = 20
     adds_options = False
     prompts = WORDING
     has_versions = scores_follow_verdicts = True

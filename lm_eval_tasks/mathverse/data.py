@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lm_eval_tasks.dataset import DataSet, Question
+from lm_eval_tasks.dataset import DataSet, Note, Notes, Question
 from lm_eval_tasks.grading import resolve_gold, split_choices
 from lm_eval_tasks.sources.discovery import NoRecords, called, find_table, matching
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
@@ -86,7 +86,7 @@ def _table_in(place: Path, *, text_only: bool) -> tuple[list[Row], Path]:
 
 
 def read_problem(
-    row: Row, worded: dict[str, str], notes: dict[str, list[str]], has_image: bool
+    row: Row, worded: dict[str, str], notes: Notes, has_image: bool
 ) -> MathVerseProblem:
     name, answer, image = row.text("problem_index"), row.literal("answer"), row.get("image")
     if not name or not answer:
@@ -101,7 +101,7 @@ def read_problem(
     stem, choices = split_choices(question) if multiple_choice else (question, [])
     gold_indices = resolve_gold(answer, choices) if choices else None
     if multiple_choice and not gold_indices:
-        notes["whose answer names no option, graded against its text"].append(name)
+        notes[Note("whose answer names no option, graded against its text")].append(name)
     about = row.part("metadata")
     return MathVerseProblem(
         id=name,

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from lm_eval_tasks.dataset import Note, Notes
 from lm_eval_tasks.grading.options import options_named_in
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes
+from lm_eval_tasks.interop.matching import Matching
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in
 from lm_eval_tasks.mathverse.data import (
     VERSIONS,
@@ -34,7 +35,7 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
 
     def problem(row: Row, notes: Notes) -> MathVerseProblem:
         if not file.has("problem_index"):
-            notes["numbered by their order, as the file has no problem_index"] += [
+            notes[Note("numbered by their order, as the file has no problem_index")] += [
                 row.text("problem_index")
             ]
         # What was asked plays no part in grading.

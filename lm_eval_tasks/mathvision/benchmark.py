@@ -38,6 +38,11 @@ def question_text(doc: Doc) -> str:
     return question
 
 
+def _has_levels_and_subjects(data: DataSet[MathVisionProblem]) -> bool:
+    """Many tables have a question, options and an answer, so those tell nothing."""
+    return any(problem.tags["level"] and problem.tags["subject"] for problem in data.problems)
+
+
 class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
     name = "mathvision"
     version = 3
@@ -49,19 +54,16 @@ class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
         hub_id=HUB_ID,
         revision=REVISION,
         known=KNOWN,
+        rank=30,
+        recognises=_has_levels_and_subjects,
     )
     options_class = MathVisionOptions
     options: MathVisionOptions
-    rank = 30
     prompts = WORDING
     scores_follow_verdicts = True
 
     def load(self) -> DataSet[MathVisionProblem]:
         return load_mathvision(self.data_source, self.variant)
-
-    def recognises(self, data: DataSet[MathVisionProblem]) -> bool:
-        """Many tables have a question, options and an answer."""
-        return any(problem.tags["level"] and problem.tags["subject"] for problem in data.problems)
 
     def pose(self, problem: MathVisionProblem, data: DataSet[MathVisionProblem]) -> Posed:
         view = self.view(problem)

@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes, unnamed
+from lm_eval_tasks.interop.matching import Matching, unnamed
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, question_in
 from lm_eval_tasks.mathvision.benchmark import MathVision
 from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem

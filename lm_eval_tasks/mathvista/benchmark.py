@@ -34,10 +34,10 @@ class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
         known=KNOWN,
         terms="It is for testing only: its authors prohibit training on it. Its questions and "
         "pictures belong to the sources that its records name.",
+        rank=32,
     )
     options_class = MathVistaOptions
     options: MathVistaOptions
-    rank = 32
     adds_options = False
     scores_follow_verdicts = True
     tags: ClassVar = {

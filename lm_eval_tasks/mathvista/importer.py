@@ -3,8 +3,9 @@
 import re
 
 from lm_eval_tasks.core.records import Attempt
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes, unnamed
+from lm_eval_tasks.interop.matching import Matching, unnamed
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
 from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
 from lm_eval_tasks.sources.rows import Row

@@ -35,10 +35,17 @@ class FactsOptions(CommonOptions):
     facts_data: Source = "sample"
 
 
+def _is_formalgeo(source: str) -> bool:
+    folder = formalgeo_folder(Path(source).expanduser())
+    return bool(folder and (folder / "diagrams").is_dir())
+
+
 class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     name = "perception"
     version = 3
-    release = Release("Perception", "facts_data", leaves_out=True)
+    release = Release(
+        "Perception", "facts_data", leaves_out=True, rank=50, claims_source=_is_formalgeo
+    )
     options_class = FactsOptions
     options: FactsOptions
     metrics = (
@@ -50,15 +57,9 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
         ),
         Metric("number_recall", "Number recall"),
     )
-    rank = 50
     prompts = perception.WORDING
     uses_judge = False
     marks_facts = scores_follow_verdicts = True
-
-    @classmethod
-    def claims(cls, source: str) -> bool:
-        folder = formalgeo_folder(Path(source).expanduser())
-        return bool(folder and (folder / "diagrams").is_dir())
 
     def load(self) -> DataSet[Diagram]:
         return load_diagrams(self.data_source)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Note
 from lm_eval_tasks.generated.cached import sample_problems
 from lm_eval_tasks.perception.formalgeo import read_formalgeo
 from lm_eval_tasks.sources.discovery import find_rows
@@ -61,9 +61,11 @@ def _formalgeo(source: str, folder: Path) -> DataSet[Diagram]:
     data = DataSet[Diagram](source, Pictures([folder], []))
     for problem in read_formalgeo(folder, data.faults):
         if problem.skipped:
-            data.notes["with annotations that are not scored"].append(problem.id)
+            data.notes[Note("with annotations that are not scored")].append(problem.id)
         if not problem.ei:
-            data.notes["left out for having no fact in the diagram"].append(problem.id)
+            data.notes[Note("left out for having no fact in the diagram", leaves_out=True)].append(
+                problem.id
+            )
             continue
         facts = {"ei": list(problem.ei), "rp": [], "given": list(problem.given)}
         image = problem.image.relative_to(folder).as_posix()

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lm_eval_tasks.caveats import explained, joined, meanings_of, of_metrics
+from lm_eval_tasks.core.caveats import Caveat, explained, joined
 from lm_eval_tasks.report.document import Cell, Column, Row, points
+from lm_eval_tasks.runs.caveats import caveats_of_metrics
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
 
@@ -17,14 +18,20 @@ FAULTS = {
 
 
 def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
+    return list(map(str, caveats_of_scopes(scopes, metrics)))
+
+
+def caveats_of_scopes(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[Caveat]:
     tasks = list(dict.fromkeys(task for scope in scopes for task in scope.tasks))
     said = joined(
         (caveat for task in tasks for caveat in task.caveats), [t.provenance for t in tasks]
     )
     for task in tasks:
-        said += of_metrics(task.provenance, (name for name in metrics if name in task.metrics))
+        said += caveats_of_metrics(
+            task.provenance, (name for name in metrics if name in task.metrics)
+        )
     if unscored := sum(task.unscored for task in tasks):
-        said.append(f"{unscored:,} unscored")
+        said.append(Caveat.remark(f"{unscored:,} unscored"))
     return list(dict.fromkeys(said))
 
 
@@ -58,7 +65,7 @@ def fault_notes(tasks: Iterable[Task]) -> list[str]:
 
 def in_full(caveat: str) -> str:
     """As a sentence, for a table or figure that stands alone. Advice is left out."""
-    meaning = next(iter(meanings_of([caveat]).values()), "")
+    meaning = Caveat.from_stored(caveat).kind.meaning
     if caveat == UNLIKE:
         meaning = "the problems, prompts or grading differ between the runs."
     # One with a colon already gives its reason.
@@ -68,7 +75,7 @@ def in_full(caveat: str) -> str:
 
 def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
     """A sentence for each kind of caveat that the runs have."""
-    yield from explained(caveats(scope for run in runs for scope in run.scopes.values()))
+    yield from explained(caveats_of_scopes(scope for run in runs for scope in run.scopes.values()))
     yield from dict.fromkeys(note for run in runs for note in run.notes)
     for run in runs:
         if unscored := sum(task.unscored for task in run.tasks.values()):

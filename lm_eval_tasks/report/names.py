@@ -1,10 +1,11 @@
 """What reports call tasks, metrics and tags."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.benchmark import TAGS
+from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 ROLES = {"perception_ei": "EI", "perception_rp": "RP", "inference": "Inference"}
@@ -32,6 +33,13 @@ def tag_names(value: object) -> list[str]:
     return [tag_name(kind) for kind in (value if isinstance(value, list) else [value])]
 
 
+def tag_titles(benchmark: str, present: Iterable[str]) -> Mapping[str, str]:
+    """The tags to break scores down by, with their titles, for problems that have these tags."""
+    if (chosen := declared(benchmark).tags) is not None:
+        return chosen
+    return {tag: TAGS.get(tag) or tag.replace("_", " ").capitalize() for tag in present}
+
+
 def variant_name(scope: Scope) -> str:
     """A scope's name within its benchmark: All, Text Centric, Tool Konkour EN."""
     return short_name(scope.name, scope.benchmark) if scope.tasks[0].built_in else scope.name
@@ -47,7 +55,7 @@ def short_name(task: str, benchmark: str) -> str:
 
 def scope_name(scope: Scope) -> str:
     title, built_in = catalog.release(scope.benchmark).title, scope.tasks[0].built_in
-    if built_in and scope.name in (own := declared(scope.benchmark).titles):
+    if built_in and scope.name in (own := catalog.release(scope.benchmark).task_titles):
         return own[scope.name]
     is_alone = built_in and len(catalog.tasks(scope.benchmark)) == 1
     return title if is_alone else f"{title} {variant_name(scope)}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.options import WAYS_OF_ASKING, Use
 
@@ -19,7 +19,7 @@ def effective_options(provenance: Provenance) -> dict[str, Any]:
         *kind.used_for(Use.FILE),
         "judge",
         "judge_attempts",
-        *benchmark.idle_options(provenance),
+        *benchmark.options_class.idle_in(provenance),
     }
     idle |= set(WAYS_OF_ASKING) - used.ways_of_asking().keys()
     return {

@@ -13,10 +13,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from lm_eval_tasks import caveats
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import CORRECTED_FORMAT, Record
 from lm_eval_tasks.runs import reruns
+from lm_eval_tasks.runs.caveats import caveats_of_task
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
 from lm_eval_tasks.runs.reruns import Saved
@@ -25,7 +26,7 @@ from lm_eval_tasks.runs.shape import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
-from mathflow_models.adapter.effective_decoding import SEVERAL_MODELS, roles_with_several_models
+from mathflow_models.adapter.effective_decoding import roles_with_several_models
 from mathflow_models.errors import UserError, os_errors_as
 
 logger = logging.getLogger(__name__)
@@ -54,13 +55,15 @@ class Run:
     def provenance(self, task: str) -> Provenance:
         return Provenance.model_validate(self.results["configs"][task]["metadata"]["mathflow"])
 
-    def caveats(self, task: str) -> list[str]:
+    def caveats(self, task: str) -> list[Caveat]:
+        """All that must stand beside every score of one of its tasks."""
         instructed = bool(self.results.get("system_instruction"))
-        said = caveats.of_task(self.provenance(task), instructed=instructed)
+        said = caveats_of_task(self.provenance(task), instructed=instructed)
         # An alias may have moved between two tasks, each of which then had one model.
         served = (entry for name in self.samples for entry in self.provenance(name).served)
-        if roles_with_several_models(served) and SEVERAL_MODELS not in said:
-            said.append(SEVERAL_MODELS)
+        several_models = Caveat(CaveatKind.SEVERAL_MODELS)
+        if roles_with_several_models(served) and several_models not in said:
+            said.append(several_models)
         return said
 
     def rows(self, task: str) -> Sequence[Sample]:

@@ -42,7 +42,8 @@ def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.Dat
     frame = pd.DataFrame([row for run in scored for row in _rows(run)], columns=list(COLUMNS))
     frame = frame.astype({"tokens": "Int64"})
     frame.attrs["caveats"] = {
-        run.name: {name: list(task.caveats) for name, task in run.tasks.items()} for run in scored
+        run.name: {name: list(map(str, task.caveats)) for name, task in run.tasks.items()}
+        for run in scored
     }
     return frame
 

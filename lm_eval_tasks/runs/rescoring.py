@@ -123,7 +123,7 @@ def _check_changes(
         check_switches(list(tasks.values()))
     known = catalog.task_options()
     idle = [
-        task.benchmark.idle_options(
+        task.benchmark.options_class.idle_in(
             provenances[name].model_copy(update={"judge": task.judge and task.judge.describe([])})
         )
         for name, task in tasks.items()

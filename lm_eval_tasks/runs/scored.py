@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
+from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.metrics import Metric, Score, weighed
+from lm_eval_tasks.metrics import Metric, Score, find_metric, headline_metrics, weighed
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.models import model_name
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.shape import damaged
+from lm_eval_tasks.scoring.scores import cluster_of
 from mathflow_models.errors import UserError
 
 
@@ -50,7 +52,7 @@ class Task:
     problems: Sequence[Problem]
     built_in: bool
     """False for a task that a user's own YAML file defined."""
-    caveats: Sequence[str] = ()
+    caveats: Sequence[Caveat] = ()
 
     @property
     def benchmark(self) -> str:
@@ -62,7 +64,7 @@ class Task:
 
     @cached_property
     def headline(self) -> list[Metric]:
-        return declared(self.benchmark).headline(self.metrics)
+        return headline_metrics(declared(self.benchmark).metrics, self.metrics)
 
     @cached_property
     def unscored(self) -> int:
@@ -131,7 +133,10 @@ class Scope:
             return None
         # A mean over draws does not flip.
         scores = (p.scores.get(metric, 0) for scope in (before, self) for p in scope.problems)
-        binary = declared(self.benchmark).metric(metric).binary and set(scores) <= {0, 1}
+        binary = find_metric(declared(self.benchmark).metrics, metric).binary and set(scores) <= {
+            0,
+            1,
+        }
         return replace(intervals.paired(changes, binary=binary), metric=metric)
 
 
@@ -244,13 +249,13 @@ def _task(run: Run, name: str) -> Task:
     benchmark = known and kind(provenance.variant, kind.options_class.stored(provenance.options))
     # Shares are logged without the denominators that add them up, so records are counted instead.
     logged = {metric for row in run.samples[name] for metric in row["metrics"]}
-    shares = {metric for metric in logged if kind.metric(metric).kind == "share"}
+    shares = {metric for metric in logged if find_metric(kind.metrics, metric).kind == "share"}
     problems = [
         Problem(
-            benchmark.trial(record) if benchmark else record.id,
+            cluster_of(benchmark, record) if benchmark else record.id,
             record,
             {metric: row[metric] for metric in row["metrics"] if metric not in shares},
-            benchmark.cluster(record) if benchmark else record.id,
+            benchmark.problem_key(record) if benchmark else record.id,
             run.reader(name, index),
         )
         for index, (record, row) in enumerate(

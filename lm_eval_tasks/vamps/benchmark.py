@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
 from lm_eval_tasks.catalog import Release
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.core.prompts import fill
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.core.templates import Doc
@@ -17,7 +18,7 @@ from lm_eval_tasks.scoring.judge.judge import Judge
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps import categories, extraction
 from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
-from lm_eval_tasks.vamps.options import HUB_ID, VampsOptions, idle_options
+from lm_eval_tasks.vamps.options import HUB_ID, VampsOptions
 from lm_eval_tasks.vamps.prompts import WORDING
 from lm_eval_tasks.vamps.visualizations import Visualizations
 from mathflow_models.chat import Message, Part
@@ -40,6 +41,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         "VAMPS, by its authors (arXiv:2606.04244)",
         "cc-by-nc-4.0",
         hub_id=HUB_ID,
+        rank=40,
     )
     options_class = VampsOptions
     options: VampsOptions
@@ -57,15 +59,10 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             for n in categories.METRICS
         ),
     )
-    rank = 40
     prompts = WORDING
     # It has one question type and no subjects, and its own tables compare its languages.
     tags: ClassVar = {}
     scores_follow_verdicts = True
-    idle_options = staticmethod(idle_options)
-    caveat_meanings: ClassVar = {
-        "self-drawn plots": "the provided plots are our drawings, not the VAMPS authors'."
-    }
 
     def __init__(self, variant: str, options: VampsOptions) -> None:
         super().__init__(variant, options)
@@ -221,13 +218,14 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
                 scores["acc_filtered"] = float(gated and category == categories.VISUAL)
         return scores
 
-    def cluster(self, record: Record) -> str:
+    def problem_key(self, record: Record) -> str:
         """A question's two languages are paired where their ids agree but for the split's name."""
         return f"{self.split[:-3]} {record.id.replace(SPLITS[self.split], '')}"
 
-    def caveat(self, items: Sequence[Item]) -> str | None:
-        drawn = self._plots and self._plots.source == "drawn"
-        return f"self-drawn plots, {self.options.vamps_level}" if drawn else None
+    def caveat(self, items: Sequence[Item]) -> Caveat | None:
+        if self._plots and self._plots.source == "drawn":
+            return Caveat(CaveatKind.SELF_DRAWN_PLOTS, f", {self.options.vamps_level}")
+        return None
 
     def describe(self, items: Sequence[Item]) -> dict[str, Any]:
         from mathflow_models.plotting import RENDERER

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.dataset import DataSet
+from lm_eval_tasks.dataset import DataSet, Note, Notes
 from lm_eval_tasks.generated.cached import sample_graph_questions
 from lm_eval_tasks.sources.discovery import NoRecords, find_rows, named
 from lm_eval_tasks.sources.locations import hub_rows, is_hub_id, locate
@@ -81,7 +81,7 @@ def _rows(source: str, split: str) -> tuple[list[Row], list[Path]]:
     return rows, [folder]
 
 
-def _names(rows: Sequence[Row], split: str, notes: dict[str, list[str]]) -> Iterator[str]:
+def _names(rows: Sequence[Row], split: str, notes: Notes) -> Iterator[str]:
     """Each row's id. The authors' scripts need none, and a question's variants may share one."""
     seen: Counter[str] = Counter()
     for place, row in enumerate(rows, 1):
@@ -90,7 +90,7 @@ def _names(rows: Sequence[Row], split: str, notes: dict[str, list[str]]) -> Iter
         seen[name] += 1
         if seen[name] > 1:
             name = f"{name}~{seen[name]}"
-            notes["with the id of an earlier one, and so numbered"].append(name)
+            notes[Note("with the id of an earlier one, and so numbered")].append(name)
         yield name
 
 
@@ -100,7 +100,7 @@ def _label(row: Row, *names: str) -> str:
     return next(map(row.label, usable), "")
 
 
-def _problem(row: Row, name: str, notes: dict[str, list[str]], has_files: bool) -> VampsProblem:
+def _problem(row: Row, name: str, notes: Notes, has_files: bool) -> VampsProblem:
     """`has_files` says whether there is a folder in which a picture's path could be followed."""
     if (answer := option_number(row.text("answer"))) is None:
         raise RowError(f"the answer should be 1, 2, 3 or 4, not {row.text('answer')!r}")
@@ -124,11 +124,13 @@ def _problem(row: Row, name: str, notes: dict[str, list[str]], has_files: bool) 
     if answer in blank and not problem.all_images:
         raise RowError(f"option {answer}, the right one, has neither text nor an image")
     if blank:  # One picture may show all four options.
-        notes["with an option that has neither text nor an image of its own"].append(name)
+        notes[Note("with an option that has neither text nor an image of its own")].append(name)
     if lost_stems:
-        notes["with mere paths in question_images, which question_image stands for"].append(name)
+        notes[Note("with mere paths in question_images, which question_image stands for")].append(
+            name
+        )
     if lost_plots:
-        notes["with mere paths in visualization_images, which are not shown"].append(name)
+        notes[Note("with mere paths in visualization_images, which are not shown")].append(name)
     return problem
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from lm_eval_tasks.core.records import Attempt, Item, Record, TheirVerdict
-from lm_eval_tasks.dataset import DataSet, refuse_import
+from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, refuse_import
 from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.interop.result_files import mark_in
 from lm_eval_tasks.sources.pictures import Pictures
@@ -22,7 +22,7 @@ from mathflow_models.prompt import ToolTrace, Turn
 from mathflow_models.tool_loop.protocol import read_move
 
 REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
-_NOT_FOUND = "with an image that is not beside the file"
+_NOT_FOUND = Note("with an image that is not beside the file")
 
 
 def import_vamps(file: Foreign) -> list[Imported]:
@@ -58,9 +58,9 @@ def _record(
     seen[name] += 1
     if seen[name] > 1:
         name = f"{name}~{seen[name]}"
-        data.notes["with the id of an earlier one, and so numbered"].append(name)
+        data.notes[Note("with the id of an earlier one, and so numbered")].append(name)
     if row.get("gt") is None:
-        data.notes["left out for having no answer"].append(name)
+        data.notes[NO_ANSWER].append(name)
         return None
     if (gold := option_number(row.text("gt"))) is None:
         raise RowError(f"gt should be 1, 2, 3 or 4, not {row.text('gt')!r}")

@@ -25,12 +25,12 @@ class VampsOptions(CommonOptions):
     vamps_level: Literal["curves", "marked", "labelled"] = "labelled"
     vamps_judge_images: Annotated[bool, Use.MARKING] = True
 
-
-def idle_options(provenance: Provenance) -> dict[str, str]:
-    idle = {} if provenance.judge else {"vamps_judge_images": "there is no judge"}
-    if not (provenance.visualizations and provenance.visualizations.source == "drawn"):
-        idle["vamps_level"] = "no plots were drawn"
-    if not provenance.variant.startswith("tool"):
-        of_the_tool = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
-        idle |= dict.fromkeys(of_the_tool, "this regime has no tool")
-    return idle
+    @classmethod
+    def idle_in(cls, provenance: Provenance) -> dict[str, str]:
+        idle = {} if provenance.judge else {"vamps_judge_images": "there is no judge"}
+        if not (provenance.visualizations and provenance.visualizations.source == "drawn"):
+            idle["vamps_level"] = "no plots were drawn"
+        if not provenance.variant.startswith("tool"):
+            of_the_tool = ("vamps_max_screenshots", "vamps_max_turns", "vamps_require_plot")
+            idle |= dict.fromkeys(of_the_tool, "this regime has no tool")
+        return idle

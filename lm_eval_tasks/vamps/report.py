@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from lm_eval_tasks.metrics import find_metric, headline_metrics
 from lm_eval_tasks.report.caveats import caveats, scored_row
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Chart, Finding, Row, Section, Series, Table
@@ -31,7 +32,7 @@ def _regime_table(runs: Sequence[ScoredRun]) -> Table:
         for regime in _REGIMES:
             names = [f"vamps-{regime}", *(f"vamps_{regime}_{split}" for split in SPLITS)]
             scopes = [run.official[name] for name in names if name in run.official]
-            for metric in Vamps.headline():
+            for metric in headline_metrics(Vamps.metrics):
                 cells = {
                     ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric.name)
                     for scope in scopes
@@ -110,7 +111,7 @@ def _contrast(
 
 
 def _categories(run: ScoredRun, scope: Scope) -> Row:
-    cells = {("", Vamps.metric(m).title): scope.mean(m) for m in METRICS}
+    cells = {("", find_metric(Vamps.metrics, m).title): scope.mean(m) for m in METRICS}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
 
 
@@ -118,7 +119,7 @@ def _category_chart(runs: Sequence[ScoredRun]) -> Chart:
     series = [
         Series(
             f"{run.name}, " * (len(runs) > 1) + variant_name(scope),
-            {Vamps.metric(name).title: scope.mean(name) for name in METRICS},
+            {find_metric(Vamps.metrics, name).title: scope.mean(name) for name in METRICS},
             [*caveats([scope], [*METRICS]), "model-labelled"],
         )
         for run in runs

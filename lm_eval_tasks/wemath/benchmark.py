@@ -43,6 +43,7 @@ class WeMath(Benchmark[WeMathProblem], parts_beside=True):
         revision=REVISION,
         known=KNOWN,
         terms="It may not be used commercially.",
+        rank=34,
     )
     options_class = WeMathOptions
     options: WeMathOptions
@@ -56,7 +57,6 @@ class WeMath(Benchmark[WeMathProblem], parts_beside=True):
         Metric("loose", "Loose", about="is content with one right step beside a right problem."),
         *Benchmark.metrics,
     )
-    rank = 34
     adds_options = False
     prompts = WORDING
     tags: ClassVar = {"steps": "Steps", "part": "Part", "concept": "Concept"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from string import ascii_uppercase
 
-from lm_eval_tasks.dataset import DataSet, Question
+from lm_eval_tasks.dataset import DataSet, Note, Notes, Question
 from lm_eval_tasks.sources.discovery import split_rows
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
@@ -66,12 +66,14 @@ def letter_in(row: Row) -> str:
     return str(answer)
 
 
-def read_problem(row: Row, notes: dict[str, list[str]]) -> WeMathProblem:
+def read_problem(row: Row, notes: Notes) -> WeMathProblem:
     name, option, answer = problem_id(row), row.text("option"), letter_in(row)
     choices = split_options(option)
     choices += [""] * (max(2, _LETTERS.index(answer) + 1) - len(choices))
     if not all(choices):
-        notes["with an option whose text was not found, which counts only by its letter"] += [name]
+        notes[Note("with an option whose text was not found, which counts only by its letter")] += [
+            name
+        ]
     concepts = (concept.strip() for concept in row.text("knowledge concept").split(";"))
     tags = {
         "steps": f"{name[0]} steps",

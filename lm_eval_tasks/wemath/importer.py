@@ -2,8 +2,9 @@
 
 from string import ascii_uppercase
 
+from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, Notes
+from lm_eval_tasks.interop.matching import Matching
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.wemath.data import WeMathProblem, problem_id, read_problem

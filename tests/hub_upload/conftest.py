@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import releases
 from tests.hub_upload import online as worker
 from tests.support.datasets import flowverse_record, write_flowverse
@@ -79,4 +80,6 @@ def flowverse_runs(tmp_path_factory):
 def small_releases(monkeypatch):
     """Makes the test data sets as large as the benchmarks are said to be."""
     for name, size in {"flowverse": 4, "mathverse": 1, "mathvision": 2}.items():
-        monkeypatch.setitem(releases(), name, replace(releases()[name], sizes={"*": size}))
+        monkeypatch.setattr(
+            catalog.benchmark(name), "release", replace(releases()[name], sizes={"*": size})
+        )

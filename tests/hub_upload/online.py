@@ -5,6 +5,8 @@ import io
 import os
 import sys
 
+from lm_eval_tasks.harness.loading import load_whole
+
 
 def start(environment):
     assert "huggingface_hub" not in sys.modules
@@ -68,9 +70,9 @@ def loaded(name, variant, source=None, pin=None, offline=False):
 
     kind, release = catalog.benchmark(name), catalog.release(name)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(catalog.releases(), name, replace(release, revision=pin))
+        patch.setattr(catalog.benchmark(name), "release", replace(release, revision=pin))
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", offline)
         patch.setattr("datasets.config.HF_HUB_OFFLINE", offline)
         options = kind.options_class(**release.naming(source) if source else {})
-        data = kind(variant, options).load_whole()
+        data = load_whole(kind(variant, options))
     return data.source, data.official, [problem.answer for problem in data.problems]

@@ -52,7 +52,9 @@ def any_data_is_official():
     """The caveats of small local data sets have their own tests, in tests/hub_upload."""
     with pytest.MonkeyPatch.context() as patch:
         for name, release in catalog.releases().items():
-            patch.setitem(catalog.releases(), name, replace(release, sizes={}, hub_id=None))
+            patch.setattr(
+                catalog.benchmark(name), "release", replace(release, sizes={}, hub_id=None)
+            )
         yield
 
 

@@ -103,6 +103,6 @@ def test_a_caveat_is_the_same_wherever_a_score_is_shown(server, tmp_path, capsys
 def test_our_own_bug_is_not_called_a_damaged_run(server, tmp_path, monkeypatch, name):
     data = {"mathvision_data": write_mathvision(tmp_path / "data", [mathvision_record(1)])}
     run = run_in(tmp_path / "run", solver(server), ["mathvision_testmini"], data)
-    monkeypatch.setattr("lm_eval_tasks.caveats.of_task", lambda *_, **__: {}["bug"])
+    monkeypatch.setattr("lm_eval_tasks.runs.files.caveats_of_task", lambda *_, **__: {}["bug"])
     with pytest.raises(KeyError, match="bug"):
         mathflow(*name.split(), run, "--out", tmp_path / "out.csv")

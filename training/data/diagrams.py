@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.parts import Part
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage
 from mathflow_models.perception import ei_message
@@ -24,9 +24,10 @@ _MOST_LOOKALIKES = 64
 
 
 def read_diagrams(folder: Path) -> Iterator[Entry | Dropped]:
-    reader = next(kind.annotated for kind in catalog.benchmarks().values() if kind.annotated)
+    readers = (kind.part(Part.ANNOTATED_DIAGRAMS) for kind in catalog.benchmarks().values())
+    read = next(filter(None, readers))
     faults: list[str] = []
-    problems: list[DiagramProblem] = resolve_name(reader)(folder, faults)
+    problems: list[DiagramProblem] = read(folder, faults)
     for problem, group in zip(problems, _groups(problems), strict=True):
         entry = _entry(problem)
         yield replace(entry, group=group) if isinstance(entry, Entry) else entry

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.benchmark import load_tasks
+from lm_eval_tasks.harness.loading import load_tasks
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.core.training_samples import Lesson
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.perception import ei_message, rp_message
@@ -45,6 +45,6 @@ def read_problem(
 @cache
 def _teacher() -> Callable[..., Lesson]:
     """A recipe's `problems` are in the layout of the first benchmark that has one."""
-    named = next(kind.teacher for kind in catalog.benchmarks().values() if kind.teacher)
-    teacher: Callable[..., Lesson] = resolve_name(named)
+    teachers = (kind.part(Part.TRAINING_SAMPLES) for kind in catalog.benchmarks().values())
+    teacher: Callable[..., Lesson] = next(filter(None, teachers))
     return teacher

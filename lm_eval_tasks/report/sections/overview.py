@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import release
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Table
 from lm_eval_tasks.report.sections.baseline import pair_with_first
@@ -16,7 +16,7 @@ OVERVIEW = "benchmarks"
 def outer_scopes(runs: Sequence[ScoredRun]) -> list[Scope]:
     """One for each task or group that some run is summed up by, in the benchmarks' order."""
     scopes = {scope.name: scope for run in runs for scope in run.outer_scopes}
-    return sorted(scopes.values(), key=lambda s: (declared(s.benchmark).rank, s.benchmark))
+    return sorted(scopes.values(), key=lambda s: (release(s.benchmark).rank, s.benchmark))
 
 
 def overview_table(runs: Sequence[ScoredRun], *, paired: bool = False) -> Table:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pkgutil import resolve_name
 
-from lm_eval_tasks import catalog, caveats
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks import catalog
+from lm_eval_tasks.catalog import declared
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.core.provenance import Provenance
+from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Quoted, Row, Section, Table
 from lm_eval_tasks.report.names import short_name
 from lm_eval_tasks.report.sections.scores import benchmarks_in
+from lm_eval_tasks.runs.caveats import why_unofficial
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 OTHER_PROBLEMS = "not on the published problems"
@@ -41,13 +44,14 @@ def published_section(runs: Sequence[ScoredRun]) -> tuple[Section, list[str]]:
     """With the warnings that must stand above it."""
     tables, warnings = [], []
     for name in benchmarks_in(runs):
-        title, known = catalog.release(name).title, declared(name).published
+        title = catalog.release(name).title
+        quoted = declared(name).part(Part.PUBLISHED)
         scopes = [(run, scope) for run in runs for scope in run.official_of(name)]
-        if not (known and scopes):
+        if not (quoted and scopes):
             why = "none are on record" if scopes else "its tasks here are not the official ones"
             warnings.append(f"No published scores: for {title}, {why}.")
             continue
-        ran, quoted = {scope.name for _, scope in scopes}, resolve_name(known)
+        ran = {scope.name for _, scope in scopes}
         shared = [table for table in quoted if ran & {task for task, _ in table.columns}]
         for table in shared or quoted[:1]:
             tables.append(_table(runs, name, table))
@@ -58,17 +62,21 @@ def published_section(runs: Sequence[ScoredRun]) -> tuple[Section, list[str]]:
                 for row in tables[-1].rows
                 if OTHER_PROBLEMS in row.caveats
             )
-    warnings = [*caveats.explained([caveats.PUBLISHED] if tables else []), *dict.fromkeys(warnings)]
+    warnings = [
+        *explained([Caveat(CaveatKind.PUBLISHED)] if tables else []),
+        *dict.fromkeys(warnings),
+    ]
     return Section("published", "Beside published scores", tables), warnings
 
 
 def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table:
     kind, rows = declared(benchmark), []
+    release = catalog.release(benchmark)
     is_alone = len(catalog.tasks(benchmark)) == 1
 
     def column(task: str, metric: str) -> Column:
-        heading = "" if is_alone else kind.titles.get(task) or short_name(task, benchmark)
-        return heading, kind.metric(metric).title.removesuffix(" (model-labelled)")
+        heading = "" if is_alone else release.task_titles.get(task) or short_name(task, benchmark)
+        return heading, find_metric(kind.metrics, metric).title.removesuffix(" (model-labelled)")
 
     metrics = list(dict.fromkeys(metric for _, metric in table.columns))
     tasks = {task for task, _ in table.columns}
@@ -79,7 +87,9 @@ def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table
         row = scored_row(run.name, [], cells, scopes)
         unlike = any(scope.name not in tasks or _is_other_data(scope) for scope in scopes)
         judged = ["model-labelled"] * any(
-            kind.metric(m).switch and s.mean(m) is not None for s in scopes for m in metrics
+            find_metric(kind.metrics, m).switch and s.mean(m) is not None
+            for s in scopes
+            for m in metrics
         )
         rows.append(
             Row(row.run, [run.model], cells, [*row.caveats, *judged, *[OTHER_PROBLEMS] * unlike])
@@ -89,10 +99,8 @@ def _table(runs: Sequence[ScoredRun], benchmark: str, table: Published) -> Table
             column(*place): None if figure is None else Quoted(figure)
             for place, figure in zip(table.columns, figures, strict=True)
         }
-        rows.append(Row(table.source, [model], quoted, [caveats.PUBLISHED]))
-    title = (
-        f"{kind.titles.get(table.columns[0][0]) or catalog.release(benchmark).title}, as published"
-    )
+        rows.append(Row(table.source, [model], quoted, [CaveatKind.PUBLISHED.value]))
+    title = f"{release.task_titles.get(table.columns[0][0]) or release.title}, as published"
     return Table(f"{table.key}-published", title, ["Model"], rows, table.note, wide=len(tasks) > 2)
 
 
@@ -101,6 +109,6 @@ def _is_other_data(scope: Scope) -> bool:
         data, size = provenance.data, catalog.release(provenance.benchmark).size(provenance.variant)
         odd = len(data.odd) if len(data.odd) <= _FEW_ODD * data.problems else 0
         whole = size in (None, data.evaluated + data.left_out + odd)
-        return not whole or bool(caveats.why_unofficial(provenance))
+        return not whole or bool(why_unofficial(provenance))
 
     return any(differs(task.provenance) for task in scope.tasks)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table

@@ -1,20 +1,20 @@
 """Tables of scores that suit any benchmark, and the same scores by kind of problem."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pkgutil import resolve_name
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared, release
+from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.report.caveats import caveats, scored_row
 from lm_eval_tasks.report.document import Cell, Chart, Column, Row, Section, Series, Table
-from lm_eval_tasks.report.names import ROLES, scope_name, tag_names, variant_name
+from lm_eval_tasks.report.names import ROLES, scope_name, tag_names, tag_titles, variant_name
 from lm_eval_tasks.runs.models import role_names
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 
 def benchmarks_in(runs: Sequence[ScoredRun]) -> list[str]:
     names = {task.benchmark for run in runs for task in run.tasks.values()}
-    return sorted(names, key=lambda name: (declared(name).rank, name))
+    return sorted(names, key=lambda name: (release(name).rank, name))
 
 
 def score_sections(runs: Sequence[ScoredRun]) -> list[Section]:
@@ -28,8 +28,8 @@ def score_sections(runs: Sequence[ScoredRun]) -> list[Section]:
 
 
 def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Chart | Section]:
-    if report := declared(benchmark).report:
-        yield from resolve_name(report)(runs)
+    if report := declared(benchmark).part(Part.REPORT):
+        yield from report(runs)
     else:
         scopes = [(run, scope) for run in runs for scope in run.official_of(benchmark)]
         yield _plain(benchmark, catalog.release(benchmark).title, scopes)
@@ -117,7 +117,7 @@ def _breakdown(runs: Sequence[ScoredRun], benchmark: str) -> Table:
     for run in runs:
         scopes = [scope for scope in run.outer_scopes if scope.benchmark == benchmark]
         tags = dict.fromkeys(tag for s in scopes for p in s.problems for tag in p.record.item.tags)
-        for tag, title in declared(benchmark).breakdowns(tags).items():
+        for tag, title in tag_titles(benchmark, tags).items():
             splits = [split_by(scope, tag) for scope in scopes]
             for value in sorted({value for split in splits for value in split}):
                 parts = [split[value] for split in splits if value in split]

@@ -11,10 +11,11 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import quote
 
-from lm_eval_tasks.benchmark import TAGS, declared
+from lm_eval_tasks.benchmark import TAGS
+from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.report.caveats import caveats
-from lm_eval_tasks.report.names import scope_name, tag_names
+from lm_eval_tasks.report.names import scope_name, tag_names, tag_titles
 from lm_eval_tasks.report.sections.comparison import Comparison
 from lm_eval_tasks.report.writers.reasons import reason
 from lm_eval_tasks.runs.files import images_of
@@ -118,7 +119,10 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     parts = first.verdict.parts if first.verdict else []
     benchmark, tags = declared(task.benchmark), record.item.tags
     hinted = [] if benchmark.marks_facts else [a for a in later if a.step and not a.repeat]
-    own = {t: f"{n} (data)" if n in _FILTERS else n for t, n in benchmark.breakdowns(tags).items()}
+    own = {
+        t: f"{n} (data)" if n in _FILTERS else n
+        for t, n in tag_titles(task.benchmark, tags).items()
+    }
     titles = {**TAGS, **own, "question_type": "Type"}
     signs = {
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from lm_eval_tasks.benchmark import declared
+from lm_eval_tasks.catalog import declared
+from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.report.caveats import UNLIKE, fault_notes, in_full
 from lm_eval_tasks.report.document import Column, Quoted, Row, Table, figure, shared_caveats
 from lm_eval_tasks.report.sections.provenance import is_unlike
@@ -110,7 +111,7 @@ def _best(rows: Sequence[Row]) -> Iterator[tuple[int, Column]]:
     rivals: dict[tuple[Column, str, str, str], dict[int, float]] = defaultdict(dict)
     for number, column, cell in cells:
         if isinstance(cell, Estimate) and (scope := cell.scope) and cell.metric:
-            higher = declared(scope.benchmark).metric(cell.metric).higher_is_better
+            higher = find_metric(declared(scope.benchmark).metrics, cell.metric).higher_is_better
             if higher is not None:
                 key = column, scope.name, scope.part, cell.metric
                 rivals[key][number] = float(figure(cell).replace("−", "-")) * (1 if higher else -1)

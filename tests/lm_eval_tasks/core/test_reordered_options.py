@@ -3,6 +3,7 @@
 import pytest
 
 from lm_eval_tasks import catalog, plugin
+from lm_eval_tasks.core.task_configs import folder_of
 from mathflow_models.errors import UserError
 from tests.support import datasets
 from tests.support.datasets import flowverse_record, write, write_flowverse
@@ -27,7 +28,7 @@ def derive(server, tmp_path):
     from lm_eval.tasks import TaskManager
 
     def run(task, changes, data=None):
-        official = catalog.folder_of(catalog.tasks()[task].benchmark) / f"{task}.yaml"
+        official = folder_of(catalog.tasks()[task].benchmark) / f"{task}.yaml"
         source = data or DATA[task](tmp_path / "data")
         keys = {"include": str(official), "task": "mine", "dataset_path": str(source)}
         write(tmp_path / "tasks/mine.yaml", keys | changes)

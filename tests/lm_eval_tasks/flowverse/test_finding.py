@@ -8,6 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from lm_eval_tasks.dataset import Note
 from lm_eval_tasks.flowverse.data import load_flowverse
 from lm_eval_tasks.sources import archives
 from lm_eval_tasks.sources.rows import RowError
@@ -196,7 +197,9 @@ def test_a_field_that_no_record_has_is_a_fault(folder):
 
 def test_a_field_that_one_record_lacks_is_noted(folder):
     write(folder / "final_2000.json", as_json().replace('"IP"', '"RP"', 1))
-    assert load_flowverse(str(folder)).notes == {"that lack a text field, read as None": ["1"]}
+    assert load_flowverse(str(folder)).notes == {
+        Note("that lack a text field, read as None"): ["1"]
+    }
 
 
 def test_a_stray_nul_does_not_make_a_file_utf_16(folder):

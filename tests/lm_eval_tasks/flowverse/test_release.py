@@ -8,6 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from lm_eval_tasks.dataset import Note
 from lm_eval_tasks.flowverse import release
 from lm_eval_tasks.flowverse.data import load_flowverse
 from mathflow_models.errors import UserError
@@ -109,7 +110,7 @@ def test_the_first_of_several_solutions_is_used(tmp_path, solution, several):
     record = flowverse_record(1, solution=solution, analyse=solution)
     data = load_flowverse(str(write_flowverse(tmp_path / "data", [record])))
     assert (data.problems[0].steps, data.problems[0].analysis) == (["a", "b"], "a\nb")
-    note = {"with several solutions, of which the first is used": ["1"]}
+    note = {Note("with several solutions, of which the first is used"): ["1"]}
     assert data.notes == (note if several else {})
 
 

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from lm_eval_tasks import catalog, plugin
+from lm_eval_tasks.core.task_configs import folder_of
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
 from lm_eval_tasks.vamps.benchmark import Vamps
 from mathflow_models.errors import UserError
@@ -15,7 +16,7 @@ from tests.support.hub_folders import refusal
 from tests.support.reports import Figures
 from tests.support.running import docs, load_run, mathflow, provenance, save_run, scores, solver
 
-DENSE = catalog.folder_of(FlowVerse) / "flowverse_vision_dense.yaml"
+DENSE = folder_of(FlowVerse) / "flowverse_vision_dense.yaml"
 
 
 @pytest.fixture
@@ -161,7 +162,7 @@ def test_rescoring_imports_nothing_that_a_results_file_names(derive, tmp_path):
 
 def test_a_vamps_task_can_be_derived(derive, server, tmp_path):
     data = datasets.write_vamps(tmp_path / "vamps", [datasets.vamps_record("a")])
-    base = catalog.folder_of(Vamps) / "vamps_direct_konkour_en.yaml"
+    base = folder_of(Vamps) / "vamps_direct_konkour_en.yaml"
     derive(f"dataset_path: {tmp_path / 'vamps'}\ndoc_to_text: 'Look! {{{{question_text}}}}'", base)
     assert data and "Look! " in server.requests[0].text
 

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from lm_eval_tasks import catalog
+from lm_eval_tasks.core.task_configs import folder_of
 from lm_eval_tasks.flowverse.benchmark import FlowVerse
 from lm_eval_tasks.grids.spec import Grid, cells_of
 from mathflow_models import solve
@@ -26,7 +26,7 @@ def data(tmp_path):
 @pytest.fixture
 def run_yaml(server, tmp_path, data):
     def run(generation_kwargs, *flags):
-        official = str(catalog.folder_of(FlowVerse) / f"{TASK}.yaml")
+        official = str(folder_of(FlowVerse) / f"{TASK}.yaml")
         keys = {"include": official, "task": "mine", "generation_kwargs": generation_kwargs}
         write(tmp_path / "tasks/mine.yaml", yaml.safe_dump(keys))
         return mathflow(

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from lm_eval_tasks.caveats import explained
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained
 from lm_eval_tasks.report.caveats import in_full
 from lm_eval_tasks.report.writers import tex
 from mathflow_models.adapter.effective_decoding import CUT_OFF_DESCRIPTIONS
@@ -155,7 +155,9 @@ def test_every_table_compiles_and_fits_the_page(run, make_run, tmp_path):
 def test_advice_stands_in_a_report_but_not_under_a_table():
     meaning = "Cut-off descriptions: some ended at the token limit."
     assert in_full(CUT_OFF_DESCRIPTIONS) == meaning
-    assert explained([CUT_OFF_DESCRIPTIONS]) == [f"{meaning} Raise perception_max_tokens."]
+    assert explained([Caveat(CaveatKind.CUT_OFF_DESCRIPTIONS)]) == [
+        f"{meaning} Raise perception_max_tokens."
+    ]
 
 
 @pytest.mark.parametrize(("records", "noted"), [(100, True), (101, False)])

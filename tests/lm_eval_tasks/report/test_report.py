@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from lm_eval_tasks.catalog import benchmarks
 from lm_eval_tasks.generated import write_problems
+from lm_eval_tasks.metrics import headline_metrics
 from lm_eval_tasks.report.names import scope_name, variant_name
 from lm_eval_tasks.runs.scored import read_scored
 from tests.support.datasets import flowverse_record, vamps_record, write, write_vamps
@@ -18,7 +19,9 @@ pytestmark = pytest.mark.usefixtures("any_data_is_official")
 
 ENDINGS = (".html", ".md", ".csv", ".tex")
 
-HEADLINE = {m.name: m.title for kind in benchmarks().values() for m in kind.headline()}
+HEADLINE = {
+    m.name: m.title for kind in benchmarks().values() for m in headline_metrics(kind.metrics)
+}
 
 
 def outputs(folder, *command):

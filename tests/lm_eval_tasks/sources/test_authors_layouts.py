@@ -9,9 +9,10 @@ import pytest
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.cli import data as data_command
-from lm_eval_tasks.dataset import try_each
+from lm_eval_tasks.dataset import NO_ANSWER, try_each
 from lm_eval_tasks.dynamath.data import load_dynamath
 from lm_eval_tasks.flowverse.data import load_flowverse
+from lm_eval_tasks.harness.loading import load_whole
 from lm_eval_tasks.mathverse.data import load_mathverse
 from lm_eval_tasks.mathvista.data import load_mathvista
 from lm_eval_tasks.sources import discovery
@@ -216,8 +217,8 @@ def test_a_stray_value_costs_at_most_its_own_record(tmp_path, name):
     task = {"flowverse": "flowverse_raw", "vamps": "vamps_direct_konkour_en"}[name]
     kind, variant = catalog.tasks()[task].benchmark, catalog.tasks()[task].variant
     benchmark = kind(variant, kind.options_class(**{f"{name}_data": tmp_path}))
-    data = benchmark.load_whole()
+    data = load_whole(benchmark)
     posed, faults = try_each(lambda problem: benchmark.pose(problem, data), data.problems)
-    left_out = data.notes["left out for having no answer"]
+    left_out = data.notes[NO_ANSWER]
     assert posed[0].id == "1" and not data.unusable
     assert len(posed) + len(faults) + len(data.faults) + len(left_out) == len(records) + 1

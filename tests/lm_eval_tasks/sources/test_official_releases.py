@@ -7,8 +7,10 @@ from dataclasses import replace
 import pytest
 from lm_eval.utils import make_table
 
-from lm_eval_tasks import catalog, caveats
+from lm_eval_tasks import catalog
 from lm_eval_tasks.core.provenance import Provenance
+from lm_eval_tasks.harness.loading import load_whole
+from lm_eval_tasks.runs.caveats import caveats_of_task
 from lm_eval_tasks.sources.known import blob_id, pictures_digest
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
@@ -18,14 +20,17 @@ from tests.support.reports import Figures
 from tests.support.running import docs, evaluate, mathflow, provenance, save_run, solver
 
 TASK, HUB_ID = "mathvision_testmini", "MathLLMs/MathVision"
+COPY = "run on a copy of the data"
 
 
 def declare(monkeypatch, name, **changes):
-    monkeypatch.setitem(catalog.releases(), name, replace(catalog.release(name), **changes))
+    monkeypatch.setattr(
+        catalog.benchmark(name), "release", replace(catalog.release(name), **changes)
+    )
 
 
 def said(results, task=TASK):
-    return caveats.of_task(Provenance.model_validate(provenance(results, task)))
+    return list(map(str, caveats_of_task(Provenance.model_validate(provenance(results, task)))))
 
 
 def ids(results, task=TASK):
@@ -67,7 +72,7 @@ def test_the_authors_files_have_no_copy_caveat_anywhere(authors, server, tmp_pat
     assert (data["from_release"], data["odd"], submission.get("unofficial")) == (True, 1, None)
     build("leaderboard", tmp_path / "out", "--strict", "--out", tmp_path / "board")
     page = (tmp_path / "board/index.html").read_text(encoding="utf-8").lower()
-    assert caveat in page and caveats.COPY not in page
+    assert caveat in page and COPY not in page
     assert mathflow("data", "check", authors) == 0
     assert "odd record, which a run leaves out: testmini.jsonl, line 3" in capsys.readouterr().out
 
@@ -76,7 +81,7 @@ def test_the_format_and_the_order_make_no_difference(authors, tmp_path):
     lines = (authors / "testmini.jsonl").read_text().splitlines()
     (authors / "testmini.jsonl").unlink()
     made.write(authors / "testmini.json", [json.loads(line) for line in lines[::-1]])
-    assert benchmark_on(shutil.make_archive(tmp_path / "a", "zip", authors)).load_whole().official
+    assert load_whole(benchmark_on(shutil.make_archive(tmp_path / "a", "zip", authors))).official
 
 
 @pytest.mark.parametrize(
@@ -103,7 +108,7 @@ def test_a_file_is_known_by_its_blob_id(tmp_path, monkeypatch, server):
     task, data = "mathverse_text_lite", {"mathverse_data": tmp_path}
     assert said(evaluate(solver(server), task, data), task) == []
     made.write(file, file.read_text(encoding="utf-8").replace('"B"', '"C"'))
-    assert said(evaluate(solver(server), task, data), task) == [caveats.COPY]
+    assert said(evaluate(solver(server), task, data), task) == [COPY]
 
 
 @pytest.fixture
@@ -184,11 +189,11 @@ def test_a_clone_beside_the_run_does_not_hide_the_default(on_hub, server, tmp_pa
     (tmp_path / "MathLLMs").mkdir()
     assert said(evaluate(solver(server), TASK, {})) == []
     made.write_mathvision(tmp_path / HUB_ID, [made.mathvision_record(n) for n in range(1, 7)])
-    assert said(evaluate(solver(server), TASK, {})) == [caveats.COPY]
+    assert said(evaluate(solver(server), TASK, {})) == [COPY]
 
 
-@pytest.mark.parametrize(("source", "expected"), [(HUB_ID, []), ("folder", [caveats.COPY])])
+@pytest.mark.parametrize(("source", "expected"), [(HUB_ID, []), ("folder", [COPY])])
 def test_a_stored_run_is_still_judged_by_its_sources_name(source, expected):
     data = {"source": source, "sample": False, "problems": 304, "evaluated": 304, "fingerprint": ""}
     stored = Provenance(benchmark="mathvision", variant="testmini", prompt_hash="abc", data=data)
-    assert caveats.of_task(stored) == expected
+    assert list(map(str, caveats_of_task(stored))) == expected

@@ -149,7 +149,7 @@ def test_a_submission_gets_the_format_of_the_data_that_is_named(
     server, data, tmp_path, monkeypatch
 ):
     for name, release in catalog.releases().items():
-        monkeypatch.setitem(catalog.releases(), name, replace(release, sizes={}))
+        monkeypatch.setattr(catalog.benchmark(name), "release", replace(release, sizes={}))
     run = save_run(evaluate(solver(server), "visual_math", data), tmp_path / "run")
     assert mathflow("rescore", run) == 0
     submit(

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.runs.files import read_run
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply
@@ -65,14 +66,14 @@ def test_a_run_says_when_an_alias_has_moved(server, data):
 def test_an_alias_that_moved_between_two_tasks_is_named_beside_both(server, data, tmp_path):
     server.script = lambda request: by("may" if request.images else "august")
     run = read_run(save_run(evaluate(solver(server), [TASK, OTHER], data), tmp_path / "run"))
-    assert all("several served models" in run.caveats(task) for task in (TASK, OTHER))
+    assert all(Caveat(CaveatKind.SEVERAL_MODELS) in run.caveats(task) for task in (TASK, OTHER))
 
 
 def test_each_role_may_have_a_model_of_its_own_whose_path_stays_private(server, data, tmp_path):
     server.script = lambda request: by(f"/home/secret/{request.model}.gguf")
     models = pipeline(server, perception_rp="openai:reasoner")
     run = save_run(evaluate(models, TASK, data), tmp_path / "run")
-    assert "several served models" not in read_run(run).caveats(TASK)
+    assert Caveat(CaveatKind.SEVERAL_MODELS) not in read_run(run).caveats(TASK)
     assert mathflow("pack", run, "--out", tmp_path / "pack.zip") == 0
     assert mathflow("report", run, "--out", tmp_path / "report.md") == 0
     with zipfile.ZipFile(tmp_path / "pack.zip") as pack:

@@ -1,0 +1,180 @@
+"""Caveats: the few words that stand beside a score, so that it cannot pass for something else.
+
+Code asks for a caveat's kind, and never reads its words.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Self
+
+from lm_eval_tasks.core.provenance import Provenance
+from mathflow_models.adapter import effective_decoding
+from mathflow_models.errors import counted
+
+_SEPARATOR = "; "
+
+
+class CaveatKind(Enum):
+    """Why a score needs a caveat.
+
+    A value is the label with which every caveat of its kind begins. Results files and submissions
+    store a kind by that label, so it never changes. `_MEANINGS` can be reworded freely.
+    """
+
+    SAMPLE_DATA = "sample data"
+    SKIPPED = "skipped"
+    ODD_RECORDS = "odd records"
+    OTHER_SIZE = "not the benchmark"
+    CORRECTED = "corrected"
+    COPY = "run on a copy of the data"
+    PARTIAL_RUN = "partial run"
+    OWN_PROMPTS = "own prompts"
+    DERIVED = "derived"
+    PUBLISHED = "published under another protocol"
+    IMPORTED = "imported"
+    INCOMPLETE_BUNDLES = "incomplete groups"
+    REPEATED = "repeated"
+    PLOT_TOOL = "with the plot tool"
+    SAMPLED = effective_decoding.SAMPLED
+    SAMPLED_DESCRIPTIONS = effective_decoding.SAMPLED_DESCRIPTIONS
+    SHORT_SAMPLES_KEPT = effective_decoding.KEPT
+    SEVERAL_MODELS = effective_decoding.SEVERAL_MODELS
+    UNCONFIRMED_WEIGHTS = effective_decoding.UNCONFIRMED
+    CUT_OFF_DESCRIPTIONS = effective_decoding.CUT_OFF_DESCRIPTIONS
+    SELF_DRAWN_PLOTS = "self-drawn plots"
+    REMARK = ""
+    """Its words say all that there is to say, and nothing depends on it."""
+
+    @property
+    def meaning(self) -> str:
+        """What it means for the score, as the rest of a sentence. Empty if the label says it."""
+        return _MEANINGS.get(self, "")
+
+
+_MEANINGS = {
+    CaveatKind.SAMPLE_DATA: "these problems are generated, so the scores are not the benchmark's.",
+    CaveatKind.SKIPPED: "skip_faulty left out faulty records, so the scores are not on the whole "
+    "data.",
+    CaveatKind.ODD_RECORDS: "these records of the official release cannot be asked, so the scores "
+    "are on the others. The provenance names them.",
+    CaveatKind.OTHER_SIZE: "the data does not have the published number of problems.",
+    CaveatKind.CORRECTED: "the user mended golds or verdicts, or dropped problems, so the scores "
+    "are not the benchmark's.",
+    CaveatKind.COPY: "the run did not name the Hub release, so its problems may be others.",
+    CaveatKind.PARTIAL_RUN: "only some of the data's problems were evaluated.",
+    CaveatKind.OWN_PROMPTS: "a file replaced the built-in wording, or a system instruction was "
+    "added.",
+    CaveatKind.DERIVED: "a user's YAML file defined the task, so the scores are not the official "
+    "task's.",
+    CaveatKind.PUBLISHED: "these figures are quoted. Their prompts, graders and decoding are not "
+    "ours.",
+    CaveatKind.IMPORTED: "another tool collected these responses, and our rules scored them.",
+    CaveatKind.INCOMPLETE_BUNDLES: "some problems lack others that they are scored with, so only "
+    "accuracy counts them.",
+    CaveatKind.REPEATED: "each question was drawn several times, and scores are means over the "
+    "draws.",
+    CaveatKind.PLOT_TOOL: "the solver could make plots, which the benchmark's protocol does not "
+    "offer.",
+    CaveatKind.SAMPLED: "the solver did not decode greedily, so another run will score "
+    "differently.",
+    CaveatKind.SAMPLED_DESCRIPTIONS: "the perception model did not decode greedily.",
+    CaveatKind.SHORT_SAMPLES_KEPT: "only the cut-off samples were drawn again, which favours short "
+    "reasoning.",
+    CaveatKind.SEVERAL_MODELS: "one role's replies come from several models, as when an alias "
+    "moves.",
+    CaveatKind.UNCONFIRMED_WEIGHTS: "stored replies were used, though their server could not show "
+    "that it still has the same weights.",
+    CaveatKind.CUT_OFF_DESCRIPTIONS: "some ended at the token limit.",
+    CaveatKind.SELF_DRAWN_PLOTS: "the provided plots are our drawings, not those of the "
+    "benchmark's authors.",
+}
+_ADVICE = {CaveatKind.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """One thing that a reader must know of a score. It is shown as its label and its detail."""
+
+    kind: CaveatKind
+    detail: str = ""
+    """What follows the label, from the space or comma on, as in " 3 times"."""
+
+    def __str__(self) -> str:
+        return self.kind.value + self.detail
+
+    @classmethod
+    def remark(cls, words: str) -> Self:
+        return cls(CaveatKind.REMARK, words)
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self:
+        """Read one back from a results file or a submission. An unknown label makes a remark."""
+        fitting = (kind for kind in CaveatKind if text.startswith(kind.value))
+        kind = max(fitting, key=lambda kind: len(kind.value))
+        return cls(kind, text.removeprefix(kind.value))
+
+
+def as_text(caveats: Iterable[Caveat]) -> str:
+    """The caveats on one line, which is also how a provenance stores them."""
+    return _SEPARATOR.join(map(str, caveats))
+
+
+def stored_in(provenance: Provenance) -> list[Caveat]:
+    """Those that a task wrote down as it ran. `runs.caveats` adds what follows from its data."""
+    if not provenance.caveat:
+        return []
+    return [Caveat.from_stored(text) for text in provenance.caveat.split(_SEPARATOR)]
+
+
+def explained(caveats: Iterable[Caveat]) -> list[str]:
+    """A sentence for each kind among these caveats, with any advice."""
+    present = {caveat.kind for caveat in caveats}
+    return [
+        f"{kind.value.capitalize()}: {kind.meaning}{_ADVICE.get(kind, '')}"
+        for kind in CaveatKind
+        if kind in present and kind.meaning
+    ]
+
+
+def skipped(count: int, kept: int) -> Caveat | None:
+    """For the faulty records that `skip_faulty` left out, if there are any."""
+    return Caveat(CaveatKind.SKIPPED, f" {count:,} of {count + kept:,} records") if count else None
+
+
+def odd_records(count: int, kept: int) -> Caveat | None:
+    """For the records of an official release that cannot be asked, if there are any."""
+    if not count:
+        return None
+    return Caveat(CaveatKind.ODD_RECORDS, f": {count:,} of {count + kept:,} left out")
+
+
+def incomplete_bundles(count: int, total: int) -> Caveat | None:
+    return Caveat(CaveatKind.INCOMPLETE_BUNDLES, f": {count:,} of {total:,}") if count else None
+
+
+def corrected(provenances: Iterable[Provenance]) -> Caveat | None:
+    """For the user's corrections of these tasks together, if there are any."""
+    found = [provenance.corrections for provenance in provenances if provenance.corrections]
+    counts = []
+    if golds := sum(own.golds for own in found):
+        counts.append(counted(golds, "gold"))
+    if verdicts := sum(own.verdicts for own in found):
+        counts.append(counted(verdicts, "verdict"))
+    if dropped := sum(len(own.dropped) for own in found):
+        counts.append(f"{dropped:,} dropped")
+    return Caveat(CaveatKind.CORRECTED, f": {', '.join(counts)}") if counts else None
+
+
+def joined(caveats: Iterable[Caveat], provenances: Sequence[Provenance]) -> list[Caveat]:
+    """The caveats of several tasks, each once, and with the tasks' corrections added up."""
+    separate = {corrected([provenance]) for provenance in provenances}
+    kept = [caveat for caveat in dict.fromkeys(caveats) if caveat not in separate]
+    total = corrected(provenances)
+    return [*kept, total] if total else kept
+
+
+def in_harness_table(provenances: Sequence[Provenance]) -> list[Caveat]:
+    """What lm-eval's own table says beside the name of a task, or of a group of these."""
+    stored = (caveat for provenance in provenances for caveat in stored_in(provenance))
+    return joined(stored, provenances)
