@@ -82,16 +82,22 @@ def _rows(source: str, split: str) -> tuple[list[Row], list[Path]]:
 
 
 def _names(rows: Sequence[Row], split: str, notes: Notes) -> Iterator[str]:
-    """Each row's id. The authors' scripts need none, and a question's variants may share one."""
+    """Each row's id. The authors' scripts need none, so one may have to be made up."""
     seen: Counter[str] = Counter()
     for place, row in enumerate(rows, 1):
         number = _label(row, "sample_id", "qnum") or f"row{place}"
         name = _label(row, "id", "source_id") or f"{SPLITS[split]}-{number}"
-        seen[name] += 1
-        if seen[name] > 1:
-            name = f"{name}~{seen[name]}"
-            notes[Note("with the id of an earlier one, and so numbered")].append(name)
-        yield name
+        yield unique_id(name, seen, notes)
+
+
+def unique_id(name: str, seen: Counter[str], notes: Notes) -> str:
+    """Count an id in `seen`, and number it if it is a repeat: a question's variants share one."""
+    seen[name] += 1
+    if seen[name] == 1:
+        return name
+    numbered = f"{name}~{seen[name]}"
+    notes[Note("with the id of an earlier one, and so numbered")].append(numbered)
+    return numbered
 
 
 def _label(row: Row, *names: str) -> str:

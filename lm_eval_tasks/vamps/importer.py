@@ -14,7 +14,7 @@ from lm_eval_tasks.interop.formats import Foreign, Format, Imported
 from lm_eval_tasks.interop.result_files import mark_in
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, read_header
-from lm_eval_tasks.vamps.data import SPLITS, split_named_in
+from lm_eval_tasks.vamps.data import SPLITS, split_named_in, unique_id
 from lm_eval_tasks.vamps.extraction import option_number
 from mathflow_models.chat import Reply, Usage
 from mathflow_models.errors import UserError
@@ -54,11 +54,7 @@ def _record(
 ) -> Record | None:
     if not (name := row.text("id", "qnum")):
         raise RowError("it has no id")
-    # As the loader does, since a question's variants may share an id.
-    seen[name] += 1
-    if seen[name] > 1:
-        name = f"{name}~{seen[name]}"
-        data.notes[Note("with the id of an earlier one, and so numbered")].append(name)
+    name = unique_id(name, seen, data.notes)
     if row.get("gt") is None:
         data.notes[NO_ANSWER].append(name)
         return None
