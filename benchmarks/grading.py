@@ -16,7 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lm_eval_tasks.grading import grade, symbolic
+from lm_eval_tasks.grading import grade
+from lm_eval_tasks.grading.comparing import symbolic
 
 Row = dict[str, Any]
 COLUMNS = (

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lm_eval_tasks.grading import reward
 
-STRATEGIES = Path(__file__).parents[1] / "tests/lm_eval_tasks/grading/strategies.py"
+STRATEGIES = Path(__file__).parents[1] / "tests/support/reward_strategies.py"
 TOWER = r"\boxed{\int_0^1 9^{9^{9^9}} dx}"
 HOSTILE = {
     "think tags": "<think></think>" * 70_000 + r"\boxed{10}",

@@ -1,11 +1,12 @@
 """Rule-based grading of maths answers in English, Chinese and Persian."""
 
+from lm_eval_tasks.grading.comparing.precision import Precision
+from lm_eval_tasks.grading.deciding.numbered_parts import asks_for_proof
 from lm_eval_tasks.grading.golds import gold_parts, needs_judge
 from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
-from lm_eval_tasks.grading.precision import Precision
-from lm_eval_tasks.grading.rewards import compute_score, reward
+from lm_eval_tasks.grading.rewards.trainers import compute_score, reward
 from lm_eval_tasks.grading.verdict import (
     GRADER_VERSION,
     UNCHECKED_PROOF,
@@ -14,7 +15,6 @@ from lm_eval_tasks.grading.verdict import (
     Status,
     Verdict,
 )
-from lm_eval_tasks.grading.worked import asks_for_proof
 
 __all__ = [
     "GRADER_VERSION",

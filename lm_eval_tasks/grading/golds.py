@@ -4,9 +4,9 @@ from decimal import Context, Decimal
 from numbers import Rational, Real
 from typing import SupportsFloat
 
-from lm_eval_tasks.grading.numbering import part_name
-from lm_eval_tasks.grading.reading import are_named_apart, gold_texts, read
-from lm_eval_tasks.grading.values import Parts, Proof, is_read, members
+from lm_eval_tasks.grading.reading.numbering import part_name
+from lm_eval_tasks.grading.reading.reader import are_named_apart, gold_texts, read
+from lm_eval_tasks.grading.reading.values import Parts, Proof, is_read, members
 from mathflow_models.errors import UserError
 
 Gold = str | SupportsFloat

@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lm_eval_tasks.grading import commitments as declared
 from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.clauses import sentences
-from lm_eval_tasks.grading.commitments import Commitment, find_commitments
-from lm_eval_tasks.grading.declarations import find_value
-from lm_eval_tasks.grading.families import family_of, things_in
-from lm_eval_tasks.grading.findings import Found
+from lm_eval_tasks.grading.comparing.precision import Precision
+from lm_eval_tasks.grading.comparing.quantities import Context
+from lm_eval_tasks.grading.deciding.free_form import ends_by_stating, grade_found
+from lm_eval_tasks.grading.deciding.multiple_choice import grade_choice
+from lm_eval_tasks.grading.deciding.numbered_parts import (
+    answers_several_parts,
+    grade_parts,
+    parts_of,
+)
+from lm_eval_tasks.grading.finding import commitments as declared
+from lm_eval_tasks.grading.finding.clauses import sentences
+from lm_eval_tasks.grading.finding.commitments import Commitment, find_commitments
+from lm_eval_tasks.grading.finding.declarations import find_value
+from lm_eval_tasks.grading.finding.findings import Found
+from lm_eval_tasks.grading.finding.replies import plain_reply
 from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.keys import read_keyed
-from lm_eval_tasks.grading.matching import ends_by_stating, grade_found
-from lm_eval_tasks.grading.multiple_choice import grade_choice
 from lm_eval_tasks.grading.notation import flatten, trim
-from lm_eval_tasks.grading.numerals import with_digits
 from lm_eval_tasks.grading.options import (
     Options,
     options_named_in,
@@ -25,14 +31,12 @@ from lm_eval_tasks.grading.options import (
     resolve_gold,
     split_choices,
 )
-from lm_eval_tasks.grading.precision import Precision
-from lm_eval_tasks.grading.quantities import Context
-from lm_eval_tasks.grading.questions import Question, read_question
-from lm_eval_tasks.grading.reading import gold_texts, read
-from lm_eval_tasks.grading.replies import plain_reply
-from lm_eval_tasks.grading.values import Value, is_read
+from lm_eval_tasks.grading.reading.families import family_of, things_in
+from lm_eval_tasks.grading.reading.numerals import with_digits
+from lm_eval_tasks.grading.reading.questions import Question, read_question
+from lm_eval_tasks.grading.reading.reader import gold_texts, read
+from lm_eval_tasks.grading.reading.values import Value, is_read
 from lm_eval_tasks.grading.verdict import Labels, Verdict
-from lm_eval_tasks.grading.worked import answers_several_parts, grade_parts, parts_of
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from lm_eval_tasks.grading.choice import implied_labels
-from lm_eval_tasks.grading.clauses import Force, claims, sentences
-from lm_eval_tasks.grading.commitments import find_commitments
-from lm_eval_tasks.grading.comparison import QUICK, compare
+from lm_eval_tasks.grading.comparing.comparison import QUICK, compare
+from lm_eval_tasks.grading.finding.clauses import Force, claims, sentences
+from lm_eval_tasks.grading.finding.commitments import find_commitments
+from lm_eval_tasks.grading.finding.labels import implied_labels
+from lm_eval_tasks.grading.finding.replies import plain_reply
 from lm_eval_tasks.grading.grader import grade_reply, read_key
 from lm_eval_tasks.grading.options import listed_only
-from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import plain_reply
+from lm_eval_tasks.grading.reading.reader import read
 
 # The steps of one problem share a gold.
 _key = lru_cache(maxsize=256)(read_key)

@@ -7,12 +7,12 @@ from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from lm_eval_tasks.grading.comparison import QUICK, compare
-from lm_eval_tasks.grading.families import family_of
+from lm_eval_tasks.grading.comparing.comparison import QUICK, compare
 from lm_eval_tasks.grading.language import JOIN, either
 from lm_eval_tasks.grading.notation import compact, flatten, trim
-from lm_eval_tasks.grading.reading import gold_texts, read
-from lm_eval_tasks.grading.values import is_read
+from lm_eval_tasks.grading.reading.families import family_of
+from lm_eval_tasks.grading.reading.reader import gold_texts, read
+from lm_eval_tasks.grading.reading.values import is_read
 from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
 from mathflow_models.text.spellings import plain_characters

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.grading.clauses import sentences
-from lm_eval_tasks.grading.comparison import compare
-from lm_eval_tasks.grading.evaluation import real_value
-from lm_eval_tasks.grading.forms import has_wrong_form, is_copied
-from lm_eval_tasks.grading.names import stem, topics
+from lm_eval_tasks.grading.comparing.comparison import compare
+from lm_eval_tasks.grading.comparing.forms import has_wrong_form, is_copied
+from lm_eval_tasks.grading.comparing.precision import Precision
+from lm_eval_tasks.grading.comparing.quantities import Context
+from lm_eval_tasks.grading.finding.clauses import sentences
+from lm_eval_tasks.grading.finding.replies import plain_reply
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.options import leading_labels, read_options
-from lm_eval_tasks.grading.precision import Precision
-from lm_eval_tasks.grading.quantities import Context
-from lm_eval_tasks.grading.questions import Question, read_question
-from lm_eval_tasks.grading.reading import read
-from lm_eval_tasks.grading.replies import plain_reply
-from lm_eval_tasks.grading.values import Parts, Quantity, Value, is_read
+from lm_eval_tasks.grading.reading.evaluation import real_value
+from lm_eval_tasks.grading.reading.names import stem, topics
+from lm_eval_tasks.grading.reading.questions import Question, read_question
+from lm_eval_tasks.grading.reading.reader import read
+from lm_eval_tasks.grading.reading.values import Parts, Quantity, Value, is_read
 from lm_eval_tasks.grading.verdict import Labels
 
 

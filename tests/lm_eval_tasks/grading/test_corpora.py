@@ -6,7 +6,7 @@ import random
 import pytest
 
 from lm_eval_tasks.grading import grade, reward
-from tests.lm_eval_tasks.grading.rivals import are_one_answer, rival_golds
+from tests.support.rival_golds import are_one_answer, rival_golds
 
 SAID_BACK = [
     r"\boxed{%s}",

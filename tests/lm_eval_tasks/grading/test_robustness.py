@@ -111,7 +111,8 @@ def test_an_unguarded_script_loads_no_sympy_and_leaves_no_process(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from lm_eval_tasks.grading import grade, symbolic\n"
+        "from lm_eval_tasks.grading import grade\n"
+        "from lm_eval_tasks.grading.comparing import symbolic\n"
         r"correct = grade(r'\boxed{\int_0^2 x dx}', '2').correct"
         "\nprint(correct, 'sympy' in sys.modules, symbolic._worker.process.pid)\n"
     )

@@ -1,0 +1,1 @@
+"""Tell whether two values are the same, differ, or cannot be compared."""

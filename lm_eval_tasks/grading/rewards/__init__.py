@@ -1,0 +1,1 @@
+"""The grader as a reward for reinforcement learning, which also refuses hedges."""
