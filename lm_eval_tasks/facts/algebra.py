@@ -15,7 +15,7 @@ MAX_BITS = 96
 MAX_RADICAND = 10**6
 
 
-class Unreadable(ValueError):
+class UnreadableExpression(ValueError):
     """The text is no expression, is undefined, or is larger than any fact in a diagram."""
 
 
@@ -60,7 +60,7 @@ def _bounded(polynomial: Polynomial) -> Polynomial:
         or max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS
         for monomial, value in polynomial.items()
     ):
-        raise Unreadable("too large")
+        raise UnreadableExpression("too large")
     return polynomial
 
 
@@ -95,7 +95,7 @@ class Quotient:
 
     def __truediv__(self, other: "Quotient") -> "Quotient":
         if not other.top:
-            raise Unreadable("division by zero")
+            raise UnreadableExpression("division by zero")
         (monomial, value), *rest = other.top.items()
         if rest or monomial.symbols:
             return self * Quotient(other.bottom, other.top)
@@ -104,7 +104,7 @@ class Quotient:
 
     def __pow__(self, exponent: int) -> "Quotient":
         if abs(exponent) > MAX_DEGREE:
-            raise Unreadable("too large")
+            raise UnreadableExpression("too large")
         one = Quotient.number(1)
         power = prod([self] * abs(exponent), start=one)
         return power if exponent >= 0 else one / power
@@ -134,7 +134,7 @@ class Quotient:
 def square_root(value: Fraction) -> Quotient:
     whole = value.numerator * value.denominator
     if not 0 <= whole <= MAX_RADICAND:
-        raise Unreadable("no square root")
+        raise UnreadableExpression("no square root")
     if whole == 0:
         return Quotient.number(0)
     outside = next(n for n in range(isqrt(whole), 0, -1) if whole % (n * n) == 0)

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Collection, Set
 
-from lm_eval_tasks.facts.context import Context
 from lm_eval_tasks.facts.names import ANGLE, POINT
 from lm_eval_tasks.facts.reader import read_symbols
+from lm_eval_tasks.facts.structure import FigureStructure
 
 _ANGLE = re.compile(ANGLE)
 _NAMING = re.compile(rf"(∠\d+) = (∠(?:{POINT})+)")
 
 
-def without_aliases(claims: Set[str], known: Collection[str], context: Context) -> Set[str]:
+def without_aliases(
+    claims: Set[str], known: Collection[str], structure: FigureStructure
+) -> Set[str]:
     """The claims with one name for each angle that has two, and without the namings themselves.
 
     The letters are kept, unless the `known` facts use the number. If they use both, the naming can
@@ -24,7 +26,7 @@ def without_aliases(claims: Set[str], known: Collection[str], context: Context) 
         number, letters = naming.groups()
         if number not in used:
             aliases.setdefault(number, letters)
-        elif context.normalise(letters) not in used and number not in aliases.values():
+        elif structure.normalise(letters) not in used and number not in aliases.values():
             aliases.setdefault(letters, number)
     if not aliases:
         return claims

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.facts import names
-from lm_eval_tasks.facts.algebra import Quotient, Unreadable, square_root
+from lm_eval_tasks.facts.algebra import Quotient, UnreadableExpression, square_root
 from lm_eval_tasks.facts.equations import is_quantity, spell_quotient
 from lm_eval_tasks.facts.names import ANGLE, END, POINT, START
 
@@ -72,11 +72,11 @@ def _starts_anew(run: Sequence[Token], token: Token, text: str, end: int) -> boo
 
 def parse_tokens(tokens: Sequence[Token]) -> Quotient:
     if len(tokens) > MAX_TOKENS:
-        raise Unreadable("too long")
+        raise UnreadableExpression("too long")
     parser = _Parser(tokens)
     value = parser.sum()
     if parser.next.kind != "end":
-        raise Unreadable(f"unexpected {parser.next.text}")
+        raise UnreadableExpression(f"unexpected {parser.next.text}")
     return value
 
 
@@ -85,7 +85,7 @@ def parse(expression: str) -> Quotient:
     """The value of a text that is one expression in plain notation, and nothing else."""
     tokens = [token for run in runs(expression) for token in run]
     if "".join(token.text for token in tokens) != expression.replace(" ", ""):
-        raise Unreadable(f"{expression!r} is not an expression")
+        raise UnreadableExpression(f"{expression!r} is not an expression")
     return parse_tokens(tokens)
 
 
@@ -131,14 +131,14 @@ class _Parser:
             elif sign == "^":
                 exponent = self._atom().rational
                 if exponent is None or exponent.denominator != 1:
-                    raise Unreadable("not a whole power")
+                    raise UnreadableExpression("not a whole power")
                 value **= int(exponent)
         return value
 
     def _atom(self) -> Quotient:
         kind, text = self.next
         if kind == "end":
-            raise Unreadable("unfinished")
+            raise UnreadableExpression("unfinished")
         self._ahead.pop()
         if kind == "number" and len(text) <= 30:
             return Quotient.number(Fraction(text))
@@ -152,7 +152,7 @@ class _Parser:
             value = self.sum()
             if self._take(")" if text == "(" else "|"):
                 return value if text == "(" else _apply("|", value)
-        raise Unreadable(f"unexpected {text}")
+        raise UnreadableExpression(f"unexpected {text}")
 
 
 def _quantity(text: str) -> str:
@@ -174,7 +174,7 @@ def _apply(function: str, argument: Quotient) -> Quotient:
     number = argument.rational
     text = spell_quotient(argument)
     if len(text) > 200:
-        raise Unreadable("too long")
+        raise UnreadableExpression("too long")
     if function == "√":
         return Quotient.symbol(f"√({text})") if number is None else square_root(number)
     if function == "|":

@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import combinations
 
 from lm_eval_tasks.facts import names
-from lm_eval_tasks.facts.algebra import Quotient, Unreadable
+from lm_eval_tasks.facts.algebra import Quotient, UnreadableExpression
 from lm_eval_tasks.facts.equations import is_quantity, perpendicular, spell_equation, spell_quotient
 from lm_eval_tasks.facts.expressions import Token, parse, parse_tokens, runs
 from lm_eval_tasks.facts.names import END, LINE, POINT, POLYGON, START
 from lm_eval_tasks.facts.notation import plain
-from lm_eval_tasks.facts.wording import SHAPES, symbolic
+from lm_eval_tasks.facts.wording import SHAPES, in_symbols
 
 MAX_SIDES = 8
 
@@ -32,7 +32,7 @@ def read_facts(text: str) -> frozenset[str]:
     and so is everything after the first 50,000 characters.
     """
     # A model that loops repeats whole lines, which need reading only once.
-    text = symbolic("\n".join(dict.fromkeys(plain(text).split("\n"))))
+    text = in_symbols("\n".join(dict.fromkeys(plain(text).split("\n"))))
     return frozenset(read_symbols(text))
 
 
@@ -53,7 +53,7 @@ def read_symbols(text: str) -> Iterator[str]:
     for point, centre in _ON_CIRCLE.findall(text):
         yield f"{point} ∈ ⊙{centre}"
     for point, x, y in _COORDINATES.findall(text):
-        with suppress(Unreadable):
+        with suppress(UnreadableExpression):
             yield f"{point}({spell_quotient(parse(x))}, {spell_quotient(parse(y))})"
     for run in dict.fromkeys(map(tuple, runs(_COORDINATES.sub(";", text)))):
         yield from _equations(_sides(run))
@@ -75,7 +75,7 @@ def _sides(run: Sequence[Token]) -> list[Quotient]:
     for piece in pieces[:MAX_SIDES]:
         if in_degrees and len(piece) == 1 and re.fullmatch(POINT, piece[0].text):
             piece = [Token("quantity", f"∠{piece[0].text}")]
-        with suppress(Unreadable):
+        with suppress(UnreadableExpression):
             if (side := parse_tokens(piece)) not in sides:
                 sides.append(side)
     return sides
@@ -108,7 +108,7 @@ def _equations(sides: Sequence[Quotient]) -> Iterator[str]:
         compound = any(_measures(side) and side not in names_ for side in (left, right))
         if names_ and not (names_[0] in named if compound else named):
             continue
-        with suppress(Unreadable):
+        with suppress(UnreadableExpression):
             if equation := spell_equation((left - right).top):
                 yield equation
 

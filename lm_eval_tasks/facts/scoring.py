@@ -7,10 +7,10 @@ from fractions import Fraction
 from itertools import groupby
 
 from lm_eval_tasks.facts.aliases import without_aliases
-from lm_eval_tasks.facts.context import Context, is_structure
 from lm_eval_tasks.facts.entailment import Knowledge
 from lm_eval_tasks.facts.notation import plain
 from lm_eval_tasks.facts.reader import read_facts, read_symbols
+from lm_eval_tasks.facts.structure import FigureStructure, is_structure
 
 # Not the digits of ∠1 or of x^2.
 _NUMERAL = re.compile(r"(?<![\d∠^])(?<!\^\()(?<!\d\.)\d{1,30}(?:\.\d{1,30})?(?!\d)", re.ASCII)
@@ -52,27 +52,27 @@ def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -
     problem without gold facts has to be left out of a mean.
     """
     gold_facts, given_facts = _canonical(gold), _canonical(given)
-    context = Context(gold_facts | given_facts)
-    free = {context.normalise(fact) for fact in given_facts}
-    wanted = {context.normalise(fact): fact for fact in sorted(gold_facts)}
+    structure = FigureStructure(gold_facts | given_facts)
+    free = {structure.normalise(fact) for fact in given_facts}
+    wanted = {structure.normalise(fact): fact for fact in sorted(gold_facts)}
     wanted = {key: fact for key, fact in wanted.items() if key not in free}
-    truth = Knowledge(context, [*wanted, *sorted(free)])
-    asked, mentioned = context.angles(wanted), context.angles([*wanted, *free])
+    truth = Knowledge(structure, [*wanted, *sorted(free)])
+    asked, mentioned = structure.angles(wanted), structure.angles([*wanted, *free])
 
     stated: set[str] = set()
     extra: dict[str, str] = {}
-    for claim in sorted(without_aliases(read_facts(text), [*wanted, *free], context)):
-        key = context.normalise(claim)
-        readings = [key] if key in wanted else context.readings(key, mentioned | asked)
+    for claim in sorted(without_aliases(read_facts(text), [*wanted, *free], structure)):
+        key = structure.normalise(claim)
+        readings = [key] if key in wanted else structure.readings(key, mentioned | asked)
         if is_structure(key) and key not in wanted:
             continue
         if len(readings) == 1 and readings[0] in truth:
             stated.add(readings[0])
-        elif not any(reading in truth for reading in (key, *context.readings(key, mentioned))):
+        elif not any(reading in truth for reading in (key, *structure.readings(key, mentioned))):
             extra.setdefault(key, claim)
 
-    said = Knowledge(context, sorted(stated))
-    copied = Knowledge(context, sorted(stated & free))
+    said = Knowledge(structure, sorted(stated))
+    copied = Knowledge(structure, sorted(stated & free))
     matched = {
         fact for key, fact in wanted.items() if key in stated or (key in said and key not in copied)
     }

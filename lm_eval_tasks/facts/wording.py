@@ -396,7 +396,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
-def symbolic(text: str) -> str:
+def in_symbols(text: str) -> str:
     """Plain text with every statement that a rule knows written in symbols."""
     for pattern, replacement in _rules():
         text, changes = pattern.subn(replacement, text)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.comparing.precision import Precision
 from lm_eval_tasks.grading.comparing.quantities import Context
 from lm_eval_tasks.grading.deciding.free_form import ends_by_stating, grade_found
@@ -15,9 +15,16 @@ from lm_eval_tasks.grading.deciding.numbered_parts import (
     grade_parts,
     parts_of,
 )
-from lm_eval_tasks.grading.finding import commitments as declared
 from lm_eval_tasks.grading.finding.clauses import sentences
-from lm_eval_tasks.grading.finding.commitments import Commitment, find_commitments
+from lm_eval_tasks.grading.finding.commitments import (
+    Commitment,
+    before_invented_question,
+    ends_inside_box,
+    find_commitments,
+    find_field,
+    retraction_in,
+    since_last_retraction,
+)
 from lm_eval_tasks.grading.finding.declarations import find_value
 from lm_eval_tasks.grading.finding.findings import Found
 from lm_eval_tasks.grading.finding.replies import plain_reply
@@ -33,7 +40,7 @@ from lm_eval_tasks.grading.options import (
 )
 from lm_eval_tasks.grading.reading.families import family_of, things_in
 from lm_eval_tasks.grading.reading.numerals import with_digits
-from lm_eval_tasks.grading.reading.questions import Question, read_question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion, read_question
 from lm_eval_tasks.grading.reading.reader import gold_texts, read
 from lm_eval_tasks.grading.reading.values import Value, is_read
 from lm_eval_tasks.grading.verdict import Labels, Verdict
@@ -44,7 +51,7 @@ _UNSEEN_OPTIONS = [""] * 10
 _MAY_BE_A_VALUE = re.compile(r"[\d=<>π∞]|.\b[A-J]\b|(?i:\b(?:half|twice|once)\b)")
 
 
-class Key(NamedTuple):
+class AnswerKey(NamedTuple):
     """What counts as right: options if the gold names some, and otherwise any of its values."""
 
     values: Sequence[Value]
@@ -83,7 +90,7 @@ def grade(
         keyed = read_keyed(choices)
         choices, gold_indices = keyed.choices, gold_indices or keyed.resolve(gold, labels)
     options = None if choices is None else [written(choice, "An option") for choice in choices]
-    key = read_key(gold, options, gold_indices, labels, question)
+    key = read_answer_key(gold, options, gold_indices, labels, question)
     parted = part_reasoning(response)
     answer = parted.answer if truncated else parted.final_answer
     if parted.unfinished and not answer:
@@ -93,13 +100,13 @@ def grade(
     return keyed.graded_by_key(verdict, gold, labels) if keyed else verdict
 
 
-def read_key(
+def read_answer_key(
     gold: str,
     choices: Sequence[str] | None,
     gold_indices: Sequence[int] | None,
     labels: Labels = "letters",
     question: str | None = None,
-) -> Key:
+) -> AnswerKey:
     if labels not in ("letters", "numbers"):
         raise UserError(f"labels must be 'letters' or 'numbers', not {labels!r}.")
     texts = gold_texts(gold)
@@ -112,24 +119,26 @@ def read_key(
     elif not choices and (inside := options_named_in(question or "", gold)):
         choices, labels = inside, "letters"
     if not choices:
-        return Key(values)
+        return AnswerKey(values)
     options = read_options(tuple(choices), labels)
     if gold_indices is None:
-        return Key(values, options, resolve_gold(gold, choices, labels))
+        return AnswerKey(values, options, resolve_gold(gold, choices, labels))
     if not gold_indices or not all(0 <= index < len(choices) for index in gold_indices):
         raise UserError(f"gold_indices {list(gold_indices)} do not fit {len(choices)} options.")
-    return Key(values, options, tuple(sorted(set(gold_indices))))
+    return AnswerKey(values, options, tuple(sorted(set(gold_indices))))
 
 
-def _without_instruction(gold: str, question: Question) -> list[Value]:
+def _without_instruction(gold: str, question: ParsedQuestion) -> list[Value]:
     """A gold may open by repeating the question's "Complete the statement."."""
     opening, _, rest = gold.partition(".")
     return [read(rest.strip())] if rest and not question.without_copies([opening]) else []
 
 
-def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = False) -> Verdict:
-    whole = declared.before_invented_question(whole)
-    truncated = truncated or declared.ends_inside_box(whole)
+def grade_reply(
+    whole: str, key: AnswerKey, context: Context, *, truncated: bool = False
+) -> Verdict:
+    whole = before_invented_question(whole)
+    truncated = truncated or ends_inside_box(whole)
     text, commitments, open_ended = answering_part(whole, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
@@ -147,7 +156,7 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
                 verdict = replace(verdict, status="undecided", rule="parts/several")
         if verdict.status == "undecided" and not truncated and _says_back(text, key.values[0]):
             return Verdict("correct", key.values[0].source, "conclusion/exact")
-        if verdict.status == "undecided" and not key.options and _is_barren(text, verdict, key):
+        if verdict.status == "undecided" and not key.options and _has_no_value(text, verdict, key):
             return Verdict("no_answer", None, "nothing_found")
     if key.options and not key.indices and verdict.status == "wrong":
         return Verdict("undecided", verdict.extracted, "unresolved_gold")
@@ -158,24 +167,24 @@ def grade_reply(whole: str, key: Key, context: Context, *, truncated: bool = Fal
 
 def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
     """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
-    if field := declared.find_field(text):
+    if field := find_field(text):
         after = text[field.end :] if field.source == "tag" and field.end > 0 else ""
-        if retraction := declared.retraction_in(after):
+        if retraction := retraction_in(after):
             return answering_part(after[retraction.end() :], truncated)
         open_ended = truncated and field.end < 0 and "\\boxed" not in field.text
         inner = find_commitments(field.text) or [field._replace(start=0, end=0)]
         return field.text, inner, open_ended
     commitments = find_commitments(text, tentative=not truncated)
-    commitments = declared.since_last_retraction(text, commitments)
+    commitments = since_last_retraction(text, commitments)
     after = text[commitments[-1].end :] if commitments else ""
-    if retraction := declared.retraction_in(after):
+    if retraction := retraction_in(after):
         return after[retraction.end() :], [], False
     if not truncated or not commitments:
         return text, commitments, False
     # At a cut, "The answer is 1" may be the start of "The answer is 12".
     last = commitments[-1]
     closed = last.source == "box" or re.search(r"[.。,](?!\d)|\n|[)$]$", last.text)
-    return text, commitments, not closed or bool(re.search(say.DOUBT, after))
+    return text, commitments, not closed or bool(re.search(language.DOUBT, after))
 
 
 def _says_back(text: str, gold: Value) -> bool:
@@ -183,7 +192,7 @@ def _says_back(text: str, gold: Value) -> bool:
     return len(sentences(gold.source)) > 1 and ends_by_stating(trim(flatten(text)), gold)
 
 
-def _is_barren(text: str, verdict: Verdict, key: Key) -> bool:
+def _has_no_value(text: str, verdict: Verdict, key: AnswerKey) -> bool:
     """Whether the gold is a number, and a reply has no digit, sign or label that could give one."""
     gold = key.values[0]
     if not verdict.rule.startswith(("nothing_found", "conclusion")) or family_of(gold) != "number":

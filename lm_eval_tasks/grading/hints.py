@@ -8,12 +8,12 @@ from lm_eval_tasks.grading.finding.clauses import Force, claims, sentences
 from lm_eval_tasks.grading.finding.commitments import find_commitments
 from lm_eval_tasks.grading.finding.labels import implied_labels
 from lm_eval_tasks.grading.finding.replies import plain_reply
-from lm_eval_tasks.grading.grader import grade_reply, read_key
+from lm_eval_tasks.grading.grader import grade_reply, read_answer_key
 from lm_eval_tasks.grading.options import listed_only
 from lm_eval_tasks.grading.reading.reader import read
 
 # The steps of one problem share a gold.
-_key = lru_cache(maxsize=256)(read_key)
+_key = lru_cache(maxsize=256)(read_answer_key)
 
 
 def states_answer(

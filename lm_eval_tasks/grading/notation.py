@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from mathflow_models.text.spellings import CIRCLED, COMMANDS, HAN
 
-REMEMBERED = 32
+CACHE_SIZE = 32
 """Readings to cache: enough for one problem's gold and options, which each of its replies needs."""
 
 _COMMANDS = {
@@ -103,7 +103,7 @@ _OPENING, _CLOSING = "([{", ")]}"
 _BRACKET = re.compile(r"[()\[\]{}]")
 
 
-@lru_cache(maxsize=REMEMBERED)
+@lru_cache(maxsize=CACHE_SIZE)
 def flatten(text: str) -> str:
     r"""Drop what only affects appearance, and write each symbol as one character.
 

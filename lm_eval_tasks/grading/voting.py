@@ -12,7 +12,7 @@ from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.options import leading_labels, read_options
 from lm_eval_tasks.grading.reading.evaluation import real_value
 from lm_eval_tasks.grading.reading.names import stem, topics
-from lm_eval_tasks.grading.reading.questions import Question, read_question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion, read_question
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.values import Parts, Quantity, Value, is_read
 from lm_eval_tasks.grading.verdict import Labels
@@ -57,7 +57,7 @@ def _are_alike(first: Value, second: Value, context: Context) -> bool:
     """Being equal is not enough: `5` equals `5 m`, yet only one of them is right for 5 cm."""
     if not is_read(first) or not is_read(second):
         return compact(first.source).casefold() == compact(second.source).casefold()
-    if _dress(first, context.question) != _dress(second, context.question):
+    if _presentation(first, context.question) != _presentation(second, context.question):
         return False
     if first.note and second.note and not _are_alike(first.note, second.note, context):
         return False
@@ -78,7 +78,7 @@ def _are_alike(first: Value, second: Value, context: Context) -> bool:
     )
 
 
-def _dress(value: Value, question: Question) -> tuple[object, ...]:
+def _presentation(value: Value, question: ParsedQuestion) -> tuple[object, ...]:
     """All that a gold can see of a value, other than what it amounts to."""
     # The question supplies the name and the unit of a value that has none.
     asked = {ask.symbol for ask in question.asks} if len(question.asks) == 1 else set()

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.comparing.quantities import Context, compare_amounts
 from lm_eval_tasks.grading.comparing.relations import relation_of, same_relation
+from lm_eval_tasks.grading.language import either, words
 from lm_eval_tasks.grading.notation import compact
-from lm_eval_tasks.grading.reading import values as kind
 from lm_eval_tasks.grading.reading.evaluation import identical
 from lm_eval_tasks.grading.reading.expressions import Operation, parse, variables
 from lm_eval_tasks.grading.reading.names import (
@@ -22,14 +22,20 @@ from lm_eval_tasks.grading.reading.names import (
     topics,
     topics_clash,
 )
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import are_named_apart, read
 from lm_eval_tasks.grading.reading.regions import MIRRORED, region_of
 from lm_eval_tasks.grading.reading.values import (
     Parts,
+    Proof,
+    Quantity,
+    Ratio,
+    Region,
     Relation,
     Statement,
     Value,
+    Words,
+    is_read,
     members,
     variables_of,
 )
@@ -37,16 +43,16 @@ from lm_eval_tasks.grading.verdict import STATUS, Match, PartVerdict, all_true, 
 from mathflow_models.text.spellings import HAN
 
 QUICK = Context(thorough=False)
-_ROUNDING = Context(Question("round"), thorough=False)
+_ROUNDING = Context(ParsedQuestion("round"), thorough=False)
 _SET_NOTATION = re.compile(r"[<>≤≥≠∞∪∈∅∖]|\[.*\)|\(.*\]")
 # A clause that says something itself may be the answer, with the last one a remark on it.
-_EARLIER_CLAUSE = rf"(?:{say.LINK}|[{HAN}].{{6}}).*,"
+_EARLIER_CLAUSE = rf"(?:{language.LINK}|[{HAN}].{{6}}).*,"
 _IN_DOUBT = re.compile(
-    say.either(say.UNSURE, say.JOIN, say.words("whether|none|no", "是否"), _EARLIER_CLAUSE)
+    either(language.UNSURE, language.JOIN, words("whether|none|no", "是否"), _EARLIER_CLAUSE)
 )
 _NOT_UNIQUE = re.compile("(?:答案)?不唯一|not unique")
 _FUNCTION = re.compile(r"\w\(([a-z])\)")
-_DIRECTION = re.compile(say.DIRECTION)
+_DIRECTION = re.compile(language.DIRECTION)
 _MOST_PARTS = 24
 
 
@@ -55,7 +61,7 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
         return Match(True, "exact")
     if answer.note or gold.note:
         return _noted(answer, gold, context)
-    if isinstance(answer, kind.Words | kind.Proof) or isinstance(gold, kind.Words | kind.Proof):
+    if isinstance(answer, Words | Proof) or isinstance(gold, Words | Proof):
         return Match(same_phrase(answer.source, gold.source) or None, "text")
     match = (
         _regions(answer, gold, context)
@@ -78,7 +84,7 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
     return Match(None, "direction") if theirs - ours else match
 
 
-def _are_free_names(answer: Value, gold: Value, question: Question) -> bool:
+def _are_free_names(answer: Value, gold: Value, question: ParsedQuestion) -> bool:
     """Whether each side made up its own name for what the question leaves unnamed."""
     if not question.asks or topics_clash(title(answer), title(gold)):
         return False
@@ -94,7 +100,7 @@ def same_phrase(answer: str, gold: str) -> bool:
         return re.sub(r"(?<!\d)[\s.,;!?'\"。、]|[\s.,;!?'\"。、](?!\d)", "", text) or text
 
     doubt = _IN_DOUBT.search(answer)
-    links = re.finditer(say.LINK, answer[: doubt.start() if doubt else None])
+    links = re.finditer(language.LINK, answer[: doubt.start() if doubt else None])
     endings = [answer, *(answer[link.end() :] for link in links)]
     if re.fullmatch(rf"[{HAN}]{{4,}}", gold) and not _IN_DOUBT.search(answer[: -len(gold)]):
         endings.append(answer[-len(gold) :])
@@ -130,7 +136,7 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
     # A response may add a condition on a variable, but may drop only the gold's "k ∈ Z".
     note = answer.note or gold.note
     dummies = isinstance(note, Statement) and note.sort == "domain"
-    adds = answer.note and isinstance(note, Relation | kind.Region | Parts | kind.Quantity)
+    adds = answer.note and isinstance(note, Relation | Region | Parts | Quantity)
     other = note and (isinstance(note, Relation) or stem(note.name) not in ("", stem(answer.name)))
     # In "x > 1, x ∈ Z" the domain is half of the answer.
     narrows = dummies and note and (region := region_of(ours)) and region.name in ("", note.name)
@@ -140,7 +146,7 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
 
 
 def _is_a_condition(value: Value) -> bool:
-    return bool(value.name) or isinstance(value, Relation | kind.Region | Statement)
+    return bool(value.name) or isinstance(value, Relation | Region | Statement)
 
 
 def restates(first: Value, second: Value) -> bool:
@@ -154,18 +160,18 @@ def _renamed(value: Value, old: str, new: str) -> Value:
 
 
 def _regions(answer: Value, gold: Value, context: Context) -> Match | None:
-    explicit = isinstance(answer, kind.Region) or isinstance(gold, kind.Region)
+    explicit = isinstance(answer, Region) or isinstance(gold, Region)
     if not explicit and not _SET_NOTATION.search(answer.text + " " + gold.text):
         return None
     first, second = (region_of(_as_asked(side, context.question)) for side in (answer, gold))
     if first and second:
         same = first.intervals == second.intervals
         return Match(None if same and names_clash(first, second) else same, "region")
-    number = isinstance(gold if first else answer, kind.Quantity)
+    number = isinstance(gold if first else answer, Quantity)
     return Match(False, "region") if explicit and number else None
 
 
-def _as_asked(value: Value, question: Question) -> Value:
+def _as_asked(value: Value, question: ParsedQuestion) -> Value:
     """`1 < a + b < 2` gives a set of reals, if the question asks for the range of `a + b`."""
     if not isinstance(value, Relation) or all(isinstance(x, str | Fraction) for x in value.sides):
         return value
@@ -191,7 +197,7 @@ def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
     if first and second and (explicit or answer.name in variables_of(gold)):
         return Match(same_relation(first, second), "relation")
     relation, other = (first, gold) if first else (second, answer)
-    if not explicit or not relation or not isinstance(other, kind.Quantity | kind.Ratio):
+    if not explicit or not relation or not isinstance(other, Quantity | Ratio):
         return None
     if relation.signs != ("=",):
         return Match(False, "relation")
@@ -274,7 +280,7 @@ def _is_beside_the_point(item: Value, gold: Value) -> bool:
 
 
 def _says_there_is_none(item: Value) -> bool:
-    return isinstance(item, kind.Region) and not item.intervals and bool(topics(item.label))
+    return isinstance(item, Region) and not item.intervals and bool(topics(item.label))
 
 
 def _restates_itself(value: Parts) -> bool:
@@ -293,11 +299,11 @@ def _items(value: Value, other: Value) -> Sequence[Value]:
     return value.items if alone else members(value)
 
 
-Table = list[list[bool | None]]
+_Agreement = list[list[bool | None]]
 
 
 def _unequal_lists(
-    given: Sequence[Value], wanted: Sequence[Value], table: Table, joint: str
+    given: Sequence[Value], wanted: Sequence[Value], table: _Agreement, joint: str
 ) -> Match:
     found = [any_true(row) for row in table]
     # "x₁ = x₂ = 3" and "x = 3" say the same, and so do "1/2 or 0.5" and "1/2".
@@ -307,7 +313,7 @@ def _unequal_lists(
     # "x = 3, y = 4" may give the value that was asked for beside another.
     apart = len({stem(item.name) or topics(item.label) or "" for item in given}) > 1
     extra = all(found) and joint != "or" and (apart or joint == "sequence")
-    vague = not all(map(kind.is_read, (*given, *wanted))) or all(None in row for row in table)
+    vague = not all(map(is_read, (*given, *wanted))) or all(None in row for row in table)
     parts = tuple(
         PartVerdict(x.source, STATUS[same]) for x, same in zip(wanted, found, strict=True)
     )
@@ -317,7 +323,7 @@ def _unequal_lists(
 def _pairing(
     given: Sequence[Value],
     wanted: Sequence[Value],
-    table: Table,
+    table: _Agreement,
     joints: Sequence[str],
     context: Context,
 ) -> tuple[list[int], bool]:
@@ -334,7 +340,9 @@ def _pairing(
     # Labels that cannot all be matched leave the order in doubt.
     sure = all(n in (None, column) for column, n in enumerate(owners))
     sure = sure and not all(item.label and titles for item in (*given, *wanted))
-    ordered = not {"or", "set"} & set(joints) and re.search(say.IN_ORDER, context.question.text)
+    ordered = not {"or", "set"} & set(joints) and re.search(
+        language.IN_ORDER, context.question.text
+    )
     if ordered or {"sequence", "tuple"} & set(joints) or all(table[n][n] for n in in_order):
         return in_order, sure
     order: list[int] = []

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from lm_eval_tasks.grading.comparing.relations import same_relation
 from lm_eval_tasks.grading.language import words, words_in
-from lm_eval_tasks.grading.notation import REMEMBERED, compact, trim
+from lm_eval_tasks.grading.notation import CACHE_SIZE, compact, trim
 from lm_eval_tasks.grading.reading.evaluation import identical
 from lm_eval_tasks.grading.reading.expressions import Expression, Operation, parse, variables
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.values import Quantity, Relation, Value, members
 
@@ -27,7 +27,7 @@ _OPERATES = re.compile(r"(?<=.)[-+*/^!(]|√|\\|[a-z]")
 _FRACTION = re.compile(r"-?(?:(\d+)/(\d+)|\\frac\{(\d+)\}\{(\d+)\})")
 
 
-def is_copied(answer: Value, gold: Value, question: Question) -> bool:
+def is_copied(answer: Value, gold: Value, question: ParsedQuestion) -> bool:
     """Whether an answer is still the question's own expression, while the gold has moved on."""
     if not _OPERATES.search(answer.text) or not _TRANSFORMS.search(question.request):
         return False
@@ -39,7 +39,7 @@ def is_copied(answer: Value, gold: Value, question: Question) -> bool:
     )
 
 
-def has_wrong_form(answer: Value, gold: Value, question: Question) -> bool:
+def has_wrong_form(answer: Value, gold: Value, question: ParsedQuestion) -> bool:
     """Whether an answer is less factored, expanded or reduced than the question and gold are."""
     if not isinstance(answer, Quantity) or not isinstance(gold, Quantity):
         return False
@@ -59,8 +59,8 @@ def _outline(value: Quantity) -> str:
     return compact(value.text) if value.tree is None else _sorted(value.tree)
 
 
-@lru_cache(maxsize=REMEMBERED)
-def _expressions_in(question: Question) -> list[Value]:
+@lru_cache(maxsize=CACHE_SIZE)
+def _expressions_in(question: ParsedQuestion) -> list[Value]:
     """The calculations, equations and inequalities that a question writes out."""
     text = " ".join(question.sentences[-3:])
     edges = [0, *(edge for word in words_in(text) for edge in word.span()), len(text)]

@@ -14,7 +14,7 @@ from lm_eval_tasks.grading.language import IN_ORDER, words
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.reading.evaluation import Number, close, evaluate, identical, overflows
 from lm_eval_tasks.grading.reading.expressions import Expression, apply, is_figure, parse, variables
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.units import ANGLE, Unit, mentioned_units
 from lm_eval_tasks.grading.reading.values import Quantity, Ratio, Value
 from lm_eval_tasks.grading.verdict import Match, all_true, best
@@ -34,7 +34,7 @@ _CLOCK = re.compile(r"(?i)0?(\d{1,2}:[0-5]\d)(?: ?([ap])\.?m)?")
 class Context(NamedTuple):
     """What a comparison may know besides the two values."""
 
-    question: Question = Question()
+    question: ParsedQuestion = ParsedQuestion()
     #: Whether the slow, symbolic comparison may be used.
     thorough: bool = True
     precision: Precision | None = None
@@ -63,7 +63,7 @@ def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | Non
 
 
 def _readings(
-    given: Quantity, wanted: Quantity, question: Question
+    given: Quantity, wanted: Quantity, question: ParsedQuestion
 ) -> list[tuple[Quantity, Quantity]]:
     """Each way to read two quantities that the question leaves open."""
     both = given.amount + wanted.amount
@@ -79,7 +79,7 @@ def _with_natural_log(quantity: Quantity) -> Quantity:
     return replace(quantity, amount=amount, tree=parse(amount))
 
 
-def _lettered(quantity: Quantity, question: Question) -> list[Quantity]:
+def _lettered(quantity: Quantity, question: ParsedQuestion) -> list[Quantity]:
     """If the question has a variable m, `2m` is a product, and `2 m` may be."""
     suffix = _LETTER_AS_UNIT.fullmatch(quantity.text, len(quantity.amount))
     if not quantity.unit or not suffix or suffix[2] not in question.variables:
@@ -124,7 +124,7 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
     return Match(None, "remark") if match.same and _remarks_differ(given, wanted) else match
 
 
-def _compare_bases(given: Quantity, wanted: Quantity, question: Question) -> Match | None:
+def _compare_bases(given: Quantity, wanted: Quantity, question: ParsedQuestion) -> Match | None:
     """Where one side is written like 111_8, the other may be its digits or its value."""
     ours, theirs = _IN_A_BASE.fullmatch(given.amount), _IN_A_BASE.fullmatch(wanted.amount)
     based, plain = (ours, wanted) if ours else (theirs, given)

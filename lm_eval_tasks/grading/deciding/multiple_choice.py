@@ -23,7 +23,7 @@ from lm_eval_tasks.grading.finding.labels import (
 from lm_eval_tasks.grading.language import NO_OPTION, REFUSES, has_words
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options, leading_labels
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.values import is_read
 from lm_eval_tasks.grading.verdict import STATUS, Verdict
@@ -41,7 +41,7 @@ def grade_choice(
     truncated: bool,
 ) -> Verdict:
     @cache
-    def question() -> Question:
+    def question() -> ParsedQuestion:
         return replace(context.question, option_families=options.families)
 
     gold = options.first_like(gold)

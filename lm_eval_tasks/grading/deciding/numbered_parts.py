@@ -19,13 +19,13 @@ from lm_eval_tasks.grading.language import JOIN, has_words
 from lm_eval_tasks.grading.notation import flatten, trim
 from lm_eval_tasks.grading.reading.families import answers_in, family_of
 from lm_eval_tasks.grading.reading.numbering import (
-    Number,
+    PartNumber,
     numbered_parts,
     part_name,
     passages,
     sections,
 )
-from lm_eval_tasks.grading.reading.questions import Question, read_question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion, read_question
 from lm_eval_tasks.grading.reading.reader import gold_texts, read
 from lm_eval_tasks.grading.reading.statements import statements_in
 from lm_eval_tasks.grading.reading.values import Parts, Proof, Value, is_read, members
@@ -34,15 +34,15 @@ from lm_eval_tasks.grading.verdict import STATUS, UNCHECKED_PROOF, PartVerdict, 
 _SAME = {"correct": True, "undecided": None}
 _PROVE_EACH = re.compile(r"(?:证明|求证|(?i:(?:prove|show) that)):(?=\s*\([1Ia]\))")
 _SECOND_PART = re.compile(r"\((?:2|II|ii|b)\)")
-_DRESSED_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
+_TYPESET_NUMBER = re.compile(r"(?m)^(?:\$|\\\(|\\text(?:bf)?\{)+ ?(\(\d\)) ?\}?")
 
 
 class Part(NamedTuple):
     """One numbered part of a problem."""
 
-    number: Number
+    number: PartNumber
     gold: Value
-    question: Question
+    question: ParsedQuestion
 
     @property
     def is_proof(self) -> bool:
@@ -54,7 +54,7 @@ class Part(NamedTuple):
         return self.is_proof or self.question.asks_for_proof
 
 
-def parts_of(gold: Value, question: Question, reply: str) -> list[Part]:
+def parts_of(gold: Value, question: ParsedQuestion, reply: str) -> list[Part]:
     """The parts of a numbered gold. One without numbers takes the reply's, if it has as many."""
     if not isinstance(gold, Parts):
         return []
@@ -70,20 +70,20 @@ def parts_of(gold: Value, question: Question, reply: str) -> list[Part]:
     return [] if is_misplaced and not gold.numbers else parts
 
 
-def _numbers_parts(reply: str, question: Question) -> bool:
+def _numbers_parts(reply: str, question: ParsedQuestion) -> bool:
     """Whether a reply's numbers are those of a problem's parts, and not of steps to one answer."""
     if not question.text:
         return _boxes_each_part(reply)
     return len(question.asks) > 1 or len(sections(question.text)) > 1
 
 
-def answers_several_parts(reply: str, question: Question) -> bool:
+def answers_several_parts(reply: str, question: ParsedQuestion) -> bool:
     """Whether a reply works through numbered parts that call for more than one value."""
     if not question.text:
         return _boxes_each_part(reply)
     if not _SECOND_PART.search(question.text) or len(sections(reply)) < 2:
         return False
-    parts = map(Question, sections(question.text).values())
+    parts = map(ParsedQuestion, sections(question.text).values())
     return sum(len(part.asks) for part in parts if part.is_a_request) > 1
 
 
@@ -101,10 +101,10 @@ def asks_for_proof(gold: str, question: str) -> bool:
     return any(x.has_proof for x in parts) or any(isinstance(x, Proof) for x in members(value))
 
 
-def _part_of(question: Question, number: Number) -> Question:
+def _part_of(question: ParsedQuestion, number: PartNumber) -> ParsedQuestion:
     own = (passages(question.text, number) or [""])[-1]
     stem = _PROVE_EACH.search(question.text)
-    return Question(f"{stem[0]} {own}" if stem and own else own)
+    return ParsedQuestion(f"{stem[0]} {own}" if stem and own else own)
 
 
 def grade_parts(
@@ -168,7 +168,7 @@ def _numbers_its_last_box(reply: str) -> bool:
     return bool(re.search(r"\((?:\d|I+)\)[^\n]{0,20}$", between))
 
 
-def _as_the_reply_divides(parts: list[Part], text: str, question: Question) -> Iterator[Part]:
+def _as_the_reply_divides(parts: list[Part], text: str, question: ParsedQuestion) -> Iterator[Part]:
     """The parts, with (2)(i) and (2)(ii) as one where the reply does not number them."""
     for main, group in groupby(parts, key=lambda part: part.number[:1]):
         inner = list(group)
@@ -202,7 +202,7 @@ def _are_alike(found: Found, gold: Value) -> bool:
     return set(ours) == set(theirs) or not found.sentence
 
 
-def _values_in(gold: Value, question: Question) -> list[Value]:
+def _values_in(gold: Value, question: ParsedQuestion) -> list[Value]:
     """The bare answer of a gold that is a sentence, if it has one for each thing that is asked."""
     lines = sentences(gold.source) if has_words(gold.source) else []
     if lines and question.families == {"words"}:
@@ -232,10 +232,10 @@ def _laid_out(text: str) -> str:
         if parts:
             lines = (f"\n{part_name(n)} \\boxed{{{trim(part)}}}" for n, part in parts.items())
             text = f"{text[: item.start]}\n答案:{''.join(lines)}\n{text[end:]}"
-    return _DRESSED_NUMBER.sub(r"\1 ", text)
+    return _TYPESET_NUMBER.sub(r"\1 ", text)
 
 
-def _find_part(written: list[str], question: Question, truncated: bool) -> Finding:
+def _find_part(written: list[str], question: ParsedQuestion, truncated: bool) -> Finding:
     """What the last passage on a part commits to. Earlier passages serve if it has no value."""
     results = [
         find_value(trim(passage), find_commitments(passage), question, truncated=truncated)

@@ -2,17 +2,18 @@
 
 import re
 
-from lm_eval_tasks.grading import language as say
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading import language
+from lm_eval_tasks.grading.language import either, words
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.values import Proof, Value
 from lm_eval_tasks.grading.verdict import Status
 
 _REASONS = re.compile(
-    say.either(say.THEREFORE, say.BECAUSE, say.words("then|by|implies", "[由则得知即]"))
+    either(language.THEREFORE, language.BECAUSE, words("then|by|implies", "[由则得知即]"))
 )
-_PROVES = re.compile(say.words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
+_PROVES = re.compile(words(r"proof|prove[dn]?|Q\.?E\.?D", "证明|得证|证毕"))
 _OMITS = re.compile(
-    say.words(
+    words(
         r"omit\w*|skip\w*|(?:could|did) ?n[o']t (?:finish|prove|complete)|"
         r"left (?:as|to|out)|(?:claim|statement) is (?:false|wrong|not true)",
         "(?<![策忽])略(?![大小高低微])|跳过|留给|留作|不会|没有?(?:思路|想)|[未没][能有]?(?:完成|给出|证|做|推)"
@@ -20,26 +21,26 @@ _OMITS = re.compile(
     )
 )
 _OMITS_THE_PROOF = re.compile(
-    say.words(
+    words(
         r"(?:omit|skip)\w* (?:the |this )?proof|proof (?:\w+ ){0,3}(?:omitted|skipped|left)",
         r"证明(?:过程)?[^,。\n]{0,4}(?:略(?![大小高低微])|跳过)|(?:不再?给出|省略|略去|跳过)[^,。\n]{0,6}证明",
     )
 )
-_DRAWS = re.compile(say.words("draw|sketch|plot", "如图所示$|画|作图|图略|列表|分布列"))
+_DRAWS = re.compile(words("draw|sketch|plot", "如图所示$|画|作图|图略|列表|分布列"))
 _SHORTEST_PROOF = 16
 _ENDING = 80
 
 
-def is_proof(gold: Value, question: Question) -> bool:
+def is_proof(gold: Value, question: ParsedQuestion) -> bool:
     """Whether a part has no value to compare. Its gold may restate the claim or sketch a proof."""
     if isinstance(gold, Proof):
         return True
     return question.asks_for_proof and not question.asks
 
 
-def proof_status(passages: list[str], gold: Value, question: Question) -> Status:
+def proof_status(passages: list[str], gold: Value, question: ParsedQuestion) -> Status:
     """`correct` if a part's passages argue for something, and `no_answer` if they decline to."""
-    if passages and say.REFUSES.search(passages[-1][-200:]):
+    if passages and language.REFUSES.search(passages[-1][-200:]):
         return "no_answer"
     argued = [passage for passage in passages if _argues(passage, question)]
     if any(map(_OMITS_THE_PROOF.search, passages)):
@@ -60,6 +61,6 @@ def holds_a_proof(text: str) -> bool:
     )
 
 
-def _argues(passage: str, question: Question) -> bool:
+def _argues(passage: str, question: ParsedQuestion) -> bool:
     own = " ".join(line for line in passage.splitlines() if line not in question.text)
     return len(own) >= _SHORTEST_PROOF and bool(_REASONS.search(own))

@@ -5,9 +5,9 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.language import either, words, words_in
-from lm_eval_tasks.grading.notation import REMEMBERED, depths, flatten, split, trim
+from lm_eval_tasks.grading.notation import CACHE_SIZE, depths, flatten, split, trim
 from lm_eval_tasks.grading.reading.names import SYMBOL, topics
 from lm_eval_tasks.grading.reading.numerals import with_digits
 from lm_eval_tasks.grading.reading.reader import read
@@ -63,12 +63,12 @@ _SENTENCE_END = re.compile(
 _OPEN_ENDS = (r"\b(?:is|or|[Ss]o)", r"\b(?:are|and)", "[:=为是得和或故即则∴]", "所以|因此")
 _RUNS_ON = re.compile(
     rf"(?= ?\n)(?:(?:{'|'.join(f'(?<={end})' for end in _OPEN_ENDS)}) ?\n+"
-    rf"|\n+(?=[=≈]|{say.JOIN}\s))"
+    rf"|\n+(?=[=≈]|{language.JOIN}\s))"
 )
 _LIST_NUMBER = re.compile(r"(?m)^\d\. (?=[A-Z][a-z])")
 _NUMBERED_STEP = re.compile(r"^(?:(?i:step|case) \d+[:.]?|\d\.(?= \D)) ?")
 _CLAUSE_END = re.compile(
-    rf"(?:{say.COMMA}|;) ?| — "
+    rf"(?:{language.COMMA}|;) ?| — "
     rf"|(?=[∴∵⇒]|所以|因此|此时|故(?!答))|(?<=时)(?<![小此同顺逆])(?!间)"
     rf"|(?<=\d)(?=[且而][{HAN}])|(?<=[a-z]{{2}}s): (?=\d+ [a-z])"
     r"| (?=(?:because|since|which|when|rather than|instead of|but not|and (?:the|its|so)) )"
@@ -77,29 +77,32 @@ _CLAUSE_END = re.compile(
 _CONDITION = re.compile(rf"(?:其中|where) ?([^={HAN}]*[<>≤≥≠][^={HAN}]*)")
 _DERIVES = re.compile(words("get|then|obtain|have|find that", "得|则|(?<!已)知|有"))
 _FOLLOWS_A_REASON = re.compile(r"(?<=[a-z])(?<![Gg]iven): (?=[^:]*=)")
-_LINKED = re.compile(rf"{say.LINK}(?: ?(?:{say.FILLER}|{say.ABOUT}|:))* ?$")
+_LINKED = re.compile(rf"{language.LINK}(?: ?(?:{language.FILLER}|{language.ABOUT}|:))* ?$")
 _DENIED = re.compile(
-    either(say.NOT, words("instead of|rather than"))
+    either(language.NOT, words("instead of|rather than"))
     + r"(?: be| equal(?: to)?|[^为是]{0,4}[是为]?)? ?$"
 )
-_THEN_DENIED = re.compile(rf" ?(?:is |are )?{say.NOT}")
-_NEXT_STEP = re.compile(either(say.THEREFORE, "即|则|解得|and so"))
-_CONJUNCTIONS = re.compile(rf"^(?:{say.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?")
-_OR_PERHAPS = re.compile(rf"(?:也|or )?{say.HEDGE}")
-_VERB = re.compile(f"{say.LINK}|[有无]关")
+_THEN_DENIED = re.compile(rf" ?(?:is |are )?{language.NOT}")
+_NEXT_STEP = re.compile(either(language.THEREFORE, "即|则|解得|and so"))
+_CONJUNCTIONS = re.compile(rf"^(?:{language.THEREFORE}|但是?|而|又|(?i:but|and) )+ ?")
+_OR_PERHAPS = re.compile(rf"(?:也|or )?{language.HEDGE}")
+_VERB = re.compile(f"{language.LINK}|[有无]关")
 _SAYS_SOMETHING = re.compile(r"[\wπ∞∅<>=]")
 _HAS_A_VALUE = re.compile(r"[\wπ∞∅]")
 _OF_PRECISION = re.compile(" ?(?:decimal places?|significant (?:figure|digit)|位小数|位有效)")
 _PREFIX = re.compile(
     either(
-        say.MODIFIES, say.ABOUT, "比|[东南西北]偏[东南西北]", say.DIRECTION + "(?:平移|移动)?了?"
+        language.MODIFIES,
+        language.ABOUT,
+        "比|[东南西北]偏[东南西北]",
+        language.DIRECTION + "(?:平移|移动)?了?",
     )
     + "[为是]? ?$"
 )
 # Words between two numbers that make one phrase of them.
 _CONNECTS = re.compile(
     either(
-        rf"(?:[^,]{{0,30}},? ?)?{say.JOIN}(?: ?{say.HEDGE}| equivalently,)?",
+        rf"(?:[^,]{{0,30}},? ?)?{language.JOIN}(?: ?{language.HEDGE}| equivalently,)?",
         words(
             "to|over|out of|root|plus|minus|times|divided by|multiplied by|in",
             "[到至余又比加减乘除倍]以?",
@@ -118,7 +121,7 @@ _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
 
 
-@lru_cache(maxsize=REMEMBERED)
+@lru_cache(maxsize=CACHE_SIZE)
 def _symbol_in(subject: str) -> str:
     return said[1].strip() if (said := _SYMBOL_IS.search(subject)) else ""
 
@@ -139,8 +142,8 @@ def clauses(sentence: str) -> list[str]:
     pieces, separators = split(_CLAUSE_END, sentence)
     found = pieces[:1]
     for separator, piece in zip(separators, pieces[1:], strict=True):
-        if re.search(say.DISCARDED, piece) and "(" not in piece and found[-1]:
-            found[-1] = re.sub(rf"\({say.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
+        if re.search(language.DISCARDED, piece) and "(" not in piece and found[-1]:
+            found[-1] = re.sub(rf"\({language.DISCARDED}\)$|时$", "", found[-1]) + f"({piece})"
         elif found[-1].endswith("equivalently"):
             found[-1] += f", {piece}"
         elif _OR_PERHAPS.match(piece):
@@ -155,7 +158,7 @@ def clauses(sentence: str) -> list[str]:
 
 
 def _continues_list(before: str, piece: str) -> bool:
-    item = re.sub(rf"^{say.JOIN} ?", "", piece)
+    item = re.sub(rf"^{language.JOIN} ?", "", piece)
     spans = _spans(item)
     if len(spans) != 1 or spans[0][0] or _VERB.search(item[spans[0][1] :]):
         return False
@@ -187,7 +190,7 @@ def _spans(clause: str) -> list[tuple[int, int]]:
     return spans
 
 
-@lru_cache(maxsize=REMEMBERED)
+@lru_cache(maxsize=CACHE_SIZE)
 def claims(sentence: str) -> list[Claim]:
     """Every value that a sentence asserts. Reasons, suppositions and denials assert none."""
     found: list[Claim] = []
@@ -195,10 +198,10 @@ def claims(sentence: str) -> list[Claim]:
     for clause in [] if _ASSERTS_NOTHING.search(sentence) else clauses(with_digits(sentence)):
         step += bool(_NEXT_STEP.match(clause))
         opening = _CONJUNCTIONS.sub("", clause)
-        if re.match(say.BECAUSE, opening):
+        if re.match(language.BECAUSE, opening):
             derived = _DERIVES.search(opening) or _FOLLOWS_A_REASON.search(opening)
             clause = opening[derived.start() :].lstrip(": ") if derived else ""
-        beside = bool(re.match(say.WHEN, opening)) or clause.endswith("时")
+        beside = bool(re.match(language.WHEN, opening)) or clause.endswith("时")
         found += [
             Claim(subject, text, Force.CIRCUMSTANCE if beside else force, step)
             for subject, text, force in _asserted(clause)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.finding.clauses import Claim, Force, claims
 from lm_eval_tasks.grading.finding.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.finding.selection import (
@@ -13,14 +13,14 @@ from lm_eval_tasks.grading.finding.selection import (
     as_answer,
     differ,
     for_each_ask,
+    relevance,
     separated,
-    wanted,
 )
-from lm_eval_tasks.grading.language import REFUSES, has_words
-from lm_eval_tasks.grading.notation import REMEMBERED, trim
+from lm_eval_tasks.grading.language import REFUSES, has_words, words
+from lm_eval_tasks.grading.notation import CACHE_SIZE, trim
 from lm_eval_tasks.grading.reading.families import COMPUTED, answers_in, family_of, things_in
 from lm_eval_tasks.grading.reading.names import stem, topics, topics_clash
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.statements import (
     asserted,
@@ -31,19 +31,19 @@ from lm_eval_tasks.grading.reading.statements import (
 from lm_eval_tasks.grading.reading.values import Relation, Value, is_read, variables_of
 
 _RECENT = 8
-_CASE = re.compile(rf"{say.words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
-_UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={say.words('when|if', '当|若')})")
+_CASE = re.compile(rf"{words('when|if', '当|若')}[^,;]*[<>≤≥]|[<>≤≥][^,;]*时")
+_UP_TO_CASES = re.compile(rf"^[^=<>≤≥]*?(?={words('when|if', '当|若')})")
 _SIGN_OF_SLOPE = re.compile(
     r"(?<=, )(?:则 ?)?\w'\(x\) ?[<>≤≥] ?0(?:恒成立)?, ?"
     r"|(?<=, )[令由] ?\w'\(x\)[^,;]*, ?|(?<=, )则 ?"
 )
-_CONCLUDES = re.compile(say.THEREFORE)
-_UP_TO_CUE = re.compile(rf"^.*{say.THEREFORE}(?:所述|可[知得])?[,: ]*")
+_CONCLUDES = re.compile(language.THEREFORE)
+_UP_TO_CUE = re.compile(rf"^.*{language.THEREFORE}(?:所述|可[知得])?[,: ]*")
 _MATHEMATICAL = re.compile(r"[\dπ∞∅=<>≤≥]")
-_ANNOUNCES_SEVERAL = re.compile(say.words("are|solutions|roots|values", "分别|[两三]个|[两三]组"))
+_ANNOUNCES_SEVERAL = re.compile(words("are|solutions|roots|values", "分别|[两三]个|[两三]组"))
 
 
-def concluded_value(lines: list[str], question: Question) -> Finding:
+def concluded_value(lines: list[str], question: ParsedQuestion) -> Finding:
     """The answer that some sentences conclude with."""
     if not (lines := question.without_copies(lines)):
         return Absent("empty")
@@ -68,7 +68,7 @@ def concluded_value(lines: list[str], question: Question) -> Finding:
     return found._replace(nearby=nearby) if lines[1:] else found
 
 
-def fits(value: Value, question: Question) -> bool:
+def fits(value: Value, question: ParsedQuestion) -> bool:
     """Whether a value is of a family that is asked for. What cannot be read always is."""
     family = family_of(value)
     if family == "words" or family in question.families:
@@ -78,8 +78,8 @@ def fits(value: Value, question: Question) -> bool:
     return not question.families & COMPUTED and family in COMPUTED - {"figure"}
 
 
-@lru_cache(maxsize=REMEMBERED)
-def stated_in(line: str, question: Question) -> list[Claim]:
+@lru_cache(maxsize=CACHE_SIZE)
+def stated_in(line: str, question: ParsedQuestion) -> list[Claim]:
     """The claims of a sentence, other than those that only name something."""
     return [
         part
@@ -98,14 +98,14 @@ def _without_remarks(lines: list[str]) -> list[str]:
     kept: list[str] = []
     aside = False
     for line in lines:
-        opens = bool(re.match(say.REMARK, line)) and len(kept) > 0
+        opens = bool(re.match(language.REMARK, line)) and len(kept) > 0
         aside = opens or (aside and not _CONCLUDES.search(line) and not re.match("答|即", line))
         kept += [] if aside else [line]
         aside = aside and not re.match("(?i)th[ei]se? |that |这|此时", line)
     return kept
 
 
-def _in_words(lines: list[str], question: Question) -> Found | None:
+def _in_words(lines: list[str], question: ParsedQuestion) -> Found | None:
     """The statement or phrase that is the answer, or None if the answer is a value."""
     wants_value = bool(question.families & COMPUTED)
     if not wants_value and (marks := chosen_marks(lines, question.request)):
@@ -120,7 +120,7 @@ def _in_words(lines: list[str], question: Question) -> Found | None:
         return Found("conclusion", trim(stated or ending), sentence=last)
     closes = lines[-1] in cued
     has_value = any(x.force and _MATHEMATICAL.search(x.text) for x in claims(ending))
-    if closes and not has_value and re.search(say.NO_SUCH, ending):
+    if closes and not has_value and re.search(language.NO_SUCH, ending):
         return Found("conclusion", trim(asserted(ending) or ending), sentence=last)
     if "words" not in question.families and (wants_value or not closes):
         return None
@@ -137,13 +137,13 @@ def _in_words(lines: list[str], question: Question) -> Found | None:
     return Found("conclusion", trim(stated), sentence=last) if stated else None
 
 
-def _last_name(sentence: str, question: Question) -> str | None:
+def _last_name(sentence: str, question: ParsedQuestion) -> str | None:
     """The `P` of "the highest one is point P"."""
     named = [claim.text for claim in claims(sentence) if claim.force == Force.STATEMENT]
     return named[-1] if named and not question.option_families else None
 
 
-def _in_values(lines: list[str], question: Question) -> Found:
+def _in_values(lines: list[str], question: ParsedQuestion) -> Found:
     last = _closing(lines, question)
     said = stated_in(lines[last], question)
     sentence = _after_cue(lines[last])
@@ -172,7 +172,7 @@ def _in_values(lines: list[str], question: Question) -> Found:
     return found._replace(peers=tuple(claim.text for claim in peers), sentence=lines[last])
 
 
-def _closing(lines: list[str], question: Question) -> int:
+def _closing(lines: list[str], question: ParsedQuestion) -> int:
     """Which sentence gives the answer: the last that can, unless one before it is plainly it."""
 
     def said(n: int) -> list[Claim]:
@@ -182,7 +182,7 @@ def _closing(lines: list[str], question: Question) -> int:
         return bool(_CONCLUDES.search(lines[n]) and said(n))
 
     def likeness(n: int) -> int:
-        return max((wanted(x, question) for x in said(n) if fits(x.value, question)), default=0)
+        return max((relevance(x, question) for x in said(n) if fits(x.value, question)), default=0)
 
     def can_close(n: int) -> bool:
         firm = (claim for claim in said(n) if claim.force >= Force.FORMULA)
@@ -191,7 +191,7 @@ def _closing(lines: list[str], question: Question) -> int:
     # Reading a sentence is slow, so each search runs from the end and stops early.
     backwards = range(len(lines))[::-1]
     last = next(filter(said, backwards))
-    if concludes(last) and wanted(said(last)[-1], question):
+    if concludes(last) and relevance(said(last)[-1], question):
         return last
     is_summed_up = any(re.match("综上|答:", lines[n]) and said(n) for n in backwards)
     summary = next(filter(concludes, backwards), None) if is_summed_up else None
@@ -209,16 +209,20 @@ def _closing(lines: list[str], question: Question) -> int:
     return earlier if renamed or not concludes(last) else last
 
 
-def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[Claim]]:
+def _foremost(said: list[Claim], question: ParsedQuestion) -> tuple[list[Claim], list[Claim]]:
     """The claims of one sentence that are its answer, and those that might as well be."""
     if question.asks[1:]:
-        late = [x for x in said if x.step == said[-1].step and not re.match(say.MODIFIES, x.text)]
+        late = [
+            x for x in said if x.step == said[-1].step and not re.match(language.MODIFIES, x.text)
+        ]
         if len(firm := [claim for claim in late if claim.force != Force.MENTION]) > 1:
             return firm, []
     main = [claim for claim in said if claim.force > Force.CIRCUMSTANCE] or said
     # After "so", what came before is working, unless it is what was asked for by name.
     late = [claim for claim in main if claim.step == main[-1].step]
-    named = [x for x in said if wanted(x, question) == SAME_SYMBOL and x.step >= main[-1].step - 1]
+    named = [
+        x for x in said if relevance(x, question) == SAME_SYMBOL and x.step >= main[-1].step - 1
+    ]
     pool = [x for x in said if x in late or (x in named and all(differ(x, y) for y in late))]
     pool += [x for x in named if x.force == Force.CIRCUMSTANCE and x not in pool]
     if not pool[1:]:
@@ -228,10 +232,10 @@ def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[
     def rank(claim: Claim) -> tuple[int, ...]:
         is_new = claim.force > Force.MENTION or not set(re.findall(r"[\d.]+", claim.text)) <= given
         is_quoted = len(claim.subject) > 3 and claim.subject[-4:] + claim.text in question.text
-        likeness = wanted(claim, question)
+        likeness = relevance(claim, question)
         return (
             claim.subject.strip() == "is" and not claim.listed,
-            fits(claim.value, question) and not re.match(say.MODIFIES, claim.text),
+            fits(claim.value, question) and not re.match(language.MODIFIES, claim.text),
             likeness if likeness >= SAME_NOUN else 0,
             not is_quoted,
             claim.force,
@@ -250,7 +254,7 @@ def _foremost(said: list[Claim], question: Question) -> tuple[list[Claim], list[
     return ([chosen] if is_result else [*others, chosen]), []
 
 
-def _listed(lines: list[str], question: Question) -> list[Claim]:
+def _listed(lines: list[str], question: ParsedQuestion) -> list[Claim]:
     """The values of a closing list that has a line for each, or none if there is no such list."""
     items: list[Claim] = []
     heading = ""
@@ -266,19 +270,19 @@ def _listed(lines: list[str], question: Question) -> list[Claim]:
             break
     if not items[1:] or not _stand_together(items, heading, question):
         return []
-    asked = [claim for claim in items if wanted(claim, question) >= SAME_NOUN]
+    asked = [claim for claim in items if relevance(claim, question) >= SAME_NOUN]
     return asked if asked and len(question.asks) == 1 else items
 
 
 def is_list_item(line: str) -> bool:
     """Whether a line gives values and does nothing else."""
-    if has_words(re.sub(say.JOIN, "", line)):
+    if has_words(re.sub(language.JOIN, "", line)):
         return False
     value = read(line)
     return is_read(value) and not any(map(variables_of, answers_in(value)))
 
 
-def _stand_together(items: list[Claim], heading: str, question: Question) -> bool:
+def _stand_together(items: list[Claim], heading: str, question: ParsedQuestion) -> bool:
     """Whether lines of values are all answers, and not steps towards the last."""
     if _ANNOUNCES_SEVERAL.search(heading[-30:]) or (heading and question.asks[1:]):
         return True

@@ -5,37 +5,37 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.comparing.comparison import restates
 from lm_eval_tasks.grading.finding.clauses import Claim, Force, claims, clauses, sentences
 from lm_eval_tasks.grading.finding.commitments import Commitment
 from lm_eval_tasks.grading.finding.conclusions import concluded_value, fits, is_list_item, stated_in
 from lm_eval_tasks.grading.finding.findings import Absent, Finding, Found
 from lm_eval_tasks.grading.finding.selection import as_answer, differ, for_each_ask, separated
-from lm_eval_tasks.grading.language import REFUSES, has_words
-from lm_eval_tasks.grading.notation import REMEMBERED, compact, flatten, split, trim
+from lm_eval_tasks.grading.language import REFUSES, either, has_words, words
+from lm_eval_tasks.grading.notation import CACHE_SIZE, compact, flatten, split, trim
 from lm_eval_tasks.grading.reading.families import COMPUTED, answers_in, family_of
 from lm_eval_tasks.grading.reading.names import topics
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.values import Parts, Value, is_read
 
 _STOPS_SHORT = re.compile(r"(?:[,=+*/(-]|\\times|\\cdot|\b(?:the|of|is|and|to|we|that|by))[ $]*$")
-_OPENS_WORKING = re.compile(say.words("first|let|step|to find|we|given", "首先|由|设"))
-_CONCLUDES = re.compile(say.THEREFORE)
+_OPENS_WORKING = re.compile(words("first|let|step|to find|we|given", "首先|由|设"))
+_CONCLUDES = re.compile(language.THEREFORE)
 _MOVES_ON = re.compile(
-    say.either(
-        say.THEREFORE,
-        say.DOUBT,
-        say.words("answers?|but|no|sorry|actually|instead|correct(?:ed|ion)?", "答案|但|应为|即"),
+    either(
+        language.THEREFORE,
+        language.DOUBT,
+        words("answers?|but|no|sorry|actually|instead|correct(?:ed|ion)?", "答案|但|应为|即"),
     )
 )
 _NEW_LINE = re.compile(r"\\\\(?:\[\w{1,6}\])?(?! ?&? ?[=≈])")
 _OR_ELSE = re.compile(
-    rf"[\s.,*(]*(?:也?{say.either(say.OR, say.HEDGE, say.words('else|alternatively'))}[ ,]*)+"
+    rf"[\s.,*(]*(?:也?{either(language.OR, language.HEDGE, words('else|alternatively'))}[ ,]*)+"
     r"(?P<value>(?:[-\d√]|\\frac)[^\n;。]*?)(?:\)?[.,] |\)?[.。]?$|\n)"
 )
-_OR_BEFORE = re.compile(rf"(?<![\w./^{{])(-?\d[\d.]*),? ?{say.OR}$")
+_OR_BEFORE = re.compile(rf"(?<![\w./^{{])(-?\d[\d.]*),? ?{language.OR}$")
 _COMMA = re.compile(", ")
 _LONGEST_GAP = 80
 _LONGEST_CAPTIONED = 40
@@ -43,7 +43,11 @@ _LONGEST_PHRASE = 6
 
 
 def find_value(
-    text: str, commitments: Sequence[Commitment], question: Question, *, truncated: bool = False
+    text: str,
+    commitments: Sequence[Commitment],
+    question: ParsedQuestion,
+    *,
+    truncated: bool = False,
 ) -> Finding:
     """The last declared value, or else the one that the reply ends on."""
     declared = declared_value(text, commitments, question)
@@ -59,7 +63,7 @@ def find_value(
         return declared
     after = text[commitments[-1].end :]
     peers = _offered_beside(text, commitments[-1])
-    if doubt := re.search(say.DOUBT, after):
+    if doubt := re.search(language.DOUBT, after):
         later = concluded_value(sentences(after[doubt.end() :]), question)
         families = (*COMPUTED, family_of(declared.value))
         peers += (
@@ -98,7 +102,9 @@ def stops_short(text: str) -> bool:
     return bool(_STOPS_SHORT.search(text[-20:].rstrip()))
 
 
-def declared_value(text: str, commitments: Sequence[Commitment], question: Question) -> Finding:
+def declared_value(
+    text: str, commitments: Sequence[Commitment], question: ParsedQuestion
+) -> Finding:
     """The answer in the last box, or after the last marker that gives one."""
     boxes = [item for item in commitments if item.source == "box"]
     for item in reversed(commitments):
@@ -123,7 +129,7 @@ def _overrules(found: Found, marker: Commitment, box: Commitment) -> bool:
     return not clipped and found.text[:1] in flatten(marker.text[:60])[:15]
 
 
-def _boxed(text: str, boxes: list[Commitment], question: Question) -> Finding:
+def _boxed(text: str, boxes: list[Commitment], question: ParsedQuestion) -> Finding:
     """The answer of the last box, with those that stand beside it."""
     if not boxes[1:]:
         return _in_box(boxes[0].text, question)
@@ -154,7 +160,9 @@ def _boxed(text: str, boxes: list[Commitment], question: Question) -> Finding:
     return found._replace(rivals=(*found.rivals, *rivals), about=said[last].about)
 
 
-def _last_answer(text: str, boxes: list[Commitment], said: list[Claim], question: Question) -> int:
+def _last_answer(
+    text: str, boxes: list[Commitment], said: list[Claim], question: ParsedQuestion
+) -> int:
     """Which box has the last word. Later ones give its circumstances, or lemmas of its proof."""
     main = [n for n, claim in enumerate(said) if claim.force > Force.CIRCUMSTANCE]
     last = main[-1] if main else len(said) - 1
@@ -166,7 +174,7 @@ def _last_answer(text: str, boxes: list[Commitment], said: list[Claim], question
 
 
 def _stand_together(
-    text: str, pair: list[Commitment], said: list[Claim], question: Question
+    text: str, pair: list[Commitment], said: list[Claim], question: ParsedQuestion
 ) -> bool:
     """Whether two boxes are parts of one answer, and not a step and what follows from it."""
     gap = flatten(text[pair[0].end : pair[1].start])
@@ -179,20 +187,20 @@ def _stand_together(
         return True
     if differ(said[0], said[1]):
         return not question.asks and said[0].force == said[1].force
-    return not has_words(re.sub(say.JOIN, "", gap)) or said[0].subject == said[1].subject
+    return not has_words(re.sub(language.JOIN, "", gap)) or said[0].subject == said[1].subject
 
 
-def _box_claim(text: str, box: Commitment, question: Question) -> Claim:
+def _box_claim(text: str, box: Commitment, question: ParsedQuestion) -> Claim:
     before = flatten(text[max(box.start - 60, 0) : box.start]).rpartition("\n")[2]
     subject = (clauses(before.rpartition(". ")[2]) or [""])[-1]
-    beside = re.match(say.WHEN, subject) and "时" not in subject
+    beside = re.match(language.WHEN, subject) and "时" not in subject
     found = _in_box(box.text, question)
     value = found.text if isinstance(found, Found) else trim(flatten(box.text))
     return Claim(subject, value, Force.CIRCUMSTANCE if beside else Force.STATEMENT)
 
 
-@lru_cache(maxsize=REMEMBERED)
-def _in_box(content: str, question: Question) -> Finding:
+@lru_cache(maxsize=CACHE_SIZE)
+def _in_box(content: str, question: ParsedQuestion) -> Finding:
     """A box may hold a value, several values, a sentence, or the working that leads to a value."""
     flat = trim(flatten(content))
     if not _is_working(flat):
@@ -229,7 +237,7 @@ def _has_number(number: str, sides: list[str]) -> bool:
     return any(re.search(alone, side) and re.search("[-+*/]", side) for side in sides)
 
 
-def _asked_among(source: str, values: list[str], question: Question) -> Found:
+def _asked_among(source: str, values: list[str], question: ParsedQuestion) -> Found:
     """Declared values as one answer, without those that the question does not ask for."""
     whole = [Claim("", value, Force.STATEMENT) for value in values]
     items = [item for claim in whole for item in separated(claim)]
@@ -239,7 +247,7 @@ def _asked_among(source: str, values: list[str], question: Question) -> Found:
     return as_answer(source, whole) if values[1:] else Found(source, values[0])
 
 
-def _marked(item: Commitment, question: Question) -> Finding:
+def _marked(item: Commitment, question: ParsedQuestion) -> Finding:
     """The answer that follows a marker such as "Answer:", or that a tag holds."""
     if not (lines := question.without_copies(sentences(item.text))):
         return None

@@ -5,7 +5,7 @@ from itertools import groupby
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.finding.clauses import sentences
 from lm_eval_tasks.grading.finding.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, either, words
@@ -36,7 +36,7 @@ _AFFIRMS = re.compile(
     rf"\)? ?(?:(?:is|are) (?:both |all |also )?(?:the )?(?:only )?|选?项?[都均也]?[是为]?){_RIGHT}"
 )
 _LONGEST_OPTION = 300
-_NEGATION = re.compile(either(say.NOT, words(r"eliminate\w*|rules? out")))
+_NEGATION = re.compile(either(language.NOT, words(r"eliminate\w*|rules? out")))
 
 
 class Pick(NamedTuple):
@@ -118,7 +118,7 @@ def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None
         return None
     unlisted = without_option_list(lines)
     closing = [line for line in lines[:-3:-1] if line in unlisted]
-    for line in filter(re.compile(say.THEREFORE).search, closing):
+    for line in filter(re.compile(language.THEREFORE).search, closing):
         if named := tuple(sorted(_affirmed(line, options))) or _mentioned(line, options):
             return Pick(named, "conclusion", inferred=len(named) > 1)
     if praised := set().union(*(_affirmed(line, options) for line in lines[-40:])):

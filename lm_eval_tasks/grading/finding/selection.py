@@ -4,31 +4,31 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.comparing.comparison import restates
 from lm_eval_tasks.grading.finding.clauses import Claim, Force
 from lm_eval_tasks.grading.finding.findings import Found
 from lm_eval_tasks.grading.reading.families import answers_in, family_of
 from lm_eval_tasks.grading.reading.names import stem, topics, topics_clash
-from lm_eval_tasks.grading.reading.questions import Ask, Question
+from lm_eval_tasks.grading.reading.questions import AskedValue, ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import are_named_apart
 from lm_eval_tasks.grading.reading.regions import region_of
 from lm_eval_tasks.grading.reading.values import Parts, left_side, members
 
-#: The least `Ask.likeness` at which a value is taken for the thing asked for, and that of a symbol.
+#: The least likeness at which a value is taken for the thing asked for, and that of a symbol.
 SAME_NOUN, SAME_SYMBOL = 2, 4
 _MOST_VALUES = 24
-_MAY_PART = re.compile(rf"[,;。、\n]|{say.AND}|\(\w\)|[a-z}}\d] ?= ?[a-z]_?\{{?\d?\}}? ?=")
+_MAY_PART = re.compile(rf"[,;。、\n]|{language.AND}|\(\w\)|[a-z}}\d] ?= ?[a-z]_?\{{?\d?\}}? ?=")
 
 
-def likeness(claim: Claim, ask: Ask) -> int:
+def likeness(claim: Claim, ask: AskedValue) -> int:
     name = claim.name or left_side(claim.value)
     if not name and ask.family == "range" and (region := region_of(claim.value)):
         name = region.name
     return ask.likeness(name, claim.about)
 
 
-def wanted(claim: Claim, question: Question) -> int:
+def relevance(claim: Claim, question: ParsedQuestion) -> int:
     """The claim's likeness to the nearest of the things that the question asks for."""
     return max((likeness(claim, ask) for ask in question.asks), default=0)
 
@@ -44,14 +44,14 @@ def separated(claim: Claim) -> list[Claim]:
     """`a = 1, b = 2` makes two claims, where `x = 1, x = 2` makes one."""
     # Reading a value is slow, and most have nothing in them that could part two.
     items = answers_in(claim.value) if _MAY_PART.search(claim.text) else []
-    if len(items) < 2 or re.search(say.OR, claim.text):
+    if len(items) < 2 or re.search(language.OR, claim.text):
         return [claim]
     if not are_named_apart([replace(x, name=x.name or left_side(x)) for x in items]):
         return [claim]
     return [claim._replace(text=item.source, listed=True) for item in items]
 
 
-def for_each_ask(groups: Sequence[Sequence[Claim]], question: Question) -> list[Claim]:
+def for_each_ask(groups: Sequence[Sequence[Claim]], question: ParsedQuestion) -> list[Claim]:
     """The latest values of each thing that is asked for, or none unless all are there.
 
     Args:
@@ -66,7 +66,7 @@ def for_each_ask(groups: Sequence[Sequence[Claim]], question: Question) -> list[
     return [claim for group in groups for claim in group if any(claim is x for x in chosen)]
 
 
-def _answering(group: Sequence[Claim], ask: Ask) -> list[Claim]:
+def _answering(group: Sequence[Claim], ask: AskedValue) -> list[Claim]:
     scores = [likeness(claim, ask) for claim in group]
     if max(scores, default=0) < SAME_NOUN:
         return []

@@ -2,11 +2,20 @@
 
 import re
 
-from lm_eval_tasks.grading.reading import values as kind
 from lm_eval_tasks.grading.reading.expressions import is_figure
 from lm_eval_tasks.grading.reading.names import topics
 from lm_eval_tasks.grading.reading.regions import region_of
-from lm_eval_tasks.grading.reading.values import Parts, Value, members, variables_of
+from lm_eval_tasks.grading.reading.values import (
+    Parts,
+    Quantity,
+    Ratio,
+    Region,
+    Relation,
+    Statement,
+    Value,
+    members,
+    variables_of,
+)
 
 #: The families that are written as mathematics. The others are words or statements.
 COMPUTED = frozenset({"number", "formula", "range", "figure"})
@@ -32,12 +41,12 @@ def things_in(value: Value) -> int:
 def family_of(value: Value) -> str:
     """One of `COMPUTED`, `words`, or the sort of a statement. A point counts as a range."""
     match first := members(value)[0]:
-        case kind.Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
+        case Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
             return "figure"
-        case kind.Quantity() | kind.Ratio():
+        case Quantity() | Ratio():
             return "formula" if variables_of(first) else "number"
-        case kind.Relation():
+        case Relation():
             return "range" if region_of(first) else "formula"
-        case kind.Region() | Parts():
+        case Region() | Parts():
             return "range"
-    return first.sort if isinstance(first, kind.Statement) else "words"
+    return first.sort if isinstance(first, Statement) else "words"

@@ -7,7 +7,7 @@ from lm_eval_tasks.grading.language import AND, THEREFORE, either
 from lm_eval_tasks.grading.notation import trim
 from mathflow_models.text.spellings import CIRCLED
 
-Number = tuple[int, ...]
+PartNumber = tuple[int, ...]
 
 _MOST_NUMBERS, _MOST_PARTS = 30, 9
 _ROMAN = ["i", "ii", "iii", "iv", "v"]
@@ -46,7 +46,7 @@ _SUMS_UP = re.compile(
 )
 
 
-def part_name(number: Number) -> str:
+def part_name(number: PartNumber) -> str:
     return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
 
 
@@ -86,14 +86,14 @@ def _tags_an_equation(mark: re.Match[str]) -> bool:
     return "=" in line and bool(re.match(r"\$*(?:\n|$)", mark.string[mark.end() : mark.end() + 4]))
 
 
-def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
+def numbered_parts(text: str, depth: int = 0) -> dict[PartNumber, str]:
     """The parts of a text that is nothing but numbered answers, in rising order."""
     styles = _GOLD_STYLES[2:4] if depth else _GOLD_STYLES
     style = next((style for style in styles if style.match(text)), None)
     found = sections(text, [style]) if style and len(style.findall(text)) <= _MOST_NUMBERS else {}
     if not all(map(trim, found.values())) or not (len(found) > 1 or re.match(r"\([\di]+\)", text)):
         return {}
-    parts: dict[Number, str] = {}
+    parts: dict[PartNumber, str] = {}
     for number, part in found.items():
         inner = {} if depth else numbered_parts(part.replace(f"({number})(", "("), 1)
         for path, piece in (inner or {(): part}).items():
@@ -101,7 +101,7 @@ def numbered_parts(text: str, depth: int = 0) -> dict[Number, str]:
     return parts
 
 
-def passages(text: str, number: Number, most: int = _MOST_PARTS) -> list[str]:
+def passages(text: str, number: PartNumber, most: int = _MOST_PARTS) -> list[str]:
     """The working on one part, and then what a summary says of it."""
     found = [half.get(number[0], "") for half in _working_and_summary(text, most)]
     for inner in number[1:]:
@@ -109,7 +109,7 @@ def passages(text: str, number: Number, most: int = _MOST_PARTS) -> list[str]:
     return [passage for passage in found if passage]
 
 
-def _unrepeated(text: str, number: Number) -> str:
+def _unrepeated(text: str, number: PartNumber) -> str:
     """Without the (2) of each (2)(i) and (2)(ii)."""
     return re.sub(rf"\({number[0]}\) ?(?=\()", "", text)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.language import either, words, words_in
-from lm_eval_tasks.grading.notation import REMEMBERED, compact, flatten, split, trim
+from lm_eval_tasks.grading.notation import CACHE_SIZE, compact, flatten, split, trim
 from lm_eval_tasks.grading.reading.names import spelling, terms, topics, topics_clash
 from lm_eval_tasks.grading.reading.units import Unit, read_unit
 from mathflow_models.text.spellings import HAN, plain_characters
@@ -41,7 +41,7 @@ _NEXT_ASK = re.compile(
 )
 _ASKS_NO_VALUE = re.compile(either(_PROVE, "理由|^若不", words("^if not|explain|justify")))
 _PROVES_A_VALUE = re.compile(f"{_PROVE}.*(定[点值]|fixed point|constant)")
-_AND = re.compile(rf",? ?{say.AND}|[,、]")
+_AND = re.compile(rf",? ?{language.AND}|[,、]")
 _HOW_TO_ANSWER = re.compile(r",? (?:leaving|giving|rounding|rounded|correct to|to the nearest) .*")
 _ENDING = re.compile(
     rf"(?:{_BLANK}|分别|各?[为是]|等于|多少|(?:[为取]?何值|多少[^,]{{0,3}}时).*|[ =?.:])+$"
@@ -82,7 +82,7 @@ _BEFORE_UNIT = re.compile(
 _LONE_LETTER = re.compile(r"(?<![A-Za-z\\/'])[A-Za-z](?![A-Za-z∠/'])")
 
 
-class Ask(NamedTuple):
+class AskedValue(NamedTuple):
     """One of the separate things that a question asks for."""
 
     text: str
@@ -112,7 +112,7 @@ class Ask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Question:
+class ParsedQuestion:
     """A question as it was posed. Each reading of it is made on first need."""
 
     posed: str = ""
@@ -144,7 +144,7 @@ class Question:
         return re.split("则|那么", self.sentences[-1])[-1] if self.sentences else ""
 
     @cached_property
-    def asks(self) -> list[Ask]:
+    def asks(self) -> list[AskedValue]:
         """The values that are asked for. Proofs and reasons are not among them."""
         pieces = [trim(piece) for piece in split(_NEXT_ASK, _ASIDE.sub("", self.request))[0]]
         if proof := next((n + 1 for n, x in enumerate(pieces) if re.search(_PROVE, x)), 0):
@@ -212,13 +212,13 @@ class Question:
         return any(compact(trim(own)) in said for own in self.sentences)
 
 
-@lru_cache(maxsize=REMEMBERED)
-def read_question(posed: str) -> Question:
+@lru_cache(maxsize=CACHE_SIZE)
+def read_question(posed: str) -> ParsedQuestion:
     """A question whose readings are shared by all the replies to it."""
-    return Question(posed)
+    return ParsedQuestion(posed)
 
 
-@lru_cache(maxsize=REMEMBERED)
+@lru_cache(maxsize=CACHE_SIZE)
 def _family_asked(text: str) -> str | None:
     return next((name for name, cue in _FAMILIES.items() if re.search(cue, text)), None)
 
@@ -239,18 +239,18 @@ def _from_its_verb(sentence: str) -> str:
     ]
 
 
-def _asks_in(piece: str) -> list[Ask]:
+def _asks_in(piece: str) -> list[AskedValue]:
     """One ask for each symbol of "find a and b" and each noun of "the area and the perimeter"."""
     text = _ENDING.sub("", _HOW_TO_ANSWER.sub("", piece))
     named = _OF_A_SYMBOL.sub("", text).strip()
     start = max((word.end() for word in words_in(named) if not _AND.fullmatch(word[0])), default=0)
     if named[start:].strip() and _NAMES_A_SYMBOL.search(named[:start]):
         symbols = filter(None, split(_AND, named[start:])[0])
-        return [Ask(text, _plain_symbol(symbol)) for symbol in symbols]
+        return [AskedValue(text, _plain_symbol(symbol)) for symbol in symbols]
     nouns = re.split(r",? and (?:the |its )?", text)
     if nouns[1:] and all(map(topics, nouns)) and not re.search("sum|product|differ|ratio", text):
-        return [Ask(noun) for noun in nouns]
-    return [Ask(text)]
+        return [AskedValue(noun) for noun in nouns]
+    return [AskedValue(text)]
 
 
 def _plain_symbol(symbol: str) -> str:

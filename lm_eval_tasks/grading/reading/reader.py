@@ -5,17 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 from math import isclose
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.language import either, has_words, words, words_in
 from lm_eval_tasks.grading.notation import (
-    REMEMBERED,
+    CACHE_SIZE,
     enclosed,
     flatten,
     split,
     trim,
     with_distributions,
 )
-from lm_eval_tasks.grading.reading import values as kind
 from lm_eval_tasks.grading.reading.evaluation import real_value
 from lm_eval_tasks.grading.reading.expressions import Operation, is_figure, parse
 from lm_eval_tasks.grading.reading.names import NAME, SYMBOL, stem, title, topics
@@ -25,9 +24,16 @@ from lm_eval_tasks.grading.reading.regions import LINE, region_of, without
 from lm_eval_tasks.grading.reading.statements import read_statement
 from lm_eval_tasks.grading.reading.units import is_harmless, split_unit
 from lm_eval_tasks.grading.reading.values import (
+    Joint,
     Parts,
+    Proof,
     Quantity,
+    Ratio,
+    Region,
+    Relation,
+    Statement,
     Value,
+    Words,
     is_read,
     members,
     variables_of,
@@ -45,14 +51,14 @@ _PROOF = re.compile(
     either(_SEE_WORKING, r"(?is:\(?(?:证明:|proof|proved|see (?:the )?sol).*|证明[^,;]*)")
 )
 
-_COMMA = say.COMMA + r"|(?<=\d{4}),"
+_COMMA = language.COMMA + r"|(?<=\d{4}),"
 _LIST = re.compile(
-    rf"(?=[,\n、aAو以及和与]| [aAو以及和与])(?:,? ?(?!并?且){say.AND}|[\n、]|{_COMMA})"
+    rf"(?=[,\n、aAو以及和与]| [aAو以及和与])(?:,? ?(?!并?且){language.AND}|[\n、]|{_COMMA})"
 )
 # From the loosest to the tightest.
-_JOINTS: list[tuple[kind.Joint, re.Pattern[str]]] = [
-    ("sequence", re.compile(rf"[;。] ?{say.AND}?(?! ?{say.OR})")),
-    ("or", re.compile(rf"(?=[,;oOی或]| [oOی或])[,;]? ?{say.OR}(?! (?:more|less)| ?以)")),
+_JOINTS: list[tuple[Joint, re.Pattern[str]]] = [
+    ("sequence", re.compile(rf"[;。] ?{language.AND}?(?! ?{language.OR})")),
+    ("or", re.compile(rf"(?=[,;oOی或]| [oOی或])[,;]? ?{language.OR}(?! (?:more|less)| ?以)")),
     ("list", _LIST),
     ("and", re.compile("并?且|∩(?= ?[(\\[{])")),
     ("or", re.compile("∪(?= ?[(\\[{])")),
@@ -71,40 +77,41 @@ _CONDITION_FIRST = re.compile(
 _CONDITION_LAST = re.compile(rf",? {words('for|if|when|where')} (?=[^,]*[<>≤≥≠])")
 _FOR_ALL = re.compile(r"^(?:all|any|each|every)(?: [a-z]{3,}){0,3} ")
 _RESTATES = re.compile(
-    rf"^(?:{say.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,"
+    rf"^(?:{language.OR}(?:写[成作为]| equivalently,?)?|即|i\.e\.,?|其中|. ?为参数,"
     r"|equivalently,?|in fact,?|exactly|that is,?)"
 )
 _THAT_IS = re.compile(
     r"[,;] ?(?:亦?即|i\.e\.,?|that is,)|,? (?:or )?equivalently,?|,? ?或写[成作为]"
 )
 _EXPLAINS = re.compile(
-    rf"{say.BECAUSE}.*|. ?为参数|在.*处|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*"
+    rf"{language.BECAUSE}.*|. ?为参数|在.*处"
+    r"|.*(?:时取[得到等]|attained|小数|精确到|保留|decimal|d\.p).*"
 )
 _CAPTION = re.compile(
     either(
-        rf"[^=<>≤≥]{{1,80}}?(?:(?!=){say.LINK}| at| on)(?: ?{say.FILLER}|:)* ?(?=.)",
+        rf"[^=<>≤≥]{{1,80}}?(?:(?!=){language.LINK}| at| on)(?: ?{language.FILLER}|:)* ?(?=.)",
         rf"[^=<>≤≥\d]{{0,30}}[{HAN}] ?(?=[^{HAN}])|[A-Za-z ]+ (?=[(\[])",
     )
 )
 _LEAD = re.compile(
-    rf"(?:(?P<about>{say.ABOUT}|≈)|{say.FILLER}|[=∴⇒]|\([A-E]\)(?= [-\d\\√])"
+    rf"(?:(?P<about>{language.ABOUT}|≈)|{language.FILLER}|[=∴⇒]|\([A-E]\)(?= [-\d\\√])"
     r"|(?:[A-Za-zΓ](?:_\d)?|[A-Z]{2}) ?:(?=[^:]*[xyS][^:]*=[^:]*$)) ?"
 )
 _DOMAINS = {"integer": "Z", "整数": "Z", "real": "R", "实数": "R", "positive": "N*", "正整数": "N*"}
 _DOMAIN_IN_WORDS = "(?:positive )?integer|real|正?整数|实数"
 _DOMAIN = r"[ZNR](?:\^?\{? ?[*+]\}?|_\{?[0+]\}?)?|" + _DOMAIN_IN_WORDS
 _NAMES_A_DOMAIN = re.compile("[ZNR数]|integer|real")
-_UNSURE = re.compile(say.UNSURE)
+_UNSURE = re.compile(language.UNSURE)
 _ANY = words("(?:for|where)(?: (?:all|any|some|every|each))?", "其中")
 _IS_ONE = rf"(?P<a>[a-z]) ?(?:∈|is an?|is any|为任意|为|是) ?(?P<of>{_DOMAIN})(?: number)?"
 _QUANTIFIER = re.compile(
     rf"(?<=[^{HAN},;( ])(?:,? ?(\() ?|[,; ]+|(?=其中)){_ANY}? ?"
     rf"(?:{_IS_ONE}|(?P<all>{_DOMAIN_IN_WORDS})s?(?: numbers?)? (?P<b>[a-z]))"
-    rf"(?(1) ?\)|(?=$|[,;}}]| ?{say.JOIN}))"
+    rf"(?(1) ?\)|(?=$|[,;}}]| ?{language.JOIN}))"
 )
 
 
-@lru_cache(maxsize=REMEMBERED)
+@lru_cache(maxsize=CACHE_SIZE)
 def gold_texts(gold: str) -> tuple[str, ...]:
     """The tidy, flattened forms of a gold answer: one, unless it lists accepted alternatives."""
     text = flatten(with_distributions(plain_characters(restore_commands(gold))))
@@ -114,7 +121,7 @@ def gold_texts(gold: str) -> tuple[str, ...]:
     return tuple(trim(spelling) for spelling in re.split("# ?#", text))
 
 
-@lru_cache(maxsize=16 * REMEMBERED)
+@lru_cache(maxsize=16 * CACHE_SIZE)
 def read(text: str) -> Value:
     """The value of a whole text."""
     text = trim(text)
@@ -129,13 +136,13 @@ def read(text: str) -> Value:
         for reader in _READERS:
             if value := reader(spelt):
                 return replace(value, source=text)
-    return kind.Words(text, source=text)
+    return Words(text, source=text)
 
 
 def _fixed_phrase(text: str) -> Value | None:
     if _EVERYTHING.fullmatch(text) or _NOTHING.fullmatch(text):
-        return kind.Region(text, (LINE,) if _EVERYTHING.fullmatch(text) else ())
-    return kind.Proof(text) if _PROOF.fullmatch(text) else read_statement(text)
+        return Region(text, (LINE,) if _EVERYTHING.fullmatch(text) else ())
+    return Proof(text) if _PROOF.fullmatch(text) else read_statement(text)
 
 
 def _domain_as_aside(found: re.Match[str]) -> str:
@@ -163,7 +170,7 @@ def _listed(text: str) -> Value | None:
         return counted  # As in "6 left after taking the red ones and the blue ones".
     items = _joined(_standing(pieces), joint)
     if len(items) < 2:
-        return items[0] if items else kind.Words(text)
+        return items[0] if items else Words(text)
     return Parts(text, tuple(items), joint)
 
 
@@ -172,7 +179,7 @@ def _standing(pieces: list[str]) -> list[Value]:
     kept: list[Value] = []
     for piece in pieces:
         aside = "(" in piece and _ASIDE.fullmatch(trim(piece))
-        if not aside or not re.search(say.DISCARDED, aside["note"]):
+        if not aside or not re.search(language.DISCARDED, aside["note"]):
             kept.append(read(piece))
             continue
         kept += members(read(aside["value"]))
@@ -190,17 +197,17 @@ def _standing(pieces: list[str]) -> list[Value]:
     return kept
 
 
-def _joined(items: list[Value], joint: kind.Joint) -> list[Value]:
+def _joined(items: list[Value], joint: Joint) -> list[Value]:
     """The items of a list, each with the label that heads it and the condition that follows it."""
     # "存在, P(1, 2)" and "相切, 理由见解析" have one answer each.
     if items[1:] and items[0].source in ("存在", "是", "能", "Yes", "yes"):
-        items = items[1:] if not isinstance(items[1], kind.Proof) else items
+        items = items[1:] if not isinstance(items[1], Proof) else items
     if joint == "list" or re.match("理由", items[-1].text if items else ""):
-        items = [item for item in items if not isinstance(item, kind.Proof)] or items[:1]
+        items = [item for item in items if not isinstance(item, Proof)] or items[:1]
     joined: list[Value] = []
     for item in items:
-        last = joined[-1] if joined else kind.Words("")
-        condition = region_of(item) if isinstance(item, kind.Relation) else None
+        last = joined[-1] if joined else Words("")
+        condition = region_of(item) if isinstance(item, Relation) else None
         if condition and condition.name in variables_of(last) and not region_of(last):
             joined[-1] = replace(last, note=item, source=f"{last.source}, {item.source}")
         elif joint == "or" and isinstance(item, Parts) and are_named_apart(item.items):
@@ -233,17 +240,15 @@ def _with_aside(text: str) -> Value | None:
     if not is_read(value):
         return None
     if dummy := re.fullmatch(r"([a-z])∈([ZNR]\*?)", note):
-        return replace(
-            value, note=value.note or kind.Statement(note, "domain", dummy[2], name=dummy[1])
-        )
-    if re.search(say.DISCARDED, note):
+        return replace(value, note=value.note or Statement(note, "domain", dummy[2], name=dummy[1]))
+    if re.search(language.DISCARDED, note):
         kept = _standing([text])
-        return Parts(text, tuple(kept), "or") if kept[1:] else (*kept, kind.Words(text))[0]
+        return Parts(text, tuple(kept), "or") if kept[1:] else (*kept, Words(text))[0]
     if re.fullmatch("[A-Z]", note):
         return replace(value, label=note)
     if is_harmless(note):
         return with_unit if is_read(with_unit := read(f"{aside['value']} {note}")) else value
-    if _EXPLAINS.fullmatch(note) or isinstance(read(note), kind.Proof):
+    if _EXPLAINS.fullmatch(note) or isinstance(read(note), Proof):
         return value
     plain = not has_words(note) and not _COMPARISON.search(note)
     if plain and _is_a_factor(read(note), value):
@@ -277,7 +282,7 @@ def _both_signs(text: str) -> Value | None:
     if "±" not in text or text[0] == "{":
         return None
     signs = (text.translate(str.maketrans("±∓", pair)) for pair in ("+-", "-+"))
-    joint: kind.Joint = "and" if "≠" in text else "or"
+    joint: Joint = "and" if "≠" in text else "or"
     return Parts(text, tuple(_joined(list(map(read, signs)), joint)), joint)
 
 
@@ -315,7 +320,7 @@ def _chain(text: str) -> Value | None:
     last = read(sides[-1])
     closing = parse(sides[-1]) or (last.tree if isinstance(last, Quantity) else None)
     trees = tuple(tree for tree in (*map(parse, sides[:-1]), closing) if tree is not None)
-    return kind.Relation(text, trees, tuple(signs)) if len(trees) == len(sides) else None
+    return Relation(text, trees, tuple(signs)) if len(trees) == len(sides) else None
 
 
 def _is_name(text: str) -> bool:
@@ -365,7 +370,7 @@ def _ratio(text: str) -> Value | None:
         return None
     pieces = split(re.compile(":"), re.sub(r"(?i) ?[ap]\.?m$", "", text))[0]
     terms = tuple(term for term in map(parse, pieces) if term is not None) if pieces[1:] else ()
-    return kind.Ratio(text, terms) if len(terms) == len(pieces) else None
+    return Ratio(text, terms) if len(terms) == len(pieces) else None
 
 
 def _quantity(text: str) -> Value | None:
@@ -380,7 +385,7 @@ def _quantity(text: str) -> Value | None:
     word = next(words_in(text), None)
     if word and word.start() and is_harmless(text[word.start() :]):
         value = read(text[: word.start()])
-        if isinstance(value, Parts | kind.Ratio):
+        if isinstance(value, Parts | Ratio):
             return replace(value, label=text[word.start() :])
     return None
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.language import either, words
 from lm_eval_tasks.grading.reading.expressions import POINT, figure_name
 from lm_eval_tasks.grading.reading.values import Statement
@@ -48,11 +48,13 @@ _TRIANGLE = rf"△ ?((?:{POINT} ?){{3}})"
 _POLES = {"N": 0, "北": 0, "E": 90, "东": 90, "S": 180, "南": 180, "W": 270, "西": 270}
 _POLE = r"([NESW](?:orth|ast|outh|est)?|[nesw](?:orth|ast|outh|est)|[北东南西])"
 _DEGREES = r"(\d{1,2}(?:\.\d{1,9})?) ?(?:°|度|degrees)?"
-_MARKS = rf"[{CIRCLED}](?:(?:[ ,、]|{say.AND})*[{CIRCLED}])*"
+_MARKS = rf"[{CIRCLED}](?:(?:[ ,、]|{language.AND})*[{CIRCLED}])*"
 _FALSE = words("false|incorrect|wrong|not true", "不正确|错误?|不对|不成立|假命题")
 _TRUE = words("true|correct", "正确|对|成立|真命题")
 _JUDGED = re.compile(rf"({_MARKS}) ?(?:[都均也是为]|is |are |both )*(?:({_FALSE})|{_TRUE})")
-_UNSURE = re.compile(either(say.UNSURE, say.OR, words("whether|none|no", "是否|能否|可能")))
+_UNSURE = re.compile(
+    either(language.UNSURE, language.OR, words("whether|none|no", "是否|能否|可能"))
+)
 
 
 def _lines(first: str, sign: str, second: str) -> object:

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.finding.clauses import sentences
 from lm_eval_tasks.grading.finding.commitments import Commitment, find_commitments, find_field
 from lm_eval_tasks.grading.finding.declarations import plain_value
 from lm_eval_tasks.grading.finding.replies import plain_reply
-from lm_eval_tasks.grading.language import either, words
+from lm_eval_tasks.grading.language import either, words, words_in
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options, leading_labels
 from lm_eval_tasks.grading.reading.families import answers_in, family_of
 from lm_eval_tasks.grading.reading.names import stem
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.rewards.mentions import is_in_passing
 from mathflow_models.text.spellings import HAN
@@ -26,11 +26,11 @@ _LONGEST_ENDING, _SHORT_LINE = 3000, 80
 _ENCLOSES = re.compile(
     r"""(?i)\\(?:boxed|fbox|framebox)|\x08oxed|begin_of_box|<\w*answer>|\[answer\]|answer["'] ?:"""
 )
-_GUESSES = re.compile(either(say.HEDGE, words("probably|guess(?:es)?", "或许|大概是|猜")))
+_GUESSES = re.compile(either(language.HEDGE, words("probably|guess(?:es)?", "或许|大概是|猜")))
 _OFFERS = re.compile(
     either(
-        say.OR,
-        say.HEDGE,
+        language.OR,
+        language.HEDGE,
         words(
             r"alternative\w*|otherwise|unless|if not|candidates?|possible|another|others?|also|too"
             r"|as well|equally|just as|torn|toss-up|vs|backup|one of|give or take|readings?",
@@ -41,8 +41,8 @@ _OFFERS = re.compile(
 )
 _REJECTS = re.compile(
     either(
-        say.NOT,
-        say.DISCARDED,
+        language.NOT,
+        language.DISCARDED,
         words(
             r"wrong|incorrect|false|mistake|error|slip|fails?|rather than|instead of|distractor"
             r"|missed|rules? out|ruled out|eliminat\w+|earlier|above|intermediate|estimate"
@@ -72,8 +72,8 @@ _LEAVES_OPEN = re.compile(
 )
 _CORRECTS = re.compile(
     either(
-        say.RETRACTS,
-        say.DOUBT,
+        language.RETRACTS,
+        language.DOUBT,
         words(
             "misread|slip|sorry|oops|mistake|correcting|missed|but (?:the )?(?:problem|question)",
             "有误|算错",
@@ -116,7 +116,7 @@ class Accepted:
     text: str
     #: Whether a value or a label is that answer, or one of its parts.
     fits: Callable[[str], bool]
-    question: Question
+    question: ParsedQuestion
     options: Options | None = None
     #: The text of each option that the answer chooses.
     chosen_texts: tuple[str, ...] = ()
@@ -248,7 +248,7 @@ def _hedges_as_it_answers(lines: list[str], accepted: Accepted, *, is_declared: 
 
 def _is_terse(line: str) -> bool:
     """Whether a line is little more than its values."""
-    return sum(len(word[0]) for word in say.words_in(line)) <= len("Final answer") + 1
+    return sum(len(word[0]) for word in words_in(line)) <= len("Final answer") + 1
 
 
 def _offers(line: str, accepted: Accepted, *, needs_cue: bool) -> bool:
@@ -293,5 +293,5 @@ def _is_an_option(text: str, accepted: Accepted) -> bool:
     return text in labels or bool(options.equal_to(text))
 
 
-def _is_given(number: str, question: Question) -> bool:
+def _is_given(number: str, question: ParsedQuestion) -> bool:
     return bool(re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", question.text))

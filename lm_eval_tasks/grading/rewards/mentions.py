@@ -2,12 +2,12 @@
 
 import re
 
-from lm_eval_tasks.grading import language as say
+from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.finding.clauses import Force, claims
-from lm_eval_tasks.grading.finding.selection import wanted
+from lm_eval_tasks.grading.finding.selection import relevance
 from lm_eval_tasks.grading.language import has_words, words
 from lm_eval_tasks.grading.reading.names import terms
-from lm_eval_tasks.grading.reading.questions import Question
+from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 
 _OF_MARKING = re.compile(
     words(
@@ -27,16 +27,16 @@ _OF_THE_RESULT = re.compile(
 )
 
 
-def is_in_passing(sentence: str, question: Question) -> bool:
+def is_in_passing(sentence: str, question: ParsedQuestion) -> bool:
     """Whether a sentence concludes nothing, and is about something that was not asked for."""
-    if not has_words(sentence) or re.search(say.THEREFORE, sentence):
+    if not has_words(sentence) or re.search(language.THEREFORE, sentence):
         return False
     if _OF_THE_GIVENS.search(sentence):
         return True
     if _OF_MARKING.search(sentence) and not _OF_MARKING.search(question.text):
         return True
     said = claims(sentence)
-    if not said or any(wanted(claim, question) for claim in said):
+    if not said or any(relevance(claim, question) for claim in said):
         return False
     if _OF_THE_RESULT.search(sentence) or terms(sentence) & terms(question.text):
         return False

@@ -10,7 +10,7 @@ from typing import Any
 from lm_eval_tasks.grading.comparing.comparison import restates
 from lm_eval_tasks.grading.finding.commitments import find_commitments, find_field
 from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
-from lm_eval_tasks.grading.grader import grade, read_key
+from lm_eval_tasks.grading.grader import grade, read_answer_key
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
 from lm_eval_tasks.grading.reading.families import answers_in
 from lm_eval_tasks.grading.reading.questions import read_question
@@ -132,7 +132,7 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
         lettered_gold = keyed.gold_for(gold, keyed.resolve(gold)) if options else gold
     except UserError as error:
         raise UserError(f"{name}: {str(error).rstrip('.')}. Mend that problem.") from error
-    key = read_key(lettered_gold, options, None, question=asked)
+    key = read_answer_key(lettered_gold, options, None, question=asked)
     if not key.indices and (options or needs_judge(gold)):
         _warn_of(gold, "names none of its options" if options else "is not a value that rules read")
 

@@ -27,7 +27,7 @@ def _respell(fact: str) -> str:
     return next(read_symbols(fact), fact)
 
 
-class Context:
+class FigureStructure:
     """The straight lines and the circle named by some trusted facts."""
 
     def __init__(self, facts: Collection[str]) -> None:
