@@ -25,12 +25,18 @@ class Monomial(NamedTuple):
     symbols: tuple[str, ...] = ()
     radicand: int = 1
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it has no symbol, or only π."""
+        return self.symbols in ((), ("π",))
+
 
 Polynomial = dict[Monomial, Fraction]
 UNIT = Monomial()
 
 
 def collect(terms: Iterable[tuple[Monomial, Fraction]]) -> Polynomial:
+    """The sum of some terms, without those that cancel."""
     total: Polynomial = {}
     for monomial, coefficient in terms:
         total[monomial] = total.get(monomial, 0) + coefficient
@@ -38,6 +44,7 @@ def collect(terms: Iterable[tuple[Monomial, Fraction]]) -> Polynomial:
 
 
 def multiply(left: Polynomial, right: Polynomial) -> Polynomial:
+    """The product of two polynomials. It is refused if it is too large."""
     terms = []
     for one, a in left.items():
         for other, b in right.items():
@@ -66,6 +73,8 @@ def _bounded(polynomial: Polynomial) -> Polynomial:
 
 @dataclass(frozen=True)
 class Quotient:
+    """One polynomial divided by another: the exact value of an expression."""
+
     top: Polynomial
     bottom: Polynomial
 
@@ -121,6 +130,7 @@ class Quotient:
         return None
 
     def evaluate(self, value_of: Callable[[str], float]) -> float:
+        """The value in floating point, given that of each symbol."""
         top, bottom = (
             sum(
                 float(value) * sqrt(monomial.radicand) * prod(map(value_of, monomial.symbols))
@@ -132,6 +142,7 @@ class Quotient:
 
 
 def square_root(value: Fraction) -> Quotient:
+    """The exact root of a rational number, with every square taken out from under the sign."""
     whole = value.numerator * value.denominator
     if not 0 <= whole <= MAX_RADICAND:
         raise UnreadableExpression("no square root")

@@ -15,44 +15,55 @@ class Knowledge:
     def __init__(self, structure: FigureStructure, facts: Iterable[str]) -> None:
         self._structure = structure
         self._facts: set[str] = set()
+        # The equations in echelon form, each under the monomial that it eliminates.
         self._rows: dict[Monomial, Polynomial] = {}
         for fact in (*facts, *structure.equations()):
             self._add(fact)
-            if len(ways := definitions(fact)) == 1:
+            ways = definitions(fact)
+            if len(ways) == 1:
                 for part in ways[0]:
                     self._add(structure.normalise(part))
 
     def __contains__(self, fact: str) -> bool:
-        return (
-            fact in self._facts
-            or any(not self._reduce(row) for row in self._equations(fact))
-            or any(
-                all(self._structure.normalise(part) in self for part in way)
-                for way in definitions(fact)
-            )
+        """Whether a fact is known, follows from the equations, or names a shape that they make."""
+        if fact in self._facts:
+            return True
+        if any(not self._reduce(row) for row in self._equations(fact)):
+            return True
+        return any(
+            all(self._structure.normalise(part) in self for part in way)
+            for way in definitions(fact)
         )
 
     def _add(self, fact: str) -> None:
         self._facts.add(fact)
         for equation in self._equations(fact):
             row = self._reduce(equation)
+            unknowns = [monomial for monomial in row if not monomial.is_constant]
             # A row with no symbol left is a contradiction, from which anything would follow.
-            if pivot := max((m for m in row if m.symbols not in ((), ("π",))), default=None):
+            if unknowns:
+                pivot = max(unknowns)
                 self._rows[pivot] = {m: value / row[pivot] for m, value in row.items()}
 
     def _reduce(self, row: Polynomial) -> Polynomial:
+        """What is left of an equation once the known ones are subtracted: nothing if it follows."""
         for pivot, known in self._rows.items():
             if factor := row.get(pivot):
                 row = collect([*row.items(), *((m, -factor * v) for m, v in known.items())])
         return row
 
     def _equations(self, fact: str) -> list[Polynomial]:
+        """The polynomials that a fact says are zero."""
         rows = []
-        for equation in [f"{angle} = 90" for angle in self._structure.right_angles(fact)] or [fact]:
+        right_angles = [f"{angle} = 90" for angle in self._structure.right_angles(fact)]
+        for equation in right_angles or [fact]:
             left, equals, right = equation.partition(" = ")
+            if not equals:
+                continue
             with suppress(UnreadableExpression):
-                zero = parse(left) - parse(right) if equals else None
+                zero = parse(left) - parse(right)
                 # The equations of two graphs do not hold together, except where the graphs cross.
-                if zero and ("y" not in zero.symbols or any(map(is_quantity, zero.symbols))):
+                is_a_graph = "y" in zero.symbols and not any(map(is_quantity, zero.symbols))
+                if not is_a_graph:
                     rows.append(zero.top)
         return rows

@@ -20,6 +20,7 @@ def is_quantity(symbol: str) -> bool:
 
 
 def perpendicular(first: str, second: str) -> str:
+    """The canonical fact that two lines are perpendicular."""
     return " ⊥ ".join(sorted((names.segment(first), names.segment(second))))
 
 
@@ -38,9 +39,7 @@ def spell_equation(zero: Polynomial) -> str | None:
             gcd(*(value.numerator for value in zero.values())),
         )
         zero = {monomial: value * scale for monomial, value in zero.items()}
-        left = {
-            m: value for m, value in zero.items() if value > 0 and m.symbols not in ((), ("π",))
-        }
+        left = {m: value for m, value in zero.items() if value > 0 and not m.is_constant}
     right = {monomial: -value for monomial, value in zero.items() if monomial not in left}
 
     angular = all(len(m.symbols) == 1 and m.symbols[0].startswith(_DEGREES) for m in left)
@@ -57,32 +56,38 @@ def spell_equation(zero: Polynomial) -> str | None:
 
 def _subject(zero: Polynomial) -> Monomial | None:
     """The term to solve for: the only quantity, or else y, or else the only variable."""
-    unknown = [m for m in zero if m.symbols not in ((), ("π",))]
+    unknown = [m for m in zero if not m.is_constant]
     for candidates in (
         [m for m in unknown if any(map(is_quantity, m.symbols))],
         [m for m in unknown if "y" in m.symbols],
         unknown,
     ):
         if candidates:
-            return candidates[0] if len(candidates) == len(candidates[0].symbols) == 1 else None
+            is_one_symbol = len(candidates) == 1 and len(candidates[0].symbols) == 1
+            return candidates[0] if is_one_symbol else None
     return None
 
 
 def _order(monomial: Monomial) -> tuple[bool, int, tuple[str, ...], int]:
-    symbols = monomial.symbols
-    return symbols in ((), ("π",)), -len(symbols), symbols, monomial.radicand
+    """Terms go from the highest degree to the constants."""
+    return monomial.is_constant, -len(monomial.symbols), monomial.symbols, monomial.radicand
 
 
 def spell(polynomial: Polynomial) -> str:
+    """The canonical form of a polynomial."""
     text = ""
     for monomial in sorted(polynomial, key=_order):
         value = polynomial[monomial]
-        sign = (" - " if text else "-") if value < 0 else (" + " if text else "")
-        text += sign + _spell_term(abs(value), monomial)
+        if text:
+            text += " - " if value < 0 else " + "
+        elif value < 0:
+            text = "-"
+        text += _spell_term(abs(value), monomial)
     return text or "0"
 
 
 def spell_quotient(value: Quotient) -> str:
+    """The canonical form of an expression's value."""
     if value.bottom == {UNIT: 1}:
         return spell(value.top)
     return f"({spell(value.top)})/({spell(value.bottom)})"
@@ -99,5 +104,6 @@ def _spell_term(value: Fraction, monomial: Monomial) -> str:
     text = "·".join(factors)
     if value.numerator != 1 or not factors:
         # The dot keeps 2·m from being read back as two metres.
-        text = f"{value.numerator}{'·' if re.match('m(?![a-z])', text) else ''}{text}"
+        dot = "·" if re.match("m(?![a-z])", text) else ""
+        text = f"{value.numerator}{dot}{text}"
     return text if value.denominator == 1 else f"{text}/{value.denominator}"

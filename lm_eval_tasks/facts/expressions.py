@@ -32,6 +32,8 @@ _POWERS = {sign: power for power, sign in enumerate("²³⁴⁵⁶⁷⁸", 2)}
 
 
 class Token(NamedTuple):
+    """A number, a name or a sign. Its `kind` says which, as the groups of `_TOKEN` do."""
+
     kind: str
     text: str
 
@@ -42,7 +44,8 @@ def runs(text: str) -> Iterator[list[Token]]:
     end = 0
     for match in _TOKEN.finditer(text):
         token = Token(match.lastgroup or "other", match[0])
-        spaced, end = match.start() > end, match.end()
+        spaced = match.start() > end
+        end = match.end()
         if token.kind == "other" or (run and spaced and _starts_anew(run, token, text, end)):
             if run:
                 yield run
@@ -71,6 +74,7 @@ def _starts_anew(run: Sequence[Token], token: Token, text: str, end: int) -> boo
 
 
 def parse_tokens(tokens: Sequence[Token]) -> Quotient:
+    """The value of some tokens that are one expression."""
     if len(tokens) > MAX_TOKENS:
         raise UnreadableExpression("too long")
     parser = _Parser(tokens)
@@ -90,6 +94,8 @@ def parse(expression: str) -> Quotient:
 
 
 class _Parser:
+    """Recursive descent, with one method for each level of precedence."""
+
     def __init__(self, tokens: Sequence[Token]) -> None:
         self._ahead = [Token("end", "end"), *reversed(tokens)]
 
@@ -119,7 +125,9 @@ class _Parser:
                 return value
 
     def _signed(self) -> Quotient:
-        return -self._power() if self._take("+", "-") == "-" else self._power()
+        sign = self._take("+", "-")
+        value = self._power()
+        return -value if sign == "-" else value
 
     def _power(self) -> Quotient:
         value = self._atom()
@@ -184,7 +192,9 @@ def _apply(function: str, argument: Quotient) -> Quotient:
         return argument if is_length else Quotient.symbol(f"|{text}|")
     if number is not None and number.denominator == 1 and int(number) in _SINES:
         sine, cosine = parse(_SINES[int(number)]), parse(_SINES[90 - int(number)])
-        return sine if function == "sin" else cosine if function == "cos" else sine / cosine
+        if function == "tan":
+            return sine / cosine
+        return sine if function == "sin" else cosine
     if re.fullmatch(POINT, text):
         text = f"∠{text}"
     return Quotient.symbol(f"{function}({text})")

@@ -13,6 +13,7 @@ LINE = rf"(?:{SEGMENT}|[a-z][₀-₉]?{END})"
 
 
 def points(name: str) -> list[str]:
+    """The points in a name, in their order."""
     return re.findall(POINT, name)
 
 

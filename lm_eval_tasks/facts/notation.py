@@ -74,14 +74,29 @@ def plain(text: str) -> str:
     text = html.unescape(re.sub(r"&#\d{8,}", " ", text[:MAX_CHARACTERS]))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = re.sub(" {2,}", " ", latex_fractions(text).translate(_CHARACTERS))
+    text = _latex(_without_markup(text))
+    # Two stars around a few words are italics. Any other is a product.
+    text = re.sub(r"(?<![\w)°])\*([^*\n]{1,40})\*(?![\w(√])", r"\1", text).replace("*", "·")
+    text = _with_signs(text)
+    # Text recognisers put spaces between the letters of a name.
+    text = re.sub(r"(?<![A-Za-z])[A-Z](?: [A-Z](?![A-Za-z])){1,3}", _close_up, text)
+    text = _METRES.sub(r"\1", text)
+    text = _MIXED_NUMBER.sub(_improper, text)
+    return _UNIT.sub("", text)
+
+
+def _without_markup(text: str) -> str:
+    """Remove bold type, tables, list numbers and HTML tags."""
     text = re.sub(r"((?<![A-Za-z])[a-z]|[\dx)])\*\*(?=\d)", r"\1^", text)
     text = text.replace("**", "").replace("__", "")
     text = _MARKER.sub("", _tables(text))
     text = re.sub(r"(?<=[;:.]) ?\(\d{1,2}\)(?![-+/·^°]| ?=)", " ", text)
     text = text.replace("<sub>", "_").replace("<sup>", "^")
-    text = re.sub(r"</?(?:su[bp]|[bi]|em|strong)>", "", text)
-    text = _latex(text)
-    text = re.sub(r"(?<![\w)°])\*([^*\n]{1,40})\*(?![\w(√])", r"\1", text).replace("*", "·")
+    return re.sub(r"</?(?:su[bp]|[bi]|em|strong)>", "", text)
+
+
+def _with_signs(text: str) -> str:
+    """Write subscripts, primes, degrees, roots and the other signs each in one way."""
     text = re.sub(r"(?<=[A-Za-z])_(\d)(?!\d)", lambda match: match[1].translate(_SUBSCRIPTS), text)
     text = re.sub(r"(?<=[A-Z₀-₉])'(?!s\b)", "′", text)
     text = re.sub(r"\^\(? ?(°|′) ?\)|\^ ?(°|′)", r"\1\2", text)
@@ -91,12 +106,7 @@ def plain(text: str) -> str:
     text = re.sub(r"(?<![A-Za-z])pi(?![A-Za-z])", "π", text)
     text = re.sub(r"//|\|\|", "∥", text).replace("==", "=")
     text = re.sub(rf"\|((?:{POINT}){{2}})\|", r"\1", text)
-    text = re.sub(r"(?<=[∠△⊙⌒▱√]) ", "", re.sub(" {2,}", " ", text))
-    # Text recognisers put spaces between the letters of a name.
-    text = re.sub(r"(?<![A-Za-z])[A-Z](?: [A-Z](?![A-Za-z])){1,3}", _close_up, text)
-    text = _METRES.sub(r"\1", text)
-    text = _MIXED_NUMBER.sub(_improper, text)
-    return _UNIT.sub("", text)
+    return re.sub(r"(?<=[∠△⊙⌒▱√]) ", "", re.sub(" {2,}", " ", text))
 
 
 def _improper(mixed: re.Match[str]) -> str:

@@ -44,7 +44,8 @@ def read_symbols(text: str) -> Iterator[str]:
     for first, second in _PERPENDICULAR.findall(text):
         yield perpendicular(first, second)
     for first, sign, second in _CORRESPONDING.findall(text):
-        if (count := len(names.points(first))) == len(names.points(second)):
+        count = len(names.points(first))
+        if count == len(names.points(second)):
             prefix = "△" if count == 3 else ""
             yield f" {sign} ".join(prefix + name for name in names.corresponding(first, second))
     for predicate, name in _PREDICATE.findall(text):
@@ -69,14 +70,16 @@ def _sides(run: Sequence[Token]) -> list[Quotient]:
             pieces[-1].append(token)
     if len(pieces) == 1:
         return []
-    pieces[0], pieces[-1] = _inside_brackets(pieces[0][::-1], "(")[::-1], _tail(pieces[-1])
+    pieces[0] = _head(pieces[0])
+    pieces[-1] = _tail(pieces[-1])
     in_degrees = any(token.text == "°" for token in pieces[-1])
     sides: list[Quotient] = []
     for piece in pieces[:MAX_SIDES]:
         if in_degrees and len(piece) == 1 and re.fullmatch(POINT, piece[0].text):
             piece = [Token("quantity", f"∠{piece[0].text}")]
         with suppress(UnreadableExpression):
-            if (side := parse_tokens(piece)) not in sides:
+            side = parse_tokens(piece)
+            if side not in sides:
                 sides.append(side)
     return sides
 
@@ -92,6 +95,12 @@ def _inside_brackets(tokens: list[Token], stop: str) -> list[Token]:
     return tokens
 
 
+def _head(tokens: list[Token]) -> list[Token]:
+    """The first side, less whatever lies before a bracket that the prose has opened."""
+    backwards = _inside_brackets(tokens[::-1], "(")
+    return backwards[::-1]
+
+
 def _tail(tokens: list[Token]) -> list[Token]:
     """The last side, less the bracket or dash that opens a remark: "AB = 5(given)"."""
     tokens = _inside_brackets(tokens, ")")
@@ -100,13 +109,13 @@ def _tail(tokens: list[Token]) -> list[Token]:
 
 def _equations(sides: Sequence[Quotient]) -> Iterator[str]:
     """Pair the sides of a chain, without making facts of the working between name and value."""
-    names_ = [side for side in sides if _is_name(side)]
-    if any(map(_measures, names_)):
-        names_ = list(filter(_measures, names_))
+    named = [side for side in sides if _is_name(side)]
+    subjects = [side for side in named if _measures(side)] or named
     for left, right in combinations(sides, 2):
-        named = [side for side in (left, right) if side in names_]
-        compound = any(_measures(side) and side not in names_ for side in (left, right))
-        if names_ and not (names_[0] in named if compound else named):
+        # A side such as AB + BC is paired with the first subject only, and a value with each.
+        is_compound = any(_measures(side) and side not in subjects for side in (left, right))
+        partners = subjects[:1] if is_compound else subjects
+        if subjects and left not in partners and right not in partners:
             continue
         with suppress(UnreadableExpression):
             if equation := spell_equation((left - right).top):
@@ -114,7 +123,9 @@ def _equations(sides: Sequence[Quotient]) -> Iterator[str]:
 
 
 def _is_name(side: Quotient) -> bool:
-    return side.symbols == {spell_quotient(side)} != {"π"}
+    """Whether a side is one symbol and nothing else, other than π."""
+    spelling = spell_quotient(side)
+    return side.symbols == {spelling} and spelling != "π"
 
 
 def _measures(side: Quotient) -> bool:

@@ -49,19 +49,22 @@ _ASIDE = re.compile(
 
 
 def _without_asides(line: re.Match[str]) -> str:
-    """The naming in "∠1 (∠ABE) + ∠2 = 90°" goes to the end, so that the statement stays whole."""
+    """Move the naming in "∠1 (∠ABE) + ∠2 = 90°" to the end, so that the statement is whole."""
     namings = "".join(f"; {one} = {other}" for one, other in _ASIDE.findall(line[0]))
     return _ASIDE.sub(lambda match: max(match.groups()) + " ", line[0]) + namings
 
 
 def _from_ends(match: re.Match[str]) -> str:
-    kind, name = (match[1] or "").lower(), match[2] + match[3]
+    """Name a segment or an arc that is given as "from A to B"."""
+    kind = (match[1] or "").lower()
+    name = match[2] + match[3]
     if kind.endswith("arc"):
         return f"{'arclength' if kind.startswith('length') else 'arc'}({name})"
     return f"{kind} {name}" if kind in ("diameter", "tangent") else name
 
 
 def _restated(match: re.Match[str]) -> str:
+    """End a statement about a segment or an angle, and start one of its value."""
     measure = match[1].replace("arc", "arclength") if re.search("length|长", match[0]) else match[1]
     return f"{match[1]} {match[2]}; {measure} = "
 

@@ -1,13 +1,12 @@
 """Score a description against the facts that it should state."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
 
-from lm_eval_tasks.facts.aliases import without_aliases
 from lm_eval_tasks.facts.entailment import Knowledge
+from lm_eval_tasks.facts.names import ANGLE, POINT
 from lm_eval_tasks.facts.notation import plain
 from lm_eval_tasks.facts.reader import read_facts, read_symbols
 from lm_eval_tasks.facts.structure import FigureStructure, is_structure
@@ -16,12 +15,17 @@ from lm_eval_tasks.facts.structure import FigureStructure, is_structure
 _NUMERAL = re.compile(r"(?<![\d∠^])(?<!\^\()(?<!\d\.)\d{1,30}(?:\.\d{1,30})?(?!\d)", re.ASCII)
 _FRACTION = re.compile(r"(?<![\d.])(\d{1,9})\)? ?/ ?\(?([1-9]\d{0,8})(?![\d.]\d)", re.ASCII)
 _LISTED = re.compile(r"(?<![\d.])\d{1,9}(?:[,;\s]{1,3}\d{1,9}(?!\.?\d))+", re.ASCII)
-_COUNTING = 6
+_ANGLE = re.compile(ANGLE)
+_NAMING = re.compile(rf"(∠\d+) = (∠(?:{POINT})+)")
+_SHORTEST_COUNTING = 6
 
 
 @dataclass(frozen=True)
 class FactScore:
-    """`matched` and `missed` divide the gold facts; `extra` holds the claims that count against."""
+    """How well a description states the gold facts, with the evidence.
+
+    `matched` and `missed` divide the gold facts, and `extra` holds the claims that count against.
+    """
 
     precision: float
     recall: float
@@ -57,11 +61,12 @@ def score_facts(text: str, gold: Collection[str], given: Collection[str] = ()) -
     wanted = {structure.normalise(fact): fact for fact in sorted(gold_facts)}
     wanted = {key: fact for key, fact in wanted.items() if key not in free}
     truth = Knowledge(structure, [*wanted, *sorted(free)])
-    asked, mentioned = structure.angles(wanted), structure.angles([*wanted, *free])
+    asked = structure.angles(wanted)
+    mentioned = structure.angles([*wanted, *free])
 
     stated: set[str] = set()
     extra: dict[str, str] = {}
-    for claim in sorted(without_aliases(read_facts(text), [*wanted, *free], structure)):
+    for claim in sorted(_without_aliases(read_facts(text), [*wanted, *free], structure)):
         key = structure.normalise(claim)
         readings = [key] if key in wanted else structure.readings(key, mentioned | asked)
         if is_structure(key) and key not in wanted:
@@ -100,7 +105,7 @@ def number_recall(text: str, gold: Collection[str], question: str = "") -> float
 
 
 def _canonical(facts: Collection[str]) -> set[str]:
-    """A fact that cannot be read could never be matched, and would lower the score unseen."""
+    """Facts in canonical form. An unreadable one is refused: it would lower the score unseen."""
     if isinstance(facts, str):
         raise TypeError("Pass a collection of facts, such as read_facts(text), not one string.")
     canonical: set[str] = set()
@@ -124,7 +129,40 @@ def _numbers(text: str) -> set[Fraction]:
 
 
 def _without_counting(listed: re.Match[str]) -> str:
-    """Small models fall into "1, 2, 3, 4, ...", which would find any small number."""
-    numbered = enumerate(re.findall(r"\d+", listed[0]))
-    runs = [[n for _, n in run] for _, run in groupby(numbered, lambda p: int(p[1]) - p[0])]
-    return ", ".join(number for run in runs if len(run) < _COUNTING for number in run)
+    """A list without its runs of "1, 2, 3, 4, ...", which would find any small number."""
+    runs: list[list[str]] = []
+    for number in re.findall(r"\d+", listed[0]):
+        if runs and int(number) == int(runs[-1][-1]) + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return ", ".join(number for run in runs if len(run) < _SHORTEST_COUNTING for number in run)
+
+
+def _without_aliases(
+    claims: Set[str], known: Collection[str], structure: FigureStructure
+) -> Set[str]:
+    """The claims with one name for each angle that has two, and without the namings themselves.
+
+    `∠1 = ∠ABE` says what the text calls an angle, and nothing of the figure.
+
+    The letters are kept, unless the `known` facts use the number. If they use both, the naming can
+    be checked, and stays a claim. A number stands for one angle only: given a second, it says that
+    the two are equal, so that listing candidates costs as much as it would without the number.
+    """
+    used = {angle for fact in known for angle in _ANGLE.findall(fact)}
+    aliases: dict[str, str] = {}
+    for naming in filter(None, map(_NAMING.fullmatch, sorted(claims))):
+        number, letters = naming.groups()
+        if number not in used:
+            aliases.setdefault(number, letters)
+        elif structure.normalise(letters) not in used and number not in aliases.values():
+            aliases.setdefault(letters, number)
+    if not aliases:
+        return claims
+
+    def renamed(claim: str) -> list[str]:
+        text = _ANGLE.sub(lambda angle: aliases.get(angle[0], angle[0]), claim)
+        return [claim] if text == claim else list(read_symbols(text))
+
+    return {fact for claim in claims for fact in renamed(claim)}

@@ -11,6 +11,9 @@ from lm_eval_tasks.facts import names
 from lm_eval_tasks.facts.names import END, POINT, SEGMENT
 from lm_eval_tasks.facts.reader import read_symbols
 
+_MOST_VERTICES = 4
+_MOST_READINGS = 4
+
 _STRUCTURE = re.compile(r"collinear\(.*|centre\(.*|.* ∈ ⊙.*")
 _FULL_ANGLE = re.compile(rf"∠({POINT})({POINT})({POINT})")
 _SHORT_ANGLE = re.compile(rf"∠({POINT}){END}")
@@ -28,7 +31,7 @@ def _respell(fact: str) -> str:
 
 
 class FigureStructure:
-    """The straight lines and the circle named by some trusted facts."""
+    """The straight lines and the circle that some trusted facts give a figure."""
 
     def __init__(self, facts: Collection[str]) -> None:
         lines = [names.points(fact) for fact in facts if fact.startswith("collinear(")]
@@ -47,15 +50,17 @@ class FigureStructure:
         line = self._line(*names.points(segment))
         return names.segment(line[0] + line[-1])
 
+    def _with_farthest_points(self, angle: re.Match[str]) -> str:
+        one, vertex, other = angle.groups()
+        return names.angle(self._ray(vertex, one) + vertex + self._ray(vertex, other))
+
     def normalise(self, fact: str) -> str:
         """The one spelling of a canonical fact that uses the farthest point of each line."""
         if match := _TWO_LINES.fullmatch(fact):
             return f" {match[2]} ".join(sorted((self._whole(match[1]), self._whole(match[3]))))
         if match := _TANGENT.fullmatch(fact):
             return f"tangent({self._whole(match[1])})"
-        renamed = _FULL_ANGLE.sub(
-            lambda m: names.angle(self._ray(m[2], m[1]) + m[2] + self._ray(m[2], m[3])), fact
-        )
+        renamed = _FULL_ANGLE.sub(self._with_farthest_points, fact)
         return fact if renamed == fact else _respell(renamed)
 
     def right_angles(self, fact: str) -> list[str]:
@@ -83,10 +88,11 @@ class FigureStructure:
     def readings(self, fact: str, angles: dict[str, set[str]]) -> list[str]:
         """Every way to write out a fact's one-letter angles, using the angles at each vertex."""
         vertices = sorted(set(_SHORT_ANGLE.findall(fact)))
-        if not vertices or len(vertices) > 4:
+        if not vertices or len(vertices) > _MOST_VERTICES:
             return [fact]
         readings = []
-        for choice in product(*(sorted(angles.get(v, {f"∠{v}"}))[:4] for v in vertices)):
+        candidates = [sorted(angles.get(vertex, {f"∠{vertex}"})) for vertex in vertices]
+        for choice in product(*(at_vertex[:_MOST_READINGS] for at_vertex in candidates)):
             reading = fact
             for vertex, angle in zip(vertices, choice, strict=True):
                 reading = re.sub(f"∠{vertex}{END}", angle, reading)
@@ -108,7 +114,8 @@ class FigureStructure:
 
 def definitions(fact: str) -> list[list[str]]:
     """The sets of facts, any one of which makes a named shape what it is."""
-    shape, letters = fact.partition("(")[0], names.points(fact)
+    shape = fact.partition("(")[0]
+    letters = names.points(fact)
     sides = [a + b for a, b in zip(letters, [*letters[1:], *letters[:1]], strict=True)]
     equal = " = ".join(sides)
     ways: list[str] = []

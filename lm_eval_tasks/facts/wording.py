@@ -47,6 +47,7 @@ _FRAGMENTS = {
 
 
 def _list(item: str) -> str:
+    """The pattern of two to eight items, joined by commas or "and"."""
     return rf"{item}(?: {{AND}} {item}){{1,7}}"
 
 
@@ -62,6 +63,8 @@ def _each(template: str) -> Replacement:
 
 
 def _respectively(template: str) -> Replacement:
+    """State the template of each item in the first group with its match in the second."""
+
     def pair(match: re.Match[str]) -> str:
         left, right = _items(match[1]), _items(match[2])
         if len(left) != len(right):
@@ -72,14 +75,17 @@ def _respectively(template: str) -> Replacement:
 
 
 def _joined(sign: str) -> Replacement:
+    """Join the items of the first group with a sign: "AB and CD" as `AB ∥ CD`."""
     return lambda match: "; " + f" {sign} ".join(_items(match[1])) + " "
 
 
 def _plural(sign: str) -> Replacement:
+    """Put a sign before each item of the first group: "angles A and B" as `∠A and ∠B`."""
     return lambda match: " and ".join(sign + item for item in _items(match[1]))
 
 
 def _halves(point: str, whole: str) -> str:
+    """The facts that a point is the midpoint of a segment."""
     start, end = names.points(whole)
     return f"; {start}{point} = {point}{end}; collinear({start}{point}{end});"
 
@@ -96,6 +102,7 @@ def _median(match: re.Match[str]) -> str:
 
 
 def _bisector(ray: str, angle: str) -> str:
+    """The fact that a ray halves an angle, or none if their letters do not fit."""
     letters = names.points(angle)
     inner = [point for point in names.points(ray) if point not in letters]
     if len(letters) != 3 or len(inner) != 1 or letters[1] not in ray:
@@ -115,6 +122,7 @@ def _shape(word: str, polygon: str) -> str:
 
 
 def _ratios(match: re.Match[str]) -> str:
+    """Write `a:b:c = 1:2:3` as one equation of quotients for each two neighbouring terms."""
     sides = [side.split(":") for side in match[0].split("=")]
     if len({len(side) for side in sides}) > 1:
         return match[0].replace(":", "/")
@@ -131,6 +139,7 @@ def _ratio_or_heading(match: re.Match[str]) -> str:
 
 
 def _between(match: re.Match[str]) -> str:
+    """The angle between two segments that share an end."""
     one, other = (set(names.points(name)) for name in match.groups())
     if len(one & other) != 1:
         return ";"
@@ -379,11 +388,13 @@ _VERBS: list[Rule] = [
 
 @cache
 def _rules() -> list[tuple[re.Pattern[str], Replacement]]:
-    """Compiled on first use, because it takes longer than the rest of the import."""
+    """All the rules in order, compiled on first use because that is slower than the import."""
     return [(_compile(pattern), result) for pattern, result in (*_NOUNS, *_STATEMENTS, *_VERBS)]
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern that is written in this module's notation."""
+    # ␣ stands in for the spaces that must stay, while all others become optional.
     pattern = re.sub(
         r"(?<!\(\?)(?<!\[)<([^<>]+)>",
         lambda m: f"(?:(?![A-Z]{{2}})(?i:{m[1].replace(' ', '␣')}))",

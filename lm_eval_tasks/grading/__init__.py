@@ -1,4 +1,21 @@
-"""Rule-based grading of maths answers in English, Chinese and Persian."""
+"""Rule-based grading of maths answers in English, Chinese and Persian.
+
+`grader.grade` takes a reply through four steps, with a subpackage for each. A new rule goes to
+the step that went wrong, which a verdict's `extracted` and `rule` show:
+
+1. `finding` picks the reply's one answer, without seeing the gold. Rules on where an answer
+   stands go here: a marker, a tag, a way of concluding or of naming an option.
+2. `reading` turns that text, and the gold, into values. Rules on what a text means go here: a
+   unit, a numeral, an operator, a way of writing a list, or what a question asks for.
+3. `comparing` says whether two values are the same, differ, or cannot be compared. Rules on
+   equivalence go here: rounding, conversion, order, or the form that a question demands.
+4. `deciding` makes a verdict of that, for a free-form answer, a choice or numbered parts. Rules
+   on when a doubt leaves a reply `undecided` go here.
+
+All four share the words of `language`, and the LaTeX and Unicode spellings of `notation`. `golds`,
+`options` and `keys` read a data set's side of a problem. `rewards`, `voting` and `hints` are built
+on the steps. Increase `GRADER_VERSION` with any change that can alter a verdict.
+"""
 
 from lm_eval_tasks.grading.comparing.precision import Precision
 from lm_eval_tasks.grading.deciding.numbered_parts import asks_for_proof

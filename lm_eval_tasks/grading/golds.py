@@ -21,8 +21,12 @@ def written(gold: object, name: str = "The gold") -> str:
     """A number as a person would write it, and text as it is."""
     if isinstance(gold, str | Rational):
         return str(gold)
-    if isinstance(gold, Real | Decimal) and (number := Decimal(str(gold))).is_finite():
-        return f"{number if isinstance(gold, Decimal) else number.normalize(_FLOAT_DIGITS):f}"
+    if isinstance(gold, Real | Decimal):
+        number = Decimal(str(gold))
+        if number.is_finite():
+            if not isinstance(gold, Decimal):
+                number = number.normalize(_FLOAT_DIGITS)
+            return f"{number:f}"
     raise UserError(
         f"{name} is {gold!r:.60}. Give one text or one finite number, and join the parts of an "
         'answer in one text, such as "2, 3".'

@@ -1,4 +1,4 @@
-"""Grade a response in three steps: find its answer, read it and the gold, and compare the two."""
+"""Grade a response: find its answer, read it and the gold, compare the two, and decide."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ from lm_eval_tasks.grading.finding.commitments import (
     since_last_retraction,
 )
 from lm_eval_tasks.grading.finding.declarations import find_value
-from lm_eval_tasks.grading.finding.findings import Found
+from lm_eval_tasks.grading.finding.findings import Finding, Found
 from lm_eval_tasks.grading.finding.replies import plain_reply
 from lm_eval_tasks.grading.golds import Gold, written
 from lm_eval_tasks.grading.keys import read_keyed
@@ -85,10 +85,12 @@ def grade(
     Raises:
         UserError: If `gold`, `labels` or `gold_indices` is invalid. No response raises.
     """
-    gold, keyed = written(gold), None
+    gold = written(gold)
+    keyed = None
     if isinstance(choices, Mapping):
         keyed = read_keyed(choices)
-        choices, gold_indices = keyed.choices, gold_indices or keyed.resolve(gold, labels)
+        choices = keyed.choices
+        gold_indices = gold_indices or keyed.resolve(gold, labels)
     options = None if choices is None else [written(choice, "An option") for choice in choices]
     key = read_answer_key(gold, options, gold_indices, labels, question)
     parted = part_reasoning(response)
@@ -107,6 +109,7 @@ def read_answer_key(
     labels: Labels = "letters",
     question: str | None = None,
 ) -> AnswerKey:
+    """Read a gold into the values that it accepts, and the options that it names."""
     if labels not in ("letters", "numbers"):
         raise UserError(f"labels must be 'letters' or 'numbers', not {labels!r}.")
     texts = gold_texts(gold)
@@ -117,7 +120,8 @@ def read_answer_key(
     if gold_indices or (letters and re.fullmatch("A?B?C?D?E?F?G?H?I?J?", letters)):
         choices = choices or split_choices(question or "")[1] or _UNSEEN_OPTIONS
     elif not choices and (inside := options_named_in(question or "", gold)):
-        choices, labels = inside, "letters"
+        choices = inside
+        labels = "letters"
     if not choices:
         return AnswerKey(values)
     options = read_options(tuple(choices), labels)
@@ -129,7 +133,7 @@ def read_answer_key(
 
 
 def _without_instruction(gold: str, question: ParsedQuestion) -> list[Value]:
-    """A gold may open by repeating the question's "Complete the statement."."""
+    """The gold's value after an opening such as "Complete the statement.", if it has one."""
     opening, _, rest = gold.partition(".")
     return [read(rest.strip())] if rest and not question.without_copies([opening]) else []
 
@@ -137,27 +141,22 @@ def _without_instruction(gold: str, question: ParsedQuestion) -> list[Value]:
 def grade_reply(
     whole: str, key: AnswerKey, context: Context, *, truncated: bool = False
 ) -> Verdict:
+    """Grade a reply that has lost its reasoning and been through `plain_reply`."""
     whole = before_invented_question(whole)
     truncated = truncated or ends_inside_box(whole)
-    text, commitments, open_ended = answering_part(whole, truncated)
+    text, commitments, open_ended = _answering_part(whole, truncated)
     if truncated and not commitments:
         return Verdict("no_answer", None, "truncated")
     if key.options and key.indices:
         verdict = grade_choice(text, commitments, key.options, key.indices, context, truncated)
     else:
         found = find_value(text, commitments, context.question, truncated=truncated)
-        if parts := parts_of(key.values[0], context.question, whole):
-            verdict = grade_parts(whole, found, parts, context, truncated)
-        else:
-            verdict = grade_found(found, key.values, context)
-            # Nothing shows which of several parts a single gold belongs to.
-            is_single = verdict.correct and isinstance(found, Found) and things_in(found.value) == 1
-            if is_single and answers_several_parts(whole, context.question):
-                verdict = replace(verdict, status="undecided", rule="parts/several")
-        if verdict.status == "undecided" and not truncated and _says_back(text, key.values[0]):
-            return Verdict("correct", key.values[0].source, "conclusion/exact")
-        if verdict.status == "undecided" and not key.options and _has_no_value(text, verdict, key):
-            return Verdict("no_answer", None, "nothing_found")
+        verdict = _grade_against_values(whole, found, key.values, context, truncated)
+        if verdict.status == "undecided":
+            if not truncated and _says_back(text, key.values[0]):
+                return Verdict("correct", key.values[0].source, "conclusion/exact")
+            if not key.options and _has_no_value(text, verdict, key):
+                return Verdict("no_answer", None, "nothing_found")
     if key.options and not key.indices and verdict.status == "wrong":
         return Verdict("undecided", verdict.extracted, "unresolved_gold")
     if open_ended and verdict.correct:
@@ -165,12 +164,29 @@ def grade_reply(
     return verdict
 
 
-def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
-    """What is left of a reply by its answer tag or a retraction, and whether more was to come."""
+def _grade_against_values(
+    reply: str, found: Finding, golds: Sequence[Value], context: Context, truncated: bool
+) -> Verdict:
+    """Grade part by part if the gold has parts, and otherwise the one answer that was found."""
+    if parts := parts_of(golds[0], context.question, reply):
+        return grade_parts(reply, found, parts, context, truncated)
+    verdict = grade_found(found, golds, context)
+    # Nothing shows which of several parts a single gold belongs to.
+    is_single = verdict.correct and isinstance(found, Found) and things_in(found.value) == 1
+    if is_single and answers_several_parts(reply, context.question):
+        return replace(verdict, status="undecided", rule="parts/several")
+    return verdict
+
+
+def _answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], bool]:
+    """The part of a reply that holds its answer, its commitments, and whether more was to come.
+
+    An answer tag leaves only its content, and a retraction only what follows it.
+    """
     if field := find_field(text):
         after = text[field.end :] if field.source == "tag" and field.end > 0 else ""
         if retraction := retraction_in(after):
-            return answering_part(after[retraction.end() :], truncated)
+            return _answering_part(after[retraction.end() :], truncated)
         open_ended = truncated and field.end < 0 and "\\boxed" not in field.text
         inner = find_commitments(field.text) or [field._replace(start=0, end=0)]
         return field.text, inner, open_ended
@@ -188,7 +204,10 @@ def answering_part(text: str, truncated: bool) -> tuple[str, list[Commitment], b
 
 
 def _says_back(text: str, gold: Value) -> bool:
-    """The search takes one sentence, so it cannot find a gold that has several."""
+    """Whether a reply ends on a gold of several sentences, word for word.
+
+    The search for an answer takes one sentence, so it cannot find such a gold.
+    """
     return len(sentences(gold.source)) > 1 and ends_by_stating(trim(flatten(text)), gold)
 
 

@@ -33,13 +33,18 @@ def states_answer(
     reply = plain_reply(text)
     if find_commitments(reply) and grade_reply(reply, key, QUICK).correct:
         return True
-    lines, targets = sentences(reply), key.values
+    lines = sentences(reply)
+    targets = key.values
     if key.options and key.indices:
         pick = implied_labels("", lines, key.options)
         if pick and pick.indices == key.indices:
             return True
         targets = [read(key.options.texts[key.indices[0]])] if len(key.indices) == 1 else []
-    stated = (
-        [c.text for c in claims(line) if c.force >= Force.FORMULA] or [line] for line in lines
-    )
-    return any(compare(read(said[-1]), x, QUICK).same for said in stated for x in targets)
+    results = map(_result_of, lines)
+    return any(compare(read(text), target, QUICK).same for text in results for target in targets)
+
+
+def _result_of(sentence: str) -> str:
+    """The last value that a sentence firmly asserts, or else the whole sentence."""
+    firm = [claim.text for claim in claims(sentence) if claim.force >= Force.FORMULA]
+    return firm[-1] if firm else sentence

@@ -76,19 +76,20 @@ class KeyedOptions:
 
         `labels` is "numbers" if the model saw numbered options, so that a number is a key.
         """
-        by_key, by_text = self.with_keys(gold), resolve_gold(gold, self.choices, labels)
+        by_key = self.with_keys(gold)
+        by_text = resolve_gold(gold, self.choices, labels)
         if self.is_lettered:
             return by_text or by_key
         if by_key and by_text and by_key != by_text and labels == "letters":
-            keyed, worded = (
-                " and ".join(f"{self.texts[index]!r:.40}" for index in indices)
-                for indices in (by_key, by_text)
-            )
+            keyed, worded = self._quoted(by_key), self._quoted(by_text)
             raise AmbiguousGold(
                 f"the answer {gold!r:.40} is ambiguous: as a key it names the option {keyed}, and "
                 f"as it is written the option {worded}"
             )
         return by_key or by_text
+
+    def _quoted(self, indices: Sequence[int]) -> str:
+        return " and ".join(f"{self.texts[index]!r:.40}" for index in indices)
 
     def gold_for(self, gold: str, indices: Sequence[int] | None, labels: Labels = "letters") -> str:
         """`gold` itself if the grader reads it as these options, and otherwise their letters."""
@@ -135,7 +136,7 @@ def read_keyed(
 
 
 def plain_key(key: object) -> str:
-    """A key without its dress: `(B)`, `Ｂ.` and `option_b` are `b`, and `②` and `2.0` are `2`."""
+    """A key in one spelling: `(B)`, `Ｂ.` and `option_b` are `b`, and `②` and `2.0` are `2`."""
     text = unicodedata.normalize("NFKC", str(key)).casefold().strip(" ()[]【】.:、")
     if found := _WORD_AND_KEY.fullmatch(text) or _KEY_AND_WORD.fullmatch(text):
         text = found["key"]
@@ -145,29 +146,43 @@ def plain_key(key: object) -> str:
 
 def keyed_columns(names: Iterable[str]) -> list[str]:
     """The columns that hold one option each, such as `A` to `D` or `option_1` to `option_4`."""
-    families: dict[tuple[str, bool], dict[int, str]] = {}
+    # Columns are of one family if they have the same word, and all have numbers or all letters.
+    families: dict[tuple[bool, str], dict[int, str]] = {}
     for name in names:
         plain = unicodedata.normalize("NFKC", name).casefold()
-        patterns = (_WORD_AND_KEY, _KEY_AND_WORD, _BARE_KEY)
-        if found := next(filter(None, (pattern.fullmatch(plain) for pattern in patterns)), None):
-            key, numbered = found["key"], found["key"].isdecimal()
-            number = int(key) if numbered else ascii_lowercase.index(key) + 1
-            families.setdefault((found["word"], numbered), {})[number] = name
+        found = (
+            _WORD_AND_KEY.fullmatch(plain)
+            or _KEY_AND_WORD.fullmatch(plain)
+            or _BARE_KEY.fullmatch(plain)
+        )
+        if found:
+            key = found["key"]
+            is_numbered = key.isdecimal()
+            number = int(key) if is_numbered else ascii_lowercase.index(key) + 1
+            families.setdefault((is_numbered, found["word"]), {})[number] = name
     # answer_1 and answer_2 are more often the parts of one answer.
-    families.pop(("answer", True), None)
-    for word, numbered in sorted(families, key=lambda family: (family[1], family[0])):
-        family, run = families[word, numbered], [0]
-        for number in sorted(family):
-            # A lone letter far beyond the others, such as x or n, is some other column.
-            if word or number <= run[-1] + 2:
-                run.append(number)
-        if len(run) > 2 and (word or {1, 2} <= family.keys()):
-            return [family[number] for number in run[1:]]
+    families.pop((True, "answer"), None)
+    for (_, word), family in sorted(families.items()):
+        numbers = sorted(family) if word else _unbroken_run(sorted(family))
+        if len(numbers) > 1 and (word or {1, 2} <= family.keys()):
+            return [family[number] for number in numbers]
     return []
 
 
+def _unbroken_run(numbers: list[int]) -> list[int]:
+    """Rising numbers up to the first wide gap. A lone x or n after A to D is some other column."""
+    run: list[int] = []
+    previous = 0
+    for number in numbers:
+        if number > previous + 2:
+            break
+        run.append(number)
+        previous = number
+    return run
+
+
 def without_letters(texts: Sequence[str | None]) -> list[str | None]:
-    """Options may carry their own letters, as in `A. 3` or `(B) 4`."""
+    """The options without their own letters, if all carry one, as in `A. 3` or `(B) 4`."""
     bare: list[str | None] = []
     for letter, text in zip(ascii_uppercase, texts, strict=False):
         found = _LABELLED.fullmatch(text or "")
@@ -213,7 +228,10 @@ def _is_null(value: Any) -> bool:
 
 
 def _texts(values: Sequence[Any], to_text: Callable[[Any], str]) -> list[str | None]:
-    """None for each absent option. One `None` may be an answer, but several only fill places."""
+    """The text of each option, or None if it is absent.
+
+    One "None" may be an answer, but several only fill places.
+    """
     texts = [None if _is_null(value) else to_text(value) for value in values]
     absent = [*MISSING_VALUES, *(filler for filler in _FILLERS if texts.count(filler) > 1)]
     return [None if text in absent else text for text in texts]

@@ -1,18 +1,19 @@
 """The words that the rules know, in English, Chinese and Persian, as fragments of patterns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from mathflow_models.text.spellings import HAN, PERSIAN
 
 
 def either(*fragments: str) -> str:
+    """A pattern that matches any one of some patterns."""
     return f"(?:{'|'.join(fragments)})"
 
 
 def words(spaced: str, chinese: str = "") -> str:
-    """Whole English or Persian words in any case, or Chinese ones, which no spaces set off."""
+    """A pattern of whole English or Persian words in any case, or of Chinese ones anywhere."""
     letter = f"[A-Za-z{PERSIAN}]"
     # Asking for a letter first spares the search from trying each word at every other character.
     whole = f"(?={letter})(?<!{letter})(?i:{spaced})(?!{letter})"
@@ -52,6 +53,7 @@ THEREFORE = words(
     "therefore|thus|hence|so|consequently|finally|in conclusion|in total|بنابراین|پس|در نتیجه",
     "∴|⇒|所以|因此|故(?!事)|综上|从而|于是|可见|^答:",
 )
+CONCLUDES = re.compile(THEREFORE)
 #: Opens a reason or a supposition, whose values are never the answer.
 BECAUSE = words(
     "since|because|as|given|if|let|let's|suppose|assume|to (?:find|solve|determine)|find|چون|زیرا",
@@ -161,6 +163,7 @@ _WORD = either(
     "YES|NO|TRUE|FALSE|NONE|NOT|OR|AND",
 )
 _SUBSCRIPT = rf"_ ?(?:\{{[^{{}}]*\}}|[A-Za-z]+|[{HAN}]{{1,2}}(?= ?=))"
+# The look-ahead is there for speed, and must admit the start of every alternative after it.
 _WORD_OR_NAME = re.compile(
     rf"(?=[_\\{HAN}{PERSIAN}]|[A-Za-z]{{2}})(?:{_SUBSCRIPT}|\\(?:begin|end)\{{\w+\}}"
     rf"|(?P<word>[{HAN}]+|[{PERSIAN}]+|(?<![\\A-Za-z]){_WORD}(?![A-Za-z])))"
@@ -172,6 +175,16 @@ def words_in(text: str) -> Iterator[re.Match[str]]:
     return (run for run in _WORD_OR_NAME.finditer(text) if run["word"])
 
 
+def spans_between(gaps: Iterable[re.Match[str]], length: int) -> Iterator[tuple[int, int]]:
+    """Where each stretch of a text starts and ends that lies before, between or after some gaps."""
+    start = 0
+    for gap in gaps:
+        yield start, gap.start()
+        start = gap.end()
+    yield start, length
+
+
 @lru_cache(maxsize=256)
 def has_words(text: str) -> bool:
+    """Whether a text has language in it, and not only mathematics."""
     return any(words_in(text))

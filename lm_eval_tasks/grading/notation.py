@@ -51,7 +51,8 @@ _IDLE_BRACES = [
 _INTERVALS = r"(?:区间)? ?(R|[(\[][^;。在上\n]{3,120}?) ?[上内](?:分别|[都均])?[是为]?"
 _WHILE_X = r"([^;。时\na-wyz]*x[^;。时\n]*)时,(?: ?\w'\(x\) ?[<>≤≥] ?0,)?[^,;。\n]{0,12}"
 _NEXT_VALUE = r"[-\d√]|\\frac|[^\s=,;(][^=,;\t]{0,40}="
-# A rewrite is tried only on a text that holds its clue, which is far quicker to look for.
+# A rewrite is tried only on a text that holds its clue, which is far quicker to look for. So a
+# clue must occur in everything that its pattern matches, and change with that pattern.
 _REWRITES = [
     (clue, re.compile(pattern), replacement)
     for clue, pattern, replacement in [
@@ -99,7 +100,8 @@ _DISTRIBUTIONS = [
     ),
 ]
 _ALREADY_PLAIN = re.compile(r"[-\d./°A-H]*")
-_OPENING, _CLOSING = "([{", ")]}"
+_OPENING = "([{"
+_CLOSING = ")]}"
 _BRACKET = re.compile(r"[()\[\]{}]")
 
 
@@ -115,17 +117,7 @@ def flatten(text: str) -> str:
         for pattern in _IDLE_BRACES:
             text = pattern.sub(r"\1", text)
     if "\\" in text:
-        text = _SYSTEM.sub(r"\\begin{cases}\1\\end{cases}", text) if "{matrix}" in text else text
-        text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
-        if "\\\\" in text and "\\begin" not in text:
-            text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.
-        text = re.sub(r"(?<=\\\\)\[\d[\d.]{0,3}[a-z]{2}\]", "", text)
-        if "matrix}" not in text:
-            text = re.sub(r"\\\\ ?(?=&? ?=)", "", text)
-            text = _LAYOUT.sub(" ", text).replace("\\\\", ", ").replace("&", " ")
-        text = re.sub(r"\\textcircled\{([1-9])\}", lambda n: CIRCLED[int(n[1]) - 1], text)
-        text = re.sub(r"(?<=\d)(?:\\,|,\\! ?)(?=\d{3}(?!\d))", "", text)
-        text = _COMMAND.sub(lambda name: _COMMANDS.get(name[1], name[0]), _unwrap(text))
+        text = _without_commands(_without_layout(text))
     text = text.replace("$", "").replace("`", "").replace("~", " ")
     for clue, pattern, replacement in _REWRITES:
         if clue in text:
@@ -133,12 +125,36 @@ def flatten(text: str) -> str:
     return text.strip()
 
 
+def _without_layout(text: str) -> str:
+    """Write the rows of a system, a column vector or an aligned formula on one line."""
+    if "{matrix}" in text:
+        text = _SYSTEM.sub(r"\\begin{cases}\1\\end{cases}", text)
+    text = _VECTOR.sub(lambda cells: "(" + cells[1].replace("\\\\", ", ") + ")", text)
+    if "\\\\" in text and "\\begin" not in text:
+        text = re.sub(r"\\\\(?=[a-z]{2})", r"\\", text)  # Escaped twice.
+    text = re.sub(r"(?<=\\\\)\[\d[\d.]{0,3}[a-z]{2}\]", "", text)
+    if "matrix}" not in text:
+        text = re.sub(r"\\\\ ?(?=&? ?=)", "", text)
+        text = _LAYOUT.sub(" ", text).replace("\\\\", ", ").replace("&", " ")
+    return text
+
+
+def _without_commands(text: str) -> str:
+    """Replace each known LaTeX command by its character, if it has one."""
+    text = re.sub(r"\\textcircled\{([1-9])\}", lambda n: CIRCLED[int(n[1]) - 1], text)
+    text = re.sub(r"(?<=\d)(?:\\,|,\\! ?)(?=\d{3}(?!\d))", "", text)  # Between thousands.
+    return _COMMAND.sub(lambda name: _COMMANDS.get(name[1], name[0]), _unwrap(text))
+
+
 def with_distributions(text: str) -> str:
     """The text with each table of a random variable as `P(X=0)=1/4, P(X=1)=3/4`."""
 
+    def cells(row: str) -> list[str]:
+        return [flatten(cell) for cell in re.split("[|&]", row.replace("$", "").strip("|& "))]
+
     def spelt_out(table: re.Match[str]) -> str:
-        rows = (re.split("[|&]", row.replace("$", "").strip("|& ")) for row in table.groups())
-        (name, *values), (_, *chances) = ([flatten(cell) for cell in row] for row in rows)
+        name, *values = cells(table[1])
+        _, *chances = cells(table[2])
         if len(values) != len(chances):
             return table[0]
         pairs = zip(values, chances, strict=True)
@@ -150,6 +166,7 @@ def with_distributions(text: str) -> str:
 
 
 def _unwrap(text: str) -> str:
+    """Remove the commands that only set their argument in some font, with their braces."""
     closers: list[str] = []
 
     def replace(token: re.Match[str]) -> str:
@@ -190,7 +207,8 @@ def compact(text: str) -> str:
 
 def depths(text: str) -> Callable[[int], int]:
     """How many brackets are open at a position. Kinds may be mixed, as in `(0, 1]`."""
-    ends, levels = [0], [0]
+    ends = [0]
+    levels = [0]
     for bracket in _BRACKET.finditer(text):
         ends.append(bracket.end())
         levels.append(levels[-1] + 1 if bracket[0] in _OPENING else max(levels[-1] - 1, 0))
@@ -201,7 +219,10 @@ def split(pattern: re.Pattern[str], text: str) -> tuple[list[str], list[str]]:
     """The pieces between top-level separators, and those separators."""
     if not pattern.search(text):
         return [text.strip()], []
-    pieces, separators, position, depth = [], [], 0, depths(text)
+    pieces = []
+    separators = []
+    position = 0
+    depth = depths(text)
     for match in pattern.finditer(text):
         if depth(match.start()):
             continue

@@ -17,6 +17,7 @@ from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
 from mathflow_models.text.spellings import plain_characters
 
+# The look-ahead is there for speed, and must admit the first character of every style of label.
 _INLINE = re.compile(
     r"(?=[(（A-J])(?<![A-Za-z\\∠△_^])(?:[(（]([A-J])[)）][.:．]?|([A-J]) ?[.:．：、)])"
 )
@@ -62,11 +63,13 @@ class Options(NamedTuple):
     labels: Labels
 
     def name(self, indices: Sequence[int]) -> str:
+        """The labels of some options, as the model saw them: `AC`, or `1, 3`."""
         if self.labels == "numbers":
             return ", ".join(str(index + 1) for index in indices)
         return "".join(ascii_uppercase[index : index + 1] for index in indices)
 
     def with_text(self, text: str) -> list[int]:
+        """The options that read like a text, but for spaces and punctuation."""
         wanted = compact(trim(text))
         return [i for i, option in enumerate(self.texts) if option and compact(option) == wanted]
 
@@ -103,8 +106,16 @@ class Options(NamedTuple):
         return equal or self.spelt_like(trim(text))
 
 
+class LeadingLabels(NamedTuple):
+    """The options that a text starts by naming, and the rest of that text."""
+
+    indices: tuple[int, ...]
+    rest: str
+
+
 @lru_cache(maxsize=256)
 def read_options(choices: tuple[str, ...], labels: Labels) -> Options:
+    """Flatten the texts of a problem's options."""
     texts = [trim(flatten(plain_characters(choice))) for choice in choices]
     # Some data sets leave "A. " or "(A) " in front of every option.
     bare = [
@@ -116,7 +127,7 @@ def read_options(choices: tuple[str, ...], labels: Labels) -> Options:
     return Options(tuple(texts), labels)
 
 
-def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] | None:
+def leading_labels(text: str, options: Options) -> LeadingLabels | None:
     """The options that a flattened text starts by naming, and the rest of the text."""
     text = _ORDINAL.sub(lambda match: f"{match[1]} {_ORDINALS[match[2]]}", text)
     text = re.sub(r"^[(\[{]((?:[A-J] ?[,、] ?)+[A-J])[)\]}]", r"\1", text)
@@ -125,7 +136,10 @@ def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] |
     while label := _LABEL.match(text, position):
         rest = text[label.end() :]
         named = _indices(label, rest, options)
-        if not named or (indices and (REJECTS.match(rest) or re.match(r" is (?!correct)", rest))):
+        if not named:
+            break
+        # In "A, B is wrong", the second label opens a remark.
+        if indices and (REJECTS.match(rest) or re.match(r" is (?!correct)", rest)):
             break
         indices += named
         end = label.end()
@@ -136,7 +150,7 @@ def leading_labels(text: str, options: Options) -> tuple[tuple[int, ...], str] |
         position = join.end()
         if "\n" in join[0] and not _is_listed(text[position:].partition("\n")[0], options):
             break
-    return (tuple(sorted(set(indices))), text[end:]) if indices else None
+    return LeadingLabels(tuple(sorted(set(indices))), text[end:]) if indices else None
 
 
 def _gloss_length(rest: str, option: str) -> int:
@@ -149,13 +163,18 @@ def _gloss_length(rest: str, option: str) -> int:
 
 
 def _is_listed(line: str, options: Options) -> bool:
+    """Whether a line is only a label, with or without an option's text."""
     label = _LABEL.match(line)
-    rest = line[label.end() :].lstrip(".:) ") if label else None
-    return rest is not None and (not rest or bool(options.with_text(rest)))
+    if not label:
+        return False
+    rest = line[label.end() :].lstrip(".:) ")
+    return not rest or bool(options.with_text(rest))
 
 
 def _indices(label: re.Match[str], rest: str, options: Options) -> list[int]:
-    name, count = label["enclosed"] or label["bare"], len(options.texts)
+    """The options that something like a label names. It names none if it is a word or a symbol."""
+    name = label["enclosed"] or label["bare"]
+    count = len(options.texts)
     if label["bare"] and _FORMULA.match(rest) and not (label["word"] and rest[:1] == " "):
         return []
     if name.isdecimal():
@@ -211,7 +230,7 @@ def resolve_gold(
 
 
 def listed_only(choices: Sequence[str]) -> tuple[str, ...]:
-    """Refuse an object of options, whose keys would otherwise pass for their texts."""
+    """The options as a tuple. A mapping is refused, since its keys would pass for the texts."""
     if isinstance(choices, Mapping):
         raise UserError("The options must be a list of their texts, in the order of their letters.")
     return tuple(choices)
@@ -229,33 +248,43 @@ def split_choices(question: str) -> tuple[str, list[str]]:
     Options are labels that run from A in one style, such as `A:`, `A.`, `A．`, `A、` or `(A)`.
     """
     marks = list(_INLINE.finditer(question))[-_MOST_LABELS:]
-    for first in reversed([i for i, mark in enumerate(marks) if (mark[1] or mark[2]) == "A"]):
-        run = [marks[first]]
-        stem = question[: run[0].start()]
-        own_lines = not stem.rpartition("\n")[2].strip()
-        for mark in marks[first + 1 :]:
-            follows = (mark[1] or mark[2]) == ascii_uppercase[len(run)]
-            if (
-                follows
-                and bool(mark[1]) == bool(run[0][1])
-                and question[run[-1].end() : mark.start()]
-            ):
-                run.append(mark)
-        lined = [
-            mark for mark in marks[first:] if question[: mark.start()].rstrip(" ").endswith("\n")
-        ]
-        if len(lined) >= len(run) and all(
-            (m[1] or m[2]) == x for m, x in zip(lined, ascii_uppercase, strict=False)
-        ):
-            run = lined
+    starts = [position for position, mark in enumerate(marks) if _letter(mark) == "A"]
+    for first in reversed(starts):
+        run = _run_of_labels(marks[first:], question)
         ends = [mark.start() for mark in run[1:]] + [len(question)]
         texts = [
             question[mark.end() : end].strip(" \t\r\n\u3000;；")
             for mark, end in zip(run, ends, strict=True)
         ]
-        # "points A. B." and "A、B两点" are prose: two options need a heading or their own lines.
-        announced = own_lines or _HEADING.search(stem)
-        needed = 2 if announced else 4 if re.search(r"[A-Za-z] $", stem) else 3
-        if len(run) >= needed and (announced or all(texts)):
+        stem = question[: marks[first].start()]
+        if _are_options(stem, texts):
             return _HEADING.sub("", stem).strip(), texts
     return question, []
+
+
+def _letter(mark: re.Match[str]) -> str:
+    return mark[1] or mark[2]
+
+
+def _run_of_labels(marks: list[re.Match[str]], question: str) -> list[re.Match[str]]:
+    """The marks that count on from the first, which is an A. Those that start lines come first."""
+    run = marks[:1]
+    is_bracketed = bool(marks[0][1])
+    for mark in marks[1:]:
+        is_next = _letter(mark) == ascii_uppercase[len(run)]
+        if is_next and bool(mark[1]) == is_bracketed and mark.start() > run[-1].end():
+            run.append(mark)
+    lined = [mark for mark in marks if question[: mark.start()].rstrip(" ").endswith("\n")]
+    if len(lined) >= len(run) and ascii_uppercase.startswith("".join(map(_letter, lined))):
+        return lined
+    return run
+
+
+def _are_options(stem: str, texts: list[str]) -> bool:
+    """Whether labelled texts are options, and not prose such as "points A. B." or "A、B两点"."""
+    starts_a_line = not stem.rpartition("\n")[2].strip()
+    if starts_a_line or _HEADING.search(stem):
+        return len(texts) >= 2
+    follows_a_word = re.search(r"[A-Za-z] $", stem)
+    needed = 4 if follows_a_word else 3
+    return len(texts) >= needed and all(texts)

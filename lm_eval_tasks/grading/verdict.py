@@ -12,6 +12,8 @@ UNCHECKED_PROOF = "parts/unchecked_proof"
 Status = Literal["correct", "wrong", "no_answer", "undecided"]
 Labels = Literal["letters", "numbers"]
 STATUS: dict[bool | None, Status] = {True: "correct", False: "wrong", None: "undecided"}
+#: The three results of a comparison, from the most favourable to the least.
+BEST_FIRST = (True, None, False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,8 @@ class Verdict:
 
 
 class Match(NamedTuple):
+    """The result of comparing two values, and the name of the rule that decided it."""
+
     #: None if the rules cannot tell.
     same: bool | None
     rule: str
@@ -56,13 +60,15 @@ class Match(NamedTuple):
 
 
 def all_true(results: Iterable[bool | None]) -> bool | None:
-    return min(results, key=(False, None, True).index, default=True)
+    """Three-valued "and": False if any result is, and otherwise None if any is unknown."""
+    return max(results, key=BEST_FIRST.index, default=True)
 
 
 def any_true(results: Iterable[bool | None]) -> bool | None:
-    return min(results, key=(True, None, False).index, default=False)
+    """Three-valued "or": True if any result is, and otherwise None if any is unknown."""
+    return min(results, key=BEST_FIRST.index, default=False)
 
 
 def best(matches: Iterable[Match]) -> Match:
     """The most favourable match; the first among equals."""
-    return min(matches, key=lambda match: (True, None, False).index(match.same))
+    return min(matches, key=lambda match: BEST_FIRST.index(match.same))

@@ -19,42 +19,51 @@ from lm_eval_tasks.grading.verdict import Labels
 
 
 def last_words(response: str) -> str | None:
-    """What a response votes for if no answer was found in it. A judge may yet grade it."""
-    return next(reversed(sentences(plain_reply(response))), None)
+    """The last sentence, which a response votes for if no answer was found in it."""
+    lines = sentences(plain_reply(response))
+    return lines[-1] if lines else None
 
 
 def as_option(answer: str, choices: Sequence[str], labels: Labels, *, is_label: bool) -> str:
     """The label of the first option that is this answer, or else the answer as it is."""
     options = read_options(tuple(choices), labels)
     if is_label:
-        indices = (leading_labels(answer, options) or [()])[0]
+        found = leading_labels(answer, options)
+        indices = found.indices if found else ()
     else:
-        indices = options.first_like(options.equal_to(answer))
-        indices = () if indices[1:] else indices
+        equal = options.first_like(options.equal_to(answer))
+        indices = equal if len(equal) == 1 else ()
     return options.name(options.first_like(indices)) or answer
 
 
 def camps(
     answers: Sequence[str | None], question: str = "", precision: Precision | None = None
 ) -> list[int | None]:
-    """For each answer, the place of the first that no gold could tell from it.
+    """Group equal answers: for each, the index of the first that no gold could tell from it.
 
-    A missing answer is in no camp.
+    A missing answer is in no group.
     """
     context = Context(read_question(question), precision=precision)
-    leaders: dict[str, int] = {}
-    found: list[int | None] = []
-    for place, answer in enumerate(answers):
-        if answer and answer not in leaders:
-            firsts = (text for text, leader in leaders.items() if answers[leader] == text)
-            equal = next((x for x in firsts if _are_alike(read(answer), read(x), context)), None)
-            leaders[answer] = place if equal is None else leaders[equal]
-        found.append(leaders[answer] if answer else None)
-    return found
+    group_of: dict[str, int] = {}
+    firsts: list[str] = []
+    for index, answer in enumerate(answers):
+        if not answer or answer in group_of:
+            continue
+        for first in firsts:
+            if _are_alike(read(answer), read(first), context):
+                group_of[answer] = group_of[first]
+                break
+        else:
+            group_of[answer] = index
+            firsts.append(answer)
+    return [group_of[answer] if answer else None for answer in answers]
 
 
 def _are_alike(first: Value, second: Value, context: Context) -> bool:
-    """Being equal is not enough: `5` equals `5 m`, yet only one of them is right for 5 cm."""
+    """Whether every gold would give two answers the same mark.
+
+    Being equal is not enough: `5` equals `5 m`, yet only one of them is right for 5 cm.
+    """
     if not is_read(first) or not is_read(second):
         return compact(first.source).casefold() == compact(second.source).casefold()
     if _presentation(first, context.question) != _presentation(second, context.question):
@@ -63,7 +72,7 @@ def _are_alike(first: Value, second: Value, context: Context) -> bool:
         return False
     if isinstance(first, Parts) and isinstance(second, Parts):
         # A gold may ask for an order, unless the items are alternatives or a set.
-        pairs = zip(*(_in_order(side) for side in (first, second)), strict=True)
+        pairs = zip(_in_order(first), _in_order(second), strict=True)
         return all(_are_alike(ours, theirs, context) for ours, theirs in pairs)
     if context.precision and _round_alike(first, second, context.precision):
         return True
@@ -83,13 +92,13 @@ def _presentation(value: Value, question: ParsedQuestion) -> tuple[object, ...]:
     # The question supplies the name and the unit of a value that has none.
     asked = {ask.symbol for ask in question.asks} if len(question.asks) == 1 else set()
     name = "" if stem(value.name) in asked else stem(value.name)
-    dress: tuple[object, ...] = type(value), name, topics(value.label), value.note is None
+    shared: tuple[object, ...] = type(value), name, topics(value.label), value.note is None
     if isinstance(value, Parts):
         brackets = value.text[0] + value.text[-1] if value.joint == "tuple" else ""
-        return *dress, value.joint, value.numbers, len(value.items), brackets
+        return *shared, value.joint, value.numbers, len(value.items), brackets
     if isinstance(value, Quantity):
-        return *dress, value.unit or question.unit, value.remark.casefold(), value.approximate
-    return dress
+        return *shared, value.unit or question.unit, value.remark.casefold(), value.approximate
+    return shared
 
 
 def _in_order(parts: Parts) -> Sequence[Value]:
@@ -103,7 +112,7 @@ def _size_of(value: Value) -> float | None:
 
 
 def _round_alike(first: Value, second: Value, precision: Precision) -> bool:
-    """With a number of decimal places, every gold is a rounded number."""
+    """Whether two numbers round to the same, if the precision is in decimal places."""
     ours, theirs = _size_of(first), _size_of(second)
     if precision.places is None or ours is None or theirs is None:
         return False

@@ -1,4 +1,4 @@
-"""Step 3: compare two values. Kinds that no rule here relates are undecided, never wrong."""
+"""Compare two values. Kinds that no rule here relates are undecided, never wrong."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import are_named_apart, read
 from lm_eval_tasks.grading.reading.regions import MIRRORED, region_of
 from lm_eval_tasks.grading.reading.values import (
+    Joint,
     Parts,
     Proof,
     Quantity,
@@ -39,7 +40,15 @@ from lm_eval_tasks.grading.reading.values import (
     members,
     variables_of,
 )
-from lm_eval_tasks.grading.verdict import STATUS, Match, PartVerdict, all_true, any_true, best
+from lm_eval_tasks.grading.verdict import (
+    BEST_FIRST,
+    STATUS,
+    Match,
+    PartVerdict,
+    all_true,
+    any_true,
+    best,
+)
 from mathflow_models.text.spellings import HAN
 
 QUICK = Context(thorough=False)
@@ -54,15 +63,21 @@ _NOT_UNIQUE = re.compile("(?:答案)?不唯一|not unique")
 _FUNCTION = re.compile(r"\w\(([a-z])\)")
 _DIRECTION = re.compile(language.DIRECTION)
 _MOST_PARTS = 24
+_UNORDERED = frozenset({"or", "set"})
+_ORDERED = frozenset({"sequence", "tuple"})
+
+#: Whether each item of the gold (a row) is the same as each item of the answer (a column).
+_Agreement = list[list[bool | None]]
 
 
 def compare(answer: Value, gold: Value, context: Context) -> Match:
+    """Whether an answer is the same as a gold, by the first rule that applies to their kinds."""
     if answer.source and compact(answer.source) == compact(gold.source.replace("\n", " ")):
         return Match(True, "exact")
     if answer.note or gold.note:
         return _noted(answer, gold, context)
     if isinstance(answer, Words | Proof) or isinstance(gold, Words | Proof):
-        return Match(same_phrase(answer.source, gold.source) or None, "text")
+        return Match(True if same_phrase(answer.source, gold.source) else None, "text")
     match = (
         _regions(answer, gold, context)
         or _functions(answer, gold, context)
@@ -80,8 +95,11 @@ def compare(answer: Value, gold: Value, context: Context) -> Match:
         if not _are_free_names(answer, gold, context.question):
             return Match(None, "name")
     # "Left by 3" is not given by "3", nor by "right by 3".
-    ours, theirs = (set(_DIRECTION.findall(x.source.casefold())) for x in (answer, gold))
-    return Match(None, "direction") if theirs - ours else match
+    return Match(None, "direction") if _directions(gold) - _directions(answer) else match
+
+
+def _directions(value: Value) -> set[str]:
+    return set(_DIRECTION.findall(value.source.casefold()))
 
 
 def _are_free_names(answer: Value, gold: Value, question: ParsedQuestion) -> bool:
@@ -110,10 +128,11 @@ def same_phrase(answer: str, gold: str) -> bool:
 def _noted(answer: Value, gold: Value, context: Context) -> Match:
     """Compare values of which one at least has a side condition or a second form."""
     ours, theirs = (replace(side, note=None, source=side.text) for side in (answer, gold))
+    # Where the answer is not unique, one that differs from an example may still be right.
     if gold.note and _NOT_UNIQUE.search(gold.note.text):
-        return Match(compare(answer, theirs, context).same or None, "example")
+        return Match(True if compare(answer, theirs, context).same else None, "example")
     if answer.note and _NOT_UNIQUE.fullmatch(answer.note.text):
-        return Match(compare(ours, gold, context).same or None, "example")
+        return Match(True if compare(ours, gold, context).same else None, "example")
     if answer.note and restates(answer.note, ours):
         return best(compare(form, gold, context) for form in (ours, answer.note))
     if gold.note and restates(gold.note, theirs):
@@ -121,28 +140,41 @@ def _noted(answer: Value, gold: Value, context: Context) -> Match:
     first, second = region_of(answer), region_of(gold)
     if first and second and _SET_NOTATION.search(ours.text + theirs.text):
         return compare(first, second, context)
-    dummy, spare = answer.note and answer.note.name, variables_of(gold) - variables_of(answer)
-    if dummy and isinstance(answer.note, Statement) and len(spare) == 1:
-        ours = replace(_renamed(ours, dummy, min(spare)), name=ours.name)
+    if isinstance(answer.note, Statement) and answer.note.name:
+        # "2nπ, n ∈ Z" is "2kπ, k ∈ Z".
+        only_in_gold = variables_of(gold) - variables_of(answer)
+        if len(only_in_gold) == 1:
+            ours = replace(_renamed(ours, answer.note.name, min(only_in_gold)), name=ours.name)
     match = compare(ours, theirs, context)
     if match.same is False:
         crossed = ((answer.note, theirs), (ours, gold.note))
         rival = any(a and b and compare(a, b, context).same for a, b in crossed)
         return Match(None, "condition") if rival else match
     if answer.note and gold.note:
-        notes = (replace(note, name="") for note in (answer.note, gold.note))
-        same = compare(next(notes), next(notes), context).same
-        return Match((match.same and same) or None, "condition")
+        notes = compare(replace(answer.note, name=""), replace(gold.note, name=""), context)
+        return Match(True if match.same and notes.same else None, "condition")
     # A response may add a condition on a variable, but may drop only the gold's "k ∈ Z".
-    note = answer.note or gold.note
-    dummies = isinstance(note, Statement) and note.sort == "domain"
-    adds = answer.note and isinstance(note, Relation | Region | Parts | Quantity)
-    other = note and (isinstance(note, Relation) or stem(note.name) not in ("", stem(answer.name)))
+    is_harmless = _is_idle_domain(answer.note or gold.note, ours) or _adds_a_condition(answer)
+    return match if is_harmless else Match(None, "condition")
+
+
+def _is_idle_domain(note: Value | None, value: Value) -> bool:
+    """Whether a note only gives the domain of a parameter, as `k ∈ Z` does after `2kπ`."""
+    if not isinstance(note, Statement) or note.sort != "domain":
+        return False
     # In "x > 1, x ∈ Z" the domain is half of the answer.
-    narrows = dummies and note and (region := region_of(ours)) and region.name in ("", note.name)
-    lists_conditions = isinstance(note, Parts) and all(map(_is_a_condition, members(note)))
-    harmless = (dummies and not narrows) or (adds and (other or lists_conditions))
-    return match if harmless else Match(None, "condition")
+    region = region_of(value)
+    return region is None or region.name not in ("", note.name)
+
+
+def _adds_a_condition(answer: Value) -> bool:
+    """Whether an answer's note is a condition, and no second value for the same thing."""
+    note = answer.note
+    if not isinstance(note, Relation | Region | Parts | Quantity):
+        return False
+    if isinstance(note, Relation) or stem(note.name) not in ("", stem(answer.name)):
+        return True
+    return isinstance(note, Parts) and all(map(_is_a_condition, members(note)))
 
 
 def _is_a_condition(value: Value) -> bool:
@@ -160,6 +192,7 @@ def _renamed(value: Value, old: str, new: str) -> Value:
 
 
 def _regions(answer: Value, gold: Value, context: Context) -> Match | None:
+    """Compare sets of real numbers. Like the rules below, it gives None for other kinds."""
     explicit = isinstance(answer, Region) or isinstance(gold, Region)
     if not explicit and not _SET_NOTATION.search(answer.text + " " + gold.text):
         return None
@@ -172,7 +205,7 @@ def _regions(answer: Value, gold: Value, context: Context) -> Match | None:
 
 
 def _as_asked(value: Value, question: ParsedQuestion) -> Value:
-    """`1 < a + b < 2` gives a set of reals, if the question asks for the range of `a + b`."""
+    """A value with one letter for the expression whose range is asked for: `1 < a + b < 2`."""
     if not isinstance(value, Relation) or all(isinstance(x, str | Fraction) for x in value.sides):
         return value
     symbols = (parse(ask.symbol) for ask in question.asks if ask.family == "range")
@@ -181,7 +214,7 @@ def _as_asked(value: Value, question: ParsedQuestion) -> Value:
 
 
 def _functions(answer: Value, gold: Value, context: Context) -> Match | None:
-    """`g(x) = 2x` is `g(t) = 2t`."""
+    """Compare functions whose arguments differ in name: `g(x) = 2x` is `g(t) = 2t`."""
     ours, theirs = _FUNCTION.fullmatch(answer.name), _FUNCTION.fullmatch(gold.name)
     if not ours or not theirs or ours[1] == theirs[1]:
         return None
@@ -191,6 +224,7 @@ def _functions(answer: Value, gold: Value, context: Context) -> Match | None:
 
 
 def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
+    """Compare two relations, or one with the value that it gives."""
     first, second = relation_of(answer), relation_of(gold)
     explicit = isinstance(answer, Relation) or isinstance(gold, Relation)
     # "y = 2x" and "x = y/2" are one line, although each names a different value.
@@ -204,20 +238,18 @@ def _equations(answer: Value, gold: Value, context: Context) -> Match | None:
     if second and variables_of(other) == {"x"} and (line := relation_of(read(f"y={other.text}"))):
         return Match(same_relation(line, second), "relation")
     sides = re.split("[=≈]", relation.text)
-    left, right = sides[0], read(sides[-1])
+    right = read(sides[-1])
     match = compare(right, other, context) if first else compare(other, right, context)
     # The 2 in "x² + y² = 2" is an answer only if that sum was asked for.
-    asked = compact(left) in compact(context.question.text) or identical(*relation.sides)
-    if (
-        match.same
-        and not asked
-        and (variables(relation.sides[0]) & {"x", "y"} or variables_of(other))
-    ):
+    asked = compact(sides[0]) in compact(context.question.text) or identical(*relation.sides)
+    may_be_a_curve = variables(relation.sides[0]) & {"x", "y"} or variables_of(other)
+    if match.same and not asked and may_be_a_curve:
         return Match(None, "relation")
     return match
 
 
 def _statements(answer: Value, gold: Value, context: Context) -> Match | None:
+    """Compare a statement with another, or with what may be another way to write it."""
     if not isinstance(gold, Statement):
         marks = isinstance(answer, Statement) and answer.sort == "circled"
         return _statements(gold, answer, context) if marks else None
@@ -230,15 +262,18 @@ def _statements(answer: Value, gold: Value, context: Context) -> Match | None:
     blanks = re.sub(r"[\s_{}]|\( *\)|\\underline", "", context.question.text)
     if gold.sort == "sign" and len(sides) == 3:
         left, sign, right = sides
-        if (forwards := left + right in blanks) != (right + left in blanks):
+        forwards = left + right in blanks
+        backwards = right + left in blanks
+        if forwards != backwards:
             return compare(read(sign if forwards else sign.translate(MIRRORED)), gold, context)
     return Match(None, "unlike")
 
 
 def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
+    """Compare several values item by item."""
     if not isinstance(answer, Parts) and not isinstance(gold, Parts):
         return None
-    if isinstance(gold, Parts) and _restates_itself(gold) and not members(answer)[1:]:
+    if isinstance(gold, Parts) and _restates_itself(gold) and len(members(answer)) < 2:
         return best(compare(answer, form, context) for form in gold.items)
     if not isinstance(answer, Parts) and re.fullmatch(r"[-\d]+(?:,\d{3})+", answer.text):
         # Beside a list, the comma in "100,120" separates values, not thousands.
@@ -250,19 +285,18 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
         wanted = [item for item in wanted if not _says_there_is_none(item)] or wanted
     if max(len(given), len(wanted)) > _MOST_PARTS:
         return Match(None, "too_large")
-    joints = [side.joint if isinstance(side, Parts) else "sequence" for side in (answer, gold)]
+    joints = _joint_of(answer), _joint_of(gold)
+    answer_joint, gold_joint = joints
     table = [[compare(a, b, context).same for a in given] for b in wanted]
     if len(given) != len(wanted):
-        return _unequal_lists(given, wanted, table, joints[0])
+        return _unequal_lists(given, wanted, table, answer_joint)
     brackets = {side.text[0] + side.text[-1] for side in (answer, gold) if side.text[0] in "(["}
-    if "tuple" in joints and (
-        {"or", "set"} & set(joints) or (brackets - {"()"} and len(brackets) > 1)
-    ):
+    if "tuple" in joints and (_UNORDERED.intersection(joints) or len(brackets) > 1):
         return Match(False, "brackets")
     order, sure = _pairing(given, wanted, table, joints, context)
     # "5 or 3" does not say which of two things has which value.
     are_apart = isinstance(gold, Parts) and (gold.numbers or are_named_apart(list(wanted)))
-    if joints[0] == "or" and joints[1] != "or" and are_apart:
+    if answer_joint == "or" and gold_joint != "or" and are_apart:
         return Match(None, "parts")
     results = [table[row][column] for row, column in enumerate(order)]
     parts = tuple(
@@ -270,11 +304,18 @@ def _lists(answer: Value, gold: Value, context: Context) -> Match | None:
         for item, same, column in zip(wanted, results, order, strict=True)
     )
     same = all_true(results)
-    return Match(None if same and not sure else same, "parts", parts * (joints[1] != "tuple"))
+    if same and not sure:
+        same = None
+    # The coordinates of a point are not parts of an answer.
+    return Match(same, "parts", () if gold_joint == "tuple" else parts)
+
+
+def _joint_of(value: Value) -> Joint:
+    return value.joint if isinstance(value, Parts) else "sequence"
 
 
 def _is_beside_the_point(item: Value, gold: Value) -> bool:
-    """Such as "there is no maximum" beside a minimum, or a table that the gold only refers to."""
+    """Whether an item says "there is no maximum", or is a table that the gold only refers to."""
     is_referred_to = "distribution" in topics(item.name) and "分布列见" in gold.source
     return is_referred_to or _says_there_is_none(item)
 
@@ -293,18 +334,17 @@ def _items(value: Value, other: Value) -> Sequence[Value]:
     if not isinstance(value, Parts):
         return [value]
     if value.joint == "set" or (isinstance(other, Parts) and len(other.items) == len(value.items)):
-        nested = all(isinstance(member, Parts) for member in members(other)) and members(other)[1:]
+        others = members(other)
+        nested = len(others) > 1 and all(isinstance(member, Parts) for member in others)
         return [value] if value.joint == "tuple" and nested else value.items
     alone = value.joint == "tuple" and not any(isinstance(x, Parts) for x in members(other)[1:])
     return value.items if alone else members(value)
 
 
-_Agreement = list[list[bool | None]]
-
-
 def _unequal_lists(
     given: Sequence[Value], wanted: Sequence[Value], table: _Agreement, joint: str
 ) -> Match:
+    """Compare lists of different lengths, which are the same only if one repeats itself."""
     found = [any_true(row) for row in table]
     # "x₁ = x₂ = 3" and "x = 3" say the same, and so do "1/2 or 0.5" and "1/2".
     repeats = len(wanted) == 1 and any(found) and all(restates(x, given[0]) for x in given[1:])
@@ -317,7 +357,7 @@ def _unequal_lists(
     parts = tuple(
         PartVerdict(x.source, STATUS[same]) for x, same in zip(wanted, found, strict=True)
     )
-    return Match(None if extra or vague else False, "parts", parts if parts[1:] else ())
+    return Match(None if extra or vague else False, "parts", parts if len(parts) > 1 else ())
 
 
 def _pairing(
@@ -330,7 +370,8 @@ def _pairing(
     """Which of the answer's items goes with each of the gold's, and whether that is certain."""
     in_order = list(range(len(wanted)))
     titles = [title(item) for item in wanted]
-    if joints[1] == "tuple" and not any(titles):
+    _, gold_joint = joints
+    if gold_joint == "tuple" and not any(titles):
         titles = list("xyz"[: len(wanted)])
     elif not are_named_apart(list(wanted)):
         titles = []
@@ -340,14 +381,13 @@ def _pairing(
     # Labels that cannot all be matched leave the order in doubt.
     sure = all(n in (None, column) for column, n in enumerate(owners))
     sure = sure and not all(item.label and titles for item in (*given, *wanted))
-    ordered = not {"or", "set"} & set(joints) and re.search(
-        language.IN_ORDER, context.question.text
-    )
-    if ordered or {"sequence", "tuple"} & set(joints) or all(table[n][n] for n in in_order):
+    may_have_order = _UNORDERED.isdisjoint(joints)
+    order_is_asked = may_have_order and re.search(language.IN_ORDER, context.question.text)
+    if order_is_asked or _ORDERED.intersection(joints) or all(table[n][n] for n in in_order):
         return in_order, sure
     order: list[int] = []
     for row in table:
         free = (column for column in in_order if column not in order)
-        order.append(min(free, key=lambda column: (True, None, False).index(row[column])))
+        order.append(min(free, key=lambda column: BEST_FIRST.index(row[column])))
     # The gold "a = 1, b = 2" is not plainly given by "2, 1".
     return order, not titles

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from lm_eval_tasks.grading.comparing.relations import same_relation
-from lm_eval_tasks.grading.language import words, words_in
+from lm_eval_tasks.grading.language import spans_between, words, words_in
 from lm_eval_tasks.grading.notation import CACHE_SIZE, compact, trim
 from lm_eval_tasks.grading.reading.evaluation import identical
 from lm_eval_tasks.grading.reading.expressions import Expression, Operation, parse, variables
@@ -63,8 +63,7 @@ def _outline(value: Quantity) -> str:
 def _expressions_in(question: ParsedQuestion) -> list[Value]:
     """The calculations, equations and inequalities that a question writes out."""
     text = " ".join(question.sentences[-3:])
-    edges = [0, *(edge for word in words_in(text) for edge in word.span()), len(text)]
-    spans = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    spans = (text[start:end] for start, end in spans_between(words_in(text), len(text)))
     bare = (trim(re.sub(r"[ =?.]*(?:_{2,}|\( *\))?[ ?.]*$", "", span)) for span in spans)
     values = (x for span in bare if _OPERATES.search(span) for x in members(read(span)))
     return [value for value in values if _is_compound(value)]
@@ -87,7 +86,8 @@ def _repeats(value: Value, posed: Value) -> bool:
         return False
     if _outline(value) == _outline(posed):
         return True
-    ours, theirs = parse(value.amount), posed.tree
+    ours = parse(value.amount)
+    theirs = posed.tree
     if ours is None or theirs is None or variables(theirs):
         return False
     return (
@@ -105,15 +105,18 @@ def _size(tree: Expression) -> int:
     """How many numbers, letters and functions an expression has."""
     if not isinstance(tree, Operation):
         return 1
+    size = sum(map(_size, tree.operands))
     is_function = tree.name not in ("+", "*", "^", "negate", "reciprocal")
-    return sum(map(_size, tree.operands)) + is_function
+    return size + 1 if is_function else size
 
 
 def _sorted(tree: Expression) -> str:
     if not isinstance(tree, Operation):
         return str(tree)
     operands = [_sorted(operand) for operand in tree.operands]
-    return f"{tree.name}({','.join(sorted(operands) if tree.name in '+*' else operands)})"
+    if tree.name in ("+", "*"):
+        operands.sort()
+    return f"{tree.name}({','.join(operands)})"
 
 
 def _factors(tree: Expression) -> int:
@@ -129,7 +132,8 @@ def _factors(tree: Expression) -> int:
 
 
 def _is_reducible(amount: str) -> bool:
-    if not (fraction := _FRACTION.fullmatch(compact(amount))):
+    fraction = _FRACTION.fullmatch(compact(amount))
+    if not fraction:
         return False
     numerator, denominator = (int(term) for term in fraction.groups() if term)
     return denominator > 0 and Fraction(numerator, denominator).denominator != denominator

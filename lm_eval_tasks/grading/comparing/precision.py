@@ -10,7 +10,10 @@ from mathflow_models.errors import UserError
 
 @dataclass(frozen=True, slots=True)
 class Precision:
-    """Make one with `within` or `decimals`. It replaces the grader's own rules on rounding."""
+    """How near a number must come to the gold. It replaces the grader's own rules on rounding.
+
+    Make one with `within` or `decimals`.
+    """
 
     tolerance: Fraction
     places: int | None = None
@@ -30,8 +33,10 @@ class Precision:
         return cls(Fraction(1, 2 * 10**places), places)
 
     def accepts(self, answer: Number, gold: Number) -> bool:
+        """Whether an answer is near enough to the gold."""
         if isinstance(answer, complex) or isinstance(gold, complex):
             return abs(complex(answer - gold)) <= self.tolerance
-        if (gap := abs(answer - gold)) == self.tolerance and self.places is not None:
-            return abs(answer) < abs(gold)
+        gap = abs(answer - gold)
+        if gap == self.tolerance and self.places is not None:
+            return abs(answer) < abs(gold)  # A half rounds away from zero.
         return gap <= self.tolerance

@@ -41,25 +41,28 @@ class Context(NamedTuple):
 
 
 def compare_amounts(answer: Value, gold: Value, context: Context) -> Match | None:
-    """None unless each value is a quantity or a ratio."""
+    """Compare two quantities or ratios. The result is None if either value is of another kind."""
     if isinstance(answer, Ratio) and isinstance(gold, Ratio):
         return _compare_ratios(answer, gold)
-    given, wanted = (
-        Quantity(x.text, x.text, _quotients(x)[0])
-        if isinstance(x, Ratio) and not x.terms[2:]
-        else x
-        for x in (answer, gold)
-    )
+    given, wanted = _as_quotient(answer), _as_quotient(gold)
     if not isinstance(given, Quantity) or not isinstance(wanted, Quantity):
         return None
     spelt = all(x.text[0].isupper() and is_figure(x.tree) for x in (given, wanted))
     # BA is the segment AB, but not the ordering AB.
     if spelt and sorted(compact(given.text)) == sorted(compact(wanted.text)):
         segment = len(compact(wanted.text)) == 2 and not re.search(IN_ORDER, context.question.text)
-        return Match(segment or compact(given.text) == compact(wanted.text) or None, "name")
+        is_the_same = segment or compact(given.text) == compact(wanted.text)
+        return Match(True if is_the_same else None, "name")
     readings = _readings(given, wanted, context.question)
     matches = [_compare_quantities(*pair, context) for pair in readings]
     return matches[0] if len({x.same for x in matches}) == 1 else Match(None, "reading")
+
+
+def _as_quotient(value: Value) -> Value:
+    """A ratio of two terms as a quantity, and any other value as it is."""
+    if isinstance(value, Ratio) and len(value.terms) <= 2:
+        return Quantity(value.text, value.text, _quotients(value)[0])
+    return value
 
 
 def _readings(
@@ -80,18 +83,20 @@ def _with_natural_log(quantity: Quantity) -> Quantity:
 
 
 def _lettered(quantity: Quantity, question: ParsedQuestion) -> list[Quantity]:
-    """If the question has a variable m, `2m` is a product, and `2 m` may be."""
+    """The readings of a quantity. If the question has a variable m, `2m` is a product."""
     suffix = _LETTER_AS_UNIT.fullmatch(quantity.text, len(quantity.amount))
     if not quantity.unit or not suffix or suffix[2] not in question.variables:
         return [quantity]
     algebraic = replace(quantity, amount=quantity.text, tree=parse(quantity.text), unit=None)
-    return [quantity, algebraic] if suffix[1] else [algebraic]
+    is_spaced = bool(suffix[1])
+    return [quantity, algebraic] if is_spaced else [algebraic]
 
 
 def _compare_ratios(answer: Ratio, gold: Ratio) -> Match:
     first, second = _CLOCK.fullmatch(answer.text), _CLOCK.fullmatch(gold.text)
     if first and second and first[1] == second[1]:
-        return Match(len({x.lower() for x in (first[2], second[2]) if x}) < 2, "time")
+        halves_of_day = {half.lower() for half in (first[2], second[2]) if half}
+        return Match(len(halves_of_day) < 2, "time")
     if len(answer.terms) != len(gold.terms):
         return Match(False, "ratio")
     same = all_true(map(identical, _quotients(answer), _quotients(gold)))
@@ -109,14 +114,10 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
         return Match(True, "expression")
     if in_bases := _compare_bases(given, wanted, context.question):
         return in_bases
-    # Nobody leaves 11-15 in a gold as a subtraction, so 21-25 and -4 are not it.
-    if (ends := _RANGE.fullmatch(wanted.amount)) and float(ends[1]) < float(ends[2]):
-        if ours := _RANGE.fullmatch(given.amount):
-            is_alike = [*map(float, ours.groups())] == [*map(float, ends.groups())]
-            units_differ = given.unit and wanted.unit and given.unit != wanted.unit
-            return Match(None if is_alike and units_differ else is_alike, "range")
-        return Match(None if identical(given.tree, wanted.tree) else False, "range")
-    a, b = (None if x.tree is None else evaluate(x.tree) for x in (given, wanted))
+    if as_ranges := _compare_ranges(given, wanted):
+        return as_ranges
+    a = None if given.tree is None else evaluate(given.tree)
+    b = None if wanted.tree is None else evaluate(wanted.tree)
     if a is None or b is None:
         match = _compare_expressions(given, wanted, context)
     else:
@@ -124,8 +125,20 @@ def _compare_quantities(given: Quantity, wanted: Quantity, context: Context) -> 
     return Match(None, "remark") if match.same and _remarks_differ(given, wanted) else match
 
 
+def _compare_ranges(given: Quantity, wanted: Quantity) -> Match | None:
+    """Compare with a gold such as 11-15, which is no subtraction: 21-25 and -4 are not it."""
+    ends = _RANGE.fullmatch(wanted.amount)
+    if not ends or float(ends[1]) >= float(ends[2]):
+        return None
+    if ours := _RANGE.fullmatch(given.amount):
+        is_alike = [*map(float, ours.groups())] == [*map(float, ends.groups())]
+        units_differ = given.unit and wanted.unit and given.unit != wanted.unit
+        return Match(None if is_alike and units_differ else is_alike, "range")
+    return Match(None if identical(given.tree, wanted.tree) else False, "range")
+
+
 def _compare_bases(given: Quantity, wanted: Quantity, question: ParsedQuestion) -> Match | None:
-    """Where one side is written like 111_8, the other may be its digits or its value."""
+    """Compare a number written like 111_8 with a plain one, which may be its digits or value."""
     ours, theirs = _IN_A_BASE.fullmatch(given.amount), _IN_A_BASE.fullmatch(wanted.amount)
     based, plain = (ours, wanted) if ours else (theirs, given)
     if not based or (ours and theirs):
@@ -160,9 +173,8 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
             return Match(True, "expression")
     ours, theirs = variables(first) - variables(second), variables(second) - variables(first)
     # A letter straight after a number may be a unit, and several may be a word.
-    if not theirs and re.fullmatch(
-        r"[ghsLNJVW]|[a-z]{3,}", given.amount.removeprefix(wanted.amount)
-    ):
+    added = given.amount.removeprefix(wanted.amount)
+    if not theirs and re.fullmatch(r"[ghsLNJVW]|[a-z]{3,}", added):
         return Match(None, "unit")
     # After an expression and a space, a lone m is as likely a unit as a factor.
     for longer, shorter in ((given, wanted), (wanted, given)):
@@ -183,6 +195,7 @@ def _compare_expressions(given: Quantity, wanted: Quantity, context: Context) ->
 def _compare_numbers(
     a: Number, b: Number, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
+    """Compare two constants, of which `a` is the answer's value and `b` the gold's."""
     if bool(given.unit) != bool(wanted.unit) and (asked := context.question.unit):
         stated = given.unit or wanted.unit
         if stated and stated.dimensions == asked.dimensions != ANGLE:
@@ -194,7 +207,7 @@ def _compare_numbers(
         return Match(False, "unit")
     try:
         angle = any(unit and unit.dimensions == ANGLE for unit in (given.unit, wanted.unit))
-        if any(close(complex(a * x) if angle else a if x == 1 else a * x, b) for x in factors):
+        if any(close(_converted(a, factor, is_angle=angle), b) for factor in factors):
             return Match(True, "unit" if given.unit or wanted.unit else "number")
         if context.precision and any(context.precision.accepts(a * x, b) for x in factors):
             return Match(True, "precision")
@@ -210,6 +223,12 @@ def _compare_numbers(
         return Match(False, "number")
 
 
+def _converted(number: Number, factor: Fraction, *, is_angle: bool) -> Number:
+    if is_angle:
+        return complex(number * factor)  # The factor may hold π, and so is not exact.
+    return number if factor == 1 else number * factor
+
+
 def _conversions(given: Quantity, wanted: Quantity) -> list[Fraction]:
     """The factors that may turn the answer's number into the gold's."""
     if given.unit and wanted.unit and given.unit.dimensions == wanted.unit.dimensions:
@@ -223,7 +242,7 @@ def _conversions(given: Quantity, wanted: Quantity) -> list[Fraction]:
 
 
 def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
-    """A bare number may be the fraction for a percentage, or the radians for degrees."""
+    """The factor that drops a unit, since a bare number may be a fraction for % or radians."""
     if unit is None or other.unit:
         return []
     if unit.dimensions == ANGLE and re.search("π|arc", other.amount):
@@ -234,6 +253,7 @@ def _unit_as_factor(unit: Unit | None, other: Quantity) -> list[Fraction]:
 def _compare_rounded(
     a: Number, b: Number, factor: Fraction, given: Quantity, wanted: Quantity, context: Context
 ) -> Match:
+    """Compare two numbers that differ, of which one may be the other rounded."""
     noise = min(1e-12 * abs(complex(b)), 1e-5) if _is_noisy(wanted.amount) else None
     if noise and abs(complex(a * factor - b)) <= noise:
         return Match(True, "rounded")
@@ -246,7 +266,9 @@ def _compare_rounded(
             return Match(True, "rounded")
         if digits >= 3 or asked:
             return Match(None, "rounded")
-    digits, endless = _rounds_to(b / factor, a, given.amount), not _DECIMAL.fullmatch(wanted.amount)
+    # Or else the answer may be a rounding of the gold.
+    digits = _rounds_to(b / factor, a, given.amount)
+    endless = not _DECIMAL.fullmatch(wanted.amount)
     if digits >= 3 or (digits == 2 and endless):
         return Match(True if digits >= 6 and endless else None, "rounded")
     return Match(False, "number")

@@ -26,6 +26,8 @@ _LATEX = str.maketrans({
 
 
 class _Worker:
+    """A running `symbolic_worker`, which is killed if a comparison takes too long."""
+
     def __init__(self) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("symbolic_worker.py"))],
@@ -108,7 +110,8 @@ def _disown() -> None:
     global _lock, _worker
     if _worker is not None and _worker.process.stdin:
         _worker.process.stdin.close()
-    _lock, _worker = threading.Lock(), None
+    _lock = threading.Lock()
+    _worker = None
 
 
 if sys.platform != "win32":

@@ -61,7 +61,9 @@ def _alarm(seconds: int) -> None:
 
 
 def main() -> None:
-    replies, sys.stdout = sys.stdout, sys.stderr
+    """Answer each line of standard input, until it is closed."""
+    replies = sys.stdout
+    sys.stdout = sys.stderr  # What a library prints must not pass for a verdict.
     _prepare()
     print('"ready"', file=replies, flush=True)
     for line in sys.stdin:

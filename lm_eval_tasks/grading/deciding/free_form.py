@@ -74,7 +74,7 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
     if declared_in_words and family_of(found.value) != family_of(gold):
         return True
     # Of an answer that runs over several sentences, only the first may have been taken.
-    if found.source == "marker" and found.text in gold.source and sentences(gold.source)[1:]:
+    if found.source == "marker" and found.text in gold.source and len(sentences(gold.source)) > 1:
         return True
     # The gold "y = (x + 2)³ = f(x + 2)" gives its answer twice.
     if any(compare(found.value, read(side), context).same for side in gold.source.split("=")[1:-1]):
@@ -84,13 +84,14 @@ def _may_be_misread(found: Found, match: Match, gold: Value, context: Context) -
         nearby = (line for line in found.nearby if gold.text in with_digits(line).replace(",", ""))
         found = found._replace(nearby=tuple(nearby))
     passed_over = set(found.other_readings) - {found.text}
-    if not passed_over and not context.question.asks[1:]:
+    if not passed_over and not context.question.asks_for_several:
         return False
     if isinstance(gold, Quantity) and family_of(gold) == "number":
         return any(_ends_on(text, gold, context) for text in passed_over)
-    letters, wanted = {*gold.source, *"xy"}, answers_in(gold)
+    letters = {*gold.source, "x", "y"}
+    wanted = answers_in(gold)
     others = [x for x in map(read, passed_over) if {name[0] for name in variables_of(x)} <= letters]
-    if wanted[1:]:
+    if len(wanted) > 1:
         is_short = len(answers_in(found.value)) < len(wanted)
         if is_short and any(part.status == "correct" for part in match.parts):
             return True

@@ -40,6 +40,11 @@ def grade_choice(
     context: Context,
     truncated: bool,
 ) -> Verdict:
+    """Grade a reply against the options in `gold`.
+
+    A declared label counts first, then a label that the prose implies, and last a value.
+    """
+
     @cache
     def question() -> ParsedQuestion:
         return replace(context.question, option_families=options.families)
@@ -58,27 +63,31 @@ def grade_choice(
     start = reply.rfind("\n", 0, commitments[-1].start) + 1 if found else 0
     said = without_copied_options(reply[start:], options)
     lines = [] if truncated else sentences(said)
-    asks = bool(lines) and lines[0].endswith("?")
-    if (not found or asks or any(map(_EQUATES.search, lines))) and (
-        pick := implied_labels("" if found else said, lines, options)
-    ):
-        return _grade_pick(pick, options, gold)
+    is_a_question = bool(lines) and lines[0].endswith("?")
+    if not found or is_a_question or any(map(_EQUATES.search, lines)):
+        pick = implied_labels("" if found else said, lines, options)
+        if pick:
+            return _grade_pick(pick, options, gold)
     unlisted = without_option_list(lines)
     if not found and not truncated:
         if stops_short(said) and not options.with_text(said):
             return unanswered(Absent("unfinished"))
         found = concluded_value(unlisted, question()) if unlisted or not lines else None
     if isinstance(found, Found):
-        unseen = not any(options.texts) and leading_labels(found.text, options)
-        if unseen and not unseen[1]:
-            return _grade_pick(Pick(unseen[0], found.source), options, gold)
+        # Options that are only in the picture have no value, but the answer may be a bare label.
+        labels = None if any(options.texts) else leading_labels(found.text, options)
+        if labels and not labels.rest:
+            return _grade_pick(Pick(labels.indices, found.source), options, gold)
         return _grade_value(found, options, gold, context)
     # An option may itself be a refusal, such as "cannot be determined".
     if found == Absent("refusal") and any(map(REFUSES.search, options.texts)):
-        if named := named_by_phrase(unlisted[-1], options) if unlisted else []:
+        named = named_by_phrase(unlisted[-1], options) if unlisted else []
+        if named:
             return _grade_pick(Pick(tuple(named), "conclusion"), options, gold)
         return Verdict("undecided", None, "conclusion/phrase")
-    return unanswered(found or (Absent("truncated") if truncated else None))
+    if found is None and truncated:
+        return unanswered(Absent("truncated"))
+    return unanswered(found)
 
 
 def _grade_declared(
@@ -124,18 +133,21 @@ def _number_as_value(item: Commitment, reply: str, options: Options) -> list[int
 def _grade_value(
     found: Found, options: Options, gold: tuple[int, ...], context: Context
 ) -> Verdict:
+    """Grade an answer that has no label, by the option whose value or wording it has."""
+
     def verdict(same: bool | None, rule: str) -> Verdict:
         return Verdict(STATUS[same], found.text, f"{found.source}/{rule}")
 
     right = options.texts[gold[0]]
     equal = options.with_text(found.sentence) or options.equal_to(found.text)
     if len(gold) > 1:
-        return verdict(False if equal and not found.other_readings[1:] else None, "option_value")
+        is_one_option = equal and len(found.other_readings) <= 1
+        return verdict(False if is_one_option else None, "option_value")
     if gold[0] in equal:
         # A bare 5 fits both "5 cm" and "5 m".
         alike = all(compare(read(options.texts[n]), read(right), context).same for n in equal)
         agreed = all(gold[0] in options.equal_to(peer) for peer in found.peers)
-        return verdict((alike and agreed) or None, "option_value")
+        return verdict(True if alike and agreed else None, "option_value")
     if not equal and any(map(has_words, options.texts)):
         named = named_by_phrase(found.sentence or found.text, options)
         if len(named) == 1 and has_words(options.texts[named[0]]):
@@ -145,9 +157,8 @@ def _grade_value(
         if REFUSES.search(found.text) and not REFUSES.search(right):
             return unanswered(Absent("refusal"))
     # An option that is only a letter stands for something in the picture.
-    if not equal and (
-        re.fullmatch(r"(?:\(?[A-J]\)?)?", right) or _ENDS_IN_LABEL.search(found.text)
-    ):
+    is_in_picture = re.fullmatch(r"(?:\(?[A-J]\)?)?", right)
+    if not equal and (is_in_picture or _ENDS_IN_LABEL.search(found.text)):
         return verdict(None, "unseen_option")
     quick = context._replace(thorough=False)
     if any(compare(read(x), read(right), quick).same for x in found.other_readings):

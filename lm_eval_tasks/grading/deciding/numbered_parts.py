@@ -89,20 +89,25 @@ def answers_several_parts(reply: str, question: ParsedQuestion) -> bool:
 
 def _boxes_each_part(reply: str) -> bool:
     """Whether a reply has several numbered parts, each with a boxed answer."""
-    parts = sections(reply).values() if reply.count("\\boxed") > 1 else ()
+    if reply.count("\\boxed") < 2:
+        return False
+    parts = sections(reply).values()
     return len(parts) > 1 and all("\\boxed" in part for part in parts)
 
 
 def asks_for_proof(gold: str, question: str) -> bool:
     """Whether any part of a problem is a proof, or includes one."""
-    value, asked = read(gold_texts(gold)[0]), read_question(question)
+    value = read(gold_texts(gold)[0])
+    asked = read_question(question)
     # A gold without numbers takes those of the question.
     parts = parts_of(value, asked, asked.text)
     return any(x.has_proof for x in parts) or any(isinstance(x, Proof) for x in members(value))
 
 
 def _part_of(question: ParsedQuestion, number: PartNumber) -> ParsedQuestion:
-    own = (passages(question.text, number) or [""])[-1]
+    """The question of one numbered part."""
+    found = passages(question.text, number)
+    own = found[-1] if found else ""
     stem = _PROVE_EACH.search(question.text)
     return ParsedQuestion(f"{stem[0]} {own}" if stem and own else own)
 
@@ -121,7 +126,7 @@ def grade_parts(
         return Verdict("undecided", None, "parts/proof")
     numbers = tuple(part.number for part in parts if not part.is_proof)
     together = Parts("; ".join(x.source for x in computed), tuple(computed), "sequence", numbers)
-    listed = grade_found(closing, [together if computed[1:] else computed[0]], context)
+    listed = grade_found(closing, [together if len(computed) > 1 else computed[0]], context)
     if not sections(text):
         return _with_proofs(listed, parts, proved=holds_a_proof(text) and not truncated)
     most = parts[-1].number[0]
@@ -130,7 +135,7 @@ def grade_parts(
         for part in _as_the_reply_divides(parts, text, context.question)
     }
     has_last_word = listed.correct or not _numbers_its_last_box(reply)
-    if computed[1:] and has_last_word and _lists_all_answers(closing, listed):
+    if len(computed) > 1 and has_last_word and _lists_all_answers(closing, listed):
         proofs = (graded.get(part.number) for part in parts if part.is_proof)
         return _with_proofs(listed, parts, proved=all(x and x.status == "correct" for x in proofs))
     same = all_true(_SAME.get(part.status, False) for part in graded.values())
@@ -144,6 +149,7 @@ def grade_parts(
 
 
 def _with_proofs(verdict: Verdict, parts: list[Part], *, proved: bool) -> Verdict:
+    """A verdict on a problem's values, amended for its proofs, which the rules cannot check."""
     if not verdict.correct or not any(part.has_proof for part in parts):
         return verdict
     if proved or not any(part.is_proof for part in parts):
@@ -152,7 +158,7 @@ def _with_proofs(verdict: Verdict, parts: list[Part], *, proved: bool) -> Verdic
 
 
 def _lists_all_answers(closing: Finding, verdict: Verdict) -> bool:
-    """A last box or sentence is such a list only if it has some of the answers in their places."""
+    """Whether a reply's last box or sentence is a list of the parts' answers, in their places."""
     if not isinstance(closing, Found):
         return False
     if isinstance(closing.value, Parts) and closing.value.numbers:
@@ -164,7 +170,9 @@ def _lists_all_answers(closing: Finding, verdict: Verdict) -> bool:
 def _numbers_its_last_box(reply: str) -> bool:
     """Whether a reply ends on boxes that are set out part by part, and so are no single list."""
     boxes = [item for item in find_commitments(reply)[-2:] if item.source == "box"]
-    between = reply[boxes[0].end : boxes[1].start] if boxes[1:] else ""
+    if len(boxes) < 2:
+        return False
+    between = reply[boxes[0].end : boxes[1].start]
     return bool(re.search(r"\((?:\d|I+)\)[^\n]{0,20}$", between))
 
 
@@ -177,7 +185,7 @@ def _as_the_reply_divides(parts: list[Part], text: str, question: ParsedQuestion
             continue
         source = "; ".join(part.gold.source for part in inner)
         both = Parts(source, tuple(part.gold for part in inner), "sequence", source=source)
-        yield Part(main, both if inner[1:] else inner[0].gold, _part_of(question, main))
+        yield Part(main, both if len(inner) > 1 else inner[0].gold, _part_of(question, main))
 
 
 def _grade_part(text: str, part: Part, most: int, context: Context, cut: bool) -> PartVerdict:
@@ -195,7 +203,7 @@ def _grade_part(text: str, part: Part, most: int, context: Context, cut: bool) -
 
 
 def _are_alike(found: Found, gold: Value) -> bool:
-    """A passage says many things, so one of another kind than the gold may not be its answer."""
+    """Whether a value is of the gold's kind. If not, it may not be the passage's answer at all."""
     ours, theirs = ([family_of(x) for x in answers_in(side)] for side in (found.value, gold))
     if has_words(re.sub(JOIN, "", gold.source)):
         return sorted(ours) == sorted(theirs)
@@ -222,7 +230,8 @@ def _laid_out(text: str) -> str:
     """A reply without its tags, and with each list of numbered answers made into boxes."""
     text = re.sub(r"(?m)^\((\d)([a-e]|i{1,3})\)", r"(\1)(\2)", TAG.sub("\n", text))
     for item in reversed(find_commitments(text)):
-        said, end = item.text.partition("\n")[0], item.end
+        said = item.text.partition("\n")[0]
+        end = item.end
         parts = numbered_parts(trim(flatten(said)))
         if item.source != "box":
             # Only a line that holds nothing but answers is as good as a box.
@@ -241,9 +250,10 @@ def _find_part(written: list[str], question: ParsedQuestion, truncated: bool) ->
         find_value(trim(passage), find_commitments(passage), question, truncated=truncated)
         for passage in reversed(written)
     ]
+    latest = results[0] if results else None
     found = [result for result in results if isinstance(result, Found)]
-    if not found or results[0] == Absent("refusal"):
-        return results[0] if results and results[0] != Absent("unfinished") else None
+    if not found or latest == Absent("refusal"):
+        return None if latest == Absent("unfinished") else latest
     chosen = next((x for x in found if family_of(answers_in(x.value)[0]) != "words"), found[0])
     # What an earlier passage found may be right where a summary was misread.
     rivals = tuple(text for x in found for text in (x.text, *x.rivals))

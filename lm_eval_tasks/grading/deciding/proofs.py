@@ -56,9 +56,9 @@ def proof_status(passages: list[str], gold: Value, question: ParsedQuestion) -> 
 
 def holds_a_proof(text: str) -> bool:
     """Whether a reply without numbered parts says that it proves something, and gives reasons."""
-    return (
-        bool(_PROVES.search(text)) and len(_REASONS.findall(text)) > 1 and not _OMITS.search(text)
-    )
+    if not _PROVES.search(text) or _OMITS.search(text):
+        return False
+    return len(_REASONS.findall(text)) > 1
 
 
 def _argues(passage: str, question: ParsedQuestion) -> bool:

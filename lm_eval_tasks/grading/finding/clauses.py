@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language
-from lm_eval_tasks.grading.language import either, words, words_in
+from lm_eval_tasks.grading.language import either, spans_between, words, words_in
 from lm_eval_tasks.grading.notation import CACHE_SIZE, depths, flatten, split, trim
 from lm_eval_tasks.grading.reading.names import SYMBOL, topics
 from lm_eval_tasks.grading.reading.numerals import with_digits
@@ -26,6 +26,8 @@ class Force(IntEnum):
 
 
 class Claim(NamedTuple):
+    """A value that a clause asserts."""
+
     #: What its clause says before it.
     subject: str
     #: The value, with every word after it that could bear on it.
@@ -52,9 +54,12 @@ class Claim(NamedTuple):
         return own if self.listed or topics(own) else f"{self.subject[-40:]} {own}"
 
 
-_WINDOW, _LONGEST_SENTENCE = 3000, 700
+_WINDOW = 3000
+_LONGEST_SENTENCE = 700
 _NOT_ABBREVIATED = r"(?<![ (][A-J])(?<!^[A-J1-9])(?<!approx)(?<!sq)(?<! vs)(?<!\.[a-zA-Z])"
 _STOP = rf"{_NOT_ABBREVIATED}\.(?= |$|[{HAN}])"
+# The look-aheads that open this pattern and `_RUNS_ON` are there for speed. Each must admit the
+# start of every alternative after it, and so change with them.
 _SENTENCE_END = re.compile(
     rf"(?m)(?=[\n。.!]|(?<=\?) )(?:\n|。|{_STOP}|"
     rf"\.(?= [A-Z][a-z]|(?<=[a-z\d°}}]\.)[A-Z][a-z]{{2}})"
@@ -118,12 +123,14 @@ _SYMBOL_IS = re.compile(
     r"(?:的(?:值|长度?|度数|大小|坐标))?(?:[=为是]|is):? ?$"
 )
 _MATHEMATICAL = re.compile(rf"[\dπ∞∅=<>≤≥∥⊥≌∽{CIRCLED}]")
+_FORMULA = re.compile(r"[=≈<>≤≥≠∈]|^[A-Z](?:_\S{1,4})? ?\(.*,")
 _LABELS_A_THING = re.compile(words("step|figure|angle|part|case|equation|table", "第|图") + " ?$")
 
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _symbol_in(subject: str) -> str:
-    return said[1].strip() if (said := _SYMBOL_IS.search(subject)) else ""
+    symbol = _SYMBOL_IS.search(subject)
+    return symbol[1].strip() if symbol else ""
 
 
 def sentences(text: str) -> list[str]:
@@ -137,8 +144,14 @@ def sentences(text: str) -> list[str]:
     return [piece for piece in kept if _SAYS_SOMETHING.search(piece)]
 
 
+def first_sentence(text: str) -> str:
+    """The first of `sentences`, or an empty text if there is none."""
+    lines = sentences(text)
+    return lines[0] if lines else ""
+
+
 def clauses(sentence: str) -> list[str]:
-    """A comma within a list of values does not end a clause."""
+    """The clauses of a sentence. A list stays whole, and a value keeps its condition or hedge."""
     pieces, separators = split(_CLAUSE_END, sentence)
     found = pieces[:1]
     for separator, piece in zip(separators, pieces[1:], strict=True):
@@ -158,11 +171,18 @@ def clauses(sentence: str) -> list[str]:
 
 
 def _continues_list(before: str, piece: str) -> bool:
+    """Whether the piece after a comma is one more value, in a list that `before` ends on."""
     item = re.sub(rf"^{language.JOIN} ?", "", piece)
     spans = _spans(item)
-    if len(spans) != 1 or spans[0][0] or _VERB.search(item[spans[0][1] :]):
+    if len(spans) != 1:
         return False
-    start, end = [(0, -99), *_spans(before)][-1]
+    start, end = spans[0]
+    if start > 0 or _VERB.search(item[end:]):
+        return False
+    earlier = _spans(before)
+    if not earlier:
+        return False
+    start, end = earlier[-1]
     # In "点M满足条件", the name is the subject of a verb, and no item.
     is_item = end == len(before) or _MATHEMATICAL.search(before, start, end)
     return bool(is_item) and len(before) - end < 12 and not before.endswith("时")
@@ -171,10 +191,9 @@ def _continues_list(before: str, piece: str) -> bool:
 def _spans(clause: str) -> list[tuple[int, int]]:
     """Where each stretch of mathematics starts and ends. Words in brackets belong to it."""
     depth = depths(clause)
-    gaps = [word.span() for word in words_in(clause) if not depth(word.start())]
-    edges = [0, *(edge for gap in gaps for edge in gap), len(clause)]
+    gaps = [word for word in words_in(clause) if not depth(word.start())]
     spans: list[tuple[int, int]] = []
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
+    for start, end in spans_between(gaps, len(clause)):
         stretch = clause[start:end]
         article = end < len(clause) and stretch.strip() in ("a", "A", "I") and stretch[-1] == " "
         if article or not _HAS_A_VALUE.search(stretch):
@@ -193,27 +212,32 @@ def _spans(clause: str) -> list[tuple[int, int]]:
 @lru_cache(maxsize=CACHE_SIZE)
 def claims(sentence: str) -> list[Claim]:
     """Every value that a sentence asserts. Reasons, suppositions and denials assert none."""
+    if _ASSERTS_NOTHING.search(sentence):
+        return []
     found: list[Claim] = []
     step = 0
-    for clause in [] if _ASSERTS_NOTHING.search(sentence) else clauses(with_digits(sentence)):
-        step += bool(_NEXT_STEP.match(clause))
+    for clause in clauses(with_digits(sentence)):
+        if _NEXT_STEP.match(clause):
+            step += 1
         opening = _CONJUNCTIONS.sub("", clause)
         if re.match(language.BECAUSE, opening):
             derived = _DERIVES.search(opening) or _FOLLOWS_A_REASON.search(opening)
             clause = opening[derived.start() :].lstrip(": ") if derived else ""
-        beside = bool(re.match(language.WHEN, opening)) or clause.endswith("时")
+        is_circumstance = bool(re.match(language.WHEN, opening)) or clause.endswith("时")
         found += [
-            Claim(subject, text, Force.CIRCUMSTANCE if beside else force, step)
+            Claim(subject, text, Force.CIRCUMSTANCE if is_circumstance else force, step)
             for subject, text, force in _asserted(clause)
         ]
     return found
 
 
 def _asserted(clause: str) -> list[tuple[str, str, Force]]:
+    """The subject, the text and the force of each value in one clause."""
     found: list[tuple[str, str, Force]] = []
     spans = _spans(clause)
     for (start, end), (following, _) in zip(spans, [*spans[1:], (len(clause), 0)], strict=False):
-        subject, value = clause[:start], clause[start:end]
+        subject = clause[:start]
+        value = clause[start:end]
         linked = bool(_LINKED.search(subject[-60:]))
         if _DENIED.search(subject[-30:]) or _THEN_DENIED.match(clause[end:]):
             continue
@@ -225,11 +249,14 @@ def _asserted(clause: str) -> list[tuple[str, str, Force]]:
             continue
         if prefix := _PREFIX.search(subject[-20:]):
             start -= len(prefix[0])
-        formula = re.search(r"[=≈<>≤≥≠∈]|^[A-Z](?:_\S{1,4})? ?\(.*,", value)
-        force = Force.STATEMENT if linked else Force.FORMULA if formula else Force.MENTION
-        if force == Force.STATEMENT:
+        if linked:
+            force = Force.STATEMENT
             # What comes before a statement in its clause only says what it is about.
             found = [(*earlier[:2], Force.CIRCUMSTANCE) for earlier in found]
+        else:
+            force = Force.FORMULA if _FORMULA.search(value) else Force.MENTION
         text = trim(clause[start:following].removesuffix("时"))
-        found.append((subject, "≈" + text if subject.rstrip().endswith("≈") else text, force))
+        if subject.rstrip().endswith("≈"):
+            text = "≈" + text
+        found.append((subject, text, force))
     return found

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import zip_longest
 from typing import NamedTuple
 
 from lm_eval_tasks.grading.language import (
@@ -22,6 +23,8 @@ from mathflow_models.text.spellings import plain_characters
 
 
 class Commitment(NamedTuple):
+    """A place where a response declares its answer, and the text that it gives there."""
+
     #: `tag`, `json` and `box` enclose the answer; `marker` and `pick` (of an option) precede it.
     source: str
     text: str
@@ -30,7 +33,8 @@ class Commitment(NamedTuple):
 
 
 _MOST_EXAMINED = 12
-_TAIL, _LONGEST_BOX = 1500, 12_000
+_LONGEST_TAIL = 1500
+_LONGEST_BOX = 12_000
 _TAG_NAME = r"(?:final[_ ]?)?answer|final|conclusion|答案"
 TAG = re.compile(rf"(?i)<(/?)(?:{_TAG_NAME})>:?|\[(/?)answer\]")
 _KEY = r"(?i:(?:(?:final|short)[_ ]?)?(?:answer|selected_option|答案))"
@@ -60,7 +64,8 @@ _OPTION_IS = either(
     r"(?<![不能可所筛挑入任被人])选择?(?![项取出择]):?(?= ?(?:\$|\\|\(?[A-J]|选项))",
     r"选项(?:应该?)?[是为]:?|گزینه(?: ی)? (?:صحیح|درست)(?: ?:)?(?= ?[\d(گ])",
 )
-# Trying every alternative only where one can start makes the scan several times faster.
+# Trying every alternative only where one can start makes the scan several times faster. A new
+# marker is never found unless its first letters, in lower case, are listed here too.
 _MAY_START = re.compile(
     r"ans|bes|clo|cor|fin|mat|opt|rig|sel|we\b|i[ '](?<![a-z]..)|#|【|\[|答|最|选|پا|جو|گز"
 )
@@ -92,14 +97,29 @@ _NEW_QUESTION = re.compile(
 
 def find_field(text: str) -> Commitment | None:
     """The last answer tag or JSON field, which holds the whole answer."""
+    fields = [*_tagged(text), *_json_fields(text)]
+    filled = [item for item in fields if not _PLACEHOLDER.fullmatch(item.text)]
+    return max(filled, key=lambda item: item.start, default=None)
+
+
+def _tagged(text: str) -> list[Commitment]:
+    """What follows each opening tag, up to the next tag. Its `end` is -1 if there is none."""
+    if "<" not in text and "[" not in text:
+        return []
     found = []
-    tags = list(TAG.finditer(text))[-_MOST_EXAMINED:] if "<" in text or "[" in text else []
-    for tag, following in zip(tags, [*tags[1:], None], strict=False):
-        if not (tag[1] or tag[2]):
-            content = text[tag.end() : following.start() if following else None].strip()
-            found.append(
-                Commitment("tag", content, tag.start(), following.end() if following else -1)
-            )
+    tags = list(TAG.finditer(text))[-_MOST_EXAMINED:]
+    for tag, following in zip_longest(tags, tags[1:]):
+        is_closing = tag[1] or tag[2]
+        if is_closing:
+            continue
+        content = text[tag.end() : following.start()] if following else text[tag.end() :]
+        end = following.end() if following else -1
+        found.append(Commitment("tag", content.strip(), tag.start(), end))
+    return found
+
+
+def _json_fields(text: str) -> list[Commitment]:
+    found = []
     for key in list(_FIELD.finditer(text))[-_MOST_EXAMINED:]:
         # Only the field is read, so that faults elsewhere in the object do not matter.
         source = re.sub(r"""(?s),\s*["']\w+["'] ?:.*""", "}", "{" + text[key.start() :])
@@ -107,8 +127,7 @@ def find_field(text: str) -> Commitment | None:
             [value] = read_json(next(objects_in(source), "")).values()
             content = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             found.append(Commitment("json", plain_characters(content), key.start(), key.end()))
-    filled = [item for item in found if not _PLACEHOLDER.fullmatch(item.text)]
-    return max(filled, key=lambda item: item.start, default=None)
+    return found
 
 
 def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
@@ -117,7 +136,7 @@ def find_commitments(text: str, *, tentative: bool = True) -> list[Commitment]:
     found = list(boxes)
     markers = (_MARKER.match(text, start.start()) for start in _MAY_START.finditer(text.lower()))
     for marker in list(filter(None, markers))[-4 * _MOST_EXAMINED :]:
-        tail = _PADDING.sub("", text[marker.end() : marker.end() + _TAIL])
+        tail = _PADDING.sub("", text[marker.end() : marker.end() + _LONGEST_TAIL])
         if tail and not any(box.start <= marker.start() < box.end for box in boxes):
             source = "pick" if marker["pick"] else "marker"
             found.append(Commitment(source, tail, marker.start(), marker.end()))
@@ -142,18 +161,27 @@ def since_last_retraction(text: str, commitments: list[Commitment]) -> list[Comm
 
 
 def retraction_in(after: str) -> re.Match[str] | None:
-    """Where the text after an answer takes it back. "This is wrong" may be said of another."""
+    """Where the text after an answer takes it back."""
     for found in list(_RETRACTS.finditer(after))[:_MOST_EXAMINED]:
-        since = re.split(r"[.。\n]", after[: found.start()], maxsplit=1)[1:] or [""]
-        pointing = re.match("(?i)th|这", found[0])
-        if not pointing or not re.search(OF_OTHERS, since[0]) or re.search(DOUBT, since[0]):
+        # "This is wrong" may be said of an answer that a later sentence ascribes to others.
+        points_back = re.match("(?i)th|这", found[0])
+        since = after_first_sentence(after[: found.start()], r"[.。\n]")
+        if not points_back or not re.search(OF_OTHERS, since) or re.search(DOUBT, since):
             return found
     return None
 
 
+def after_first_sentence(text: str, sentence_end: str) -> str:
+    """The text after the first match of the pattern `sentence_end`, or nothing if it has none."""
+    end = re.search(sentence_end, text)
+    return text[end.end() :] if end else ""
+
+
 def ends_inside_box(text: str) -> bool:
-    start = text.rfind("\\boxed{")
-    return start >= 0 and "$" not in text[start:] and _closing(text, start + 7) is None
+    """Whether a text was cut off before its last box closed."""
+    opening = "\\boxed{"
+    start = text.rfind(opening)
+    return start >= 0 and "$" not in text[start:] and _closing(text, start + len(opening)) is None
 
 
 def before_invented_question(text: str) -> str:
@@ -208,9 +236,13 @@ def _unit_after(content: str, after: str) -> str:
 
 
 def _closing(text: str, start: int) -> int | None:
+    """The position after the brace that closes a box whose content begins at `start`."""
     depth = 1
     for brace in _BRACE.finditer(text, start, start + _LONGEST_BOX):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if brace[0] == "{":
+            depth += 1
+        elif brace[0] == "}":
+            depth -= 1
         if depth == 0:
             return brace.end()
     return None

@@ -30,15 +30,18 @@ class Found(NamedTuple):
 
     @property
     def other_readings(self) -> list[str]:
+        """Every other text that could have been meant as the answer."""
         mentioned = (claim.text for line in self.nearby for claim in claims(line))
         return [*self.rivals, *mentioned, *self.peers]
 
     @property
     def value(self) -> Value:
+        """The answer as a value, labelled with the topic that the reply gives it."""
         value = read(self.text)
-        if value.label or not (named := topics(self.about)):
+        if value.label:
             return value
-        return replace(value, label=" ".join(sorted(named)))
+        named = topics(self.about)
+        return replace(value, label=" ".join(sorted(named))) if named else value
 
 
 class Absent(NamedTuple):
@@ -52,6 +55,7 @@ Finding = Found | Absent | None
 
 
 def unanswered(finding: Absent | None) -> Verdict:
+    """The verdict on a reply in which no answer was found."""
     if finding is None:
         return Verdict("undecided", None, "nothing_found")
     return Verdict("no_answer", None, finding.reason)

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from lm_eval_tasks.grading import language
-from lm_eval_tasks.grading.finding.clauses import sentences
+from lm_eval_tasks.grading.finding.clauses import first_sentence
 from lm_eval_tasks.grading.finding.commitments import Commitment
 from lm_eval_tasks.grading.language import REFUSES, either, words
 from lm_eval_tasks.grading.notation import flatten
@@ -40,6 +40,8 @@ _NEGATION = re.compile(either(language.NOT, words(r"eliminate\w*|rules? out")))
 
 
 class Pick(NamedTuple):
+    """The options that a response chooses, and the kind of place where it does so."""
+
     indices: tuple[int, ...]
     source: str
     #: Whether the labels were pieced together from remarks on several options.
@@ -50,15 +52,20 @@ def declared_labels(item: Commitment, options: Options) -> Pick | None:
     """The labels that a commitment starts with, or names in its first sentence."""
     text = flatten(item.text[:400])
     found = leading_labels(text, options)
-    own_text = options.with_text(text.partition("\n")[0])
-    first = (sentences(text) or [""])[0]
-    if found and not (own_text and (len(found[0]) > 1 or found[1].strip(" .\n"))):
-        if REJECTS.match(found[1]) and item.source == "pick":
+    is_an_options_text = bool(options.with_text(text.partition("\n")[0]))
+    first = first_sentence(text)
+    # An option's own text may start like a label, as "AB" and "A circle" do.
+    if found and is_an_options_text and (len(found.indices) > 1 or found.rest.strip(" .\n")):
+        return None
+    if found:
+        if REJECTS.match(found.rest) and item.source == "pick":
             return None
         # "B, but C is also correct" is not B alone.
-        also = _affirmed(first, options) - set(found[0])
-        return Pick(tuple(sorted({*found[0], *also})), item.source, inferred=bool(also))
-    named = None if own_text or REFUSES.search(first) else _mentioned(first, options)
+        also = _affirmed(first, options) - set(found.indices)
+        return Pick(tuple(sorted({*found.indices, *also})), item.source, inferred=bool(also))
+    if is_an_options_text or REFUSES.search(first):
+        return None
+    named = _mentioned(first, options)
     return Pick(named, item.source) if named else None
 
 
@@ -68,20 +75,26 @@ def _mentioned(sentence: str, options: Options) -> tuple[int, ...]:
     for mention in _MENTION.finditer(sentence):
         found = leading_labels(sentence[mention.end() :], options)
         clause = re.split("[,;]", sentence[: mention.end()])[-1]
-        if found and not REJECTS.match(found[1]) and not _NEGATION.search(clause[-25:]):
-            named.update(found[0])
+        if found and not REJECTS.match(found.rest) and not _NEGATION.search(clause[-25:]):
+            named.update(found.indices)
     return tuple(sorted(named))
 
 
 def _affirmed(sentence: str, options: Options) -> set[int]:
-    starts = _ANY_LABEL.finditer(sentence) if re.search(_RIGHT, sentence) else ()
-    found = filter(None, (leading_labels(sentence[start.start() :], options) for start in starts))
-    return {index for indices, rest in found if _AFFIRMS.match(rest) for index in indices}
+    """The labels that a sentence calls right."""
+    affirmed: set[int] = set()
+    if re.search(_RIGHT, sentence):
+        for start in _ANY_LABEL.finditer(sentence):
+            found = leading_labels(sentence[start.start() :], options)
+            if found and _AFFIRMS.match(found.rest):
+                affirmed.update(found.indices)
+    return affirmed
 
 
 def without_copied_options(text: str, options: Options) -> str:
     """The text without any run of lines that only copies options out."""
-    if len(options.texts) < 2 or not all(options.texts) or text.count("\n") + text.count("B") < 1:
+    may_list_options = "\n" in text or "B" in text
+    if len(options.texts) < 2 or not all(options.texts) or not may_list_options:
         return text
     kept: list[str] = []
     lines = filter(str.strip, text.split("\n"))
@@ -93,8 +106,11 @@ def without_copied_options(text: str, options: Options) -> str:
 
 
 def _without_inline_options(line: str, options: Options) -> str:
-    stem, inline = split_choices(line) if "B" in line else ("", [])
-    return stem if inline and all(options.with_text(flatten(x)) for x in inline) else line
+    if "B" not in line:
+        return line
+    stem, inline = split_choices(line)
+    are_copies = inline and all(options.with_text(flatten(text)) for text in inline)
+    return stem if are_copies else line
 
 
 def _is_option(line: str, options: Options) -> bool:
@@ -104,7 +120,7 @@ def _is_option(line: str, options: Options) -> bool:
 
 
 def without_option_list(lines: list[str]) -> list[str]:
-    """Going through the options one by one chooses none of them."""
+    """The lines without those that go through the options one by one, and so choose none."""
     listed = {line for line in lines[-12:] if re.match(r"\(?[A-J](?:[.):]|$)", line)}
     several = len({line.lstrip("(")[0] for line in listed}) > 1
     return [line for line in lines if line not in listed] if several else lines
@@ -117,43 +133,66 @@ def implied_labels(text: str, lines: list[str], options: Options) -> Pick | None
     if REFUSES.search(lines[-1]) and not _mentioned(lines[-1], options):
         return None
     unlisted = without_option_list(lines)
-    closing = [line for line in lines[:-3:-1] if line in unlisted]
-    for line in filter(re.compile(language.THEREFORE).search, closing):
-        if named := tuple(sorted(_affirmed(line, options))) or _mentioned(line, options):
-            return Pick(named, "conclusion", inferred=len(named) > 1)
-    if praised := set().union(*(_affirmed(line, options) for line in lines[-40:])):
-        return Pick(tuple(sorted(praised)), "affirmed", inferred=len(praised) > 1)
+    closing = [line for line in reversed(lines[-2:]) if line in unlisted]
+    for line in closing:
+        if language.CONCLUDES.search(line):
+            named = tuple(sorted(_affirmed(line, options))) or _mentioned(line, options)
+            if named:
+                return Pick(named, "conclusion", inferred=len(named) > 1)
+    affirmed = {index for line in lines[-40:] for index in _affirmed(line, options)}
+    if affirmed:
+        return Pick(tuple(sorted(affirmed)), "affirmed", inferred=len(affirmed) > 1)
     opening = _opening_labels(flatten(text[:400]), options)
     if opening and (lines[0] in unlisted or len(opening) > 1):
         return Pick(opening, "opening")
-    for line in closing + [line for line in lines[:1] if unlisted == lines]:
-        found = leading_labels(line, options)
-        rest = found[1].lstrip(".:) ") if found else ""
-        if found and (not rest or options.with_text(rest)) and not options.with_text(line):
-            return Pick(found[0], "conclusion")
-        if not line.endswith("?") and (named := _mentioned(line, options)):
-            return Pick(named, "conclusion", inferred=len(named) > 1)
-    # Where the options are letters in the picture, "it ends at point D" names one.
-    letters = set(re.findall(r"(?<![\w∠△])[A-J](?![\w'])(?<!^A)", lines[-1]))
-    if len(letters) == 1 and not _NEGATION.search(lines[-1]) and not lines[-1].endswith("?"):
-        index = ascii_uppercase.index(letter := letters.pop())
-        if options.texts[index : index + 1] in ((letter,), (f"({letter})",)):
-            return Pick((index,), "conclusion")
+    candidates = [*closing, lines[0]] if unlisted == lines else closing
+    for line in candidates:
+        if pick := _labels_of_line(line, options):
+            return pick
+    return _letter_in_picture(lines[-1], options)
+
+
+def _labels_of_line(line: str, options: Options) -> Pick | None:
+    """The labels that a line consists of, as `(B) 5` does, or else mentions."""
+    if found := leading_labels(line, options):
+        rest = found.rest.lstrip(".:) ")
+        if (not rest or options.with_text(rest)) and not options.with_text(line):
+            return Pick(found.indices, "conclusion")
+    if not line.endswith("?") and (named := _mentioned(line, options)):
+        return Pick(named, "conclusion", inferred=len(named) > 1)
+    return None
+
+
+def _letter_in_picture(line: str, options: Options) -> Pick | None:
+    """The option that "it ends at point D" names, where the options are letters in the picture."""
+    letters = set(re.findall(r"(?<![\w∠△])[A-J](?![\w'])(?<!^A)", line))
+    if len(letters) != 1 or _NEGATION.search(line) or line.endswith("?"):
+        return None
+    [letter] = letters
+    index = ascii_uppercase.index(letter)
+    if index < len(options.texts) and options.texts[index] in (letter, f"({letter})"):
+        return Pick((index,), "conclusion")
     return None
 
 
 def _opening_labels(text: str, options: Options) -> tuple[int, ...] | None:
     """The labels of a response that answers first, as in `B. The angle is ...`."""
-    indices, rest = leading_labels(text, options) or ((), "")
-    first_line = text.partition("\n")[0]
-    if not indices or REJECTS.match(rest) or (len(indices) > 1 and options.with_text(first_line)):
+    found = leading_labels(text, options)
+    if not found or REJECTS.match(found.rest):
         return None
-    if len(indices) > 1 and len((leading_labels(first_line, options) or [()])[0]) == 1:
-        return None  # One option on each line is a list of them.
-    if text[0].isdecimal() and rest.partition("\n")[0].strip(".) "):
+    if len(found.indices) > 1:
+        first_line = text.partition("\n")[0]
+        if options.with_text(first_line):
+            return None
+        on_first_line = leading_labels(first_line, options)
+        if on_first_line and len(on_first_line.indices) == 1:
+            return None  # One option on each line is a list of them.
+    rest_of_line = found.rest.partition("\n")[0]
+    if text[0].isdecimal() and rest_of_line.strip(".) "):
         # "1. First, we ..." is a numbered step.
-        return indices if options.with_text(rest.partition("\n")[0].lstrip(".) ")) else None
-    return indices if text[0] == "(" or re.match(r"$|[\n.):,]| [^a-z]", rest) else None
+        return found.indices if options.with_text(rest_of_line.lstrip(".) ")) else None
+    is_set_off = text[0] == "(" or re.match(r"$|[\n.):,]| [^a-z]", found.rest)
+    return found.indices if is_set_off else None
 
 
 def named_by_phrase(sentence: str, options: Options) -> list[int]:
@@ -170,7 +209,9 @@ def named_by_phrase(sentence: str, options: Options) -> list[int]:
             denied = _NEGATION.search(clause) or re.search(r"than (?:the )?$|非$", clause)
             if len(wording) > 1 and not denied and not REJECTS.match(sentence, hit.end()):
                 hits.append((hit.start(), hit.end(), index))
-    longest = [
-        a for a in hits if not any(b[0] <= a[0] and a[1] <= b[1] and a[:2] != b[:2] for b in hits)
-    ]
-    return sorted({index for _, _, index in longest})
+
+    def is_within_another(start: int, end: int) -> bool:
+        others = ((left, right) for left, right, _ in hits if (left, right) != (start, end))
+        return any(left <= start and end <= right for left, right in others)
+
+    return sorted({index for start, end, index in hits if not is_within_another(start, end)})

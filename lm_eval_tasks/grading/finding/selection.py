@@ -10,18 +10,17 @@ from lm_eval_tasks.grading.finding.clauses import Claim, Force
 from lm_eval_tasks.grading.finding.findings import Found
 from lm_eval_tasks.grading.reading.families import answers_in, family_of
 from lm_eval_tasks.grading.reading.names import stem, topics, topics_clash
-from lm_eval_tasks.grading.reading.questions import AskedValue, ParsedQuestion
+from lm_eval_tasks.grading.reading.questions import SAME_NOUN, AskedValue, ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import are_named_apart
 from lm_eval_tasks.grading.reading.regions import region_of
 from lm_eval_tasks.grading.reading.values import Parts, left_side, members
 
-#: The least likeness at which a value is taken for the thing asked for, and that of a symbol.
-SAME_NOUN, SAME_SYMBOL = 2, 4
 _MOST_VALUES = 24
 _MAY_PART = re.compile(rf"[,;。、\n]|{language.AND}|\(\w\)|[a-z}}\d] ?= ?[a-z]_?\{{?\d?\}}? ?=")
 
 
 def likeness(claim: Claim, ask: AskedValue) -> int:
+    """How surely a claim gives one thing that is asked for. See `AskedValue.likeness`."""
     name = claim.name or left_side(claim.value)
     if not name and ask.family == "range" and (region := region_of(claim.value)):
         name = region.name
@@ -41,7 +40,7 @@ def differ(first: Claim, second: Claim) -> bool:
 
 
 def separated(claim: Claim) -> list[Claim]:
-    """`a = 1, b = 2` makes two claims, where `x = 1, x = 2` makes one."""
+    """A claim for each named value in a claim: two for `a = 1, b = 2`, one for `x = 1, x = 2`."""
     # Reading a value is slow, and most have nothing in them that could part two.
     items = answers_in(claim.value) if _MAY_PART.search(claim.text) else []
     if len(items) < 2 or re.search(language.OR, claim.text):
@@ -59,35 +58,39 @@ def for_each_ask(groups: Sequence[Sequence[Claim]], question: ParsedQuestion) ->
     """
     chosen: list[Claim] = []
     for ask in question.asks:
-        latest = next(filter(None, (_answering(group, ask) for group in reversed(groups))), None)
-        if latest is None:
+        for group in reversed(groups):
+            if latest := _answering(group, ask):
+                chosen += latest
+                break
+        else:
             return []
-        chosen += latest
     return [claim for group in groups for claim in group if any(claim is x for x in chosen)]
 
 
 def _answering(group: Sequence[Claim], ask: AskedValue) -> list[Claim]:
+    """The claims most like the thing asked for: the firmest of those, and then the latest."""
     scores = [likeness(claim, ask) for claim in group]
-    if max(scores, default=0) < SAME_NOUN:
+    highest = max(scores, default=0)
+    if highest < SAME_NOUN:
         return []
-    like = [claim for claim, score in zip(group, scores, strict=True) if score == max(scores)]
-    like = [claim for claim in like if claim.force == max(x.force for x in like)]
-    if like[0].force == Force.MENTION and family_of(like[0].value) == "number":
+    alike = [claim for claim, score in zip(group, scores, strict=True) if score == highest]
+    force = max(claim.force for claim in alike)
+    firmest = [claim for claim in alike if claim.force == force]
+    if force == Force.MENTION and family_of(firmest[0].value) == "number":
         return []
-    return [claim for claim in like if claim.step == like[-1].step]
+    return [claim for claim in firmest if claim.step == firmest[-1].step]
 
 
 def as_answer(source: str, claims: Sequence[Claim], rivals: Sequence[str] = ()) -> Found:
     """Claims that stand side by side, as one answer. A value that is said again counts once."""
     distinct: list[Claim] = []
     for claim in claims[-_MOST_VALUES:]:
-        again = (x for x in distinct if not differ(x, claim) and restates(x.value, claim.value))
-        if next(again, None) is None:
+        if not any(not differ(x, claim) and restates(x.value, claim.value) for x in distinct):
             distinct.append(claim)
     if len(distinct) == 1:
         [only] = distinct
         return Found(source, only.text, tuple(rivals), about=only.about, times=len(claims))
-    nested = any(isinstance(x.value, Parts) and members(x.value)[1:] for x in distinct)
+    nested = any(isinstance(x.value, Parts) and len(members(x.value)) > 1 for x in distinct)
     apart = any(differ(claim, distinct[0]) for claim in distinct[1:])
     joint = "; " if nested and apart else ", "
     return Found(source, joint.join(map(_labelled, distinct)), (*rivals, *(x.text for x in claims)))

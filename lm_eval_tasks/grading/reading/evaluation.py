@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache, reduce
+from itertools import cycle, islice
 
 from lm_eval_tasks.grading.reading.expressions import Expression, Operation, variables
 
@@ -13,9 +14,12 @@ Number = Fraction | complex
 Point = Mapping[str, Number]
 
 _MAX_BITS = 20_000
-_MAX_TERMS, _TERMS = 200, "terms so far"
+_MAX_TERMS = 200
+#: The key under which a point counts the terms of the series around it. No variable is so named.
+_TERMS = "terms so far"
 _NOISE = 1e-13
 _TOLERANCE = 1e-11
+# For each sample point, the signs that its variables take in turn, and the bound on their size.
 # Three lie between 0 and 1, where alone inverse sines and their like are real.
 _SAMPLES = [("+", 3), ("-", 3), ("+-", 3), ("-+", 3), ("+", 40), ("-", 40), *[("+", 1)] * 3]
 _CONSTANTS: Point = {"π": complex(math.pi), "e": complex(math.e), "i": 1j, "∞": complex(math.inf)}
@@ -57,6 +61,7 @@ def real_value(expression: Expression | None) -> float | None:
 
 
 def close(a: Number, b: Number) -> bool:
+    """Whether two numbers are equal: exactly if both are rational, or else but for noise."""
     if isinstance(a, Fraction) and isinstance(b, Fraction):
         return a == b
     try:
@@ -76,18 +81,20 @@ def _samples(count: int) -> list[list[Fraction]]:
     if not count:
         return [[]]
     generator = random.Random(0)
+
+    def drawn(sign: str, bound: int) -> Fraction:
+        size = Fraction(generator.randrange(101, bound * 1009), 1009)
+        return size if sign == "+" else -size
+
     irregular = [
-        [
-            Fraction(generator.randrange(101, spread * 1009), 1009)
-            * (1 if signs[index % len(signs)] == "+" else -1)
-            for index in range(count)
-        ]
-        for signs, spread in _SAMPLES
+        [drawn(sign, bound) for sign in islice(cycle(signs), count)] for signs, bound in _SAMPLES
     ]
     # Whole numbers, for (-1)^n and n!, which have no real value elsewhere.
     whole = [[Fraction(start + 2 * index) for index in range(count)] for start in (3, 4, 7)]
     # In one order alone, any two binomials could both be 0.
-    return irregular + whole + [values[::-1] for values in whole if count > 1]
+    if count > 1:
+        whole += [values[::-1] for values in whole]
+    return irregular + whole
 
 
 def identical(a: Expression | None, b: Expression | None) -> bool | None:

@@ -38,6 +38,8 @@ _CONSTANTS = ("π", "e", "i", "∞")
 
 @dataclass(frozen=True, slots=True)
 class Operation:
+    """An operator or a function, such as `+` or `sin`, with what it is applied to."""
+
     name: str
     operands: tuple["Expression", ...]
 
@@ -62,6 +64,7 @@ def parse(text: str) -> Expression | None:
 
 
 def variables(expression: Expression | None) -> frozenset[str]:
+    """The names in an expression, other than constants and the index of a series."""
     if isinstance(expression, Operation):
         used = frozenset().union(*map(variables, expression.operands))
         return used - {expression.operands[0]} if expression.name in _SERIES.values() else used
@@ -73,11 +76,14 @@ def variables(expression: Expression | None) -> frozenset[str]:
 @lru_cache(maxsize=256)
 def figure_name(name: str) -> str:
     """One spelling for `AB` and `BA`, for `∠ABC` and `∠CBA`, and for `x1` and `x_{1}`."""
-    name = re.sub(r"(?<=[A-Za-z])(?=\d$)|(?<=[A-Z])(?=\d)", "_", re.sub(r"[ {}]|^m(?=∠)", "", name))
-    sign, points = name[0] if name[0] in "∠△⌒" else "", re.findall(POINT, name)
+    name = re.sub(r"[ {}]|^m(?=∠)", "", name)
+    name = re.sub(r"(?<=[A-Za-z])(?=\d$)|(?<=[A-Z])(?=\d)", "_", name)
+    sign = name[0] if name[0] in "∠△⌒" else ""
+    points = re.findall(POINT, name)
     if sign + "".join(points) != name:
         return name
-    return sign + "".join(sorted(points) if sign == "△" else min(points, points[::-1]))
+    ordered = sorted(points) if sign == "△" else min(points, points[::-1])
+    return sign + "".join(ordered)
 
 
 def is_figure(expression: Expression | None) -> bool:
@@ -86,6 +92,7 @@ def is_figure(expression: Expression | None) -> bool:
 
 
 def apply(name: str, *operands: Expression) -> Operation:
+    """The operation of this name on some operands."""
     return Operation(name, operands)
 
 
@@ -94,8 +101,11 @@ def _joined(name: str, operands: list[Expression]) -> Expression:
 
 
 def _token_at(text: str, position: int) -> tuple[str, str]:
+    """The kind and the text of the next token."""
     token = _TOKEN.match(text, position)
-    return (token.lastgroup, token[token.lastgroup]) if token and token.lastgroup else ("end", "")
+    if not token or not token.lastgroup:
+        return "end", ""
+    return token.lastgroup, token[token.lastgroup]
 
 
 class _Parser:
@@ -156,7 +166,8 @@ class _Parser:
     def signed(self) -> Expression:
         negative = False
         while sign := self.accept("+", "-"):
-            negative ^= sign == "-"
+            if sign == "-":
+                negative = not negative
         return apply("negate", self.power()) if negative else self.power()
 
     def power(self) -> Expression:
@@ -211,11 +222,15 @@ class _Parser:
 
     def series(self, name: str) -> Expression:
         """A finite sum or product, as its index, its first and last values, and its term."""
-        if not (start := _INDEX.match(self.text, self.position)):
+        start = _INDEX.match(self.text, self.position)
+        if not start:
             raise _UnreadableError
         self.skip(start[0])
         first = self.bracketed("{")
-        if not self.accept("^") or "∞" in repr(last := self.argument()):
+        if not self.accept("^"):
+            raise _UnreadableError
+        last = self.argument()
+        if "∞" in repr(last):
             raise _UnreadableError
         return apply(name, start[1], first, last, self.product())
 
@@ -230,7 +245,8 @@ class _Parser:
         return name
 
     def bracketed(self, opening: str) -> Expression:
-        outer, self.inside_bars = self.inside_bars, opening == "|"
+        outer = self.inside_bars
+        self.inside_bars = opening == "|"
         inner = self.sum()
         self.inside_bars = outer
         if not self.accept(_BRACKETS[opening]):
@@ -283,7 +299,9 @@ def _mixed_number(token: str) -> Fraction:
     whole, rest = re.split(r" ?\\frac| ", token, maxsplit=1)
     numerator, denominator = (int(a or b) for a, b in re.findall(pattern, rest))
     part = Fraction(numerator, denominator)
-    return int(whole) + part if part < 1 or "frac" not in token else int(whole) * part
+    # Before an improper fraction in LaTeX, the whole number is a factor.
+    is_a_product = part >= 1 and "frac" in token
+    return int(whole) * part if is_a_product else int(whole) + part
 
 
 def _recurring_decimal(token: str) -> Fraction:

@@ -40,7 +40,8 @@ def things_in(value: Value) -> int:
 
 def family_of(value: Value) -> str:
     """One of `COMPUTED`, `words`, or the sort of a statement. A point counts as a range."""
-    match first := members(value)[0]:
+    first = members(value)[0]
+    match first:
         case Quantity(tree=tree) if is_figure(tree) or re.fullmatch("[A-Z]'?", first.text):
             return "figure"
         case Quantity() | Ratio():

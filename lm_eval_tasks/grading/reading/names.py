@@ -53,15 +53,22 @@ _SORTS = [re.compile(x) for x in (r"[a-zα-ω](?:_.+)?", "∠.+", "[A-Z]{1,2}", 
 
 @lru_cache(maxsize=256)
 def topics(text: str) -> frozenset[str]:
+    """The known nouns that a text speaks of, such as `area` and `maximum`, in English."""
     lower = text.lower()
     return frozenset(topic for topic, said in _TOPIC_WORDS if said.search(lower))
 
 
 def topics_clash(first: str, second: str) -> bool:
-    if not (ours := topics(first)) or not (theirs := topics(second)):
+    """Whether two texts speak of things that exclude one another, as area and perimeter do."""
+    ours = topics(first)
+    if not ours:
         return False
-    shares = ((ours & set(group), theirs & set(group)) for group in _TOPICS)
-    return any(a and b and not a & b for a, b in shares)
+    theirs = topics(second)
+    for group in _TOPICS:
+        our_share, their_share = ours.intersection(group), theirs.intersection(group)
+        if our_share and their_share and our_share.isdisjoint(their_share):
+            return True
+    return False
 
 
 @lru_cache(maxsize=256)
@@ -77,6 +84,7 @@ def stem(name: str) -> str:
 
 
 def title(value: Value) -> str:
+    """All that a value is called: its label and its name."""
     return f"{value.label} {value.name}".strip()
 
 
@@ -91,18 +99,22 @@ def terms(text: str) -> frozenset[str]:
 def owner(name: str, wanted: Sequence[str]) -> int | None:
     """The one of several titles that has most in common with a name."""
     scores = [0 if topics_clash(name, x) else len(terms(name) & terms(x)) for x in wanted]
-    return scores.index(max(scores)) if any(scores) and scores.count(max(scores)) == 1 else None
+    highest = max(scores, default=0)
+    return scores.index(highest) if highest and scores.count(highest) == 1 else None
 
 
 def names_clash(first: Value, second: Value) -> bool:
-    """`x = 3` is not `y = 3`, but `f(x)`, `y`, `V` and `Volume` may name one thing."""
+    """Whether two values are named as different things.
+
+    `x = 3` is not `y = 3`, but `f(x)` and `y`, or `V` and `Volume`, may name one thing.
+    """
     if topics_clash(first.label or first.name, second.label or second.name):
         return True
-    a, b = sorted((stem(first.name), stem(second.name)), key=len)
-    if a == "x" and "(" in b:
+    short, long = sorted((stem(first.name), stem(second.name)), key=len)
+    if short == "x" and "(" in long:
         return True
-    if b.startswith(re.sub(r"\([a-z]\)", "", a)) or (
-        a[0] == "∠" and len(b) == 4 and a == b[0] + b[2]
-    ):
+    if long.startswith(re.sub(r"\([a-z]\)", "", short)):
         return False
-    return any(sort.fullmatch(a) and sort.fullmatch(b) for sort in _SORTS)
+    if short[0] == "∠" and len(long) == 4 and short == long[0] + long[2]:
+        return False  # ∠B may be ∠ABC.
+    return any(sort.fullmatch(short) and sort.fullmatch(long) for sort in _SORTS)

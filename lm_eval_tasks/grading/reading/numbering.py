@@ -7,9 +7,11 @@ from lm_eval_tasks.grading.language import AND, THEREFORE, either
 from lm_eval_tasks.grading.notation import trim
 from mathflow_models.text.spellings import CIRCLED
 
+#: A part's place among the parts, and then among its sub-parts: (2)(i) is `(2, 1)`.
 PartNumber = tuple[int, ...]
 
-_MOST_NUMBERS, _MOST_PARTS = 30, 9
+_MOST_NUMBERS = 30
+_MOST_PARTS = 9
 _ROMAN = ["i", "ii", "iii", "iv", "v"]
 _SERIES = ["123456789", "一二三四五六", _ROMAN, "abcde", CIRCLED]
 _NUMBERS = {name: number for series in _SERIES for number, name in enumerate(series, 1)}
@@ -30,6 +32,7 @@ _HEADINGS = [
     rf"([{CIRCLED}])(?![ {CIRCLED}]*(?:$|[-+,;、和或式得{CIRCLED}]|不?正确|错误))",
     r"(?<![^\n;])([1-9a-e])(?:[)、]|\.(?= ))",
 ]
+# A look-ahead for speed. A new heading is never found unless its start is listed here too.
 _FIRST_CHARACTER = rf" ?(?:[(【对解第小问PpQq{CIRCLED}]|[1-9a-e][)、.])"
 _STYLES = [re.compile(rf"(?={_FIRST_CHARACTER}){_OPENS} ?{heading}[:.]?") for heading in _HEADINGS]
 _GOLD_STYLES = [re.compile(rf"{_IN_GOLD}{heading}[:.]?") for heading in _HEADINGS]
@@ -47,6 +50,7 @@ _SUMS_UP = re.compile(
 
 
 def part_name(number: PartNumber) -> str:
+    """A part's number as it is shown, such as `(2)(i)`."""
     return f"({number[0]})" + "".join(f"({'i' * n})" for n in number[1:])
 
 
@@ -57,19 +61,26 @@ def sections(
     found = ([x for x in style.finditer(text) if not _tags_an_equation(x)] for style in styles)
     enough = max(most, 2) if most < _MOST_PARTS else 2
     marks = max(found, key=lambda marks: min(len({_number(mark) for mark in marks}), enough))
-    numbers, kept = [_number(mark) for mark in marks], dict[int, re.Match[str]]()
+    headings = _headings_among(marks, text, most)
+    ends = [heading.start() for heading in headings[1:]] + [len(text)]
+    pairs = zip(headings, ends, strict=False)
+    return {_number(heading): text[heading.end() : end].strip() for heading, end in pairs}
+
+
+def _headings_among(marks: list[re.Match[str]], text: str, most: int) -> list[re.Match[str]]:
+    """The marks that open a part, and do not number a restated problem or the steps of a part."""
+    numbers = [_number(mark) for mark in marks]
+    kept: dict[int, re.Match[str]] = {}
     for position, (number, mark) in enumerate(zip(numbers, marks, strict=True)):
         # Numbers that start again follow the restated problem, or else are steps within a part.
         if number == 1 and 1 in kept and _only_asks(text[kept[1].end() : mark.start()]):
             kept = {}
-        continues = (
-            kept and marks[position - 1] not in kept.values() and numbers[position - 1] < number
-        )
-        is_step = continues and (number > most or number in numbers[position + 1 :])
+        follows_a_step = kept and marks[position - 1] not in kept.values()
+        counts_on = follows_a_step and numbers[position - 1] < number
+        is_step = counts_on and (number > most or number in numbers[position + 1 :])
         if number not in kept and not is_step:
             kept[number] = mark
-    ends = [*(mark.start() for mark in kept.values()), len(text)][1:]
-    return {n: text[x.end() : end].strip() for (n, x), end in zip(kept.items(), ends, strict=False)}
+    return list(kept.values())
 
 
 def _only_asks(text: str) -> bool:
@@ -81,21 +92,26 @@ def _number(mark: re.Match[str]) -> int:
 
 
 def _tags_an_equation(mark: re.Match[str]) -> bool:
-    """As in `x + y = 3 (1)`, where nothing follows on the line."""
+    """Whether a number ends the line of an equation, as in `x + y = 3 (1)`."""
     line = mark.string[mark.string.rfind("\n", 0, mark.start() + 1) + 1 : mark.start()]
     return "=" in line and bool(re.match(r"\$*(?:\n|$)", mark.string[mark.end() : mark.end() + 4]))
 
 
-def numbered_parts(text: str, depth: int = 0) -> dict[PartNumber, str]:
+def numbered_parts(text: str, *, is_inner: bool = False) -> dict[PartNumber, str]:
     """The parts of a text that is nothing but numbered answers, in rising order."""
-    styles = _GOLD_STYLES[2:4] if depth else _GOLD_STYLES
+    styles = _GOLD_STYLES[2:4] if is_inner else _GOLD_STYLES
     style = next((style for style in styles if style.match(text)), None)
-    found = sections(text, [style]) if style and len(style.findall(text)) <= _MOST_NUMBERS else {}
-    if not all(map(trim, found.values())) or not (len(found) > 1 or re.match(r"\([\di]+\)", text)):
+    if not style or len(style.findall(text)) > _MOST_NUMBERS:
+        return {}
+    found = sections(text, [style])
+    is_plainly_numbered = len(found) > 1 or re.match(r"\([\di]+\)", text)
+    if not is_plainly_numbered or not all(map(trim, found.values())):
         return {}
     parts: dict[PartNumber, str] = {}
     for number, part in found.items():
-        inner = {} if depth else numbered_parts(part.replace(f"({number})(", "("), 1)
+        inner = {}
+        if not is_inner:
+            inner = numbered_parts(part.replace(f"({number})(", "("), is_inner=True)
         for path, piece in (inner or {(): part}).items():
             parts[(number, *path)] = re.sub(rf"{AND} *$", "", piece)
     return parts
@@ -122,6 +138,7 @@ def _after_outline(text: str) -> str:
 
 @lru_cache(maxsize=8)
 def _working_and_summary(text: str, most: int) -> list[dict[int, str]]:
+    """The sections of a text, and then those of its closing summary, if it has one."""
     text = _after_outline(text)
     for heading in reversed(list(_SUMS_UP.finditer(text))[-_MOST_NUMBERS:]):
         halves = [sections(x, most=most) for x in (text[: heading.start()], text[heading.end() :])]

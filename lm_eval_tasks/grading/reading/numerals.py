@@ -53,6 +53,7 @@ _SPOKEN = [
         (r"(?:\b(?:negative|minus) |负|منفی )(?=[\d√∞π\\])", "-"),
     ]
 ]
+# A test for speed. A pattern of `_SPOKEN` is tried only if one of its words is listed here.
 _IS_SPOKEN = re.compile("[倍之又方幂负]|negative|minus|منفی")
 
 
@@ -63,8 +64,9 @@ def with_digits(text: str) -> str:
     if _HAS_HAN_NUMERAL.search(text):
         text = _QUADRANT.sub(lambda digit: str(_HAN_DIGITS[digit[0]]), text)
         text = _HAN_SPELLED.sub(_han_digits, text)
-    for pattern, replacement in _SPOKEN if _IS_SPOKEN.search(text) else ():
-        text = pattern.sub(replacement, text)
+    if _IS_SPOKEN.search(text):
+        for pattern, replacement in _SPOKEN:
+            text = pattern.sub(replacement, text)
     return text
 
 
@@ -80,7 +82,8 @@ def _han_digits(match: re.Match[str]) -> str:
     total = digit = 0
     for character in match["whole"]:
         if character in _HAN_POWERS:
-            total, digit = total + (digit or 1) * _HAN_POWERS[character], 0
+            total += (digit or 1) * _HAN_POWERS[character]
+            digit = 0
         else:
             digit = digit * 10 + _HAN_DIGITS[character]
     if digit and match["whole"][-2:-1] in ("百", "千"):

@@ -12,6 +12,12 @@ from lm_eval_tasks.grading.reading.names import spelling, terms, topics, topics_
 from lm_eval_tasks.grading.reading.units import Unit, read_unit
 from mathflow_models.text.spellings import HAN, plain_characters
 
+#: Degrees of `AskedValue.likeness`. From `SAME_NOUN` up, a value is taken for the thing asked for.
+SHARED_WORDS = 1
+SAME_NOUN = 2
+SAME_NOUNS = 3
+SAME_SYMBOL = 4
+
 _LONGEST = 3000
 _SHORTEST_COPY = 12
 _SPLIT_WORD = re.compile(f" (?<=[{HAN}] )(?=[{HAN}])")
@@ -97,23 +103,23 @@ class AskedValue(NamedTuple):
     def likeness(self, name: str, subject: str) -> int:
         """How surely a value with this name, said of this subject, is the thing asked for.
 
-        It is 0 if nothing shows it, 1 for shared words, 2 or 3 for the same noun, such as
-        "area", and 4 for the same symbol.
+        It runs from 0, if nothing shows it, to `SAME_SYMBOL`. A noun is such as "area".
         """
         if topics_clash(subject, self.text):
             return 0
         if self.symbol and name and _plain_symbol(name) == self.symbol:
-            return 4
-        noun = re.search(rf"(?!的)[{HAN}]{{2}}$", self.text)
-        shared = len(topics(subject) & topics(self.text)) or int(bool(noun and noun[0] in subject))
-        if shared:
-            return min(1 + shared, 3)
-        return int(len(terms(subject) & terms(self.text)) > 2)
+            return SAME_SYMBOL
+        if shared := topics(subject) & topics(self.text):
+            return SAME_NOUNS if len(shared) > 1 else SAME_NOUN
+        closing_noun = re.search(rf"(?!的)[{HAN}]{{2}}$", self.text)
+        if closing_noun and closing_noun[0] in subject:
+            return SAME_NOUN
+        return SHARED_WORDS if len(terms(subject) & terms(self.text)) > 2 else 0
 
 
 @dataclass(frozen=True)
 class ParsedQuestion:
-    """A question as it was posed. Each reading of it is made on first need."""
+    """A question, and what can be read from it. Each property is worked out on first need."""
 
     posed: str = ""
     #: The families of its options' values, if it has options.
@@ -146,17 +152,27 @@ class ParsedQuestion:
     @cached_property
     def asks(self) -> list[AskedValue]:
         """The values that are asked for. Proofs and reasons are not among them."""
-        pieces = [trim(piece) for piece in split(_NEXT_ASK, _ASIDE.sub("", self.request))[0]]
-        if proof := next((n + 1 for n, x in enumerate(pieces) if re.search(_PROVE, x)), 0):
+        pieces: list[str] = []
+        after_proof = False
+        for piece in map(trim, split(_NEXT_ASK, _ASIDE.sub("", self.request))[0]):
             # The claim to prove may have several pieces.
-            pieces[proof:] = [piece for piece in pieces[proof:] if _ASKS.search(piece)]
-        # To prove that a line passes through a fixed point is also to find that point.
-        pieces = [fixed[1] if (fixed := _PROVES_A_VALUE.search(x)) else x for x in pieces]
-        pieces = [piece for piece in pieces if piece and not _ASKS_NO_VALUE.search(piece)]
+            if after_proof and not _ASKS.search(piece):
+                continue
+            if re.search(_PROVE, piece):
+                after_proof = True
+            # To prove that a line passes through a fixed point is also to find that point.
+            if fixed := _PROVES_A_VALUE.search(piece):
+                piece = fixed[1]
+            if piece and not _ASKS_NO_VALUE.search(piece):
+                pieces.append(piece)
         # "Is there one? If so, find it" asks for one thing.
-        if pieces[1:] and re.search("是否存在|(?i:is there)", pieces[0]):
+        if len(pieces) > 1 and re.search("是否存在|(?i:is there)", pieces[0]):
             pieces = pieces[1:]
         return [ask for piece in pieces for ask in _asks_in(piece)]
+
+    @property
+    def asks_for_several(self) -> bool:
+        return len(self.asks) > 1
 
     @cached_property
     def families(self) -> frozenset[str]:
@@ -190,7 +206,7 @@ class ParsedQuestion:
             is_plain = not cue[0].endswith("in ") or re.match(r"[),.?]|$| of", closing[end:])
             if unit and unit.dimensions and is_plain and closing[cue.end() : end].strip() != "A":
                 found.add(unit)
-        return found.pop() if len(found) == 1 and len(self.asks) < 2 else None
+        return found.pop() if len(found) == 1 and not self.asks_for_several else None
 
     @cached_property
     def variables(self) -> frozenset[str]:
@@ -233,10 +249,10 @@ def _is_unit_at(text: str, position: int) -> bool:
 
 
 def _from_its_verb(sentence: str) -> str:
-    first = next(_ASKS.finditer(sentence)).start()
-    return sentence[
-        max((end.end() for end in _CLAUSE_END.finditer(sentence, 0, first)), default=0) :
-    ]
+    """A sentence from the start of the first clause that asks for something."""
+    verb = next(_ASKS.finditer(sentence)).start()
+    start = max((end.end() for end in _CLAUSE_END.finditer(sentence, 0, verb)), default=0)
+    return sentence[start:]
 
 
 def _asks_in(piece: str) -> list[AskedValue]:
@@ -248,7 +264,8 @@ def _asks_in(piece: str) -> list[AskedValue]:
         symbols = filter(None, split(_AND, named[start:])[0])
         return [AskedValue(text, _plain_symbol(symbol)) for symbol in symbols]
     nouns = re.split(r",? and (?:the |its )?", text)
-    if nouns[1:] and all(map(topics, nouns)) and not re.search("sum|product|differ|ratio", text):
+    are_topics = len(nouns) > 1 and all(map(topics, nouns))
+    if are_topics and not re.search("sum|product|differ|ratio", text):
         return [AskedValue(noun) for noun in nouns]
     return [AskedValue(text)]
 

@@ -1,4 +1,7 @@
-"""Step 2: read a flattened text into a value. Whatever is not read to its end stays `Words`."""
+"""Read a flattened text into a value. Whatever is not read to its end stays `Words`.
+
+`read` tries each function of `_READERS` in turn. A reader gives None for a text of another form.
+"""
 
 import re
 from dataclasses import replace
@@ -40,7 +43,8 @@ from lm_eval_tasks.grading.reading.values import (
 )
 from mathflow_models.text.spellings import HAN, plain_characters, restore_commands
 
-_MAX_LENGTH, _MAX_MARKS = 600, 60
+_MAX_LENGTH = 600
+_MAX_MARKS = 60
 _ARITHMETIC = re.compile(r"(?!\{)(?:[-+*/^√π.{}\d]|\\frac){1,100}")
 _EVERYTHING = re.compile(either("R", words("(?:all )?real(?: number)?s", "(?:全体|一切|任意)实数")))
 _NOTHING = re.compile(either("∅", words("(?:the )?empty set|no (?:real )?solutions?", "空集|无解")))
@@ -52,6 +56,8 @@ _PROOF = re.compile(
 )
 
 _COMMA = language.COMMA + r"|(?<=\d{4}),"
+# The look-aheads that open `_LIST` and the first "or" of `_JOINTS` are there for speed. They hold
+# the first letter of each word of `language.AND` and `language.OR`, and must change with those.
 _LIST = re.compile(
     rf"(?=[,\n、aAو以及和与]| [aAو以及和与])(?:,? ?(?!并?且){language.AND}|[\n、]|{_COMMA})"
 )
@@ -140,19 +146,23 @@ def read(text: str) -> Value:
 
 
 def _fixed_phrase(text: str) -> Value | None:
-    if _EVERYTHING.fullmatch(text) or _NOTHING.fullmatch(text):
-        return Region(text, (LINE,) if _EVERYTHING.fullmatch(text) else ())
+    """Read all reals, the empty set, a reference to a proof, or a statement."""
+    if _EVERYTHING.fullmatch(text):
+        return Region(text, (LINE,))
+    if _NOTHING.fullmatch(text):
+        return Region(text, ())
     return Proof(text) if _PROOF.fullmatch(text) else read_statement(text)
 
 
 def _domain_as_aside(found: re.Match[str]) -> str:
-    """`, for any integer k` as ` (k∈Z)`."""
+    """Rewrite `, for any integer k` as ` (k∈Z)`."""
     name = (found["of"] or found["all"]).split()[0]
     domain = re.sub(r"[\^_{}0]", "", _DOMAINS.get(name, found["of"] or name).replace(" ", ""))
     return f" ({found['a'] or found['b']}∈{domain.replace('+', '*')})"
 
 
 def _listed(text: str) -> Value | None:
+    """Read several values, parted at the loosest joint that the text has."""
     if not re.search("[,;。、\n∩∪]", text) and not has_words(text):
         return None
     if "∓" in text:
@@ -183,7 +193,7 @@ def _standing(pieces: list[str]) -> list[Value]:
             kept.append(read(piece))
             continue
         kept += members(read(aside["value"]))
-        if kept[1:] and re.search("[<>≤≥≠]", aside["note"]):
+        if len(kept) > 1 and re.search("[<>≤≥≠]", aside["note"]):
             return []  # It would take solving to tell which of them the condition rules out.
         sizes = [real_value(x.tree) if isinstance(x, Quantity) else None for x in kept]
         named = re.search(r"[-\d√\\][-+\d.√/\\a-z{}]*", aside["note"])
@@ -200,9 +210,10 @@ def _standing(pieces: list[str]) -> list[Value]:
 def _joined(items: list[Value], joint: Joint) -> list[Value]:
     """The items of a list, each with the label that heads it and the condition that follows it."""
     # "存在, P(1, 2)" and "相切, 理由见解析" have one answer each.
-    if items[1:] and items[0].source in ("存在", "是", "能", "Yes", "yes"):
-        items = items[1:] if not isinstance(items[1], Proof) else items
-    if joint == "list" or re.match("理由", items[-1].text if items else ""):
+    opens_with_yes = len(items) > 1 and items[0].source in ("存在", "是", "能", "Yes", "yes")
+    if opens_with_yes and not isinstance(items[1], Proof):
+        items = items[1:]
+    if joint == "list" or (items and items[-1].text.startswith("理由")):
         items = [item for item in items if not isinstance(item, Proof)] or items[:1]
     joined: list[Value] = []
     for item in items:
@@ -231,23 +242,31 @@ def are_named_apart(items: tuple[Value, ...] | list[Value]) -> bool:
 
 
 def _with_aside(text: str) -> Value | None:
-    if _COMPARISON.search(text) and len(sides := split(_CONDITION_LAST, text)[0]) == 2:
-        return replace(read(sides[0]), note=read(_FOR_ALL.sub("", sides[1])))
-    aside = text.endswith(")") and _ASIDE.fullmatch(text)
+    """Read a value that a condition or a remark in brackets follows."""
+    if _COMPARISON.search(text):
+        sides, _ = split(_CONDITION_LAST, text)
+        if len(sides) == 2:
+            return replace(read(sides[0]), note=read(_FOR_ALL.sub("", sides[1])))
+    aside = _ASIDE.fullmatch(text) if text.endswith(")") else None
     if not aside or not enclosed(f"({aside['note']})") or aside["value"].endswith(":"):
         return None
-    value, note = read(aside["value"]), aside["note"]
+    value = read(aside["value"])
+    note = aside["note"]
     if not is_read(value):
         return None
-    if dummy := re.fullmatch(r"([a-z])∈([ZNR]\*?)", note):
-        return replace(value, note=value.note or Statement(note, "domain", dummy[2], name=dummy[1]))
+    if domain := re.fullmatch(r"([a-z])∈([ZNR]\*?)", note):
+        statement = Statement(note, "domain", domain[2], name=domain[1])
+        return replace(value, note=value.note or statement)
     if re.search(language.DISCARDED, note):
         kept = _standing([text])
-        return Parts(text, tuple(kept), "or") if kept[1:] else (*kept, Words(text))[0]
+        if len(kept) > 1:
+            return Parts(text, tuple(kept), "or")
+        return kept[0] if kept else Words(text)
     if re.fullmatch("[A-Z]", note):
         return replace(value, label=note)
     if is_harmless(note):
-        return with_unit if is_read(with_unit := read(f"{aside['value']} {note}")) else value
+        with_unit = read(f"{aside['value']} {note}")
+        return with_unit if is_read(with_unit) else value
     if _EXPLAINS.fullmatch(note) or isinstance(read(note), Proof):
         return value
     plain = not has_words(note) and not _COMPARISON.search(note)
@@ -257,7 +276,7 @@ def _with_aside(text: str) -> Value | None:
 
 
 def _is_a_factor(bracket: Value, value: Value) -> bool:
-    """As in `2 (x + 1)` and `r² (π - 2)`. The bracket of `12 (3 * 4)` only restates the value."""
+    """Whether a bracket multiplies a value, as in `r² (π - 2)`. In `12 (3 * 4)` it does not."""
     if variables_of(bracket) or isinstance(bracket, Parts):
         return True
     if not isinstance(bracket, Quantity) or not isinstance(bracket.tree, Operation) or bracket.unit:
@@ -270,8 +289,11 @@ def _is_a_factor(bracket: Value, value: Value) -> bool:
 
 
 def _with_second_form(text: str) -> Value | None:
-    """`y = 2x, 即 2x - y = 0`."""
-    forms = split(_THAT_IS, text)[0] if re.search("即|写|i\\.e|that is|equiv", text) else []
+    """Read a value that is said again in another form: `y = 2x, 即 2x - y = 0`."""
+    # A test for speed, which must change with `_THAT_IS`.
+    if not re.search(r"即|写|i\.e|that is|equiv", text):
+        return None
+    forms, _ = split(_THAT_IS, text)
     if len(forms) != 2 or not all(is_read(read(form)) for form in forms):
         return None
     first, second = map(read, forms)
@@ -279,6 +301,7 @@ def _with_second_form(text: str) -> Value | None:
 
 
 def _both_signs(text: str) -> Value | None:
+    """Read a text with `±` as its two values."""
     if "±" not in text or text[0] == "{":
         return None
     signs = (text.translate(str.maketrans("±∓", pair)) for pair in ("+-", "-+"))
@@ -287,14 +310,19 @@ def _both_signs(text: str) -> Value | None:
 
 
 def _with_lead(text: str) -> Value | None:
-    if not (lead := _LEAD.match(text)) or not is_read(value := read(text[lead.end() :])):
+    """Read a value after something that hardly bears on it, such as "about", "exactly" or `∴`."""
+    lead = _LEAD.match(text)
+    if not lead:
+        return None
+    value = read(text[lead.end() :])
+    if not is_read(value):
         return None
     return replace(value, approximate=True) if lead["about"] and type(value) is Quantity else value
 
 
 def _captioned(text: str) -> Value | None:
-    """`Area: 12`, `最大值为5`, `过定点(3, 0)` or `increasing (0, 1)`."""
-    caption = has_words(text) and _CAPTION.match(text)
+    """Read a value after its label: `Area: 12`, `最大值为5` or `increasing (0, 1)`."""
+    caption = _CAPTION.match(text) if has_words(text) else None
     if not caption or not has_words(caption[0]) or _UNSURE.search(caption[0]):
         return None
     value = read(text[caption.end() :])
@@ -302,7 +330,7 @@ def _captioned(text: str) -> Value | None:
 
 
 def _chain(text: str) -> Value | None:
-    """What holds `=`, `≈`, `∈` or an inequality."""
+    """Read a text that holds `=`, `≈`, `∈` or an inequality."""
     sides, signs = split(_COMPARISON, text)
     if not signs or not all(sides) or any(map(_STARTS_ANOTHER.fullmatch, sides[1:-1])):
         return None
@@ -312,9 +340,10 @@ def _chain(text: str) -> Value | None:
     if set(signs) <= {"=", "≈"}:
         if len(sides) == 2 and NAME.fullmatch(sides[1]) and _is_constant(sides[0]):
             sides.reverse()
-        if assigned := _assignment(text, sides, signs[-1] == "≈"):
+        if assigned := _assignment(text, sides, rounded=signs[-1] == "≈"):
             return assigned
-        sides = [sides[0], sides[-1]] if _is_constant(sides[-1]) else sides
+        if _is_constant(sides[-1]):
+            sides = [sides[0], sides[-1]]
         signs = ["="] * (len(sides) - 1)
     # The last side may end in a unit, or in words that change nothing.
     last = read(sides[-1])
@@ -328,12 +357,14 @@ def _is_name(text: str) -> bool:
 
 
 def _is_constant(text: str) -> bool:
-    return is_read(value := read(text)) and not variables_of(value)
+    value = read(text)
+    return is_read(value) and not variables_of(value)
 
 
-def _assignment(text: str, sides: list[str], rounded: bool) -> Value | None:
+def _assignment(text: str, sides: list[str], *, rounded: bool) -> Value | None:
     """A chain that gives something a value, as opposed to an equation."""
-    first, last = sides[0], read("≈" * rounded + sides[-1])
+    first = sides[0]
+    last = read(f"≈{sides[-1]}" if rounded else sides[-1])
     if len(sides) > 2 and all(re.fullmatch(r"[a-z]_?\{?\d?\}?", side) for side in sides[:-1]):
         return Parts(text, tuple(read(f"{name}={sides[-1]}") for name in sides[:-1]))
     exact = rounded or ("." in last.text and re.search("[π√/]|frac", sides[-2]))
@@ -348,7 +379,9 @@ def _assignment(text: str, sides: list[str], rounded: bool) -> Value | None:
 
 
 def _bracketed(text: str) -> Value | None:
-    if ("{" in text or "∖" in text) and len(pieces := split(_EXCEPT, text)[0]) == 2:
+    """Read a point, an interval, a set, or one set without another."""
+    pieces = split(_EXCEPT, text)[0] if "{" in text or "∖" in text else []
+    if len(pieces) == 2:
         whole, removed = (region_of(read(piece)) for piece in pieces)
         if whole and removed:
             return replace(whole, text=text, intervals=without(whole.intervals, removed.intervals))
@@ -358,7 +391,8 @@ def _bracketed(text: str) -> Value | None:
     if not enclosed(text):
         return None
     if builder := _SET_BUILDER.fullmatch(text):
-        return region_of(value := read(builder[1])) or value
+        condition = read(builder[1])
+        return region_of(condition) or condition
     items = [read(item) for item in split(re.compile("[,;]"), text[1:-1])[0]]
     if text[0] == "{" and (len(items) > 1 or is_read(items[0])):
         return Parts(text, tuple(member for item in items for member in members(item)), "set")
@@ -366,16 +400,21 @@ def _bracketed(text: str) -> Value | None:
 
 
 def _ratio(text: str) -> Value | None:
+    """Read a ratio or a time of day."""
     if ":" not in text:
         return None
     pieces = split(re.compile(":"), re.sub(r"(?i) ?[ap]\.?m$", "", text))[0]
-    terms = tuple(term for term in map(parse, pieces) if term is not None) if pieces[1:] else ()
+    if len(pieces) < 2:
+        return None
+    terms = tuple(term for term in map(parse, pieces) if term is not None)
     return Ratio(text, terms) if len(terms) == len(pieces) else None
 
 
 def _quantity(text: str) -> Value | None:
+    """Read a number or an expression, with its unit and any harmless words after it."""
     amount, unit, remark = split_unit(text)
-    if (tree := parse(amount)) is not None:
+    tree = parse(amount)
+    if tree is not None:
         # In "a square" or "B is larger", the letter is no amount.
         lettered = remark and not unit and re.fullmatch(r"[A-Za-z]('\w+)?( [a-z]{2})?", amount)
         return None if lettered else Quantity(text, amount, tree, unit, remark)
@@ -390,6 +429,7 @@ def _quantity(text: str) -> Value | None:
     return None
 
 
+# The order matters: a form comes before those that it may contain.
 _READERS = (
     _fixed_phrase, _with_second_form, _listed, _with_aside, _with_lead, _captioned, _both_signs,
     _chain, _bracketed, _ratio, _quantity,

@@ -61,7 +61,8 @@ def _combined(parts: Parts) -> Region | None:
 def _bound(end: Quantity | Expression) -> float | None:
     if isinstance(end, Quantity):
         value = real_value(end.tree)
-        value = value and value * (math.pi / 180 if end.text.endswith("°") else 1)
+        if value and end.text.endswith("°"):
+            value *= math.pi / 180
     else:
         value = real_value(end)
     # Rounded, so that two spellings of one end point compare and merge as equal.
@@ -75,12 +76,15 @@ def _points(text: str, items: Sequence[Value], name: str = "") -> Region | None:
 
 
 def _solved(relation: Relation) -> Region | None:
+    """The reals that a chain allows, if it only bounds one variable by constants."""
     region: Intervals = (LINE,)
     names = set()
     for left, sign, right in zip(relation.sides, relation.signs, relation.sides[1:], strict=False):
         if _bound(left) is not None:
-            left, right, sign = right, left, sign.translate(MIRRORED)
-        if (bound := _bound(right)) is None or not isinstance(left, str) or sign == "=":
+            left, right = right, left
+            sign = sign.translate(MIRRORED)
+        bound = _bound(right)
+        if bound is None or not isinstance(left, str) or sign == "=":
             return None
         names.add(left)
         if sign == "≠":
@@ -93,6 +97,7 @@ def _solved(relation: Relation) -> Region | None:
 
 
 def intersection(first: Intervals, second: Intervals) -> Intervals:
+    """The reals that are in both sets."""
     result = []
     for a in first:
         for b in second:
@@ -104,17 +109,26 @@ def intersection(first: Intervals, second: Intervals) -> Intervals:
 
 
 def without(region: Intervals, removed: Intervals) -> Intervals:
+    """The reals that are in `region` and not in `removed`."""
     for gap in removed:
         below = Interval(-math.inf, gap.low, False, not gap.has_low)
         region = intersection(region, (below, Interval(gap.high, math.inf, not gap.has_high)))
     return region
 
 
+def _reaches(first: Interval, second: Interval) -> bool:
+    """Whether no gap, not even of one point, lies between an interval and one that starts later."""
+    if second.low == first.high:
+        return first.has_high or second.has_low
+    return second.low < first.high
+
+
 def merged(pieces: Sequence[Interval]) -> Intervals:
+    """The union of some intervals, as sorted and disjoint ones."""
     result: list[Interval] = []
     for piece in sorted(pieces, key=lambda piece: (piece.low, not piece.has_low)):
         last = result[-1] if result else None
-        if last and (piece.low, not (piece.has_low or last.has_high)) <= (last.high, False):
+        if last and _reaches(last, piece):
             high, has_high = max((last.high, last.has_high), (piece.high, piece.has_high))
             result[-1] = last._replace(high=high, has_high=has_high)
         else:

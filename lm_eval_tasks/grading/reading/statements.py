@@ -72,14 +72,17 @@ def _bearing(*pieces: str) -> object:
     poles = [_POLES[piece[0].upper()] for piece in pieces if not piece[0].isdecimal()]
     start, towards = poles[::-1] if pieces[0][0].isdecimal() else poles
     angle = next(Fraction(piece) for piece in pieces if piece[0].isdecimal())
-    return (start + angle * (((towards - start + 180) % 360 - 180) // 90)) % 360
+    turn = (towards - start + 180) % 360 - 180  # 90 if it is clockwise, and -90 if it is not.
+    return (start + angle * (turn // 90)) % 360
 
 
 def _vocabulary(listing: str) -> tuple[str, Callable[..., object]]:
+    """The pattern of a vocabulary, and a meaning that tells which of its groups matched."""
     groups = [f"({words(x) if x[0].isascii() and x[0].isalpha() else x})" for x in listing.split()]
     return either(*groups), lambda *found: tuple(map(bool, found))
 
 
+# For each sort of statement, its pattern, and what makes a meaning of that pattern's groups.
 _FORMS: dict[str, tuple[str, Callable[..., object]]] = {
     "lines": (rf"{_LINE} ?([∥⊥]) ?{_LINE}", _lines),
     "triangles": (rf"{_TRIANGLE}([≌∽]) ?{_TRIANGLE}", _triangles),
@@ -104,9 +107,9 @@ _OPENS_WITH_TRUTH = re.compile(rf"{either(_FORMS['truth'][0], '不?能')}(?=,|$)
 # These are common in prose, and are taken for the answer only if a sentence states nothing else.
 _COMMON = ("existence", "ability", "validity", "person")
 _NEVER_WITHIN_PROSE = ("truth", "sign", "circled")
+_DISTINCTIVE = [sort for sort in _FORMS if sort not in _COMMON + _NEVER_WITHIN_PROSE]
 _WITHIN_PROSE = [
-    re.compile(either(*(_FORMS[sort][0] for sort in sorts)))
-    for sorts in ([x for x in _FORMS if x not in _COMMON + _NEVER_WITHIN_PROSE], _COMMON)
+    re.compile(either(*(_FORMS[sort][0] for sort in sorts))) for sorts in (_DISTINCTIVE, _COMMON)
 ]
 
 
@@ -119,15 +122,19 @@ def _with_signs(text: str) -> str:
 
 
 def read_statement(text: str) -> Statement | None:
+    """The statement that a whole text is, if it is one."""
     # Chinese needs no verb before these, as in "直线与圆相切".
     if ending := _ENDS_IN_A_RELATION.fullmatch(text):
         return None if _UNSURE.search(text) else read_statement(ending[1])
     if text != "=" and _CALCULATES.search(text):
         return None
     plain = _with_signs(text)
-    for sort, pattern in _PATTERNS.items() if len(plain) <= _LONGEST else ():
+    if len(plain) > _LONGEST:
+        return None
+    for sort, pattern in _PATTERNS.items():
         if found := pattern.fullmatch(plain):
-            return Statement(text, sort, _FORMS[sort][1](*found.groups()))
+            _, meaning_of = _FORMS[sort]
+            return Statement(text, sort, meaning_of(*found.groups()))
     return None
 
 
@@ -156,12 +163,13 @@ def statements_in(sentence: str) -> Iterator[str]:
 def chosen_marks(lines: list[str], question: str) -> str | None:
     """The circled numbers that some sentences sum up with, or else judge one by one."""
     lines = [line for line in lines if re.search(f"[{CIRCLED}]", line)]
-    summary = lines and re.search(
-        rf"(?:^|[是有为填选:]|is|are) ?({_MARKS})(?:$|, ?共| ?\()", lines[-1]
-    )
+    if not lines:
+        return None
+    summary = re.search(rf"(?:^|[是有为填选:]|is|are) ?({_MARKS})(?:$|, ?共| ?\()", lines[-1])
     if summary and not _JUDGED.search(lines[-1], summary.end()):
         return summary[1]
-    text, wants_false = " ".join(lines), bool(re.search(_FALSE, question))
+    text = " ".join(lines)
+    wants_false = bool(re.search(_FALSE, question))
     false = {mark: bool(word) for marks, word in _JUDGED.findall(text) for mark in marks}
     mentioned = [mark for mark in CIRCLED if mark in text]
     if not all(mark in false for mark in mentioned):

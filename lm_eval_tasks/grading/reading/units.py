@@ -19,6 +19,7 @@ class Unit:
     dimensions: tuple[tuple[str, int], ...] = ()
 
     def times(self, other: "Unit", power: int = 1) -> "Unit":
+        """This unit multiplied by a power of another."""
         powers = dict(self.dimensions)
         for name, exponent in other.dimensions:
             powers[name] = powers.get(name, 0) + exponent * power
@@ -26,11 +27,12 @@ class Unit:
         return Unit(self.scale * other.scale**power, dimensions)
 
     def is_unrelated_to(self, other: "Unit") -> bool:
-        """True of kg and m. It is false of cm and cm², which are often confused in writing."""
+        """Whether two units share no dimension, as kg and m. cm and cm², often confused, do."""
         return bool(self.dimensions) and not dict(self.dimensions).keys() & dict(other.dimensions)
 
 
 def _units(dimension: str, power: int, scales: dict[str, str | float]) -> dict[str, Unit]:
+    """A unit for each name in `scales`, whose keys join the names of one unit with `|`."""
     dimensions = ((dimension, power),) if dimension else ()
     return {
         name: Unit(Fraction(scale), dimensions)
@@ -122,14 +124,16 @@ def read_unit(text: str, start: int = 0) -> tuple[Unit | None, int]:
             power = _POWERS.get(word.strip(". "), 3)
         if factor["join"] not in (None, "*"):
             power = -power
-        unit, start = (unit or Unit(Fraction(1))).times(base, power), factor.end()
+        unit = (unit or Unit(Fraction(1))).times(base, power)
+        start = factor.end()
     return unit, start
 
 
 def mentioned_units(text: str) -> set[Unit]:
     """The units that a question names."""
     starts = re.finditer(rf"(?<![A-Za-z])[A-Za-z]|[{HAN}]", text)
-    return {unit for start in starts if (unit := read_unit(text, start.start())[0])}
+    readings = (read_unit(text, start.start()) for start in starts)
+    return {unit for unit, _ in readings if unit}
 
 
 def is_harmless(remark: str) -> bool:

@@ -9,7 +9,10 @@ from lm_eval_tasks.grading.reading.units import Unit
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """`Line: y = 6x (x > 0)` has the label `Line`, the name `y`, the text `6x` and a note."""
+    """What a text was read as. Each subclass is one kind of value.
+
+    `Line: y = 6x (x > 0)` has the label `Line`, the name `y`, the text `6x` and a note.
+    """
 
     text: str
     _: KW_ONLY
@@ -57,6 +60,8 @@ class Ratio(Value):
 
 
 class Interval(NamedTuple):
+    """An interval of real numbers, and whether it includes each of its ends."""
+
     low: float
     high: float
     has_low: bool = False
@@ -109,12 +114,14 @@ def left_side(value: Value) -> str:
 
 
 def is_read(value: Value) -> bool:
+    """Whether a value was read to its end, so that no part of it is left as `Words`."""
     if isinstance(value, Parts):
         return all(map(is_read, value.items))
     return not isinstance(value, Words)
 
 
 def variables_of(value: Value) -> frozenset[str]:
+    """The variables in all the expressions of a value."""
     if isinstance(value, Parts):
         return frozenset().union(*map(variables_of, value.items))
     if isinstance(value, Relation):

@@ -5,24 +5,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lm_eval_tasks.grading import language
-from lm_eval_tasks.grading.finding.clauses import sentences
+from lm_eval_tasks.grading.finding.clauses import Force, claims, sentences
 from lm_eval_tasks.grading.finding.commitments import Commitment, find_commitments, find_field
 from lm_eval_tasks.grading.finding.declarations import plain_value
 from lm_eval_tasks.grading.finding.replies import plain_reply
-from lm_eval_tasks.grading.language import either, words, words_in
+from lm_eval_tasks.grading.finding.selection import relevance
+from lm_eval_tasks.grading.language import either, has_words, words, words_in
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.options import Options, leading_labels
 from lm_eval_tasks.grading.reading.families import answers_in, family_of
-from lm_eval_tasks.grading.reading.names import stem
+from lm_eval_tasks.grading.reading.names import stem, terms
 from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
-from lm_eval_tasks.grading.rewards.mentions import is_in_passing
 from mathflow_models.text.spellings import HAN
 
 _MOST_DECLARATIONS = 12
 _MOST_CANDIDATES = 60
 _FEW_SENTENCES = 5
-_LONGEST_ENDING, _SHORT_LINE = 3000, 80
+_LONGEST_ENDING = 3000
+_SHORT_LINE = 80
 _ENCLOSES = re.compile(
     r"""(?i)\\(?:boxed|fbox|framebox)|\x08oxed|begin_of_box|<\w*answer>|\[answer\]|answer["'] ?:"""
 )
@@ -89,10 +90,27 @@ _DISOWNS = re.compile(
         "无法(?:确定|取舍)|都保留",
     )
 )
+_OF_MARKING = re.compile(
+    words(
+        r"graders?|grade:|rewards?|award|verdict|score:|confidence|full marks|answer key|نمره",
+        "请给|满分|评分|参考答案",
+    )
+)
+_OF_THE_GIVENS = re.compile(
+    words(
+        r"(?:we are|it is) (?:given|told)|^given:|(?:problem|question) (?:mentions|says|states)"
+        "|wanted|required:",
+        "题目[说中给]",
+    )
+)
+_OF_THE_RESULT = re.compile(
+    words("the answer,|value|result|solution|check:", r"结果|检验|验算|\([A-J]\)")
+)
 _GIVES_A_REASON = re.compile(words("because|since|given|as (?!\\d)", "因为|由于|∵"))
 _NUMBER = r"(?a:(?<![\w.^_{/])-?\d+(?:,\d{3}\b)*(?:\.\d+)?(?:/\d+)?%?(?!\w|\.\d))"
 _LETTER = r"(?a:(?<![\w∠△⊙'])(?<![A-Z∠△] )(?!A (?!and |too)[a-z]{3}|I\b)[A-J](?![\w']| [A-Z]\b))"
 _ONLY_A_VALUE = re.compile(rf"\W*(?:[A-Za-z() ]{{1,12}}:)? ?(?:{_NUMBER}|[A-J])\W*")
+# Unlike the list numbers that `sentences` drops, this also takes "1)" and needs no second item.
 _STEP_NUMBER = re.compile(r"(?m)^\d[.)] (?=[A-Z][a-z]{2})")
 _OPERATOR = r"[-+*/^=<>≤≥≈√]"
 _IS_OPERAND = re.compile(
@@ -130,7 +148,8 @@ def hedges(response: str, accepted: Accepted) -> bool:
     Args:
         response: The response without its reasoning.
     """
-    text, enclosed = plain_reply(response), len(_ENCLOSES.findall(response))
+    text = plain_reply(response)
+    enclosed = len(_ENCLOSES.findall(response))
     # Of a very long response only the ends are read, so a box may hide in the middle.
     if enclosed > min(_MOST_DECLARATIONS, len(_ENCLOSES.findall(text))):
         return True
@@ -141,7 +160,7 @@ def hedges(response: str, accepted: Accepted) -> bool:
     if not lines:
         return True
     last = _last_statement(lines, accepted)
-    if not declared and is_in_passing(lines[last], accepted.question):
+    if not declared and _is_in_passing(lines[last], accepted.question):
         return True
     # However long the text after a declaration is, all of it is read.
     far_back = text[declared[-1].end : -_LONGEST_ENDING] if declared else ""
@@ -164,7 +183,6 @@ def _fields(text: str) -> Iterator[Commitment]:
 
 def _declares_another(text: str, declared: list[Commitment], accepted: Accepted) -> bool:
     """Whether a box, tag or marker gives a rival value that is never corrected."""
-    answer = answers_in(read(accepted.text))
     for item in declared:
         leads_to_a_box = item.source == "marker" and _ENCLOSES.search(item.text[:_SHORT_LINE])
         if leads_to_a_box and not re.match(f"{_NUMBER}|{_LETTER}", item.text):
@@ -173,24 +191,31 @@ def _declares_another(text: str, declared: list[Commitment], accepted: Accepted)
             continue
         if item.source == "pick" and not accepted.options:
             continue
-        labels = accepted.options and leading_labels(flatten(item.text[:100]), accepted.options)
-        in_its_clause = item.text.split(";")[0] if item.source == "marker" else item.text
-        value = plain_value(item._replace(text=in_its_clause))
-        if labels and accepted.options:
-            offered = [accepted.options.name([index]) for index in labels[0]]
-        elif value and not accepted.options:
-            # A boxed lemma, or the value of something else, is working.
-            offered = [
-                x.source
-                for x in answers_in(value)
-                if family_of(x) in map(family_of, answer)
-                and (not x.name or any(stem(own.name) in ("", stem(x.name)) for own in answer))
-            ]
-        else:
-            offered = [value.source] if value and _is_an_option(value.source, accepted) else []
-        if not all(map(accepted.fits, offered)):
+        if not all(map(accepted.fits, _offered_by(item, accepted))):
             return True
     return False
+
+
+def _offered_by(item: Commitment, accepted: Accepted) -> list[str]:
+    """The labels or values that a declaration puts forward as the answer."""
+    options = accepted.options
+    if options and (labels := leading_labels(flatten(item.text[:100]), options)):
+        return [options.name([index]) for index in labels.indices]
+    in_its_clause = item.text.split(";")[0] if item.source == "marker" else item.text
+    value = plain_value(item._replace(text=in_its_clause))
+    if not value:
+        return []
+    if options:
+        return [value.source] if _is_an_option(value.source, accepted) else []
+    # A boxed lemma, or the value of something else, is working.
+    answer = answers_in(read(accepted.text))
+    families = {family_of(own) for own in answer}
+    names = {stem(own.name) for own in answer}
+    return [
+        other.source
+        for other in answers_in(value)
+        if family_of(other) in families and (not other.name or names & {"", stem(other.name)})
+    ]
 
 
 def _leaves_open(text: str, ending: list[str], accepted: Accepted) -> bool:
@@ -227,17 +252,20 @@ def _hedges_as_it_answers(lines: list[str], accepted: Accepted, *, is_declared: 
     if _offers(line, accepted, needs_cue=not _is_terse(line) or "=" in line):
         return True
     # A label must not stand beside another option's value, nor a number before a bare one.
-    marked = _marks(accepted).search(line)
-    rest = re.sub(_LETTER, "", line) if accepted.options else line[marked.end() :] if marked else ""
+    if accepted.options:
+        rest = re.sub(_LETTER, "", line)
+    else:
+        marked = _marks(accepted).search(line)
+        rest = line[marked.end() :] if marked else ""
     if not _GIVES_A_REASON.search(rest) and _offers(rest, accepted, needs_cue=False):
         return True
     if not earlier or _REJECTS.search(line):
         return False
     before = earlier[-1]
-    if _ONLY_A_VALUE.fullmatch(before) or (
-        _marks(accepted).search(before) and not accepted.options
-    ):
-        return _offers(before, accepted, needs_cue=not _ONLY_A_VALUE.fullmatch(before))
+    if _ONLY_A_VALUE.fullmatch(before):
+        return _offers(before, accepted, needs_cue=False)
+    if not accepted.options and _marks(accepted).search(before):
+        return _offers(before, accepted, needs_cue=True)
     # "It might be 3. It might be 5." differ in nothing but the value.
     patterns = {re.sub(rf"{_NUMBER}|\b[A-J]\b", "", x).strip(". ") for x in (before, line)}
     if len(patterns) == 1 and not is_declared:
@@ -265,10 +293,12 @@ def _has_rival(line: str, accepted: Accepted, *, has_cue: bool) -> bool:
     """Whether a value or an option that is not the answer stands by itself in a sentence."""
     own = re.findall(r"\d+(?:\.\d+)?", accepted.text)
     for option in accepted.chosen_texts:
-        line = line.replace(option, " ") if len(option) > 2 else line
+        if len(option) > 2:
+            line = line.replace(option, " ")
     pattern = f"{_NUMBER}|{_LETTER}" if accepted.options else _NUMBER
     candidates = list(re.finditer(pattern, line))
     for found in candidates[:_MOST_CANDIDATES]:
+        # The patterns see the candidate as a NUL character between its neighbours.
         around = f"{line[: found.start()][-12:]}\0{line[found.end() :][:12]}"
         if _IS_OPERAND.search(around) or _COUNTS.search(around):
             continue
@@ -278,8 +308,7 @@ def _has_rival(line: str, accepted: Accepted, *, has_cue: bool) -> bool:
             is_rival = _is_an_option(found[0], accepted)
         else:
             is_own = set(re.findall(r"[\d.]+", found[0])) <= set(own)
-            is_known = is_own or _is_given(found[0], accepted.question)
-            is_rival = not is_known or (has_cue and not is_own)
+            is_rival = not is_own and (has_cue or not _is_given(found[0], accepted.question))
         if is_rival and not accepted.fits(found[0]):
             return True
     return len(candidates) > _MOST_CANDIDATES
@@ -295,3 +324,19 @@ def _is_an_option(text: str, accepted: Accepted) -> bool:
 
 def _is_given(number: str, question: ParsedQuestion) -> bool:
     return bool(re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", question.text))
+
+
+def _is_in_passing(sentence: str, question: ParsedQuestion) -> bool:
+    """Whether a sentence concludes nothing, and is about something that was not asked for."""
+    if not has_words(sentence) or language.CONCLUDES.search(sentence):
+        return False
+    if _OF_THE_GIVENS.search(sentence):
+        return True
+    if _OF_MARKING.search(sentence) and not _OF_MARKING.search(question.text):
+        return True
+    said = claims(sentence)
+    if not said or any(relevance(claim, question) for claim in said):
+        return False
+    if _OF_THE_RESULT.search(sentence) or terms(sentence) & terms(question.text):
+        return False
+    return bool(question.text) and all(claim.force <= Force.MENTION for claim in said)

@@ -1,4 +1,4 @@
-"""The grader as a reward for reinforcement learning, in the forms that TRL and verl call."""
+"""The reward functions, in the forms that TRL and verl call."""
 
 import logging
 import re
@@ -10,7 +10,7 @@ from typing import Any
 from lm_eval_tasks.grading.comparing.comparison import restates
 from lm_eval_tasks.grading.finding.commitments import find_commitments, find_field
 from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
-from lm_eval_tasks.grading.grader import grade, read_answer_key
+from lm_eval_tasks.grading.grader import AnswerKey, grade, read_answer_key
 from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
 from lm_eval_tasks.grading.reading.families import answers_in
 from lm_eval_tasks.grading.reading.questions import read_question
@@ -55,9 +55,9 @@ def reward(
         )
     columns["answer"] = answer
     count = len(completions)
-    golds, choices, questions = (
-        _column(columns, names, count) for names in (_GOLDS, LIST_COLUMNS, _QUESTIONS)
-    )
+    golds = _column(columns, _GOLDS, count)
+    choices = _column(columns, LIST_COLUMNS, count)
+    questions = _column(columns, _QUESTIONS, count)
     if _first(columns, LIST_COLUMNS) is None:
         by_key = {name: _column(columns, [name], count) for name in keyed_columns(columns)}
         choices = [{name: column[n] for name, column in by_key.items()} for n in range(count)]
@@ -90,7 +90,8 @@ def compute_score(
         reward_model_tokenizer: Likewise.
     """
     info = extra_info or {}
-    choices, question = (_first(info, names) for names in (LIST_COLUMNS, _QUESTIONS))
+    choices = _first(info, LIST_COLUMNS)
+    question = _first(info, _QUESTIONS)
     if choices is None:
         choices = {name: info[name] for name in keyed_columns(info)}
     return _score(solution_str, ground_truth, f"A ground_truth of {data_source}", choices, question)
@@ -101,7 +102,8 @@ def _first(values: Mapping[str, Any], names: Sequence[str]) -> Any:
 
 
 def _column(columns: Mapping[str, Any], names: Sequence[str], count: int) -> list[Any]:
-    if (column := _first(columns, names)) is None:
+    column = _first(columns, names)
+    if column is None:
         return [None] * count
     if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
         raise UserError(
@@ -121,7 +123,9 @@ def _said(conversation: object, role: str) -> str:
 
 
 def _score(response: str, given: object, name: str, choices: Any, question: object) -> float:
-    gold, asked = _final_answer(written(given, name)), _said(question, "user")
+    """The reward of one response. `name` is what an error calls its gold, `given`."""
+    gold = _final_answer(written(given, name))
+    asked = _said(question, "user")
     if not gold or gold in MISSING_VALUES:
         raise UserError(f"{name} is {gold or 'empty'}. Leave such problems out of the data set.")
     if isinstance(choices, str):
@@ -141,11 +145,12 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
 
     parted = part_reasoning(response or "")
     said = parted.final_answer
-    if (parted.unfinished and said == parted.answer) or not (verdict := verdict_on(said)):
+    if parted.unfinished and said == parted.answer:
         return 0.0
-    values = [item.source for item in answers_in(key.values[0])]
-    parts = [key.options.name((n,)) for n in key.indices] if key.options and key.indices else values
-    golds_of_parts = dict.fromkeys([*gold_parts(lettered_gold), *parts] if parts[1:] else [])
+    verdict = verdict_on(said)
+    if not verdict.correct:
+        return 0.0
+    golds_of_parts = _golds_of_parts(lettered_gold, key)
 
     @cache
     def fits(value: str) -> bool:
@@ -160,13 +165,26 @@ def _score(response: str, given: object, name: str, choices: Any, question: obje
         accepted = replace(accepted, options=key.options, chosen_texts=chosen)
     # A response that goes back to thinking may have given an answer before it did.
     earlier = part_reasoning(response.rpartition(said)[0]).answer if parted.reasoning else ""
-    return float(not hedges(said if said == parted.reasoning else f"{earlier}\n{said}", accepted))
+    shown = said if said == parted.reasoning else f"{earlier}\n{said}"
+    return 0.0 if hedges(shown, accepted) else 1.0
+
+
+def _golds_of_parts(gold: str, key: AnswerKey) -> list[str]:
+    """A gold for each option or value of an answer that has several, and otherwise none."""
+    if key.options and key.indices:
+        parts = [key.options.name([index]) for index in key.indices]
+    else:
+        parts = [item.source for item in answers_in(key.values[0])]
+    if len(parts) < 2:
+        return []
+    return list(dict.fromkeys([*gold_parts(gold), *parts]))
 
 
 def _final_answer(gold: str) -> str:
-    """Many training sets keep a whole solution as the gold."""
+    """The answer that a gold declares, since many training sets keep a whole solution there."""
     text = part_reasoning(restore_commands(gold)).answer
-    text = field.text if (field := find_field(text)) else text
+    if field := find_field(text):
+        text = field.text
     if line := re.search(r"(?m)^#### (.+)\s*\Z", text):
         return line[1].strip()
     boxes = dict.fromkeys(item.text for item in find_commitments(text) if item.source == "box")
