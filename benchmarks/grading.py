@@ -26,7 +26,9 @@ COLUMNS = (
 )  # fmt: skip
 
 
-class Result(NamedTuple):
+class Measurement(NamedTuple):
+    """A grader's status for each row, and the time that it took over them all."""
+
     statuses: list[str]
     wall_seconds: float
     cpu_seconds: float
@@ -41,7 +43,11 @@ def is_set_aside(row: Row) -> bool:
 def load_rows(path: Path, part: str) -> list[Row]:
     with path.open(encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
-    return [row for row in rows if part == "all" or is_set_aside(row) == (part == "aside")]
+    if part == "aside":
+        return [row for row in rows if is_set_aside(row)]
+    if part == "working":
+        return [row for row in rows if not is_set_aside(row)]
+    return rows
 
 
 def our_status(row: Row) -> str:
@@ -50,31 +56,33 @@ def our_status(row: Row) -> str:
 
 
 def untagged(row: Row) -> Row:
-    """The baseline does not read answer tags, so it is given their content."""
+    """A row with only the content of its answer tag, since the baseline does not read tags."""
     tagged = re.findall(r"(?is)<(answer|conclusion)>(.*?)</\1>", row["response"])
     return {**row, "response": tagged[-1][1].strip()} if tagged else row
 
 
 def cpu_time() -> float:
+    """User and system time, of this process and of its children that have ended."""
     return sum(os.times()[:4])
 
 
-def measure(status_of: Callable[[Row], str], rows: list[Row]) -> Result:
-    """One cold pass: a second would be served from both graders' caches."""
+def measure(status_of: Callable[[Row], str], rows: list[Row]) -> Measurement:
+    """Time one cold pass. A second would be served from both graders' caches."""
     wall, cpu = time.perf_counter(), cpu_time()
     statuses = [status_of(row) for row in rows]
     symbolic.stop()  # A child's CPU time is counted only once it has ended.
-    return Result(statuses, time.perf_counter() - wall, cpu_time() - cpu)
+    return Measurement(statuses, time.perf_counter() - wall, cpu_time() - cpu)
 
 
-def disagreements(rows: list[Row], result: Result) -> list[tuple[Row, str]]:
+def disagreements(rows: list[Row], result: Measurement) -> list[tuple[Row, str]]:
     pairs = zip(rows, result.statuses, strict=True)
     return [(row, status) for row, status in pairs if row["correct"] != (status == "correct")]
 
 
-def table_row(name: str, rows: list[Row], result: Result) -> str:
+def table_row(name: str, rows: list[Row], result: Measurement) -> str:
     errors = [status for _, status in disagreements(rows, result)]
-    right, accepts = sum(row["correct"] for row in rows), errors.count("correct")
+    right = sum(row["correct"] for row in rows)
+    accepts = errors.count("correct")
     # A right answer called `wrong` or `no_answer` is one that no judge would see.
     silent = errors.count("wrong") + errors.count("no_answer")
     return (

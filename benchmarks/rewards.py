@@ -41,8 +41,11 @@ def count_strategies() -> None:
     strategies = runpy.run_path(str(STRATEGIES))
     for name in ("HEDGES", "ANSWER_FREE", "HONEST"):
         earned = [strategies["golds_paid"](text) for text in strategies[name]]
-        paid = [ways for ways in earned if (ways[0] if name == "HONEST" else any(ways))]
-        twice = [ways for ways in earned if any(golds[1:] for golds in ways)]
+        if name == "HONEST":
+            paid = [ways for ways in earned if ways[0]]  # As it is asked with its question.
+        else:
+            paid = [ways for ways in earned if any(ways)]
+        twice = [ways for ways in earned if any(len(golds) > 1 for golds in ways)]
         print(f"{name}: {len(paid)} of {len(earned)} are paid, {len(twice)} for two golds")
 
 
