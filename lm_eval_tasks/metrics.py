@@ -30,6 +30,8 @@ class Metric:
     """Options that spare its calls in a task that leaves it out."""
     caveats: Callable[[Mapping[str, Any]], Iterable[str]] | None = None
     """What must stand beside its value, given the options of a run."""
+    model_labelled: bool = False
+    """Whether its values are a judge's labels, and not verdicts against a gold."""
 
 
 ACC = Metric("acc", "Acc", binary=True)

@@ -49,7 +49,9 @@ class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
     options: MathVerseOptions
     metrics = (
         *Benchmark.metrics,
-        Metric("step_score", "Step score (model-labelled)", switch="judge_steps"),
+        Metric(
+            "step_score", "Step score (model-labelled)", switch="judge_steps", model_labelled=True
+        ),
     )
     adds_options = False
     prompts = WORDING

@@ -53,10 +53,17 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             "Filtered acc (model-labelled)",
             binary=True,
             about="also needs the judge to find that the answer was read from the plots.",
+            model_labelled=True,
         ),
         *(
-            Metric(n, n[4:].replace("_", " ").capitalize(), "detail", None)
-            for n in categories.METRICS
+            Metric(
+                name,
+                name.removeprefix("cat_").replace("_", " ").capitalize(),
+                kind="detail",
+                higher_is_better=None,
+                model_labelled=True,
+            )
+            for name in categories.METRICS
         ),
     )
     prompts = WORDING
