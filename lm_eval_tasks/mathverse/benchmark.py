@@ -10,15 +10,25 @@ from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
-from lm_eval_tasks.mathverse.release import HUB_ID, KNOWN, REVISION
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.scoring.judge import evidence
 from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.sources.known import KnownContent
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Perception, Prompt
 from mathflow_models.scheduler.planning import Job
+
+HUB_ID = "AI4Math/MathVerse"
+REVISION = "3bc86196678bad115a923d2851c6821dbe235939"
+# From ZrrSkywalker/MathVerse on GitHub, which has no pictures.
+KNOWN = KnownContent(
+    ("question", "query_cot", "query_wo", "answer", "question_type"),
+    records={"text_only": {"8f70cd42586d211fc81dc53f69256494b8e424ebd90d8d9d933bb86797c1f128"}},
+    # Both states of data/testmini.json.
+    blobs={"4b82a42c6d968528a30fbf547a37b0ce7e86f9e2", "1cac81b979470deaf0431c8685774057a73c7f0b"},
+)
 
 # Empty means the record's own query. Other wording follows the bare question.
 WORDING = {"multi_choice": "", "free_form": ""}
