@@ -124,7 +124,9 @@ def claims(name: str, source: str) -> bool:
 def task_options(*more: type[CommonOptions]) -> type[CommonOptions]:
     """Every benchmark's options in one class, since one `--metadata` serves all tasks."""
     kinds = dict.fromkeys([*(kind.options_class for kind in benchmarks().values()), *more])
-    bases = [k for k in kinds if not any(k is not sub and issubclass(sub, k) for sub in kinds)]
+    # A class that another one extends is in that one already.
+    extended = {base for kind in kinds for base in kind.__mro__[1:]}
+    bases = [kind for kind in kinds if kind not in extended]
     return create_model("TaskOptions", __base__=tuple(reversed(bases)), __module__=__name__)
 
 
@@ -145,8 +147,12 @@ def groups() -> dict[str, Group]:
     def by_size(config: Mapping[str, Any]) -> bool:
         return bool((config.get("aggregate_metric_list") or [{}])[0].get("weight_by_size", True))
 
-    configs = (config for kind in benchmarks().values() for config in configs_of(kind))
-    return {c["group"]: Group(c["task"], by_size(c), c) for c in configs if "group" in c}
+    return {
+        config["group"]: Group(config["task"], by_size(config), config)
+        for kind in benchmarks().values()
+        for config in configs_of(kind)
+        if "group" in config
+    }
 
 
 @cache

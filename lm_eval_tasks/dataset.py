@@ -1,7 +1,7 @@
 """A loaded data set, with everything that was wrong or odd about it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Protocol, Self, TypeVar
@@ -13,6 +13,8 @@ from mathflow_models.text.terminal import printable
 
 
 class HasId(Protocol):
+    """Whatever a benchmark calls a problem. It only has to have an id."""
+
     @property
     def id(self) -> str: ...
 
@@ -48,6 +50,13 @@ class Note:
 Notes = dict[Note, list[str]]
 """For each note, the ids of the problems concerned."""
 NO_ANSWER = Note("left out for having no answer", leaves_out=True)
+
+
+def note_those_that_apply(notes: Notes, problem_id: str, oddities: Mapping[str, object]) -> None:
+    """Note each oddity of a problem. `oddities` has the words of each, and whether it applies."""
+    for words, applies in oddities.items():
+        if applies:
+            notes[Note(words)].append(problem_id)
 
 
 @dataclass
@@ -159,15 +168,17 @@ def try_each(
 
 
 def refuse(source: str, faults: Sequence[str], *, skippable: bool = False) -> None:
-    if faults:
-        skip = " To run without these records, add --metadata skip_faulty=true." * skippable
-        raise UserError(
-            f"Cannot use {source}:{listed_faults(faults)}\n"
-            f"Nothing was generated. `mathflow data check SOURCE` lists every fault.{skip}"
-        )
+    """Raise UserError if a source has any faults."""
+    if not faults:
+        return
+    advice = "Nothing was generated. `mathflow data check SOURCE` lists every fault."
+    if skippable:
+        advice += " To run without these records, add --metadata skip_faulty=true."
+    raise UserError(f"Cannot use {source}:{listed_faults(faults)}\n{advice}")
 
 
 def refuse_import(data: DataSet[Any]) -> None:
+    """Raise UserError if a file that is being imported has any faults."""
     if data.faults:
         faults = listed_faults(data.faults)
         raise UserError(f"Cannot import {data.source}:{faults}\nMend or remove these records.")

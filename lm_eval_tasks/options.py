@@ -34,6 +34,8 @@ OptionalSource = Annotated[str | None, Use.FILE]
 
 
 class CommonOptions(Settings):
+    """The task options that every benchmark has. A benchmark's `options_class` adds its own."""
+
     prefix: ClassVar[str] = "judge_"
     """An unknown name that starts so is refused. A subclass may reserve one of its own."""
 
@@ -61,7 +63,7 @@ class CommonOptions(Settings):
         return value.__fspath__() if hasattr(value, "__fspath__") else value
 
     def ways_of_asking(self) -> dict[str, Any]:
-        """Those that are set. A run records no others, so it reads as it did without them."""
+        """The options among `WAYS_OF_ASKING` that are set. A run records no others."""
         return self.model_dump(include=set(WAYS_OF_ASKING), exclude_defaults=True)
 
     @classmethod
@@ -86,43 +88,44 @@ class CommonOptions(Settings):
 
     @classmethod
     def is_about_marking(cls, name: str) -> bool:
+        """Whether an option changes only the scoring, so that rescoring may set it."""
         return name.startswith("judge") or name in cls.used_for(Use.MARKING)
 
     @classmethod
     def plain(cls) -> list[str]:
         """The numbers, switches and choices behind a score. Free text may hold a path."""
         kinds = {name: field.annotation for name, field in cls.model_fields.items()}
+        of_the_judge = [name for name in kinds if name.startswith("judge_")]
         return [
             name
-            for name in (
-                *cls.added(),
-                *WAYS_OF_ASKING,
-                *(name for name in kinds if name.startswith("judge_")),
-            )
+            for name in (*cls.added(), *WAYS_OF_ASKING, *of_the_judge)
             if kinds[name] in (bool, int, float, int | None) or get_origin(kinds[name]) is Literal
         ]
 
     @classmethod
     def stored(cls, options: Mapping[str, Any]) -> Self:
-        """Those of a finished run. It may be a stranger's, so it names no file to open here."""
+        """Read a finished run's options. It may be a stranger's, so no file in them is opened."""
         kept = cls.model_fields.keys() - {*cls.used_for(Use.FILE), "judge_options"}
         return parse_settings(cls, {k: v for k, v in options.items() if k in kept})
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, Any]) -> Self:
-        """Metadata also holds the model's arguments and other tasks' options; those are skipped."""
+        """Read `--metadata`, passing over the model's arguments and other tasks' options in it."""
         known = cls.names()
         prefixes = tuple(base.prefix for base in cls.__mro__ if issubclass(base, CommonOptions))
         for name in sorted(metadata.keys() - known):
+            has_our_prefix = f"{name.lower()}_".startswith(prefixes)
             near = get_close_matches(name.lower(), known, 1, 0.85)
-            if f"{name.lower()}_".startswith(prefixes) or (near and name[0].lower() == near[0][0]):
+            is_misspelt = bool(near) and name[0].lower() == near[0][0]
+            if has_our_prefix or is_misspelt:
                 raise unknown_option(name, known)
         given = {name: value for name, value in metadata.items() if name in known}
         values = {name: value for name, value in given.items() if name in cls.model_fields}
         engine = with_prefix({k: v for k, v in given.items() if k not in values}, "judge_")
         options = parse_settings(cls, values | {"judge_options": engine})
         changed = options.model_dump(exclude_defaults=True)
-        idle = [name for name in given if name not in values or name in changed]
-        if not options.judge and (idle := [name for name in idle if name.startswith("judge_")]):
+        set_by_user = [name for name in given if name not in values or name in changed]
+        idle = [name for name in set_by_user if name.startswith("judge_")]
+        if idle and not options.judge:
             raise UserError(f"{idle[0]} needs a judge. Add judge=openai:MODEL or judge=hf:ID.")
         return options

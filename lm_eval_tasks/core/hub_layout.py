@@ -17,6 +17,8 @@ TAGS = ("language", "subject", "subfield")
 
 @dataclass
 class Table:
+    """One split of a data set, ready to be written for the Hub."""
+
     rows: list[dict[str, Any]]
     """Images are `Image`s, so rows compare by content and stay small."""
     problems: list[dict[str, Any]]
@@ -28,6 +30,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Layout:
+    """How a benchmark's data is laid out on the Hub: its columns, its splits and their reader."""
+
     read: Callable[[str, str, str | None], Table]
     """Takes the source, the split and any `--images`."""
     columns: Mapping[str, Any]
@@ -42,6 +46,8 @@ class Layout:
 
 
 class Column(NamedTuple):
+    """One column of a layout: where its values come from, and their type."""
+
     value: str | Callable[[Any], Any]
     """The name of a problem's field or tag, or a function of the problem."""
     kind: Any = TEXT
@@ -79,10 +85,12 @@ def layout_of(
 
 
 def copied(*names: str) -> dict[str, Column]:
+    """Columns that hold the text fields of the same names."""
     return {name: Column(name) for name in names}
 
 
 def checked(data: DataSet[Any]) -> DataSet[Any]:
+    """The data, unless it has faults, which are refused."""
     refuse(data.source, data.faults)
     return data
 
@@ -93,7 +101,7 @@ def table_of(
     entries: Iterable[Any],
     *images: str,
 ) -> Table:
-    """`entries` are rows or problems, and `images` the fields of a problem not to compare."""
+    """A row for each of `entries`. `images` are the fields of a problem not to compare."""
     rows, faults = try_each(convert, entries)
     refuse(data.source, faults)
     return Table(

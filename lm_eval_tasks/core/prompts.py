@@ -20,6 +20,7 @@ ANSWER_FORMATS = {
 
 
 def load_wording(built_in: Mapping[str, str], file: str | None) -> dict[str, str]:
+    """A benchmark's wording, with whatever the user's YAML `file` replaces of it."""
     if file is None:
         return dict(built_in)
     given = parse_yaml(read_text(Path(file).expanduser()), file)

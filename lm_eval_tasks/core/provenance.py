@@ -20,6 +20,8 @@ class _Part(BaseModel):
 
 
 class Data(_Part):
+    """Which problems a task ran on."""
+
     source: str
     """A path, or a Hub id with the commit that was read, as in `ID@COMMIT`."""
     sample: bool
@@ -67,13 +69,15 @@ def stored_notes(notes: Notes) -> dict[str, Any]:
 
 
 class Plots(_Part):
-    """Those that came with the questions."""
+    """The plots that were provided with the questions: where from, and for how many."""
 
     source: str
     items_with_one: int
 
 
 class Derivation(_Part):
+    """How a task from a user's YAML file differs from the official one."""
+
     task: str
     """The installed task that this one starts from."""
     changes: dict[str, Any] = {}
@@ -101,6 +105,8 @@ class Corrections(_Part):
 
 
 class Provenance(_Part):
+    """Everything that produced a task's scores: data, prompts, options, grader and judge."""
+
     benchmark: str
     variant: str
     prompt_hash: str | None

@@ -45,6 +45,8 @@ class Item(BaseModel):
 
 
 class StoredVerdict(BaseModel):
+    """The verdict on one response, with the answer that was found and the rule that decided."""
+
     status: Status | Literal["unscored"]
     extracted: str | None = None
     rule: str
@@ -140,6 +142,8 @@ class Attempt(BaseModel):
 
 
 class Record(BaseModel):
+    """One problem of a run, with every response to it and the verdicts on them."""
+
     record_format: int = RECORD_FORMAT
     id: str
     item: Item

@@ -42,13 +42,15 @@ class Rendered:
     """The indices of the letters that have no option, whose `choices` are empty."""
 
     def item(self, images: Sequence[Image], **more: Any) -> Item:
-        """`images` are those that were loaded, and `more` any other fields of the item."""
+        """The item for the grader. `images` are the loaded ones, and `more` any other fields."""
         fields = {"question": self.text, "gold": self.gold, "choices": self.choices}
         digests = [image.digest for image in images]
         return Item(**fields | more, gold_indices=self.gold_indices, images=digests)
 
 
 class Templates:
+    """A task's `doc_to_*` keys, compiled. `view` applies them to a record."""
+
     def __init__(self, config: Mapping[str, Any], changed: Collection[str] = ()) -> None:
         """`changed` are the keys in which `config` differs from the official task's."""
         self.changed = changed
@@ -58,6 +60,7 @@ class Templates:
         return key in self._readers
 
     def text(self, doc: Doc, key: str = "doc_to_text") -> str:
+        """What `doc_to_text`, or another key, gives for a record."""
         value = self._read(key, doc)
         return value if type(value) is str else as_text(value, key)
 
@@ -97,17 +100,12 @@ class Templates:
     ) -> tuple[str, Collection[int] | None]:
         target = self._read("doc_to_target", doc)
         gold = as_text(target, "doc_to_target")
-        if "doc_to_target" in self.changed or "gold_indices" not in doc:
-            if not (choices and type(target) is int):
-                return gold, resolve_gold(gold, choices, labels) if choices else None
-            if not 0 <= target < len(choices):
-                raise RowError(f"doc_to_target gives {target}, but its options count from 0")
-            indices = [target]
-        elif "doc_to_choice" not in self.changed or choices == _own_choices(doc):
+        has_own_indices = "gold_indices" in doc and "doc_to_target" not in self.changed
+        has_own_choices = "doc_to_choice" not in self.changed or choices == _own_choices(doc)
+        if has_own_indices and has_own_choices:
             return gold, doc["gold_indices"]
-        elif not doc["gold_indices"]:
-            return gold, resolve_gold(gold, choices, labels) if choices else None
-        else:
+
+        if has_own_indices and doc["gold_indices"]:
             # The record's label counts its own options, so the right ones are found by their text.
             right = [doc["choices"][index] for index in doc["gold_indices"]]
             if not choices:
@@ -115,6 +113,12 @@ class Templates:
             if any(choices.count(text) != 1 for text in right):
                 raise RowError("doc_to_choice hides which option is right. Set doc_to_target too")
             indices = sorted(map(choices.index, right))
+        elif not has_own_indices and choices and type(target) is int:
+            if not 0 <= target < len(choices):
+                raise RowError(f"doc_to_target gives {target}, but its options count from 0")
+            indices = [target]
+        else:
+            return gold, resolve_gold(gold, choices, labels) if choices else None
         names = (ascii_uppercase[i] if labels == "letters" else str(i + 1) for i in indices)
         return ", ".join(names), indices
 
@@ -169,7 +173,8 @@ def is_shuffled_in(text: str, choices: Sequence[str]) -> bool:
 
 
 def _reader(key: str, spec: Any) -> _Reader:
-    for text in spec if isinstance(spec, list) else [spec]:
+    entries = spec if isinstance(spec, list) else [spec]
+    for text in entries:
         if isinstance(text, str) and (command := lost_command(text)):
             raise UserError(f"in {key}, {command} became a control character. {QUOTES}")
     if callable(spec):
@@ -177,7 +182,9 @@ def _reader(key: str, spec: Any) -> _Reader:
     if isinstance(spec, list) and key == "doc_to_image":
         readers = [_reader(key, entry) for entry in spec]
         return lambda doc: [read(doc) for read in readers]
-    if isinstance(spec, {"doc_to_choice": list, "doc_to_target": int}.get(key, ())):
+    is_fixed_options = key == "doc_to_choice" and isinstance(spec, list)
+    is_fixed_position = key == "doc_to_target" and isinstance(spec, int)
+    if is_fixed_options or is_fixed_position:
         return lambda doc: spec
     if not isinstance(spec, str):
         raise UserError(

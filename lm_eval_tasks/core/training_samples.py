@@ -12,6 +12,8 @@ class MissingImage(RowError):
 
 
 class Showing(NamedTuple):
+    """The picture and the text that one version of a problem shows."""
+
     image: Image
     text: str
     hides_rp: bool
@@ -20,6 +22,8 @@ class Showing(NamedTuple):
 
 @dataclass(frozen=True)
 class Lesson:
+    """What one record can teach a perception model: its versions, its EI and RP, its solution."""
+
     id: str
     showings: dict[str, Showing]
     """By version, exactly as evaluation poses them."""

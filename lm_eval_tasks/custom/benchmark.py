@@ -24,6 +24,8 @@ _FOUND_BY_CHANCE = 20
 
 
 class CustomOptions(cot_e.CotOptions):
+    """Where the user's table and its images are, and what its columns hold."""
+
     custom_data: OptionalSource = None
     custom_images: OptionalSource = None
     custom_columns: Annotated[Columns, BeforeValidator(read_mapping), Use.FILE] = {}  # noqa: RUF012
@@ -35,6 +37,8 @@ def _is_a_table(source: str) -> bool:
 
 
 class Custom(cot_e.Hinted[CustomProblem]):
+    """The user's own table of problems, as a benchmark."""
+
     name = "custom"
     version = 3
     release = Release(
@@ -74,7 +78,8 @@ class Custom(cot_e.Hinted[CustomProblem]):
 
     def view(self, problem: CustomProblem) -> Rendered:
         """The context goes first, but for any that the question or a user's template has."""
-        view, has_template = super().view(problem), "doc_to_text" in self.templates.changed
+        view = super().view(problem)
+        has_template = "doc_to_text" in self.templates.changed
         lines = [
             f"{name.replace('_', ' ').capitalize()}: {text}"
             for name, text in problem.context.items()

@@ -46,14 +46,11 @@ Columns = dict[str, list[str]]
 
 def read_mapping(given: str | Mapping[str, Any]) -> Columns:
     """`role:column;role:column`, or a mapping. The column `none` leaves a role empty."""
-    if isinstance(given, Mapping):
-        listed = ((role, v if isinstance(v, list) else [v]) for role, v in given.items())
-        pairs = [[role, str(name)] for role, names in listed for name in names]
-    else:
-        pairs = [re.split("[:：]", p, maxsplit=1) for p in re.split("[;；]", str(given)) if p]
+    roles = [*USUAL, *ANSWERS[1:]]
     columns: Columns = {}
-    for role, *named in pairs:
-        if (role := field_name(role)) not in (roles := [*USUAL, *ANSWERS[1:]]) or not named:
+    for written_role, *named in _pairs(given):
+        role = field_name(written_role)
+        if role not in roles or not named:
             raise ValueError(
                 f"write ROLE:COLUMN with semicolons between, as in 'question:Text;image:File'. "
                 f"The roles are {', '.join(roles)}"
@@ -66,6 +63,18 @@ def read_mapping(given: str | Mapping[str, Any]) -> Columns:
     return columns
 
 
+def _pairs(given: str | Mapping[str, Any]) -> list[list[str]]:
+    """Each role with a column. An entry without a colon has only its first part."""
+    if not isinstance(given, Mapping):
+        entries = filter(None, re.split("[;；]", str(given)))
+        return [re.split("[:：]", entry, maxsplit=1) for entry in entries]
+    pairs = []
+    for role, value in given.items():
+        names = value if isinstance(value, list) else [value]
+        pairs += [[role, str(name)] for name in names]
+    return pairs
+
+
 def names_in(rows: Sequence[Row]) -> dict[str, str]:
     """Each column as it is matched, and as it is written."""
     written = dict.fromkeys(name for row in rows for name in row.fields)
@@ -76,18 +85,20 @@ def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
     """The columns of each role: those `given`, and otherwise those of the usual names."""
     names = names_in(rows)
     has = f"Its columns are {', '.join(names.values())[:400]}."
-    for name in (name for named in given.values() for name in named):
-        if field_name(name) not in names:
-            raise UserError(f"{source} has no column {name}.{suggestion(name, names)} {has}")
-    taken = {field_name(name) for named in given.values() for name in named}
+    chosen = [name for named in given.values() for name in named]
+    if absent := [name for name in chosen if field_name(name) not in names]:
+        raise UserError(f"{source} has no column {absent[0]}.{suggestion(absent[0], names)} {has}")
+    taken = set(map(field_name, chosen))
     free = [name for name in names if name not in taken]
     columns = {role: _usual(role, free, rows) for role in USUAL} | given
     if given.keys() & set(ANSWERS[1:]):
         del columns["answer"]
-    answered = any(map(columns.get, ANSWERS))
-    if missing := [
-        r for r, ok in (("question", columns["question"]), ("answer", answered)) if not ok
-    ]:
+    missing = []
+    if not columns["question"]:
+        missing.append("question")
+    if not any(map(columns.get, ANSWERS)):
+        missing.append("answer")
+    if missing:
         example = ";".join(f"{role}:COLUMN" for role in missing)
         raise NoRecords(
             f"{source} has no column {' or '.join(missing)}. {has} Rename it, or add --metadata "
@@ -104,7 +115,8 @@ def find_columns(source: str, rows: Sequence[Row], given: Columns) -> Columns:
 def _check_images_are_sent(source: str, rows: Sequence[Row], columns: Columns) -> None:
     unsent = []
     for name in others(rows, columns):
-        cells, named = [row.get(name) for row in rows], _IMAGE_COLUMN.fullmatch(field_name(name))
+        cells = [row.get(name) for row in rows]
+        named = _IMAGE_COLUMN.fullmatch(field_name(name))
         # Beside an image, image_id or image_url names that same picture, unlike image_url_2.
         is_further = named and (not columns["image"] or named["number"] or named["last_number"])
         if any(map(holds_image, cells)) or (is_further and any(cells)):

@@ -13,7 +13,7 @@ from lm_eval_tasks.core.choices import gold_in
 from lm_eval_tasks.custom import columns as naming
 from lm_eval_tasks.custom.answers import UnreadPosition, read_answer, texts_read_as_letters
 from lm_eval_tasks.custom.columns import ANSWERS, IMAGE_FILE, USUAL, Columns
-from lm_eval_tasks.dataset import DataSet, Note
+from lm_eval_tasks.dataset import DataSet, note_those_that_apply
 from lm_eval_tasks.sources.discovery import NoRecords, read_table
 from lm_eval_tasks.sources.locations import locate
 from lm_eval_tasks.sources.pictures import Pictures
@@ -31,6 +31,8 @@ _PICTURE_MARKUP = re.compile(
 
 @dataclass(frozen=True)
 class CustomProblem:
+    """One row of a user's table, as a problem."""
+
     id: str
     context: dict[str, str]
     """The texts that go before the question, such as a passage or a hint, by their columns."""
@@ -125,8 +127,7 @@ def _problem(
         "whose answer is a letter, but that have no options": not choices
         and re.fullmatch("[A-H]", answer),
     }
-    for note in (note for note, applies in oddities.items() if applies):
-        data.notes[Note(note)].append(name)
+    note_those_that_apply(data.notes, name, oddities)
     labels = {"question_type": "multi_choice" if choices else "free_form"}
     labels |= {field_name(tag): label for tag in tags if (label := row.label(tag))}
     return CustomProblem(

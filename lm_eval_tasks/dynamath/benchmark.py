@@ -37,6 +37,8 @@ WORDING = {
 
 
 class DynaMathOptions(CommonOptions):
+    """Where DynaMath's data is, and any other wording for it."""
+
     prefix = "dynamath_"
 
     dynamath_data: Source = HUB_ID
@@ -44,6 +46,8 @@ class DynaMathOptions(CommonOptions):
 
 
 class DynaMath(Benchmark[DynaMathProblem], parts_beside=True):
+    """DynaMath: ten variants of each seed problem, scored on average and in the worst case."""
+
     name = "dynamath"
     version = 2
     release = Release(

@@ -17,17 +17,19 @@ VARIANTS = range(1, 11)
 _FIELDS = ("question", "answer_type", "subject")
 _TYPES = {"multiple_choice": "multi_choice", "float": "float", "text": "text"}
 _HEADING = re.compile(r"(?i)\b(?:choices?|options?)\s*[:：]")
+_NO_OPTIONS_FOUND = Note("whose options were not found in the question, graded by the answer alone")
 
 
 @dataclass(frozen=True)
 class DynaMathProblem(Question):
-    """Its id is the seed and the variant, as in `140-3`."""
+    """One variant of a seed problem. Its id is the seed and the variant, as in `140-3`."""
 
     stem: str
     """The question for graders, without its options."""
 
 
 def members(problem_id: str) -> list[str]:
+    """The ids in a problem's bundle: the ten variants of its seed."""
     names = [f"{problem_id.rpartition('-')[0]}-{number}" for number in VARIANTS]
     return names if problem_id in names else [problem_id]
 
@@ -68,13 +70,15 @@ def _variants(source: str) -> dict[int, tuple[list[Row], Path | None]]:
         return {
             n: (hub_rows(source, "dynamath_data", f"sample_variant{n}"), None) for n in VARIANTS
         }
-    place, misses = locate(source, "dynamath_data"), []
+    place = locate(source, "dynamath_data")
     found: dict[int, tuple[list[Row], Path | None]] = {}
-    for number in VARIANTS if place.is_dir() else ():
-        try:
-            found[number] = _variant_in(place, number)
-        except NoRecords as error:
-            misses.append((number, error))
+    misses = []
+    if place.is_dir():
+        for number in VARIANTS:
+            try:
+                found[number] = _variant_in(place, number)
+            except NoRecords as error:
+                misses.append((number, error))
     if not found:
         raise NoRecords(
             f"{place} is neither the folder that holds DynaMath's trial1 to trial10 nor a download "
@@ -98,9 +102,10 @@ def _variant_in(place: Path, number: int) -> tuple[list[Row], Path]:
 
 
 def read_problem(row: Row, notes: Notes) -> DynaMathProblem:
-    """`row` also has its `seed` and `variant`."""
+    """Read a row to which its `seed` and `variant` have been added."""
     seed, variant, question = row.require("seed", "variant", "question")
-    if members(name := f"{seed}-{variant}") == [name]:
+    name = f"{seed}-{variant}"
+    if members(name) == [name]:
         raise RowError(f"its variant should be 1 to 10, not {variant}")
     if not (answer := row.literal("ground_truth") or row.literal("answer")):
         raise RowError("it has no answer")
@@ -109,9 +114,7 @@ def read_problem(row: Row, notes: Notes) -> DynaMathProblem:
     stem, choices = split_options(question) if kind == "multi_choice" else (question, [])
     indices = resolve_gold(answer, choices) if choices else None
     if kind == "multi_choice" and not indices:
-        notes[Note("whose options were not found in the question, graded by the answer alone")] += [
-            name
-        ]
+        notes[_NO_OPTIONS_FOUND].append(name)
         stem, choices = question, []
     tags = {
         "subject": row.text("subject"),
@@ -124,10 +127,11 @@ def read_problem(row: Row, notes: Notes) -> DynaMathProblem:
 
 
 def split_options(question: str) -> tuple[str, list[str]]:
-    """The row says that it has options, so even two without a heading are taken for them."""
-    starts = [found.span() for found in _HEADING.finditer(question)][-1:]
-    starts += [(found.start(),) * 2 for found in re.finditer(r"\(A\)|\bA[.:)]", question)][::-1]
-    for end, start in starts:
+    """Part a question from its options. Even two without a heading are taken for options."""
+    # Each candidate is where the question would end, and where its options would start.
+    last_heading = [found.span() for found in _HEADING.finditer(question)][-1:]
+    first_labels = [found.start() for found in re.finditer(r"\(A\)|\bA[.:)]", question)]
+    for end, start in [*last_heading, *((place, place) for place in reversed(first_labels))]:
         stem, choices = split_choices(f"Choices: {question[start:].strip()}")
         if choices and not stem:
             return question[:end].strip(), [choice.strip(" ,") for choice in choices]

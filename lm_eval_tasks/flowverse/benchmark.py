@@ -20,6 +20,8 @@ WORDING = {"options": "Options:", "hint": cot_e.HINT, **ANSWER_FORMATS}
 
 
 class FlowVerse(cot_e.Hinted[FlowVerseProblem], parts_beside=True):
+    """FlowVerse: six versions of each problem, which move its facts from text to diagram."""
+
     name = "flowverse"
     version = 3
     release = Release(

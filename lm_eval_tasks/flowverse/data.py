@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.core.choices import NO_OPTIONS, offer, options_in
-from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, Notes
+from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, Notes, note_those_that_apply
 from lm_eval_tasks.flowverse import finding
 from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
 from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
 
 _READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}
+_NO_RAW_PICTURE = Note("whose own raw picture is not there, given img_1 for it")
 
 
 @dataclass(frozen=True)
 class FlowVerseProblem:
+    """One FlowVerse record, from whose texts and images every version is put together."""
+
     id: str
     texts: dict[str, str]
     """By field name; empty where absent."""
@@ -50,7 +53,8 @@ def load_flowverse(source: str, images: str | None = None) -> DataSet[FlowVerseP
         file=found.file,
     )
     if missing := finding.missing_fields(found.rows):
-        data.unusable, first = True, ", ".join(map(str, found.rows[0].fields))
+        data.unusable = True
+        first = ", ".join(map(str, found.rows[0].fields))
         data.faults.append(
             f"no record has {', '.join(missing)} (the first has {first}). Rename the fields, or "
             'add them with the value "None"'
@@ -66,9 +70,7 @@ def _with_raw_image(row: Row, data: DataSet[FlowVerseProblem]) -> FlowVerseProbl
     is_guess = row.get(*RAW_IMAGE_FIELDS) is not None and row.get("img_raw") is None
     if problem and is_guess and not data.pictures.has(problem.images["raw"]):
         problem.images["raw"] = problem.images["img_1"]
-        data.notes[Note("whose own raw picture is not there, given img_1 for it")].append(
-            problem.id
-        )
+        data.notes[_NO_RAW_PICTURE].append(problem.id)
     return problem
 
 
@@ -103,8 +105,7 @@ def read_problem(row: Row, notes: Notes) -> FlowVerseProblem | None:
         "with several solutions, of which the first is used": others,
         "without solution steps, whose cot_e is their accuracy": not steps,
     } | {f"without {field}, asked with no image": images[field] is None for field in IMAGE_FIELDS}
-    for note in (note for note, applies in oddities.items() if applies):
-        notes[Note(note)].append(name)
+    note_those_that_apply(notes, name, oddities)
     chinese = re.search(r"[\u4e00-\u9fff]", "".join(texts.values()))
     tags = {key: text for key in ("subject", "subfield") if (text := _aside(row, key, ", "))} | {
         "language": "zh" if chinese else "en",

@@ -26,6 +26,8 @@ _LEAST_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Found:
+    """FlowVerse's records as they were found, with the places of their pictures."""
+
     rows: list[Row]
     file: Path
     roots: list[Path]

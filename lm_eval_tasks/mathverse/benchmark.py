@@ -35,6 +35,8 @@ WORDING = {"multi_choice": "", "free_form": ""}
 
 
 class MathVerseOptions(CommonOptions):
+    """Where MathVerse's data is, and which of its two queries is asked."""
+
     prefix = "mathverse_"
 
     mathverse_data: Source = HUB_ID
@@ -43,6 +45,8 @@ class MathVerseOptions(CommonOptions):
 
 
 class MathVerse(Benchmark[MathVerseProblem], parts_beside=True):
+    """MathVerse: six versions of each problem, with accuracy and a judged step score."""
+
     name = "mathverse"
     version = 3
     release = Release(

@@ -20,7 +20,7 @@ VERSIONS = (*_FULLEST_FIRST, "vision_only")
 
 @dataclass(frozen=True)
 class MathVerseProblem(Question):
-    """Its `question` is what the solver is told, and is empty in Vision Only."""
+    """One version of a problem. `question` is what the solver is told: nothing in Vision Only."""
 
     queries: dict[str, str]
     stem: str
@@ -51,10 +51,11 @@ def questions_in(rows: Sequence[Row]) -> dict[str, str]:
     """Each problem's fullest wording."""
     worded = {}
     by_version = [(version_of(row), row) for row in rows]
-    for row in (row for name in _FULLEST_FIRST[::-1] for its, row in by_version if its == name):
-        with suppress(RowError):  # It is a fault of that row's own version.
-            if row.get("question"):
-                worded[row.text("problem_index")] = row.text("question")
+    for name in reversed(_FULLEST_FIRST):
+        for version, row in by_version:
+            with suppress(RowError):  # It is a fault of that row's own version.
+                if version == name and row.get("question"):
+                    worded[row.text("problem_index")] = row.text("question")
     return worded
 
 

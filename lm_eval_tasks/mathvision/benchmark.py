@@ -36,6 +36,8 @@ WORDING = choices.WORDING | {
 
 
 class MathVisionOptions(CommonOptions):
+    """Where MathVision's data is, and any other wording for it."""
+
     prefix = "mathvision_"
 
     mathvision_data: Source = HUB_ID
@@ -43,9 +45,9 @@ class MathVisionOptions(CommonOptions):
 
 
 def question_text(doc: Doc) -> str:
-    """Several placeholders name the panels of the one picture, so the text keeps them.
+    """The question, without a lone placeholder that only marks where the picture stood.
 
-    A lone one on its own line only marks where the picture stood.
+    Several placeholders name the panels of the one picture, so the text keeps them.
     """
     question: str = doc["question"]
     if len(re.findall(r"<image\d+>", " ".join([question, *doc["choices"]]))) == 1:
@@ -59,6 +61,8 @@ def _has_levels_and_subjects(data: DataSet[MathVisionProblem]) -> bool:
 
 
 class MathVision(Benchmark[MathVisionProblem], parts_beside=True):
+    """MathVision: competition problems with a picture, scored by accuracy."""
+
     name = "mathvision"
     version = 3
     release: ClassVar[Release] = Release(

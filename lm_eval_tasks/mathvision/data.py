@@ -15,6 +15,8 @@ FIELDS = ("question", "options", "answer")
 
 @dataclass(frozen=True)
 class MathVisionProblem(Question):
+    """One MathVision record, with its reference solution if it has one."""
+
     solution: str | None
 
 

@@ -29,12 +29,16 @@ KNOWN = KnownContent(
 
 
 class MathVistaOptions(CommonOptions):
+    """Where MathVista's data is."""
+
     prefix = "mathvista_"
 
     mathvista_data: Source = HUB_ID
 
 
 class MathVista(Benchmark[MathVistaProblem], parts_beside=True):
+    """MathVista: questions on many kinds of picture, each marked to its own precision."""
+
     name = "mathvista"
     version = 2
     release = Release(

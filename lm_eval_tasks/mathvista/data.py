@@ -20,12 +20,14 @@ _LANGUAGES = {"english": "en", "chinese": "zh", "persian": "fa"}
 
 @dataclass(frozen=True)
 class MathVistaProblem(Question):
+    """One MathVista record, with the authors' whole prompt as its `query`."""
+
     query: str
     unit: str
 
 
 def mathvista_rows(source: str) -> tuple[list[Row], Pictures]:
-    """Each with its `query`, where there is one."""
+    """The records as they are, each with its `query` where there is one, and their pictures."""
     rows, roots = split_rows(source, "mathvista_data", SPLIT, ("pid", "question", "answer_type"))
     if roots and not any("query" in row for row in rows):
         queries = _queries(roots[0] / "query.json")

@@ -30,6 +30,8 @@ def score_stage(
 
 
 class FactsOptions(CommonOptions):
+    """Where the diagrams with known facts are."""
+
     prefix = "facts_"
 
     facts_data: Source = "sample"
@@ -41,6 +43,8 @@ def _is_formalgeo(source: str) -> bool:
 
 
 class DiagramFacts(Benchmark[Diagram], parts_beside=True):
+    """A test of perception: a model describes diagrams, and is scored on the facts it states."""
+
     name = "perception"
     version = 3
     release = Release(

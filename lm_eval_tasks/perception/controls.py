@@ -20,10 +20,9 @@ def constant_replies(items: Mapping[str, Item]) -> dict[str, str]:
     replies = {}
     for name, item in items.items():
         own = set(item.facts["ei"])
-        others = {
-            fact: counts[fact] - (fact in own) for fact in ranked[: CONSTANT_FACTS + len(own)]
-        }
-        best = sorted(filter(others.get, others), key=lambda fact: (-others[fact], fact))
+        commonest = Counter({fact: counts[fact] for fact in ranked[: CONSTANT_FACTS + len(own)]})
+        others = commonest - Counter(own)
+        best = sorted(others, key=lambda fact: (-others[fact], fact))
         replies[name] = "; ".join(best[:CONSTANT_FACTS])
     return replies
 

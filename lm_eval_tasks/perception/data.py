@@ -13,10 +13,13 @@ from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 
 SAMPLE_SIZE = 120
+_NO_FACTS = Note("left out for having no fact in the diagram", leaves_out=True)
 
 
 @dataclass(frozen=True)
 class Diagram:
+    """A picture and its question, with the facts that a good description states."""
+
     id: str
     image: Any
     question: str
@@ -63,9 +66,7 @@ def _formalgeo(source: str, folder: Path) -> DataSet[Diagram]:
         if problem.skipped:
             data.notes[Note("with annotations that are not scored")].append(problem.id)
         if not problem.ei:
-            data.notes[Note("left out for having no fact in the diagram", leaves_out=True)].append(
-                problem.id
-            )
+            data.notes[_NO_FACTS].append(problem.id)
             continue
         facts = {"ei": list(problem.ei), "rp": [], "given": list(problem.given)}
         image = problem.image.relative_to(folder).as_posix()

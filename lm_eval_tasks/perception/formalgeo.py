@@ -69,8 +69,9 @@ _OPERATORS = {"Add": " + ", "Sub": " - ", "Mul": "·", "Div": "/"}
 
 @dataclass(frozen=True)
 class DiagramProblem:
-    """`question` is all the text that the model may see.
+    """An annotated diagram, as a test of perception.
 
+    `question` is all the text that the model may see.
     `ei` holds the facts to be read from the diagram, and may be empty. `given` holds those that
     the question states, and the figure's make-up (`collinear(BDC)`), which the scorer needs to
     recognise other names of an angle. `skipped` holds annotations with no canonical form.

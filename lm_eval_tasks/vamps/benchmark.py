@@ -33,6 +33,8 @@ _AUTHORS_TOKENS = 4096
 
 
 class Vamps(Benchmark[VampsProblem], parts_beside=True):
+    """VAMPS: questions on graphs, solved directly, with a plot tool, or with a plot provided."""
+
     name = "vamps"
     version = 4
     release = Release(
@@ -117,7 +119,8 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
         self, problem: VampsProblem, data: DataSet[VampsProblem], *, with_plots: bool
     ) -> Posed:
         words, load = self._wording, data.pictures.load
-        view = self.templates.view(doc := self.doc(problem), "numbers")
+        doc = self.doc(problem)
+        view = self.templates.view(doc, "numbers")
         pictures = [picture for _, picture in problem.options]
         if len(view.choices) != len(pictures) or len(view.gold_indices or ()) != 1:
             raise RowError("it needs four options, of which one is right")
@@ -227,7 +230,7 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
 
     def problem_key(self, record: Record) -> str:
         """A question's two languages are paired where their ids agree but for the split's name."""
-        return f"{self.split[:-3]} {record.id.replace(SPLITS[self.split], '')}"
+        return f"{self.split.partition('_')[0]} {record.id.replace(SPLITS[self.split], '')}"
 
     def caveat(self, items: Sequence[Item]) -> Caveat | None:
         if self._plots and self._plots.source == "drawn":
@@ -246,7 +249,9 @@ class Vamps(Benchmark[VampsProblem], parts_beside=True):
             if count < len(items):
                 logger.warning(
                     "vamps_%s: only %d of %d problems have a plot; the rest are asked without one.",
-                    *(self.variant, count, len(items)),
+                    self.variant,
+                    count,
+                    len(items),
                 )
         return about
 

@@ -50,11 +50,12 @@ class _Report(BaseModel):
 def categorise(
     judge: Judge, item: Item, attempt: Attempt, perception: Perception | None, *, images: bool
 ) -> Job[Judgement]:
-    """The judge sees what the model saw and said, but neither the right answer nor the nudges."""
+    """Ask how a response was reached. The judge sees neither the gold nor our reminders."""
     options = (f"{n}. {choice}" for n, choice in enumerate(item.choices, 1))
     material: list[Part] = [quoted("question", "\n".join([item.question, *options]))]
-    for label, image in zip(item.image_labels, item.images, strict=True) if images else ():
-        material += [f"[{label}]", Image(image)]
+    if images:
+        for label, image in zip(item.image_labels, item.images, strict=True):
+            material += [f"[{label}]", Image(image)]
     material += evidence.description(perception)
     if attempt.tool and attempt.tool.turns:
         material += evidence.conversation(attempt.tool.turns, images=images)

@@ -22,10 +22,13 @@ SPLITS = {
 }
 SAMPLE_SIZE = 12
 _FIELDS = ("question_text", "answer")
+_LOST_STEM_IMAGES = Note("with mere paths in question_images, which question_image stands for")
 
 
 @dataclass(frozen=True)
 class VampsProblem:
+    """One VAMPS question with its four options, any of which may be a picture."""
+
     id: str
     question: str
     question_image: Any
@@ -132,9 +135,7 @@ def _problem(row: Row, name: str, notes: Notes, has_files: bool) -> VampsProblem
     if blank:  # One picture may show all four options.
         notes[Note("with an option that has neither text nor an image of its own")].append(name)
     if lost_stems:
-        notes[Note("with mere paths in question_images, which question_image stands for")].append(
-            name
-        )
+        notes[_LOST_STEM_IMAGES].append(name)
     if lost_plots:
         notes[Note("with mere paths in visualization_images, which are not shown")].append(name)
     return problem

@@ -31,6 +31,8 @@ _MENTION = re.compile(rf"(?<!not )(?<!or )(?<!and )(?i:\boption\b){_ALONE}{_HEDG
 
 @dataclass(frozen=True)
 class Selection:
+    """The option that a response selects, and the method by which it was found."""
+
     value: str | None
     """None if the response's object names no answer."""
     method: str
@@ -45,6 +47,7 @@ def option_number(value: str) -> int | None:
 
 
 def lenient(text: str, *, truncated: bool = False) -> Selection | None:
+    """The option in the last JSON object, or failing that in the prose."""
     if (found := _last_object(_segments(text))) is not None:
         return Selection(_answer(found), "json")
     mentions = {*_KEYS, "errors", "category"}
@@ -53,13 +56,16 @@ def lenient(text: str, *, truncated: bool = False) -> Selection | None:
         if found and mentions & {key.lower() for key in found}:
             return Selection(_answer(found), "json")
     # In working that was cut off, "option 2" is a mention and not a choice.
-    for pattern in (*_QUOTED_KEYS, *_PROSE, *([] if truncated else [_MENTION])):
+    patterns = [*_QUOTED_KEYS, *_PROSE] if truncated else [*_QUOTED_KEYS, *_PROSE, _MENTION]
+    for pattern in patterns:
         if matches := list(pattern.finditer(text)):
-            return Selection(matches[-1][matches[-1].lastindex or 1].strip(), "regex")
+            last = matches[-1]
+            return Selection(last[last.lastindex or 1].strip(), "regex")
     return None
 
 
 def strict(text: str) -> Selection | None:
+    """The option in the object after `<<FINAL>>`, or in a fenced one. Prose does not count."""
     segments = _segments(text)
     if (found := _last_object(segments)) is not None and (answer := _answer(found)):
         return Selection(answer, "json")

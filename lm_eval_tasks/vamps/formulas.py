@@ -150,7 +150,9 @@ def candidates(pieces: Sequence[tuple[str, str]]) -> list[list[str]]:
             if derivative := re.match(r"[fgh]'+(?=\(|$)", text):
                 stated.append([f"y={derivative[0]}(x)"])
             elif _mentions(text, "x") and text != "x" and not _is_call(text):
-                (stated if re.search(r"\b[fgh]\(", text) else mentioned).append([f"y={text}"])
+                uses_a_function = re.search(r"\b[fgh]\(", text)
+                group = stated if uses_a_function else mentioned
+                group.append([f"y={text}"])
         elif _mentions(text, "y") or not _mentions(text, "x"):
             stated.append([text])
         elif [side for side in sides if _mentions(side, "x")] != ["x"]:

@@ -11,6 +11,8 @@ HUB_ID = "VAMPSBenchmark/VAMPS"
 
 
 class VampsOptions(CommonOptions):
+    """Where VAMPS's data is, the limits of its tool, and how its answers are found."""
+
     prefix = "vamps_"
 
     vamps_data: Source = HUB_ID

@@ -17,7 +17,7 @@ _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 
 
 class Visualizations:
-    """One source for a whole task, so that its score means one thing."""
+    """The provided plots of a task. All come from one source, so that its score means one thing."""
 
     def __init__(self, data: DataSet[VampsProblem], split: str, options: VampsOptions) -> None:
         self._data, self._level = data, options.vamps_level

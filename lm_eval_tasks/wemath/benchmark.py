@@ -33,6 +33,8 @@ WORDING = {
 
 
 class WeMathOptions(CommonOptions):
+    """Where We-Math's data is, and any other wording for it."""
+
     prefix = "wemath_"
 
     wemath_data: Source = HUB_ID
@@ -40,6 +42,8 @@ class WeMathOptions(CommonOptions):
 
 
 class WeMath(Benchmark[WeMathProblem], parts_beside=True):
+    """We-Math: each problem is scored together with the steps that it is made of."""
+
     name = "wemath"
     version = 2
     release = Release(

@@ -20,11 +20,12 @@ _LABELS = (
     r"(?<![A-Za-z∠△]){}\s*[.．、](?!\s*(?:[;；]|$))",
     r"(?:^|[;；])\s*{}(?:\s*[.．、:]|\s+(?=[^\s;；]))",
 )
+_OPTION_NOT_FOUND = Note("with an option whose text was not found, which counts only by its letter")
 
 
 @dataclass(frozen=True)
 class WeMathProblem(Question):
-    """Its id is the group's `ID` and the end of `key`, as in `2steps_8-1` and `2steps_8-multi`."""
+    """A whole problem or one step, with an id such as `2steps_8-multi` or `2steps_8-1`."""
 
     option: str
     number: str
@@ -44,7 +45,7 @@ def load_wemath(source: str) -> DataSet[WeMathProblem]:
 
 
 def members(problem_id: str) -> list[str]:
-    """The ids of a group's steps, and then of its whole problem."""
+    """The ids in a problem's bundle: its steps, and then the whole problem."""
     if not (found := re.fullmatch(r"(([2-9])steps_.+)-\w+", problem_id)):
         return [problem_id]
     return [f"{found[1]}-{part}" for part in (*range(1, int(found[2]) + 1), WHOLE)]
@@ -55,13 +56,14 @@ def problem_id(row: Row) -> str:
     group = group.replace("stpes_", "steps_")  # As the first release spelt its 660 three-step ids.
     size, _, part = key.partition("_")
     name = f"{group}-{part}"
-    if not (group.startswith(f"{size}_") and members(name)[1:] and name in members(name)):
+    if not (group.startswith(f"{size}_") and len(members(name)) > 1 and name in members(name)):
         raise RowError(f"its ID {group} and key {key} do not fit, as 2steps_8 and 2steps_1 do")
     return name
 
 
 def letter_in(row: Row) -> str:
-    if (answer := row.require("answer")[0].strip("(). ").upper()) not in list(_LETTERS):
+    answer = row.require("answer")[0].strip("(). ").upper()
+    if answer not in list(_LETTERS):
         raise RowError(f"the answer {row.text('answer')!r} is not an option's letter")
     return str(answer)
 
@@ -71,9 +73,7 @@ def read_problem(row: Row, notes: Notes) -> WeMathProblem:
     choices = split_options(option)
     choices += [""] * (max(2, _LETTERS.index(answer) + 1) - len(choices))
     if not all(choices):
-        notes[Note("with an option whose text was not found, which counts only by its letter")] += [
-            name
-        ]
+        notes[_OPTION_NOT_FOUND].append(name)
     concepts = (concept.strip() for concept in row.text("knowledge concept").split(";"))
     tags = {
         "steps": f"{name[0]} steps",
@@ -82,9 +82,18 @@ def read_problem(row: Row, notes: Notes) -> WeMathProblem:
         "language": "en",
         "question_type": "multi_choice",
     }
-    question, image, gold = row.text("question"), row.get("image_path"), (_LETTERS.index(answer),)
-    more = row.text("question number"), row.text("knowledge concept description")
-    return WeMathProblem(name, question, choices, answer, gold, image, tags, option, *more)
+    return WeMathProblem(
+        id=name,
+        question=row.text("question"),
+        choices=choices,
+        answer=answer,
+        gold_indices=(_LETTERS.index(answer),),
+        image=row.get("image_path"),
+        tags=tags,
+        option=option,
+        number=row.text("question number"),
+        description=row.text("knowledge concept description"),
+    )
 
 
 def split_options(text: str) -> list[str]:

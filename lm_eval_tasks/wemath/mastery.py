@@ -18,7 +18,7 @@ STANDARDS = ("strict", "loose")
 
 
 def kind_of(group: Sequence[Record], standard: str) -> Kind:
-    """`group` has the steps, and then the whole problem."""
+    """Classify a bundle, whose steps come first and whose whole problem comes last."""
     *steps, whole = (record.attempts[0].correct for record in group)
     if not whole:
         return "Inadequate generalisation" if all(steps) else "Insufficient knowledge"

@@ -84,6 +84,7 @@ class _PartsVerdict(_AnswerVerdict):
 
 
 def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) -> StoredVerdict:
+    """The grader's verdict on a reply."""
     verdict = grade(
         reply.text if reply.truncated else reply.spoken,
         item.gold,
@@ -105,6 +106,7 @@ def mark_by_rules(item: Item, reply: Reply, precision: Precision | None = None) 
 def judge_answer(
     judge: Judge, item: Item, attempt: Attempt, scope: str, precision: Precision | None = None
 ) -> Job[None]:
+    """Let the judge overrule the rules: where they left it open, or always if `scope` is all."""
     has_proof = attempt.verdict is not None and attempt.verdict.rule == UNCHECKED_PROOF
     is_open = scope == "all" or attempt.status == "undecided" or has_proof
     if not attempt.concluded or not is_open:
@@ -126,7 +128,7 @@ def judge_answer(
 def ask_verdict(
     judge: Judge, item: Item, reply: Reply, precision: Precision | None = None
 ) -> Job[Judgement]:
-    """Only the final answer is compared, so this needs neither pictures nor reasoning."""
+    """Ask whether a reply's final answer is the gold. That needs no pictures or reasoning."""
     problem, response = evidence.problem_and_reference(item), evidence.conclusion(reply)
     task = WORDING["task"]
     if precision:

@@ -69,7 +69,8 @@ def _check_sight(judge: Examinee) -> None:
     question = judge.ask(_READING_TASK, _READING_FORM, [Image.from_pil(picture)], _Reading)
     [judgement] = judge.run([question])
     _check_form(judge, "picture", judgement, "can read images")
-    if str(read := judgement.answer["number"]).strip() != _NUMBER_IN_PICTURE:
+    read = judgement.answer["number"]
+    if str(read).strip() != _NUMBER_IN_PICTURE:
         _fail(
             judge,
             f"Its questions come with pictures, but in a picture of the number "
