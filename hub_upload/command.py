@@ -157,15 +157,15 @@ def results(
 ) -> None:
     """A leaderboard submission, with scores, each item's verdicts and their provenance."""
     target = _Target([repo, model_repo], push, public, pr)
-    from hub_upload.results.bundle import write_bundle
     from hub_upload.results.eval_results import FOLDER
     from hub_upload.results.from_run import Consent, submission_of
+    from hub_upload.results.output import write_results
     from lm_eval_tasks.runs.files import read_run
 
     with building("results", out, *runs) as folder:
         finished = [read_run(run, brief=True) for run in runs]
         checked = submission_of(finished, name, Consent(accept_unscored, unofficial))
-        notes = write_bundle(folder, checked, finished, authors_data)
+        notes = write_results(folder, checked, finished, authors_data)
         if model_repo and not (folder / FOLDER).exists():
             raise UserError(
                 "--model-repo takes only scores on a benchmark's Hub release, or on a copy of its "

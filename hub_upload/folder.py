@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hub_upload.privacy import refuse_leaks
+from hub_upload.leaks import refuse_leaks
 from mathflow_models.errors import UserError
 from mathflow_models.support.storage import drafted
 

@@ -19,7 +19,7 @@ from mathflow_models.errors import UserError
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceData:
     name: str
     """A Hub id has the commit that was read, as in `ID@COMMIT`."""
     benchmark: str
@@ -29,7 +29,7 @@ class Source:
 
 def read_source(
     name: str, benchmark: str | None, splits: Sequence[str], images: str | None
-) -> Source:
+) -> SourceData:
     """Without `benchmark`, the first layout whose fields the source has."""
     layouts = _layouts()
     if benchmark and catalog.benchmark(benchmark).name not in layouts:
@@ -60,12 +60,12 @@ def read_source(
             if tables[one].rows == tables[other].rows:
                 raise UserError(f"{name} could be {one} or {other}. Say which with --split.")
         catalog.release(kind).naming(name, images)  # Refuses images that it would not use.
-        return Source(address, kind, tables)
+        return SourceData(address, kind, tables)
     raise misses[0]
 
 
 def export(
-    source: Source, folder: Path, *, repo: str | None, licence: str | None, credit: str | None
+    source: SourceData, folder: Path, *, repo: str | None, licence: str | None, credit: str | None
 ) -> list[str]:
     """Returns the pattern of each split's shards."""
     layout, release = _layouts()[source.benchmark], catalog.release(source.benchmark)

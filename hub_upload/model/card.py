@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import yaml
 
 from hub_upload.cards import TAG, licence_id, read_header, write_card
-from hub_upload.model.checkpoint import Copy
+from hub_upload.model.checkpoint import CheckpointCopy
 from hub_upload.model.evidence import Evidence
 from hub_upload.results.eval_results import write_eval_results
 from hub_upload.results.models import in_words
@@ -20,7 +20,7 @@ from mathflow_models.errors import UserError
 
 
 def write_model_card(
-    copy: Copy,
+    copy: CheckpointCopy,
     evidence: Sequence[Evidence],
     *,
     repo: str | None,

@@ -32,7 +32,7 @@ REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", MANIFEST, f"{FOLDER}/m
 
 
 @dataclass
-class Copy:
+class CheckpointCopy:
     source: Path
     folder: Path
     training: Manifest | None
@@ -48,13 +48,13 @@ class Copy:
         return folder_fingerprint(self.source)
 
 
-def copy_checkpoint(source: Path, folder: Path) -> Copy:
+def copy_checkpoint(source: Path, folder: Path) -> CheckpointCopy:
     if not (source / "config.json").is_file():
         raise UserError(
             f"{source} holds no config.json, so it is not a whole transformers checkpoint. Name "
             "the folder that `mathflow train` or save_pretrained wrote; merge an adapter first."
         )
-    copy = Copy(source, folder, read_training(source))
+    copy = CheckpointCopy(source, folder, read_training(source))
     weights = _weights(source)
     # Only a model with code of its own needs the Python files that lie beside it.
     own_code = any(

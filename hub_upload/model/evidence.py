@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub_upload.model.checkpoint import Copy
+from hub_upload.model.checkpoint import CheckpointCopy
 from hub_upload.results.checks import Checked
 from hub_upload.results.from_run import Consent, submission_of
 from lm_eval_tasks.catalog import declared
@@ -20,11 +20,11 @@ class Evidence:
     weights: str
 
 
-def read_evidence(places: Sequence[Path], copy: Copy, consent: Consent) -> list[Evidence]:
+def read_evidence(places: Sequence[Path], copy: CheckpointCopy, consent: Consent) -> list[Evidence]:
     return [_evidence(place, copy, consent) for place in places]
 
 
-def _evidence(place: Path, copy: Copy, consent: Consent) -> Evidence:
+def _evidence(place: Path, copy: CheckpointCopy, consent: Consent) -> Evidence:
     run = read_run(place, brief=True)
     roles = (run.results.get("config", {}).get("mathflow") or {}).get("roles", {})
     weights = {name: role.get("identity", {}).get("weights") for name, role in roles.items()}

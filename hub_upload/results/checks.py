@@ -17,7 +17,7 @@ from hub_upload.results.scoring import (
     release_of,
     tallies,
 )
-from hub_upload.results.submission import Answer, Faulty, Submission, TaskResult
+from hub_upload.results.submission import Faulty, Submission, SubmittedAnswer, TaskResult
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.runs.caveats import why_unofficial
@@ -128,7 +128,7 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
             yield f"problem {item.id} has marks that contradict its verdict"
 
 
-def _coherent(answer: Answer, of_facts: bool) -> bool:
+def _coherent(answer: SubmittedAnswer, of_facts: bool) -> bool:
     if not (facts := answer.facts):
         return not of_facts or answer.status == "unscored"
     return (

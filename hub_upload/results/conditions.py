@@ -31,7 +31,7 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
     return {label: str(value) for label, value in described.items() if value is not None}
 
 
-def said_of(name: str, task: TaskResult) -> list[Caveat]:
+def task_caveats(name: str, task: TaskResult) -> list[Caveat]:
     """What a report of the run says beside this task's scores."""
     provenance = provenance_of(name, task)
     said = caveats_of_task(provenance, instructed=task.conditions.own_prompts)
@@ -43,7 +43,9 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[Caveat]:
     found = []
     for name, task in tasks.items():
         data = task.conditions.data
-        found += [said for said in said_of(name, task) if said.kind not in DECODING_FLAGS.values()]
+        found += [
+            said for said in task_caveats(name, task) if said.kind not in DECODING_FLAGS.values()
+        ]
         # Earlier formats say only where the plots came from.
         if task.conditions.plots == "drawn" and not task.conditions.caveats:
             found.append(Caveat(CaveatKind.SELF_DRAWN_PLOTS))

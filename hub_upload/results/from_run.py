@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hub_upload.results.checks import Checked, check, needs_admission
-from hub_upload.results.conditions import said_of
+from hub_upload.results.conditions import task_caveats
 from hub_upload.results.models import decoding_of, default_name, model_of, system_of
 from hub_upload.results.scoring import benchmark_of, tallies
 from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
@@ -111,7 +111,7 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
     # What the report says of a task, and its submission would not, is added in words.
     for run in runs:
         for task in run.samples:
-            implied = said_of(task, submission.tasks[task])
+            implied = task_caveats(task, submission.tasks[task])
             more = [str(said) for said in run.caveats(task) if said not in implied]
             tasks[task]["conditions"]["caveats"] = more
     name = name or default_name(runs[0].results["config"], submission.system)

@@ -7,10 +7,10 @@ from typing import Any
 
 from hub_upload.results.submission import (
     DECODING_FLAGS,
-    Answer,
     Conditions,
-    Item,
     Submission,
+    SubmittedAnswer,
+    SubmittedItem,
     TaskResult,
 )
 from lm_eval_tasks import catalog
@@ -170,12 +170,12 @@ def _tally(name: str, task: TaskResult) -> Tally:
     return Tally([column], benchmark=type(benchmark))
 
 
-def _record(item: Item) -> records.Record:
+def _record(item: SubmittedItem) -> records.Record:
     problem = records.Item(question="", gold="", steps=item.steps, facts={"ei": []})
     return records.Record(id=item.id, item=problem, attempts=list(map(_attempt, item.answers)))
 
 
-def _attempt(answer: Answer) -> records.Attempt:
+def _attempt(answer: SubmittedAnswer) -> records.Attempt:
     judged: dict[str, dict[str, Any]] = {}
     if answer.error:
         judged["error"] = {"category": answer.error}

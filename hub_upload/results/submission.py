@@ -45,14 +45,14 @@ class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
-class Facts(_Part):
+class FactScores(_Part):
     precision: Fraction
     recall: Fraction
     f1: Fraction
     number_recall: Fraction | None = None
 
 
-class Answer(_Part):
+class SubmittedAnswer(_Part):
     """The verdict on one response, and whatever else a metric reads. It holds no text."""
 
     step: Count = 0
@@ -69,14 +69,14 @@ class Answer(_Part):
     plots: Count = 0
     step_marks: list[Literal[0, 1]] | None = None
     """The judge's marks for the response's steps, the final answer's last."""
-    facts: Facts | None = None
+    facts: FactScores | None = None
 
 
-class Item(_Part):
+class SubmittedItem(_Part):
     id: Annotated[str, Field(min_length=1, max_length=500)]
     steps: Annotated[int, Field(ge=0, le=1000)] = 0
     """The solution's steps; where facts are marked, 1 if RP is asked for after EI."""
-    answers: Annotated[list[Answer], Field(min_length=1)]
+    answers: Annotated[list[SubmittedAnswer], Field(min_length=1)]
     scores: Annotated[dict[Word, Fraction], Field(max_length=40)] = {}
     """Those that do not follow from the verdicts."""
 
@@ -96,7 +96,7 @@ class System(_Part):
     perception_prompts: Word | None = None
 
 
-class Data(_Part):
+class DataSummary(_Part):
     from_release: bool
     """Whether the run read the benchmark's official release, on the Hub or in a known copy."""
     sample: bool
@@ -110,7 +110,7 @@ class Data(_Part):
     fingerprint: Word
 
 
-class Corrections(_Part):
+class CorrectionCounts(_Part):
     """How much the submitter corrected. The golds and the reasons are not published."""
 
     golds: Count
@@ -123,7 +123,7 @@ class Conditions(_Part):
     """All that decides a score, besides the models under test."""
 
     task_version: Count
-    data: Data
+    data: DataSummary
     wording: Word
     prompts: Word
     """A hash of every prompt as the task posed it, with any system instruction."""
@@ -134,7 +134,7 @@ class Conditions(_Part):
     options: Settings = {}
     renderer: Name | None = None
     plots: Literal["folder", "data", "drawn"] | None = None
-    corrections: Corrections | None = None
+    corrections: CorrectionCounts | None = None
     caveats: Annotated[list[Name], Field(max_length=20)] = []
     """Those of the run that do not follow from the rest of the submission."""
 
@@ -143,7 +143,7 @@ class TaskResult(_Part):
     conditions: Conditions
     decoding: Settings = {}
     scores: dict[Word, Fraction]
-    items: list[Item]
+    items: list[SubmittedItem]
 
 
 class Submission(_Part):

@@ -13,7 +13,7 @@ from lm_eval_tasks.runs.intervals import Estimate
 
 
 @dataclass(frozen=True)
-class Line:
+class ScoreSummary:
     name: str
     estimates: Mapping[str, Estimate]
     """By the metric's label."""
@@ -26,7 +26,7 @@ class Line:
         return as_text(self.caveats)
 
 
-def summarise(checked: Checked) -> list[Line]:
+def summarise(checked: Checked) -> list[ScoreSummary]:
     lines = []
     for name, tally in checked.tallies.items():
         tasks = {member: checked.submission.tasks[member] for member in members_of(name)}
@@ -36,7 +36,7 @@ def summarise(checked: Checked) -> list[Line]:
         }
         caveats = [*warnings(tasks), *decoding_caveats(tasks.values())]
         marked = marking(*next(iter(tasks.items())))
-        lines.append(Line(name, titled, tally.count("unscored"), caveats, marked))
+        lines.append(ScoreSummary(name, titled, tally.count("unscored"), caveats, marked))
     return lines
 
 

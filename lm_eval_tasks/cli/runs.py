@@ -18,7 +18,7 @@ RUN_HELP = "A results file, a folder that holds one, or a pack."
 _Out = Annotated[Path | None, typer.Option(help="A new folder for the run.")]
 
 
-class Protocol(StrEnum):
+class HintProtocol(StrEnum):
     script = "script"
     paper = "paper"
 
@@ -65,7 +65,7 @@ def import_results(
         str | None, typer.Option(help="The data set, for its answers and images.")
     ] = None,
     protocol: Annotated[
-        Protocol | None, typer.Option(help="How any hints were given.", show_default="script")
+        HintProtocol | None, typer.Option(help="How any hints were given.", show_default="script")
     ] = None,
     out: _Out = None,
     task: Annotated[
@@ -75,7 +75,7 @@ def import_results(
 ) -> None:
     """Grade another tool's result file, and turn it into a run."""
     from lm_eval_tasks.interop.auditing import describe_audit
-    from lm_eval_tasks.interop.detect import read_foreign
+    from lm_eval_tasks.interop.detect import read_external
     from lm_eval_tasks.interop.importing import as_run
 
     others = [
@@ -88,7 +88,7 @@ def import_results(
     given = {"split": split, "version": version, "data": data, "protocol": protocol}
     flags, parts = {name: str(value) for name, value in given.items() if value}, []
     for path in files:
-        tool, own = read_foreign(path, task, flags)
+        tool, own = read_external(path, task, flags)
         for part in own:
             print(f"{path.name}: {part.task} by {tool}, problems: {len(part.records):,}")
             for note, ids in part.notes.items():
@@ -114,7 +114,7 @@ def export(
     from lm_eval_tasks.runs.files import read_run
 
     folder = _new_folder(out, Path(f"{run.resolve().stem}-exported"))
-    for line in exporting.export(read_run(run), folder, task, data):
+    for line in exporting.export_run(read_run(run), folder, task, data):
         print(printable(line))
 
 

@@ -6,19 +6,19 @@ from string import ascii_uppercase
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.dynamath.data import members, their_type
 from lm_eval_tasks.dynamath.importer import COLUMNS, MARKS, SEED
-from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.interop.exporting import BenchmarkExport, ExportFile, response_text
 from lm_eval_tasks.runs.escaping import cell_text, csv_text
 from mathflow_models.errors import UserError
 
 
-def files(leaving: Leaving) -> Iterator[File]:
-    for records in leaving.records.values():
-        yield File(
-            f"{leaving.stem}-result.csv", csv_text(_marks(records)), ["These marks are ours."]
+def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    for records in export.records.values():
+        yield ExportFile(
+            f"{export.stem}-result.csv", csv_text(_marks(records)), ["These marks are ours."]
         )
         note = "The authors' scripts read no file of responses, so this is VLMEvalKit's layout."
         rows = [_response(index, record) for index, record in enumerate(records, 1)]
-        yield File.json(f"{leaving.stem}_DynaMath.json", rows, note)
+        yield ExportFile.json(f"{export.stem}_DynaMath.json", rows, note)
 
 
 def _marks(records: Sequence[Record]) -> Iterator[list[object]]:
@@ -51,5 +51,5 @@ def _response(index: int, record: Record) -> dict[str, object]:
         "answer_type": their_type(item.tags["answer_type"]),
         "subject": item.tags["subject"],
         "knowledge_level": item.tags["level"],
-        "prediction": said(record.attempts[0]),
+        "prediction": response_text(record.attempts[0]),
     }

@@ -6,9 +6,9 @@ from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.dynamath.benchmark import DynaMath, DynaMathOptions
 from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, read_problem
-from lm_eval_tasks.interop.formats import Foreign, Format, Imported
-from lm_eval_tasks.interop.matching import Matching
-from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
+from lm_eval_tasks.interop.matching import Matcher
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, EvalTool
 from lm_eval_tasks.scoring.scores import with_bundle_scores
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
@@ -17,10 +17,10 @@ SEED, MARKS = "Question ID", {"correct": True, "fail": False}
 COLUMNS = [f"Variant {number}" for number in VARIANTS]
 
 
-def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Matching(file, tool, "dynamath")
+def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
+    matcher = Matcher(file, tool, "dynamath")
     if not file.has("qid", "varid"):
-        return [gathering.imported(None)]
+        return [matcher.imported(None)]
     # Ours count from 1, as the authors' do.
     shifts = {name: any(row.label(name) == "0" for row in file.rows) for name in ("qid", "varid")}
 
@@ -30,7 +30,7 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
         seed, variant = (int(row.text(name)) + shift for name, shift in shifts.items())
         return read_problem(row.but(seed=seed, variant=variant), notes)
 
-    return [gathering.imported(problem)]
+    return [matcher.imported(problem)]
 
 
 def scores_of_marks(rows: list[Row]) -> dict[str, float]:
@@ -49,7 +49,7 @@ def scores_of_marks(rows: list[Row]) -> dict[str, float]:
     return {name: fmean(row[name] for row in scores if name in row) for name in names}
 
 
-def _only_marks(file: Foreign) -> list[Imported]:
+def _only_marks(file: ExternalFile) -> list[Imported]:
     said = " and ".join(f"{name} {value:.1%}" for name, value in scores_of_marks(file.rows).items())
     raise UserError(
         f"{file.path} holds DynaMath marks but no responses, so there is nothing to grade. Its "

@@ -5,15 +5,15 @@ from typing import Any
 
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.flowverse.data import answer_in, flowverse_rows, solutions
-from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.interop.exporting import BenchmarkExport, ExportFile, response_text
 from lm_eval_tasks.sources.rows import Row, is_absent
 
 
-def files(leaving: Leaving) -> Iterator[File]:
-    for task in leaving.runs:
-        provenance, rows = leaving.provenance(task), flowverse_rows(leaving.source(task))[0]
+def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    for task in export.runs:
+        provenance, rows = export.provenance(task), flowverse_rows(export.source(task))[0]
         steps, notes = provenance.options.get("cot_steps"), []
-        pairs = leaving.joined(
+        pairs = export.joined(
             task, rows, lambda r: r.text("id") or r.key, lambda r: answer_in(r) or ""
         )
         if steps == "sample":
@@ -26,7 +26,7 @@ def files(leaving: Leaving) -> Iterator[File]:
             )
         mode = "v7" if provenance.variant == "raw" else provenance.variant.title()
         records = {record.id: _record(row, record, hinted=steps == "all") for row, record in pairs}
-        yield File.json(f"{leaving.stem}_{mode}.json", records, *notes)
+        yield ExportFile.json(f"{export.stem}_{mode}.json", records, *notes)
 
 
 def _record(row: Row, record: Record, *, hinted: bool) -> dict[str, Any]:
@@ -41,5 +41,7 @@ def _record(row: Row, record: Record, *, hinted: bool) -> dict[str, Any]:
     for attempt in record.attempts if hinted else record.attempts[:1]:
         parts = (part for message in attempt.prompt for part in message["content"])
         fields[f"query_{attempt.step}"] = "\n\n".join(p["text"] for p in parts if "text" in p)
-        fields[f"response_step{attempt.step}"] = "None" if attempt.reply.error else said(attempt)
+        fields[f"response_step{attempt.step}"] = (
+            "None" if attempt.reply.error else response_text(attempt)
+        )
     return fields

@@ -9,7 +9,7 @@ from lm_eval_tasks.flowverse.benchmark import FlowVerse, unhinted
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, read_problem
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.harness.loading import load_identified
-from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.interop.matching import NO_IMAGE, ODD
 from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, mark_in, reply_in
 from lm_eval_tasks.sources.pictures import Pictures
@@ -22,7 +22,7 @@ _STEP = "response_step"
 _FAILED = Reply(error="The imported file has no response here.")
 
 
-def _named(file: Foreign) -> list[str]:
+def _named(file: ExternalFile) -> list[str]:
     """The authors' scripts call the raw problems `v7`."""
     said = field_name(file.flags.get("version") or file.variant or file.path.stem)
     versions = [task.variant for task in catalog.tasks("flowverse").values()]
@@ -30,18 +30,18 @@ def _named(file: Foreign) -> list[str]:
     return found or ["raw"] * bool(re.search(r"(?<![a-z])raw|(?<![a-z])v7$", said))
 
 
-def _tells(file: Foreign) -> bool:
+def _tells(file: ExternalFile) -> bool:
     fields = file.has("only_question") or file.has(f"{_STEP}0")
     return fields or "version" in file.flags or file.is_named("flowverse") or bool(_named(file))
 
 
-def _fits(file: Foreign) -> bool:
+def _fits(file: ExternalFile) -> bool:
     """Another tool's columns rule it out, unless the user says otherwise."""
     others = file.has("doc_id", "filtered_resps") or file.has("index", "prediction")
     return not others or file.has("id") or bool(file.flags.keys() - {"data"})
 
 
-def import_flowverse(file: Foreign) -> list[Imported]:
+def import_flowverse(file: ExternalFile) -> list[Imported]:
     path, rows, source = file.path, file.rows, file.flags.get("data")
     protocol = file.flags.get("protocol", "script")
     if len(named := _named(file)) != 1:

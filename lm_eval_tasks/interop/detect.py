@@ -6,7 +6,7 @@ from pathlib import Path
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.interop import response_table
-from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT
 from lm_eval_tasks.sources.discovery import read_table
 from mathflow_models.errors import UserError
@@ -14,7 +14,7 @@ from mathflow_models.errors import UserError
 _COLUMNS = ("answer", "response", "gt", "index", "question", "prediction")
 
 
-def read_foreign(
+def read_external(
     path: Path, task: str | None, flags: Mapping[str, str]
 ) -> tuple[str, list[Imported]]:
     """The tool's name, and the file's tasks. `task` may also name a group or a benchmark."""
@@ -24,7 +24,7 @@ def read_foreign(
     )
     if not (rows := read_table(str(path), "FILE", ["id"], _COLUMNS)[0]):
         raise UserError(f"{path} holds no records.")
-    file = Foreign(path, rows, flags, variant)
+    file = ExternalFile(path, rows, flags, variant)
     format_ = _format_of(file, wanted, told=bool(task))
     for flag in sorted(flags.keys() - set(format_.flags)):
         raise UserError(f"--{flag} does not apply to a file like {path}. Leave it out.")
@@ -34,7 +34,7 @@ def read_foreign(
     return format_.tool, kept
 
 
-def _format_of(file: Foreign, tasks: list[str], *, told: bool) -> Format:
+def _format_of(file: ExternalFile, tasks: list[str], *, told: bool) -> Format:
     benchmarks = dict.fromkeys(catalog.tasks()[name].benchmark.name for name in tasks)
     fitting: list[tuple[str, Format]] = [
         (name, format_)
@@ -63,7 +63,7 @@ def _format_of(file: Foreign, tasks: list[str], *, told: bool) -> Format:
     )
 
 
-def _table_format(file: Foreign, tasks: list[str]) -> Format:
+def _table_format(file: ExternalFile, tasks: list[str]) -> Format:
     if len(tasks) > 1:
         raise UserError(
             f"The ids in {file.path} do not tell its task. Give --task one of {', '.join(tasks)}."

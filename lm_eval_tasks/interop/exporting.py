@@ -22,19 +22,19 @@ from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 
 
-class File(NamedTuple):
+class ExportFile(NamedTuple):
     name: str
     text: str
     notes: Sequence[str] = ()
 
     @classmethod
-    def json(cls, name: str, value: object, *notes: str) -> "File":
+    def json(cls, name: str, value: object, *notes: str) -> "ExportFile":
         # The authors' scripts open files in the locale's encoding, in which only ASCII is safe.
         return cls(name, json.dumps(value, indent=2, default=str) + "\n", notes)
 
 
 @dataclass
-class Leaving:
+class BenchmarkExport:
     """One benchmark's official tasks, on their way out."""
 
     benchmark: str
@@ -103,7 +103,7 @@ class Leaving:
             )
         return pairs
 
-    def files(self) -> list[File]:
+    def files(self) -> list[ExportFile]:
         """No layout has a place for repeats, so each draw gets a folder."""
         for task in self.runs:
             if self.provenance(task).corrections:
@@ -116,7 +116,7 @@ class Leaving:
             draws := min(self.provenance(task).options.get("repeats", 1) for task in self.runs)
         ) == 1:
             return list(write(self))
-        files: list[File] = []
+        files: list[ExportFile] = []
         for draw in range(draws):
             one = replace(self, draw=draw)
             files += (file._replace(name=f"draw-{draw + 1}/{file.name}") for file in write(one))
@@ -124,12 +124,14 @@ class Leaving:
         return files
 
 
-def said(attempt: Attempt) -> str:
+def response_text(attempt: Attempt) -> str:
     """A response as other scripts should see it: without its reasoning, and empty if it failed."""
     return "" if attempt.reply.error else attempt.reply.spoken
 
 
-def leaving(runs: Sequence[Run], tasks: Iterable[str], data: str | None) -> list[Leaving]:
+def exports_of(
+    runs: Sequence[Run], tasks: Iterable[str], data: str | None
+) -> list[BenchmarkExport]:
     """Those of `tasks` that the runs have in their official form, and that have a layout."""
     found: dict[str, dict[str, Run]] = {}
     for task in tasks:
@@ -137,13 +139,13 @@ def leaving(runs: Sequence[Run], tasks: Iterable[str], data: str | None) -> list
             known, provenance = catalog.tasks()[task], run.provenance(task)
             if known.benchmark.part(Part.EXPORTER) and not provenance.derived:
                 found.setdefault(known.benchmark.name, {})[task] = run
-    return [Leaving(name, own, data) for name, own in found.items()]
+    return [BenchmarkExport(name, own, data) for name, own in found.items()]
 
 
-def export(run: Run, folder: Path, task: str | None, data: str | None) -> list[str]:
+def export_run(run: Run, folder: Path, task: str | None, data: str | None) -> list[str]:
     """Returns what the user should know."""
     wanted = catalog.tasks_named(task)
-    if not (parts := leaving([run], wanted, data)):
+    if not (parts := exports_of([run], wanted, data)):
         raise UserError(
             f"The run has {', '.join(run.samples)}. None is {task or 'an official task'} with a "
             "layout of its authors."
@@ -170,7 +172,7 @@ def export(run: Run, folder: Path, task: str | None, data: str | None) -> list[s
     return [*lines, *_warnings(parts)]
 
 
-def _warnings(parts: Sequence[Leaving]) -> Iterator[str]:
+def _warnings(parts: Sequence[BenchmarkExport]) -> Iterator[str]:
     for part in parts:
         for task, run in part.runs.items():
             failed = sum(a.reply.error is not None for r in run.records(task) for a in r.attempts)

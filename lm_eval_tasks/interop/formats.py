@@ -12,7 +12,7 @@ from lm_eval_tasks.sources.rows import Row
 
 
 @dataclass(frozen=True)
-class Foreign:
+class ExternalFile:
     """The file, and what `mathflow import` was told of it."""
 
     path: Path
@@ -46,9 +46,9 @@ class Format:
     """One way in which a benchmark's results are written."""
 
     tool: str
-    fits: Callable[[Foreign], bool]
+    fits: Callable[[ExternalFile], bool]
     """Whether the file has what `read` needs."""
-    tells: Callable[[Foreign], bool]
+    tells: Callable[[ExternalFile], bool]
     """Whether its fields or its name also show that it is this benchmark's."""
-    read: Callable[[Foreign], list[Imported]]
+    read: Callable[[ExternalFile], list[Imported]]
     flags: tuple[str, ...] = ("data",)

@@ -12,8 +12,8 @@ from lm_eval_tasks.benchmark import Posed
 from lm_eval_tasks.core.records import Item, Record
 from lm_eval_tasks.dataset import DataSet, Note, Notes, Question, refuse, refuse_import
 from lm_eval_tasks.harness.loading import load_identified
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.result_files import Tool
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.result_files import EvalTool
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
@@ -26,10 +26,10 @@ class _NotInData(RowError):
     """The data has no usable problem of a row's id."""
 
 
-class Matching:
+class Matcher:
     """Turns a file's rows into the records of one task."""
 
-    def __init__(self, file: Foreign, tool: Tool, task: str) -> None:
+    def __init__(self, file: ExternalFile, tool: EvalTool, task: str) -> None:
         self.file, self.tool, self.task = file, tool, task
         known, self.source = catalog.tasks()[task], file.flags.get("data")
         self._release = catalog.release(known.benchmark.name)

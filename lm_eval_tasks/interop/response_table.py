@@ -2,52 +2,52 @@
 
 from lm_eval_tasks.cot_e.hinted import Hinted
 from lm_eval_tasks.dataset import Notes
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching
-from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, Tool
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.matching import Matcher
+from lm_eval_tasks.interop.result_files import RESPONSE_FIELDS, EvalTool
 from lm_eval_tasks.sources.rows import Row, RowError
 
 NAME = "a table of responses"
 _ID_FIELDS = ("pid", "problem_index", "id", "question_id")
 
 
-def fits(file: Foreign) -> bool:
+def fits(file: ExternalFile) -> bool:
     return _is_one_object_of_texts(file) or bool(_response_field(file) and _has_ids(file))
 
 
-def read(file: Foreign, task: str) -> Imported:
+def read(file: ExternalFile, task: str) -> Imported:
     """Each response with the problem of its id. An `answer` in the table must be the data's."""
     if _is_one_object_of_texts(file):
         entries = file.rows[0].fields.items()
         rows = [Row({"response": text}, f"{file.path.name}, {key}", key) for key, text in entries]
-        file = Foreign(file.path, rows, file.flags)
-    gathering = Matching(file, Tool(NAME, (str(_response_field(file)),)), task)
+        file = ExternalFile(file.path, rows, file.flags)
+    matcher = Matcher(file, EvalTool(NAME, (str(_response_field(file)),)), task)
 
     def problem(row: Row, _: Notes) -> object:
         if not (name := next(filter(None, map(row.label, _ID_FIELDS)), row.key)):
             raise RowError("it has no id")
         # A column of floats writes the id 7 as 7.0.
-        found = gathering.named(name if name in gathering.by_id else name.removesuffix(".0"))
+        found = matcher.named(name if name in matcher.by_id else name.removesuffix(".0"))
         if row.get("answer") is not None:
-            gathering.check_gold(found, row.literal("answer"))
+            matcher.check_gold(found, row.literal("answer"))
         return found
 
-    part = gathering.imported(problem)
+    part = matcher.imported(problem)
     part.model = file.rows[0].label("model") or file.path.stem
-    if isinstance(gathering.benchmark, Hinted):
+    if isinstance(matcher.benchmark, Hinted):
         part.options = {"cot_steps": "none"}
     return part
 
 
-def _response_field(file: Foreign) -> str | None:
+def _response_field(file: ExternalFile) -> str | None:
     return next(filter(file.has, RESPONSE_FIELDS), None)
 
 
-def _has_ids(file: Foreign) -> bool:
+def _has_ids(file: ExternalFile) -> bool:
     return any(map(file.has, _ID_FIELDS)) or file.rows[0].key is not None
 
 
-def _is_one_object_of_texts(file: Foreign) -> bool:
+def _is_one_object_of_texts(file: ExternalFile) -> bool:
     """Such as `{"1": "It is 12.", "2": "B"}`, which is read as a single record."""
     if len(file.rows) > 1 or _response_field(file) or _has_ids(file):
         return False

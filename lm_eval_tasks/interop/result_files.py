@@ -9,7 +9,7 @@ from typing import Any
 
 from lm_eval_tasks.core.records import Attempt, TheirVerdict
 from lm_eval_tasks.grading import split_choices
-from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.sources import sheets
 from lm_eval_tasks.sources.rows import Row, RowError, Spoilt, as_text
 from mathflow_models.chat import Reply
@@ -24,7 +24,7 @@ _ROWS_THAT_TELL = 20
 
 
 @dataclass(frozen=True)
-class Tool:
+class EvalTool:
     name: str
     fields: tuple[str, ...]
     """Those that all of its files have. The first holds the response."""
@@ -45,35 +45,38 @@ class Tool:
         return Attempt(reply=reply, their_mark=mark_in(row, self.marks, self.extracted))
 
     def format(
-        self, benchmark: str, read: Callable[[Foreign, "Tool"], list[Imported]], *signs: str
+        self,
+        benchmark: str,
+        read: Callable[[ExternalFile, "EvalTool"], list[Imported]],
+        *signs: str,
     ) -> Format:
         """`signs` are fields that together only this benchmark's files have."""
 
-        def opened(file: Foreign, most: int | None = None) -> Foreign:
+        def opened(file: ExternalFile, most: int | None = None) -> ExternalFile:
             rows = file.rows[:most]
             return replace(file, rows=list(map(_flat, rows)) if self.by_position else rows)
 
-        def fits(file: Foreign) -> bool:
+        def fits(file: ExternalFile) -> bool:
             return file.has(*self.fields) and not (self.unless and file.has(*self.unless))
 
-        def tells(file: Foreign) -> bool:
+        def tells(file: ExternalFile) -> bool:
             shown = bool(signs) and opened(file, _ROWS_THAT_TELL).has(*signs)
             return shown or file.is_named(benchmark)
 
-        def parts(file: Foreign) -> list[Imported]:
+        def parts(file: ExternalFile) -> list[Imported]:
             model = self._model(file, benchmark)
             return [replace(part, model=part.model or model) for part in read(opened(file), self)]
 
         return Format(self.name, fits, tells, parts)
 
-    def _model(self, file: Foreign, benchmark: str) -> str | None:
+    def _model(self, file: ExternalFile, benchmark: str) -> str | None:
         if self.by_position:
             return file.path.parent.name.replace("__", "/") or None
         name = re.split(f"(?i)[_-]{'-?'.join(benchmark)}", file.path.stem)[0]
         return re.sub(r"^(?:outputs?|results?|infer)(?:_|$)(?:test\w*$)?", "", name) or None
 
 
-VLMEVALKIT = Tool(
+VLMEVALKIT = EvalTool(
     "VLMEvalKit",
     ("prediction", "answer"),
     ("hit", "score", "correct"),
@@ -81,7 +84,7 @@ VLMEVALKIT = Tool(
     # One benchmark's authors keep a `prediction` beside the `response`.
     unless=("response",),
 )
-LMMS_EVAL = Tool(
+LMMS_EVAL = EvalTool(
     "lmms-eval",
     ("filtered_resps", "doc_id"),
     ("true_false", "scores", "acc_score", "acc", "llm_as_judge_eval"),

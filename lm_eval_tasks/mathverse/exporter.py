@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.interop.exporting import BenchmarkExport, ExportFile, response_text
 from lm_eval_tasks.mathverse.data import mathverse_rows, version_of
 from lm_eval_tasks.mathverse.hub_layout import mathverse_record
 from lm_eval_tasks.sources.rows import Row
@@ -14,33 +14,33 @@ _IMAGE_FOLDERS = {"vision_dominant": "5", "vision_only": "6"}
 _QUERIES = {"cot": "query_cot", "direct": "query_wo"}
 
 
-def files(leaving: Leaving) -> Iterator[File]:
+def files(export: BenchmarkExport) -> Iterator[ExportFile]:
     splits = {"testmini": members_of("mathverse"), "testmini_text_only": ["mathverse_text_only"]}
     for split, members in splits.items():
-        if not (tasks := [task for task in members if task in leaving.runs]):
+        if not (tasks := [task for task in members if task in export.runs]):
             continue
-        query = _QUERIES[leaving.provenance(tasks[0]).options.get("mathverse_query", "cot")]
-        rows = mathverse_rows(leaving.source(tasks[0]), text_only=not members[1:])[0]
+        query = _QUERIES[export.provenance(tasks[0]).options.get("mathverse_query", "cot")]
+        rows = mathverse_rows(export.source(tasks[0]), text_only=not members[1:])[0]
         found = {
-            row: record for task in tasks for row, record in _records(leaving, task, rows, query)
+            row: record for task in tasks for row, record in _records(export, task, rows, query)
         }
         notes = ["MathVerse's authors take it by email."]
         if query != "query_wo":
             notes.append("Their main metric needs a run with mathverse_query=direct.")
         if lacking := [task for task in members if task not in tasks]:
             notes.append(f"Their leaderboard also needs {', '.join(lacking)}.")
-        yield File.json(
+        yield ExportFile.json(
             f"{split}_{query}.json", [found[row] for row in rows if row in found], *notes
         )
 
 
 def _records(
-    leaving: Leaving, task: str, rows: list[Row], query: str
+    export: BenchmarkExport, task: str, rows: list[Row], query: str
 ) -> Iterator[tuple[Row, dict[str, Any]]]:
-    version = leaving.provenance(task).variant
-    requests = {row["doc"]["id"]: row["arguments"] for row in leaving.runs[task].samples[task]}
+    version = export.provenance(task).variant
+    requests = {row["doc"]["id"]: row["arguments"] for row in export.runs[task].samples[task]}
     own = (row for row in rows if version_of(row) == version)
-    for row, logged in leaving.joined(
+    for row, logged in export.joined(
         task, own, lambda row: row.text("problem_index"), lambda row: row.literal("answer")
     ):
         record = mathverse_record(row)
@@ -52,4 +52,4 @@ def _records(
                 )
         image = f"images_version_{_IMAGE_FOLDERS.get(version, '1-4')}/image_{logged.id}.png"
         record["image"] = "" if version == "text_only" else image
-        yield row, record | {"model_answer": said(logged.attempts[0])}
+        yield row, record | {"model_answer": response_text(logged.attempts[0])}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from lm_eval_tasks.dataset import Note, Notes
 from lm_eval_tasks.grading.options import options_named_in
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching
-from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.matching import Matcher
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, EvalTool, object_in
 from lm_eval_tasks.mathverse.data import (
     VERSIONS,
     MathVerseProblem,
@@ -18,12 +18,12 @@ from lm_eval_tasks.mathverse.data import (
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError
 
-AUTHORS = Tool(
+AUTHORS = EvalTool(
     "MathVerse's scripts", ("model_answer", "problem_version"), ("judgement",), ("extraction",)
 )
 
 
-def _read(file: Foreign, tool: Tool) -> list[Imported]:
+def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
     # The authors' first layout numbered its records, and not its problems.
     whole = tool is AUTHORS and file.has("problem_index")
     rows = file.rows if whole else list(_as_records(file))
@@ -43,13 +43,13 @@ def _read(file: Foreign, tool: Tool) -> list[Imported]:
         return read_problem(row, worded, notes, has_image=False)
 
     return [
-        Matching(file, tool, f"mathverse_{version}").imported(problem, own)
+        Matcher(file, tool, f"mathverse_{version}").imported(problem, own)
         for version in VERSIONS
         if (own := [row for row in rows if version_of(row) == version])
     ]
 
 
-def _as_records(file: Foreign) -> Iterator[Row]:
+def _as_records(file: ExternalFile) -> Iterator[Row]:
     named = file.variant or next(filter(file.is_named, VERSIONS), "")
     counts = Counter[str]()
     for row in file.rows:

@@ -3,36 +3,38 @@
 from contextlib import suppress
 
 from lm_eval_tasks.dataset import Notes
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, unnamed
-from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, question_in
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.matching import Matcher, unnamed
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, EvalTool, question_in
 from lm_eval_tasks.mathvision.benchmark import MathVision
 from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.rows import Row
 
-AUTHORS = Tool("MathVision's scripts", ("response", "id"), ("correct",), ("model_answer",))
-URSA = Tool("URSA's scripts", ("model_answer", "extraction", "id", "answer"), unless=("response",))
+AUTHORS = EvalTool("MathVision's scripts", ("response", "id"), ("correct",), ("model_answer",))
+URSA = EvalTool(
+    "URSA's scripts", ("model_answer", "extraction", "id", "answer"), unless=("response",)
+)
 
 
-def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Matching(file, tool, f"mathvision_{file.variant or _split(file, tool)}")
+def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
+    matcher = Matcher(file, tool, f"mathvision_{file.variant or _split(file, tool)}")
     if tool is AUTHORS:
-        part = gathering.imported(lambda row, _: gathering.named(row.require("id")[0]))
+        part = matcher.imported(lambda row, _: matcher.named(row.require("id")[0]))
         part.model = file.rows[0].label("model") or None
         return [part]
-    by_order = tool.by_position and gathering.source and not file.has("id")
-    return [gathering.imported(None if by_order else _problem)]
+    by_order = tool.by_position and matcher.source and not file.has("id")
+    return [matcher.imported(None if by_order else _problem)]
 
 
-def _split(file: Foreign, tool: Tool) -> str:
+def _split(file: ExternalFile, tool: EvalTool) -> str:
     """The other tools name it. For the authors' files, testmini if that has all their ids."""
     if tool is not AUTHORS:
         return "testmini" if file.is_named("visionmini") or file.is_named("testmini") else "test"
     ids = {row.label("id") for row in file.rows}
     if len(ids) <= MathVision.release.sizes["testmini"]:
         with suppress(NoRecords):
-            if Matching(file, tool, "mathvision_testmini").by_id.keys() >= ids:
+            if Matcher(file, tool, "mathvision_testmini").by_id.keys() >= ids:
                 return "testmini"
     return "test"
 

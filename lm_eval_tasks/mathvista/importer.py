@@ -4,15 +4,21 @@ import re
 
 from lm_eval_tasks.core.records import Attempt
 from lm_eval_tasks.dataset import Notes
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching, unnamed
-from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool, object_in, question_in
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.matching import Matcher, unnamed
+from lm_eval_tasks.interop.result_files import (
+    LMMS_EVAL,
+    VLMEVALKIT,
+    EvalTool,
+    object_in,
+    question_in,
+)
 from lm_eval_tasks.mathvista.data import DETAILS, MathVistaProblem, read_problem
 from lm_eval_tasks.sources.rows import Row
 from mathflow_models.chat import Reply
 
 
-class _Authors(Tool):
+class _Authors(EvalTool):
     def attempt(self, row: Row) -> Attempt:
         """A model that was asked for a program has answered with what that program printed."""
         attempt = super().attempt(row)
@@ -30,13 +36,13 @@ AUTHORS = _Authors(
 _COUNTS = ("one", "two", "three", "four")
 
 
-def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Matching(file, tool, "mathvista_testmini")
+def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
+    matcher = Matcher(file, tool, "mathvista_testmini")
     if tool is AUTHORS:
-        return [gathering.imported(_authors_problem)]
+        return [matcher.imported(_authors_problem)]
     has_ids = file.has("pid") or file.has("question_id")
-    by_order = tool.by_position and gathering.source and not has_ids
-    return [gathering.imported(None if by_order else _problem)]
+    by_order = tool.by_position and matcher.source and not has_ids
+    return [matcher.imported(None if by_order else _problem)]
 
 
 def _authors_problem(row: Row, _: Notes) -> MathVistaProblem:

@@ -20,9 +20,9 @@ from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.caveats import caveats_of_task
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
-from lm_eval_tasks.runs.reruns import Saved
-from lm_eval_tasks.runs.samples import NotLines, Sample, SampleFile, as_json, briefed
-from lm_eval_tasks.runs.shape import check_rows
+from lm_eval_tasks.runs.reruns import ResultsFile
+from lm_eval_tasks.runs.samples import NotJsonLines, Sample, SampleFile, as_json, briefed
+from lm_eval_tasks.runs.validation import check_rows
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
@@ -150,7 +150,7 @@ def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
     faults: list[tuple[Path, UserError]] = []
 
     @cache
-    def samples(file: Saved, task: str) -> _Read:
+    def samples(file: ResultsFile, task: str) -> _Read:
         try:
             path = file.path.with_name(_samples_name(task, file.path))
             return _read_samples(path, file.counts[task], brief=brief)
@@ -169,7 +169,7 @@ def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
                 run.samples[task], whole = samples(file, task)
                 run.on_disk |= {task: whole} if whole else {}
                 run.dropped[task] = _read_dropped(file, task)
-            run.notes += reruns.said(chosen, files, root) if files[1:] or faults else ()
+            run.notes += reruns.describe_choice(chosen, files, root) if files[1:] or faults else ()
             restore_images(run.path.parent)
             runs.append(run)
         models += [runs] if runs else []
@@ -184,13 +184,13 @@ def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
 
 def _by_model(
     paths: Sequence[Path], faults: list[tuple[Path, UserError]], *, scored: bool
-) -> list[list[Saved]]:
+) -> list[list[ResultsFile]]:
     """What a user put in different folders, or under different names, stays apart."""
-    models: dict[tuple[Path, str, str], list[Saved]] = {}
+    models: dict[tuple[Path, str, str], list[ResultsFile]] = {}
     for path in paths:
         try:
             values = json_values(read_text(path), path)
-            file = Saved(path, next((value for _, value in values), {}))
+            file = ResultsFile(path, next((value for _, value in values), {}))
             if not file.provenances:
                 raise UserError(f"{path} holds no task of lm-eval-mathflow.")
             if scored and len(paths) > 1 and not file.is_scored:
@@ -259,7 +259,7 @@ def _dropped_name(task: str, results: Path) -> str:
     return f"dropped_{task}_{_time(results)}.jsonl"
 
 
-def _read_dropped(file: Saved, task: str) -> list[Sample]:
+def _read_dropped(file: ResultsFile, task: str) -> list[Sample]:
     path = file.path.with_name(_dropped_name(task, file.path))
     if not (file.provenances[task].dropped and path.is_file()):
         return []
@@ -281,7 +281,7 @@ def _read_samples(path: Path, expected: int, *, brief: bool) -> _Read:
             file = SampleFile(path)
             checked = (_checked(row, path) for row in file.scan())
             rows, whole = (list(map(briefed, checked)), file) if brief else (list(checked), None)
-    except NotLines:
+    except NotJsonLines:
         rows, whole = [_checked(row, path) for _, row in json_values(read_text(path), path)], None
     if len(rows) != expected:
         raise UserError(

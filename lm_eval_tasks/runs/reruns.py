@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, with_cost
-from lm_eval_tasks.runs.shape import provenances_in
+from lm_eval_tasks.runs.validation import provenances_in
 from mathflow_models.cost.usage import Bill
 
 # The parts of a results file that have an entry for each task or group.
@@ -20,7 +20,7 @@ _OF_A_TASK = ("benchmark", "task_version", "prompt_hash", "options", "grader", "
 
 
 @dataclass(eq=False)
-class Saved:
+class ResultsFile:
     """One results file."""
 
     path: Path
@@ -77,8 +77,8 @@ class Saved:
 
 
 def choose(
-    files: Sequence[Saved], is_complete: Callable[[Saved, str], bool]
-) -> list[dict[str, Saved]]:
+    files: Sequence[ResultsFile], is_complete: Callable[[ResultsFile, str], bool]
+) -> list[dict[str, ResultsFile]]:
     """Each task's file, from `files`, which are newest first. Unlike results stay apart."""
     chosen = {}
     for task in dict.fromkeys(task for file in files for task in file.provenances):
@@ -91,7 +91,7 @@ def choose(
                 if file.is_whole(task) and file.conditions(task) == newest.conditions(task)
             )
             chosen[task] = newest if newest.is_whole(task) else next(whole, newest)
-    runs: list[dict[str, Saved]] = []
+    runs: list[dict[str, ResultsFile]] = []
     for file in files:
         if part := {task: file for task in file.provenances if chosen.get(task) is file}:
             if run := next((run for run in runs if _alike(run, part)), None):
@@ -101,7 +101,7 @@ def choose(
     return runs
 
 
-def _alike(run: Mapping[str, Saved], part: Mapping[str, Saved]) -> bool:
+def _alike(run: Mapping[str, ResultsFile], part: Mapping[str, ResultsFile]) -> bool:
     """A benchmark's tasks are averaged and compared, so they must agree in more than the model."""
     return all(
         one.settings == other.settings
@@ -118,7 +118,7 @@ def _alike(run: Mapping[str, Saved], part: Mapping[str, Saved]) -> bool:
     )
 
 
-def joined(run: Mapping[str, Saved]) -> dict[str, Any]:
+def joined(run: Mapping[str, ResultsFile]) -> dict[str, Any]:
     """The newest file's results, with each task's entries taken from its own file."""
     newest, *older = dict.fromkeys(run.values())
     results = _without_others(newest, run)
@@ -132,7 +132,7 @@ def joined(run: Mapping[str, Saved]) -> dict[str, Any]:
     return results
 
 
-def _without_others(file: Saved, run: Mapping[str, Saved]) -> dict[str, Any]:
+def _without_others(file: ResultsFile, run: Mapping[str, ResultsFile]) -> dict[str, Any]:
     """Drops the tasks that the run does not take from this file, and the groups that had them."""
     gone = {task for task in file.provenances if run.get(task) is not file}
     if not gone:
@@ -147,7 +147,9 @@ def _without_others(file: Saved, run: Mapping[str, Saved]) -> dict[str, Any]:
     }
 
 
-def said(run: Mapping[str, Saved], files: Sequence[Saved], root: Path) -> Iterator[str]:
+def describe_choice(
+    run: Mapping[str, ResultsFile], files: Sequence[ResultsFile], root: Path
+) -> Iterator[str]:
     """Which file each task comes from, and what makes one that it displaced no mere repeat."""
     for file in dict.fromkeys(run.values()):
         tasks = [task for task in run if run[task] is file]

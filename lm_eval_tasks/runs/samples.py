@@ -12,7 +12,7 @@ from typing import Any, overload
 
 from lm_eval.utils import handle_non_serializable
 
-from lm_eval_tasks.runs.shape import damaged
+from lm_eval_tasks.runs.validation import damaged
 from lm_eval_tasks.sources.rows import json_values
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.storage import cache_folder, writing
@@ -80,7 +80,7 @@ class _OnDisk(Sequence[Sample]):
     def _read(self, start: int) -> Sample: ...
 
 
-class NotLines(Exception):
+class NotJsonLines(Exception):
     """The file was saved again in another encoding or layout, and can only be read whole."""
 
 
@@ -99,9 +99,9 @@ class SampleFile(_OnDisk):
                 except (UnicodeDecodeError, UserError) as error:
                     if self._starts and isinstance(error, UserError):
                         raise damaged(self._path, f"line {number} is not valid JSON") from error
-                    raise NotLines from error
+                    raise NotJsonLines from error
                 if rows[1:]:
-                    raise NotLines
+                    raise NotJsonLines
                 if rows:
                     self._starts.append(file.tell() - len(line))
                 yield from rows

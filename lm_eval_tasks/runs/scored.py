@@ -19,7 +19,7 @@ from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.models import model_name
 from lm_eval_tasks.runs.privacy import public_results
-from lm_eval_tasks.runs.shape import damaged
+from lm_eval_tasks.runs.validation import damaged
 from lm_eval_tasks.scoring.scores import cluster_of
 from mathflow_models.errors import UserError
 

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.interop.exporting import BenchmarkExport, ExportFile, response_text
 from lm_eval_tasks.vamps.data import SPLITS
 from lm_eval_tasks.vamps.importer import REGIMES
 from mathflow_models.prompt import Turn
 
 
-def files(leaving: Leaving) -> Iterator[File]:
-    for task, records in leaving.records.items():
-        regime, _, split = leaving.provenance(task).variant.partition("_")
+def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    for task, records in export.records.items():
+        regime, _, split = export.provenance(task).variant.partition("_")
         variant = next(theirs for theirs, ours in REGIMES.items() if ours == regime)
         place = {"input" if regime == "tool" else "data": f"{SPLITS[split]}/data.json"}
         results = [_record(record) | {"variant": variant} for record in records]
         notes = ["Screenshots are named by their hashes. `mathflow pack` holds the pictures."]
-        content = {"meta": {"model": leaving.model, **place}, "results": results}
-        name = f"results_{leaving.stem}_{regime}_{split}.json"
-        yield File.json(name, content, *notes * (regime == "tool"))
+        content = {"meta": {"model": export.model, **place}, "results": results}
+        name = f"results_{export.stem}_{regime}_{split}.json"
+        yield ExportFile.json(name, content, *notes * (regime == "tool"))
 
 
 def _record(record: Record) -> dict[str, Any]:
@@ -40,11 +40,11 @@ def _record(record: Record) -> dict[str, Any]:
     if error := "question_failed" if reply.error else tool and tool.error:
         fields["error"] = error
     if not tool:
-        words = {"response_text": said(attempt) or None, "reasoning": reply.reasoning}
+        words = {"response_text": response_text(attempt) or None, "reasoning": reply.reasoning}
         return fields | words | {"input_messages": asked}
     events = [event for step, turn in enumerate(tool.turns, 1) for event in _events(step, turn)]
     return fields | {
-        "final_response_text": said(attempt) or None,
+        "final_response_text": response_text(attempt) or None,
         "final_reasoning": reply.reasoning,
         "final_without_successful_plot": not tool.plots,
         "screenshots": [f"images/{t.screenshot}" for t in tool.turns if t.screenshot and t.graphed],

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from lm_eval_tasks.core.records import Attempt, Item, Record, TheirVerdict
 from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, refuse_import
-from lm_eval_tasks.interop.formats import Foreign, Format, Imported
+from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.interop.result_files import mark_in
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError, read_header
@@ -25,7 +25,7 @@ REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desm
 _NOT_FOUND = Note("with an image that is not beside the file")
 
 
-def import_vamps(file: Foreign) -> list[Imported]:
+def import_vamps(file: ExternalFile) -> list[Imported]:
     path, rows = file.path, file.rows
     meta = read_header(path, "meta")
     hints = f"{path} {meta.get('data', '')} {meta.get('input', '')}"

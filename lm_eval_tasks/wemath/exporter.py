@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from lm_eval_tasks.interop.exporting import File, Leaving, said
+from lm_eval_tasks.interop.exporting import BenchmarkExport, ExportFile, response_text
 from lm_eval_tasks.wemath.benchmark import WeMath
 from lm_eval_tasks.wemath.data import SPLIT, letter_in, problem_id, wemath_rows
 
 
-def files(leaving: Leaving) -> Iterator[File]:
-    for task in leaving.runs:
-        rows = wemath_rows(leaving.source(task))[0]
+def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    for task in export.runs:
+        rows = wemath_rows(export.source(task))[0]
         records = []
-        for row, record in leaving.joined(task, rows, problem_id, letter_in):
+        for row, record in export.joined(task, rows, problem_id, letter_in):
             size, name = record.id.split("_", 1)
-            path, response = f"{size}/image/{name}.png", said(record.attempts[0])
+            path, response = f"{size}/image/{name}.png", response_text(record.attempts[0])
             records.append({**row.fields, "image_path": path, "response": response})
         notes = ['Their script takes the first letter after the last "Answer", and no other form.']
         if len(records) < WeMath.release.sizes[SPLIT]:
@@ -21,4 +21,4 @@ def files(leaving: Leaving) -> Iterator[File]:
                 "Do not use their strict or loose score on this part of We-Math: their script "
                 "counts every absent group as mastered."
             )
-        yield File.json(f"{leaving.stem}.json", records, *notes)
+        yield ExportFile.json(f"{export.stem}.json", records, *notes)

@@ -3,24 +3,24 @@
 from string import ascii_uppercase
 
 from lm_eval_tasks.dataset import Notes
-from lm_eval_tasks.interop.formats import Foreign, Imported
-from lm_eval_tasks.interop.matching import Matching
-from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, Tool
+from lm_eval_tasks.interop.formats import ExternalFile, Imported
+from lm_eval_tasks.interop.matching import Matcher
+from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, EvalTool
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.wemath.data import WeMathProblem, problem_id, read_problem
 
 # For the authors' script, URSA's files hold only an extracted answer as their `response`.
-URSA = Tool("URSA's scripts", ("model_answer", "extraction", "ID", "key"))
-AUTHORS = Tool("We-Math's scripts", ("response", "ID", "key"), unless=URSA.fields)
+URSA = EvalTool("URSA's scripts", ("model_answer", "extraction", "ID", "key"))
+AUTHORS = EvalTool("We-Math's scripts", ("response", "ID", "key"), unless=URSA.fields)
 
 
-def _read(file: Foreign, tool: Tool) -> list[Imported]:
-    gathering = Matching(file, tool, "wemath_testmini")
+def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
+    matcher = Matcher(file, tool, "wemath_testmini")
     if not file.has("ID", "key"):
-        return [gathering.imported(None)]
+        return [matcher.imported(None)]
     if not file.has("answer"):
-        return [gathering.imported(lambda row, _: gathering.named(problem_id(row)))]
-    return [gathering.imported(_problem)]
+        return [matcher.imported(lambda row, _: matcher.named(problem_id(row)))]
+    return [matcher.imported(_problem)]
 
 
 def _problem(row: Row, notes: Notes) -> WeMathProblem:

@@ -10,14 +10,14 @@ from hub_upload.results.eval_results import FOLDER, write_eval_results
 from hub_upload.results.submission import as_text
 from hub_upload.results.summary import notices, summarise
 from lm_eval_tasks import catalog
-from lm_eval_tasks.interop.exporting import Leaving, leaving
+from lm_eval_tasks.interop.exporting import BenchmarkExport, exports_of
 from lm_eval_tasks.runs.caveats import why_unofficial
 from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.sources.discovery import NoRecords
 from mathflow_models.errors import UserError
 
 
-def write_bundle(
+def write_results(
     folder: Path, checked: Checked, runs: Sequence[Run], authors_data: str | None
 ) -> list[str]:
     """Returns what the user should know."""
@@ -34,13 +34,13 @@ def write_bundle(
         notes.append(f"  {line.name}: {scores}{unscored}{f' ({line.caveat})' * bool(line.caveat)}")
     if not write_eval_results(folder, checked):
         notes.append(f"No {FOLDER}: none of the data is known to be a whole benchmark.")
-    parts = leaving(runs, submission.tasks, authors_data)
+    parts = exports_of(runs, submission.tasks, authors_data)
     if authors_data:
         return [*notes, *_write_for_authors(folder, parts, authors_data)]
     return [*notes, *["`mathflow export` writes the authors' own formats."] * bool(parts)]
 
 
-def _write_for_authors(folder: Path, parts: Sequence[Leaving], source: str) -> list[str]:
+def _write_for_authors(folder: Path, parts: Sequence[BenchmarkExport], source: str) -> list[str]:
     """Of the benchmark whose data `source` is. A submission must be whole, unlike an export."""
     misses: list[UserError] = []
     for part in [p for p in parts if catalog.claims(p.benchmark, source)] or parts:
@@ -60,7 +60,7 @@ def _write_for_authors(folder: Path, parts: Sequence[Leaving], source: str) -> l
     raise misses[0]
 
 
-def _check_whole(part: Leaving) -> None:
+def _check_whole(part: BenchmarkExport) -> None:
     title = catalog.release(part.benchmark).title
     groups = (g.members for g in catalog.groups().values() if part.runs.keys() & set(g.members))
     for task in [*(member for members in groups for member in members), *part.runs]:
