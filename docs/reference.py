@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
@@ -15,19 +16,75 @@ from lm_eval_tasks.cli.run_help import option_groups
 from lm_eval_tasks.metrics import headline_metrics
 
 DOCS = Path(__file__).parent
-FUNCTIONS = (
+# The stable Python names, by purpose and module. A release that drops one breaks users' programs.
+STABLE = {
+    "Solving, grading and reading runs, explained in [Python](python.md)": {
+        "mathflow_models": "solve Solution unload UserError",
+        "mathflow_models.images": "Image Image.open",
+        "lm_eval_tasks.grading": "grade Verdict reward compute_score Precision.within "
+        "Precision.decimals resolve_gold split_choices gold_parts needs_judge states_answer "
+        "GRADER_VERSION",
+        "lm_eval_tasks.runs": "to_frame",
+        "lm_eval_tasks.runs.files": "read_run",
+        "lm_eval_tasks.plugin": "install",
+        "hub_upload.metric.cot_e": "compute_cot_e",
+    },
+    "[Perception](perception.md), [plots](plot-tool.md) and [generated problems](generated.md)": {
+        "lm_eval_tasks.facts": "read_facts score_facts number_recall FACTS_VERSION",
+        "lm_eval_tasks.perception.formalgeo": "read_formalgeo",
+        "mathflow_models.sign_reader": "model",
+        "mathflow_models.plotting": "plot RENDERER",
+        "lm_eval_tasks.vamps.figures": "draw_question",
+        "lm_eval_tasks.generated": "write_problems write_diagrams",
+    },
+    "Adding a benchmark or a family of problems, explained in [Contributing](contributing.md)": {
+        "lm_eval_tasks.benchmark": "Benchmark Posed Ask",
+        "lm_eval_tasks.catalog": "Release",
+        "lm_eval_tasks.dataset": "DataSet",
+        "lm_eval_tasks.metrics": "Metric ACC",
+        "lm_eval_tasks.options": "CommonOptions Source",
+        "lm_eval_tasks.sources.discovery": "read_table",
+        "lm_eval_tasks.sources.pictures": "Pictures",
+        "mathflow_models.prompt": "Prompt",
+        "lm_eval_tasks.generated.draft": "Draft Family angle_of require",
+        "lm_eval_tasks.generated.figure": "Figure apex",
+        "lm_eval_tasks.generated.language": "Step Text",
+    },
+    "Named in the [task files that you copy](own-tasks.md#changing-a-task)": {
+        "lm_eval_tasks.harness.task": "BenchmarkTask",
+        "lm_eval_tasks.custom.benchmark": "Custom",
+        "lm_eval_tasks.dynamath.benchmark": "DynaMath",
+        "lm_eval_tasks.flowverse.benchmark": "FlowVerse",
+        "lm_eval_tasks.mathverse.benchmark": "MathVerse",
+        "lm_eval_tasks.mathvision.benchmark": "MathVision question_text",
+        "lm_eval_tasks.mathvista.benchmark": "MathVista",
+        "lm_eval_tasks.perception.benchmark": "DiagramFacts",
+        "lm_eval_tasks.vamps.benchmark": "Vamps",
+        "lm_eval_tasks.wemath.benchmark": "WeMath",
+    },
+}
+# Those whose whole docstring is shown.
+DESCRIBED = (
     *("mathflow_models:solve", "mathflow_models:Solution", "mathflow_models:unload"),
     "lm_eval_tasks.runs:to_frame",
     *(f"lm_eval_tasks.grading:{name}" for name in ("grade", "Verdict", "reward", "compute_score")),
 )
-EXPLAINED_IN = ("models", "local-models", "tasks", "judge", "vamps", "own-tasks", "perception")
+# The pages that explain options, by words in the title of the options' group. The first page that
+# names an option is the one that the reference links to.
+EXPLAINED_IN = {
+    "--model_args": ("models", "local-models"),
+    "ROLE is": ("models", "experiments"),
+    "engine openai": ("providers", "models", "experiments"),
+    "engine": ("local-models", "models"),
+    "--metadata": ("tasks", "judge", "vamps", "own-tasks", "perception"),
+}
 OPENING = """\
-# Reference
+# Reference: the stable interface
 
-This page is generated from the code by `make docs`. It lists the [tasks](#tasks),
-[options](#options), [commands](#commands) and [Python functions](#python). EI is a diagram's
-essential information, RP its reasoned properties, and CoT-E the
-[chain-of-thought evaluation](tasks.md#cot-e).
+This page lists the [tasks](#tasks), [options](#options), [commands](#commands) and
+[Python names](#python) that later releases keep. Any other Python name is internal and may change.
+`make docs` generates the page from the code. EI is a diagram's essential information, RP its
+reasoned properties, and CoT-E the [chain-of-thought evaluation](tasks.md#cot-e).
 """
 
 
@@ -49,15 +106,22 @@ def tasks() -> Iterator[list[str]]:
         yield [release.title, code(own), code(groups), metrics, code([release.option])]
 
 
-def page_of(option: str) -> str:
-    """The first page that names it in a table, or else anywhere."""
+def wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text, 120, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def page_of(option: str, title: str) -> str:
+    """The page that explains an option of the group with this title."""
+    pages = next(pages for words, pages in EXPLAINED_IN.items() if words in title)
     name = option.partition("=")[0].removeprefix("ROLE_")
-    name = re.sub(r"^(?!custom).+_prompts$", "<benchmark>_prompts", name)
-    for start in (r"(?m)^\|[^|\n]*", ""):
-        for page in EXPLAINED_IN:
-            if re.search(rf"{start}\b{name}\b|`{name}`", (DOCS / f"{page}.md").read_text("utf-8")):
-                return page
-    raise LookupError(f"No page explains the option {name}. Add it to one of {EXPLAINED_IN}.")
+    # The options that every benchmark has are explained once, under a placeholder.
+    spelling = re.sub(r"^(?!custom|facts).+_(prompts|data)$", r"<benchmark>_\1", name)
+    for page in pages:
+        if re.search(rf"`(--|<role>_)?{spelling}[`=]", (DOCS / f"{page}.md").read_text("utf-8")):
+            return page
+    raise LookupError(f"No page explains the option {name}. Add it to one of {pages}.")
 
 
 def options() -> Iterator[str]:
@@ -66,8 +130,11 @@ def options() -> Iterator[str]:
         for line in lines:
             name, default = line.partition("=")[0], re.search(r"\(default: (.+)\)", line)
             shown = f"`{name}`" + (f" ({default[1]})" if default else "")
-            pages.setdefault(page_of(line), []).append(shown)
-        listed = (f"- [{page}.md]({page}.md): {', '.join(names)}" for page, names in pages.items())
+            pages.setdefault(page_of(line, title), []).append(shown)
+        listed = (
+            wrapped(f"- [{page}.md]({page}.md): {', '.join(names)}", "  ")
+            for page, names in pages.items()
+        )
         yield "\n".join([f"### {re.sub(r' .see .*|:$', '', title)}\n", *listed]) + "\n"
 
 
@@ -86,12 +153,27 @@ def commands(command: Any, path: str) -> Iterator[list[str]]:
         yield [f"`{' '.join([path + name, *usage])}`", "<br>".join(said)]
 
 
-def function(name: str) -> str:
-    thing = resolve_name(name)
+def parameters(thing: object) -> str:
+    """A function's parameters, without their types. Anything else has none to show."""
+    if not (inspect.isfunction(thing) or inspect.ismethod(thing)):
+        return ""
     signature = inspect.signature(thing)
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    call = signature.replace(parameters=bare, return_annotation=signature.empty)
-    heading = name.replace(":", ".") + str(call) * inspect.isfunction(thing)
+    return str(signature.replace(parameters=bare, return_annotation=signature.empty))
+
+
+def stable_names() -> Iterator[str]:
+    for purpose, modules in STABLE.items():
+        lines = []
+        for module, names in modules.items():
+            shown = (name + parameters(resolve_name(f"{module}.{name}")) for name in names.split())
+            lines.append(wrapped(f"- `{module}`: {code(shown)}", "  "))
+        yield "\n".join([f"{purpose}:\n", *lines]) + "\n"
+
+
+def description(name: str) -> str:
+    thing = resolve_name(name)
+    heading = name.replace(":", ".") + parameters(thing)
     text = re.sub(r"\n {8}", " ", inspect.getdoc(thing) or "")
     text = re.sub(r"(?m)^(?:Args|Attributes):\n", "", text)
     text = re.sub(r"(?m)^Raises:\n +(\w+): If", r"It raises `\1` if", text)
@@ -103,6 +185,7 @@ def reference() -> str:
         OPENING,
         "## Tasks\n",
         table(["Benchmark", "Tasks", "Groups", "Main metrics", "Data option"], tasks()),
+        "`visual_math` runs [several benchmarks](tasks.md) at once.\n",
         "## Options\n\nDefaults are in brackets. Each link leads to the page that explains them.\n",
         *options(),
         "## Commands\n",
@@ -111,7 +194,8 @@ def reference() -> str:
             commands(get_command(application()), ""),
         ),
         "## Python\n",
-        *map(function, FUNCTIONS),
+        *stable_names(),
+        *map(description, DESCRIBED),
     ]
     return "\n".join(parts)
 
