@@ -76,7 +76,7 @@ EXPLAINED_IN = {
     "ROLE is": ("models", "experiments"),
     "engine openai": ("providers", "models", "experiments"),
     "engine": ("local-models", "models"),
-    "--metadata": ("tasks", "judge", "vamps", "own-tasks", "perception"),
+    "--metadata": ("judge", "tasks", "vamps", "own-tasks", "perception"),
 }
 OPENING = """\
 # Reference: the stable interface
