@@ -8,7 +8,7 @@ from mathflow_models.engines.roles import Role
 from mathflow_models.perception import as_text, describe_screenshot, perceive
 from mathflow_models.prompt import Perception, Prompt, Trace
 from mathflow_models.scheduler.planning import Job
-from mathflow_models.tool_loop import Eyes, converse
+from mathflow_models.tool_loop import ScreenshotDescriber, converse
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Pipeline:
             messages = (*prompt.history, Message.of("user", *body, as_text(seen), prompt.closing))
         decoding, tool, draw = self.inference.decoding(wanted), None, prompt.draw or repeat
         if prompt.tool:
-            eyes = self._eyes(prompt, repeat)
+            describer = self._screenshot_describer(prompt, repeat)
             reply, tool = yield from converse(
-                self.inference, messages, prompt.tool, decoding, draw, eyes
+                self.inference, messages, prompt.tool, decoding, draw, describer
             )
         else:
             [reply] = yield [self.inference.call(messages, decoding, draw)]
@@ -49,11 +49,11 @@ class Pipeline:
         sees = [self.inference] if self.inference_sees_images or not describer else []
         return [describer, *sees] if describer else sees
 
-    def _eyes(self, prompt: Prompt, repeat: int) -> Eyes | None:
+    def _screenshot_describer(self, prompt: Prompt, repeat: int) -> ScreenshotDescriber | None:
         if not (role := self.ei or self.rp):
             return None
         describe = partial(describe_screenshot, role, prompt.problem_text, repeat)
-        return Eyes(describe, self.inference_sees_images)
+        return ScreenshotDescriber(describe, self.inference_sees_images)
 
     def describes(self, prompt: Prompt) -> bool:
         return bool(prompt.images and prompt.perceive and (self.ei or self.rp))

@@ -15,59 +15,63 @@ from mathflow_models.chat import Reply
 
 
 @dataclass
-class Entry:
+class BatchRecord:
     name: str
     file: str
-    entered: float
-    remote: str | None = None
+    created_at: float
+    remote_id: str | None = None
     """The provider's id for it."""
 
 
-class BatchJournal:
+class BatchStore:
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
 
-    def enter(self, entry: Entry, settings: Mapping[str, Mapping[str, Any]]) -> None:
+    def enter(self, record: BatchRecord, settings: Mapping[str, Mapping[str, Any]]) -> None:
         """`settings` has the decoding that each key's request is sent with."""
         with self._cache.transaction():
-            self._cache.query("INSERT INTO batches VALUES (?, ?, ?, ?)", astuple(entry))
+            self._cache.query("INSERT INTO batches VALUES (?, ?, ?, ?)", astuple(record))
             for key, sent in settings.items():
-                row = (key, entry.name, json.dumps(sent))
+                row = (key, record.name, json.dumps(sent))
                 self._cache.query("REPLACE INTO batched VALUES (?, ?, ?, NULL)", row)
 
-    def confirm(self, entry: Entry, remote: str) -> None:
-        entry.remote = remote
-        self._cache.query("UPDATE batches SET remote = ? WHERE name = ?", (remote, entry.name))
+    def confirm(self, record: BatchRecord, remote_id: str) -> None:
+        record.remote_id = remote_id
+        self._cache.query("UPDATE batches SET remote = ? WHERE name = ?", (remote_id, record.name))
 
-    def find(self, key: str) -> Reply | Entry | None:
+    def find(self, key: str) -> Reply | BatchRecord | None:
         """A request's reply if it is back and not yet taken, or else the batch that holds it."""
         statement = (
             "SELECT reply, batches.* FROM batched LEFT JOIN batches USING (name) WHERE key = ?"
         )
-        for reply, *entry in self._cache.query(statement, (key,)):
-            return Reply.model_validate_json(reply) if reply else Entry(*entry)
+        for reply, *record in self._cache.query(statement, (key,)):
+            return Reply.model_validate_json(reply) if reply else BatchRecord(*record)
         return None
 
-    def settings(self, entry: Entry) -> dict[str, dict[str, Any]]:
-        rows = self._cache.query("SELECT key, sent FROM batched WHERE name = ?", (entry.name,))
+    def settings(self, record: BatchRecord) -> dict[str, dict[str, Any]]:
+        rows = self._cache.query("SELECT key, sent FROM batched WHERE name = ?", (record.name,))
         return {key: json.loads(sent) for key, sent in rows}
 
-    def close(self, entry: Entry, replies: Mapping[str, Reply], model: str | None = None) -> None:
+    def close(
+        self, record: BatchRecord, replies: Mapping[str, Reply], model: str | None = None
+    ) -> None:
         """Keep the replies and failures for whichever run makes their calls, and pays for them.
 
         The batch's other calls are free to be sent again. `model` is as `mathflow cache` names it.
         """
         with self._cache.transaction():
             for key, reply in replies.items():
-                row = (reply.model_dump_json(), key, entry.name)
+                row = (reply.model_dump_json(), key, record.name)
                 self._cache.query("UPDATE batched SET reply = ? WHERE key = ? AND name = ?", row)
                 statement = "INSERT OR IGNORE INTO labels (key, model, stored) VALUES (?, ?, ?)"
                 self._cache.query(statement, (key, model, time.time()))
-            self._cache.query("DELETE FROM batched WHERE name = ? AND reply IS NULL", (entry.name,))
-            self._cache.query("DELETE FROM batches WHERE name = ?", (entry.name,))
+            self._cache.query(
+                "DELETE FROM batched WHERE name = ? AND reply IS NULL", (record.name,)
+            )
+            self._cache.query("DELETE FROM batches WHERE name = ?", (record.name,))
 
     def taken(self, key: str) -> None:
         self._cache.query("DELETE FROM batched WHERE key = ?", (key,))
 
-    def entries(self) -> Iterable[Entry]:
-        return [Entry(*row) for row in self._cache.query("SELECT * FROM batches")]
+    def records(self) -> Iterable[BatchRecord]:
+        return [BatchRecord(*row) for row in self._cache.query("SELECT * FROM batches")]

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from mathflow_models.cache.batches import BatchJournal
+from mathflow_models.cache.batches import BatchStore
 from mathflow_models.cache.store import FILE_NAME, ReplyCache
 from mathflow_models.errors import UserError
 from mathflow_models.support.storage import cache_folder, is_draft, new_draft, writing
@@ -122,11 +122,11 @@ def _entries(kind: str, before: float) -> Iterator[Path]:
 
 def open_batches(cache: ReplyCache, before: float = float("inf")) -> Holding:
     """Those that were sent and have not been collected."""
-    times = [entry.entered for entry in BatchJournal(cache).entries() if entry.entered < before]
+    times = [batch.created_at for batch in BatchStore(cache).records() if batch.created_at < before]
     return Holding("batches", len(times), 0, max(times, default=0))
 
 
 def forget_batches(cache: ReplyCache, before: float) -> None:
     """The provider is not told, and still charges for them."""
-    for entry in (entry for entry in BatchJournal(cache).entries() if entry.entered < before):
-        BatchJournal(cache).close(entry, {})
+    for batch in (batch for batch in BatchStore(cache).records() if batch.created_at < before):
+        BatchStore(cache).close(batch, {})

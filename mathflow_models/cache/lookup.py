@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mathflow_models.cache.store import Label, ReplyCache, keys_under
+from mathflow_models.cache.store import ReplyCache, ReplyLabel, keys_under
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Reply
 from mathflow_models.engines.roles import Call
 
@@ -47,7 +47,7 @@ def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
         return None
     # Tags stay in an old reply's text, since a judge's cached verdict may quote them.
     changes: dict[str, Any] = {"sent": call.role.heeded(read.sent or {})}
-    if (served := call.role.served) and not served.confirmed:
+    if (own_server := call.role.own_server) and not own_server.confirmed:
         changes["unconfirmed"] = True
     return reply.model_copy(update=changes)
 
@@ -69,12 +69,12 @@ def received(call: Call, reply: Reply) -> Reply:
     return call.vetted(reply.settled())
 
 
-def label_of(call: Call, reply: Reply) -> Label:
+def label_of(call: Call, reply: Reply) -> ReplyLabel:
     """With the limit that the reply really had, since a server may have refused our default."""
     [family] = keys_under([None], call.role.engine, call.request)
     model = f"{call.role.spec.partition(':')[0]}:{call.role.model}"
     limit = call.request.decoding.max_tokens
-    return Label(model, family, min(limit, (reply.sent or {}).get("max_tokens") or limit))
+    return ReplyLabel(model, family, min(limit, (reply.sent or {}).get("max_tokens") or limit))
 
 
 def _surely_finished(reply: Reply, limit: int) -> bool:

@@ -63,7 +63,7 @@ def keys_under(limits: Iterable[int | None], engine: Engine, request: Request) -
     return [digest(asked | {"decoding": asked["decoding"] | {"max_tokens": n}}) for n in limits]
 
 
-class Label(NamedTuple):
+class ReplyLabel(NamedTuple):
     """What a key no longer tells."""
 
     model: str
@@ -87,7 +87,7 @@ class ReplyCache:
         rows = self.query("SELECT reply FROM replies WHERE key = ?", (key,))
         return _parsed(rows[0][0]) if rows else None
 
-    def put(self, key: str, reply: Reply, label: Label | None = None) -> None:
+    def put(self, key: str, reply: Reply, label: ReplyLabel | None = None) -> None:
         """Store a reply, and give up the claim on its call."""
         with self._lock:
             self._notice_deletion()
@@ -107,7 +107,7 @@ class ReplyCache:
                 self.query("DELETE FROM replies WHERE key = ?", (key,))
                 self.query("DELETE FROM labels WHERE key = ?", (key,))
 
-    def label(self, key: str, label: Label) -> None:
+    def label(self, key: str, label: ReplyLabel) -> None:
         """Say whose an old reply is, now that a run has asked for it."""
         if self.query("SELECT 1 FROM labels WHERE key = ? AND model IS NULL", (key,)):
             statement = "UPDATE labels SET model = ?, family = ?, max_tokens = ? WHERE key = ?"

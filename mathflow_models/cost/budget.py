@@ -11,7 +11,7 @@ from mathflow_models.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-Share = Callable[[Any], Sequence[Any]]
+AllGather = Callable[[Any], Sequence[Any]]
 """Gives every rank each rank's value."""
 
 
@@ -30,11 +30,11 @@ class Budget:
     """Each rank spends a share of the cap, and those that run short divide what is left."""
 
     def __init__(
-        self, cap: float, rank: int = 0, ranks: int = 1, share: Share | None = None
+        self, cap: float, rank: int = 0, ranks: int = 1, all_gather: AllGather | None = None
     ) -> None:
         self.cap, self.spent, self.reserved = cap, 0.0, 0.0
         self._estimated = 0.0
-        self._rank, self._share, self._allowance = rank, share, cap / ranks
+        self._rank, self._all_gather, self._allowance = rank, all_gather, cap / ranks
         self._open, self._margin = 0, 1.0
         self._lock = threading.Lock()
 
@@ -74,13 +74,13 @@ class Budget:
         if need and self.affords(need.dollars):
             return
         need = need and need._replace(dollars=need.dollars * self._margin)
-        if not (together and self._share):
+        if not (together and self._all_gather):
             if need:
                 raise self._stop(self.spent, self._estimated, [need])
             return
         while True:
             states: Sequence[tuple[float, float, Need | None]]
-            states = self._share((self.spent, self._estimated, need))
+            states = self._all_gather((self.spent, self._estimated, need))
             spent, estimated = sum(state[0] for state in states), sum(state[1] for state in states)
             left, needs = self.cap - spent, {r: n for r, (*_, n) in enumerate(states) if n}
             granted = sorted(needs, key=lambda rank: needs[rank].dollars) or [*range(len(states))]

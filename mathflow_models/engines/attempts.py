@@ -10,25 +10,25 @@ from mathflow_models.chat import Request, Usage
 
 
 @dataclass
-class Attempt:
+class AttemptCost:
     """What an engine learns of one request's cost. If it learns nothing, the most is charged."""
 
     usage: Usage = field(default_factory=Usage)
     may_be_billed: bool = True
 
 
-Payer = Callable[[Request, Mapping[str, Any]], AbstractContextManager[Attempt]]
+Payer = Callable[[Request, Mapping[str, Any]], AbstractContextManager[AttemptCost]]
 
 _payer: ContextVar[Payer | None] = ContextVar("payer", default=None)
 
 
-def paid_attempt(request: Request, sent: Mapping[str, Any]) -> AbstractContextManager[Attempt]:
+def paid_attempt(request: Request, sent: Mapping[str, Any]) -> AbstractContextManager[AttemptCost]:
     """Reserve what `request` may cost with the decoding settings `sent`, and charge it on exit.
 
     If the cap does not cover it, this raises an exception that the engine must let pass.
     """
     payer = _payer.get()
-    return payer(request, sent) if payer else nullcontext(Attempt())
+    return payer(request, sent) if payer else nullcontext(AttemptCost())
 
 
 @contextmanager

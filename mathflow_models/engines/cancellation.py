@@ -43,11 +43,11 @@ class CancelScope:
 @contextmanager
 def idle() -> Iterator[None]:
     """Around whatever an engine waits for between calls. Raises Abandoned if the run has ended."""
-    if shift := _current.get():
-        shift.busy.discard(threading.get_ident())
+    if scope := _current.get():
+        scope.busy.discard(threading.get_ident())
     yield
-    if shift:
-        shift.resume()
+    if scope:
+        scope.resume()
 
 
 def pause(seconds: float) -> None:

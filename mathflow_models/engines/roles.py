@@ -67,21 +67,21 @@ class Role:
         return uses_batches(self.engine)
 
     @property
-    def served(self) -> OwnServer | None:
+    def own_server(self) -> OwnServer | None:
         """For a model behind an address, where other weights may come to stand."""
         engine = self.engine
-        return engine.served if isinstance(engine, OpenAIEngine | HarnessEngine) else None
+        return engine.own_server if isinstance(engine, OpenAIEngine | HarnessEngine) else None
 
     def heeded(self, sent: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a stored reply's settings that its model is known to apply."""
         if isinstance(self.engine, OpenAIEngine):
-            return self.engine.dialect.heeded(sent)
+            return self.engine.capabilities.heeded(sent)
         return dict(sent)
 
     def sent(self, request: Request) -> dict[str, Any]:
         """The decoding settings that the model will get, as far as is known."""
         if isinstance(self.engine, OpenAIEngine):
-            return self.engine.dialect.sent(request)
+            return self.engine.capabilities.sent(request)
         return request.decoding.as_sent()
 
     def is_greedy(self, wanted: Decoding) -> bool:

@@ -22,7 +22,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar, cast
 
-from mathflow_models.cache.batches import Entry
+from mathflow_models.cache.batches import BatchRecord
 from mathflow_models.cache.lookup import recall
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Engine, Reply, Rolling, images_in
@@ -32,7 +32,7 @@ from mathflow_models.engines.cancellation import Abandoned, CancelScope
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.pool import current_residency
 from mathflow_models.engines.roles import Role, uses_batches
-from mathflow_models.scheduler.api_batches import Batches
+from mathflow_models.scheduler.api_batches import ApiBatches
 from mathflow_models.scheduler.dispatch import Dispatcher, Outcome
 from mathflow_models.scheduler.local_batches import RollingCalls
 from mathflow_models.scheduler.pending import Delay, PendingCall
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 _Result = TypeVar("_Result")
 _POLL_SECONDS = 0.2
-_MOST_ERRANDS = 8
+_MOST_THREADS = 8
 
 
 def run(
@@ -85,11 +85,11 @@ class _Scheduler(Generic[_Result]):
             queue.SimpleQueue()
         )
         self._dispatcher = Dispatcher(cache, self._ledger, lambda *ended: self._finished.put(ended))
-        journal, back = self._dispatcher.journal, self._dispatcher.from_batch
-        self._batches = Batches(journal, self._ledger, self._progress, back)
+        batch_store, back = self._dispatcher.batch_store, self._dispatcher.from_batch
+        self._batches = ApiBatches(batch_store, self._ledger, self._progress, back)
         self._rolling: dict[Engine, RollingCalls] = {}
-        self._runners = ThreadPoolExecutor(min(_cores(), _MOST_ERRANDS))
-        self._errands: dict[Future[object], _Waiting[_Result]] = {}
+        self._threads = ThreadPoolExecutor(min(_cores(), _MOST_THREADS))
+        self._background: dict[Future[object], _Waiting[_Result]] = {}
         """Calls will follow them, so meanwhile no batch is closed and no model is unloaded."""
         self._short: list[PendingCall] = []
         self._held_up: set[Engine] = set()
@@ -97,20 +97,20 @@ class _Scheduler(Generic[_Result]):
         self._elsewhere: list[PendingCall] = []
         self._next_poll = 0.0
         self._serial = itertools.count()
-        self._shift = CancelScope()
+        self._cancel_scope = CancelScope()
         self._lock = threading.Lock()
 
     def run(self, jobs: Iterable[Job[_Result]]) -> list[_Result]:
         try:
             for index, job in enumerate(jobs):
                 self._advance(_Waiting(index, job), None)
-            while self._waiting or self._errands:
+            while self._waiting or self._background:
                 self._change_turns()
                 self._start_workers()
                 # Local models run in this thread, where Ctrl-C reaches them.
                 if self._finished.empty():
                     self._run_local()
-                if self._finished.empty() and not self._errands:
+                if self._finished.empty() and not self._background:
                     self._tend_batches()
                     self._tend_budget()
                 self._take_outcome()
@@ -120,8 +120,8 @@ class _Scheduler(Generic[_Result]):
             self._let_calls_land()
             raise
         finally:
-            self._shift.over = True
-            self._runners.shutdown(wait=False, cancel_futures=True)
+            self._cancel_scope.over = True
+            self._threads.shutdown(wait=False, cancel_futures=True)
             self._dispatcher.abandon()
             self._batches.abandon()
             self._cache.release_all()
@@ -133,7 +133,7 @@ class _Scheduler(Generic[_Result]):
             ended = self._finished.get(not self._rolling, _POLL_SECONDS)
             if isinstance(ended, Future):
                 ended.result()
-                self._advance(self._errands.pop(ended), [])
+                self._advance(self._background.pop(ended), [])
             else:
                 self._act_on(*ended)
         # By now the other run may have the reply, or have failed or been killed.
@@ -142,24 +142,24 @@ class _Scheduler(Generic[_Result]):
             while self._elsewhere:
                 self._enqueue(self._elsewhere.pop())
 
-    def _act_on(self, ticket: PendingCall, outcome: Outcome) -> None:
+    def _act_on(self, pending: PendingCall, outcome: Outcome) -> None:
         match outcome:
             case Exception():
                 raise outcome
             case Reply():
                 self._go_on()
-                self._deliver(ticket, outcome)
-            case Entry():
-                self._batches.adopt(ticket, outcome)
+                self._deliver(pending, outcome)
+            case BatchRecord():
+                self._batches.adopt(pending, outcome)
             case Delay.ELSEWHERE:
-                self._elsewhere.append(ticket)
+                self._elsewhere.append(pending)
                 self._progress.shared()
             case Delay.SHORT:
-                self._short.append(ticket)
-                self._held_up.add(ticket.call.role.engine)
+                self._short.append(pending)
+                self._held_up.add(pending.call.role.engine)
             case Delay.AGAIN:
                 self._go_on()
-                self._enqueue(ticket)
+                self._enqueue(pending)
 
     def _go_on(self) -> None:
         self._held_up.clear()
@@ -183,11 +183,15 @@ class _Scheduler(Generic[_Result]):
 
     def _to_submit(self) -> OpenAIEngine | None:
         """An earlier stage that is still at work would add to the batch."""
-        for engine, tickets in self._queues.items():
+        for engine, pending_calls in self._queues.items():
             if self._is_batched(engine):
-                if tickets and engine not in self._held_up and isinstance(engine, OpenAIEngine):
+                if (
+                    pending_calls
+                    and engine not in self._held_up
+                    and isinstance(engine, OpenAIEngine)
+                ):
                     return engine
-            elif self._in_flight[engine] or (tickets and self._may_run(engine)):
+            elif self._in_flight[engine] or (pending_calls and self._may_run(engine)):
                 break
         return None
 
@@ -202,8 +206,8 @@ class _Scheduler(Generic[_Result]):
                 self._dispatcher.ask([first])
             elif left and self._finished.empty() and (left := self._batches.submit(left)):
                 self._held_up.add(engine)
-            for ticket in left:
-                self._enqueue(ticket)
+            for pending in left:
+                self._enqueue(pending)
         self._batches.poll()
 
     def _advance(self, waiting: _Waiting[_Result], replies: list[Reply] | None) -> None:
@@ -215,7 +219,7 @@ class _Scheduler(Generic[_Result]):
                 self._results[waiting.index] = end.value
                 return
             if isinstance(calls, BackgroundWork):
-                self._errands[errand := self._runners.submit(calls.work)] = waiting
+                self._background[errand := self._threads.submit(calls.work)] = waiting
                 errand.add_done_callback(self._finished.put)
                 return
             waiting.keys = [cache_key(call.role.engine, call.request) for call in calls]
@@ -229,29 +233,29 @@ class _Scheduler(Generic[_Result]):
                 return
             replies = [self._replies[key] for key in waiting.keys]
 
-    def _request(self, ticket: PendingCall) -> None:
-        reply, redrawn = recall(self._cache, ticket.call, ticket.key)
+    def _request(self, pending: PendingCall) -> None:
+        reply, redrawn = recall(self._cache, pending.call, pending.key)
         if reply:
-            self._replies[ticket.key] = _compact(reply)
-            self._progress.note(ticket.call.role, reply)
-            self._ledger.reuse(ticket.call, ticket.key, reply)
+            self._replies[pending.key] = _compact(reply)
+            self._progress.note(pending.call.role, reply)
+            self._ledger.reuse(pending.call, pending.key, reply)
             return
-        self._waiting[ticket.key] = []
-        self._progress.asked(ticket.call.role, redrawn=redrawn)
-        self._unanswered[ticket.call.role.engine] += 1
-        self._enqueue(ticket)
+        self._waiting[pending.key] = []
+        self._progress.asked(pending.call.role, redrawn=redrawn)
+        self._unanswered[pending.call.role.engine] += 1
+        self._enqueue(pending)
 
-    def _enqueue(self, ticket: PendingCall) -> None:
+    def _enqueue(self, pending: PendingCall) -> None:
         with self._lock:
-            heapq.heappush(self._queues.setdefault(ticket.call.role.engine, []), ticket)
+            heapq.heappush(self._queues.setdefault(pending.call.role.engine, []), pending)
 
-    def _deliver(self, ticket: PendingCall, reply: Reply) -> None:
-        self._replies[ticket.key] = reply = _compact(reply)
-        self._unanswered[ticket.call.role.engine] -= 1
+    def _deliver(self, pending: PendingCall, reply: Reply) -> None:
+        self._replies[pending.key] = reply = _compact(reply)
+        self._unanswered[pending.call.role.engine] -= 1
         if reply.error is not None:
-            self._residency.failures[ticket.key] = reply
-        self._progress.answered(ticket.call.role, reply)
-        for waiting in self._waiting.pop(ticket.key):
+            self._residency.failures[pending.key] = reply
+        self._progress.answered(pending.call.role, reply)
+        for waiting in self._waiting.pop(pending.key):
             waiting.missing -= 1
             if not waiting.missing:
                 self._advance(waiting, [self._replies[key] for key in waiting.keys])
@@ -261,7 +265,7 @@ class _Scheduler(Generic[_Result]):
 
     def _change_turns(self) -> None:
         loaded = self._residency.loaded
-        if self._keep_loaded or (loaded and (self._unanswered[loaded] or self._errands)):
+        if self._keep_loaded or (loaded and (self._unanswered[loaded] or self._background)):
             return
         needed = (e for e in self._queues if e.holds_memory and self._unanswered[e])
         if wanted := next(needed, None):
@@ -275,24 +279,28 @@ class _Scheduler(Generic[_Result]):
 
     def _run_local(self) -> None:
         # The earliest stage first, so that the batches of later ones are full.
-        for engine, tickets in self._queues.items():
-            queued = bool(tickets) and not engine.concurrency and self._may_run(engine)
-            if queued and not _rolls(tickets[0]) and not self._errands:
+        for engine, pending_calls in self._queues.items():
+            queued = bool(pending_calls) and not engine.concurrency and self._may_run(engine)
+            if queued and not _rolls(pending_calls[0]) and not self._background:
                 self._progress.refresh()
                 self._generate(self._next_batch(engine))
                 return
-            if (queued and _rolls(tickets[0])) or engine in self._rolling:
-                self._roll(engine, tickets if queued else [])
+            if (queued and _rolls(pending_calls[0])) or engine in self._rolling:
+                self._roll(engine, pending_calls if queued else [])
                 return
 
-    def _roll(self, engine: Engine, tickets: list[PendingCall]) -> None:
+    def _roll(self, engine: Engine, pending_calls: list[PendingCall]) -> None:
         """Fill the batch's free places, and generate one token."""
         if engine not in self._rolling:
             batch = cast(Rolling, engine).rolling_batch()
             self._rolling[engine] = RollingCalls(batch, self._dispatcher)
         calls, joining = self._rolling[engine], list[PendingCall]()
-        while tickets and len(calls) + len(joining) < engine.batch_size and _rolls(tickets[0]):
-            joining.append(heapq.heappop(tickets))
+        while (
+            pending_calls
+            and len(calls) + len(joining) < engine.batch_size
+            and _rolls(pending_calls[0])
+        ):
+            joining.append(heapq.heappop(pending_calls))
         if joining:
             self._progress.refresh()
             calls.admit(joining)
@@ -302,14 +310,17 @@ class _Scheduler(Generic[_Result]):
             del self._rolling[engine]
 
     def _next_batch(self, engine: Engine) -> list[PendingCall]:
-        tickets = self._queues[engine]
-        nearest = [heapq.heappop(tickets) for _ in range(min(len(tickets), 8 * engine.batch_size))]
+        pending_calls = self._queues[engine]
+        nearest = [
+            heapq.heappop(pending_calls)
+            for _ in range(min(len(pending_calls), 8 * engine.batch_size))
+        ]
         batch: list[PendingCall] = []
-        for ticket in nearest:
-            if len(batch) < engine.batch_size and _shape(ticket) == _shape(nearest[0]):
-                batch.append(ticket)
+        for pending in nearest:
+            if len(batch) < engine.batch_size and _shape(pending) == _shape(nearest[0]):
+                batch.append(pending)
             else:
-                heapq.heappush(tickets, ticket)
+                heapq.heappush(pending_calls, pending)
         return batch
 
     def _start_workers(self) -> None:
@@ -324,31 +335,31 @@ class _Scheduler(Generic[_Result]):
     def _work(self, engine: Engine) -> None:
         while True:
             with self._lock:
-                if self._shift.over or not self._queues[engine] or not self._may_run(engine):
+                if self._cancel_scope.over or not self._queues[engine] or not self._may_run(engine):
                     self._in_flight[engine] -= 1
                     return
-                ticket = heapq.heappop(self._queues[engine])
+                pending = heapq.heappop(self._queues[engine])
             try:
-                with self._shift.working():
-                    self._generate([ticket])
+                with self._cancel_scope.working():
+                    self._generate([pending])
             except Abandoned:
                 pass
             except Exception as error:
-                self._shift.over = True
-                self._finished.put((ticket, error))
+                self._cancel_scope.over = True
+                self._finished.put((pending, error))
 
     def _let_calls_land(self) -> None:
         """Calls in flight are paid for, so let them reach the cache."""
-        self._shift.over = True
+        self._cancel_scope.over = True
         with suppress(KeyboardInterrupt):
-            time.sleep(_POLL_SECONDS if self._shift.busy else 0)
-            if busy := len(self._shift.busy):
+            time.sleep(_POLL_SECONDS if self._cancel_scope.busy else 0)
+            if busy := len(self._cancel_scope.busy):
                 logger.warning(
                     "The run has to stop. Waiting for %d calls that are already paid for; "
                     "Ctrl-C gives them up.",
                     busy,
                 )
-            while self._shift.busy:
+            while self._cancel_scope.busy:
                 time.sleep(0.02)
 
 
@@ -356,9 +367,9 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _rolls(ticket: PendingCall) -> bool:
-    engine = ticket.call.role.engine
-    return isinstance(engine, Rolling) and engine.rolls(ticket.call.request)
+def _rolls(pending: PendingCall) -> bool:
+    engine = pending.call.role.engine
+    return isinstance(engine, Rolling) and engine.rolls(pending.call.request)
 
 
 def _compact(reply: Reply) -> Reply:
@@ -371,6 +382,6 @@ def _compact(reply: Reply) -> Reply:
     return reply.model_copy(update=copies) if copies else reply
 
 
-def _shape(ticket: PendingCall) -> tuple[object, bool]:
-    request = ticket.call.request
+def _shape(pending: PendingCall) -> tuple[object, bool]:
+    request = pending.call.request
     return request.decoding, bool(images_in(request.messages))

@@ -11,17 +11,17 @@ from mathflow_models.scheduler.pending import PendingCall
 class RollingCalls:
     def __init__(self, batch: RollingBatch, dispatcher: Dispatcher) -> None:
         self._batch, self._dispatcher = batch, dispatcher
-        self._tickets: dict[int, PendingCall] = {}
+        self._pending_calls: dict[int, PendingCall] = {}
         self._numbers = count()
 
     def __len__(self) -> int:
-        return len(self._tickets)
+        return len(self._pending_calls)
 
-    def admit(self, tickets: Sequence[PendingCall]) -> None:
-        for ticket in self._dispatcher.cover(self._dispatcher.claim(tickets)):
-            self._tickets[number := next(self._numbers)] = ticket
-            self._batch.add(number, ticket.call.request)
+    def admit(self, pending_calls: Sequence[PendingCall]) -> None:
+        for pending in self._dispatcher.cover(self._dispatcher.claim(pending_calls)):
+            self._pending_calls[number := next(self._numbers)] = pending
+            self._batch.add(number, pending.call.request)
 
     def step(self) -> None:
         for number, reply in self._batch.step().items():
-            self._dispatcher.settle(self._tickets.pop(number), reply)
+            self._dispatcher.settle(self._pending_calls.pop(number), reply)

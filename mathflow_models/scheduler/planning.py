@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import cache as remembered
 from typing import Any, TypeVar
 
-from mathflow_models.cache.batches import BatchJournal
+from mathflow_models.cache.batches import BatchStore
 from mathflow_models.cache.lookup import recall
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Reply, images_in
@@ -58,7 +58,7 @@ def plan(
             demand.redrawn += redrawn
             demand.images |= bool(images_in(call.request.messages))
             if forecast:
-                bought = reply is None and BatchJournal(cache).find(key) is not None
+                bought = reply is None and BatchStore(cache).find(key) is not None
                 forecast.note(call, key, reply, certain=certain, bought=bought)
         return reply or Reply(text=key, finish_reason=NOT_YET_ASKED)
 

@@ -29,7 +29,9 @@ class Reasking:
     def call(self, messages: Sequence[Message]) -> Call:
         return self.role.call(messages, self.role.decoding())
 
-    def insist(self, messages: Sequence[Message], read: Callable[[Reply], _Answer]) -> Job[_Answer]:
+    def ask_until_usable(
+        self, messages: Sequence[Message], read: Callable[[Reply], _Answer]
+    ) -> Job[_Answer]:
         """`read` raises Unusable to have it asked again. The last attempt's is passed on."""
         calls: list[Call] = []
         while True:

@@ -15,7 +15,7 @@ from mathflow_models.tool_loop.screenshots import take_screenshot
 
 
 @dataclass(frozen=True)
-class Eyes:
+class ScreenshotDescriber:
     """How screenshots reach a model that does not read them itself, or not only itself."""
 
     describe: Callable[[Image], Job[Exchange]]
@@ -28,7 +28,7 @@ def converse(
     rules: ToolRules,
     decoding: Decoding,
     repeat: int = 0,
-    eyes: Eyes | None = None,
+    describer: ScreenshotDescriber | None = None,
 ) -> Job[tuple[Reply, ToolTrace]]:
     """Returns the last reply, which is the one to score, and the whole trajectory."""
     messages, trace = list(opening), ToolTrace()
@@ -55,13 +55,13 @@ def converse(
         if _is_over(rules, trace, move):
             return reply, trace
         parts: list[Part] = [(yield from _respond(rules, trace, turn, move))]
-        if turn.screenshot and eyes:
-            turn.description = yield from eyes.describe(Image(turn.screenshot))
+        if turn.screenshot and describer:
+            turn.description = yield from describer.describe(Image(turn.screenshot))
             if error := turn.description.reply.error:
                 trace.error = f"question_failed: {error}"
                 return Reply(error=error), trace
             parts.append(f"{rules.wording['described']}\n{turn.description.reply.spoken}")
-        if turn.screenshot and (not eyes or eyes.also_show):
+        if turn.screenshot and (not describer or describer.also_show):
             parts.append(Image(turn.screenshot))
         # Some servers reject an empty message.
         messages += [Message.of("assistant", said or "..."), Message.of("user", *parts)]

@@ -61,7 +61,7 @@ UNCOUNTED_LIVE = {
     "torn stream": lambda usage: Stream([early(usage), 'data: {"choi']),
     "broken stream": lambda usage: Stream([early(usage)], broken=True),
     "torn before its usage": lambda usage: Stream([early(usage), delta("5", "stop"), "data: {"]),
-    "another dialect": lambda usage: error(200, "temperature is not supported", code=400),
+    "refused field": lambda usage: error(200, "temperature is not supported", code=400),
 }
 FREE = {
     "quota": lambda usage: failure(429),

@@ -52,7 +52,7 @@ class Splitter(Reasking):
         data = f"<problem>\n{entry.problem}\n</problem>\n<solution>\n{entry.solution}\n</solution>"
         question = Message.of("user", _INSTRUCTIONS, data)
         try:
-            return (yield from self.insist([question], partial(_read, entry)))
+            return (yield from self.ask_until_usable([question], partial(_read, entry)))
         except Unusable as fault:
             return Dropped(str(fault), entry.where)
 

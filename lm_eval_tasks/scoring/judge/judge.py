@@ -92,7 +92,7 @@ class Judge(Reasking):
 
         question = Message.of("user", task, WORDING["data"], *material, shape)
         try:
-            return (yield from self.insist([question], read))
+            return (yield from self.ask_until_usable([question], read))
         except Unusable as cause:
             why = f"No usable reply in {self._attempts} attempts; last: {cause}"
             return Judgement(error=why, replies=replies)

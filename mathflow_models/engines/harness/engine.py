@@ -66,13 +66,13 @@ class HarnessEngine:
         self.batch_size = options.batch_size
         self.holds_memory = "pretrained" in options.model_args
         self._stock: StockModel | None = None
-        self.served = _served(model, options)
+        self.own_server = _own_server(model, options)
 
     @property
     def identity(self) -> dict[str, Any]:
         # The address is among the arguments, so the first weights that it served add nothing.
-        if self.served and self.served.endpoint != self.served.address:
-            return self._backend | {"endpoint": self.served.endpoint}
+        if self.own_server and self.own_server.endpoint != self.own_server.address:
+            return self._backend | {"endpoint": self.own_server.endpoint}
         return self._backend
 
     @cached_property
@@ -108,8 +108,8 @@ class HarnessEngine:
         return self._thinking.amend(reply) if self._thinking and not stripped else reply
 
     def check(self, *, images: bool) -> None:
-        if served := self.served:
-            check_key(served.model, served.options, served.address)
+        if own_server := self.own_server:
+            check_key(own_server.model, own_server.options, own_server.address)
         if not takes_images(self._kind) and images:
             raise UserError(
                 f"harness:{self.model} cannot be sent images. Use a backend such as hf-multimodal, "
@@ -117,8 +117,8 @@ class HarnessEngine:
             )
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        if self.served:
-            self.served.before_calls(len(requests))
+        if self.own_server:
+            self.own_server.before_calls(len(requests))
         stock, decoding = self._load(), requests[0].decoding
         faults = [stock.fault_in(request.messages, decoding) for request in requests]
         fit = [r for r, fault in zip(requests, faults, strict=True) if not fault]
@@ -174,8 +174,8 @@ class HarnessEngine:
             from lm_eval.api.model import LM
 
             arguments = self.options.model_dump(include={"batch_size", "device"}, exclude_none=True)
-            if self.served:  # Left alone, the backend sends OPENAI_API_KEY to any address.
-                key = key_for(self.served.options, self.served.address)
+            if self.own_server:  # Left alone, the backend sends OPENAI_API_KEY to any address.
+                key = key_for(self.own_server.options, self.own_server.address)
                 arguments["header"] = {"Authorization": f"Bearer {key or 'unused'}"}
             try:
                 model = self._kind.create_from_arg_obj(arguments | self.options.model_args)
@@ -188,7 +188,7 @@ class HarnessEngine:
         return self._stock
 
 
-def _served(backend: str, options: HarnessOptions) -> OwnServer | None:
+def _own_server(backend: str, options: HarnessOptions) -> OwnServer | None:
     """For a backend that calls the server at a `base_url` in OpenAI's way."""
     url = str(options.model_args.get("base_url", "")).rstrip("/")
     settings = options.model_dump(include={"endpoint_id", "api_key_env"}, exclude_none=True)

@@ -14,7 +14,7 @@ from mathflow_models.engines.hf.kv_cache import BatchCache
 from mathflow_models.engines.hf.prefix_cache import PrefixCache, Tokenised, cache_argument
 
 
-class Order(NamedTuple):
+class RowSpec(NamedTuple):
     """How to generate one reply."""
 
     prompt: Tokenised
@@ -26,7 +26,7 @@ class Order(NamedTuple):
 
 
 class _Row:
-    def __init__(self, number: int, order: Order, position: int, network: Any) -> None:
+    def __init__(self, number: int, order: RowSpec, position: int, network: Any) -> None:
         self.number, self.ending, self.position = number, order.ending, position
         self.tokens: list[int] = []
         self.unread, self.length = order.prompt.ids[-1], len(order.prompt.ids) - 1
@@ -63,9 +63,9 @@ class _Row:
 
 @dataclass
 class Batch:
-    reuser: PrefixCache
+    prefix_cache: PrefixCache
     load: Callable[[], Any]
-    prepare: Callable[[Request], Order | Reply]
+    prepare: Callable[[Request], RowSpec | Reply]
     size: Callable[[], int]
     shrink: Callable[[int], None]
     """Told how many rows did not fit in memory."""
@@ -89,7 +89,7 @@ class Batch:
         except torch.OutOfMemoryError:
             # Some layers may have taken the step and others not, so the rows begin again.
             self._rows, self._cache = [], BatchCache()
-            self.reuser.forget_prompts()
+            self.prefix_cache.forget_prompts()
             self.shrink(tried)
         for number in ended:
             del self._unanswered[number]
@@ -103,7 +103,7 @@ class Batch:
             if isinstance(order, Reply):
                 ended[number] = order
                 continue
-            cache, position = self.reuser.read(network := self.load(), order.prompt)
+            cache, position = self.prefix_cache.read(network := self.load(), order.prompt)
             read.append(cache)
             self._rows.append(_Row(number, order, position, network))
         if read:

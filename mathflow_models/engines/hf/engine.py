@@ -20,7 +20,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest
 
 if TYPE_CHECKING:
-    from mathflow_models.engines.hf.continuous_batch import Order
+    from mathflow_models.engines.hf.continuous_batch import RowSpec
     from mathflow_models.engines.hf.prefix_cache import PrefixCache
 
 _NAME_THE_FILES = {"revision", "adapter", "processor", "trust_remote_code"}
@@ -56,7 +56,7 @@ class HFEngine:
         self.batch_size = options.batch_size
         self._checkpoint = Checkpoint(self.model, **options.model_dump(include=_NAME_THE_FILES))
         self._network: Any = None
-        self._reuser: PrefixCache | None = None
+        self._prefix_cache: PrefixCache | None = None
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -92,9 +92,11 @@ class HFEngine:
         from mathflow_models.engines.hf.continuous_batch import Batch
         from mathflow_models.engines.hf.prefix_cache import PrefixCache
 
-        self._reuser = reuser = self._reuser or PrefixCache(self._encoder, self._checkpoint.config)
-        order = partial(self._order, reuser)
-        return Batch(reuser, self._load, order, lambda: self.batch_size, self._shrink)
+        self._prefix_cache = prefix_cache = self._prefix_cache or PrefixCache(
+            self._encoder, self._checkpoint.config
+        )
+        order = partial(self._row_spec, prefix_cache)
+        return Batch(prefix_cache, self._load, order, lambda: self.batch_size, self._shrink)
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
         self.check(images=bool(images_in(requests[0].messages)))
@@ -111,7 +113,7 @@ class HFEngine:
         if self._network is not None:
             import torch
 
-            self._network = self._reuser = None
+            self._network = self._prefix_cache = None
             gc.collect()
             torch.cuda.empty_cache()
 
@@ -123,11 +125,11 @@ class HFEngine:
             )
         self.batch_size = too_many // 2
 
-    def _order(self, reuser: "PrefixCache", request: Request) -> "Order | Reply":
-        from mathflow_models.engines.hf.continuous_batch import Order
+    def _row_spec(self, prefix_cache: "PrefixCache", request: Request) -> "RowSpec | Reply":
+        from mathflow_models.engines.hf.continuous_batch import RowSpec
 
         self._checkpoint.check(images=bool(images_in(request.messages)))
-        decoding, prompt = request.decoding, reuser.tokenise(request.messages)
+        decoding, prompt = request.decoding, prefix_cache.tokenise(request.messages)
         length, text = len(prompt.ids), self._encoder.render(request.messages)
         room = min(decoding.max_tokens, self._context - length)
         if room < 1:
@@ -142,7 +144,7 @@ class HFEngine:
                 return self._reply(tokens, text, length, decoding)
             return None
 
-        return Order(prompt, self._arguments(decoding, room), _seed([request]), ending)
+        return RowSpec(prompt, self._arguments(decoding, room), _seed([request]), ending)
 
     def _generate_in_parts(self, requests: Sequence[Request]) -> list[Reply]:
         import torch

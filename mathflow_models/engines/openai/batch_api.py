@@ -18,7 +18,7 @@ _CLOCK_SECONDS = 86_400
 _NEVER_RUN = ("batch_expired", "batch_cancelled")
 
 
-class State(NamedTuple):
+class BatchState(NamedTuple):
     status: str
     files: list[str]
     """Of its replies and of its errors."""
@@ -38,15 +38,15 @@ class BatchApi:
 
     @property
     def endpoint(self) -> str:
-        return "/v1/responses" if self.engine.dialect.responses else "/v1/chat/completions"
+        return "/v1/responses" if self.engine.capabilities.responses else "/v1/chat/completions"
 
     def line(self, key: str, request: Request) -> tuple[bytes, dict[str, Any]]:
         """A line of the input file, and the decoding settings that it sends."""
-        dialect = replace(self.engine.dialect, stream=False)
-        body = self.engine.body(request, dialect)
-        body = responses.to_responses(body) if dialect.responses else body
+        capabilities = replace(self.engine.capabilities, stream=False)
+        body = self.engine.body(request, capabilities)
+        body = responses.to_responses(body) if capabilities.responses else body
         line = {"custom_id": key, "method": "POST", "url": self.endpoint, "body": body}
-        return json.dumps(line).encode() + b"\n", dialect.sent(request)
+        return json.dumps(line).encode() + b"\n", capabilities.sent(request)
 
     def upload(self, file: IO[bytes]) -> str:
         file.seek(0)
@@ -72,12 +72,12 @@ class BatchApi:
                     break
         return None
 
-    def state(self, batch: str) -> State:
+    def state(self, batch: str) -> BatchState:
         with self._calling():
             found = self._client.batches.retrieve(batch)
         with chat_completions.reading(found):
             errors = (found.errors and found.errors.data) or ()
-            return State(
+            return BatchState(
                 found.status,
                 list(filter(None, (found.output_file_id, found.error_file_id))),
                 (found.request_counts and found.request_counts.completed) or 0,
@@ -85,7 +85,9 @@ class BatchApi:
                 (found.request_counts and found.request_counts.failed) or 0,
             )
 
-    def replies(self, state: State, settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Reply]:
+    def replies(
+        self, state: BatchState, settings: Mapping[str, Mapping[str, Any]]
+    ) -> dict[str, Reply]:
         """Read what became of a finished batch's requests, whose keys `settings` has.
 
         Those that may have been billed are marked `batched`. Those that are worth another try are

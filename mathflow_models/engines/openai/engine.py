@@ -80,7 +80,7 @@ _REMEDIES = {
 class _Health:
     """What we have seen of one URL."""
 
-    pace: RateLimiter = field(default_factory=RateLimiter)
+    rate_limiter: RateLimiter = field(default_factory=RateLimiter)
     answered: set[bool] = field(default_factory=set)
     """Whether the requests that it has answered had images."""
     last_answer: float = 0.0
@@ -108,7 +108,7 @@ class _Trial:
     """One request's attempts so far."""
 
     request: Request
-    dialect: Capabilities
+    capabilities: Capabilities
     """What its errors teach stays here until an answer proves it, so one item misleads no other."""
     lessons: list[Meaning] = field(default_factory=list)
     retries: Counter[str] = field(default_factory=Counter)
@@ -136,7 +136,7 @@ class OpenAIEngine:
         self.model, self.options, self._own_key = model, options, key
         self.concurrency = options.concurrency
         self._health = {url: _Health() for url in options.base_url.split("|")}
-        self.served = OwnServer(model, options)
+        self.own_server = OwnServer(model, options)
         self._settings = options.model_dump(include=_IN_THE_KEY, exclude_defaults=True)
         self.was_taken_to_think = model_traits.was_taken_to_think(model, options)
         thinks = model_traits.thinks(model, options)
@@ -150,34 +150,34 @@ class OpenAIEngine:
 
     @property
     def identity(self) -> dict[str, Any]:
-        names = {"engine": "openai", "model": self.model, "endpoint": self.served.endpoint}
+        names = {"engine": "openai", "model": self.model, "endpoint": self.own_server.endpoint}
         return names | self._settings
 
     @cached_property
-    def dialect(self) -> Capabilities:
+    def capabilities(self) -> Capabilities:
         """As far as it is known before the first call. The server's errors teach the rest."""
-        dialect, url = Capabilities.of(self.model, self.options), self.served.urls[0]
+        capabilities, url = Capabilities.of(self.model, self.options), self.own_server.urls[0]
         if not model_traits.may_be_on_openrouter(self.model, url):
-            return dialect
+            return capabilities
         # OpenRouter takes any field, and passes on only those that it lists for the model.
         listing = self.listing(url) or {}
         if isinstance(supported := listing.get("supported_parameters"), list):
             unlisted = {name for name in SAMPLING if name not in supported}
         else:
             unlisted = {"temperature"} if is_at(url, OPENROUTER) else set()
-        return replace(dialect, ignored=dialect.ignored | unlisted)
+        return replace(capabilities, ignored=capabilities.ignored | unlisted)
 
     def check(self, *, images: bool) -> None:
         if not self._own_key:
-            for url in self.served.urls:
+            for url in self.own_server.urls:
                 check_key(self.model, self.options, url)
         for variable in variables_in(self.options.extra_body):
             if not os.environ.get(variable):
                 raise UserError(f"The extra_body of openai:{self.model} needs {variable}. Set it.")
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        self.served.before_calls(len(requests))
-        for url in self.served.down:
+        self.own_server.before_calls(len(requests))
+        for url in self.own_server.down:
             if self._endpoints.retire(url):
                 self._warn_once(f"{url} is down, so the other servers take its share.")
         return [self.finished(request, self._complete(request)) for request in requests]
@@ -198,10 +198,10 @@ class OpenAIEngine:
 
     def amend(self, request: Request, reply: Reply) -> Reply:
         """In a cache of format 1, none of OpenAI's reasoning models was sent a temperature."""
-        dialect = self.dialect
+        capabilities = self.capabilities
         if model_traits.has_openai_rules(self.model, self.options):
-            dialect = replace(dialect, dropped=frozenset({"temperature", "top_p"}))
-        return self.with_open_tag(reply).model_copy(update={"sent": dialect.sent(request)})
+            capabilities = replace(capabilities, dropped=frozenset({"temperature", "top_p"}))
+        return self.with_open_tag(reply).model_copy(update={"sent": capabilities.sent(request)})
 
     def close(self) -> None:
         with self._lock:
@@ -229,7 +229,7 @@ class OpenAIEngine:
 
     def _ask(self, url: str, request: Request) -> Reply:
         """Raises _Failure for a bad item, and _Outage if the fault is the server's."""
-        health, trial = self._health[url], _Trial(request, self.dialect)
+        health, trial = self._health[url], _Trial(request, self.capabilities)
         retries = self.options.max_retries
         try:
             return self._attempt(url, trial, retries if health.answered else _FEW_RETRIES)
@@ -263,7 +263,7 @@ class OpenAIEngine:
                 return
             try:
                 if not health.outage:
-                    trial = _Trial(probe, self.dialect, patient=patient)
+                    trial = _Trial(probe, self.capabilities, patient=patient)
                     self._attempt(url, trial, _FEW_RETRIES)
             except _Failure as failure:
                 health.outage = _Outage(failure.error, failure.meaning)
@@ -274,16 +274,16 @@ class OpenAIEngine:
         """Do what each error asks for, until there is a reply. Raises _Failure."""
         health, request = self._health[url], trial.request
         while True:
-            step, started = health.pace.wait_for_turn(), time.monotonic()
+            step, started = health.rate_limiter.wait_for_turn(), time.monotonic()
             try:
                 with health.calling():
-                    reply = self._send(url, request, trial.dialect)
+                    reply = self._send(url, request, trial.capabilities)
             except ApiError as error:
                 prompts = [p for m in request.messages for p in m.parts if isinstance(p, str)]
-                meaning = meaning_of(error, trial.dialect.optional(request), prompts)
+                meaning = meaning_of(error, trial.capabilities.optional(request), prompts)
                 if meaning.action == "wait" and self._may_wait(health, trial, error):
                     self._warn_once(f"openai:{self.model} hit a quota, so the run slows to it.")
-                    health.pace.refused(step, error.retry_after or 0)
+                    health.rate_limiter.refused(step, error.retry_after or 0)
                 elif meaning.action == "retry":
                     self._back_off(trial, error, retries, time.monotonic() - started)
                 else:
@@ -302,16 +302,16 @@ class OpenAIEngine:
                 self._servers[url] = ApiClient(url, self._key(url), self.options.timeout)
             return self._servers[url]
 
-    def body(self, request: Request, dialect: Capabilities) -> dict[str, Any]:
+    def body(self, request: Request, capabilities: Capabilities) -> dict[str, Any]:
         messages = to_wire(request.messages, self.options.image_max_side, self.options.image_detail)
-        return dialect.fields(request) | {"model": self.model, "messages": messages}
+        return capabilities.fields(request) | {"model": self.model, "messages": messages}
 
-    def _send(self, url: str, request: Request, dialect: Capabilities) -> Reply:
-        server, body = self.server(url), self.body(request, dialect)
-        sent, started = dialect.sent(request), time.monotonic()
+    def _send(self, url: str, request: Request, capabilities: Capabilities) -> Reply:
+        server, body = self.server(url), self.body(request, capabilities)
+        sent, started = capabilities.sent(request), time.monotonic()
         with paid_attempt(request, sent) as attempt:
             try:
-                reply = self.with_open_tag(server.ask(body, responses=dialect.responses))
+                reply = self.with_open_tag(server.ask(body, responses=capabilities.responses))
             except ApiError as error:
                 if CUT_OFF not in str(error.said):
                     # A gateway also says 503 when it has lost a server that was at work.
@@ -324,7 +324,7 @@ class OpenAIEngine:
             if name not in sent and getattr(request.decoding, name) is not None:
                 effect = ", so its replies are sampled" if name == "temperature" else ""
                 self._warn_once(f"openai:{self.model} takes no {name} and uses its own{effect}.")
-        if (limit := dialect.limit(request)) < request.decoding.max_tokens:
+        if (limit := capabilities.limit(request)) < request.decoding.max_tokens:
             self._warn_once(f"openai:{self.model} refused our token limit, and was given {limit}.")
         return reply.model_copy(update={"sent": sent}).settled()
 
@@ -365,7 +365,7 @@ class OpenAIEngine:
         trial.retries["costly"] += costly
         if slow or (isinstance(error, Unreachable) and seconds > _COSTLY_SECONDS):
             trial.lessons.append(lesson := Meaning("stream"))
-            trial.dialect = trial.dialect.after(lesson, trial.request)
+            trial.capabilities = trial.capabilities.after(lesson, trial.request)
         if not self._may_retry(trial, retries):
             raise _Failure(error, Meaning("retry"))
         backoff = min(FIRST_BACKOFF * 2 ** (trial.retries["all"] - 1), _LONGEST_BACKOFF)
@@ -375,19 +375,21 @@ class OpenAIEngine:
         if meaning.action == "stop":
             remedy = meaning.detail.format(key=key_advice(self.options, url))
             raise self._fatal(url, error, remedy)
-        dialect = trial.dialect.after(meaning, trial.request)
-        if dialect == trial.dialect:
+        capabilities = trial.capabilities.after(meaning, trial.request)
+        if capabilities == trial.capabilities:
             if meaning.action in ("stream", "responses"):
                 raise self._fatal(url, error, _REMEDIES[meaning.action])
             raise _Failure(error, meaning)
-        trial.dialect = dialect
+        trial.capabilities = capabilities
         trial.lessons.append(meaning)
 
     def _learn(self, health: _Health, trial: _Trial) -> None:
         with self._lock:
             if trial.lessons:
                 # Once a higher limit has worked, a refusal of it was about one long prompt.
-                self.dialect = self.dialect.taught_by(trial.dialect, limit=not health.answered)
+                self.capabilities = self.capabilities.taught_by(
+                    trial.capabilities, limit=not health.answered
+                )
             health.answered |= {False, bool(images_in(trial.request.messages))}
             health.last_answer, health.failures, health.outage = time.monotonic(), 0, None
 
@@ -399,7 +401,7 @@ class OpenAIEngine:
 
     def described(self, error: ApiError) -> str:
         others = (os.environ.get(name, "") for name in variables_in(self.options.extra_body))
-        return error.describe(*map(self._key, self.served.urls), *others)
+        return error.describe(*map(self._key, self.own_server.urls), *others)
 
     def _warn_once(self, warning: str, detail: str = "") -> None:
         if not self._quiet and warning not in self._warned:

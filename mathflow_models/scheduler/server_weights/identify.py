@@ -50,45 +50,51 @@ def weights_checked(roles: Iterable[Role]) -> Iterator[None]:
 
 
 def identify_weights(roles: Iterable[Role]) -> list["_Check"]:
-    by_server = {served: role for role in roles if (served := role.served) and served.needs_check}
-    checks = [_Check(role, served) for served, role in by_server.items()]
+    by_server = {
+        own_server: role
+        for role in roles
+        if (own_server := role.own_server) and own_server.needs_check
+    }
+    checks = [_Check(role, own_server) for own_server, role in by_server.items()]
     for check in checks:
         check.before_calls()
     return checks
 
 
 class _Check:
-    def __init__(self, role: Role, served: OwnServer) -> None:
-        self._role, self._served = role, served
+    def __init__(self, role: Role, own_server: OwnServer) -> None:
+        self._role, self._own_server = role, own_server
         # Other options may choose another adapter, and have other cache keys anyway.
-        self._server = digest({**role.engine.identity, "endpoint": served.address})
+        self._server_key = digest({**role.engine.identity, "endpoint": own_server.address})
         self._current: Weights | None = None
 
     def before_calls(self) -> None:
-        served, known = self._served, self._known()
+        own_server, known = self._own_server, self._known()
         if known:
-            served.tag = _new_tag() if known[0].mixed else known[0].tag
-        served.confirmed, served.fault, served.calls = True, None, 0
+            own_server.tag = _new_tag() if known[0].mixed else known[0].tag
+        own_server.confirmed, own_server.fault, own_server.calls = True, None, 0
         if current_ledger().forecast:  # A dry run makes no call, and supposes the last weights.
             return
         with closing(self._prober(known)) as prober:
             # A gateway to a company's model has no weights of its own, and a probe would cost.
-            if model_traits.is_proprietary(served.model) and not (known or prober.observation.said):
+            if model_traits.is_proprietary(own_server.model) and not (
+                known or prober.observation.said
+            ):
                 return
             try:
                 prober.ask_round()
                 self._current = _repeated(known, prober.observation) or self._settle(prober)
             except UserError as fault:
-                served.confirmed, served.fault = False, fault
+                own_server.confirmed, own_server.fault = False, fault
                 return
-            served.down = [url for url in served.urls if url not in prober.urls]
+            own_server.down = [url for url in own_server.urls if url not in prober.urls]
         self._use(self._current, prober.observation, known)
 
     def after_calls(self) -> None:
         """A trainer may load new weights into a running server, or restart it between retries."""
-        weights, served = self._current, self._served
+        weights, own_server = self._current, self._own_server
         # So few calls take less time than the check before them did.
-        if not weights or served.calls <= len(probes.QUESTIONS):
+        if not weights or own_server.calls <= len(probes.QUESTIONS):
             return
         with closing(self._prober([weights])) as prober:
             for _ in range(_MOST_ROUNDS):
@@ -100,7 +106,7 @@ class _Check:
                     return
         self._store(weights.model_copy(update={"mixed": True}))
         raise UserError(
-            f"The weights of {self._role.spec} at {served.address} changed during the run, so its "
+            f"The weights of {self._role.spec} at {own_server.address} changed during the run, so its "
             "replies come from two models and were not scored. Run the command again while they "
             f"stay the same, or add {self._claim(weights)} if they did not change."
         )
@@ -124,8 +130,8 @@ class _Check:
             return new
 
     def _use(self, weights: Weights, seen: Observation, known: Sequence[Weights]) -> None:
-        served = self._served
-        served.tag, served.confirmed = weights.tag, weights.observation.confirms(seen)
+        own_server = self._own_server
+        own_server.tag, own_server.confirmed = weights.tag, weights.observation.confirms(seen)
         weights.observation = weights.observation.completed_by(seen)
         self._store(weights)
         if known and known[0].tag != weights.tag and not known[0].mixed:
@@ -133,16 +139,16 @@ class _Check:
                 "%s at %s has other weights than last time, so the replies of those are not used. "
                 "Add %s if only the hardware or the server's settings have changed.",
                 self._role.spec,
-                served.address,
+                own_server.address,
                 self._claim(known[0]),
             )
 
     def _claim(self, weights: Weights) -> str:
-        return f"{self._role.prefix}endpoint_id={self._served.endpoint_of(weights.tag)}"
+        return f"{self._role.prefix}endpoint_id={self._own_server.endpoint_of(weights.tag)}"
 
     def _prober(self, known: Sequence[Weights]) -> Prober:
         expected = known[0].observation.answers.keys() if known else ()
-        prober = Prober(self._role, self._served, expected)
+        prober = Prober(self._role, self._own_server, expected)
         prober.read_listings()
         return prober
 
@@ -150,10 +156,10 @@ class _Check:
         """The last to be seen comes first."""
         statement = "SELECT tag, weights FROM served WHERE server = ? ORDER BY seen DESC"
         with ReplyCache() as cache:
-            return [_parsed(*row) for row in cache.query(statement, (self._server,))]
+            return [_parsed(*row) for row in cache.query(statement, (self._server_key,))]
 
     def _store(self, weights: Weights) -> None:
-        row = (self._server, weights.tag, time.time(), weights.model_dump_json())
+        row = (self._server_key, weights.tag, time.time(), weights.model_dump_json())
         with ReplyCache() as cache:
             cache.query("REPLACE INTO served VALUES (?, ?, ?, ?)", row)
 

@@ -22,10 +22,10 @@ _RETRIES = 3
 class Prober:
     """Builds up one `observation`, a round of questions at a time."""
 
-    def __init__(self, role: Role, served: OwnServer, expected: Collection[str]) -> None:
+    def __init__(self, role: Role, own_server: OwnServer, expected: Collection[str]) -> None:
         """`expected` are the keys of the answers that the servers have given before."""
-        self._role, self._served, self._expected = role, served, expected
-        self._clients = {url: _client(served, url, _RETRIES) for url in served.urls}
+        self._role, self._own_server, self._expected = role, own_server, expected
+        self._clients = {url: _client(own_server, url, _RETRIES) for url in own_server.urls}
         self._with_logprobs: dict[str, bool] = {}
         self._refused: set[str] = set()
         self.observation = Observation()
@@ -76,7 +76,7 @@ class Prober:
 
     def _show_picture(self, url: str, retries: int) -> Reply:
         """A text-only server refuses it, often with an error that looks like an outage."""
-        with closing(_client(self._served, url, retries)) as client:
+        with closing(_client(self._own_server, url, retries)) as client:
             try:
                 return self._ask(client, url, probes.PICTURE)
             except UserError as error:
@@ -94,13 +94,13 @@ class Prober:
         return reply
 
 
-def _client(served: OwnServer, url: str, retries: int) -> OpenAIEngine:
+def _client(own_server: OwnServer, url: str, retries: int) -> OpenAIEngine:
     """With the role's own options, which may choose an adapter, but not its way of sampling."""
     ours = (*SAMPLING, *TOKEN_LIMITS)
-    extra_body = {k: v for k, v in served.options.extra_body.items() if k not in ours}
+    extra_body = {k: v for k, v in own_server.options.extra_body.items() if k not in ours}
     changes: dict[str, Any] = {"base_url": url, "extra_body": extra_body, "stream": None}
-    changes["max_retries"] = min(retries, served.options.max_retries)
-    return OpenAIEngine(served.model, served.options.model_copy(update=changes), quiet=True)
+    changes["max_retries"] = min(retries, own_server.options.max_retries)
+    return OpenAIEngine(own_server.model, own_server.options.model_copy(update=changes), quiet=True)
 
 
 def _about_weights(listing: Mapping[str, Any]) -> dict[str, Any]:

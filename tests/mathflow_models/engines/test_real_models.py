@@ -68,7 +68,7 @@ def test_reuse_changes_no_reply_of_a_real_vision_model():
     assert reusing.generate(asks) == engine(VISION, image_splitting=False, reuse=False).generate(
         asks
     )
-    assert reusing._reuser
+    assert reusing._prefix_cache
 
 
 def test_batching_changes_no_reply():

@@ -73,7 +73,7 @@ def test_replies_and_scores_equal_those_of_the_plain_path(family, base, monkeypa
     # A position that is off by one may leave a short text as it is, but not its scores.
     distances = torch.cdist(torch.stack(theirs).double(), torch.stack(ours).double())
     assert len(ours) == len(theirs) and distances.min(dim=1).values.max() < 0.01
-    assert reusing._reuser and not plain._reuser
+    assert reusing._prefix_cache and not plain._prefix_cache
     assert reusing.identity == plain.identity
     if family not in TEXT_ONLY:
         blue_first = sum(reply.usage.completion_tokens for reply in replies[:4])
@@ -120,7 +120,7 @@ def test_an_image_is_encoded_once_and_a_prefix_is_not_read_for_each(family, base
 def test_other_families_take_the_plain_path(base):
     model = engine(base("qwen3_omni_moe"))
     assert model.generate(hinted(picture("red"))[:1])[0].error is None
-    assert model._reuser is None
+    assert model._prefix_cache is None
 
 
 def scheduled(solver, limits, **decoding):
