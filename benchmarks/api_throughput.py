@@ -31,14 +31,16 @@ CONCURRENCY, QUOTA = 64, 3
 DELAYS = {"direct": 1.0, "pipeline": 1.0, "tool": 1.0, "slow_tool": 2.0}
 DELAYS |= {"quota": 1.0, "quota_retry_after": 1.0}
 ONE_AT_A_TIME = """
-from lm_eval_tasks.cli import main
-from mathflow_models.engines import scheduler
-scheduler._MOST_ERRANDS = 1
+from lm_eval_tasks.cli.application import main
+from mathflow_models.scheduler import event_loop
+event_loop._MOST_THREADS = 1
 main()
 """
 
 
 class Server:
+    """Answers after a random delay, and notes how long each call was open."""
+
     def __init__(self, mean_delay: float) -> None:
         self._mean, self._rng, self._serial = mean_delay, Random(0), count()
         self.spans: list[tuple[float, float]] = []
@@ -47,8 +49,10 @@ class Server:
         """The machine's idle seconds so far, as each call began and ended."""
 
     async def answer(self, request: web.Request) -> web.Response:
-        start, body = time.perf_counter(), await request.read()
-        self.delay += (delay := self._mean * self._rng.uniform(0.25, 1.75))
+        start = time.perf_counter()
+        body = await request.read()
+        delay = self._mean * self._rng.uniform(0.25, 1.75)
+        self.delay += delay
         self.idle.append(psutil.cpu_times().idle)
         await asyncio.sleep(delay)
         self.idle.append(psutil.cpu_times().idle)
@@ -78,6 +82,8 @@ def seconds_for_a_plot() -> float:
 
 
 class ServerWithQuota(Server):
+    """Also refuses the calls beyond its quota."""
+
     def __init__(self, mean_delay: float, *, retry_after: bool) -> None:
         super().__init__(mean_delay)
         self._headers = {"Retry-After": "1"} if retry_after else {}
@@ -100,14 +106,16 @@ async def measure(kind: str, scratch: Path, *, pool: bool) -> str:
         server = ServerWithQuota(DELAYS[kind], retry_after=kind == "quota_retry_after")
     application = web.Application(client_max_size=2**26)
     application.router.add_post("/v1/chat/completions", server.answer)
-    await (runner := web.AppRunner(application)).setup()
+    runner = web.AppRunner(application)
+    await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
     # Roles with the same model and options share one engine, and so the 64.
+    roles = ["inference", "perception"] if kind == "pipeline" else ["inference"]
     models = [
         f"{role}=openai:m,{role}_base_url={url},{role}_concurrency={CONCURRENCY},"
         f"{role}_endpoint_id=unprobed"
-        for role in ["inference", "perception"][: 1 + (kind == "pipeline")]
+        for role in roles
     ]
     if kind.endswith("tool"):
         write_graph_questions(scratch / "Konkour_EN", 800, 0, "en")
@@ -138,14 +146,18 @@ async def measure(kind: str, scratch: Path, *, pool: bool) -> str:
     return f"{said}, {server.delay / CONCURRENCY / taken:.1%} of the ideal, cores {busy:.0%} busy"
 
 
+def report(title: str, kind: str, *, pool: bool) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        result = asyncio.run(measure(kind, Path(scratch), pool=pool))
+    print(f"{title}: {result}", flush=True)
+
+
 def main() -> None:
     for kind in sys.argv[1:] or DELAYS:
-        if plots := kind.endswith("tool"):
+        if kind.endswith("tool"):
             print(f"{kind}: a plot takes {1000 * seconds_for_a_plot():.0f} ms of CPU time")
-        for pool in (False, True) if plots else (True,):
-            with tempfile.TemporaryDirectory() as scratch:
-                result = asyncio.run(measure(kind, Path(scratch), pool=pool))
-            print(f"{kind}{'' if pool else ', one plot at a time'}: {result}", flush=True)
+            report(f"{kind}, one plot at a time", kind, pool=False)
+        report(kind, kind, pool=True)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ REASONING = (
 )
 
 
-def instant(_: OpenAIEngine, requests: Sequence[Request]) -> list[Reply]:
+def instant(_: OpenAIEngine, requests: Sequence[Request], context: object) -> list[Reply]:
     texts = (f"{REASONING}\nAnswer: {len(r.messages[-1].text()) % 90}" for r in requests)
     return [Reply(text=text, finish_reason="stop") for text in texts]
 

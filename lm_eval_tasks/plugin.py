@@ -56,7 +56,9 @@ def install() -> None:
 def require() -> None:
     """Our tasks rely on the patches for their images, their judge's check and their errors."""
     from mathflow_models.errors import UserError
+    from mathflow_models.text.terminal import escape_logs
 
+    escape_logs()
     install()
     import lm_eval.evaluator  # noqa: F401
 

@@ -4,14 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mathflow_models.errors import UserError
-from mathflow_models.text import terminal
 
 if TYPE_CHECKING:
     from mathflow_models.solving import Solution, solve, unload
 
 __all__ = ["Solution", "UserError", "solve", "unload"]
-
-terminal.escape_logs()
 
 
 def __getattr__(name: str) -> Any:

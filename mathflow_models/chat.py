@@ -1,8 +1,8 @@
-"""The one seam to models: conversations in, replies out."""
+"""The types at the one seam to models: conversations in, replies out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -43,17 +43,21 @@ class DefaultLimit(int):
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a conversation: texts and images, in order."""
+
     role: Speaker
     parts: tuple[Part, ...]
 
     @classmethod
     def of(cls, role: Speaker, *parts: Part) -> Self:
-        """Join neighbouring texts as paragraphs, since servers differ in how they would."""
+        """Build a message. Neighbouring texts become paragraphs, since servers differ in that."""
         joined: list[Part] = []
         for part in parts:
+            if not part:
+                continue
             if isinstance(part, str) and joined and isinstance(joined[-1], str):
-                joined[-1] += f"\n\n{part}" if part else ""
-            elif part:
+                joined[-1] += f"\n\n{part}"
+            else:
                 joined.append(part)
         return cls(role, tuple(joined))
 
@@ -82,7 +86,7 @@ class Usage(BaseModel, frozen=True):
 
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    """With `reasoning_tokens`."""
+    """All that was generated, `reasoning_tokens` included."""
     reasoning_tokens: int | None = None
     cached_tokens: int | None = _rare()
     """The part of `prompt_tokens` that the provider had cached."""
@@ -125,7 +129,7 @@ class Reply(BaseModel, frozen=True):
 
     @property
     def sampled(self) -> bool:
-        """A server that is sent no temperature uses its own, which is never 0."""
+        """Whether it was drawn at random. A server's own temperature is never 0."""
         return self.sent is not None and self.sent.get("temperature") != 0
 
     @property
@@ -143,7 +147,7 @@ class Reply(BaseModel, frozen=True):
         return self._parted()[0].strip()
 
     def settled(self) -> "Reply":
-        """As an engine must return it: reasoning apart, and an `error` unless it can be scored.
+        """The reply as an engine returns it: reasoning apart, and an `error` if it is unusable.
 
         A reply that the token limit cut off is no failure, even if nothing was said by then.
         """
@@ -162,7 +166,8 @@ class Reply(BaseModel, frozen=True):
         if self.truncated or self.tool_calls:
             return parted.answer, reasoning
         answer = Parted(parted.answer, reasoning).final_answer
-        return answer, reasoning if answer == parted.answer else None
+        reasoning_is_the_answer = answer != parted.answer
+        return answer, (None if reasoning_is_the_answer else reasoning)
 
     def _fault(self, answer: str, reasoning: str | None) -> str | None:
         if self._ended_as(_BLOCKED):
@@ -203,22 +208,26 @@ class Decoding(BaseModel):
         return self.model_dump(include={"max_tokens", *SAMPLING}, exclude_none=True)
 
     def cut_at_stop(self, reply: Reply) -> Reply:
+        """The reply up to the first stop string in its answer."""
         # The blank lines that part an answer from its reasoning end nothing.
         start = len(reply.text) - len(reply.text.lstrip()) if reply.reasoning else 0
-        ends = [end for stop in self.stop or () if (end := reply.text.find(stop, start)) >= 0]
+        places = (reply.text.find(stop, start) for stop in self.stop or ())
+        ends = [place for place in places if place >= 0]
         if not ends:
             return reply
         return reply.model_copy(update={"text": reply.text[: min(ends)], "finish_reason": "stop"})
 
 
 def seed_of_draw(seed: int, draw: int) -> int:
-    """The seed that a server gets. Adding the two would give seeds 1 and 2 the same draws."""
-    # Some servers take only a signed 32-bit integer.
+    """The seed that a server gets for one of several draws."""
+    # Adding the two would give seeds 1 and 2 the same draws. Some servers take only 31 bits.
     return int(digest([seed, draw]), 16) % 2**31 if draw else seed
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """A conversation, and how its reply is to be generated."""
+
     messages: tuple[Message, ...]
     decoding: Decoding
     repeat: int = 0
@@ -233,59 +242,3 @@ class Request:
             "repeat": self.repeat,
             "run_seed": self.run_seed,
         }
-
-
-class Engine(Protocol):
-    """A model. Building one is cheap: weights load at the first `generate`.
-
-    It may also have `default_max_tokens`, the limit for when nobody chose one, and
-    `amend(request, reply)`, which repairs a reply of cache format 1 or gives None to ask again.
-    """
-
-    @property
-    def identity(self) -> Mapping[str, Any]:
-        """Everything about the model that changes its replies, and nothing else."""
-
-    @property
-    def batch_size(self) -> int:
-        """The most requests that one `generate` call takes."""
-
-    @property
-    def concurrency(self) -> int:
-        """How many `generate` calls may run at once in threads; 0 for one in this process."""
-
-    @property
-    def holds_memory(self) -> bool:
-        """Whether it keeps weights loaded, on a device that another model may need."""
-
-    def check(self, *, images: bool) -> None:
-        """Raise UserError if calls are bound to fail. Makes no call and loads no weights."""
-
-    def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        """Reply to requests that share their decoding, and all have images or all have none.
-
-        A fault of one request is its reply's `error`. A fault of the set-up is a UserError.
-        """
-
-    def close(self) -> None:
-        """Give back memory and connections. The engine can still be used afterwards."""
-
-
-class RollingBatch(Protocol):
-    """Requests of any kind that are generated together. Each may join and leave at any token."""
-
-    def add(self, number: int, request: Request) -> None: ...
-
-    def step(self) -> dict[int, Reply]:
-        """Generate one more token of each. Returns the replies that have ended, by number."""
-
-
-@runtime_checkable
-class Rolling(Protocol):
-    """An engine in this process that need not wait for a batch's longest reply."""
-
-    def rolls(self, request: Request) -> bool:
-        """Whether a rolling batch takes this request. It must not depend on the messages."""
-
-    def rolling_batch(self) -> RollingBatch:
-        """An empty one, for up to `batch_size` requests at a time."""

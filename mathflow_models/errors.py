@@ -25,4 +25,6 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """A number with its noun, such as "1 call" or "1,200 calls"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

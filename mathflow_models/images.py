@@ -26,6 +26,8 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """A picture in the store, known by the SHA-256 of its file."""
+
     digest: str
 
     @classmethod
@@ -50,7 +52,7 @@ class Image:
 
     @classmethod
     def blank(cls) -> Self:
-        """For finding out whether a model takes images."""
+        """A small white picture, for finding out whether a model takes images."""
         return cls.from_pil(PIL.Image.new("RGB", (64, 64), "white"))
 
     @property
@@ -86,7 +88,7 @@ class Image:
         return picture
 
     def size(self) -> tuple[int, int]:
-        """From the file's header alone."""
+        """The width and height, from the file's header alone."""
         return PIL.Image.open(io.BytesIO(self.read()), formats=_FORMATS).size
 
     def plain_media_type(self) -> str | None:
@@ -121,7 +123,7 @@ class FileImage(Image):
 
 
 class ImageTooLarge(UserError):
-    """Over a limit, though perhaps sound."""
+    """A picture is over a limit, though it may be sound."""
 
 
 def _read_file(path: Path) -> bytes:

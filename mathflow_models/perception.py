@@ -51,15 +51,18 @@ _DECLINES = re.compile(
 
 
 def wording_hash() -> str:
+    """What a results file records of the perception prompts."""
     return fingerprint(WORDING)
 
 
 def ei_message(image: Image, problem: str, label: str | None = None) -> Message:
+    """The request to read one image. `label` names it among several."""
     which = f"{WORDING['one_of_several']} [{label}]." if label else ""
     return Message.of("user", image, _titled("problem", problem), which, WORDING["ei"])
 
 
 def rp_message(pictures: Sequence[Part], problem: str, ei: str | None) -> Message:
+    """The request to derive further properties, given what `ei` has read."""
     return Message.of(
         "user", *pictures, _titled("problem", problem), _titled("ei_heading", ei), WORDING["rp"]
     )
@@ -104,6 +107,7 @@ def perceive(
 
 
 def describe_screenshot(role: Role, problem: str, repeat: int, image: Image) -> Job[Exchange]:
+    """Describe a plot for an inference model that does not see it."""
     message = Message.of("user", image, _titled("problem", problem), WORDING["screenshot"])
     [call] = yield from _ask(role, [message], repeat)
     call.reply = call.reply.model_copy(update={"error": _failure(role, [call])})

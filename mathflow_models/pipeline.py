@@ -13,7 +13,10 @@ from mathflow_models.tool_loop import ScreenshotDescriber, converse
 
 @dataclass(frozen=True)
 class Pipeline:
-    """With neither perception step, the inference model reads the images: the direct baseline."""
+    """The roles that solve a problem.
+
+    With neither perception step, the inference model reads the images: the direct baseline.
+    """
 
     inference: Role
     ei: Role | None = None
@@ -25,14 +28,18 @@ class Pipeline:
         return [role for role in (self.ei, self.rp, self.inference) if role]
 
     def solve(self, prompt: Prompt, wanted: Decoding | None = None, repeat: int = 0) -> Job[Trace]:
-        messages, seen = prompt.messages(), None
+        """Describe the images if there is a model for that, and then ask for the solution."""
+        messages = prompt.messages()
+        seen = None
         if self.describes(prompt):
             seen = yield from self.describe(prompt, repeat)
             if seen.error:
                 return Trace(prompt=[], reply=Reply(error=seen.error), perception=seen)
             body = prompt.body if self.inference_sees_images else prompt.blind_body()
             messages = (*prompt.history, Message.of("user", *body, as_text(seen), prompt.closing))
-        decoding, tool, draw = self.inference.decoding(wanted), None, prompt.draw or repeat
+        decoding = self.inference.decoding(wanted)
+        draw = prompt.draw or repeat
+        tool = None
         if prompt.tool:
             describer = self._screenshot_describer(prompt, repeat)
             reply, tool = yield from converse(
@@ -40,17 +47,19 @@ class Pipeline:
             )
         else:
             [reply] = yield [self.inference.call(messages, decoding, draw)]
-        sent = [message.to_json() for message in messages]
-        return Trace(prompt=sent, reply=reply, perception=seen, tool=tool)
+        logged = [message.to_json() for message in messages]
+        return Trace(prompt=logged, reply=reply, perception=seen, tool=tool)
 
     def screenshot_readers(self) -> list[Role]:
         """The roles that a tool conversation sends images to."""
         describer = self.ei or self.rp
-        sees = [self.inference] if self.inference_sees_images or not describer else []
-        return [describer, *sees] if describer else sees
+        if not describer:
+            return [self.inference]
+        return [describer, self.inference] if self.inference_sees_images else [describer]
 
     def _screenshot_describer(self, prompt: Prompt, repeat: int) -> ScreenshotDescriber | None:
-        if not (role := self.ei or self.rp):
+        role = self.ei or self.rp
+        if not role:
             return None
         describe = partial(describe_screenshot, role, prompt.problem_text, repeat)
         return ScreenshotDescriber(describe, self.inference_sees_images)

@@ -1,6 +1,13 @@
 """What a task asks of a model, and the trace that comes back.
 
-The harness passes only strings between tasks and models, so both travel on `str` subclasses.
+The harness passes only strings between tasks and models, so both travel on `str` subclasses. The
+prompt goes out on a `PromptText`. The trace has two ways back:
+
+- On the request. Our tasks ask with a `TaskText`, and the model leaves the trace there and answers
+  with the reply's own string. That saves a copy of every reply, since a `str` subclass always
+  copies its text, and the trace outlives a wrapper that turns the response into a plain `str`.
+- On the response, as a `TracedText`, where the request is not ours to write on. That is so inside a
+  stock backend, whose parser never sees our request, and for the tasks of others.
 """
 
 from collections.abc import Mapping
@@ -33,6 +40,8 @@ class ToolRules:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """All that a model is asked about one problem, before perception or a tool adds to it."""
+
     body: tuple[Part, ...]
     """The problem, with each image in its place."""
     closing: str = ""
@@ -113,6 +122,8 @@ class Turn(BaseModel):
 
 
 class ToolTrace(BaseModel):
+    """The record of a conversation with the plot tool."""
+
     turns: list[Turn] = []
     tool_calls: int = 0
     failed_calls: int = 0
@@ -159,14 +170,14 @@ class TracedText(str):
 
 
 class TaskText(PromptText):
-    """The request of one of our tasks. It carries the trace back, since `TracedText` is a copy."""
+    """The request of one of our tasks, on which the model leaves its trace."""
 
     __slots__ = ("response", "trace")
     response: str
     trace: Trace
 
     def trace_of(self, response: str) -> Trace:
-        """A model that is wrapped around ours may have changed the response."""
+        """The trace of a response, unless a model that is wrapped around ours has changed it."""
         if response == getattr(self, "response", None):
             return self.trace
         if isinstance(response, TracedText):
@@ -175,8 +186,9 @@ class TaskText(PromptText):
 
 
 def response_to(request: str, trace: Trace) -> str:
-    """What a model gives the harness."""
+    """What a model gives the harness for `request`, with `trace` on one of its ways back."""
     if not isinstance(request, TaskText):
         return TracedText.of(trace)
-    request.response, request.trace = part_reasoning(trace.reply.text).answer, trace
+    request.response = part_reasoning(trace.reply.text).answer
+    request.trace = trace
     return request.response

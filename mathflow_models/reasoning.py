@@ -35,6 +35,8 @@ _COMPLETE = re.compile(r"[.。!}$*>)\]]$")
 
 
 class Parted(NamedTuple):
+    """A text, split into its answer and its reasoning."""
+
     answer: str
     """The text itself, unchanged, if it has no reasoning."""
     reasoning: str | None = None
@@ -71,7 +73,8 @@ def part_reasoning(text: str) -> Parted:
     # Some models go from reasoning to the answer tag without closing the block.
     if unfinished and (tagged := _TAGGED_ANSWER.search(pieces[-1])):
         pieces[-1:] = [pieces[-1][: tagged.start()].strip(), tagged[0]]
-        opens, unfinished = [*opens, False], False
+        opens.append(False)
+        unfinished = False
     # The first piece is a thought if a tag closes it, and any other if a tag opens it.
     inside = [not opens[0], *opens]
     said = max((n for n, piece in enumerate(pieces) if piece and not inside[n]), default=None)
@@ -84,7 +87,9 @@ def open_block(prompt: str) -> str:
     """The tag with which a rendered prompt ends, if it leaves the model inside its reasoning."""
     ending = prompt.rstrip()[-64:]
     marks = _marks(ending)
-    return marks[-1][0] if marks and marks[-1]["opens"] and marks[-1].end() == len(ending) else ""
+    if marks and marks[-1]["opens"] and marks[-1].end() == len(ending):
+        return marks[-1][0]
+    return ""
 
 
 def closes_block(prompt: str) -> bool:
@@ -105,7 +110,10 @@ def without_tokens(text: str, tokens: re.Pattern[str]) -> str:
 
 
 def _marks(text: str) -> list[re.Match[str]]:
-    if not any(clue in text for clue in _CLUES) or not any(map(text.lower().count, _WORDS)):
+    if not any(clue in text for clue in _CLUES):
+        return []
+    lowered = text.lower()
+    if not any(word in lowered for word in _WORDS):
         return []
     return [mark for mark in _MARK.finditer(text) if not _is_quoted(mark)]
 

@@ -51,7 +51,7 @@ def server():
 @pytest.fixture
 def no_backoff(monkeypatch):
     """The pauses between retries, except those that a server asks for."""
-    monkeypatch.setattr("mathflow_models.engines.openai.engine.FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr("mathflow_models.engines.openai.retries.FIRST_BACKOFF", 0.001)
 
 
 @pytest.fixture(scope="module")

@@ -8,19 +8,22 @@ from importlib.metadata import entry_points, version
 import typer
 
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text.terminal import escape_logs, printable
 
 # Their arguments are another program's options, or formulas that may start with a minus sign.
 _FREE_ARGUMENTS = ("run", "plot")
 
 
 def application(wanted: str = "") -> typer.Typer:
-    """With only the `wanted` subcommand if there is such a one, which starts sooner."""
+    """The command line. It has only the `wanted` subcommand if there is one, to start sooner."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback(help="Measure how vision-language models do visual mathematics.")(lambda: None)
     points = sorted(entry_points(group="mathflow.commands"), key=lambda point: point.name)
-    for point in [point for point in points if point.name == wanted] or points:
-        if isinstance(command := point.load(), typer.Typer):
+    if any(point.name == wanted for point in points):
+        points = [point for point in points if point.name == wanted]
+    for point in points:
+        command = point.load()
+        if isinstance(command, typer.Typer):
             app.add_typer(command, name=point.name)
         else:
             app.command(
@@ -32,6 +35,7 @@ def application(wanted: str = "") -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command, and report a UserError without a traceback."""
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
         print(version("lm-eval-mathflow"))
@@ -39,7 +43,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Chinese and Persian, whatever the locale.
     logging.basicConfig(format="%(message)s")
+    escape_logs()
     try:
-        application("".join(arguments[:1]))(arguments, prog_name="mathflow")
+        app = application(arguments[0] if arguments else "")
+        app(arguments, prog_name="mathflow")
     except UserError as error:
         raise SystemExit(printable(f"Error: {error}")) from error

@@ -24,10 +24,10 @@ from lm_eval_tasks.harness.output import check_writable
 from lm_eval_tasks.harness.task_files import refuse_hidden_tasks, refuse_unreadable_files
 from lm_eval_tasks.scoring.judge.judge import Judge
 from mathflow_models.adapter.model import MathFlow
-from mathflow_models.chat import Engine
 from mathflow_models.cost.budget import Budget, CapReached
 from mathflow_models.cost.estimate import Forecast, in_words
 from mathflow_models.cost.ledger import DryRunOver, Ledger
+from mathflow_models.engines.base import Engine
 from mathflow_models.engines.pool import sharing_engines
 from mathflow_models.errors import UserError
 from mathflow_models.support.distributed import process_count
@@ -89,7 +89,7 @@ class _Runner:
             for cell in self._outcome.cells:
                 with self._attending(cell), suppress(DryRunOver):
                     self._evaluate(cell)
-            print("", *in_words(self._forecast.outlooks()), sep="\n", file=sys.stderr)
+            print("", *in_words(self._forecast.estimates()), sep="\n", file=sys.stderr)
             return self._outcome
         try:
             self._generate_and_score()

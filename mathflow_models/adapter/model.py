@@ -31,6 +31,7 @@ from mathflow_models.scheduler.planning import Job, plan
 from mathflow_models.scheduler.progress import SHOWN, Demand
 from mathflow_models.scheduler.server_weights.identify import weights_checked
 from mathflow_models.support.distributed import Ranks
+from mathflow_models.text.terminal import escape_logs
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class MathFlow(LM):  # type: ignore[misc]
 
     def __init__(self, *, run_seed: int = 0, **arguments: Any) -> None:
         super().__init__()
+        escape_logs()
         arguments = with_config_file(arguments)
         self.pipeline = build_pipeline(arguments, run_seed)
         self.options = run_options(arguments)
@@ -99,7 +101,7 @@ class MathFlow(LM):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
-        models = (role.short_name for role in self.pipeline.roles)
+        models = (role.engine.short_name for role in self.pipeline.roles)
         *perception, inference = (re.sub(r"[^\w.-]+", "-", model) for model in models)
         return "+".join([*dict.fromkeys(perception), inference])
 
@@ -179,7 +181,7 @@ class MathFlow(LM):  # type: ignore[misc]
 
     def end_dry_run(self) -> NoReturn:
         if self.ledger.forecast and not self._outer:
-            shares = self._ranks.share(self.ledger.forecast.outlooks())
+            shares = self._ranks.share(self.ledger.forecast.estimates())
             if self.rank == 0:
                 print(*in_words(chain.from_iterable(shares)), sep="\n", file=sys.stderr)
         raise DryRunOver(0)

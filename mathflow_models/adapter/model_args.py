@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from mathflow_models.engines.roles import EnginePool, Role, option_names
+from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines.registry import option_names
 from mathflow_models.engines.weights import local_name, read_json
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.pipeline import Pipeline
@@ -23,11 +25,13 @@ from mathflow_models.support.settings import (
 from mathflow_models.support.yaml_files import parse_yaml
 
 _STEPS = ("perception_ei", "perception_rp")
-# Longest first, since `perception_` also begins the options of the two steps.
 ROLES = (*_STEPS, "perception", "inference")
+_FOR_ALL_ENGINES = {"device", "batch_size", "trust_remote_code"}
 
 
 class RunOptions(Settings):
+    """The options of `--model_args` that belong to no one role."""
+
     model: str | None = None
     inference_sees_images: bool = False
     dry_run: bool = False
@@ -39,8 +43,8 @@ class RunOptions(Settings):
 
 
 def is_model_option(name: str) -> bool:
-    of_roles = (f"{role}_{option}" for role in ROLES for option in option_names())
-    return name in (*ROLES, *RunOptions.model_fields.keys() - {"model"}, *of_roles)
+    """Whether `name` belongs in `--model_args`, and could mean nothing elsewhere."""
+    return name != "model" and name in _known_options()
 
 
 def with_config_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,34 +65,47 @@ def run_options(arguments: Mapping[str, Any]) -> RunOptions:
 
 
 def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
+    """The roles that `--model_args` name. Raises UserError for an option that is wrong or idle."""
+    pool = EnginePool()
     options = _by_role(arguments)
     run = run_options(arguments)
     if is_off(arguments.get("inference")):
         raise UserError(
             "Name the model that solves: inference=hf:ID_OR_FOLDER or inference=openai:MODEL."
         )
-    defaults = run.model_dump(
-        include={"device", "batch_size", "trust_remote_code"}, exclude_none=True
-    )
-    pool = EnginePool(defaults, run_seed)
-    specs = {step: arguments.get(step, arguments.get("perception")) for step in _STEPS}
-    specs = {step: spec for step, spec in specs.items() if not is_off(spec)}
-    revision = (options["perception"] | options["perception_rp"]).get("revision")
-    if "perception_rp" not in arguments and len(specs) == 2 and _ei_only(arguments, revision):
-        del specs["perception_rp"]
+    specs = _perception_specs(arguments, options)
     _check_all_apply(options, specs)
     if "inference_sees_images" in arguments and not (run.inference_sees_images or specs):
         raise UserError(
             "inference_sees_images=false needs a perception model: without one, the inference "
             "model is sent the images. Add perception=ENGINE:MODEL, or remove the option."
         )
-    steps = {step: _step(pool, step, spec, options) for step, spec in specs.items()}
+    defaults = run.model_dump(include=_FOR_ALL_ENGINES, exclude_none=True)
+    build_role = partial(pool.role, defaults=defaults, run_seed=run_seed)
+    steps = {}
+    for step, spec in specs.items():
+        shared = {k: v for k, v in options["perception"].items() if k in option_names(spec)}
+        prefix = f"{step}_" if options[step] else "perception_"
+        steps[step] = build_role(step, spec, specialised(shared, options[step]), prefix)
     return Pipeline(
-        inference=pool.role("inference", arguments["inference"], options["inference"]),
+        inference=build_role("inference", arguments["inference"], options["inference"]),
         ei=steps.get("perception_ei"),
         rp=steps.get("perception_rp"),
         inference_sees_images=run.inference_sees_images,
     )
+
+
+def _perception_specs(
+    arguments: Mapping[str, Any], options: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Any]:
+    """The engine of each perception step that is on."""
+    specs = {step: arguments.get(step, arguments.get("perception")) for step in _STEPS}
+    specs = {step: spec for step, spec in specs.items() if not is_off(spec)}
+    rp_is_implied = len(specs) == len(_STEPS) and "perception_rp" not in arguments
+    revision = {**options["perception"], **options["perception_rp"]}.get("revision")
+    if rp_is_implied and _ei_only(arguments, revision):
+        del specs["perception_rp"]
+    return specs
 
 
 def _ei_only(arguments: Mapping[str, Any], revision: str | None) -> bool:
@@ -99,23 +116,24 @@ def _ei_only(arguments: Mapping[str, Any], revision: str | None) -> bool:
     return False
 
 
+def _known_options() -> list[str]:
+    of_roles = (f"{role}_{option}" for role in ROLES for option in option_names())
+    return [*ROLES, *RunOptions.model_fields, *of_roles]
+
+
 def _by_role(arguments: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    rest = {k: v for k, v in arguments.items() if k not in (*ROLES, *RunOptions.model_fields)}
-    options = {}
-    for role in ROLES:
-        mine = with_prefix(rest, f"{role}_")
-        options[role] = {name: value for name, value in mine.items() if name in option_names()}
-        rest = {k: v for k, v in rest.items() if k not in {f"{role}_{n}" for n in options[role]}}
-    for name in rest:
-        if name in option_names():
+    """Each role's options, without their prefix. Raises UserError for one that nothing takes."""
+    names, known = option_names(), _known_options()
+    unknown = [name for name in arguments if name not in known]
+    if unknown:
+        name = unknown[0]
+        if name in names:
             raise UserError(f"{name} needs a role: write inference_{name} or perception_{name}.")
-        known = [f"{role}_{option}" for role in ROLES for option in option_names()]
-        raise unknown_option(
-            name,
-            [*ROLES, *RunOptions.model_fields, "config", *known],
-            "Task options belong in --metadata.",
-        )
-    return options
+        raise unknown_option(name, [*known, "config"], "Task options belong in --metadata.")
+    return {
+        role: {k: v for k, v in with_prefix(arguments, f"{role}_").items() if k in names}
+        for role in ROLES
+    }
 
 
 def _check_all_apply(options: Mapping[str, Mapping[str, Any]], specs: Mapping[str, Any]) -> None:
@@ -123,14 +141,6 @@ def _check_all_apply(options: Mapping[str, Mapping[str, Any]], specs: Mapping[st
     usable = {step: option_names(specs[step]) if step in specs else set() for step in _STEPS}
     usable["perception"] = set().union(*usable.values())
     for role, names in usable.items():
-        for name in sorted(options[role].keys() - names):
+        if unused := sorted(options[role].keys() - names):
             why = "does not apply to that engine" if names else f"is set, but {role} has no model"
-            raise UserError(f"{role}_{name} {why}. Remove it, or set {role}=ENGINE:MODEL.")
-
-
-def _step(pool: EnginePool, step: str, spec: Any, options: Mapping[str, Mapping[str, Any]]) -> Role:
-    own = options[step]
-    shared = {k: v for k, v in options["perception"].items() if k in option_names(spec)}
-    return pool.role(
-        step, spec, specialised(shared, own), prefix=f"{step}_" if own else "perception_"
-    )
+            raise UserError(f"{role}_{unused[0]} {why}. Remove it, or set {role}=ENGINE:MODEL.")

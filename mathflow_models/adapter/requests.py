@@ -26,18 +26,14 @@ class ChatText(str):
 
 
 def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
+    """The harness's `generation_kwargs`, in any backend's spelling, as a `Decoding`."""
     given = {key: value for key, value in gen_kwargs.items() if value is not None}
     values = {name: given.pop(name) for name in SAMPLING if name in given}
     # The harness adds --gen_kwargs to a task's own settings, so a later spelling is the user's.
     if limits := [given.pop(name) for name in list(given) if name in TOKEN_LIMIT_NAMES]:
         values["max_tokens"] = limits[-1]
         values["open_limit"] = isinstance(limits[-1], DefaultLimit)
-    stops = [
-        stop
-        for value in (given.pop("until", ()), given.pop("stop", ()))
-        for stop in ([value] if isinstance(value, str) else value)
-        if stop
-    ]
+    stops = [*_stop_strings(given.pop("until", ())), *_stop_strings(given.pop("stop", ()))]
     match given.pop("do_sample", None):
         case False:
             values["temperature"] = 0.0
@@ -52,6 +48,11 @@ def read_decoding(gen_kwargs: Mapping[str, Any]) -> Decoding:
     return parse_settings(Decoding, values, "--gen_kwargs ")
 
 
+def _stop_strings(value: str | Sequence[str]) -> list[str]:
+    stops = [value] if isinstance(value, str) else value
+    return [stop for stop in stops if stop]
+
+
 def one_limit(gen_kwargs: Mapping[str, Any], where: str = "--gen_kwargs") -> dict[str, Any]:
     """Settings from one source, with the token limit spelt `max_gen_toks`. Two are refused.
 
@@ -61,14 +62,17 @@ def one_limit(gen_kwargs: Mapping[str, Any], where: str = "--gen_kwargs") -> dic
     if len(set(map(str, limits.values()))) > 1:
         given = " and ".join(f"{name}={value}" for name, value in limits.items())
         raise UserError(f"{where} has several token limits, {given}. Keep one.")
-    return {
-        "max_gen_toks" if name in TOKEN_LIMIT_NAMES else name: value
-        for name, value in gen_kwargs.items()
-        if name in limits or not (limits and name in TOKEN_LIMIT_NAMES)
-    }
+    settings = {}
+    for name, value in gen_kwargs.items():
+        if name not in TOKEN_LIMIT_NAMES:
+            settings[name] = value
+        elif name in limits or not limits:  # A limit of None must not hide a real one.
+            settings["max_gen_toks"] = value
+    return settings
 
 
 def greedy_repeats(remedy: str) -> UserError:
+    """The error for several draws of a model that does not sample."""
     return UserError(
         "repeats would pay several times for one reply, because decoding is greedy. Add "
         f"{remedy}, without top_k=1, or leave out repeats."
@@ -76,7 +80,7 @@ def greedy_repeats(remedy: str) -> UserError:
 
 
 def read_prompt(arguments: Sequence[Any], item: str) -> Prompt:
-    """On a task that is not ours, the whole prompt is the problem."""
+    """The prompt in a request's arguments. On a task that is not ours, all of it is the problem."""
     context = arguments[0]
     if isinstance(context, PromptText):
         return context.prompt
@@ -84,7 +88,8 @@ def read_prompt(arguments: Sequence[Any], item: str) -> Prompt:
     if media.get("audio"):
         raise UserError(f"{item} has audio, which the mathflow model cannot send.")
     visual = media.get("visual") or []
-    visual = visual if isinstance(visual, list | tuple) else [visual]
+    if not isinstance(visual, list | tuple):
+        visual = [visual]
     images = [_image(value, item) for value in visual if value is not None]
     turns = json.loads(context) if isinstance(context, ChatText) else [{"content": context}]
     history = tuple(Message.of(turn["role"], turn["content"]) for turn in turns[:-1])

@@ -16,19 +16,25 @@ from mathflow_models.chat import Reply
 
 @dataclass
 class BatchRecord:
+    """A batch that has been sent, or was about to be, and has not been collected."""
+
     name: str
+    """Ours."""
     file: str
+    """The provider's id for its input file."""
     created_at: float
     remote_id: str | None = None
     """The provider's id for it."""
 
 
 class BatchStore:
+    """The cache's tables of open batches, and of their requests and uncollected replies."""
+
     def __init__(self, cache: ReplyCache) -> None:
         self._cache = cache
 
     def enter(self, record: BatchRecord, settings: Mapping[str, Mapping[str, Any]]) -> None:
-        """`settings` has the decoding that each key's request is sent with."""
+        """Record a batch before it is created. `settings` has each key's decoding settings."""
         with self._cache.transaction():
             self._cache.query("INSERT INTO batches VALUES (?, ?, ?, ?)", astuple(record))
             for key, sent in settings.items():
@@ -44,9 +50,11 @@ class BatchStore:
         statement = (
             "SELECT reply, batches.* FROM batched LEFT JOIN batches USING (name) WHERE key = ?"
         )
-        for reply, *record in self._cache.query(statement, (key,)):
-            return Reply.model_validate_json(reply) if reply else BatchRecord(*record)
-        return None
+        rows = self._cache.query(statement, (key,))
+        if not rows:
+            return None
+        reply, *record = rows[0]
+        return Reply.model_validate_json(reply) if reply else BatchRecord(*record)
 
     def settings(self, record: BatchRecord) -> dict[str, dict[str, Any]]:
         rows = self._cache.query("SELECT key, sent FROM batched WHERE name = ?", (record.name,))
@@ -71,6 +79,7 @@ class BatchStore:
             self._cache.query("DELETE FROM batches WHERE name = ?", (record.name,))
 
     def taken(self, key: str) -> None:
+        """Forget a batched reply that a run has now stored and paid for."""
         self._cache.query("DELETE FROM batched WHERE key = ?", (key,))
 
     def records(self) -> Iterable[BatchRecord]:

@@ -26,7 +26,8 @@ def info() -> None:
 
     print(printable(f"The cache is {cache_folder()}."))
     with contents.open_replies() as cache:
-        replies, batches = contents.replies_by_model(cache), contents.open_batches(cache)
+        replies = contents.replies_by_model(cache)
+        batches = contents.open_batches(cache)
     if not _show(replies, [*map(contents.files_of, contents.FILE_KINDS), batches]):
         print("It is empty.")
 
@@ -89,22 +90,29 @@ def prune(
 
 
 def _seconds(age: str) -> float:
-    if not (found := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([hdw]?)", age)):
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([hdw]?)", age)
+    if not found:
         raise UserError(f"--older-than {age} is no age. Write hours, days or weeks: 12h, 30d, 8w.")
     return float(found[1]) * _SECONDS[found[2]]
 
 
 def _show(replies: Sequence["Holding"], files: Sequence["Holding"]) -> bool:
-    """Returns whether there was anything."""
+    """Print a table of each. Returns whether there was anything."""
+    files = [holding for holding in files if holding.entries]
+    if replies:
+        _print_table("Model", "Replies", replies)
+    if files:
+        _print_table("Kind", "Entries", files)
+    return bool(replies or files)
+
+
+def _print_table(title: str, unit: str, holdings: Sequence["Holding"]) -> None:
     from tqdm import tqdm
 
-    tables = {("Model", "Replies"): replies, ("Kind", "Entries"): [f for f in files if f.entries]}
-    for (title, unit), holdings in tables.items():
-        names = [printable(holding.name) for holding in holdings]
-        width = max(map(len, [title, *names]))
-        if holdings:
-            print(f"\n{title:{width}}  {unit:>9}  {'Size':>8}  Newest")
-        for name, (_, entries, size, newest) in zip(names, holdings, strict=True):
-            day = time.strftime("%Y-%m-%d", time.localtime(newest))
-            print(f"{name:{width}}  {entries:9,}  {tqdm.format_sizeof(size, 'B'):>8}  {day}")
-    return any(tables.values())
+    names = [printable(holding.name) for holding in holdings]
+    width = max(map(len, [title, *names]))
+    print(f"\n{title:{width}}  {unit:>9}  {'Size':>8}  Newest")
+    for name, holding in zip(names, holdings, strict=True):
+        size = tqdm.format_sizeof(holding.size, "B")
+        day = time.strftime("%Y-%m-%d", time.localtime(holding.newest))
+        print(f"{name:{width}}  {holding.entries:9,}  {size:>8}  {day}")

@@ -52,7 +52,7 @@ class Holding(NamedTuple):
 
 
 def open_replies() -> ReplyCache:
-    """Looking at a folder that has no cache must not start one."""
+    """The reply cache, or an empty one in memory, so that looking starts no cache."""
     return ReplyCache(None if (cache_folder() / FILE_NAME).exists() else Path(":memory:"))
 
 
@@ -66,8 +66,9 @@ def replies_by_model(cache: ReplyCache, before: float = float("inf")) -> list[Ho
 
 
 def models_named(cache: ReplyCache, patterns: Sequence[str]) -> set[str]:
-    """A pattern may leave out the engine, and may hold `*`."""
-    known, chosen = [holding.name for holding in replies_by_model(cache)], set()
+    """The models that the patterns match. One may leave out the engine, and may hold `*`."""
+    known = [holding.name for holding in replies_by_model(cache)]
+    chosen = set()
     for pattern in patterns:
         names = {
             name
@@ -121,12 +122,14 @@ def _entries(kind: str, before: float) -> Iterator[Path]:
 
 
 def open_batches(cache: ReplyCache, before: float = float("inf")) -> Holding:
-    """Those that were sent and have not been collected."""
+    """The batches that were sent and have not been collected."""
     times = [batch.created_at for batch in BatchStore(cache).records() if batch.created_at < before]
     return Holding("batches", len(times), 0, max(times, default=0))
 
 
 def forget_batches(cache: ReplyCache, before: float) -> None:
-    """The provider is not told, and still charges for them."""
-    for batch in (batch for batch in BatchStore(cache).records() if batch.created_at < before):
-        BatchStore(cache).close(batch, {})
+    """Give up open batches. The provider is not told, and still charges for them."""
+    store = BatchStore(cache)
+    for batch in store.records():
+        if batch.created_at < before:
+            store.close(batch, {})

@@ -12,10 +12,11 @@ from filelock import FileLock
 from mathflow_models.support.locks import is_held
 
 # The system frees a killed run's lock at once. The pulse is for a run that was only suspended.
-_PULSE_SECONDS, SILENT_SECONDS = 5, 60
+_PULSE_SECONDS = 5
+SILENT_SECONDS = 60
 
 
-class Owner:
+class Lease:
     """This run's sign of life: a file that it keeps locked, and touches now and then."""
 
     def __init__(self, folder: Path) -> None:
@@ -27,12 +28,13 @@ class Owner:
         self._left = threading.Event()
         threading.Thread(target=self._pulse, daemon=True).start()
 
-    def leave(self) -> None:
+    def release(self) -> None:
         self._left.set()
         self._lock.release()
         self._path.unlink(missing_ok=True)
 
     def sees_alive(self, name: str) -> bool:
+        """Whether the lease of this name belongs to a run that is still at work."""
         path = self._path.with_name(name)
         try:
             return time.time() - path.stat().st_mtime <= SILENT_SECONDS and is_held(path)
@@ -47,6 +49,7 @@ class Owner:
 
 def is_in_use(folder: Path) -> bool:
     """Whether some run has calls to make. The files of killed runs are removed on the way."""
-    # Only names that an `Owner` gives, since the folder may hold the user's own files too.
+    # Only names that a `Lease` gives, since the folder may hold the user's own files too.
     signs_of_life = folder.glob("running-" + "[0-9a-f]" * 32)
-    return sum(map(is_held, signs_of_life)) > 0
+    held = [file for file in signs_of_life if is_held(file)]
+    return bool(held)

@@ -3,85 +3,90 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from mathflow_models.cache import format1
 from mathflow_models.cache.store import ReplyCache, ReplyLabel, keys_under
-from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Reply
+from mathflow_models.chat import Reply
 from mathflow_models.engines.roles import Call
 
 
-class Recalled(NamedTuple):
+class Lookup(NamedTuple):
+    """What the cache has for a call."""
+
     reply: Reply | None
     redrawn: bool = False
-    """Whether a sample that finished under a lower limit is passed over, for want of consent."""
+    """True if a sample from a lower token limit was skipped because `keep_finished` is off."""
 
 
-def recall(cache: ReplyCache, call: Call, key: str) -> Recalled:
+def look_up(cache: ReplyCache, call: Call, key: str) -> Lookup:
+    """Find the call's own reply, or else one that a lower token limit did not affect."""
     if reply := stored_reply(cache, call, key) or _under_former_default(cache, call):
-        return Recalled(reply)
-    decoding = call.request.decoding
+        return Lookup(reply)
     for limit, lower_key in cache.under_lower_limits(call.role.engine, call.request):
-        request = replace(call.request, decoding=decoding.model_copy(update={"max_tokens": limit}))
-        if not (reply := stored_reply(cache, replace(call, request=request), lower_key)):
+        reply = stored_reply(cache, _with_limit(call, limit), lower_key)
+        if not reply:
             continue
-        # The same command gave this reply before reasoning models had a default of their own.
-        if decoding.open_limit and limit == DEFAULT_MAX_TOKENS and _is_old(cache.get(lower_key)):
-            return Recalled(reply)
+        was_the_default = format1.was_the_default(call.request.decoding, limit)
+        if was_the_default and format1.is_old(cache.get(lower_key)):
+            return Lookup(reply)
         if not _surely_finished(reply, limit):
             break
         if not reply.sampled:
-            return Recalled(reply)
+            return Lookup(reply)
         # Keeping the short samples while the long ones are drawn again favours short reasoning.
         if call.role.keep_finished:
-            return Recalled(reply.model_copy(update={"kept": True}))
-        return Recalled(None, redrawn=True)
-    return Recalled(None)
+            return Lookup(reply.model_copy(update={"kept": True}))
+        return Lookup(None, redrawn=True)
+    return Lookup(None)
 
 
 def stored_reply(cache: ReplyCache, call: Call, key: str) -> Reply | None:
     """The reply under `key`, read as a new one would be. None if it proves to be a failure."""
+    engine = call.role.engine
     reply = cache.get(key)
-    if reply and _is_old(reply):
+    if reply and format1.is_old(reply):
         cache.label(key, label_of(call, reply))
-        if amend := getattr(call.role.engine, "amend", None):
-            reply = amend(call.request, reply)
-    if not reply or (read := received(call, reply)).error is not None:
+        reply = format1.amended(call, reply)
+    if not reply:
         return None
-    # Tags stay in an old reply's text, since a judge's cached verdict may quote them.
-    changes: dict[str, Any] = {"sent": call.role.heeded(read.sent or {})}
-    if (own_server := call.role.own_server) and not own_server.confirmed:
+    received = call.received(reply)
+    if received.error is not None:
+        return None
+    changes: dict[str, Any] = {"sent": engine.applied_settings(received.sent or {})}
+    if engine.own_server and not engine.own_server.confirmed:
         changes["unconfirmed"] = True
+    # Not `received`: tags stay in an old reply's text, since a judge's verdict may quote them.
     return reply.model_copy(update=changes)
+
+
+def label_of(call: Call, reply: Reply) -> ReplyLabel:
+    """The label to store a call's reply with."""
+    [family] = keys_under([None], call.role.engine, call.request)
+    kind = call.role.spec.partition(":")[0]
+    asked_limit = call.request.decoding.max_tokens
+    # A server may have refused our default, and have been given less.
+    given_limit = (reply.sent or {}).get("max_tokens") or asked_limit
+    model = f"{kind}:{call.role.engine.display_name}"
+    return ReplyLabel(model, family, min(asked_limit, given_limit))
 
 
 def _under_former_default(cache: ReplyCache, call: Call) -> Reply | None:
     """The same command's reply from when its model was taken to reason, and so was sampled."""
-    engine, request = call.role.engine, call.request
-    if not (request.decoding.open_limit and getattr(engine, "was_taken_to_think", False)):
+    limit = format1.former_higher_default(call)
+    if limit is None:
         return None
-    [key] = keys_under([REASONING_MAX_TOKENS], engine, request)
+    [key] = keys_under([limit], call.role.engine, call.request)
     reply = stored_reply(cache, call, key)
     return reply if reply and "temperature" not in (reply.sent or {}) else None
 
 
-def received(call: Call, reply: Reply) -> Reply:
-    """What a call makes of an engine's reply. Local engines get all settings as they are asked."""
-    if reply.sent is None and reply.error is None:
-        reply = reply.model_copy(update={"sent": call.request.decoding.as_sent()})
-    return call.vetted(reply.settled())
-
-
-def label_of(call: Call, reply: Reply) -> ReplyLabel:
-    """With the limit that the reply really had, since a server may have refused our default."""
-    [family] = keys_under([None], call.role.engine, call.request)
-    model = f"{call.role.spec.partition(':')[0]}:{call.role.model}"
-    limit = call.request.decoding.max_tokens
-    return ReplyLabel(model, family, min(limit, (reply.sent or {}).get("max_tokens") or limit))
+def _with_limit(call: Call, limit: int) -> Call:
+    decoding = call.request.decoding.model_copy(update={"max_tokens": limit})
+    return replace(call, request=replace(call.request, decoding=decoding))
 
 
 def _surely_finished(reply: Reply, limit: int) -> bool:
     """Some servers give no finish reason, and some say `stop` at the limit."""
+    if reply.truncated:
+        return False
     length = reply.usage.completion_tokens
-    return not reply.truncated and (length < limit if length else bool(reply.finish_reason))
-
-
-def _is_old(reply: Reply | None) -> bool:
-    return reply is not None and reply.sent is None
+    return length < limit if length else bool(reply.finish_reason)

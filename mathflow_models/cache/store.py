@@ -13,15 +13,18 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import ValidationError
 
-from mathflow_models.cache.leases import Owner
-from mathflow_models.chat import Engine, Reply, Request
+from mathflow_models.cache import format1
+from mathflow_models.cache.leases import Lease
+from mathflow_models.chat import Reply, Request
+from mathflow_models.engines.base import Engine
 from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest
 from mathflow_models.support.storage import cache_folder, unwritable, writing
 
 logger = logging.getLogger(__name__)
 
-FILE_NAME, FORMAT = "replies.sqlite", 2
+FILE_NAME = "replies.sqlite"
+FORMAT = 2
 _PATIENCE = 60
 # Format 1 is the first table. The rest make it format 2, without touching a reply.
 _SCHEMA = (
@@ -41,44 +44,39 @@ _LATER_TABLES = (
     " PRIMARY KEY (server, tag))",
 )
 _OWNER = "SELECT (SELECT owner FROM claims WHERE key = ?), (SELECT 1 FROM batched LIMIT 1)"
-# Format 1 hid a reply's limit in its key. It was a round number, or the length of a cut-off reply.
-_ROUND_LIMITS = {
-    *(2**power for power in range(4, 17)),
-    *(size * 10**power for size in (10, 15, 20, 25, 30, 40, 50, 60, 80) for power in range(4)),
-}
-_CUT_OFF_LENGTHS = """
-    SELECT json_extract(reply, '$.usage.completion_tokens') AS length FROM replies
-    WHERE json_valid(reply) AND json_extract(reply, '$.finish_reason') = 'length' AND length > 0
-    GROUP BY length ORDER BY count(*) DESC LIMIT 16
-"""
 
 
 def cache_key(engine: Engine, request: Request) -> str:
+    """A hash of all that can change a request's reply."""
     return digest({"model": engine.identity, **request.to_json()})
 
 
 def keys_under(limits: Iterable[int | None], engine: Engine, request: Request) -> list[str]:
     """The request's key under other token limits. With None, its family: what those all share."""
     asked = {"model": engine.identity, **request.to_json()}
-    return [digest(asked | {"decoding": asked["decoding"] | {"max_tokens": n}}) for n in limits]
+    decodings = (asked["decoding"] | {"max_tokens": limit} for limit in limits)
+    return [digest(asked | {"decoding": decoding}) for decoding in decodings]
 
 
 class ReplyLabel(NamedTuple):
-    """What a key no longer tells."""
+    """What is stored beside a reply, since its key no longer tells it."""
 
     model: str
     family: str
+    """The key that the request has in common with itself under other token limits."""
     max_tokens: int
 
 
 class ReplyCache:
-    """One SQLite file that threads and processes can share."""
+    """The stored replies, in one SQLite file that threads and processes can share."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or cache_folder() / FILE_NAME
         self._lock = threading.RLock()
-        self.shared, self._opened = self.path != Path(":memory:"), time.time()
-        self._owner: Owner | None = None
+        self.shared = self.path != Path(":memory:")
+        """False for a cache in memory, which no other run can see."""
+        self._opened = time.time()
+        self._lease: Lease | None = None
         self.has_batches = False
         """Whether any claim has found some on record. Until then, nobody need look for one."""
         self._open()
@@ -98,7 +96,8 @@ class ReplyCache:
                     # `model_dump_json` would leave a UTF-8 copy inside each of the reply's strings.
                     text = json.dumps(reply.model_dump(), ensure_ascii=False, separators=(",", ":"))
                     self.query("REPLACE INTO replies VALUES (?, ?)", (key, text))
-                    row = (key, *(label or [None] * 3), time.time())
+                    model, family, max_tokens = label or (None, None, None)
+                    row = (key, model, family, max_tokens, time.time())
                     self.query("REPLACE INTO labels VALUES (?, ?, ?, ?, ?)", row)
 
     def forget(self, keys: Iterable[str]) -> None:
@@ -115,7 +114,8 @@ class ReplyCache:
 
     def under_lower_limits(self, engine: Engine, request: Request) -> Iterator[tuple[int, str]]:
         """Each limit and key under which this request may have been answered, highest first."""
-        limit, [family] = request.decoding.max_tokens, keys_under([None], engine, request)
+        limit = request.decoding.max_tokens
+        [family] = keys_under([None], engine, request)
         statement = "SELECT max_tokens, key FROM labels WHERE family = ? AND max_tokens < ?"
         found = dict(self.query(statement, (family, limit)))
         if guesses := [old for old in self._old_limits if old < limit]:
@@ -134,17 +134,18 @@ class ReplyCache:
         with self._lock:
             self._notice_deletion()
             with writing(self.path.parent):
-                self._owner = us = self._owner or Owner(self.path.parent)
+                self._lease = lease = self._lease or Lease(self.path.parent)
             ours = set()
             with self.transaction():
                 for key in keys:
                     [(owner, batched)] = self.query(_OWNER, (key,))
-                    self.has_batches |= bool(batched)
-                    if owner not in (None, us.name):
-                        if us.sees_alive(owner):
+                    if batched:
+                        self.has_batches = True
+                    if owner not in (None, lease.name):
+                        if lease.sees_alive(owner):
                             continue
                         self.query("DELETE FROM claims WHERE owner = ?", (owner,))
-                    self.query("REPLACE INTO claims VALUES (?, ?)", (key, us.name))
+                    self.query("REPLACE INTO claims VALUES (?, ?)", (key, lease.name))
                     ours.add(key)
             return ours
 
@@ -152,11 +153,11 @@ class ReplyCache:
         self.query("DELETE FROM claims WHERE key = ?", (key,))
 
     def release_all(self) -> None:
-        """Claims lapse with their owner, so this needs no room on the disk."""
+        """Give up all claims. They lapse with their lease, so this needs no room on the disk."""
         with self._lock:
-            if self._owner:
-                self._owner.leave()
-            self._owner = None
+            if self._lease:
+                self._lease.release()
+            self._lease = None
 
     def __enter__(self) -> Self:
         return self
@@ -178,6 +179,7 @@ class ReplyCache:
                     self._database.rollback()
 
     def query(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        """Run one statement, waiting for any other process that holds the file."""
         deadline = time.monotonic() + _PATIENCE
         while True:
             try:
@@ -196,7 +198,7 @@ class ReplyCache:
 
     @cached_property
     def _old_limits(self) -> list[int]:
-        return [limit for (limit,) in self.query("SELECT max_tokens FROM old_limits")]
+        return format1.possible_limits(self.query)
 
     def _open(self) -> None:
         try:
@@ -224,11 +226,7 @@ class ReplyCache:
         with self.transaction():
             for statement in _SCHEMA:
                 self.query(statement)
-            statement = "INSERT OR IGNORE INTO labels (key, stored) SELECT key, ? FROM replies"
-            self.query(statement, (time.time(),))
-            if self.query("SELECT 1 FROM replies LIMIT 1"):
-                for limit in _ROUND_LIMITS | {n for (n,) in self.query(_CUT_OFF_LENGTHS)}:
-                    self.query("INSERT OR IGNORE INTO old_limits VALUES (?)", (limit,))
+            format1.upgrade(self.query)
             self.query(f"PRAGMA user_version = {FORMAT}")
 
     def _notice_deletion(self) -> None:
@@ -244,11 +242,11 @@ class ReplyCache:
             "SELECT reply, labels.* FROM labels JOIN replies USING (key) WHERE stored >= ?",
             (self._opened,),
         )
-        served = self.query("SELECT * FROM served")
+        weights = self.query("SELECT * FROM served")
         self.__exit__()
         self._open()
         with self.transaction():
-            for row in served:
+            for row in weights:
                 self.query("REPLACE INTO served VALUES (?, ?, ?, ?)", row)
             for reply, *label in rows:
                 self.query("REPLACE INTO replies VALUES (?, ?)", (label[0], reply))

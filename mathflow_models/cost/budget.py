@@ -20,22 +20,36 @@ class CapReached(UserError):
 
 
 class Need(NamedTuple):
+    """What a rank that has run short would need to go on."""
+
     dollars: float
     """To reserve for the cheapest call that waits."""
     calls: Mapping[str, int]
     """Those that each role has left."""
 
 
+class _RankState(NamedTuple):
+    spent: float
+    estimated: float
+    need: Need | None
+
+
 class Budget:
-    """Each rank spends a share of the cap, and those that run short divide what is left."""
+    """A cap in dollars. Each rank spends a share, and those that run short divide what is left."""
 
     def __init__(
         self, cap: float, rank: int = 0, ranks: int = 1, all_gather: AllGather | None = None
     ) -> None:
-        self.cap, self.spent, self.reserved = cap, 0.0, 0.0
+        self.cap = cap
+        self.spent = 0.0
+        self.reserved = 0.0
         self._estimated = 0.0
-        self._rank, self._all_gather, self._allowance = rank, all_gather, cap / ranks
-        self._open, self._margin = 0, 1.0
+        self._rank = rank
+        self._all_gather = all_gather
+        self._allowance = cap / ranks
+        self._open = 0
+        self._margin = 1.0
+        """The most by which a call has been seen to exceed its reservation, as a factor."""
         self._lock = threading.Lock()
 
     def affords(self, amount: float) -> bool:
@@ -43,11 +57,13 @@ class Budget:
         return not amount or most <= self._allowance + 1e-12
 
     def reserve(self, amount: float, *, anyway: bool = False) -> bool:
+        """Hold `amount` if the cap allows it, and return whether it did."""
         with self._lock:
-            if granted := anyway or self.affords(amount):
-                self.reserved += amount
-                self._open += 1
-            return granted
+            if not (anyway or self.affords(amount)):
+                return False
+            self.reserved += amount
+            self._open += 1
+            return True
 
     def settle(self, held: float, paid: float, estimated: float) -> None:
         """Replace what was `held` by what was `paid`, of which a part may be `estimated`."""
@@ -62,37 +78,41 @@ class Budget:
                     logger.warning(
                         "A call cost %s, though its token limit allowed only %s. More is reserved "
                         "from now on, but max_cost cannot be sure to hold with this server.",
-                        *(dollars(paid), dollars(held)),
+                        dollars(paid),
+                        dollars(held),
                     )
                 self._margin = paid / held
 
     def confer(self, need: Need | None, *, together: bool) -> None:
-        """Returns once `need` can be met, or without one once all ranks are done.
+        """Wait until `need` can be met, or without one until all ranks are done.
 
-        With `together`, every rank must call this, when it has nothing in flight.
+        With `together`, every rank must call this, when it has nothing in flight. Raises
+        CapReached if no rank can go on.
         """
-        if need and self.affords(need.dollars):
-            return
-        need = need and need._replace(dollars=need.dollars * self._margin)
+        if need:
+            if self.affords(need.dollars):
+                return
+            need = need._replace(dollars=need.dollars * self._margin)
+        own = _RankState(self.spent, self._estimated, need)
         if not (together and self._all_gather):
             if need:
-                raise self._stop(self.spent, self._estimated, [need])
+                raise self._stop([own])
             return
         while True:
-            states: Sequence[tuple[float, float, Need | None]]
-            states = self._all_gather((self.spent, self._estimated, need))
-            spent, estimated = sum(state[0] for state in states), sum(state[1] for state in states)
-            left, needs = self.cap - spent, {r: n for r, (*_, n) in enumerate(states) if n}
-            granted = sorted(needs, key=lambda rank: needs[rank].dollars) or [*range(len(states))]
-            while needs and granted and needs[granted[-1]].dollars > left / len(granted):
-                granted.pop()
+            states = self._all_gather(own)
+            left = self.cap - sum(state.spent for state in states)
+            granted = _ranks_to_fund(states, left)
             if not granted:
-                raise self._stop(spent, estimated, list(needs.values()))
-            self._allowance = self.spent + (left / len(granted) if self._rank in granted else 0)
+                raise self._stop(states)
             if self._rank in granted:
+                self._allowance = self.spent + left / len(granted)
                 return
+            self._allowance = self.spent
 
-    def _stop(self, spent: float, estimated: float, needs: Sequence[Need]) -> CapReached:
+    def _stop(self, states: Sequence[_RankState]) -> CapReached:
+        spent = sum(state.spent for state in states)
+        estimated = sum(state.estimated for state in states)
+        needs = [state.need for state in states if state.need]
         calls = sum((Counter(need.calls) for need in needs), Counter[str]())
         left = ", ".join(f"{count:,} of {role}" for role, count in calls.items())
         return CapReached(
@@ -102,3 +122,14 @@ class Budget:
             f"remain: {left}, and any that follow from them. Run the same command again, with a "
             "higher max_cost if need be: finished replies are cached."
         )
+
+
+def _ranks_to_fund(states: Sequence[_RankState], left: float) -> list[int]:
+    """As many ranks as an equal share of `left` lets go on. If none is short, all of them."""
+    needed = {rank: state.need.dollars for rank, state in enumerate(states) if state.need}
+    if not needed:
+        return list(range(len(states)))
+    funded = sorted(needed, key=needed.__getitem__)
+    while funded and needed[funded[-1]] > left / len(funded):
+        funded.pop()
+    return funded

@@ -9,24 +9,29 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from mathflow_models.chat import Reply, Usage, images_in
-from mathflow_models.cost.reservations import Reservation, Unbounded
+from mathflow_models.cost.reservations import Reservation
 from mathflow_models.cost.tokens import CHARACTERS_PER_TOKEN, Range, of_size, prompt_tokens
-from mathflow_models.engines.prices import dollars
+from mathflow_models.engines.prices import Unbounded, dollars
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.errors import counted
 
 _KEY = re.compile("[0-9a-f]{64}")
-_ENOUGH, _SHORTEST_REPLY, _SLACK = 5, 5, 0.15
+_ENOUGH = 5
+"""So many cached replies are taken as a guide to the others."""
+_SHORTEST_REPLY = 5
+_SLACK = 0.15
 _SCREENSHOT = (1280, 800)
-_Who = tuple[str, str]
+_FEEDBACK_TOKENS = 300
+_RoleKey = tuple[str, str]
+"""A role's name and spec, which the cells of a grid have in common."""
 
 
-class _New(NamedTuple):
+class _NewCall(NamedTuple):
     """A call that is not cached."""
 
     role: Role
     prompt: Range
-    quotes: Sequence[_Who]
+    quotes: Sequence[_RoleKey]
     """Whose replies, not yet made, its prompt will hold."""
     images: bool
     limit: float
@@ -37,8 +42,8 @@ class _New(NamedTuple):
     """Whether a batch that an earlier command sent holds it."""
 
 
-class Outlook(NamedTuple):
-    """One role's new calls, each figure from least to most."""
+class RoleEstimate(NamedTuple):
+    """What one role's new calls will take, each figure from least to most."""
 
     name: str
     calls: Range
@@ -52,14 +57,18 @@ class Outlook(NamedTuple):
 
 @dataclass
 class Forecast:
-    _new: dict[str, _New] = field(default_factory=dict)
+    """Collects the calls of a dry run, and estimates the new ones from the cached ones."""
+
+    _new: dict[str, _NewCall] = field(default_factory=dict)
     _seen: set[str] = field(default_factory=set)
-    _lengths: dict[_Who, list[int]] = field(default_factory=lambda: defaultdict(list))
-    _ratios: dict[tuple[_Who, bool], list[float]] = field(default_factory=lambda: defaultdict(list))
+    _lengths: dict[_RoleKey, list[int]] = field(default_factory=lambda: defaultdict(list))
+    _ratios: dict[tuple[_RoleKey, bool], list[float]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     """Counted tokens over those that we would have guessed at most."""
-    _limits: dict[_Who, int] = field(default_factory=dict)
+    _limits: dict[_RoleKey, int] = field(default_factory=dict)
     """The token limit that is asked for."""
-    _unbounded: dict[_Who, str] = field(default_factory=dict)
+    _unbounded: dict[_RoleKey, str] = field(default_factory=dict)
     """Why that limit does not bound what a reply is billed for."""
 
     def note(
@@ -69,74 +78,100 @@ class Forecast:
         if key in self._seen:
             return
         self._seen.add(key)
-        who, images = _who(call.role), bool(images_in(call.request.messages))
         if cached:
-            if length := cached.usage.completion_tokens:
-                self._lengths[who].append(length)
-                if length > self._limit(call):
-                    self._unbounded[who] = "a cached reply was billed for more than the token limit"
-            if cached.usage.prompt_tokens:
-                self._ratios[who, images].append(
-                    cached.usage.prompt_tokens / prompt_tokens(call).high
-                )
+            self._learn_from(call, cached)
             return
         texts = (message.text() for message in call.request.messages)
-        quoted = [self._new[k] for text in texts for k in _KEY.findall(text) if k in self._new]
-        self._limits[who], limit = call.request.decoding.max_tokens, self._limit(call)
-        prompt, quotes = prompt_tokens(call, 64 * len(quoted)), [_who(q.role) for q in quoted]
-        self._new[key] = _New(
-            call.role, prompt, quotes, images, limit, call.further, certain, bought
+        keys = (found for text in texts for found in _KEY.findall(text))
+        quoted = [self._new[found] for found in keys if found in self._new]
+        self._limits[_key_of(call.role)] = call.request.decoding.max_tokens
+        self._new[key] = _NewCall(
+            call.role,
+            prompt=prompt_tokens(call, without=64 * len(quoted)),
+            quotes=[_key_of(earlier.role) for earlier in quoted],
+            images=bool(images_in(call.request.messages)),
+            limit=self._limit(call),
+            further=call.further,
+            certain=certain,
+            bought=bought,
         )
 
-    def outlooks(self) -> list[Outlook]:
+    def _learn_from(self, call: Call, cached: Reply) -> None:
+        role_key, usage = _key_of(call.role), cached.usage
+        if usage.completion_tokens:
+            self._lengths[role_key].append(usage.completion_tokens)
+            if usage.completion_tokens > self._limit(call):
+                reason = "a cached reply was billed for more than the token limit"
+                self._unbounded[role_key] = reason
+        if usage.prompt_tokens:
+            images = bool(images_in(call.request.messages))
+            self._ratios[role_key, images].append(usage.prompt_tokens / prompt_tokens(call).high)
+
+    def estimates(self) -> list[RoleEstimate]:
         by_role = defaultdict(list)
         for new in self._new.values():
-            by_role[_who(new.role)].append(new)
-        replies = {who: self._reply(who, calls) for who, calls in by_role.items()}
-        return [self._outlook(who, calls, replies) for who, calls in by_role.items()]
+            by_role[_key_of(new.role)].append(new)
+        replies = {role_key: self._reply(role_key, calls) for role_key, calls in by_role.items()}
+        return [self._estimate(role_key, calls, replies) for role_key, calls in by_role.items()]
 
-    def _outlook(self, who: _Who, uncached: list[_New], replies: dict[_Who, Range]) -> Outlook:
-        role, calls = uncached[0].role, [new for new in uncached if not new.bought]
-        ratios = {images: self._ratios[who, images] for images in (False, True)}
-        scales = {images: _mean_range(r) for images, r in ratios.items() if len(r) >= _ENOUGH}
-        if who in self._unbounded:
+    def _estimate(
+        self, role_key: _RoleKey, uncached: list[_NewCall], replies: dict[_RoleKey, Range]
+    ) -> RoleEstimate:
+        role = uncached[0].role
+        calls = [new for new in uncached if not new.bought]
+        is_unbounded = role_key in self._unbounded
+        if is_unbounded:
             calls = [new._replace(limit=math.inf) for new in calls]
-        least = [_usage(new, 0, replies, scales.get(new.images)) for new in calls if new.certain]
-        most = [_usage(new, 1, replies, scales.get(new.images)) for new in calls]
-        ends = (least, most)
-        completion = Range(*(sum(u.completion_tokens or 0 for u in end) for end in ends))
-        cost = Range(*(sum(role.price.of(u, batched=role.batches) or 0 for u in e) for e in ends))
-        if calls and who in self._unbounded and len(self._lengths[who]) < _ENOUGH:
-            completion = completion._replace(high=math.inf)
-            cost = cost if role.price.free else cost._replace(high=math.inf)
-        return Outlook(
-            f"{who[0]} ({who[1]})",
-            Range(len(least), sum(1 + new.further for new in calls)),
-            Range(*(sum(u.prompt_tokens or 0 for u in end) for end in ends)),
-            completion,
-            cost if role.price.known else None,
-            self._basis(who, replies[who]),
-            len(uncached) - len(calls),
+        scales = {
+            images: _mean_range(self._ratios[role_key, images])
+            for images in (False, True)
+            if len(self._ratios[role_key, images]) >= _ENOUGH
+        }
+        least = [_least_usage(new, replies, scales.get(new.images)) for new in calls if new.certain]
+        most = [_most_usage(new, replies, scales.get(new.images)) for new in calls]
+
+        def total(figure: Callable[[Usage], float | None]) -> Range:
+            return Range(
+                sum(figure(usage) or 0 for usage in least),
+                sum(figure(usage) or 0 for usage in most),
+            )
+
+        completion = total(lambda usage: usage.completion_tokens)
+        cost = total(lambda usage: role.price.of(usage, batched=role.engine.uses_batch_api))
+        if calls and is_unbounded and len(self._lengths[role_key]) < _ENOUGH:
+            completion = Range(completion.low, math.inf)
+            if not role.price.free:
+                cost = Range(cost.low, math.inf)
+        return RoleEstimate(
+            name=f"{role.name} ({role.spec})",
+            calls=Range(len(least), sum(1 + new.further for new in calls)),
+            prompt=total(lambda usage: usage.prompt_tokens),
+            completion=completion,
+            dollars=cost if role.price.known else None,
+            basis=self._basis(role_key, replies[role_key]),
+            bought=len(uncached) - len(calls),
         )
 
     def _limit(self, call: Call) -> float:
         try:
             return Reservation(call).limit
         except Unbounded as reason:
-            self._unbounded[_who(call.role)] = str(reason)
+            self._unbounded[_key_of(call.role)] = str(reason)
             return math.inf
 
-    def _reply(self, who: _Who, calls: Sequence[_New]) -> Range:
+    def _reply(self, role_key: _RoleKey, calls: Sequence[_NewCall]) -> Range:
         """How long a role's replies are. With no bound and no trial, how long their answers are."""
-        lengths, is_bounded = self._lengths[who], who not in self._unbounded
+        lengths = self._lengths[role_key]
+        is_bounded = role_key not in self._unbounded
         limit = max(new.limit for new in calls) if is_bounded else math.inf
         if len(lengths) >= _ENOUGH:
             return Range(*(min(end, limit) for end in _mean_range(lengths)))
-        high = limit if is_bounded else self._limits[who]
+        high = limit if is_bounded else self._limits[role_key]
         return Range(min(_SHORTEST_REPLY, high), high)
 
-    def _basis(self, who: _Who, reply: Range) -> str:
-        known, reason = len(self._lengths[who]), self._unbounded.get(who)
+    def _basis(self, role_key: _RoleKey, reply: Range) -> str:
+        known = len(self._lengths[role_key])
+        reason = self._unbounded.get(role_key)
         if known >= _ENOUGH:
             basis = f"like the {known:,} that are cached"
         elif reason:
@@ -146,7 +181,7 @@ class Forecast:
         return f"{basis}. Their cost has no upper bound, because {reason}" if reason else basis
 
 
-def _who(role: Role) -> _Who:
+def _key_of(role: Role) -> _RoleKey:
     return role.name, role.spec
 
 
@@ -156,26 +191,36 @@ def _mean_range(values: Sequence[float]) -> Range:
     return Range(max(0, mean - spread), mean + spread)
 
 
-def _usage(new: _New, end: int, replies: dict[_Who, Range], scale: Range | None) -> Usage:
-    """At the high end, a conversation makes every plot that it may, and is sent again each turn."""
-    prompt = new.prompt.high * scale[end] if scale else new.prompt[end]
-    prompt += sum(replies[who][end] for who in new.quotes)
-    reply, further = min(replies[_who(new.role)][end], new.limit), new.further * end
-    turn = reply + of_size(new.role.model, *_SCREENSHOT).high + 300 if further else 0
-    prompt = (further + 1) * (prompt + further * turn / 2)
-    return Usage(prompt_tokens=round(prompt), completion_tokens=round((further + 1) * reply))
+def _least_usage(new: _NewCall, replies: dict[_RoleKey, Range], scale: Range | None) -> Usage:
+    """`scale` is how counted prompts have compared with our highest guess, if that is known."""
+    prompt = new.prompt.high * scale.low if scale else new.prompt.low
+    prompt += sum(replies[role_key].low for role_key in new.quotes)
+    reply = min(replies[_key_of(new.role)].low, new.limit)
+    return Usage(prompt_tokens=round(prompt), completion_tokens=round(reply))
 
 
-def in_words(outlooks: Iterable[Outlook]) -> Iterator[str]:
-    """Several ranks' outlooks for one role add up."""
-    by_name: dict[str, list[Outlook]] = defaultdict(list)
-    for outlook in outlooks:
-        by_name[outlook.name].append(outlook)
+def _most_usage(new: _NewCall, replies: dict[_RoleKey, Range], scale: Range | None) -> Usage:
+    """A conversation makes every plot that it may, and is sent again at each turn."""
+    prompt = new.prompt.high * scale.high if scale else new.prompt.high
+    prompt += sum(replies[role_key].high for role_key in new.quotes)
+    reply = min(replies[_key_of(new.role)].high, new.limit)
+    turns = 1 + new.further
+    if new.further:
+        screenshot = of_size(new.role.engine.display_name, *_SCREENSHOT).high
+        added_by_a_turn = reply + screenshot + _FEEDBACK_TOKENS
+        prompt = turns * (prompt + new.further * added_by_a_turn / 2)
+    return Usage(prompt_tokens=round(prompt), completion_tokens=round(turns * reply))
+
+
+def in_words(estimates: Iterable[RoleEstimate]) -> Iterator[str]:
+    """The lines that a dry run prints. Several ranks' estimates for one role add up."""
+    by_name: dict[str, list[RoleEstimate]] = defaultdict(list)
+    for estimate in estimates:
+        by_name[estimate.name].append(estimate)
     for name, parts in by_name.items():
-        calls, prompt, completion = (
-            _span(_sum([getattr(part, side) for part in parts]))
-            for side in ("calls", "prompt", "completion")
-        )
+        calls = _span(_sum([part.calls for part in parts]))
+        prompt = _span(_sum([part.prompt for part in parts]))
+        completion = _span(_sum([part.completion for part in parts]))
         yield f"{name}: {calls} new calls, {prompt} tokens in, {completion} out: {_cost(parts)}"
         yield f"  Its replies are taken to be {parts[0].basis}."
         if bought := sum(part.bought for part in parts):
@@ -201,7 +246,7 @@ def _span(ends: Range, spelt: Callable[[float], str] = "{:,.0f}".format) -> str:
     return " to ".join(dict.fromkeys(map(spelt, ends)))
 
 
-def _cost(parts: Sequence[Outlook]) -> str:
+def _cost(parts: Sequence[RoleEstimate]) -> str:
     known = _sum([part.dollars for part in parts if part.dollars])
     said = _span(known, dollars)
     if known.high == math.inf:

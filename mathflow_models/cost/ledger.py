@@ -13,10 +13,9 @@ from typing import Self
 from mathflow_models.chat import Reply, Request, Usage
 from mathflow_models.cost.budget import Budget
 from mathflow_models.cost.estimate import Forecast
-from mathflow_models.cost.reservations import Reservation, Unbounded
+from mathflow_models.cost.reservations import Reservation
 from mathflow_models.cost.usage import Bill, Sum
-from mathflow_models.engines.harness.engine import HarnessEngine
-from mathflow_models.engines.prices import dollars, of_which_estimated
+from mathflow_models.engines.prices import Unbounded, dollars, of_which_estimated
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.errors import UserError
 
@@ -24,12 +23,15 @@ _current: ContextVar["Ledger | None"] = ContextVar("ledger", default=None)
 
 
 class DryRunOver(SystemExit):
-    """Everything has been counted. Uncaught, it ends the program with the status 0."""
+    """Ends a dry run once all has been counted. Uncaught, it exits with the status 0."""
 
 
 @dataclass
 class Ledger:
-    """Every attempt is reserved before it is sent, and settled once, whatever became of it."""
+    """Counts what calls cost, and holds them to a cap.
+
+    Every attempt is reserved before it is sent, and settled once, whatever became of it.
+    """
 
     budget: Budget | None = None
     forecast: Forecast | None = None
@@ -62,7 +64,8 @@ class Ledger:
         This is the only way in which money is spent.
         """
         with self._lock:
-            was_open, reservation.is_open = reservation.is_open, False
+            was_open = reservation.is_open
+            reservation.is_open = False
         if not was_open:
             return
         cost = Sum()
@@ -112,7 +115,7 @@ class Ledger:
                 f"dollars for a million tokens, with {role.prefix}price_in and "
                 f"{role.prefix}price_out, which may be 0."
             )
-        if isinstance(role.engine, HarnessEngine):
+        if role.engine.hides_retries:
             raise UserError(
                 f"max_cost cannot hold, because {role.spec} does not report its retries. Use an "
                 "openai: engine, or leave out max_cost."
@@ -129,7 +132,9 @@ class Ledger:
 def _cost(reservation: Reservation, usage: Usage) -> Sum:
     """Price an attempt by its token counts, and by its reservation where those are missing."""
     price = reservation.call.role.price
-    tokens = Sum(0, usage.prompt_tokens or 0, usage.completion_tokens or 0)
+    tokens = Sum(
+        prompt_tokens=usage.prompt_tokens or 0, completion_tokens=usage.completion_tokens or 0
+    )
     # Servers that do not count send zeros, so a 0 is no better than no count.
     if (usage.prompt_tokens and usage.completion_tokens) or price.free or not price.known:
         return replace(tokens, dollars=price.of(usage, batched=reservation.batched))

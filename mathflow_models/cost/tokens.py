@@ -16,15 +16,18 @@ _UNKNOWN_IMAGE = (64, 1200)
 
 
 class Range(NamedTuple):
+    """The least and the most that a figure is expected to be."""
+
     low: float
     high: float
 
 
 def prompt_tokens(call: Call, without: int = 0) -> Range:
-    """`without` is a number of Latin characters that only stand in for other text."""
+    """Estimate a prompt's tokens, `without` so many characters that only stand in for others."""
     text = "".join(message.text() for message in call.request.messages)
     latin = len(text.encode("ascii", "ignore"))
-    other, latin = len(text) - latin, latin - without
+    other = len(text) - latin
+    latin -= without
     images = _image_tokens(call)
     return Range(
         latin / CHARACTERS_PER_TOKEN[0] + other * 0.5 + images.low,
@@ -33,14 +36,17 @@ def prompt_tokens(call: Call, without: int = 0) -> Range:
 
 
 def most_prompt_tokens(call: Call) -> int:
-    """No tokenizer has more tokens than bytes. For images, twice the estimate stands in."""
+    """A bound on a prompt's tokens: its bytes, and twice the estimate for its images."""
     texts = (len(message.text().encode(errors="replace")) + 8 for message in call.request.messages)
     return sum(texts) + _FRAME + math.ceil(2 * _image_tokens(call).high)
 
 
 def _image_tokens(call: Call) -> Range:
-    side = getattr(getattr(call.role.engine, "options", None), "image_max_side", None)
-    each = [_of_image(call.role.model, image, side) for image in images_in(call.request.messages)]
+    engine = call.role.engine
+    each = [
+        _of_image(engine.display_name, image, engine.image_max_side)
+        for image in images_in(call.request.messages)
+    ]
     return Range(sum(image.low for image in each), sum(image.high for image in each))
 
 
@@ -52,6 +58,8 @@ def _of_image(model: str, image: Image, max_side: int | None) -> Range:
 
 
 def of_size(model: str, width: float, height: float) -> Range:
+    """The tokens of one picture, by how the model's family is known to count them."""
+
     def patches(side: int, shrink: float = 1) -> int:
         return math.ceil(width * shrink / side) * math.ceil(height * shrink / side)
 

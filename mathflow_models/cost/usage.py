@@ -5,9 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-_SIDES = ("spent", "total")
-_COUNTS = ("calls", "prompt_tokens", "completion_tokens")
-
 
 @dataclass
 class Sum:
@@ -25,13 +22,16 @@ class Sum:
         self.calls += other.calls
         self.prompt_tokens += other.prompt_tokens
         self.completion_tokens += other.completion_tokens
-        self.dollars = _added([self.dollars, other.dollars])
+        if self.dollars is None or other.dollars is None:
+            self.dollars = None
+        else:
+            self.dollars += other.dollars
         self.estimated += other.estimated
 
 
 @dataclass
 class Bill:
-    """Each role's sums."""
+    """What each role has cost: in this command, and with the cached replies that it used."""
 
     spent: dict[str, Sum] = field(default_factory=lambda: defaultdict(Sum))
     total: dict[str, Sum] = field(default_factory=lambda: defaultdict(Sum))
@@ -43,24 +43,22 @@ class Bill:
         self.spent[role].add(cost if paid else Sum())
 
     def as_json(self) -> dict[str, Any]:
-        """For `config.mathflow.cost`."""
-        sides = dict(zip(_SIDES, (self.spent, self.total), strict=True))
+        """The bill as `config.mathflow.cost` of a results file holds it."""
         roles = {}
-        for role in self.total:
-            own = {side: sums[role] for side, sums in sides.items()}
-            tokens = {side: {n: getattr(s, n) for n in _COUNTS} for side, s in own.items()}
-            roles[role] = _money(own) | {"tokens": tokens}
-        whole = {side: sum_of(sums.values()) for side, sums in sides.items()}
-        return _money(whole) | {"roles": roles}
+        for role, total in self.total.items():
+            spent = self.spent[role]
+            tokens = {"spent": _counts(spent), "total": _counts(total)}
+            roles[role] = _money(spent, total) | {"tokens": tokens}
+        return _money(sum_of(self.spent.values()), sum_of(self.total.values())) | {"roles": roles}
 
     @classmethod
     def of(cls, costs: Iterable[Mapping[str, Any]]) -> Self:
         """The sum of several that `as_json` wrote."""
         bill = cls()
-        for role, entry in (pair for cost in costs for pair in cost["roles"].items()):
-            for side, sums in zip(_SIDES, (bill.spent, bill.total), strict=True):
-                money = {"dollars": entry[side], "estimated": estimated_in(entry, side)}
-                sums[role].add(Sum(**entry["tokens"][side], **money))
+        for cost in costs:
+            for role, entry in cost["roles"].items():
+                bill.spent[role].add(_read_sum(entry, "spent"))
+                bill.total[role].add(_read_sum(entry, "total"))
         return bill
 
 
@@ -76,15 +74,25 @@ def sum_of(parts: Iterable[Sum]) -> Sum:
     return whole
 
 
-def _money(sides: Mapping[str, Sum]) -> dict[str, Any]:
-    estimated = {side: _rounded(part.estimated) for side, part in sides.items()}
-    return {side: _rounded(part.dollars) for side, part in sides.items()} | {"estimated": estimated}
+def _read_sum(entry: Mapping[str, Any], side: str) -> Sum:
+    return Sum(**entry["tokens"][side], dollars=entry[side], estimated=estimated_in(entry, side))
 
 
-def _added(amounts: Iterable[float | None]) -> float | None:
-    listed = list(amounts)
-    return None if None in listed else sum(filter(None, listed), 0.0)
+def _counts(part: Sum) -> dict[str, int]:
+    return {
+        "calls": part.calls,
+        "prompt_tokens": part.prompt_tokens,
+        "completion_tokens": part.completion_tokens,
+    }
+
+
+def _money(spent: Sum, total: Sum) -> dict[str, Any]:
+    return {
+        "spent": _rounded(spent.dollars),
+        "total": _rounded(total.dollars),
+        "estimated": {"spent": _rounded(spent.estimated), "total": _rounded(total.estimated)},
+    }
 
 
 def _rounded(amount: float | None) -> float | None:
-    return amount and round(amount, 12)
+    return None if amount is None else round(amount, 12)

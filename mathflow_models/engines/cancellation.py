@@ -1,55 +1,48 @@
-"""Tell a worker that is paying for a call from one that only waits to make it.
-
-A run that has to stop waits for the first kind, and the second kind makes no further call.
-"""
+"""Stop a run's workers without losing the calls that are already paid for."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-
-_current: ContextVar["CancelScope | None"] = ContextVar("shift", default=None)
 
 
-class Abandoned(Exception):
+class Cancelled(Exception):
     """The run stopped while this call was waiting for its turn."""
 
 
 class CancelScope:
-    """The workers of one run."""
+    """Tells a worker that is paying for a call from one that only waits to make it.
+
+    A run that has to stop waits for the first kind, and the second kind makes no further call.
+    """
 
     def __init__(self) -> None:
-        self.over = False
+        self.cancelled = False
         self.busy: set[int] = set()
+        """The threads whose call may be under way."""
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        token = _current.set(self)
+        """Count this thread as busy. Raises Cancelled if the run has stopped."""
         try:
-            self.resume()
+            self._resume()
             yield
         finally:
             self.busy.discard(threading.get_ident())
-            _current.reset(token)
 
-    def resume(self) -> None:
-        # In this order, so that whoever ends the shift and then looks sees every call.
+    @contextmanager
+    def idle(self) -> Iterator[None]:
+        """Count this thread as waiting. Raises Cancelled afterwards if the run has stopped."""
+        self.busy.discard(threading.get_ident())
+        yield
+        self._resume()
+
+    def sleep(self, seconds: float) -> None:
+        with self.idle():
+            time.sleep(max(seconds, 0))
+
+    def _resume(self) -> None:
+        # In this order, so that whoever cancels and then looks at `busy` sees every call.
         self.busy.add(threading.get_ident())
-        if self.over:
-            raise Abandoned
-
-
-@contextmanager
-def idle() -> Iterator[None]:
-    """Around whatever an engine waits for between calls. Raises Abandoned if the run has ended."""
-    if scope := _current.get():
-        scope.busy.discard(threading.get_ident())
-    yield
-    if scope:
-        scope.resume()
-
-
-def pause(seconds: float) -> None:
-    with idle():
-        time.sleep(max(seconds, 0))
+        if self.cancelled:
+            raise Cancelled

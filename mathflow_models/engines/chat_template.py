@@ -16,7 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Decoding, Reply
 from mathflow_models.engines.weights import TOKENIZER_CONFIG, find_file, read_json
-from mathflow_models.reasoning import closes_block, open_block, part_reasoning, tags_in
+from mathflow_models.reasoning import closes_block, open_block, tags_in
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +27,8 @@ _TRAINING_MARK = re.compile(r"\{%-?\s*(?:end)?generation\s*-?%\}")
 
 
 class Thinking:
+    """What a checkpoint's chat template and tokenizer say about its reasoning."""
+
     def __init__(
         self,
         place: str,
@@ -35,12 +37,15 @@ class Thinking:
         template: str | None = None,
     ) -> None:
         """`place` holds the tokenizer, and `options` go to its chat template or to `template`."""
-        self._place, self._revision, self.options = place, revision, options
+        self._place = place
+        self._revision = revision
+        self.options = options
         self._template = template or self._stored_template()
         self.tags = tags_in(self._template)
 
     @cached_property
     def thinks(self) -> bool:
+        """Whether the model will reason before it answers, under these options."""
         if not self.tags:
             off = any(self.options.get(name) == value for name, value in _SWITCHED_OFF.items())
             return self.has_response_template and not off
@@ -78,22 +83,17 @@ class Thinking:
         return any(name in fields for name in REASONING_FIELDS)
 
     def default_max_tokens(self, context: Callable[[], object]) -> int:
-        """Half of the context stays for prompts, since one that leaves less room breaks a batch."""
+        """The token limit for this model. `context` gives its context's length, if it is known."""
+        # Half of the context stays for prompts, since one that leaves less room breaks a batch.
         if self.thinks and isinstance(length := context(), int):
             return max(DEFAULT_MAX_TOKENS, min(REASONING_MAX_TOKENS, length // 2))
         return DEFAULT_MAX_TOKENS
 
     def reopened(self, reply: Reply) -> Reply:
-        """With the prompt's tag put back, unless the reasoning is already apart."""
+        """A reply with the prompt's tag put back, unless its reasoning is already apart."""
         if reply.reasoning or not self.opened:
             return reply
         return reply.model_copy(update={"text": self.opened + reply.text})
-
-    def amend(self, reply: Reply) -> Reply | None:
-        """Repair a reply that was decoded with no thought for tags, or give None if none can."""
-        if not self.thinks or reply.reasoning or part_reasoning(reply.text).answer != reply.text:
-            return reply
-        return None if self.hides_tags else self.reopened(reply)
 
     def warn_of_unused_options(self) -> None:
         for name in self.options:
@@ -102,7 +102,8 @@ class Thinking:
 
     @cached_property
     def _prompt(self) -> str:
-        if not (prompt := self._render(self.options)):
+        prompt = self._render(self.options)
+        if not prompt:
             _warn_once(
                 f"The chat template of {self._place} fails on a plain question, so we cannot tell "
                 "whether the model thinks. Check <role>_chat_template_kwargs."
@@ -145,7 +146,7 @@ class Thinking:
 
 
 def ran_out_of_context(reply: Reply, decoding: Decoding) -> bool:
-    """Both transformers and vLLM lower the token limit to what the prompt leaves of the context."""
+    """Whether a reply was cut off before its token limit, by the end of the context."""
     used = reply.usage.completion_tokens
     return reply.truncated and used is not None and used < decoding.max_tokens
 

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from typing import Self
 
 from mathflow_models.chat import Usage
+
+
+class Unbounded(Exception):
+    """Nothing limits the tokens that a reply is billed for. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,11 @@ class Price:
     """Dollars for a million tokens of a live call."""
     tier: str | None = None
 
+    @classmethod
+    def local(cls, own_in: float | None, own_out: float | None) -> Self:
+        """For a model that runs here, which is free unless the user gives it a price."""
+        return cls(own_in=own_in or 0, own_out=own_out or 0)
+
     @cached_property
     def free(self) -> bool:
         return self.own_in == self.own_out == 0
@@ -30,22 +40,27 @@ class Price:
     def of(
         self, usage: Usage, *, batched: bool = False, at: datetime | None = None
     ) -> float | None:
+        """The dollars for one call with these token counts, if they and the price are known."""
         if self.free:
             return 0.0
         if not self.known or None in (usage.prompt_tokens, usage.completion_tokens):
             return None
         sides = self._sides(usage, at)
-        return sides and sum(sides) / (2 if batched else 1)
+        if sides is None:
+            return None
+        return sum(sides) / 2 if batched else sum(sides)
 
     def at_most(self, prompt: int, completion: int, *, batched: bool = False) -> float:
-        """Providers may charge a quarter more to cache a prompt, and more at some hours."""
+        """The most dollars for a call of so many tokens that starts now."""
+        # Providers may charge a quarter more to cache a prompt, and more at some hours.
         usage = Usage(prompt_tokens=prompt + prompt // 4, completion_tokens=completion)
         times = (None, datetime.now(UTC) + timedelta(hours=1))
         return max(self.of(usage, batched=batched, at=at) or 0.0 for at in times)
 
     def _sides(self, usage: Usage, at: datetime | None) -> tuple[float, float] | None:
-        read = self.own_in and self.own_in * (usage.prompt_tokens or 0) / 1e6
-        written = self.own_out and self.own_out * (usage.completion_tokens or 0) / 1e6
+        """The dollars for the prompt and for the reply. The user's prices win over listed ones."""
+        read = _at_rate(self.own_in, usage.prompt_tokens)
+        written = _at_rate(self.own_out, usage.completion_tokens)
         if read is not None and written is not None:
             return read, written
         if not (listed := self._listed(usage, at)):
@@ -81,11 +96,19 @@ class Price:
         return float(found.total_price - found.output_price), float(found.output_price)
 
 
+def _at_rate(per_million: float | None, tokens: int | None) -> float | None:
+    return None if per_million is None else per_million * (tokens or 0) / 1e6
+
+
 def dollars(amount: float | None) -> str:
+    """A sum of money, with more decimals the smaller it is."""
     if amount is None:
         return "unknown"
-    places = 2 if amount >= 1 or not amount else 3 if amount >= 0.1 else 4 if amount >= 0.001 else 6
-    return f"${amount:,.{places}f}"
+    if amount >= 1 or amount == 0:
+        return f"${amount:,.2f}"
+    if amount >= 0.1:
+        return f"${amount:.3f}"
+    return f"${amount:.4f}" if amount >= 0.001 else f"${amount:.6f}"
 
 
 def of_which_estimated(estimated: float) -> str:

@@ -15,7 +15,8 @@ from mathflow_models.support.storage import cache_folder, write_whole
 NAMING_ARGUMENTS = ("peft", "delta", "pretrained", "model")
 """The arguments of a stock backend that name its model. The first that is given wins."""
 
-ADAPTER_CONFIG, TOKENIZER_CONFIG = "adapter_config.json", "tokenizer_config.json"
+ADAPTER_CONFIG = "adapter_config.json"
+TOKENIZER_CONFIG = "tokenizer_config.json"
 _CONFIG = "config.json"
 _HOLDERS = {
     _CONFIG: "a whole transformers checkpoint",
@@ -40,6 +41,7 @@ def local_name(model: str) -> str:
 
 
 def weights_identity(model: str, revision: str | None, *, adapter: bool = False) -> dict[str, str]:
+    """What stands for a model's weights in cache keys: a folder's hash, or a Hub commit."""
     return _identity(model, revision, ADAPTER_CONFIG if adapter else _CONFIG)
 
 
@@ -52,7 +54,8 @@ def local_contents(settings: Mapping[str, Any], names: Iterable[str]) -> dict[st
     hashes = {}
     for name in names:
         # A setting may also hold a Hub id or a whole template, which `Path` would choke on.
-        if os.path.isfile(place := str(settings.get(name) or "")):  # noqa: PTH113
+        place = str(settings.get(name) or "")
+        if os.path.isfile(place):  # noqa: PTH113
             hashes[name] = _file_digest(Path(place))
         elif os.path.isdir(place):  # noqa: PTH112
             hashes[name] = digest({f.name: _file_digest(f) for f in _model_files(Path(place))})
@@ -70,8 +73,10 @@ def read_json(model: str, revision: str | None, file: str) -> dict[str, Any]:
 
 
 def find_file(model: str, revision: str | None, file: str) -> Path | None:
+    """The path of one of a checkpoint's files, fetched if need be. None if it has no such file."""
     if Path(model).is_dir():
-        return path if (path := Path(model, file)).is_file() else None
+        path = Path(model, file)
+        return path if path.is_file() else None
     _refuse_mistyped_path(model, revision)
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
@@ -189,8 +194,10 @@ def _file_digest(path: Path) -> str:
     state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
     note = cache_folder() / "weights" / digest(state)
     worth_keeping = stat.st_size > 2**24
-    if worth_keeping and note.is_file() and len(known := note.read_text()) == 64:
-        return known
+    if worth_keeping and note.is_file():
+        known = note.read_text()
+        if len(known) == 64:
+            return known
     with path.open("rb") as file:
         value = hashlib.file_digest(file, "sha256").hexdigest()
     if worth_keeping:

@@ -5,38 +5,43 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from mathflow_models.cache.batches import BatchRecord, BatchStore
-from mathflow_models.chat import Engine, Reply
+from mathflow_models.chat import Reply
 from mathflow_models.cost.ledger import Ledger
 from mathflow_models.cost.reservations import Reservation
 from mathflow_models.cost.tokens import prompt_tokens
-from mathflow_models.engines.openai import batch_api
-from mathflow_models.engines.openai.batch_api import BatchApi, BatchState
-from mathflow_models.engines.openai.engine import OpenAIEngine
-from mathflow_models.engines.openai.errors import ApiError, meaning_of
+from mathflow_models.engines.batch_engine import BatchEngine, BatchError, BatchState
+from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
-from mathflow_models.scheduler.pending import Delay, PendingCall
+from mathflow_models.scheduler.dispatch import Delay, PendingCall
 from mathflow_models.scheduler.progress import Progress
 
-FIRST_POLL, _SLOWEST_POLL = 0.2, 60.0
+FIRST_POLL = 0.2
+_SLOWEST_POLL = 60.0
 GRACE_SECONDS = 120.0
 """How long after its creation went unanswered a batch may still come to be listed."""
-_MOST_ROUNDS, _MOST_FAULTS = 3, 8
-_OVER_THE_QUEUE = "token_limit_exceeded"
+_MOST_ROUNDS = 3
+_MOST_FAULTS = 8
+_LOST = BatchState("lost", fault="the provider did not create it")
 
 
 @dataclass
 class _OpenBatch:
+    """A batch that this run waits for."""
+
     record: BatchRecord
-    api: BatchApi
-    pending_calls: dict[str, PendingCall] = field(default_factory=dict)
+    engine: BatchEngine
+    calls: dict[str, PendingCall] = field(default_factory=dict)
+    """Those of its requests that this run needs, by cache key."""
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The decoding settings of all its requests, by cache key."""
     tokens: float = 0.0
     queued: float = 0.0
-    """The engine's tokens that were out once this batch was sent."""
+    """The engine's tokens that were out once this batch was sent. 0 if an earlier run sent it."""
     watched: bool = False
     """Whether this run has seen it under way."""
     unanswered_since: float = 0.0
@@ -45,222 +50,234 @@ class _OpenBatch:
     pause: float = 0.0
     faults: int = 0
 
+    @property
+    def name(self) -> str:
+        return self.record.remote_id or self.record.name
+
+    @property
+    def role(self) -> Role:
+        return next(iter(self.calls.values())).call.role
+
 
 class ApiBatches:
-    """Only the scheduler's own thread uses it. `back` takes each ticket's outcome."""
+    """A run's open batches. Only the scheduler's own thread uses it.
+
+    Each call's outcome goes to `settle`.
+    """
 
     def __init__(
         self,
-        batch_store: BatchStore,
+        store: BatchStore,
         ledger: Ledger,
         progress: Progress,
-        back: Callable[[PendingCall, Reply | Delay], None],
+        settle: Callable[[PendingCall, Reply | Delay], None],
     ) -> None:
-        self._batch_store, self._ledger, self._progress, self._back = (
-            batch_store,
-            ledger,
-            progress,
-            back,
-        )
+        self._store = store
+        self._ledger = ledger
+        self._progress = progress
+        self._settle = settle
         self._open: dict[str, _OpenBatch] = {}
-        self._queue_limits: dict[Engine, float] = {}
+        self._queue_limits: dict[BatchEngine, float] = {}
+        """What refusals have taught of the tokens that an account may have queued."""
 
-    def __bool__(self) -> bool:
+    @property
+    def any_open(self) -> bool:
         return bool(self._open)
 
     def adopt(self, pending: PendingCall, record: BatchRecord) -> None:
+        """Wait for a call that is in a batch of an earlier run."""
         if record.name not in self._open:
-            api, settings = _api(pending), self._batch_store.settings(record)
-            ended = min(time.time(), record.created_at + api.engine.options.timeout)
-            self._open[record.name] = _OpenBatch(
-                record, api, settings=settings, unanswered_since=ended
+            engine = pending.call.role.engine.batch_api()
+            self._open[record.name] = batch = _OpenBatch(
+                record,
+                engine,
+                settings=self._store.settings(record),
+                unanswered_since=min(time.time(), record.created_at + engine.timeout),
             )
             self._progress.say(
-                f"{pending.call.role.name}: waiting for the batch {record.remote_id or record.name}, "
+                f"{pending.call.role.name}: waiting for the batch {batch.name}, "
                 "which an earlier run sent."
             )
         batch = self._open[record.name]
-        batch.pending_calls[pending.key] = pending
+        batch.calls[pending.key] = pending
         batch.tokens += prompt_tokens(pending.call).high
 
-    def abandon(self) -> None:
-        """Settle the batches that a run leaves open as it stops. Those that it sent are charged."""
-        for batch in self._open.values():
-            for pending in batch.pending_calls.values():
-                self._ledger.settle(pending.reservation)
-
-    def submit(self, pending_calls: Sequence[PendingCall]) -> list[PendingCall]:
-        """All are of one engine. Returns those for which its queue has no room yet."""
-        api, left = _api(pending_calls[0]), list(reversed(pending_calls))
-        while left and self._send_one(api, left):
-            pass
+    def submit(self, engine: BatchEngine, calls: Sequence[PendingCall]) -> list[PendingCall]:
+        """Send claimed calls. Returns those for which the queue or the cap has no room yet."""
+        left = list(reversed(calls))
+        has_room = True
+        while left and has_room:
+            has_room = self._send_one(engine, left)
         return left
 
-    def _send_one(self, api: BatchApi, left: list[PendingCall]) -> bool:
-        """Takes a file's worth from the end of `left`. Returns whether there is room for more."""
-        engine = api.engine
-        limit = self._queue_limits.get(engine) or engine.options.batch_tokens or float("inf")
-        queued = sum(batch.tokens for batch in self._open.values() if batch.api.engine is engine)
-        batch, room = _OpenBatch(BatchRecord(uuid.uuid4().hex, "", 0), api, watched=True), True
-        with TemporaryFile() as file:
-            while left and len(batch.pending_calls) < batch_api.MOST_LINES:
-                tokens = prompt_tokens((pending := left[-1]).call).high
-                if (queued or batch.tokens) and queued + batch.tokens + tokens > limit:
-                    room = False
-                    break
-                line, sent = api.line(pending.key, pending.call.request)
-                if batch.pending_calls and file.tell() + len(line) > batch_api.MOST_BYTES:
-                    break
-                pending.reservation = Reservation(pending.call, sent, batched=True)
-                if not (room := self._ledger.reserve(pending.reservation)):
-                    self._back(left.pop(), Delay.SHORT)
-                    break
-                file.write(line)
-                batch.pending_calls[pending.key], batch.settings[pending.key] = left.pop(), sent
-                batch.tokens += tokens
-            if batch.pending_calls:
-                batch.queued = queued + batch.tokens
-                self._upload(batch, file)
-                self._create(batch)
-        return room and batch.record.name in self._open
-
-    def _upload(self, batch: _OpenBatch, file: IO[bytes]) -> None:
-        retries = min(3, batch.api.engine.options.max_retries)
-        for attempt in count(1):
-            try:
-                batch.record.file = batch.api.upload(file)
-                return
-            except ApiError as error:
-                if attempt > retries or not _passes(error):
-                    for pending in batch.pending_calls.values():
-                        self._ledger.settle(pending.reservation)
-                    raise _fatal(batch.api, "upload a batch", error) from None
-                time.sleep(min(error.retry_after or FIRST_POLL * 4**attempt, _SLOWEST_POLL))
-
-    def _create(self, batch: _OpenBatch) -> None:
-        record, role = batch.record, next(iter(batch.pending_calls.values())).call.role
-        record.created_at = time.time()
-        self._batch_store.enter(record, batch.settings)
-        self._open[record.name] = batch
-        for pending in batch.pending_calls.values():
-            pending.reservation.may_be_billed = True
-        try:
-            self._batch_store.confirm(record, batch.api.create(record.file, record.name))
-        except ApiError as error:
-            cause = batch.api.engine.described(error)
-            refused = not (_passes(error) or error.may_be_billed)
-            if refused or _OVER_THE_QUEUE in str(error.said):
-                self._finish(batch, BatchState("failed", [], 0, cause), {})
-            else:
-                batch.unanswered_since = time.time()
-                self._progress.say(
-                    f"{role.name}: the provider did not confirm a batch ({cause}). It is sent "
-                    f"again only if it has not appeared within {GRACE_SECONDS:g} s."
-                )
-            return
-        self._progress.say(
-            f"{role.name}: sent {len(batch.pending_calls):,} requests as the batch {record.remote_id}. You "
-            "may stop now, and run the same command later to collect them."
-        )
-
     def poll(self) -> None:
-        for batch in [b for b in self._open.values() if time.monotonic() >= b.next_poll]:
+        """Look at each batch whose turn it is, and settle the calls of those that have ended."""
+        due = [batch for batch in self._open.values() if time.monotonic() >= batch.next_poll]
+        for batch in due:
             batch.pause = min(max(batch.pause * 1.5, FIRST_POLL), _SLOWEST_POLL)
             batch.next_poll = time.monotonic() + batch.pause
             try:
                 self._look_at(batch)
-            except ApiError as error:
+            except BatchError as error:
                 batch.faults += 1
-                if not _passes(error) or batch.faults > _MOST_FAULTS:
-                    what = f"fetch the batch {batch.record.remote_id or batch.record.name}"
-                    raise _fatal(batch.api, what, error, known=True) from None
+                if not error.is_transient or batch.faults > _MOST_FAULTS:
+                    raise UserError(
+                        f"{batch.engine.name} could not fetch the batch {batch.name}. "
+                        f"{error.cause}\nIt is still on record, so run the same command again, "
+                        "with the key that sent it. `mathflow cache prune --kind batches` gives it "
+                        "up."
+                    ) from None
             else:
                 batch.faults = 0
 
-    def _look_at(self, batch: _OpenBatch) -> None:
-        record, api = batch.record, batch.api
-        if not record.remote_id:
-            remote_id = api.find(record.file, record.created_at)
-            if not remote_id and time.time() < batch.unanswered_since + GRACE_SECONDS:
+    def abandon(self) -> None:
+        """Settle the batches that a run leaves open as it stops. Those that it sent are charged."""
+        for batch in self._open.values():
+            for pending in batch.calls.values():
+                self._ledger.settle(pending.reservation)
+
+    def _send_one(self, engine: BatchEngine, left: list[PendingCall]) -> bool:
+        """Send a file's worth from the end of `left`. Returns whether there is room for more."""
+        batch = _OpenBatch(BatchRecord(uuid.uuid4().hex, "", 0), engine, watched=True)
+        with TemporaryFile() as file:
+            has_room = self._fill(batch, file, left)
+            if batch.calls:
+                self._upload(batch, file)
+                self._create(batch)
+        return has_room and batch.record.name in self._open
+
+    def _fill(self, batch: _OpenBatch, file: IO[bytes], left: list[PendingCall]) -> bool:
+        """Move calls from `left` into a batch. False if the queue or the cap stopped it."""
+        engine = batch.engine
+        limit = self._queue_limits.get(engine) or engine.most_queued_tokens or inf
+        queued_before = sum(other.tokens for other in self._open.values() if other.engine is engine)
+        batch.queued = queued_before
+        while left and len(batch.calls) < engine.most_lines:
+            pending = left[-1]
+            tokens = prompt_tokens(pending.call).high
+            # An empty queue takes one request, however large.
+            if batch.queued and batch.queued + tokens > limit:
+                return False
+            line, settings = engine.line(pending.key, pending.call.request)
+            if batch.calls and file.tell() + len(line) > engine.most_bytes:
+                return True
+            left.pop()
+            pending.reservation = Reservation(pending.call, settings, batched=True)
+            if not self._ledger.reserve(pending.reservation):
+                self._settle(pending, Delay.OVER_BUDGET)
+                return False
+            file.write(line)
+            batch.calls[pending.key] = pending
+            batch.settings[pending.key] = settings
+            batch.tokens += tokens
+            batch.queued = queued_before + batch.tokens
+        return True
+
+    def _upload(self, batch: _OpenBatch, file: IO[bytes]) -> None:
+        for attempt in count(1):
+            try:
+                batch.record.file = batch.engine.upload(file)
                 return
-            if not remote_id:
-                # No batch can be made of a deleted file, so after that one more look is final.
-                api.discard(record.file)
-                remote_id = api.find(record.file, record.created_at)
-            if not remote_id:
-                self._finish(batch, BatchState("lost", [], 0, "the provider did not create it"), {})
-                return
-            self._batch_store.confirm(record, remote_id)
-        if (state := api.state(str(record.remote_id))).status not in batch_api.FINAL:
-            batch.watched = True
-            role = next(iter(batch.pending_calls.values())).call.role
-            self._progress.waiting(
-                role, f"batch {state.status}, {state.done:,} of {len(batch.settings):,}"
-            )
+            except BatchError as error:
+                if attempt > batch.engine.upload_retries or not error.is_transient:
+                    for pending in batch.calls.values():
+                        self._ledger.settle(pending.reservation)
+                    raise UserError(
+                        f"{batch.engine.name} could not upload a batch. {error.cause}\n"
+                        "If this provider has no Batch API, leave out <role>_batch_api."
+                    ) from None
+                time.sleep(min(error.retry_after or FIRST_POLL * 4**attempt, _SLOWEST_POLL))
+
+    def _create(self, batch: _OpenBatch) -> None:
+        record = batch.record
+        record.created_at = time.time()
+        self._store.enter(record, batch.settings)
+        self._open[record.name] = batch
+        for pending in batch.calls.values():
+            pending.reservation.may_be_billed = True
+        try:
+            self._store.confirm(record, batch.engine.create(record.file, record.name))
+        except BatchError as error:
+            was_refused = not (error.is_transient or error.may_be_billed)
+            if was_refused or error.queue_is_full:
+                state = BatchState("failed", fault=error.cause, queue_is_full=error.queue_is_full)
+                self._finish(batch, state, {})
+            else:
+                batch.unanswered_since = time.time()
+                self._progress.say(
+                    f"{batch.role.name}: the provider did not confirm a batch ({error.cause}). It "
+                    f"is sent again only if it has not appeared within {GRACE_SECONDS:g} s."
+                )
             return
-        self._finish(batch, state, api.replies(state, batch.settings))
+        self._progress.say(
+            f"{batch.role.name}: sent {len(batch.calls):,} requests as the batch {batch.name}. You "
+            "may stop now, and run the same command later to collect them."
+        )
+
+    def _look_at(self, batch: _OpenBatch) -> None:
+        record, engine = batch.record, batch.engine
+        if not record.remote_id:
+            found = engine.find(record.file, record.created_at)
+            if not found and time.time() < batch.unanswered_since + GRACE_SECONDS:
+                return
+            if not found:
+                # No batch can be made of a deleted file, so after that one more look is final.
+                engine.discard(record.file)
+                found = engine.find(record.file, record.created_at)
+            if not found:
+                self._finish(batch, _LOST, {})
+                return
+            self._store.confirm(record, found)
+        state = engine.state(str(record.remote_id))
+        if state.has_ended:
+            self._finish(batch, state, engine.replies(state, batch.settings))
+            return
+        batch.watched = True
+        status = f"batch {state.status}, {state.done:,} of {len(batch.settings):,}"
+        self._progress.waiting(batch.role, status)
 
     def _finish(self, batch: _OpenBatch, state: BatchState, replies: dict[str, Reply]) -> None:
-        self._batch_store.close(batch.record, replies, f"openai:{batch.api.engine.model}")
+        self._store.close(batch.record, replies, batch.engine.name)
         del self._open[batch.record.name]
-        # A split costs no round, since it ends with single requests.
-        over = _OVER_THE_QUEUE in state.fault
-        splits = over and (
-            len(batch.pending_calls) > 1 or batch.queued > batch.tokens or not batch.queued
-        )
+        was_alone_in_queue = len(batch.calls) == 1 and 0 < batch.queued <= batch.tokens
+        splits = state.queue_is_full and not was_alone_in_queue
         if splits:
-            limit = max(batch.queued or batch.tokens, 2) / 2
-            self._queue_limits[batch.api.engine] = min(
-                limit, self._queue_limits.get(batch.api.engine, limit)
-            )
-            self._progress.say("The account's batch queue is full, so the requests go in parts.")
-        for key, pending in batch.pending_calls.items():
-            pending.rounds += not splits
+            self._halve_queue_limit(batch)
+        for key, pending in batch.calls.items():
+            if not splits:  # A split costs no round, since it ends with single requests.
+                pending.rounds += 1
             pending.reservation.may_be_billed = False  # Unless its reply says so.
-            is_last = pending.rounds >= _MOST_ROUNDS and state.status != "lost"
-            self._back(pending, _outcome(replies.get(key), state, is_last=is_last))
-        batch.api.discard(batch.record.file)
-        hopeless = state.status == "lost" and any(
-            t.rounds >= _MOST_ROUNDS for t in batch.pending_calls.values()
-        )
+            is_last = pending.rounds >= _MOST_ROUNDS and state is not _LOST
+            self._settle(pending, _outcome(replies.get(key), state, is_last=is_last))
+        batch.engine.discard(batch.record.file)
+        rounds = max(pending.rounds for pending in batch.calls.values())
+        keeps_getting_lost = state is _LOST and rounds >= _MOST_ROUNDS
         # One that ended so before this run began has been seen to, or the user would not be back.
-        if hopeless or (state.status in ("failed", "cancelled") and batch.watched and not splits):
-            kept = sum(reply.error is None for reply in replies.values())
-            raise UserError(
-                f"The batch {batch.record.remote_id or batch.record.name} of openai:"
-                f"{batch.api.engine.model} ended as {state.status}"
-                f"{f' ({state.fault})' if state.fault else ''}. Its {kept:,} replies are "
-                "kept. Run the same command again to send the rest, or leave out <role>_batch_api."
-            )
+        has_just_failed = state.status in ("failed", "cancelled") and batch.watched and not splits
+        if keeps_getting_lost or has_just_failed:
+            raise _ended_badly(batch, state, replies)
+
+    def _halve_queue_limit(self, batch: _OpenBatch) -> None:
+        limit = max(batch.queued or batch.tokens, 2) / 2
+        self._queue_limits[batch.engine] = min(limit, self._queue_limits.get(batch.engine, inf))
+        self._progress.say("The account's batch queue is full, so the requests go in parts.")
 
 
 def _outcome(reply: Reply | None, state: BatchState, *, is_last: bool) -> Reply | Delay:
     """What a batch made of a request. In its last round, what would be tried again is a failure."""
     if not is_last or (reply and not reply.given_up):
-        return reply or Delay.AGAIN
+        return reply or Delay.UNANSWERED
     error = f"No reply in {_MOST_ROUNDS} batches; the last was {state.status}."
     if reply:
         return Reply(error=f"{error} {reply.error}", usage=reply.usage, batched=True)
     return Reply(error=error)
 
 
-def _api(pending: PendingCall) -> BatchApi:
-    engine = pending.call.role.engine
-    assert isinstance(engine, OpenAIEngine)
-    return BatchApi(engine)
-
-
-def _passes(error: ApiError) -> bool:
-    return meaning_of(error, ()).action in ("retry", "wait")
-
-
-def _fatal(api: BatchApi, what: str, error: ApiError, *, known: bool = False) -> UserError:
-    remedy = (
-        "It is still on record, so run the same command again, with the key that sent it. "
-        "`mathflow cache prune --kind batches` gives it up"
-        if known
-        else "If this provider has no Batch API, leave out <role>_batch_api"
-    )
+def _ended_badly(batch: _OpenBatch, state: BatchState, replies: dict[str, Reply]) -> UserError:
+    why = f" ({state.fault})" if state.fault else ""
+    kept = sum(reply.error is None for reply in replies.values())
     return UserError(
-        f"openai:{api.engine.model} could not {what}. {api.engine.described(error)}\n{remedy}."
+        f"The batch {batch.name} of {batch.engine.name} ended as {state.status}{why}. Its "
+        f"{kept:,} replies are kept. Run the same command again to send the rest, or leave out "
+        "<role>_batch_api."
     )

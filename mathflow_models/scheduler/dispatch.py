@@ -2,24 +2,53 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import partial
-from typing import Any, cast
+from itertools import count
+from typing import Any
 
 from mathflow_models.cache.batches import BatchRecord, BatchStore
-from mathflow_models.cache.lookup import label_of, received, stored_reply
+from mathflow_models.cache.lookup import label_of, stored_reply
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Reply, Request
 from mathflow_models.cost.ledger import Ledger
 from mathflow_models.cost.reservations import Reservation
-from mathflow_models.engines.attempts import AttemptCost, paid_by
-from mathflow_models.engines.openai.engine import OpenAIEngine
+from mathflow_models.engines.base import RollingBatch
+from mathflow_models.engines.call_context import AttemptCost, CallContext
+from mathflow_models.engines.cancellation import CancelScope
 from mathflow_models.engines.roles import Call
-from mathflow_models.engines.vllm.engine import VLLMEngine
-from mathflow_models.scheduler.pending import Delay, PendingCall
+
+
+@dataclass(order=True)
+class PendingCall:
+    """A call that a run waits for. Those of earlier jobs sort first."""
+
+    order: tuple[int, int]
+    key: str = field(compare=False)
+    call: Call = field(compare=False)
+    reservation: Reservation = field(init=False, compare=False)
+    """That of its latest attempt, or of the one that the cap did not allow."""
+    rounds: int = field(default=0, compare=False)
+    """How many batches have come back without its reply."""
+
+    def __post_init__(self) -> None:
+        self.reservation = Reservation(self.call)
+
+
+class Delay(Enum):
+    """Why a call has no reply yet, and must be queued again."""
+
+    ELSEWHERE = auto()
+    """Another run is making the call."""
+    OVER_BUDGET = auto()
+    """The cap does not cover it beside the calls in flight."""
+    UNANSWERED = auto()
+    """Its batch did not answer it."""
+
 
 Outcome = Reply | Delay | BatchRecord | Exception
-"""An entry is the batch that already holds the call."""
+"""What became of a pending call. A record is that of the batch that already holds it."""
 
 
 class _Unaffordable(Exception):
@@ -27,104 +56,133 @@ class _Unaffordable(Exception):
 
 
 class Dispatcher:
-    """Any thread may use it. Each ticket's outcome goes to `report`."""
+    """Claims calls, pays for them, makes them and stores their replies.
+
+    Any thread may use it. Each call's outcome goes to `report`.
+    """
 
     def __init__(
         self, cache: ReplyCache, ledger: Ledger, report: Callable[[PendingCall, Outcome], None]
     ) -> None:
-        self._cache, self._ledger, self._report = cache, ledger, report
+        self._cache = cache
+        self._ledger = ledger
+        self._report = report
         self.batch_store = BatchStore(cache)
         self._in_flight: dict[str, PendingCall] = {}
 
-    def claim(self, pending_calls: Sequence[PendingCall]) -> list[PendingCall]:
-        """Returns those that are ours to pay for."""
-        ours, unpaid = self._cache.claim([pending.key for pending in pending_calls]), []
-        for pending in pending_calls:
-            if pending.key not in ours:
+    def claim(self, calls: Sequence[PendingCall]) -> list[PendingCall]:
+        """Keep other runs from making these calls. Returns those that are ours to pay for."""
+        claimed = self._cache.claim([pending.key for pending in calls])
+        unpaid = []
+        for pending in calls:
+            if pending.key not in claimed:
                 self._report(pending, Delay.ELSEWHERE)
             elif reply := stored_reply(self._cache, pending.call, pending.key):
                 self._cache.release(pending.key)
                 self._ledger.reuse(pending.call, pending.key, reply)
                 self._report(pending, reply)
-            elif self._cache.has_batches and (sent := self.batch_store.find(pending.key)):
+            elif self._cache.has_batches and (bought := self.batch_store.find(pending.key)):
                 # It is bought already, so it counts against the cap without being stopped by it.
                 pending.reservation = Reservation(pending.call, batched=True)
                 self._ledger.reserve(pending.reservation, anyway=True)
-                if isinstance(sent, Reply):
-                    self.from_batch(pending, sent)
+                if isinstance(bought, Reply):
+                    self.settle_batched(pending, bought)
                 else:
-                    self._report(pending, sent)
+                    self._report(pending, bought)
             else:
                 unpaid.append(pending)
         return unpaid
 
-    def cover(self, pending_calls: Sequence[PendingCall]) -> list[PendingCall]:
+    def reserve(self, calls: Sequence[PendingCall]) -> list[PendingCall]:
         """Reserve what claimed calls may cost. Returns those that the cap allows."""
-        covered = []
-        for pending in pending_calls:
-            # These engines report each attempt. Any other's call is one attempt, which begins now.
-            reports = isinstance(pending.call.role.engine, OpenAIEngine | VLLMEngine)
-            pending.reservation = Reservation(pending.call, may_be_billed=not reports)
+        allowed = []
+        for pending in calls:
+            # Unless its engine says when an attempt begins, a call is one, which begins now.
+            is_metered = pending.call.role.engine.meters_attempts
+            pending.reservation = Reservation(pending.call, may_be_billed=not is_metered)
             if self._ledger.reserve(pending.reservation):
                 self._in_flight[pending.key] = pending
-                covered.append(pending)
+                allowed.append(pending)
             else:
-                self._report(pending, Delay.SHORT)
-        return covered
+                self._report(pending, Delay.OVER_BUDGET)
+        return allowed
 
-    def ask(self, pending_calls: Sequence[PendingCall]) -> None:
-        """Make claimed calls, all to one engine and at once."""
-        if not (covered := self.cover(pending_calls)):
+    def ask(self, calls: Sequence[PendingCall], cancel_scope: CancelScope | None = None) -> None:
+        """Make claimed calls, all to one engine and at once. A worker gives its `cancel_scope`."""
+        allowed = self.reserve(calls)
+        if not allowed:
             return
-        first = covered[0]
+        first = allowed[0]
+        requests = [pending.call.request for pending in allowed]
+        context = CallContext(partial(_pay, self._ledger, first), cancel_scope or CancelScope())
         try:
-            with paid_by(partial(_attempt, self._ledger, first)):
-                replies = first.call.role.engine.generate([t.call.request for t in covered])
+            replies = first.call.role.engine.generate(requests, context)
         except _Unaffordable:
             del self._in_flight[first.key]
-            self._report(first, Delay.SHORT)
+            self._report(first, Delay.OVER_BUDGET)
             return
-        for pending, reply in zip(covered, replies, strict=True):
+        for pending, reply in zip(allowed, replies, strict=True):
             self.settle(pending, reply)
 
     def settle(self, pending: PendingCall, reply: Reply) -> None:
-        """End a covered call with its reply."""
+        """End a reserved call with its reply."""
         self._ledger.settle(pending.reservation, reply.usage)
         del self._in_flight[pending.key]
         self._report(pending, self._store(pending, reply))
+
+    def settle_batched(self, pending: PendingCall, outcome: Reply | Delay) -> None:
+        """End a call's place in a batch. If the server gave up on it, it is made again."""
+        if isinstance(outcome, Delay):
+            self._ledger.settle(pending.reservation)
+        else:
+            pending.reservation.may_be_billed = bool(outcome.batched)
+            self._ledger.settle(pending.reservation, outcome.usage)
+            reply = pending.call.role.engine.batch_api().finished(pending.call.request, outcome)
+            outcome = Delay.UNANSWERED if reply.given_up else self._store(pending, reply)
+            self.batch_store.taken(pending.key)
+        self._report(pending, outcome)
 
     def abandon(self) -> None:
         """Settle the calls that a run leaves unfinished as it stops."""
         for pending in self._in_flight.copy().values():
             self._ledger.settle(pending.reservation)
 
-    def from_batch(self, pending: PendingCall, outcome: Reply | Delay) -> None:
-        """Settle a call's place in a batch. If the server gave up on it, it is made again."""
-        if isinstance(outcome, Delay):
-            self._ledger.settle(pending.reservation)
-        else:
-            pending.reservation.may_be_billed = bool(outcome.batched)
-            self._ledger.settle(pending.reservation, outcome.usage)
-            engine = cast(OpenAIEngine, pending.call.role.engine)
-            reply = engine.finished(pending.call.request, outcome)
-            outcome = Delay.AGAIN if reply.given_up else self._store(pending, reply)
-            self.batch_store.taken(pending.key)
-        self._report(pending, outcome)
-
     def _store(self, pending: PendingCall, reply: Reply) -> Reply:
-        reply = received(pending.call, reply)
+        reply = pending.call.received(reply)
         self._ledger.count(pending.call, pending.key)
         self._cache.put(pending.key, reply, label_of(pending.call, reply))
         return reply
 
 
-def ask_aside(ledger: Ledger, call: Call) -> Reply | None:
+class RollingCalls:
+    """The calls that are in a local engine's rolling batch. Each is stored as its reply ends."""
+
+    def __init__(self, batch: RollingBatch, dispatcher: Dispatcher) -> None:
+        self._batch = batch
+        self._dispatcher = dispatcher
+        self._calls: dict[int, PendingCall] = {}
+        self._numbers = count()
+
+    def __len__(self) -> int:
+        return len(self._calls)
+
+    def admit(self, calls: Sequence[PendingCall]) -> None:
+        for pending in self._dispatcher.reserve(self._dispatcher.claim(calls)):
+            number = next(self._numbers)
+            self._calls[number] = pending
+            self._batch.add(number, pending.call.request)
+
+    def step(self) -> None:
+        for number, reply in self._batch.step().items():
+            self._dispatcher.settle(self._calls.pop(number), reply)
+
+
+def ask_uncached(ledger: Ledger, call: Call) -> Reply | None:
     """Pay for a call to an API that is neither cached nor counted. None if the cap forbids it."""
     pending = PendingCall((0, 0), "", call)
-    pending.reservation = Reservation(call)
+    context = CallContext(partial(_pay, ledger, pending))
     try:
-        with paid_by(partial(_attempt, ledger, pending)):
-            return call.role.engine.generate([call.request])[0]
+        return call.role.engine.generate([call.request], context)[0]
     except _Unaffordable:
         return None
     finally:
@@ -132,22 +190,24 @@ def ask_aside(ledger: Ledger, call: Call) -> Reply | None:
 
 
 @contextmanager
-def _attempt(
-    ledger: Ledger, pending: PendingCall, request: Request, sent: Mapping[str, Any]
+def _pay(
+    ledger: Ledger, pending: PendingCall, request: Request, settings: Mapping[str, Any]
 ) -> Iterator[AttemptCost]:
     """Pay for a request that is sent for a call: its first, a retry or a probe."""
     reservation = pending.reservation
-    if not (reservation.is_open and reservation.call.request is request):
+    is_reserved = reservation.is_open and reservation.call.request is request
+    if not is_reserved:
         ledger.settle(reservation)
-        reservation = Reservation(replace(pending.call, request=request), sent)
+        reservation = Reservation(replace(pending.call, request=request), settings)
         pending.reservation = reservation
         if not ledger.reserve(reservation):
             raise _Unaffordable
-    attempt, reservation.may_be_billed = AttemptCost(), True
+    reservation.may_be_billed = True
+    cost = AttemptCost()
     try:
-        yield attempt
+        yield cost
     finally:
         # A request that was turned away leaves its reservation to the next.
-        reservation.may_be_billed = attempt.may_be_billed
-        if attempt.may_be_billed:
-            ledger.settle(reservation, attempt.usage)
+        reservation.may_be_billed = cost.may_be_billed
+        if cost.may_be_billed:
+            ledger.settle(reservation, cost.usage)

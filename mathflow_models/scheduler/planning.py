@@ -1,12 +1,13 @@
 """Walk through jobs without making a call, to count what they need."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
-from functools import cache as remembered
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mathflow_models.cache.batches import BatchStore
-from mathflow_models.cache.lookup import recall
+from mathflow_models.cache.lookup import look_up
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Reply, images_in
 from mathflow_models.cost.ledger import current_ledger
@@ -15,23 +16,27 @@ from mathflow_models.engines.roles import Call, Role
 from mathflow_models.scheduler.progress import Demand
 
 _Result = TypeVar("_Result")
-Job = Generator[Sequence[Call], list[Reply], _Result]
 
 NOT_YET_ASKED = "not yet asked"
 """The finish reason of the stand-in reply that is given for a call that is not cached."""
 
 
-class BackgroundWork(tuple[Call, ...]):
-    """No calls, but work that a job waits for. Whoever drives the job may do it in a thread."""
+@dataclass(frozen=True)
+class BackgroundWork:
+    """Work that a job waits for in place of calls. Whoever drives the job may do it in a thread."""
 
     work: Callable[[], object]
 
 
-def aside(work: Callable[[], _Result]) -> Job[_Result]:
+Job = Generator[Sequence[Call] | BackgroundWork, list[Reply], _Result]
+"""A generator that yields the calls that it needs, is sent their replies, and returns a result."""
+
+
+def in_background(work: Callable[[], _Result]) -> Job[_Result]:
     """The result of `work`, without holding up other jobs."""
-    errand = BackgroundWork()
-    errand.work = once = remembered(work)
-    yield errand
+    # Whoever does not do the work in a thread just resumes the job, which then does it here.
+    once = functools.cache(work)
+    yield BackgroundWork(once)
     return once()
 
 
@@ -42,21 +47,33 @@ def plan(
     *,
     certain: bool = True,
 ) -> dict[Role, Demand]:
-    """`results` collects what the jobs make of the stand-ins. A dry run's forecast sees all."""
+    """Count each role's calls, and tell a dry run's forecast of them.
+
+    A call that is not cached gets a stand-in reply, whose text is its cache key.
+
+    Args:
+        results: Collects what the jobs return.
+        certain: Whether a real run is sure to make these calls.
+    """
     demands: dict[Role, Demand] = defaultdict(Demand)
     seen: set[str] = set()
     forecast, failures = current_ledger().forecast, current_residency().failures
 
-    def look_up(call: Call) -> Reply:
+    def reply_to(call: Call) -> Reply:
         key = cache_key(call.role.engine, call.request)
-        (reply, redrawn), demand = recall(cache, call, key), demands[call.role]
-        reply = reply or failures.get(key)
+        found = look_up(cache, call, key)
+        reply = found.reply or failures.get(key)
+        demand = demands[call.role]
         if key not in seen:
             seen.add(key)
-            demand.cached += reply is not None
-            demand.new += reply is None
-            demand.redrawn += redrawn
-            demand.images |= bool(images_in(call.request.messages))
+            if reply:
+                demand.cached += 1
+            else:
+                demand.new += 1
+            if found.redrawn:
+                demand.redrawn += 1
+            if images_in(call.request.messages):
+                demand.images = True
             if forecast:
                 bought = reply is None and BatchStore(cache).find(key) is not None
                 forecast.note(call, key, reply, certain=certain, bought=bought)
@@ -64,9 +81,10 @@ def plan(
 
     for job in jobs:
         try:
-            calls = next(job)
+            needed = next(job)
             while True:
-                calls = job.send([look_up(call) for call in calls])
+                calls = [] if isinstance(needed, BackgroundWork) else needed
+                needed = job.send([reply_to(call) for call in calls])
         except StopIteration as end:
             if results is not None:
                 results.append(end.value)

@@ -38,7 +38,8 @@ class Progress:
     def __init__(
         self, expected: Mapping[Role, Demand], spending: Callable[[Role], str] = lambda _: ""
     ) -> None:
-        self._expected, self._spending = expected, spending
+        self._expected = expected
+        self._spending = spending
         self._answered: Counter[Role] = Counter()
         self._bars: dict[Role, tqdm[Any]] = {}
         self._asked: Counter[Role] = Counter()
@@ -50,6 +51,7 @@ class Progress:
         self._said: set[str] = set()
 
     def asked(self, role: Role, *, redrawn: bool = False) -> None:
+        """Count a call that is not cached. `redrawn` is as in `Lookup`."""
         if redrawn:
             self.say(
                 f"{role.name}: replies that finished under a lower token limit are paid for again, "
@@ -70,12 +72,19 @@ class Progress:
         self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 
     def answered(self, role: Role, reply: Reply) -> None:
+        """Count the reply to a call that was `asked`."""
         self._answered[role] += 1
         self._bars[role].set_postfix_str(self._spending(role), refresh=False)
         self._bars[role].update()
         self.note(role, reply)
-        self._newly_truncated[role] += reply.truncated
-        if reply.truncated and self._newly_truncated[role] in _ANNOUNCED_TRUNCATIONS:
+        if reply.truncated:
+            self._announce_truncation(role, reply)
+        if reply.error and len(self._errors[role]) == 1:
+            self.say(f"{role.name}: a call failed, and what needs it is unscored. {reply.error}")
+
+    def _announce_truncation(self, role: Role, reply: Reply) -> None:
+        self._newly_truncated[role] += 1
+        if self._newly_truncated[role] in _ANNOUNCED_TRUNCATIONS:
             limit = (reply.sent or {}).get("max_tokens", "the server's limit of")
             thinking = ", while still reasoning" if reply.outcome == "cut_off_thought" else ""
             self.say(
@@ -83,8 +92,6 @@ class Progress:
                 f"were truncated, the last at {limit} tokens{thinking}. If that is too many, stop "
                 f"now and raise {role.prefix}max_tokens."
             )
-        if reply.error and len(self._errors[role]) == 1:
-            self.say(f"{role.name}: a call failed, and what needs it is unscored. {reply.error}")
 
     def waiting(self, role: Role, status: str) -> None:
         self._bars[role].set_postfix_str("; ".join(filter(None, [status, self._spending(role)])))
@@ -101,14 +108,17 @@ class Progress:
         self.say("Another run on this cache is making some of the same calls. We share them.")
 
     def note(self, role: Role, reply: Reply) -> None:
+        """Count any reply, cached or new, for the warnings at the end."""
         self._replies[role] += 1
-        self._truncated[role] += reply.truncated
-        self._tool_calls[role] += bool(reply.tool_calls)
+        if reply.truncated:
+            self._truncated[role] += 1
+        if reply.tool_calls:
+            self._tool_calls[role] += 1
         if reply.error:
             self._errors[role].append(reply.error)
 
     def refresh(self) -> None:
-        """A batch's replies arrive faster than a bar redraws, which leaves it a batch behind."""
+        """Redraw the bars, which a batch's replies outrun and would leave a batch behind."""
         for bar in self._bars.values():
             bar.refresh()
 
@@ -117,26 +127,31 @@ class Progress:
             bar.total = self._asked[role]
             bar.set_postfix_str(self._spending(role), refresh=False)
             bar.close()
-        for role, count in (+self._truncated).items():
+        for role, count in self._truncated.items():
             logger.warning(
                 "%s: %d replies were truncated at the token limit. Raise %smax_tokens.",
-                *(role.name, count, role.prefix),
+                role.name,
+                count,
+                role.prefix,
             )
-        for role, count in (+self._tool_calls).items():
+        for role, count in self._tool_calls.items():
             logger.warning(
                 "%s: %d replies came as native tool_calls, though we declare no tools. They are "
                 "logged. If the server has a tool-call parser, switch it off.",
-                *(role.name, count),
+                role.name,
+                count,
             )
         for role, errors in self._errors.items():
             logger.warning(
                 "%s: %d calls failed. What needed them is unscored, and running the same command "
                 "again retries it. The first failure: %s",
-                *(role.name, len(errors), errors[0]),
+                role.name,
+                len(errors),
+                errors[0],
             )
 
     def say(self, warning: str) -> None:
-        """Once, and on a line of its own between the bars."""
+        """Give a warning once, on a line of its own between the bars."""
         if warning not in self._said:
             self._said.add(warning)
             with tqdm.external_write_mode(file=sys.stderr):

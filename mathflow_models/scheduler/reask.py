@@ -22,8 +22,11 @@ class Unusable(ValueError):
 
 
 class Reasking:
+    """Puts questions to one role, and asks again while its reply cannot be used."""
+
     def __init__(self, role: Role, attempts: int = 3) -> None:
-        self.role, self._attempts = role, attempts
+        self.role = role
+        self._attempts = attempts
         self._rejected: list[Call] = []
 
     def call(self, messages: Sequence[Message]) -> Call:
@@ -32,11 +35,15 @@ class Reasking:
     def ask_until_usable(
         self, messages: Sequence[Message], read: Callable[[Reply], _Answer]
     ) -> Job[_Answer]:
-        """`read` raises Unusable to have it asked again. The last attempt's is passed on."""
+        """Return what `read` makes of a reply. It raises Unusable to have another asked for.
+
+        The last attempt's Unusable is passed on.
+        """
         calls: list[Call] = []
         while True:
-            calls.append(self.call(messages))
-            [reply] = yield calls[-1:]
+            call = self.call(messages)
+            calls.append(call)
+            [reply] = yield [call]
             try:
                 return read(reply)
             except Unusable as fault:
@@ -60,6 +67,7 @@ class Reasking:
         return found
 
     def run(self, jobs: Iterable[Job[Any]]) -> list[Any]:
+        """Run jobs that are made of `ask_until_usable`, and return their results."""
         with ReplyCache() as cache, weights_checked([self.role]):
             results = run(jobs, cache)
             # Replies that led nowhere are failures too: kept, they would be replayed for ever.

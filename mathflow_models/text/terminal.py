@@ -24,14 +24,20 @@ def _escape(found: re.Match[str]) -> str:
 
 
 def escape_logs() -> None:
-    """A filter would have to be put on each logger or handler, so records are made printable."""
-    make = logging.getLogRecordFactory()
+    """Have the log handlers that are set up by now show our records as `printable` text.
 
-    def make_printable(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        record = make(*args, **kwargs)
-        if str(record.name).partition(".")[0] in _LOGGERS:
-            with suppress(TypeError, ValueError):  # A bad format is the handler's to report.
-                record.msg, record.args = printable(record.getMessage()), ()
-        return record
+    Each way into the program calls this. The records of other libraries stay as they are.
+    """
+    loggers = [logging.getLogger(), *map(logging.getLogger, _LOGGERS)]
+    handlers = [handler for logger in loggers for handler in logger.handlers]
+    # Where no handler is set up, Python prints warnings through its last resort.
+    for handler in filter(None, [*handlers, logging.lastResort]):
+        handler.addFilter(_make_printable)
 
-    logging.setLogRecordFactory(make_printable)
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    if str(record.name).partition(".")[0] in _LOGGERS:
+        with suppress(TypeError, ValueError):  # A bad format is the handler's to report.
+            record.msg = printable(record.getMessage())
+            record.args = ()
+    return True

@@ -8,7 +8,7 @@ from mathflow_models.chat import DEFAULT_MAX_TOKENS, Decoding, Message, Part, Re
 from mathflow_models.engines.roles import Role
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
-from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job, aside
+from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job, in_background
 from mathflow_models.tool_loop.messages import next_steps, tool_error
 from mathflow_models.tool_loop.protocol import FINAL, TOOL, Move, read_move
 from mathflow_models.tool_loop.screenshots import take_screenshot
@@ -30,17 +30,18 @@ def converse(
     repeat: int = 0,
     describer: ScreenshotDescriber | None = None,
 ) -> Job[tuple[Reply, ToolTrace]]:
-    """Returns the last reply, which is the one to score, and the whole trajectory."""
-    messages, trace = list(opening), ToolTrace()
+    """Hold a conversation. Returns its last reply, which is the one to score, and all its turns."""
+    messages = list(opening)
+    trace = ToolTrace()
     thinks_freely = rules.thought_is_free and _reasons(role)
     while True:
-        left = None if thinks_freely else _tokens_left(rules, trace)
-        allowance = min(decoding.max_tokens, left or decoding.max_tokens)
+        allowance = decoding.max_tokens
+        if not thinks_freely and (tokens_left := _tokens_left(rules, trace)):
+            allowance = min(allowance, tokens_left)
         limited = decoding.model_copy(update={"max_tokens": allowance})
-        call = role.call(messages, limited, repeat, lambda _: None)
-        plots = _screenshots_left(rules, trace)
-        further = rules.max_turns - len(trace.turns) - 1
-        [reply] = yield [replace(call, further=further if plots is None else min(further, plots))]
+        # A reply that is only a tool call is of use here, so none is refused.
+        call = role.call(messages, limited, repeat, fault_in=lambda _: None)
+        [reply] = yield [replace(call, further=_most_further_turns(rules, trace))]
         said = _as_text(reply)
         move = Move("final") if rules.optional and TOOL not in said else read_move(said)
         turn = Turn(reply=reply, kind=move.kind, arguments=move.arguments or None)
@@ -54,7 +55,8 @@ def converse(
             rules = replace(rules, max_tokens=rules.max_tokens + _thought_tokens(reply, spent))
         if _is_over(rules, trace, move):
             return reply, trace
-        parts: list[Part] = [(yield from _respond(rules, trace, turn, move))]
+        feedback = yield from _respond(rules, trace, turn, move)
+        parts: list[Part] = [feedback]
         if turn.screenshot and describer:
             turn.description = yield from describer.describe(Image(turn.screenshot))
             if error := turn.description.reply.error:
@@ -65,6 +67,13 @@ def converse(
             parts.append(Image(turn.screenshot))
         # Some servers reject an empty message.
         messages += [Message.of("assistant", said or "..."), Message.of("user", *parts)]
+
+
+def _most_further_turns(rules: ToolRules, trace: ToolTrace) -> int:
+    """For a dry run, which supposes that each turn after the next follows a plot."""
+    turns = rules.max_turns - len(trace.turns) - 1
+    screenshots = _screenshots_left(rules, trace)
+    return turns if screenshots is None else min(turns, screenshots)
 
 
 def _as_text(reply: Reply) -> str:
@@ -86,13 +95,14 @@ def _count(trace: ToolTrace, reply: Reply, move: Move, allowance: int) -> int:
         trace.tokens_estimated = True
     trace.completion_tokens += spent
     trace.prompt_tokens += reply.usage.prompt_tokens or 0
-    trace.tool_calls += move.kind == "tool"
+    if move.kind == "tool":
+        trace.tool_calls += 1
     return spent
 
 
 def _reasons(role: Role) -> bool:
     """An engine raises its default limit only for a model that reasons."""
-    return getattr(role.engine, "default_max_tokens", DEFAULT_MAX_TOKENS) > DEFAULT_MAX_TOKENS
+    return role.engine.default_max_tokens > DEFAULT_MAX_TOKENS
 
 
 def _thought_tokens(reply: Reply, spent: int) -> int:
@@ -101,6 +111,7 @@ def _thought_tokens(reply: Reply, spent: int) -> int:
 
 
 def _is_over(rules: ToolRules, trace: ToolTrace, move: Move) -> bool:
+    """Whether the conversation ends here. If not with an answer, `trace.error` says why."""
     # Once the screenshots are used up, asking for a plot would be asking the impossible.
     too_early = rules.require_plot and not trace.plots and _screenshots_left(rules, trace) != 0
     if move.kind == "final" and not too_early:
@@ -123,6 +134,7 @@ def _is_stuck(trace: ToolTrace) -> bool:
 
 
 def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> Job[str]:
+    """What the model is told after its move."""
     words = rules.wording
     if move.kind == "tool":
         turn.result = yield from _run_tool(rules, trace, turn, move)
@@ -142,16 +154,18 @@ def _respond(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> Job[
 def _run_tool(rules: ToolRules, trace: ToolTrace, turn: Turn, move: Move) -> Job[str]:
     code, detail = move.error_code, move.detail
     if _screenshots_left(rules, trace) == 0 and code != "unknown_tool":
-        code, detail = "screenshot_limit_reached", "no screenshots are left"
+        code = "screenshot_limit_reached"
+        detail = "no screenshots are left"
     elif code is None and not _has_lists(move):
         code = "tool_exception"
         detail = '"expressions" must be a list of {"latex": ...}, and "probe_points" a list'
     elif code is None:
-        shot = yield from aside(lambda: take_screenshot(move.arguments))
+        shot = yield from in_background(lambda: take_screenshot(move.arguments))
         if shot.image:
             turn.screenshot, turn.graphed = shot.image, shot.graphed
             trace.screenshots += 1
-            trace.plots += shot.graphed
+            if shot.graphed:
+                trace.plots += 1
             return f"{rules.wording['plotted']}\n{shot.feedback}".strip()
         code, detail = "desmos_plot_rejected", shot.feedback
     turn.error_code = code

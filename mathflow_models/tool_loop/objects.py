@@ -13,7 +13,7 @@ _SEVERAL = "\0several"
 
 
 def parse_object(source: str) -> Any:
-    """The object, after silent repairs. Raises ValueError."""
+    """Read a request's JSON, repairing it in silence. Raises ValueError."""
     try:
         return _spread(read_json(source, _split_repeats))
     except ValueError:
@@ -36,6 +36,7 @@ def _split_repeats(pairs: Pairs) -> dict[str, Any]:
 
 
 def _spread(value: Any) -> Any:
+    """Put the objects that `_split_repeats` found into the list that holds them."""
     if isinstance(value, dict):
         return value.get(_SEVERAL) or {key: _spread(entry) for key, entry in value.items()}
     if isinstance(value, list):

@@ -18,7 +18,10 @@ OFFER_WORDING = {**OFFER, "offer": _TEXT}
 
 
 def with_plot_tool(prompt: Prompt) -> Prompt:
-    """The problem stays as it is, so its description is shared with a run without the tool."""
+    """The prompt with the offer in its system message.
+
+    The problem stays as it is, so its description is shared with a run without the tool.
+    """
     if prompt.tool:
         return prompt
     system = [part for turn in prompt.history if turn.role == "system" for part in turn.parts]

@@ -6,11 +6,15 @@ from typing import Any, Literal
 from mathflow_models.text.json_text import objects_in
 from mathflow_models.tool_loop.objects import parse_object
 
-TOOL, FINAL, TOOL_NAME = "<<TOOL>>", "<<FINAL>>", "desmos_plot"
+TOOL = "<<TOOL>>"
+FINAL = "<<FINAL>>"
+TOOL_NAME = "desmos_plot"
 
 
 @dataclass(frozen=True)
 class Move:
+    """What one message does. A faulty tool request has an `error_code` for its `arguments`."""
+
     kind: Literal["tool", "final", "other"]
     arguments: dict[str, Any] = field(default_factory=dict)
     error_code: str | None = None
@@ -18,7 +22,7 @@ class Move:
 
 
 def read_move(text: str) -> Move:
-    """A marker counts only if it occurs once and the other not at all."""
+    """Read a message. A marker counts only if it occurs once and the other not at all."""
     match text.count(TOOL), text.count(FINAL):
         case 1, 0:
             return _read_request(text.partition(TOOL)[2].strip())
@@ -46,9 +50,10 @@ def _read_request(payload: str) -> Move:
         return _malformed("unknown_tool", f"the only tool is {TOOL_NAME}")
     if not isinstance(arguments, dict):
         return _malformed("missing_or_invalid_arguments", '"arguments" must be an object')
-    if not isinstance(rationale := arguments.get("rationale"), str) or not rationale.strip():
+    rationale = arguments.get("rationale")
+    if not isinstance(rationale, str) or not rationale.strip():
         return _malformed("missing_rationale", '"arguments" needs a "rationale" for the plot')
-    if len(arguments) == 1:
+    if arguments.keys() == {"rationale"}:
         return _malformed("missing_arguments", '"arguments" needs "expressions" to plot')
     return Move("tool", arguments)
 

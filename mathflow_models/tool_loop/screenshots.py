@@ -11,6 +11,8 @@ from mathflow_models.support.storage import cache_folder, write_whole
 
 
 class Screenshot(BaseModel):
+    """What the tool made of one request."""
+
     image: str | None
     """The content hash, or None if the call failed."""
     graphed: bool
@@ -18,6 +20,7 @@ class Screenshot(BaseModel):
 
 
 def take_screenshot(arguments: Mapping[str, Any]) -> Screenshot:
+    """Draw a plot and store it, unless the same one is stored already."""
     from mathflow_models.plotting import RENDERER
     from mathflow_models.plotting.workers import plot_apart
 

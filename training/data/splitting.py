@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from mathflow_models.chat import Message, Reply
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.scheduler.planning import Job
 from mathflow_models.scheduler.reask import Reasking, Unusable
 from mathflow_models.text.json_text import read_json

@@ -12,7 +12,8 @@ from lm_eval_tasks.options import CommonOptions
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.cost.ledger import current_ledger
-from mathflow_models.engines.roles import Call, EnginePool, Role
+from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines.roles import Call, Role
 from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
 from mathflow_models.scheduler.reask import Reasking, Unusable
 from mathflow_models.scheduler.server_weights.identify import identify_weights
@@ -54,7 +55,7 @@ class Judge(Reasking):
     def for_a_check(self) -> "Examinee":
         """The same model, asked at once even if its other calls wait for a batch."""
         role = self.role
-        if role.batches:
+        if role.engine.uses_batch_api:
             live = self._options.judge_options | {"batch_api": False, "batch_tokens": None}
             role = EnginePool().role("judge", self._options.judge, live)
         return Examinee(role, self._options)

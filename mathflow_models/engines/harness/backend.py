@@ -6,7 +6,7 @@ misplaces images and hides why a reply ended.
 
 import json
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 from mathflow_models.chat import Decoding, Message, Reply, images_in, seed_of_draw
@@ -17,10 +17,11 @@ from mathflow_models.engines.openai.options import OpenAIOptions
 from mathflow_models.engines.openai.pictures import changed_pictures
 from mathflow_models.prompt import PLACEHOLDER, Trace, TracedText
 from mathflow_models.reasoning import open_block, tags_in
+from mathflow_models.support.patching import replaced
 
 
 def _kinds(kind: type) -> set[str]:
-    """By name, because importing these classes would import torch."""
+    """The names of a class and its bases. Importing those classes would import torch."""
     return {base.__name__ for base in kind.__mro__}
 
 
@@ -29,15 +30,19 @@ def _is_chat_api(kind: type) -> bool:
 
 
 def takes_images(kind: type) -> bool:
+    """Whether a class of backend can be sent images."""
     blind = _kinds(kind) & {"HFAUDIOLMQWEN", "TemplateAPI"}
     return _is_chat_api(kind) or (getattr(kind, "MULTIMODAL", False) and not blind)
 
 
 class StockModel:
+    """A loaded backend of lm-eval, with conversations in and whole replies out."""
+
     def __init__(self, lm: Any, chat_template: bool) -> None:
         from lm_eval.api.model import CachingLM
 
-        self._lm, self._chat_template = lm, chat_template
+        self._lm = lm
+        self._chat_template = chat_template
         self._model = lm.lm if isinstance(lm, CachingLM) else lm
         self.kind = type(self._model)
         self._chat_api = _is_chat_api(self.kind)
@@ -46,11 +51,14 @@ class StockModel:
 
     def fault_in(self, messages: Sequence[Message], decoding: Decoding) -> str | None:
         """What the backend would silently cut from this conversation, and the fix."""
-        model, count = self._model, len(images_in(messages))
-        if count and not self._chat_api and count > (getattr(model, "max_images", None) or count):
+        model = self._model
+        count = len(images_in(messages))
+        most_images = None if self._chat_api else getattr(model, "max_images", None)
+        if most_images and count > most_images:
             return f"It has {count} images. Raise max_images in the model's arguments."
         if "HFLM" in _kinds(self.kind):
-            length, limit = len(model.tok_encode(self._context(messages))), decoding.max_tokens
+            length = len(model.tok_encode(self._context(messages)))
+            limit = decoding.max_tokens
             if length + limit > model.max_length:
                 return (
                     f"{length} prompt tokens and {limit} new ones exceed the context of "
@@ -63,23 +71,23 @@ class StockModel:
         self,
         conversations: Sequence[Sequence[Message]],
         decoding: Decoding,
-        draws: Sequence[int] = (),
+        draws: Sequence[int],
     ) -> list[Reply]:
-        """All must have images, or none: some backends crash on a mix."""
-        from unittest.mock import patch
-
+        """Reply to conversations that all have images or all have none: a mix may crash."""
         from lm_eval.api.instance import Instance
 
         # The backend would look for stop strings in a thought as well.
-        sent = decoding.model_copy(update={"stop": None}) if self._may_think() else decoding
-        each = [self._for_draw(sent, draw) for draw in draws] or [sent] * len(conversations)
+        asked = decoding.model_copy(update={"stop": None}) if self._may_think() else decoding
+        each = [self._for_draw(asked, draw) for draw in draws]
         requests = [
             Instance("generate_until", {}, self._arguments(*pair), 0, ("", index, 1))
             for index, pair in enumerate(zip(conversations, each, strict=True))
         ]
         self._temperature_sent = decoding.temperature
         methods = self._reading_whole_replies() | self._keeping_tags()
-        with patch.multiple(self._model, **methods) if methods else nullcontext():
+        with ExitStack() as stack:
+            for name, method in methods.items():
+                stack.enter_context(replaced(self._model, name, method))
             texts = self._lm.generate_until(requests)
         return [
             self._finished(self._reply(text, request.args[0], decoding), messages, decoding)
@@ -88,24 +96,23 @@ class StockModel:
 
     def _finished(self, reply: Reply, messages: Sequence[Message], decoding: Decoding) -> Reply:
         """Cut at its stop, and with the settings and pictures that the model really got."""
-        sent, changes = decoding.as_sent(), None
+        settings = decoding.as_sent()
+        changes = None
         if self._chat_api:
             # OpenAI's backend raises the temperature to 1 for any model with a 5 in its name.
-            sent["temperature"] = self._temperature_sent
+            settings["temperature"] = self._temperature_sent
             ignored = ignored_fields(str(self._model.model), OpenAIOptions())
-            sent = {name: v for name, v in sent.items() if name not in ignored}
+            settings = {name: v for name, v in settings.items() if name not in ignored}
             changes = changed_pictures(messages)
-        reply = reply.model_copy(update={"sent": sent, "changed_pictures": changes})
+        reply = reply.model_copy(update={"sent": settings, "changed_pictures": changes})
         return decoding.cut_at_stop(reply.settled())
 
     def _for_draw(self, decoding: Decoding, draw: int) -> Decoding:
         """The API backends send one seed with every request, which would make all draws equal."""
         seed = getattr(self._model, "_seed", None) if decoding.seed is None else decoding.seed
-        return (
-            decoding.model_copy(update={"seed": seed_of_draw(seed, draw)})
-            if draw and seed is not None
-            else decoding
-        )
+        if not draw or seed is None:
+            return decoding
+        return decoding.model_copy(update={"seed": seed_of_draw(seed, draw)})
 
     def _may_think(self) -> bool:
         if not (self._local and self._chat_template):

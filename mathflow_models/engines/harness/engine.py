@@ -10,12 +10,15 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Reply, Request
+from mathflow_models.engines.base import Engine
+from mathflow_models.engines.call_context import NO_CONTEXT, CallContext
 from mathflow_models.engines.chat_template import Thinking
 from mathflow_models.engines.harness.backend import StockModel, takes_images
+from mathflow_models.engines.openai.engine import OpenAIServer
 from mathflow_models.engines.openai.keys import check_key, key_for
 from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.openai.own_server import OwnServer
 from mathflow_models.engines.weights import (
+    NAMING_ARGUMENTS,
     local_contents,
     local_name,
     read_config,
@@ -31,6 +34,8 @@ _ADAPTERS = ("peft", "lora_local_path")
 
 
 class HarnessOptions(Settings):
+    """The options of a `harness:` role. `model_args` go to the backend."""
+
     model_args: dict[str, Any] = Field(default_factory=dict)
     batch_size: int = Field(8, ge=1)
     device: str | None = None
@@ -45,13 +50,20 @@ class HarnessOptions(Settings):
 
         if isinstance(value, str):
             value = simple_parse_args_string(value.replace("|", ","))
-        for name in filter(names_a_secret, map(str, value) if isinstance(value, dict) else ()):
-            raise ValueError(f"{name} would be written to the results. Use the environment")
+        if isinstance(value, dict):
+            secrets = [name for name in value if names_a_secret(str(name))]
+            if secrets:
+                raise ValueError(
+                    f"{secrets[0]} would be written to the results. Use the environment"
+                )
         return value
 
 
-class HarnessEngine:
-    concurrency = 0
+class HarnessEngine(Engine):
+    """One of lm-eval's own backends, which is started at the first call."""
+
+    hides_retries = True
+    own_server: OpenAIServer | None
 
     def __init__(self, model: str, options: HarnessOptions) -> None:
         import lm_eval.models  # noqa: F401 (registers the stock models)
@@ -62,7 +74,11 @@ class HarnessEngine:
             raise UserError(f"lm-eval has no stock model {model}.{suggestion(model, known)}")
         if process_count() > 1:
             raise UserError(f"harness:{model} runs in one process. Leave out torchrun, or use hf:.")
-        self.model, self.options = model, options
+        # The spec names only the backend, and its arguments name the model.
+        names = (options.model_args.get(name) for name in NAMING_ARGUMENTS)
+        super().__init__(str(next(filter(None, names), model)))
+        self.model = model
+        self.options = options
         self.batch_size = options.batch_size
         self.holds_memory = "pretrained" in options.model_args
         self._stock: StockModel | None = None
@@ -94,18 +110,13 @@ class HarnessEngine:
 
     @cached_property
     def default_max_tokens(self) -> int:
-        if not self._thinking:
+        if not self.thinking:
             return DEFAULT_MAX_TOKENS
         arguments = self.options.model_args
         chosen = arguments.get("max_length") or arguments.get("max_model_len")
-        return self._thinking.default_max_tokens(
+        return self.thinking.default_max_tokens(
             lambda: chosen or trained_context(read_config(*self._checkpoint("pretrained")))
         )
-
-    def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply of cache format 1. None means that it must be asked again."""
-        stripped = self.options.model_args.get("think_end_token") and not reply.truncated
-        return self._thinking.amend(reply) if self._thinking and not stripped else reply
 
     def check(self, *, images: bool) -> None:
         if own_server := self.own_server:
@@ -116,24 +127,25 @@ class HarnessEngine:
                 "or let a vision model describe them (perception=...)."
             )
 
-    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+    def generate(
+        self, requests: Sequence[Request], context: CallContext = NO_CONTEXT
+    ) -> list[Reply]:
         if self.own_server:
             self.own_server.before_calls(len(requests))
-        stock, decoding = self._load(), requests[0].decoding
+        stock = self._load()
+        decoding = requests[0].decoding
         faults = [stock.fault_in(request.messages, decoding) for request in requests]
-        fit = [r for r, fault in zip(requests, faults, strict=True) if not fault]
+        fitting = [request for request, fault in zip(requests, faults, strict=True) if not fault]
+        conversations = [request.messages for request in fitting]
+        draws = [request.repeat for request in fitting]
         try:
-            replies = iter(
-                stock.generate([r.messages for r in fit], decoding, [r.repeat for r in fit])
-                if fit
-                else ()
-            )
+            replies = iter(stock.generate(conversations, decoding, draws) if fitting else [])
         except Exception as error:  # A backend may raise anything, once its own retries are spent.
             raise UserError(
                 f"harness:{self.model} failed: {type(error).__name__}: {error}\n"
                 "Run the same command again: finished replies are cached."
             ) from error
-        return [Reply(error=f) if f else next(replies) for f in faults]
+        return [Reply(error=fault) if fault else next(replies) for fault in faults]
 
     def close(self) -> None:
         if self._stock:
@@ -148,10 +160,10 @@ class HarnessEngine:
         subfolder = Path(place, str(self.options.model_args.get("subfolder") or ""))
         if argument == "pretrained" and subfolder != Path(place) and subfolder.is_dir():
             place = str(subfolder)
-        return place, revision and str(revision)
+        return place, str(revision) if revision else revision
 
     @cached_property
-    def _thinking(self) -> Thinking | None:
+    def thinking(self) -> Thinking | None:
         """Known only for a local model that is given its chat template."""
         arguments = self.options.model_args
         if "pretrained" not in arguments or not self.options.chat_template:
@@ -188,7 +200,7 @@ class HarnessEngine:
         return self._stock
 
 
-def _own_server(backend: str, options: HarnessOptions) -> OwnServer | None:
+def _own_server(backend: str, options: HarnessOptions) -> OpenAIServer | None:
     """For a backend that calls the server at a `base_url` in OpenAI's way."""
     url = str(options.model_args.get("base_url", "")).rstrip("/")
     settings = options.model_dump(include={"endpoint_id", "api_key_env"}, exclude_none=True)
@@ -201,4 +213,4 @@ def _own_server(backend: str, options: HarnessOptions) -> OwnServer | None:
         return None
     settings["base_url"] = url.removesuffix("/completions").removesuffix("/chat")
     named = (options.model_args.get(name) for name in ("model", "pretrained"))
-    return OwnServer(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))
+    return OpenAIServer(str(next(filter(None, named), "")), parse_settings(OpenAIOptions, settings))

@@ -15,6 +15,8 @@ from mathflow_models.errors import UserError
 
 
 class Checkpoint:
+    """Checks and loads a model's parts, each only when it is first needed."""
+
     def __init__(
         self,
         model: str,

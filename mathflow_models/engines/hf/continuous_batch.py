@@ -26,6 +26,8 @@ class RowSpec(NamedTuple):
 
 
 class _Row:
+    """One request that is being generated."""
+
     def __init__(self, number: int, order: RowSpec, position: int, network: Any) -> None:
         self.number, self.ending, self.position = number, order.ending, position
         self.tokens: list[int] = []
@@ -63,6 +65,8 @@ class _Row:
 
 @dataclass
 class Batch:
+    """The `RollingBatch` of an `hf:` engine, which supplies its parts as functions."""
+
     prefix_cache: PrefixCache
     load: Callable[[], Any]
     prepare: Callable[[Request], RowSpec | Reply]

@@ -5,16 +5,19 @@ import os
 from collections.abc import Sequence
 from functools import cached_property, partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from mathflow_models.chat import Decoding, Message, Reply, Request, RollingBatch, Usage, images_in
+from mathflow_models.chat import Decoding, Message, Reply, Request, Usage, images_in
+from mathflow_models.engines.base import Engine, RollingBatch
+from mathflow_models.engines.call_context import NO_CONTEXT, CallContext
 from mathflow_models.engines.chat_template import Thinking, warn_if_context_ended
 from mathflow_models.engines.hf.checkpoint import Checkpoint
-from mathflow_models.engines.hf.pixels import counts_like_qwen
 from mathflow_models.engines.hf.prompts import ImageOptions, PromptEncoder, set_image_options
 from mathflow_models.engines.hf.replies import ReplyReader
+from mathflow_models.engines.prices import Price
 from mathflow_models.engines.weights import local_name
 from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest
@@ -28,6 +31,8 @@ _UNKEYED = {"device", "batch_size", "attn_implementation", "reuse"}
 
 
 class HFOptions(ImageOptions):
+    """The options of an `hf:` role."""
+
     revision: str | None = None
     adapter: str | None = Field(None, min_length=1)
     processor: str | None = Field(None, min_length=1)
@@ -42,8 +47,9 @@ class HFOptions(ImageOptions):
     reuse: bool = True
 
 
-class HFEngine:
-    concurrency = 0
+class HFEngine(Engine):
+    """A transformers model, in a rolling batch where that is proven and else in plain batches."""
+
     holds_memory = True
 
     def __init__(self, model: str, options: HFOptions) -> None:
@@ -52,9 +58,12 @@ class HFEngine:
                 f"hf:{model} needs torch and transformers. In the project's folder, run: "
                 'pip install ".[hf]"'
             )
-        self.model, self.options = local_name(model), options
+        super().__init__(model)
+        self.model = local_name(model)
+        self.options = options
+        self.image_max_side = options.image_max_side
         self.batch_size = options.batch_size
-        self._checkpoint = Checkpoint(self.model, **options.model_dump(include=_NAME_THE_FILES))
+        self.checkpoint = Checkpoint(self.model, **options.model_dump(include=_NAME_THE_FILES))
         self._network: Any = None
         self._prefix_cache: PrefixCache | None = None
 
@@ -63,24 +72,23 @@ class HFEngine:
         settings = self.options.model_dump(
             exclude=_NAME_THE_FILES | _UNKEYED, exclude_defaults=True
         )
-        return {"engine": "hf", **self._checkpoint.identity(), **settings, "dtype": self._dtype}
+        return {"engine": "hf", **self.checkpoint.identity(), **settings, "dtype": self._dtype}
 
     @cached_property
     def default_max_tokens(self) -> int:
-        return self._thinking.default_max_tokens(lambda: self._context)
+        return self.thinking.default_max_tokens(lambda: self._context)
 
-    def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply of cache format 1. None means that it must be asked again."""
-        scaled = (self.options.min_pixels or self.options.max_pixels) and images_in(
-            request.messages
-        )
-        # That release read every processor's pixel budget as Qwen's.
-        if scaled and not counts_like_qwen(self._checkpoint.processor.image_processor):
-            return None
-        return self._thinking.amend(reply)
+    @property
+    def short_name(self) -> str:
+        # A run with an adapter must not hide that of its base.
+        names = (self.display_name, self.options.adapter)
+        return "-".join(Path(name).name for name in names if name)
+
+    def price(self, own_in: float | None, own_out: float | None) -> Price:
+        return Price.local(own_in, own_out)
 
     def check(self, *, images: bool) -> None:
-        self._checkpoint.check(images=images)
+        self.checkpoint.check(images=images)
         # These show a bad device, image option or processor before any role spends anything.
         _ = self._device, self._encoder
 
@@ -93,16 +101,19 @@ class HFEngine:
         from mathflow_models.engines.hf.prefix_cache import PrefixCache
 
         self._prefix_cache = prefix_cache = self._prefix_cache or PrefixCache(
-            self._encoder, self._checkpoint.config
+            self._encoder, self.checkpoint.config
         )
         order = partial(self._row_spec, prefix_cache)
         return Batch(prefix_cache, self._load, order, lambda: self.batch_size, self._shrink)
 
-    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+    def generate(
+        self, requests: Sequence[Request], context: CallContext = NO_CONTEXT
+    ) -> list[Reply]:
         self.check(images=bool(images_in(requests[0].messages)))
         if not self.rolls(requests[0]):
             return self._generate_in_parts(requests)
-        batch, replies = self.rolling_batch(), dict[int, Reply]()
+        batch = self.rolling_batch()
+        replies: dict[int, Reply] = {}
         for number, request in enumerate(requests):
             batch.add(number, request)
         while len(replies) < len(requests):
@@ -128,7 +139,7 @@ class HFEngine:
     def _row_spec(self, prefix_cache: "PrefixCache", request: Request) -> "RowSpec | Reply":
         from mathflow_models.engines.hf.continuous_batch import RowSpec
 
-        self._checkpoint.check(images=bool(images_in(request.messages)))
+        self.checkpoint.check(images=bool(images_in(request.messages)))
         decoding, prompt = request.decoding, prefix_cache.tokenise(request.messages)
         length, text = len(prompt.ids), self._encoder.render(request.messages)
         room = min(decoding.max_tokens, self._context - length)
@@ -231,7 +242,7 @@ class HFEngine:
             import torch
 
             try:
-                self._network = self._checkpoint.load(
+                self._network = self.checkpoint.load(
                     dtype=self._dtype,
                     device_map=self._device,
                     attn_implementation=self.options.attn_implementation,
@@ -247,7 +258,7 @@ class HFEngine:
     def _reuses(self) -> bool:
         from mathflow_models.engines.hf.prefix_cache import can_reuse
 
-        return self.options.reuse and can_reuse(self._checkpoint.config)
+        return self.options.reuse and can_reuse(self.checkpoint.config)
 
     @cached_property
     def _device(self) -> str:
@@ -277,22 +288,22 @@ class HFEngine:
 
     @cached_property
     def _context(self) -> int:
-        text = self._checkpoint.config.get_text_config()
+        text = self.checkpoint.config.get_text_config()
         trained = getattr(text, "max_position_embeddings", None)
         return int(self.options.max_length or trained or self._encoder.tokenizer.model_max_length)
 
     @cached_property
-    def _thinking(self) -> Thinking:
-        return Thinking(*self._checkpoint.processor_source, self.options.chat_template_kwargs)
+    def thinking(self) -> Thinking:
+        return Thinking(*self.checkpoint.processor_source, self.options.chat_template_kwargs)
 
     @cached_property
     def _encoder(self) -> PromptEncoder:
-        options, processor = self.options, self._checkpoint.processor
-        if self._checkpoint.sees:
+        options, processor = self.options, self.checkpoint.processor
+        if self.checkpoint.sees:
             set_image_options(processor, f"hf:{self.model}", options)
         encoder = PromptEncoder(processor, options.image_max_side, options.chat_template_kwargs)
         encoder.render([Message.of("user", "Hello.")])  # The template may refuse its options.
-        self._thinking.warn_of_unused_options()
+        self.thinking.warn_of_unused_options()
         return encoder
 
     @cached_property

@@ -16,6 +16,7 @@ _FEWEST_TOKENS = 100
 
 @contextmanager
 def explained(what: str, remedy: str) -> Iterator[None]:
+    """Turn a loader's exception into a UserError that gives `what` failed and the `remedy`."""
     import torch
 
     try:
@@ -56,6 +57,7 @@ def load_config(place: str, revision: str | None, trust_remote_code: bool = Fals
 
 
 def sees(config: Any) -> bool:
+    """Whether a model of this configuration takes images."""
     encoder = getattr(getattr(config, "thinker_config", config), "vision_config", None)
     return encoder is not None or config.model_type == sign_reader.MODEL_TYPE
 
@@ -64,13 +66,11 @@ def network_kind(config: Any, place: str) -> Any:
     """The auto class that loads this model as one that writes text."""
     import transformers as hf
 
-    kinds = {
-        hf.AutoModelForImageTextToText: hf.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
-        hf.AutoModelForMultimodalLM: hf.MODEL_FOR_MULTIMODAL_LM_MAPPING,
-    }
-    kinds = (kinds if sees(config) else {}) | {
-        hf.AutoModelForCausalLM: hf.MODEL_FOR_CAUSAL_LM_MAPPING
-    }
+    kinds: dict[Any, Any] = {}
+    if sees(config):
+        kinds[hf.AutoModelForImageTextToText] = hf.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        kinds[hf.AutoModelForMultimodalLM] = hf.MODEL_FOR_MULTIMODAL_LM_MAPPING
+    kinds[hf.AutoModelForCausalLM] = hf.MODEL_FOR_CAUSAL_LM_MAPPING
     for kind, built_in in kinds.items():
         if type(config) in built_in or kind.__name__ in getattr(config, "auto_map", {}):
             return kind

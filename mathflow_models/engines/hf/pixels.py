@@ -1,5 +1,6 @@
 """Give an image processor a budget in pixels, in the unit that its family counts in."""
 
+import math
 from typing import Any
 
 from mathflow_models.errors import UserError
@@ -27,7 +28,7 @@ def set_pixel_budget(images: Any, model: str, least: int | None, most: int | Non
         )
     elif _is(images, "Glm5Next"):
         token = (images.patch_size * images.merge_size) ** 2
-        images.min_image_tokens = -(-least // token) if least else images.min_image_tokens
+        images.min_image_tokens = math.ceil(least / token) if least else images.min_image_tokens
         images.max_image_tokens = max(most // token, 1) if most else images.max_image_tokens
     elif _is(images, "Kimi_K25"):
         if least or not most:

@@ -29,6 +29,7 @@ _KEPT_IMAGE_BYTES = 256 * 2**20
 
 
 def can_reuse(config: Any) -> bool:
+    """Whether a model is of a kind that `PrefixCache` is proven for."""
     text = config.get_text_config()
     rope = getattr(text, "rope_parameters", None) or {}
     return (
@@ -40,7 +41,7 @@ def can_reuse(config: Any) -> bool:
 
 
 def cache_argument(model: Any) -> str:
-    """transformers has renamed it."""
+    """The name under which a model takes its cache, which transformers has changed."""
     return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
 
 
@@ -61,6 +62,8 @@ class _Picture:
 
 @dataclass(frozen=True)
 class Tokenised:
+    """A prompt as token ids, with its pictures."""
+
     ids: list[int]
     content: list[int | str]
     """`ids`, with the image's hash for each image token, since those are alike for all images."""
@@ -75,6 +78,8 @@ class _Reading(NamedTuple):
 
 
 class PrefixCache:
+    """Reads prompts into key-value caches, reusing recent pictures and prefixes."""
+
     def __init__(self, encoder: PromptEncoder, config: Any) -> None:
         self._encoder = encoder
         self._image_token: Any = getattr(config, "image_token_id", None)

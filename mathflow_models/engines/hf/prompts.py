@@ -22,7 +22,7 @@ SQUARE = "mathflow_square"
 
 
 class ImageOptions(Settings):
-    """What a processor keeps when it is saved."""
+    """The options for pictures that a processor keeps when it is saved."""
 
     image_splitting: bool | None = None
     min_pixels: int | None = Field(None, gt=0)
@@ -47,7 +47,7 @@ def special_tokens(tokenizer: Any) -> re.Pattern[str]:
 
 
 class PromptEncoder:
-    """Wraps a vision model's processor or a text model's tokenizer."""
+    """Renders and tokenises conversations, with a processor or a text model's tokenizer."""
 
     def __init__(
         self, processor: Any, image_max_side: int | None, template_options: dict[str, Any]

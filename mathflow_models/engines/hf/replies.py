@@ -12,6 +12,8 @@ _SLACK_TOKENS = 8
 
 
 class ReplyReader:
+    """Decodes a model's tokens, and tells when they have reached a stop string."""
+
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer, self._special = tokenizer, special_tokens(tokenizer)
 

@@ -20,6 +20,8 @@ _LONG_REPLY = 8192
 
 @dataclass(frozen=True)
 class Capabilities:
+    """Which fields a server takes, under which names, and through which API."""
+
     options: OpenAIOptions
     limit_names: tuple[str, ...]
     """The names for the token limit that have not been refused, likeliest first."""
@@ -36,18 +38,19 @@ class Capabilities:
 
     @classmethod
     def of(cls, model: str, options: OpenAIOptions) -> Self:
-        strict = model_traits.has_openai_rules(model, options)
-        dropped = (
-            set() if model_traits.takes_temperature(model, options) else {"temperature", "top_p"}
-        )
+        """The first guess, from the model's name and the user's options."""
+        has_openai_rules = model_traits.has_openai_rules(model, options)
+        dropped: set[str] = set()
+        if not model_traits.takes_temperature(model, options):
+            dropped |= {"temperature", "top_p"}
         # A server would also stop inside the reasoning. We cut the answer at the stop instead.
-        dropped |= {"stop"} if strict or model_traits.thinks(model, options) else set()
-        names = _LIMITS[::-1] if strict else _LIMITS
+        if has_openai_rules or model_traits.thinks(model, options):
+            dropped.add("stop")
         return cls(
             options,
-            names,
-            frozenset(dropped),
-            options.stream,
+            limit_names=tuple(reversed(_LIMITS)) if has_openai_rules else _LIMITS,
+            dropped=frozenset(dropped),
+            stream=options.stream,
             responses=options.api == "responses",
             ignored=model_traits.ignored_fields(model, options),
             shuns_greedy=model_traits.shuns_greedy_decoding(model),
@@ -69,36 +72,41 @@ class Capabilities:
             fields["reasoning_effort"] = self.options.reasoning_effort
         limit = self.limit(request)
         fields["max_output_tokens" if self.responses else self.limit_names[0]] = limit
-        if limit > _LONG_REPLY if self.stream is None else self.stream:
+        if self.stream or (self.stream is None and limit > _LONG_REPLY):
             fields |= {"stream": True, "stream_options": {"include_usage": True}}
         left_out = self.dropped | (FIELDS_IT_LACKS if self.responses else set())
         ours = {name: value for name, value in fields.items() if name not in left_out}
         return ours | (decoding.extra or {}) | dict(with_variables(self.options.extra_body))
 
     def limit(self, request: Request) -> int:
-        wanted = request.decoding.max_tokens
-        return min(wanted, self.most_tokens or wanted) if request.decoding.open_limit else wanted
+        """The token limit to send. Only one that nobody chose is ever lowered."""
+        if request.decoding.open_limit and self.most_tokens:
+            return min(request.decoding.max_tokens, self.most_tokens)
+        return request.decoding.max_tokens
 
-    def sent(self, request: Request) -> dict[str, Any]:
+    def effective_decoding(self, request: Request) -> dict[str, Any]:
         """The settings that take effect. A field that is absent was left to the server."""
         fields = self.fields(request)
         limits = [v for name, v in fields.items() if name in TOKEN_LIMITS]
         # `extra_body` can take a limit away, with null or with llama.cpp's -1.
         limit = next((n for n in reversed(limits) if isinstance(n, int) and n > 0), None)
         values = {"max_tokens": limit} | {name: fields.get(name) for name in SAMPLING}
-        return self.heeded({name: value for name, value in values.items() if value is not None})
+        given = {name: value for name, value in values.items() if value is not None}
+        return self.applied_settings(given)
 
-    def heeded(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def applied_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in settings.items() if name not in self.ignored}
 
-    def optional(self, request: Request) -> list[str]:
+    def optional_fields(self, request: Request) -> list[str]:
         """The fields that we could do without. Those of `extra_body` are the user's to remove."""
-        ours = (*_OPTIONAL, *(["stream"] if self.options.stream is None else []))
+        ours = list(_OPTIONAL)
+        if self.options.stream is None:
+            ours.append("stream")
         names = {*self.fields(request), *_LIMITS}
         return [name for name in ours if name in names and name not in self.options.extra_body]
 
     def after(self, meaning: Meaning, request: Request) -> Self:
-        """The dialect to try next. It is this one if there is nothing left to change."""
+        """The form to try next. It is this one if there is nothing left to change."""
         match meaning:
             case ("drop", "stream"):
                 return replace(self, stream=False)

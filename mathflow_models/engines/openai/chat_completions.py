@@ -27,23 +27,24 @@ _AT_THE_LIMIT = (
 def to_wire(
     messages: Iterable[Message], max_side: int | None = None, detail: str | None = None
 ) -> list[dict[str, Any]]:
-    def content(part: Part) -> dict[str, Any]:
+    """A conversation as the `messages` of a request."""
+
+    def wire_part(part: Part) -> dict[str, Any]:
         if isinstance(part, str):
             return {"type": "text", "text": part}
         media_type, data, _ = encode(part, max_side)
-        url = {"url": f"data:{media_type};base64,{base64.b64encode(data).decode()}"}
-        return {"type": "image_url", "image_url": url | ({"detail": detail} if detail else {})}
+        image = {"url": f"data:{media_type};base64,{base64.b64encode(data).decode()}"}
+        if detail:
+            image["detail"] = detail
+        return {"type": "image_url", "image_url": image}
 
-    # Text-only servers often reject a list of parts, so plain text goes as a string.
-    return [
-        {
-            "role": message.role,
-            "content": message.text()
-            if all(isinstance(part, str) for part in message.parts)
-            else [content(part) for part in message.parts],
-        }
-        for message in messages
-    ]
+    def content(message: Message) -> str | list[dict[str, Any]]:
+        # Text-only servers often reject a list of parts, so plain text goes as a string.
+        if all(isinstance(part, str) for part in message.parts):
+            return message.text()
+        return [wire_part(part) for part in message.parts]
+
+    return [{"role": message.role, "content": content(message)} for message in messages]
 
 
 def from_wire(body: Any) -> Reply:
@@ -125,9 +126,13 @@ def texts_of(message: Mapping[str, Any]) -> tuple[str, str]:
     thought = thought or _text_in(message.get("reasoning_details"))
     if isinstance(content, str):
         return content, thought
-    said, aside = list[str](), list[str]()
-    for is_said, parts in groupby(content, lambda p: isinstance(p, str) or p.get("type") in _SAID):
-        (said if is_said else aside).append(_text_in(list(parts)))
+    said: list[str] = []
+    aside: list[str] = []
+    for is_said, parts in groupby(content, _is_said):
+        if is_said:
+            said.append(_text_in(list(parts)))
+        else:
+            aside.append(_text_in(list(parts)))
     # Texts with a thought between them are two passages, and "5" and "1" must not become 51.
     return "\n\n".join(filter(None, said)), thought or "\n\n".join(filter(None, aside))
 
@@ -139,14 +144,17 @@ def read_tool_call(function: Mapping[str, Any]) -> dict[str, str]:
 
 
 def read_usage(usage: Any, prompt: str, completion: str) -> Usage:
-    """`prompt` and `completion` are what the API calls the two sides."""
-    read, written = _count(usage, f"{prompt}_tokens"), _count(usage, f"{completion}_tokens")
+    """Read token counts. `prompt` and `completion` are what the API calls the two sides."""
+    read = _count(usage, f"{prompt}_tokens")
+    written = _count(usage, f"{completion}_tokens")
     thought = _count(usage, f"{completion}_tokens_details", "reasoning_tokens")
     cached = _count(usage, f"{prompt}_tokens_details", "cached_tokens")
     total = _count(usage, "total_tokens") or 0
     # Gemini bills its thinking, but counts it only in the total.
-    if read is not None and (hidden := total - read - (written or 0)) > 0:
-        written, thought = (written or 0) + hidden, thought or hidden
+    hidden = 0 if read is None else total - read - (written or 0)
+    if hidden > 0:
+        written = (written or 0) + hidden
+        thought = thought or hidden
     return Usage(
         prompt_tokens=read,
         completion_tokens=written,
@@ -159,8 +167,9 @@ def read_usage(usage: Any, prompt: str, completion: str) -> Usage:
 def usage_in(body: Any) -> Usage:
     """The token counts of a body of either API, whatever else is wrong with it."""
     usage = body.get("usage") if isinstance(body, dict) else None
-    is_chat = _count(usage, "input_tokens") is None
-    return read_usage(usage, *(("prompt", "completion") if is_chat else ("input", "output")))
+    if _count(usage, "input_tokens") is None:
+        return read_usage(usage, "prompt", "completion")
+    return read_usage(usage, "input", "output")
 
 
 @contextmanager
@@ -175,11 +184,15 @@ def keeping_usage(body: object) -> Iterator[None]:
 
 @contextmanager
 def reading(body: object) -> Iterator[None]:
-    """A server's JSON may have any shape."""
+    """Raise Unreadable if the block trips over `body`: a server's JSON may have any shape."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValidationError) as error:
         raise Unreadable(body) from error
+
+
+def _is_said(part: Any) -> bool:
+    return isinstance(part, str) or part.get("type") in _SAID
 
 
 def _count(value: Any, *path: str) -> int | None:

@@ -32,15 +32,18 @@ _STREAM_LINE = (b"data:", b"event:", b"id:", b"retry:")
 
 
 class ApiClient:
+    """The connections to one URL, made through the `openai` library."""
+
     def __init__(self, url: str, key: str, timeout: float) -> None:
         import openai
 
         address, _, query = url.partition("?")
         is_azure = query or re.search(r"\.azure\.(?:com|us|cn)$", urlsplit(url).hostname or "")
-        self._address, self._timeout = address, timeout
+        self._address = address
+        self._timeout = timeout
         # Loading the root certificates takes longer than a call to a server on this machine.
         is_plain = is_loopback(url) and urlsplit(url).scheme == "http"
-        self.client = openai.OpenAI(
+        self.sdk = openai.OpenAI(
             base_url=address,
             api_key=key or "unused",
             default_query=dict(parse_qsl(query)),
@@ -61,7 +64,8 @@ class ApiClient:
         if responses:
             # Azure's older addresses name the deployment for chat only.
             address = re.sub(r"/deployments/[^/]+$", "", self._address)
-            url, body = f"{address}/responses", responses_api.to_responses(body)
+            url = f"{address}/responses"
+            body = responses_api.to_responses(body)
             join, read = responses_api.last_response, responses_api.read_response
         else:
             url = f"{self._address}/chat/completions"
@@ -86,7 +90,7 @@ class ApiClient:
         """The model's entry under `/models`, or None if the server gives none."""
         try:
             with self.calling():
-                page = self.client.get(
+                page = self.sdk.get(
                     "/models", cast_to=object, options={"timeout": _LISTING_SECONDS}
                 )
             with chat_completions.reading(page):
@@ -94,8 +98,10 @@ class ApiClient:
         except ValueError:  # ApiError is one, and so is the client's error for a body of no JSON.
             return None
         # OpenRouter has variants such as `:nitro`. llama.cpp gives its one model any name.
-        named = entries.get(model) or entries.get(model.partition(":")[0])
-        return named or (entries.popitem()[1] if len(entries) == 1 else None)
+        entry: Mapping[str, Any] | None = entries.get(model) or entries.get(model.partition(":")[0])
+        if not entry and len(entries) == 1:
+            [entry] = entries.values()
+        return entry
 
     def read_lines(self, response: Any) -> Iterator[Any]:
         """Read a file of JSON Lines, which may be larger than any reply. A damaged line is None."""
@@ -106,13 +112,13 @@ class ApiClient:
                 yield None
 
     def close(self) -> None:
-        self.client.close()
+        self.sdk.close()
 
     def _post(self, url: str, body: Mapping[str, Any]) -> Any:
         import openai
 
         with self.calling():
-            stream = self.client.post(
+            stream = self.sdk.post(
                 url, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
             )
         return stream.response
@@ -135,19 +141,24 @@ class ApiClient:
             raise self._broken(error.__cause__ or error) from None
 
     def _lines(self, response: Any, most: float = _MOST_BYTES) -> Iterator[bytes]:
-        """Those that say something. Bytes, because text would also be split at U+2028."""
-        rest, size, heard = bytearray(), 0, time.monotonic()
+        """The lines that say something, as bytes because text would also be split at U+2028."""
+        unfinished = bytearray()
+        size = 0
+        last_heard = time.monotonic()
         for chunk in self._chunks(response):
-            rest += chunk
-            *lines, rest = rest.split(b"\n") if b"\n" in chunk else [rest]
+            unfinished += chunk
+            lines: list[bytearray] = []
+            if b"\n" in chunk:  # Splitting a long line again at each chunk would be quadratic.
+                *lines, unfinished = unfinished.split(b"\n")
             lines = [line.removeprefix(BOM_UTF8) for line in lines]
-            lines = [line for line in lines if line.strip() and not line.startswith(b":")]
+            lines = [line for line in lines if _says_something(line)]
             yield from map(bytes, lines)
-            if lines or (chunk.strip() and rest.strip() and not rest.startswith(b":")):
-                heard = time.monotonic()
-            elif time.monotonic() - heard > _TIMEOUTS_OF_WAITING * self._timeout:
+            if lines or (chunk.strip() and _says_something(unfinished)):
+                last_heard = time.monotonic()
+            elif time.monotonic() - last_heard > _TIMEOUTS_OF_WAITING * self._timeout:
                 raise TimedOut(None, "The server sent only keep-alive signals (<role>_timeout).")
-            if (size := size + len(chunk)) > most:
+            size += len(chunk)
+            if size > most:
                 raise TimedOut(None, f"The reply had not ended after {_MOST_BYTES >> 20} MB.")
 
     def _chunks(self, response: Any) -> Iterator[bytes]:
@@ -174,7 +185,18 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def _says_something(line: bytearray) -> bool:
+    """Blank lines and comments only keep the connection alive."""
+    return bool(line.strip()) and not line.startswith(b":")
+
+
 def _events(lines: Iterable[bytes]) -> Iterator[Any]:
+    """The JSON of each server-sent event.
+
+    The `openai` library's own stream is not used. It passes over a first event after a byte-order
+    mark and llama.cpp's `error:` lines, loses the token counts that come with an error, and lets
+    keep-alive comments hold a call for ever.
+    """
     for line in lines:
         name, _, data = line.partition(b":")
         if name == b"data" and data.strip() == b"[DONE]":

@@ -17,6 +17,7 @@ Action = Literal["drop", "stream", "responses", "shorten", "wait", "retry", "fai
 `doubt`, for an error that we do not know, unless a tiny request shows that every item would."""
 
 _MOST_CHARACTERS = 20_000
+_LONGEST_CHANCE_MATCH = 12
 # A request that timed out (408, 499), or met another server error, may have been worked on.
 _TURNED_AWAY = {*range(300, 500), 501, 503, 529} - {408, 499}
 
@@ -47,8 +48,13 @@ class ApiError(ValueError):
         counted = self.usage.prompt_tokens or self.usage.completion_tokens
         return bool(counted) or self.begun or self.status not in _TURNED_AWAY
 
+    @property
+    def is_token_limit(self) -> bool:
+        """Whether this is OpenAI's way of saying that the limit left no room for an answer."""
+        return "model output limit was reached" in str(self.said)
+
     def describe(self, *keys: str) -> str:
-        """For logs: short, and without any key that the server quoted."""
+        """The error for logs: short, and without any key that the server quoted."""
         start = f"HTTP {self.status}: " if self.status else ""
         return start + without_keys(str(self.said), *keys)[:600]
 
@@ -79,14 +85,19 @@ def error_within(body: Any) -> ApiError | None:
     choices = body.get("choices")
     for holder in (body, *(choices if isinstance(choices, list) else ())):
         if error := holder.get("error"):
-            codes = [error.get(n) for n in ("code", "status")] if isinstance(error, dict) else []
-            status = next((c for c in map(str, codes) if re.fullmatch(r"[45]\d\d", c)), None)
-            return ApiError(int(status) if status else None, error)
+            return ApiError(_status_in(error), error)
     return None
 
 
+def _status_in(error: object) -> int | None:
+    if not isinstance(error, dict):
+        return None
+    codes = (str(error.get(name)) for name in ("code", "status"))
+    return next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), None)
+
+
 def seconds_to_wait(headers: Mapping[str, str], said: object) -> float | None:
-    """From the headers, or from Gemini's error body."""
+    """How long a server asks us to wait, by its headers or by Gemini's error body."""
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -98,6 +109,8 @@ def seconds_to_wait(headers: Mapping[str, str], said: object) -> float | None:
 
 
 class Meaning(NamedTuple):
+    """What an error asks us to do."""
+
     action: Action
     detail: str = ""
     """The field to drop, or for `stop` the user's remedy."""
@@ -105,6 +118,8 @@ class Meaning(NamedTuple):
 
 @dataclass(frozen=True)
 class _Row:
+    """An error with one of these statuses, whose text matches `words`, has this meaning."""
+
     meaning: Meaning
     statuses: Collection[int | None]
     words: str = ""
@@ -192,12 +207,11 @@ _ECHO = re.compile(
 
 
 def meaning_of(error: ApiError, fields: Collection[str], prompts: Collection[str] = ()) -> Meaning:
-    """`fields` are those of the request that could be left out, and `prompts` are its texts."""
-    words = "\n".join(_words(error.said))
-    # A problem may well be about temperature or quotas, and a server may quote only its start.
-    for sentence in (s for prompt in prompts for s in re.split(r"\n|(?<=[.?;,])\s", prompt)):
-        for spelling in (sentence, json.dumps(sentence)[1:-1], repr(sentence)[1:-1]):
-            words = words.replace(spelling, " ") if len(sentence) > 12 else words
+    """What to do about an error.
+
+    `fields` are those of the request that could be left out, and `prompts` are its texts.
+    """
+    words = _without_quoted(prompts, "\n".join(_words(error.said)))
     words = _ECHO.sub(" ", words[:_MOST_CHARACTERS]).lower()
     for row in _MEANINGS:
         if error.status not in row.statuses or (row.with_retry_after and error.retry_after is None):
@@ -210,6 +224,16 @@ def meaning_of(error: ApiError, fields: Collection[str], prompts: Collection[str
     return Meaning("doubt")
 
 
+def _without_quoted(prompts: Collection[str], words: str) -> str:
+    """A problem may well be about temperature or quotas, and a server may quote only its start."""
+    for prompt in prompts:
+        for sentence in re.split(r"\n|(?<=[.?;,])\s", prompt):
+            if len(sentence) > _LONGEST_CHANCE_MATCH:
+                for spelling in (sentence, json.dumps(sentence)[1:-1], repr(sentence)[1:-1]):
+                    words = words.replace(spelling, " ")
+    return words
+
+
 def _words(said: object) -> Iterator[str]:
     """An error's own words. Other entries, such as pydantic's `input`, may hold the request."""
     if isinstance(said, list):
@@ -217,10 +241,11 @@ def _words(said: object) -> Iterator[str]:
             yield from _words(entry)
     elif isinstance(said, dict):
         about = said.get("param") or said.get("loc")
-        about = about[-1] if isinstance(about, list) and about else about
-        for key in (key for key in said if key in _TELLING_KEYS):
-            for words in _words(said[key]):
-                yield f"{words.rstrip('.')} ({about})" if about else words
+        if isinstance(about, list) and about:
+            about = about[-1]
+        telling = [value for key, value in said.items() if key in _TELLING_KEYS]
+        for words in _words(telling):
+            yield f"{words.rstrip('.')} ({about})" if about else words
     elif said is not None:
         yield str(said)
 

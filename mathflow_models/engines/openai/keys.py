@@ -11,13 +11,13 @@ _NAME_THE_KEY = "Name the variable that holds this server's key with <role>_api_
 
 
 def key_for(options: OpenAIOptions, url: str) -> str:
-    """Empty if the address has none."""
+    """The key to send to `url`, which is empty if that address has none."""
     variable = _variable(options, url)
     return os.environ.get(variable, "").strip() if variable else ""
 
 
 def check_key(model: str, options: OpenAIOptions, url: str) -> None:
-    """A user's own server may need no key, so only a provider's or a named one can be missing."""
+    """Raise UserError for a missing or unusable key. A user's own server may need none."""
     variable, key = _variable(options, url), key_for(options, url)
     if not key and (options.api_key_env or is_provider(url)):
         if not variable:

@@ -12,7 +12,10 @@ _OPENING_CHARACTERS = 200
 
 
 class LoadBalancer:
-    """Prompts that open alike go to one server, whose prefix cache then hits, unless it is busy."""
+    """Chooses a server for each request.
+
+    Prompts that open alike go to one server, whose prefix cache then hits, unless it is busy.
+    """
 
     def __init__(self, urls: Sequence[str], concurrency: int) -> None:
         self._load = dict.fromkeys(urls, 0)
@@ -22,6 +25,7 @@ class LoadBalancer:
 
     @contextmanager
     def choose(self, messages: Sequence[Message]) -> Iterator[str]:
+        """Give the URL for a conversation, and count it as in use until the block ends."""
         opening = _opening(messages)
         with self._lock:
             idlest = min(self._load, key=self._load.__getitem__)

@@ -55,12 +55,8 @@ def shuns_greedy_decoding(model: str) -> bool:
     return _named(_GEMINI_3, model)
 
 
-def was_taken_to_think(model: str, options: OpenAIOptions) -> bool:
-    """Whether a cache may hold its replies under the higher limit of a model that reasons."""
-    return _named(r"(?:^|/)gpt-5\.[12]", model) and not thinks(model, options)
-
-
 def thinks(model: str, options: OpenAIOptions) -> bool:
+    """Whether it reasons before it answers, by the user's switch or else by its name."""
     if (switch := _switch(options)) is not None:
         return switch
     if options.reasoning_model is not None:

@@ -12,6 +12,8 @@ from mathflow_models.support.settings import Settings
 
 
 class OpenAIOptions(Settings):
+    """Where an API is, how it is called, and what is added to each request."""
+
     base_url: str = Field(default_factory=default_url, validate_default=True)
     api_key_env: str | None = None
     endpoint_id: str | None = None
@@ -28,6 +30,11 @@ class OpenAIOptions(Settings):
     batch_api: bool = False
     batch_tokens: int | None = Field(None, gt=0)
     """The most prompt tokens that the account may have queued. Otherwise a refusal teaches it."""
+
+    @property
+    def urls(self) -> list[str]:
+        """`base_url` may name several servers of the one model."""
+        return self.base_url.split("|")
 
     @field_validator("batch_api")
     @classmethod

@@ -21,6 +21,8 @@ _JPEG_QUALITY, _SHRINK = 95, 0.8
 
 
 class Encoded(NamedTuple):
+    """A picture as the file that is sent."""
+
     media_type: str
     data: bytes
     change: str | None = None
@@ -39,11 +41,14 @@ def encode(image: Image, max_side: int | None = None) -> Encoded:
         return Encoded(media_type, data)
     wanted = image.open(max_side)
     picture = _within(wanted, LONGEST_SIDE)
-    if len(data := as_png(picture)) <= MOST_BYTES:
+    data = as_png(picture)
+    if len(data) <= MOST_BYTES:
         change = _described(picture, "PNG") if picture.size != wanted.size else None
         return Encoded("image/png", data, change)
-    while len(data := _as_jpeg(picture)) > MOST_BYTES:
+    data = _as_jpeg(picture)
+    while len(data) > MOST_BYTES:
         picture = _within(wanted, int(max(picture.size) * _SHRINK))
+        data = _as_jpeg(picture)
     return Encoded("image/jpeg", data, _described(picture, "JPEG"))
 
 
@@ -77,7 +82,8 @@ def _within(picture: PIL.Image.Image, longest: int) -> PIL.Image.Image:
     if max(picture.size) > longest:
         picture = picture.copy()
         picture.thumbnail((longest, longest), PIL.Image.Resampling.LANCZOS)
-    if (size := _allowed_size(picture.size)) == picture.size:
+    size = _allowed_size(picture.size)
+    if size == picture.size:
         return picture
     sheet = PIL.Image.new("RGB", size, "white")
     sheet.paste(picture)

@@ -22,45 +22,28 @@ def to_responses(chat: Mapping[str, Any]) -> dict[str, Any]:
     body = {name: value for name, value in chat.items() if name != "stream_options"}
     if effort := body.pop("reasoning_effort", None):
         body["reasoning"] = {"effort": effort} | body.get("reasoning", {})
-    messages = [
-        message
-        if isinstance(message["content"], str)
-        else message | {"content": list(map(_part, message["content"]))}
-        for message in body.pop("messages")
-    ]
+    messages = list(map(_message, body.pop("messages")))
     # Unlike chat completions, responses are kept by the provider unless we say no.
     return {"store": False, **body, "input": messages}
 
 
 def read_response(body: Any) -> Reply:
-    """Raises ApiError if `body` is no response, or reports a fault."""
+    """Read a response. Raises ApiError if `body` is none, or reports a fault."""
     with reading(body):
         if error := error_within(body):
             raise error
-        if (status := body.get("status", "completed")) not in ("completed", "incomplete"):
-            raise ApiError(None, f"The server gave up while generating ({status}).")
-        texts: dict[str, list[str]] = {"output_text": [], "refusal": [], "reasoning": []}
-        for item in body["output"]:
-            pieces = defaultdict(list)
-            for part in (*(item.get("content") or ()), *(item.get("summary") or ())):
-                aside = item["type"] != "message" or item.get("phase") == "commentary"
-                kind = "reasoning" if aside else part["type"]
-                pieces[kind].append(part.get("text") or part.get("refusal") or "")
-            texts["reasoning"] += pieces["reasoning"]
-            for kind in ("output_text", "refusal"):
-                texts[kind].append("".join(pieces[kind]))
-        # One message's parts run on, but "is 5" and a second message "1 check" must not give 51.
-        text, refusal = ("\n\n".join(filter(None, texts[k])) for k in ("output_text", "refusal"))
-        finish = "refusal" if refusal and not text else "stop"
+        status = body.get("status", "completed")
+        if status not in ("completed", "incomplete"):
+            raise _gave_up(status)
+        text, refusal, reasoning = _texts_in(body["output"])
         if status == "incomplete":
-            reason = (body.get("incomplete_details") or {}).get("reason", "incomplete")
-            finish = {"max_output_tokens": "length", "content_filter": reason}.get(reason, "")
-        if not finish:
-            raise ApiError(None, f"The server gave up while generating ({reason}).")
+            finish = _why_incomplete(body)
+        else:
+            finish = "refusal" if refusal and not text else "stop"
         calls = [read_tool_call(i) for i in body["output"] if i["type"] == "function_call"]
         return Reply(
             text=text or refusal,
-            reasoning="\n\n".join(texts["reasoning"]) or None,
+            reasoning=reasoning or None,
             finish_reason=finish,
             usage=read_usage(body.get("usage"), "input", "output"),
             tool_calls=calls or None,
@@ -69,14 +52,14 @@ def read_response(body: Any) -> Reply:
 
 
 def with_limit_seen(reply: Reply, limit: int | None) -> Reply:
-    """`transformers serve` calls a response completed even if the token limit cut it off."""
+    """Mark a reply that used up its limit, which `transformers serve` calls completed."""
     spent = limit is not None and (reply.usage.completion_tokens or 0) >= limit
     cut_off = spent and reply.finish_reason == "stop"
     return reply.model_copy(update={"finish_reason": "length"}) if cut_off else reply
 
 
 def last_response(chunks: Iterable[Any]) -> Any:
-    """A stream's last event repeats the whole response."""
+    """The whole response, which a stream's last event repeats."""
     for event in chunks:
         with reading(event):
             if error := error_within({"error": event} if event.get("type") == "error" else event):
@@ -84,6 +67,43 @@ def last_response(chunks: Iterable[Any]) -> Any:
             if event.get("type") in _LAST_EVENTS:
                 return event["response"]
     raise ApiError(None, "The stream ended before the reply did.")
+
+
+def _texts_in(output: Iterable[Any]) -> tuple[str, str, str]:
+    """What a response's items say, their refusal, and their reasoning."""
+    said, refusals, thoughts = [], [], []
+    for item in output:
+        pieces = defaultdict(list)
+        for part in (*(item.get("content") or ()), *(item.get("summary") or ())):
+            is_thought = item["type"] != "message" or item.get("phase") == "commentary"
+            kind = "reasoning" if is_thought else part["type"]
+            pieces[kind].append(part.get("text") or part.get("refusal") or "")
+        said.append("".join(pieces["output_text"]))
+        refusals.append("".join(pieces["refusal"]))
+        thoughts += pieces["reasoning"]
+    # One message's parts run on, but "is 5" and a second message "1 check" must not give 51.
+    text = "\n\n".join(filter(None, said))
+    return text, "\n\n".join(filter(None, refusals)), "\n\n".join(thoughts)
+
+
+def _why_incomplete(body: Mapping[str, Any]) -> str:
+    """The finish reason of an incomplete response. Raises ApiError if another try may help."""
+    reason = (body.get("incomplete_details") or {}).get("reason", "incomplete")
+    if reason == "max_output_tokens":
+        return "length"
+    if reason == "content_filter":
+        return "content_filter"
+    raise _gave_up(reason)
+
+
+def _gave_up(reason: object) -> ApiError:
+    return ApiError(None, f"The server gave up while generating ({reason}).")
+
+
+def _message(message: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(message["content"], str):
+        return message
+    return message | {"content": list(map(_part, message["content"]))}
 
 
 def _part(part: Mapping[str, Any]) -> dict[str, Any]:

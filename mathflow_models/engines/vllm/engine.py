@@ -25,6 +25,8 @@ from typing import Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from mathflow_models.chat import Reply, Request
+from mathflow_models.engines.base import Engine
+from mathflow_models.engines.call_context import NO_CONTEXT, CallContext
 from mathflow_models.engines.chat_template import (
     Thinking,
     ran_out_of_context,
@@ -32,6 +34,7 @@ from mathflow_models.engines.chat_template import (
 )
 from mathflow_models.engines.openai.engine import OpenAIEngine
 from mathflow_models.engines.openai.options import OpenAIOptions
+from mathflow_models.engines.prices import Price
 from mathflow_models.engines.vllm import watchdog
 from mathflow_models.engines.vllm.model_traits import reasoning_parser, takes_pixel_budget
 from mathflow_models.engines.vllm.server_log import explain_failure
@@ -47,7 +50,8 @@ from mathflow_models.support.distributed import process_count
 from mathflow_models.support.settings import Settings
 from mathflow_models.support.storage import cache_folder, writing
 
-_HOST, _SERVED_NAME = "127.0.0.1", "mathflow"
+_HOST = "127.0.0.1"
+_SERVED_NAME = "mathflow"
 _OURS = ("api-key", "host", "model", "port", "served-model-name", "uds", "hf-token")
 _NAME_FILES = ("chat-template", "config", "generation-config", "hf-config-path", "tokenizer")
 _NO_ADAPTER = (
@@ -66,6 +70,8 @@ _CHANGE_REPLIES = {
 
 
 class VLLMOptions(Settings):
+    """The options of a `vllm:` role. `server_args` are further flags of `vllm serve`."""
+
     revision: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     max_length: int | None = Field(None, gt=1)
@@ -106,9 +112,11 @@ class VLLMOptions(Settings):
         return flags
 
 
-class VLLMEngine:
-    batch_size = 1
+class VLLMEngine(Engine):
+    """A vLLM server that starts at the first call, and ends with `close` or with this process."""
+
     holds_memory = True
+    meters_attempts = True
 
     def __init__(self, model: str, options: VLLMOptions) -> None:
         if process_count() > 1:
@@ -116,7 +124,10 @@ class VLLMEngine:
                 f"vllm:{model} starts its own workers. Run one process, without torchrun or "
                 "accelerate, and set <role>_data_parallel_size."
             )
-        self.model, self.options = local_name(model), options
+        super().__init__(model)
+        self.model = local_name(model)
+        self.options = options
+        self.image_max_side = options.image_max_side
         self.concurrency = options.concurrency
         self._starting = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -136,19 +147,17 @@ class VLLMEngine:
 
     @cached_property
     def default_max_tokens(self) -> int:
-        return self._thinking.default_max_tokens(
+        return self.thinking.default_max_tokens(
             lambda: self._chosen_context or trained_context(self._config)
         )
 
-    def amend(self, request: Request, reply: Reply) -> Reply | None:
-        """Repair a reply of cache format 1. None means that it must be asked again."""
-        parted_by_the_server = self.options.server_args.get("reasoning-parser")
-        return reply if parted_by_the_server else self._thinking.amend(reply)
+    def price(self, own_in: float | None, own_out: float | None) -> Price:
+        return Price.local(own_in, own_out)
 
     def check(self, *, images: bool) -> None:
         self._fault = None
         _program()
-        self._thinking.warn_of_unused_options()
+        self.thinking.warn_of_unused_options()
         budget = self.options.min_pixels or self.options.max_pixels
         if images and budget and not takes_pixel_budget(self._config):
             raise UserError(
@@ -161,7 +170,9 @@ class VLLMEngine:
                 "vision model describe them (perception=...), or choose a task without images."
             )
 
-    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+    def generate(
+        self, requests: Sequence[Request], context: CallContext = NO_CONTEXT
+    ) -> list[Reply]:
         with self._starting:
             # The other threads must not each start a server that has just failed to start.
             if self._fault:
@@ -172,12 +183,13 @@ class VLLMEngine:
                 self._fault = fault
                 raise
         try:
-            return [self._ask(client, request) for request in requests]
+            return [self._ask(client, request, context) for request in requests]
         except UserError as error:
             raise self._failure(f"stopped answering. {str(error).splitlines()[0]}") from error
 
     def close(self) -> None:
-        process, client, self._process, self._client = self._process, self._client, None, None
+        process, client = self._process, self._client
+        self._process = self._client = None
         if process and process.stdin:
             process.stdin.close()
             process.wait()
@@ -210,16 +222,19 @@ class VLLMEngine:
             "reasoning-parser": self._parser,
             "trust-remote-code": options.trust_remote_code or None,
         } | options.server_args
-        return ["serve", self.model, *(word for flag in flags.items() for word in _spelt(*flag))]
+        words = ["serve", self.model]
+        for name, value in flags.items():
+            words += _spelt(name, value)
+        return words
 
-    def _ask(self, client: OpenAIEngine, request: Request) -> Reply:
+    def _ask(self, client: OpenAIEngine, request: Request, context: CallContext) -> Reply:
         decoding = request.decoding
-        if self._thinking.thinks:
+        if self.thinking.thinks:
             # The server would look for stop strings in the thought as well.
             request = replace(request, decoding=decoding.model_copy(update={"stop": None}))
-        [reply] = client.generate([request])
+        [reply] = client.generate([request], context)
         if reply.truncated and not self._parser:
-            reply = self._thinking.reopened(reply)
+            reply = self.thinking.reopened(reply)
         reply = decoding.cut_at_stop(reply.settled())
         if self._context_was_shrunk and ran_out_of_context(reply, decoding):
             # The cache key knows nothing of this GPU, so a larger one would get the reply too.
@@ -249,10 +264,11 @@ class VLLMEngine:
         return read_config(self.model, self.options.revision)
 
     @cached_property
-    def _thinking(self) -> Thinking:
+    def thinking(self) -> Thinking:
         options, flags = self.options, self.options.server_args
         defaults = flags.get("default-chat-template-kwargs") or {}
-        defaults = json.loads(defaults) if isinstance(defaults, str) else defaults
+        if isinstance(defaults, str):
+            defaults = json.loads(defaults)
         template = flags.get("chat-template")
         if template and "{" not in template:
             template = _read_template(template)
@@ -263,7 +279,7 @@ class VLLMEngine:
     def _parser(self) -> str | None:
         if "reasoning-parser" in self.options.server_args:
             return self.options.server_args["reasoning-parser"] or None
-        return reasoning_parser(self._thinking, self._config)
+        return reasoning_parser(self.thinking, self._config)
 
     def _start(self) -> OpenAIEngine:
         with socket.socket() as probe:
@@ -297,7 +313,7 @@ class VLLMEngine:
             time.sleep(0.2)
         self._served_context = card.get("max_model_len")
         fields = self.options.model_dump(include={"chat_template_kwargs"}, exclude_defaults=True)
-        if not self._parser and self._thinking.hides_tags:
+        if not self._parser and self.thinking.hides_tags:
             fields |= {"skip_special_tokens": False, "spaces_between_special_tokens": False}
         settings = OpenAIOptions(
             base_url=f"http://{_HOST}:{port}/v1",

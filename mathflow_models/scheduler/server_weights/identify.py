@@ -16,8 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.cost.ledger import current_ledger
-from mathflow_models.engines.openai import model_traits
-from mathflow_models.engines.openai.own_server import OwnServer
+from mathflow_models.engines.base import OwnServer
 from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.server_weights import probes
@@ -51,50 +50,46 @@ def weights_checked(roles: Iterable[Role]) -> Iterator[None]:
 
 def identify_weights(roles: Iterable[Role]) -> list["_Check"]:
     by_server = {
-        own_server: role
-        for role in roles
-        if (own_server := role.own_server) and own_server.needs_check
+        server: role for role in roles if (server := role.engine.own_server) and server.needs_check
     }
-    checks = [_Check(role, own_server) for own_server, role in by_server.items()]
+    checks = [_Check(role, server) for server, role in by_server.items()]
     for check in checks:
         check.before_calls()
     return checks
 
 
 class _Check:
-    def __init__(self, role: Role, own_server: OwnServer) -> None:
-        self._role, self._own_server = role, own_server
+    def __init__(self, role: Role, server: OwnServer) -> None:
+        self._role, self._server = role, server
         # Other options may choose another adapter, and have other cache keys anyway.
-        self._server_key = digest({**role.engine.identity, "endpoint": own_server.address})
+        self._server_key = digest({**role.engine.identity, "endpoint": server.address})
         self._current: Weights | None = None
 
     def before_calls(self) -> None:
-        own_server, known = self._own_server, self._known()
+        server, known = self._server, self._known()
         if known:
-            own_server.tag = _new_tag() if known[0].mixed else known[0].tag
-        own_server.confirmed, own_server.fault, own_server.calls = True, None, 0
+            server.tag = _new_tag() if known[0].mixed else known[0].tag
+        server.confirmed, server.fault, server.calls = True, None, 0
         if current_ledger().forecast:  # A dry run makes no call, and supposes the last weights.
             return
         with closing(self._prober(known)) as prober:
             # A gateway to a company's model has no weights of its own, and a probe would cost.
-            if model_traits.is_proprietary(own_server.model) and not (
-                known or prober.observation.said
-            ):
+            if server.may_be_gateway and not (known or prober.observation.said):
                 return
             try:
                 prober.ask_round()
                 self._current = _repeated(known, prober.observation) or self._settle(prober)
             except UserError as fault:
-                own_server.confirmed, own_server.fault = False, fault
+                server.confirmed, server.fault = False, fault
                 return
-            own_server.down = [url for url in own_server.urls if url not in prober.urls]
+            server.down = [url for url in server.urls if url not in prober.urls]
         self._use(self._current, prober.observation, known)
 
     def after_calls(self) -> None:
         """A trainer may load new weights into a running server, or restart it between retries."""
-        weights, own_server = self._current, self._own_server
+        weights, server = self._current, self._server
         # So few calls take less time than the check before them did.
-        if not weights or own_server.calls <= len(probes.QUESTIONS):
+        if not weights or server.calls <= len(probes.QUESTIONS):
             return
         with closing(self._prober([weights])) as prober:
             for _ in range(_MOST_ROUNDS):
@@ -106,7 +101,7 @@ class _Check:
                     return
         self._store(weights.model_copy(update={"mixed": True}))
         raise UserError(
-            f"The weights of {self._role.spec} at {own_server.address} changed during the run, so its "
+            f"The weights of {self._role.spec} at {server.address} changed during the run, so its "
             "replies come from two models and were not scored. Run the command again while they "
             f"stay the same, or add {self._claim(weights)} if they did not change."
         )
@@ -130,8 +125,8 @@ class _Check:
             return new
 
     def _use(self, weights: Weights, seen: Observation, known: Sequence[Weights]) -> None:
-        own_server = self._own_server
-        own_server.tag, own_server.confirmed = weights.tag, weights.observation.confirms(seen)
+        server = self._server
+        server.tag, server.confirmed = weights.tag, weights.observation.confirms(seen)
         weights.observation = weights.observation.completed_by(seen)
         self._store(weights)
         if known and known[0].tag != weights.tag and not known[0].mixed:
@@ -139,16 +134,16 @@ class _Check:
                 "%s at %s has other weights than last time, so the replies of those are not used. "
                 "Add %s if only the hardware or the server's settings have changed.",
                 self._role.spec,
-                own_server.address,
+                server.address,
                 self._claim(known[0]),
             )
 
     def _claim(self, weights: Weights) -> str:
-        return f"{self._role.prefix}endpoint_id={self._own_server.endpoint_of(weights.tag)}"
+        return f"{self._role.prefix}endpoint_id={self._server.endpoint_of(weights.tag)}"
 
     def _prober(self, known: Sequence[Weights]) -> Prober:
         expected = known[0].observation.answers.keys() if known else ()
-        prober = Prober(self._role, self._own_server, expected)
+        prober = Prober(self._role, self._server, expected)
         prober.read_listings()
         return prober
 

@@ -34,6 +34,8 @@ _ERRATIC = 0.5
 
 
 class Answer(BaseModel, frozen=True):
+    """A server's reply to one of the questions."""
+
     text: str
     logprobs: list[tuple[str, float]] | None = None
 
@@ -47,7 +49,11 @@ class Answer(BaseModel, frozen=True):
         )
 
     def distance(self, other: "Answer") -> float:
-        """The mean gap between their log-probabilities, or else the share that follows a split."""
+        """How far two answers are apart.
+
+        That is the mean gap between their log-probabilities, or without those the share of the
+        longer text that follows their first difference.
+        """
         if self.logprobs and other.logprobs:
             gaps = []
             for (token, ours), (their_token, theirs) in zip(
@@ -59,8 +65,8 @@ class Answer(BaseModel, frozen=True):
             return fmean(gaps)
         if self.text == other.text:
             return 0.0
-        agree = map(str.__eq__, self.text, other.text)
-        shared = sum(takewhile(bool, agree))
+        pairs = zip(self.text, other.text, strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         return 1 - shared / max(len(self.text), len(other.text))
 
 
@@ -83,7 +89,7 @@ class Observation(BaseModel):
         return self.noise <= _ROUNDING
 
     def distance(self, other: Self) -> float:
-        """Between the nearest two answers, for the question on which those are furthest apart."""
+        """How far the nearest two answers are apart, for the question on which that is most."""
         nearest = (min(a.distance(b) for a, b in pairs) for pairs in self._answer_pairs(other))
         return max(nearest, default=0.0)
 

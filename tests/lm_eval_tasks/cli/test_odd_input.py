@@ -10,7 +10,7 @@ from lm_eval_tasks.catalog import task_options
 from lm_eval_tasks.core.prompts import load_wording
 from lm_eval_tasks.sources import streaming
 from mathflow_models.adapter.model_args import RunOptions, with_config_file
-from mathflow_models.engines.roles import option_names
+from mathflow_models.engines.registry import option_names
 from mathflow_models.errors import UserError
 from mathflow_models.text.terminal import printable
 from tests.support.datasets import flowverse_record, write, write_flowverse

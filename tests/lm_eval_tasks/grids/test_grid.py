@@ -6,7 +6,8 @@ import yaml
 
 from lm_eval_tasks.grids import spec
 from mathflow_models.chat import Reply
-from mathflow_models.engines import roles
+from mathflow_models.engines.base import Engine
+from mathflow_models.engines.registry import KINDS
 from mathflow_models.engines.hf.engine import HFOptions
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.reports import Figures
@@ -129,16 +130,18 @@ def test_steps_apart_and_the_plot_tool(server, grid, tmp_path):
 def test_each_local_model_is_loaded_as_seldom_as_can_be(grid, monkeypatch):
     loads, loaded = [], set()
 
-    class Local:
-        batch_size, concurrency, holds_memory = 4, 0, True
+    class Local(Engine):
+        batch_size, holds_memory = 4, True
 
         def __init__(self, model, options):
-            self.model, self.identity = model, {"model": model}
+            super().__init__(model)
+            self.model = model
 
-        def check(self, images):
-            pass
+        @property
+        def identity(self):
+            return {"model": self.model}
 
-        def generate(self, requests):
+        def generate(self, requests, context=None):
             if self.model not in loaded:
                 loads.append(self.model)
                 loaded.add(self.model)
@@ -148,7 +151,7 @@ def test_each_local_model_is_loaded_as_seldom_as_can_be(grid, monkeypatch):
         def close(self):
             loaded.discard(self.model)
 
-    monkeypatch.setitem(roles.KINDS, "hf", (HFOptions, Local))
+    monkeypatch.setitem(KINDS, "hf", (HFOptions, Local))
     assert (
         mathflow(
             *grid(

@@ -4,7 +4,7 @@ import pytest
 
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply, Request
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.weights import folder_fingerprint
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image

@@ -31,7 +31,7 @@ def server(monkeypatch):
     monkeypatch.setattr("mathflow_models.engines.openai.rate_limit._FIRST_GAP", 0.002)
     monkeypatch.setattr("mathflow_models.scheduler.api_batches.GRACE_SECONDS", 0)
     monkeypatch.setattr("mathflow_models.engines.openai.rate_limit._STEP_SECONDS", 0.002)
-    monkeypatch.setattr("mathflow_models.engines.openai.engine._QUOTA_SECONDS_PER_RETRY", 0.02)
+    monkeypatch.setattr("mathflow_models.engines.openai.retries._QUOTA_SECONDS_PER_RETRY", 0.02)
     with billing.BillingServer() as running:
         yield running
 

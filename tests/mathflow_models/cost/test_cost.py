@@ -5,7 +5,7 @@ import pytest
 
 from mathflow_models.chat import Message, Usage
 from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.judging import GOLD, UNDECIDED, judgements, verdict, with_judge
@@ -251,7 +251,7 @@ def test_a_dry_runs_upper_figure_is_a_bound_or_is_said_to_be_missing(model, opti
     expected = (
         f"$0.0500 to ${limit / 100:.2f}." if limit else "$0.0500 or more, with no upper bound."
     )
-    assert f"Estimated cost: {expected}" in list(in_words(forecast.outlooks()))
+    assert f"Estimated cost: {expected}" in list(in_words(forecast.estimates()))
 
 
 @pytest.mark.parametrize("model", ["openai:grok-4.7", "openai:behind-a-gateway"])

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.weights import folder_fingerprint, weights_identity
 from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest

@@ -176,8 +176,8 @@ def test_one_of_several_servers_may_change_or_be_down(server, no_backoff):
 
 
 def test_a_provider_and_a_gateway_to_one_are_not_probed(server):
-    assert not role_at("https://api.deepseek.com/v1").own_server.needs_check
-    assert role_at("https://abc-8000.proxy.example.invalid/v1").own_server.needs_check
+    assert not role_at("https://api.deepseek.com/v1").engine.own_server.needs_check
+    assert role_at("https://abc-8000.proxy.example.invalid/v1").engine.own_server.needs_check
     ask(server.url, model="gpt-4o")
     assert not server.probes
     server.listing = [{"id": "gpt-4o", "root": "/runs/step-100"}]

@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 
 from lm_eval_tasks.vamps import extraction
 from mathflow_models.chat import Decoding, Message, Reply
-from mathflow_models.engines.roles import Role
+from mathflow_models.scheduler.planning import BackgroundWork
 from mathflow_models.prompt import ToolRules
 from mathflow_models.text.json_text import objects_in
 from mathflow_models.text.spellings import restore_commands
 from mathflow_models.tool_loop import WORDING, converse
 from mathflow_models.tool_loop.objects import parse_object
 from mathflow_models.tool_loop.protocol import read_move
+from tests.support.asking import role_at
 from tests.support.vamps import final, tool
 
 PIECES = [
@@ -83,12 +84,12 @@ def test_long_repetitions_are_survived(marker, piece):
 @given(st.lists(MESSAGES | st.sampled_from([tool("y=q"), final("1")]), min_size=5, max_size=5))
 def test_every_conversation_ends_within_its_limits(texts):
     rules = ToolRules(WORDING, max_screenshots=1, max_tokens=50, max_turns=5)
-    job = converse(Role("m", "m", None), [Message.of("user", "?")], rules, Decoding())
+    job = converse(role_at("http://127.0.0.1:1/v1"), [Message.of("user", "?")], rules, Decoding())
     next(job)
     with pytest.raises(StopIteration) as end:
         for text in texts:
-            # While a plot is drawn, the job waits without a call.
-            [call] = job.send([Reply(text=text)]) or job.send([])
+            needed = job.send([Reply(text=text)])
+            [call] = job.send([]) if isinstance(needed, BackgroundWork) else needed
             assert 0 < call.request.decoding.max_tokens <= 50
     _, trace = end.value.value
     assert trace.error or trace.turns[-1].kind == "final"

@@ -7,7 +7,7 @@ import pytest
 
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.scheduler.event_loop import run

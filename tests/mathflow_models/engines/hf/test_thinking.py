@@ -4,7 +4,7 @@ import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
 from mathflow_models.engines.chat_template import Thinking
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import write, write_flowverse
 from tests.support.running import docs, evaluate, scores, solver

@@ -190,7 +190,7 @@ def test_a_quota_that_is_spent_for_the_day_stops_the_run(server):
 
 
 def test_a_quota_that_never_opens_stops_the_run(server, monkeypatch):
-    monkeypatch.setattr("mathflow_models.engines.openai.engine._QUOTA_SECONDS_PER_RETRY", 0.02)
+    monkeypatch.setattr("mathflow_models.engines.openai.retries._QUOTA_SECONDS_PER_RETRY", 0.02)
     server.in_turn(failure(429))
     with pytest.raises(UserError, match="quota is renewed"):
         ask(server.url, "ab")
@@ -198,8 +198,8 @@ def test_a_quota_that_never_opens_stops_the_run(server, monkeypatch):
 
 def test_refusals_are_borne_while_the_server_works_on_a_long_reply(server, monkeypatch):
     """Some plans allow one call at a time, and a reasoning model may take many minutes over it."""
-    monkeypatch.setattr("mathflow_models.engines.openai.engine._QUOTA_SECONDS_PER_RETRY", 0.001)
-    monkeypatch.setattr("mathflow_models.engines.openai.engine._TAKEN_SECONDS", 0)
+    monkeypatch.setattr("mathflow_models.engines.openai.retries._QUOTA_SECONDS_PER_RETRY", 0.001)
+    monkeypatch.setattr("mathflow_models.engines.openai.retries.ACCEPTED_SECONDS", 0)
     working, refusals = threading.Lock(), threading.Semaphore(0)
 
     def one_at_a_time(request):

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
-from mathflow_models.engines.roles import EnginePool
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.vllm import engine as vllm_server
 from mathflow_models.engines.vllm.server_log import explain_failure
 from mathflow_models.errors import UserError
@@ -132,7 +132,7 @@ def test_a_text_model_is_refused_images_before_it_starts(events, model, data):
 
 def test_the_server_ends_when_the_run_is_killed(events, model):
     code = (
-        "import os; from mathflow_models.engines.roles import EnginePool\n"
+        "import os; from mathflow_models.engines.pool import EnginePool\n"
         "from mathflow_models.engines.vllm import engine as vllm_server\n"
         f"vllm_server._program = lambda: {vllm_server._program()!r}\n"
         f"engine = EnginePool().role('inference', {model('m')!r}, {{}}).engine\n"
