@@ -42,6 +42,8 @@ LONGEST_PROMPT = 512
 
 
 class Measured(NamedTuple):
+    """One way's time in seconds, and the responses that it gave."""
+
     wall: float
     cpu: float
     """With the model's loading, and with its server."""
@@ -85,7 +87,8 @@ def profiled() -> Iterator[None]:
         function = getattr(owner, name)
 
         def wrapper(*arguments: object) -> object:
-            start, result = time.process_time(), function(*arguments)
+            start = time.process_time()
+            result = function(*arguments)
             seconds[name] += time.process_time() - start
             times[name] += 1
             return result
@@ -120,7 +123,8 @@ def model_for(way: str, given: argparse.Namespace, stack: ExitStack) -> dict[str
         options |= dict(pair.split("=") for pair in detail.split(",") if pair)
     elif kind == "llama":
         server = llama_server(Path(detail), given.batch_size, LONGEST_PROMPT + given.tokens)
-        role, options = "openai:local", {"base_url": stack.enter_context(server)}
+        role = "openai:local"
+        options = {"base_url": stack.enter_context(server)}
         options |= {"concurrency": given.batch_size, "timeout": 3600}
     else:
         raise SystemExit(f"{way} is not one of the ways that --help lists.")
@@ -173,7 +177,8 @@ def main() -> None:
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--problems", type=int, default=4)
-    given, runs = parser.parse_args(), []
+    given = parser.parse_args()
+    runs = []
     with tempfile.TemporaryDirectory() as scratch:
         given.model = given.model or one_tile_copy(Path(scratch, "model"))
         data = write_problems(Path(scratch, "data"), given.problems)  # The first of `sample`.

@@ -3,7 +3,6 @@
 import logging
 import re
 from contextlib import suppress
-from typing import Any
 
 # Codes that drive a terminal, the marks that reverse the text around them, and the halves of
 # surrogate pairs, which cannot be encoded. Persian needs its joiners, so those are not here.

@@ -123,9 +123,13 @@ class RateLimiter:
     def wait_for_turn(self, scope: CancelScope) -> float:
         """Wait until a call may start. Returns the step to give `refused` if it is refused."""
         with scope.idle(), self._turn:
-            # A refusal of another call may move the start while this one sleeps.
-            while (seconds := self._gap.next_start - time.monotonic()) > 0:
-                scope.sleep(seconds)
+            while True:
+                start = self._gap.next_start
+                if start > time.monotonic():
+                    scope.sleep(start - time.monotonic())
+                # A refusal of another call may have moved it meanwhile.
+                if start == self._gap.next_start:
+                    break
             with self._lock:
                 return self._gap.started(time.monotonic())
 

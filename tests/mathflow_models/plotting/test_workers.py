@@ -1,17 +1,9 @@
 """Plots are drawn in a bounded pool of processes, while other jobs go on."""
 
-import threading
-
 import pytest
 
-from mathflow_models.cache.store import ReplyCache
-from mathflow_models.chat import Message
 from mathflow_models.errors import UserError
 from mathflow_models.plotting import plot, workers
-from mathflow_models.scheduler import event_loop
-from mathflow_models.scheduler.event_loop import run
-from mathflow_models.scheduler.planning import aside
-from tests.support.asking import role_at
 
 PARABOLA = {"expressions": ["y=x^2-4"], "label_zeros": True}
 
@@ -38,23 +30,3 @@ def test_a_child_ends_with_its_input():
         child.stdin.close()
         assert child.wait(30) == 0
     assert workers.plot_apart({}) == plot({})
-
-
-def test_errands_share_a_bounded_pool_and_hold_up_no_call(server, monkeypatch):
-    monkeypatch.setattr(event_loop, "_cores", lambda: 3)
-    answered, together, threads = threading.Event(), threading.Barrier(3), []
-    role, server.script = role_at(server.url), lambda _: "Hello."
-
-    def work():
-        threads.append(threading.get_ident())
-        together.wait(30)
-        return answered.wait(30)
-
-    def asking():
-        [reply] = yield [role.call([Message.of("user", "Hi.")], role.decoding(None))]
-        answered.set()
-        return reply.text
-
-    with ReplyCache() as cache:
-        assert run([*(aside(work) for _ in range(9)), asking()], cache) == [*[True] * 9, "Hello."]
-    assert (len(threads), len(set(threads))) == (9, 3)

@@ -98,9 +98,9 @@ def test_the_responses_api(server, data):
     assert {request.path for request in server.batched} == {"/v1/responses"}
 
 
-@pytest.mark.parametrize(("name", "limit"), [("MOST_LINES", 2), ("MOST_BYTES", 1600)])
+@pytest.mark.parametrize(("name", "limit"), [("most_lines", 2), ("most_bytes", 1600)])
 def test_files_are_split(server, data, monkeypatch, name, limit):
-    monkeypatch.setattr(f"mathflow_models.engines.openai.batch_api.{name}", limit)
+    monkeypatch.setattr(f"mathflow_models.engines.openai.batch_api.BatchApi.{name}", limit)
     run(server, data)
     assert sizes(server) == [2, 2, 2]
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from lm_eval_tasks.vamps import extraction
 from mathflow_models.chat import Decoding, Message, Reply
-from mathflow_models.scheduler.planning import BackgroundWork
 from mathflow_models.prompt import ToolRules
+from mathflow_models.scheduler.planning import BackgroundWork
 from mathflow_models.text.json_text import objects_in
 from mathflow_models.text.spellings import restore_commands
 from mathflow_models.tool_loop import WORDING, converse

@@ -10,6 +10,7 @@ from hub_upload.results.models import model_of
 from hub_upload.results.submission import Model
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.engines.format1 import amend
 from mathflow_models.engines.hf.prompts import ImageOptions, set_image_options
 from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
@@ -223,6 +224,6 @@ def test_a_pixel_budget_that_cannot_apply_is_refused(family):
 
 def test_old_replies_under_a_misread_pixel_budget_are_asked_again(base):
     old, engine = Reply(text="5"), role(base("qwen2_vl"), max_pixels=9999).engine
-    assert engine.amend(ask(), old) == old
+    assert amend(engine, ask(), old) == old
     engine.checkpoint.processor.image_processor = Holder("Glm4v").image_processor
-    assert (engine.amend(ask(), old), engine.amend(ask(images=False), old)) == (None, old)
+    assert (amend(engine, ask(), old), amend(engine, ask(images=False), old)) == (None, old)

@@ -4,6 +4,7 @@ import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
 from mathflow_models.engines.chat_template import Thinking
+from mathflow_models.engines.format1 import amend
 from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import write, write_flowverse
@@ -124,7 +125,7 @@ def test_a_stock_backend_may_remove_the_thought_itself(folders, says):
     model = engine(folders["qwen-text"], "harness", think_end_token="</think>")
     [reply] = model.generate([ask()])
     assert (reply.text, reply.reasoning) == ("5", None)
-    assert model.amend(ask(), Reply(text="5")) == Reply(text="5")
+    assert amend(model, ask(), Reply(text="5")) == Reply(text="5")
 
 
 def test_a_response_template_parts_tags_that_we_do_not_know(tmp_path, says):
@@ -144,7 +145,7 @@ def test_a_response_template_parts_tags_that_we_do_not_know(tmp_path, says):
     [whole], [cut_off] = (engine(folder).generate([ask(max_tokens=n)]) for n in (20, 8))
     assert (whole.reasoning, whole.text) == ("Maybe 3", "5")
     assert (cut_off.reasoning, cut_off.text, cut_off.error) == ("Maybe 3", "", None)
-    assert engine(folder).amend(ask(), Reply(text="Maybe 35")) is None
+    assert amend(engine(folder), ask(), Reply(text="Maybe 35")) is None
 
 
 @pytest.mark.parametrize("limit", [20, 99])
@@ -185,7 +186,7 @@ def test_the_default_limit_suits_the_model_and_its_context(folders, base, kind):
 def test_replies_of_an_old_cache_are_kept_repaired_or_asked_again(folders, kind):
     def amended(name, switches, text, finish="stop"):
         old = Reply(text=text, finish_reason=finish)
-        new = engine(folders[name], kind, switches).amend(ask(), old)
+        new = amend(engine(folders[name], kind, switches), ask(), old)
         return new and (new.settled().text, new.settled().error)
 
     assert amended("qwen", {}, "Maybe 3</think>5") == ("5", None)

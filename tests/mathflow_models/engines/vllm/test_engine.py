@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.engines.format1 import amend
 from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.vllm import engine as vllm_server
 from mathflow_models.engines.vllm.server_log import explain_failure
@@ -219,10 +220,10 @@ def test_a_thinker_gets_a_longer_limit_and_its_old_replies_are_repaired(thinker)
     cut_off = Reply(text="So 3", finish_reason="length")
     assert thinker("qwen3_5_think").default_max_tokens == 32768
     assert thinker("qwen3_5_think", max_length=20000).default_max_tokens == 10000
-    assert thinker("qwen3_5_think").amend(ask(), cut_off).settled().text == ""
+    assert amend(thinker("qwen3_5_think"), ask(), cut_off).settled().text == ""
     parted = thinker("qwen3_5_think", server_args={"reasoning-parser": "qwen3"})
-    assert parted.amend(ask(), cut_off) == cut_off
-    assert thinker("gemma4", **GEMMA, **ON).amend(ask(), Reply(text="Maybe 35")) is None
+    assert amend(parted, ask(), cut_off) == cut_off
+    assert amend(thinker("gemma4", **GEMMA, **ON), ask(), Reply(text="Maybe 35")) is None
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,33 @@
+"""A job's own work is done in a bounded pool of threads, while other jobs go on."""
+
+import threading
+
+from mathflow_models.cache.store import ReplyCache
+from mathflow_models.chat import Message
+from mathflow_models.scheduler import event_loop
+from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler.planning import in_background
+from tests.support.asking import role_at
+
+
+def test_it_shares_a_bounded_pool_and_holds_up_no_call(server, monkeypatch):
+    monkeypatch.setattr(event_loop, "_cores", lambda: 3)
+    answered, together, threads = threading.Event(), threading.Barrier(3), []
+    role, server.script = role_at(server.url), lambda _: "Hello."
+
+    def work():
+        threads.append(threading.get_ident())
+        together.wait(30)
+        return answered.wait(30)
+
+    def asking():
+        [reply] = yield [role.call([Message.of("user", "Hi.")], role.decoding(None))]
+        answered.set()
+        return reply.text
+
+    with ReplyCache() as cache:
+        assert run([*(in_background(work) for _ in range(9)), asking()], cache) == [
+            *[True] * 9,
+            "Hello.",
+        ]
+    assert (len(threads), len(set(threads))) == (9, 3)
