@@ -53,7 +53,10 @@ def test_half_precision_reads_prompts_as_float32_does(family, dtype, base, torch
     def first_scores(model):
         seen = []
         model._load().lm_head.register_forward_hook(lambda _, __, out: seen.append(out[:, -1]))
-        assert all(reply.error is None for reply in model.generate(requests(family)))
+        replies = model.generate(requests(family))
+        # A random model may end at once, in any precision.
+        assert {reply.error for reply in replies} <= {None, "The reply is empty."}
+        assert len(seen[0]) == len(replies)
         return seen[0]
 
     half, full = engine(base(family), dtype=dtype), engine(base(family), device="cpu")
