@@ -18,7 +18,7 @@ from mathflow_models.engines.hf.loading import (
 from mathflow_models.engines.weights import folder_fingerprint, hub_commit, local_name
 from mathflow_models.support.storage import cache_folder
 from training.loop import in_bfloat16, on_gpu
-from training.parts import check_family
+from training.parts import check_family, is_smol
 from training.prompting import set_up
 from training.recipe import Recipe
 from training.sign_reader.untrained import write_untrained
@@ -52,13 +52,17 @@ class StartingModel:
         recipe = self._recipe
         # Small updates vanish in bfloat16 weights. DeepSpeed and LoRA keep theirs in float32.
         halve = on_gpu(recipe) and in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
-        return load_network(
+        network = load_network(
             AutoModelForImageTextToText,
             str(trained or self.place),
             dtype=torch.bfloat16 if halve else torch.float32,
             attn_implementation=recipe.attn_implementation,
             **({} if trained else self._source),
         )
+        if is_smol(self.config):
+            # In transformers 5.17, SmolVLM cannot put autocast's features among float32 embeddings.
+            network.model.connector.register_forward_hook(_in_own_precision)
+        return network
 
     def processor(self) -> Any:
         """With the recipe's image settings, which are saved with it and so apply at inference."""
@@ -67,6 +71,10 @@ class StartingModel:
         processor = load_processor(self.place, self.config, remedy, **self._source)
         set_up(processor, self.config, recipe)
         return processor
+
+
+def _in_own_precision(module: Any, _: object, output: Any) -> Any:
+    return output.to(next(module.parameters()).dtype)
 
 
 def _untrained(seed: int) -> str:

@@ -114,6 +114,13 @@ def test_bfloat16_is_used_where_the_cpu_has_it(has_instructions, settings, tmp_p
     assert {weight.dtype for weight in weights(tmp_path).values()} == {torch.float32}
 
 
+@pytest.mark.parametrize("family", ["idefics3", "smolvlm"])
+def test_images_join_float32_embeddings_under_bfloat16(family, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    [result] = train(settings(family, tmp_path, EI, cpu_bfloat16=True)).stages
+    assert result.train_loss > 0
+
+
 @pytest.mark.parametrize(("keep_best", "kept"), [(True, 1), (False, 3)])
 def test_the_best_validation_is_kept(keep_best, kept, settings, tmp_path, monkeypatch):
     given, heads = [0.2, 0.6, 0.4, 0.1], []
