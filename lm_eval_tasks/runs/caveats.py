@@ -14,12 +14,12 @@ from mathflow_models.errors import counted
 
 
 def caveats_of_task(provenance: Provenance, *, instructed: bool = False) -> list[Caveat]:
-    """All that concern every score of a task. `instructed` says that a system message was added."""
+    """The caveats on every score of a task. `instructed` says that a system message was added."""
     return list(dict.fromkeys(filter(None, _task_caveats(provenance, instructed))))
 
 
 def _task_caveats(provenance: Provenance, instructed: bool) -> Iterator[Caveat | None]:
-    data, options, plots = provenance.data, provenance.options, provenance.visualizations
+    data, options = provenance.data, provenance.options
     if other_data := _why_other_data(provenance):
         yield other_data
     elif _ran_on_a_copy(provenance):
@@ -35,12 +35,13 @@ def _task_caveats(provenance: Provenance, instructed: bool) -> Iterator[Caveat |
         yield Caveat(CaveatKind.REPEATED, f" {draws} times")
     if options.get("plot_tool"):
         yield Caveat(CaveatKind.PLOT_TOOL)
+    plots = provenance.visualizations
     if plots and plots.items_with_one < data.evaluated:
         yield Caveat.remark("some without a plot")
 
 
 def caveats_of_metrics(provenance: Provenance, names: Iterable[str]) -> Iterator[Caveat]:
-    """Those that concern only these metrics, such as a CoT-E with another alpha."""
+    """The caveats that concern only these metrics, such as a CoT-E with another alpha."""
     declared = catalog.declared(provenance.benchmark).metrics
     for name in names:
         if caveats_under := find_metric(declared, name).caveats:

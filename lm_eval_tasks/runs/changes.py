@@ -25,7 +25,7 @@ def describe_changes(before: Run, after: Run) -> str:
 
 
 def _statuses(run: Run) -> dict[tuple[str, str, int], str | None]:
-    """By task, problem and the number of the attempt."""
+    """Each response's status, by task, problem and the number of the attempt."""
     return {
         (task, record.id, number): attempt.status
         for task in sorted(run.samples)

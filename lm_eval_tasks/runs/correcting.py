@@ -36,21 +36,18 @@ def with_corrections(run: Run, tasks: Mapping[str, BenchmarkTask]) -> Run:
 
 
 def _check_ids(run: Run, tasks: Mapping[str, BenchmarkTask]) -> None:
-    """Without the data set, a partial run cannot tell a mistyped id from one that it left out."""
+    """Refuse rows with unknown ids, and a table of which no row is about this run."""
     rows: list[Correction] = []
     is_used = False
     for name, task in tasks.items():
         if not task.corrector.rows:
             continue
         provenance = run.provenance(name)
-        known = {record.id for record in run.brief_records(name)} | {
-            p.id for p in provenance.dropped
-        }
-        if (
-            provenance.data.evaluated < provenance.data.problems
-            or provenance.data.skipped
-            or provenance.data.odd
-        ):
+        known = {record.id for record in run.brief_records(name)}
+        known |= {problem.id for problem in provenance.dropped}
+        data = provenance.data
+        if data.evaluated < data.problems or data.skipped or data.odd:
+            # Without the data set, a mistyped id looks like one that the run left out.
             task.corrector.note_outside(known)
         else:
             task.corrector.check_ids(known)
@@ -65,10 +62,12 @@ def _check_ids(run: Run, tasks: Mapping[str, BenchmarkTask]) -> None:
 def _correct(run: Run, task: BenchmarkTask) -> None:
     """Change one task of `run` in place. Only one whole sample is in memory at a time."""
     name, corrector = task.task_name, task.corrector
-    provenance, (records, readers) = run.provenance(name), _all_problems(run, name)
+    provenance = run.provenance(name)
+    records, readers = _all_problems(run, name)
     ids = [*records, *(problem.id for problem in provenance.dropped if problem.id not in records)]
     dropped = corrector.dropped_among(ids)
-    if unasked := [problem for problem in ids if not (problem in records or problem in dropped)]:
+    unasked = [problem for problem in ids if problem not in records and problem not in dropped]
+    if unasked:
         raise UserError(
             f"{name} has no reply to problem {unasked[0]}, which was dropped before it was asked. "
             "Keep its row, or run the evaluation again; the mathflow model's replies are cached."
@@ -76,14 +75,19 @@ def _correct(run: Run, task: BenchmarkTask) -> None:
     items = corrector.mended_items(
         {problem: records[problem].original_item for problem in ids if problem not in dropped}
     )
-    brief, whole, changes = [], Spool(len(items)), []
+    brief: list[Sample] = []
+    whole = Spool(len(items))
+    changes = []
     for index, problem in enumerate(items):
-        take_off(record := record_in(row := readers[problem](), name))
+        row = readers[problem]()
+        record = record_in(row, name)
+        take_off(record)
         corrector.mend_gold(record)
         corrector.mend_verdicts(record)
         changes += changes_in(record)
-        whole[index] = row = _with_record(row, record)
-        brief.append(briefed(row))
+        corrected = _with_record(row, record)
+        whole[index] = corrected
+        brief.append(briefed(corrected))
     note_problems(provenance, items, list(dropped.values()))
     note_changes(provenance, changes)
     run.samples[name], run.on_disk[name] = brief, whole
@@ -93,19 +97,23 @@ def _correct(run: Run, task: BenchmarkTask) -> None:
 
 
 def _all_problems(run: Run, task: str) -> tuple[dict[str, Record], dict[str, _Reader]]:
-    """By id, each brief record and what reads its whole sample, with those that were set aside."""
-    rows, aside = run.rows(task), run.dropped.get(task, [])
-    entries = [(row, partial(rows.__getitem__, n)) for n, row in enumerate(run.samples[task])]
-    entries += [(row, partial(aside.__getitem__, n)) for n, row in enumerate(aside)]
+    """By id, each problem's brief record and a reader of its whole sample. Dropped ones count."""
+    whole = run.rows(task)
+    dropped = run.dropped.get(task, [])
+    entries = [(row, partial(whole.__getitem__, n)) for n, row in enumerate(run.samples[task])]
+    entries += [(row, partial(dropped.__getitem__, n)) for n, row in enumerate(dropped)]
     records: dict[str, Record] = {}
     readers: dict[str, _Reader] = {}
     for row, read in sorted(entries, key=lambda entry: entry[0]["doc_id"]):
         record = record_in(row, task)
-        records[record.id], readers[record.id] = record, read
+        records[record.id] = record
+        readers[record.id] = read
     return records, readers
 
 
 def _with_record(row: Sample, record: Record) -> Sample:
     gold = record.item.gold
-    hashed = {"target_hash": hash_string(gold)} if "target_hash" in row else {}
-    return row | {"doc": record.model_dump(), "target": gold} | hashed
+    changed = row | {"doc": record.model_dump(), "target": gold}
+    if "target_hash" in row:
+        changed["target_hash"] = hash_string(gold)
+    return changed

@@ -1,4 +1,4 @@
-"""Untrusted text in Markdown and CSV, for reports, cards and leaderboards alike."""
+"""Escape untrusted text for Markdown and CSV, for reports, cards and leaderboards alike."""
 
 import csv
 import io
@@ -20,6 +20,7 @@ _MARKDOWN = re.compile(
 
 
 def one_line(text: str) -> str:
+    """The text with one space for each stretch of blanks and control codes."""
     return _UNPRINTABLE.sub(" ", text).strip()
 
 
@@ -29,12 +30,14 @@ def markdown_text(value: object) -> str:
 
 
 def cell_text(text: str) -> str:
-    """Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first."""
+    """One line that a spreadsheet shows as it is."""
     text = one_line(text)
+    # A cell that starts like a formula is run, unless an apostrophe comes first.
     return f"'{text}" if text.startswith(tuple("=+-@＝＋－＠")) else text
 
 
 def csv_text(rows: Iterable[Iterable[object]], **dialect: Any) -> str:
-    """Any untrusted text among the cells must have been through `cell_text`."""
-    csv.writer(text := io.StringIO(), lineterminator="\n", **dialect).writerows(rows)
+    """Rows as CSV. Any untrusted text among the cells must have been through `cell_text`."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", **dialect).writerows(rows)
     return text.getvalue()

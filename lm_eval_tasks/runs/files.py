@@ -1,15 +1,19 @@
-"""A run on disk: one `results_<time>.json` with its `samples_<task>_<time>.jsonl`, or a pack."""
+"""Read, write and pack runs.
+
+On disk, a run is one `results_<time>.json` with a `samples_<task>_<time>.jsonl` for each task, or a
+pack of these. Its replies may not fit in memory, so reading it leaves them in their files. Reading
+a pack also puts its images in the store.
+"""
 
 import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -20,9 +24,9 @@ from lm_eval_tasks.runs import reruns
 from lm_eval_tasks.runs.caveats import caveats_of_task
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
-from lm_eval_tasks.runs.reruns import ResultsFile
+from lm_eval_tasks.runs.reruns import Choice, ResultsFile
 from lm_eval_tasks.runs.samples import NotJsonLines, Sample, SampleFile, as_json, briefed
-from lm_eval_tasks.runs.validation import check_rows
+from lm_eval_tasks.runs.validation import check_row
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.rows import json_values
 from lm_eval_tasks.sources.text import read_text
@@ -34,21 +38,25 @@ logger = logging.getLogger(__name__)
 # With `--output_path NAME.json`, the harness writes NAME in place of `results`.
 _RESULTS = re.compile(r".*_(\d{4}-\d\d-\d\dT[\d.-]+)\.json")
 _HASH = re.compile("[0-9a-f]{64}")
-# The rows that are held, and the whole ones if those are brief.
-_Read = tuple[list[Sample], SampleFile | None]
 
 
 @dataclass
 class Run:
+    """One model's results and logged samples.
+
+    Take verdicts and counts from `brief_records`, and prompts and replies from `rows` or `records`.
+    """
+
     results: dict[str, Any]
+    """The content of its results file."""
     samples: dict[str, list[Sample]]
-    """The logged rows of each task that is ours. In a brief run their texts are empty."""
+    """The rows that are in memory, by task. Those of a task in `on_disk` have empty texts."""
     path: Path = Path()
     """Its newest results file, if it was read from disk."""
     notes: list[str] = field(default_factory=list)
     """How it was chosen, where there was a choice."""
     on_disk: dict[str, Sequence[Sample]] = field(default_factory=dict)
-    """The whole rows of a brief run."""
+    """The whole rows of each task whose texts are not kept in `samples`."""
     dropped: dict[str, list[Sample]] = field(default_factory=dict)
     """The whole rows that corrections took out after they were answered. They count nowhere."""
 
@@ -58,33 +66,34 @@ class Run:
     def caveats(self, task: str) -> list[Caveat]:
         """All that must stand beside every score of one of its tasks."""
         instructed = bool(self.results.get("system_instruction"))
-        said = caveats_of_task(self.provenance(task), instructed=instructed)
+        caveats = caveats_of_task(self.provenance(task), instructed=instructed)
         # An alias may have moved between two tasks, each of which then had one model.
         served = (entry for name in self.samples for entry in self.provenance(name).served)
         several_models = Caveat(CaveatKind.SEVERAL_MODELS)
-        if roles_with_several_models(served) and several_models not in said:
-            said.append(several_models)
-        return said
+        if roles_with_several_models(served) and several_models not in caveats:
+            caveats.append(several_models)
+        return caveats
 
     def rows(self, task: str) -> Sequence[Sample]:
-        """With whole prompts and replies. A brief run reads each when it is asked for."""
+        """A task's whole samples. One that is on disk is read when it is asked for."""
         return self.on_disk.get(task, self.samples[task])
 
     def records(self, task: str) -> list[Record]:
-        """With whole prompts and replies."""
+        """A task's records, with whole prompts and replies."""
         return [record_in(row, task) for row in self.rows(task)]
 
     def brief_records(self, task: str) -> list[Record]:
-        """For verdicts and counts, since their prompts and replies may be empty."""
+        """A task's records without reading the disk, so their prompts and replies may be empty."""
         return [record_in(row, task) for row in self.samples[task]]
 
-    def reader(self, task: str, index: int) -> Callable[[], Record] | None:
-        """Reads one whole record of a brief run, and keeps nothing else of the run in memory."""
-        rows = self.on_disk.get(task)
-        return (lambda: record_in(rows[index], task)) if rows else None
+    def reader(self, task: str, index: int) -> Callable[[], Record]:
+        """A function that reads one whole record, and keeps nothing else of the run alive."""
+        rows = self.rows(task)
+        return lambda: record_in(rows[index], task)
 
 
 def record_in(row: Sample, task: str) -> Record:
+    """The record that a logged sample carries. Raises UserError if it is damaged."""
     try:
         record = Record.model_validate(row["doc"])
     except ValidationError as error:
@@ -105,11 +114,12 @@ def images_of(record: Record) -> set[str]:
 
 
 def read_run(place: Path, *, brief: bool = False) -> Run:
-    """One model's run. Of those that differ in their settings, the newest.
+    """Read one model's run from a results file, a folder or a pack.
 
-    A `brief` run leaves its prompts and replies on disk, where `Run.rows` reads them.
+    Of runs that differ in their settings, it is the newest. With `brief`, prompts and replies stay
+    on disk, where `Run.rows` reads them. Otherwise they are all loaded into `Run.samples`.
     """
-    models = _read_models(place, scored=False, brief=brief)
+    models = _Folder(place).runs_by_model(scored=False)
     if len(models) > 1:
         names = "".join(f"\n  {runs[0].path}" for runs in models)
         raise UserError(f"{place} holds {len(models)} runs. Name one, or its folder:{names}")
@@ -119,14 +129,17 @@ def read_run(place: Path, *, brief: bool = False) -> Run:
     for other in others:
         logger.warning(
             "Left out: %s, run with other settings or problems. Name %s to use that.",
-            *(", ".join(other.samples), other.path),
+            ", ".join(other.samples),
+            other.path,
         )
-    return run
+    if brief:
+        return run
+    return replace(run, samples={task: list(run.rows(task)) for task in run.samples}, on_disk={})
 
 
-def read_runs(place: Path, *, brief: bool = False) -> list[Run]:
-    """Every model's runs, for their scores. Reading a pack also puts its images in the store."""
-    return [run for runs in _read_models(place, scored=True, brief=brief) for run in runs]
+def read_runs(place: Path) -> list[Run]:
+    """Read every model's scored runs, and leave their prompts and replies on disk."""
+    return [run for runs in _Folder(place).runs_by_model(scored=True) for run in runs]
 
 
 def results_files(place: Path) -> tuple[Path, list[Path]]:
@@ -142,70 +155,92 @@ def results_files(place: Path) -> tuple[Path, list[Path]]:
             f"No results_<time>.json at {place}. lm_eval writes one when it is given "
             "--output_path and --log_samples; keep the file's name."
         )
-    return root if root.is_dir() else root.parent, sorted(found, key=_time, reverse=True)
+    folder = root if root.is_dir() else root.parent
+    return folder, sorted(found, key=_time, reverse=True)
 
 
-def _read_models(place: Path, *, scored: bool, brief: bool) -> list[list[Run]]:
-    root, paths = results_files(place)
-    faults: list[tuple[Path, UserError]] = []
+class _TaskSamples(NamedTuple):
+    brief: list[Sample]
+    whole: Sequence[Sample]
 
-    @cache
-    def samples(file: ResultsFile, task: str) -> _Read:
+
+class _Folder:
+    """Reads the runs at one place. A faulty file is passed over, unless nothing else is there."""
+
+    def __init__(self, place: Path) -> None:
+        self._root, self._paths = results_files(place)
+        self._faults: list[tuple[Path, UserError]] = []
+        self._samples: dict[tuple[ResultsFile, str], _TaskSamples] = {}
+
+    def runs_by_model(self, *, scored: bool) -> list[list[Run]]:
+        """Each model's runs, the newest first. `scored` passes over those of --predict_only."""
+        models = []
+        for files in self._files_by_model(scored=scored):
+            choices = reruns.choose(files, self._is_complete)
+            if runs := [self._run(chosen, files) for chosen in choices]:
+                models.append(runs)
+        if not models:
+            _, first_error = self._faults[0]
+            raise first_error
+        first_run = models[0][0]
+        first_run.notes += self._notes_on_faults()
+        return models
+
+    def _files_by_model(self, *, scored: bool) -> list[list[ResultsFile]]:
+        """What a user put in different folders, or under different names, stays apart."""
+        models: dict[tuple[Path, str, str], list[ResultsFile]] = {}
+        for path in self._paths:
+            try:
+                file = _read_results(path, must_be_scored=scored and len(self._paths) > 1)
+                name = path.name.removesuffix(f"{_time(path)}.json")
+                models.setdefault((path.parent, name, file.model), []).append(file)
+            except UserError as error:
+                self._faults.append((path, error))
+        return [models[key] for key in sorted(models)]
+
+    def _is_complete(self, file: ResultsFile, task: str) -> bool:
+        """Read a task's samples, and say whether they are all there."""
+        path = file.path.with_name(_samples_name(task, file.path))
         try:
-            path = file.path.with_name(_samples_name(task, file.path))
-            return _read_samples(path, file.counts[task], brief=brief)
+            self._samples[file, task] = _read_samples(path, file.counts[task])
         except UserError as error:
-            if len(paths) == 1:
+            if len(self._paths) == 1:
                 raise
-            faults.append((file.path, error))
-            return [], None
+            self._faults.append((file.path, error))
+            return False
+        return bool(self._samples[file, task].brief)
 
-    models = []
-    for files in _by_model(paths, faults, scored=scored):
-        runs = []
-        for chosen in reruns.choose(files, lambda file, task: bool(samples(file, task)[0])):
-            run = Run(reruns.joined(chosen), {}, next(iter(chosen.values())).path)
-            for task, file in chosen.items():
-                run.samples[task], whole = samples(file, task)
-                run.on_disk |= {task: whole} if whole else {}
-                run.dropped[task] = _read_dropped(file, task)
-            run.notes += reruns.describe_choice(chosen, files, root) if files[1:] or faults else ()
-            restore_images(run.path.parent)
-            runs.append(run)
-        models += [runs] if runs else []
-    if not models:
-        raise faults[0][1]
-    # A file's first fault stands for the rest. Reports are passed on, so they name no folder above.
-    for path, error in dict(reversed(faults)).items():
-        why = str(error).replace(str(path), path.name).replace(f"{path.parent}{os.sep}", "")
-        models[0][0].notes.append(f"Passed over in {path.relative_to(root)}: {why}")
-    return models
+    def _run(self, chosen: Choice, files: Sequence[ResultsFile]) -> Run:
+        newest = next(iter(chosen.values()))
+        run = Run(reruns.joined(chosen), {}, newest.path)
+        for task, file in chosen.items():
+            run.samples[task], run.on_disk[task] = self._samples[file, task]
+            run.dropped[task] = _read_dropped(file, task)
+        if len(files) > 1 or self._faults:
+            run.notes += reruns.describe_choice(chosen, files, self._root)
+        restore_images(run.path.parent)
+        return run
+
+    def _notes_on_faults(self) -> Iterator[str]:
+        first_fault_of = dict(reversed(self._faults))
+        for path, error in first_fault_of.items():
+            # Reports are passed on, so they name no folder above the run's.
+            why = str(error).replace(str(path), path.name).replace(f"{path.parent}{os.sep}", "")
+            yield f"Passed over in {path.relative_to(self._root)}: {why}"
 
 
-def _by_model(
-    paths: Sequence[Path], faults: list[tuple[Path, UserError]], *, scored: bool
-) -> list[list[ResultsFile]]:
-    """What a user put in different folders, or under different names, stays apart."""
-    models: dict[tuple[Path, str, str], list[ResultsFile]] = {}
-    for path in paths:
-        try:
-            values = json_values(read_text(path), path)
-            file = ResultsFile(path, next((value for _, value in values), {}))
-            if not file.provenances:
-                raise UserError(f"{path} holds no task of lm-eval-mathflow.")
-            if scored and len(paths) > 1 and not file.is_scored:
-                raise UserError(
-                    f"{path} was run with --predict_only. `mathflow rescore` grades it."
-                )
-            key = path.parent, path.name.removesuffix(f"{_time(path)}.json"), file.model
-            models.setdefault(key, []).append(file)
-        except UserError as error:
-            faults.append((path, error))
-    return [models[key] for key in sorted(models)]
+def _read_results(path: Path, *, must_be_scored: bool) -> ResultsFile:
+    values = json_values(read_text(path), path)
+    file = ResultsFile(path, next((value for _, value in values), {}))
+    if not file.provenances:
+        raise UserError(f"{path} holds no task of lm-eval-mathflow.")
+    if must_be_scored and not file.is_scored:
+        raise UserError(f"{path} was run with --predict_only. `mathflow rescore` grades it.")
+    return file
 
 
 def write_run(run: Run, folder: Path) -> Path:
-    """Returns the results file. It is written last, so a run that has one is whole."""
+    """Write a run and return its results file. That comes last, so a run that has one is whole."""
     time = datetime.now().isoformat(timespec="microseconds").replace(":", "-")
     path = folder / f"results_{time}.json"
     with os_errors_as(f"Cannot write to {folder}", "Use another --out."):
@@ -263,35 +298,40 @@ def _read_dropped(file: ResultsFile, task: str) -> list[Sample]:
     path = file.path.with_name(_dropped_name(task, file.path))
     if not (file.provenances[task].dropped and path.is_file()):
         return []
-    return [_checked(row, path) for _, row in json_values(read_text(path), path)]
+    return _read_all_rows(path)
 
 
 def _time(results: Path) -> str:
     return _RESULTS.sub(r"\1", results.name)
 
 
-def _read_samples(path: Path, expected: int, *, brief: bool) -> _Read:
+def _read_samples(path: Path, expected: int) -> _TaskSamples:
     if not path.is_file():
         raise UserError(
             f"{path} is missing. Run the evaluation again with --log_samples; with the mathflow "
             "model its replies are cached, so that costs nothing."
         )
+    whole: Sequence[Sample]
     try:
         with os_errors_as(f"Cannot read {path}"):
-            file = SampleFile(path)
-            checked = (_checked(row, path) for row in file.scan())
-            rows, whole = (list(map(briefed, checked)), file) if brief else (list(checked), None)
+            whole = SampleFile(path)
+            brief = [briefed(_checked(row, path)) for row in whole.scan()]
     except NotJsonLines:
-        rows, whole = [_checked(row, path) for _, row in json_values(read_text(path), path)], None
-    if len(rows) != expected:
+        whole = _read_all_rows(path)
+        brief = [briefed(row) for row in whole]
+    if len(brief) != expected:
         raise UserError(
-            f"{path} has {len(rows)} samples, but the run had {expected}. Copy it again."
+            f"{path} has {len(brief)} samples, but the run had {expected}. Copy it again."
         )
-    return rows, whole
+    return _TaskSamples(brief, whole)
+
+
+def _read_all_rows(path: Path) -> list[Sample]:
+    return [_checked(row, path) for _, row in json_values(read_text(path), path)]
 
 
 def _checked(row: Sample, path: Path) -> Sample:
-    check_rows([row], path)
+    check_row(row, path)
     if row["doc"].get("record_format", 0) > CORRECTED_FORMAT:
         raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
     return row

@@ -12,11 +12,6 @@ from mathflow_models.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-COLUMNS = (
-    *("run", "task", "id", "step", "repeat", "response", "extracted", "status", "correct"),
-    *("gold", "tokens", "tags"),
-)
-
 
 def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.DataFrame:
     """A row for each response of some runs.
@@ -39,7 +34,7 @@ def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.Dat
     scored = read_scored([Path(run).expanduser() for run in runs], names)
     for note in dict.fromkeys(note for run in scored for note in run.notes):
         logger.warning("%s", note)
-    frame = pd.DataFrame([row for run in scored for row in _rows(run)], columns=list(COLUMNS))
+    frame = pd.DataFrame([row for run in scored for row in _rows(run)])
     frame = frame.astype({"tokens": "Int64"})
     frame.attrs["caveats"] = {
         run.name: {name: list(map(str, task.caveats)) for name, task in run.tasks.items()}
@@ -48,15 +43,22 @@ def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.Dat
     return frame
 
 
-def _rows(run: ScoredRun) -> Iterator[tuple[object, ...]]:
+def _rows(run: ScoredRun) -> Iterator[dict[str, object]]:
     for task in run.tasks.values():
-        for record in (problem.record for problem in task.problems):
+        for problem in task.problems:
+            record = problem.whole
             for attempt in record.attempts:
-                yield (
-                    *(run.name, task.name, record.id, attempt.step, attempt.repeat),
-                    attempt.reply.text,
-                    attempt.verdict and attempt.verdict.extracted,
-                    *(attempt.status, attempt.correct, record.item.gold),
-                    (attempt.tool or attempt.reply.usage).completion_tokens,
-                    dict(record.item.tags),
-                )
+                yield {
+                    "run": run.name,
+                    "task": task.name,
+                    "id": record.id,
+                    "step": attempt.step,
+                    "repeat": attempt.repeat,
+                    "response": attempt.reply.text,
+                    "extracted": attempt.verdict.extracted if attempt.verdict else None,
+                    "status": attempt.status,
+                    "correct": attempt.correct,
+                    "gold": record.item.gold,
+                    "tokens": (attempt.tool or attempt.reply.usage).completion_tokens,
+                    "tags": dict(record.item.tags),
+                }

@@ -5,14 +5,14 @@ docs/reports.md gives the methods. On independent right-or-wrong scores they are
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lm_eval_tasks.metrics import Score
+from lm_eval_tasks.metrics import Score, weighed
 
 if TYPE_CHECKING:
     from lm_eval_tasks.runs.scored import Scope
@@ -23,10 +23,13 @@ _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean score with its 95% interval."""
+
     value: float
     low: float
     high: float
     problems: int
+    """How many clusters it rests on. The versions of a problem count once."""
     metric: str | None = field(default=None, kw_only=True, compare=False)
     """Its name, if it is of a task's metric, whose caveats then go with it."""
     scope: "Scope | None" = field(default=None, kw_only=True, compare=False, repr=False)
@@ -35,7 +38,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Difference(Estimate):
-    """After minus before. The counts and McNemar's p exist for paired right-or-wrong scores."""
+    """One score minus an earlier one, with its 95% interval.
+
+    The counts of flips and McNemar's p exist only for paired right-or-wrong scores.
+    """
 
     gained: int | None = None
     lost: int | None = None
@@ -43,8 +49,11 @@ class Difference(Estimate):
 
     @property
     def clear(self) -> bool:
-        """With very few flips the exact test is stricter than the interval, and both must agree."""
-        return not self.low <= 0 <= self.high and (self.p is None or self.p < 1 - LEVEL)
+        """Whether the difference is significant."""
+        if self.low <= 0 <= self.high:
+            return False
+        # With very few flips the exact test is stricter than the interval, and both must agree.
+        return self.p is None or self.p < 1 - LEVEL
 
 
 class _Moments(NamedTuple):
@@ -57,7 +66,10 @@ class _Moments(NamedTuple):
 
 
 def estimate(scores: Sequence[Score]) -> Estimate:
-    """Wilson's interval, for the number of independent trials that would be as precise."""
+    """The mean of some scores, with Wilson's interval.
+
+    The interval is for the number of independent trials that would be as precise as the clusters.
+    """
     mean, spread, size, clusters = _moments(scores)
     widest = mean * (1 - mean)
     ratio = spread / widest if widest > 1e-12 else 1.0
@@ -65,25 +77,43 @@ def estimate(scores: Sequence[Score]) -> Estimate:
     trials = size * (size + _Z**2) / (size * ratio + _Z**2)
     centre = (mean * trials + _Z**2 / 2) / (trials + _Z**2)
     half = _Z * math.sqrt(max(widest, 0) * trials + _Z**2 / 4) / (trials + _Z**2)
-    low, high = min(mean, max(0, centre - half)), max(mean, min(1, centre + half))
+    low = min(mean, max(0, centre - half))
+    high = max(mean, min(1, centre + half))
     return Estimate(mean, low, high, clusters)
 
 
+def estimate_over_tasks(
+    tasks: Iterable[Iterable[tuple[str, float | None]]], *, by_size: bool
+) -> Estimate | None:
+    """The mean of a task or a group, from the cluster and value of each problem of each task.
+
+    A value of None does not count, and the result is None if no value does. With `by_size`
+    problems weigh the same, and otherwise tasks do.
+    """
+    scores = weighed(tasks, by_size)
+    return estimate(scores) if scores else None
+
+
 def paired(changes: Sequence[Score], *, binary: bool) -> Difference:
-    """Bonett and Price's interval: as if one more problem had been gained, and one more lost."""
+    """The mean change on the same problems, with Bonett and Price's interval.
+
+    That interval is as if one more problem had been gained, and one more lost.
+    """
     mean, spread, size, clusters = _moments(changes)
     centre = mean * size / (size + 2)
     square = ((spread + mean**2) * size + 2) / (size + 2)
     half = _Z * math.sqrt((square - centre**2) / (size + 2))
-    low, high = min(mean, max(-1, centre - half)), max(mean, min(1, centre + half))
+    low = min(mean, max(-1, centre - half))
+    high = max(mean, min(1, centre + half))
     if not binary:
         return Difference(mean, low, high, clusters)
-    gained, lost = (sum(change.value == sign for change in changes) for sign in (1, -1))
+    gained = sum(change.value == 1 for change in changes)
+    lost = sum(change.value == -1 for change in changes)
     return Difference(mean, low, high, clusters, gained, lost, mcnemar(changes))
 
 
 def unpaired(before: Estimate, after: Estimate) -> Difference:
-    """Newcombe's interval, for scores on different problems."""
+    """The difference of two scores on different problems, with Newcombe's interval."""
     change = after.value - before.value
     low = change - math.hypot(after.value - after.low, before.high - before.value)
     high = change + math.hypot(after.high - after.value, before.value - before.low)
@@ -91,7 +121,7 @@ def unpaired(before: Estimate, after: Estimate) -> Difference:
 
 
 def mcnemar(changes: Sequence[Score]) -> float:
-    """The exact two-sided test, in which all flips of a cluster change direction together.
+    """The p-value of an exact two-sided test, in which a cluster's flips turn together.
 
     If neither side is better, each cluster's net gain is as likely to have been a net loss. With
     one score in each cluster, this is McNemar's exact test.
@@ -121,4 +151,5 @@ def _moments(scores: Sequence[Score]) -> _Moments:
         weights[cluster] += weight / total
         residuals[cluster] += weight / total * (value - mean)
     size = 1 / math.fsum(weight**2 for weight in weights.values())
-    return _Moments(mean, size * math.fsum(r**2 for r in residuals.values()), size, len(weights))
+    spread = size * math.fsum(residual**2 for residual in residuals.values())
+    return _Moments(mean, spread, size, len(weights))

@@ -1,4 +1,4 @@
-"""What a run calls its models."""
+"""What a results file says of its models: their names, and what they cost."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,7 @@ from mathflow_models.cost.usage import Bill
 from mathflow_models.engines.weights import NAMING_ARGUMENTS
 
 NAMING = (*NAMING_ARGUMENTS, "path")
+"""The entries of `--model_args` that may name the model, in the order in which they count."""
 
 
 def arguments_of(config: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -18,12 +19,14 @@ def arguments_of(config: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def naming_argument(arguments: Mapping[str, Any]) -> str | None:
+    """Which of these arguments names the model, if any does."""
     return next((key for key in NAMING if arguments.get(key)), None)
 
 
 def model_name(config: Mapping[str, Any]) -> str:
-    """As the harness chooses, except that it makes up a random name where there is none."""
-    key = naming_argument(arguments := arguments_of(config))
+    """The model's name as the harness chooses it, but never one that it made up at random."""
+    arguments = arguments_of(config)
+    key = naming_argument(arguments)
     return str(arguments[key] if key else config.get("model", "unnamed"))
 
 
@@ -31,23 +34,29 @@ def checkpoint_of(role: Mapping[str, Any]) -> Mapping[str, Any]:
     """A role's `model`, `weights` and `commit`, as far as they are known."""
     identity = role["identity"]
     # The `harness` engine is named after a stock backend, and its model is an argument.
-    if key := naming_argument(arguments := identity.get("arguments", {})):
+    arguments = identity.get("arguments", {})
+    if key := naming_argument(arguments):
         return arguments[key] if isinstance(arguments[key], dict) else {"model": arguments[key]}
     return {**identity, "model": role["spec"].partition(":")[2]}
 
 
 def role_names(role: Mapping[str, Any]) -> list[str]:
-    """Those of its model, and of any adapter."""
+    """The name of a role's model, and then that of its adapter if it has one."""
     parts = filter(None, [checkpoint_of(role), role["identity"].get("adapter")])
     return [str(part.get("model") or f"local-{str(part.get('weights'))[:8]}") for part in parts]
 
 
+def pipeline_in(results: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What the mathflow model said of itself, such as its `roles`. Other models have no roles."""
+    return results.get("config", {}).get("mathflow") or {}
+
+
 def cost_in(results: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """None for a run that recorded none."""
-    cost: Mapping[str, Any] | None = (results.get("config", {}).get("mathflow") or {}).get("cost")
-    return cost
+    """The bill that a results file records, if it has one."""
+    return pipeline_in(results).get("cost")
 
 
 def with_cost(results: Mapping[str, Any], bill: Bill) -> dict[str, Any]:
-    ours = {**(results["config"].get("mathflow") or {}), "cost": bill.as_json()}
+    """A copy of a results file's content, with this bill in place of its own."""
+    ours = {**pipeline_in(results), "cost": bill.as_json()}
     return {**results, "config": results["config"] | {"mathflow": ours}}

@@ -25,7 +25,7 @@ class _Manifest(BaseModel):
 def write_pack(
     path: Path, documents: Mapping[str, Iterable[str]], images: Iterable[str]
 ) -> list[str]:
-    """`documents` maps file names to their lines. Returns the images that the store lacks."""
+    """Zip the lines of each named document, and some images. Returns those that the store lacks."""
     missing = []
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(MANIFEST, json.dumps({"pack_format": PACK_FORMAT}))
@@ -50,7 +50,8 @@ def is_pack(path: Path, results: Path) -> bool:
 
 def restore_images(folder: Path) -> None:
     """If `folder` is an unzipped pack, put its images in the store, where all readers look."""
-    if not (manifest := folder / MANIFEST).is_file():
+    manifest = folder / MANIFEST
+    if not manifest.is_file():
         return
     try:
         version = _Manifest.model_validate_json(read_text(manifest)).pack_format
@@ -60,7 +61,10 @@ def restore_images(folder: Path) -> None:
         raise UserError("This run was packed by a later release. Upgrade lm-eval-mathflow.")
     for file in sorted(folder.glob("images/[0-9a-f]*")):
         try:
-            if not Image(file.name).path.is_file() and Image.from_file(file).digest != file.name:
+            if Image(file.name).path.is_file():
+                continue
+            stored = Image.from_file(file)
+            if stored.digest != file.name:
                 logger.warning("The packed image %s was altered, and counts as missing.", file.name)
         except UserError as error:
             logger.warning("A packed image counts as missing. %s", error)

@@ -12,6 +12,8 @@ _URL = re.compile(r"(?i)\b([a-z][a-z0-9+]{1,9}://)(?:[^\s/]*@)?([^\s?#|]*)[^\s|]
 _ROOT = r"(?:~\w*/|\.{0,2}/|\.{1,2}\\|[A-Za-z]:[/\\]|\\\\)"
 # `owner/name` is a Hub id; with more folders, or the ending of a file, it is a path.
 _RELATIVE = r"[^\s/:]+/(?:\S+/\S*|\S+\.(?:ya?ml|jsonl?|[ct]sv|xlsx|parquet|zip|tar|t?gz))$"
+# In these two, the first group is an engine, such as `hf:`, and the second is the path.
+_ANY_NAME = re.compile(r"(\w{2,}:)?(.*)")
 _WHOLE_PATH = re.compile(rf"(\w{{2,}}:)?(?={_ROOT}|{_RELATIVE})(.*)")
 _FOLDERS = re.compile(rf"(?<![^\s'\"(\[=,]){_ROOT}(?:[^\s/\\'\"]+[/\\]+)+")
 # What stands under these keys names a model or data, and is never prose or LaTeX.
@@ -21,6 +23,7 @@ _NAMES = re.compile(
 
 
 def is_rooted(text: str) -> bool:
+    """Whether a text starts as only a path or a URL does, as with `/`, `~/`, `./` or `C:`."""
     return re.match(rf"{_ROOT}|\\|\w+://", text) is not None and len(text) > 2
 
 
@@ -30,6 +33,7 @@ def is_path(name: str) -> bool:
 
 
 def last_part(path: str) -> str:
+    """The name at the end of a path, whichever system's separators it has."""
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
@@ -47,9 +51,10 @@ def public_errors(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     public = {key: public_errors(inner) for key, inner in value.items()}
-    if isinstance(error := value.get("error"), str):
-        public["error"] = public_text(error)
-    if isinstance(correction := value.get("correction"), dict) and "reason" in correction:
+    if isinstance(value.get("error"), str):
+        public["error"] = public_text(value["error"])
+    correction = value.get("correction")
+    if isinstance(correction, dict) and "reason" in correction:
         public["correction"]["reason"] = public_text(str(correction["reason"]))
     if "finish_reason" in value and "model" in value:  # A server may name its model by its path.
         public["model"] = _public(value["model"], "model")
@@ -57,7 +62,7 @@ def public_errors(value: Any) -> Any:
 
 
 def public_text(text: str) -> str:
-    """Without folders, or the credentials and queries of URLs."""
+    """The text without folders, or the credentials and queries of URLs."""
     return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
 
 
@@ -74,7 +79,12 @@ def _public(value: Any, key: str = "") -> Any:
         return value
     if key == "reason":
         return public_text(value)
-    named = _NAMES.fullmatch(key) and is_path(value) and re.fullmatch(r"(\w{2,}:)?(.*)", value)
-    if "://" not in value and (path := _WHOLE_PATH.fullmatch(value) or named):
-        return (path[1] or "") + last_part(path[2])
-    return public_text(value)
+    if "://" in value:
+        return public_text(value)
+    path = _WHOLE_PATH.fullmatch(value)
+    if not path and _NAMES.fullmatch(key) and is_path(value):
+        path = _ANY_NAME.fullmatch(value)
+    if not path:
+        return public_text(value)
+    engine = path[1] or ""
+    return engine + last_part(path[2])

@@ -9,14 +9,17 @@ from mathflow_models.support.storage import drafted
 
 
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Raise UserError if `path` is anything but absent, empty, or a file that `is_ours`."""
     with os_errors_as(f"Cannot write {path}", "Use another --out."):
-        free = not path.exists() or (path.is_file() and (not path.stat().st_size or is_ours(path)))
-    if not free:
-        raise UserError(f"{path} exists, and this command did not write it. Use another --out.")
+        if not path.exists():
+            return
+        if path.is_file() and (path.stat().st_size == 0 or is_ours(path)):
+            return
+    raise UserError(f"{path} exists, and this command did not write it. Use another --out.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a draft, which takes the place of `path` only if the block ends well."""
+    """Yield the path of a draft, which takes the place of `path` only if the block ends well."""
     with os_errors_as(f"Cannot write {path}", "Use another --out."), drafted(path) as draft:
         yield draft

@@ -1,4 +1,7 @@
-"""Which of one model's results stand, when a folder holds those of several commands."""
+"""Choose among one model's results, when a folder holds those of several commands.
+
+Each task comes from the newest file that has it. Files that agree in their settings make one run.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, with_cost
+from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, pipeline_in, with_cost
 from lm_eval_tasks.runs.validation import provenances_in
 from mathflow_models.cost.usage import Bill
 
@@ -21,7 +24,7 @@ _OF_A_TASK = ("benchmark", "task_version", "prompt_hash", "options", "grader", "
 
 @dataclass(eq=False)
 class ResultsFile:
-    """One results file."""
+    """One results file, with what decides whether it repeats or continues another."""
 
     path: Path
     results: dict[str, Any]
@@ -34,9 +37,9 @@ class ResultsFile:
 
     @cached_property
     def model(self) -> str:
-        """In full, since two checkpoints' folders may end alike and so share an output folder."""
+        """The model's full name: two checkpoints may end alike, and so share an output folder."""
         config = self.results.get("config", {})
-        roles = (config.get("mathflow") or {}).get("roles", {})
+        roles = pipeline_in(self.results).get("roles", {})
         names = list(map(arguments_of(config).get, NAMING))
         return repr([config.get("model"), names, {name: r["spec"] for name, r in roles.items()}])
 
@@ -44,16 +47,21 @@ class ResultsFile:
     def settings(self) -> object:
         """What all the tasks of a run share."""
         results, config = self.results, self.results.get("config", {})
-        ours = config.get("mathflow") or {}
-        stock = [config.get(key) for key in ("model_args", "model_sha")]
+        ours = pipeline_in(results)
+        if "roles" in ours:
+            model = [ours.get(key) for key in _OF_THE_PIPELINE]
+        else:
+            model = [config.get(key) for key in ("model_args", "model_sha")]
+        judges = (provenance.options.get("judge") for provenance in self.provenances.values())
         return (
-            [ours.get(key) for key in _OF_THE_PIPELINE] if "roles" in ours else stock,
+            model,
             [config.get(key) for key in ("gen_kwargs", "numpy_seed")],
             [results.get(key) for key in ("system_instruction_sha", "chat_template_sha")],
-            {str(o.options["judge"]) for o in self.provenances.values() if o.options.get("judge")},
+            {str(judge) for judge in judges if judge},
         )
 
     def conditions(self, task: str) -> object:
+        """All that must be equal for another run of a task to be a mere repeat."""
         provenance = self.provenances[task]
         data = provenance.data.source, provenance.data.sample
         decoding = self.results["configs"][task].get("generation_kwargs")
@@ -67,79 +75,104 @@ class ResultsFile:
         return roster, self.results.get("config", {}).get("limit") or roster or self.path
 
     def is_whole(self, task: str) -> bool:
+        """Whether all of a task's problems were run."""
         data = self.provenances[task].data
         return data.evaluated >= data.problems
 
     @property
     def is_scored(self) -> bool:
+        """False after --predict_only, for which lm-eval reports a metric called `bypass`."""
         rows = (self.results["results"][task] for task in self.provenances)
         return not any(key.startswith("bypass,") for row in rows for key in row)
 
 
+Choice = Mapping[str, ResultsFile]
+"""The tasks of one run, each with the file that it is taken from."""
+
+
 def choose(
     files: Sequence[ResultsFile], is_complete: Callable[[ResultsFile, str], bool]
-) -> list[dict[str, ResultsFile]]:
-    """Each task's file, from `files`, which are newest first. Unlike results stay apart."""
-    chosen = {}
-    for task in dict.fromkeys(task for file in files for task in file.provenances):
-        complete = (f for f in files if task in f.provenances and is_complete(f, task))
-        if newest := next(complete, None):
-            # A trial with --limit does not displace the whole run that it repeats.
-            whole = (
-                file
-                for file in complete
-                if file.is_whole(task) and file.conditions(task) == newest.conditions(task)
-            )
-            chosen[task] = newest if newest.is_whole(task) else next(whole, newest)
+) -> list[Choice]:
+    """Sort the tasks of `files`, which are newest first, into runs. Unlike results stay apart.
+
+    `is_complete` reads a task's samples, so it is asked only where the answer matters, and once.
+    """
+    tasks = dict.fromkeys(task for file in files for task in file.provenances)
+    chosen = {task: _file_for(task, files, is_complete) for task in tasks}
     runs: list[dict[str, ResultsFile]] = []
     for file in files:
-        if part := {task: file for task in file.provenances if chosen.get(task) is file}:
-            if run := next((run for run in runs if _alike(run, part)), None):
-                run |= part
-            else:
-                runs.append(part)
-    return runs
+        part = {task: file for task in file.provenances if chosen[task] is file}
+        if not part:
+            continue
+        if alike := next((run for run in runs if _can_join(run, part)), None):
+            alike |= part
+        else:
+            runs.append(part)
+    return list(runs)
 
 
-def _alike(run: Mapping[str, ResultsFile], part: Mapping[str, ResultsFile]) -> bool:
-    """A benchmark's tasks are averaged and compared, so they must agree in more than the model."""
+def _file_for(
+    task: str, files: Sequence[ResultsFile], is_complete: Callable[[ResultsFile, str], bool]
+) -> ResultsFile | None:
+    complete = (file for file in files if task in file.provenances and is_complete(file, task))
+    newest = next(complete, None)
+    if newest is None or newest.is_whole(task):
+        return newest
+    # A trial with --limit does not displace the whole run that it repeats.
+    for older in complete:
+        if older.is_whole(task) and older.conditions(task) == newest.conditions(task):
+            return older
+    return newest
+
+
+def _can_join(run: Choice, part: Choice) -> bool:
     return all(
-        one.settings == other.settings
-        and (
-            one.provenances[task].benchmark != other.provenances[name].benchmark
-            # A derived task is in no official average, and has prompts of its own.
-            or one.provenances[task].derived
-            or other.provenances[name].derived
-            or (one.conditions(task), one.extent(task))
-            == (other.conditions(name), other.extent(name))
-        )
-        for task, one in run.items()
-        for name, other in part.items()
+        _agree(file, task, other_file, other_task)
+        for task, file in run.items()
+        for other_task, other_file in part.items()
     )
 
 
-def joined(run: Mapping[str, ResultsFile]) -> dict[str, Any]:
+def _agree(file: ResultsFile, task: str, other_file: ResultsFile, other_task: str) -> bool:
+    """Whether two tasks, each from its own file, may stand in one run."""
+    if file.settings != other_file.settings:
+        return False
+    one, other = file.provenances[task], other_file.provenances[other_task]
+    # A derived task is in no official average, and has prompts of its own.
+    if one.benchmark != other.benchmark or one.derived or other.derived:
+        return True
+    # A benchmark's tasks are averaged and compared, so they must agree in more than the model.
+    same_conditions = file.conditions(task) == other_file.conditions(other_task)
+    return same_conditions and file.extent(task) == other_file.extent(other_task)
+
+
+def joined(run: Choice) -> dict[str, Any]:
     """The newest file's results, with each task's entries taken from its own file."""
     newest, *older = dict.fromkeys(run.values())
     results = _without_others(newest, run)
+    if not older:
+        return results
     for file in older:
         part = _without_others(file, run)
         results |= {key: part[key] | results.get(key, {}) for key in _BY_TASK if key in part}
-    if older and all(costs := [cost_in(file.results) for file in (newest, *older)]):
+    costs = [cost_in(file.results) for file in (newest, *older)]
+    if all(costs):
         results = with_cost(results, Bill.of(filter(None, costs)))
-    if older:
-        results["joined_from"] = {task: file.path.name for task, file in run.items()}
+    results["joined_from"] = {task: file.path.name for task, file in run.items()}
     return results
 
 
-def _without_others(file: ResultsFile, run: Mapping[str, ResultsFile]) -> dict[str, Any]:
-    """Drops the tasks that the run does not take from this file, and the groups that had them."""
+def _without_others(file: ResultsFile, run: Choice) -> dict[str, Any]:
+    """A file's results without the tasks that the run does not take from it, or their groups."""
     gone = {task for task in file.provenances if run.get(task) is not file}
     if not gone:
         return dict(file.results)
     groups = file.results.get("group_subtasks", {})
-    while more := {name for name, members in groups.items() if gone & set(members)} - gone:
-        gone |= more
+    while True:  # A group may be a member of another.
+        broken = {name for name, members in groups.items() if gone.intersection(members)}
+        if broken <= gone:
+            break
+        gone |= broken
     return file.results | {
         key: {name: value for name, value in file.results[key].items() if name not in gone}
         for key in _BY_TASK
@@ -147,21 +180,20 @@ def _without_others(file: ResultsFile, run: Mapping[str, ResultsFile]) -> dict[s
     }
 
 
-def describe_choice(
-    run: Mapping[str, ResultsFile], files: Sequence[ResultsFile], root: Path
-) -> Iterator[str]:
-    """Which file each task comes from, and what makes one that it displaced no mere repeat."""
+def describe_choice(run: Choice, files: Sequence[ResultsFile], root: Path) -> Iterator[str]:
+    """Say which file each task comes from, and name displaced files that were no mere repeats."""
     for file in dict.fromkeys(run.values()):
         tasks = [task for task in run if run[task] is file]
         yield f"Chosen: {file.path.relative_to(root)} for {', '.join(tasks)}."
     for other in files:
-        shared = [task for task in other.provenances if run.get(task) not in (None, other)]
+        displaced = [task for task in other.provenances if task in run and run[task] is not other]
         name = other.path.relative_to(root)
-        if any(other.conditions(task) != run[task].conditions(task) for task in shared):
+        if any(other.conditions(task) != run[task].conditions(task) for task in displaced):
             yield f"Not used: {name}, which has other settings. Name that file to use it."
-        elif any(run[task].is_whole(task) and not other.is_whole(task) for task in shared):
+        elif any(run[task].is_whole(task) and not other.is_whole(task) for task in displaced):
             yield f"Not used: {name}, which ran only some of the problems."
         elif any(
-            other.provenances[t].corrections != run[t].provenances[t].corrections for t in shared
+            other.provenances[task].corrections != run[task].provenances[task].corrections
+            for task in displaced
         ):
             yield f"Not used: {name}, which differs in its corrections. Name that file to use it."

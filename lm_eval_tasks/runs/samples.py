@@ -18,8 +18,9 @@ from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.storage import cache_folder, writing
 
 Sample = dict[str, Any]
+"""One row of a samples file, as lm-eval logs it. Its `doc` is our `Record`."""
 
-# Where a record has what models were asked and what they said.
+# The places in a record that hold prompts and replies, each with its empty value. "*" is any key.
 _REPLY: Any = {"text": "", "reasoning": ""}
 _CALL: Any = {"prompt": [], "reply": _REPLY}
 _TEXTS: Any = {
@@ -33,34 +34,34 @@ _TEXTS: Any = {
 
 
 def briefed(row: Sample) -> Sample:
-    """A copy without the responses, whose record has empty prompts and replies."""
+    """A copy of a sample without its responses, and with its record's texts left empty."""
     kept = {key: value for key, value in row.items() if key not in ("resps", "filtered_resps")}
     return kept | {"doc": _emptied(row["doc"], _TEXTS)}
 
 
 def _emptied(value: Any, empty: Any) -> Any:
-    """A value of the wrong type stays, for validation to find."""
+    """`value`, emptied where `empty` says. One of the wrong type stays, for validation to find."""
     if not isinstance(empty, dict):
         return type(empty)() if isinstance(value, type(empty)) else value
     if isinstance(value, list):
         return [_emptied(entry, empty) for entry in value]
     if not isinstance(value, dict):
         return value
-    # A parser makes each key afresh for each sample.
-    return {
-        sys.intern(key): inner
-        if (own := empty.get(key, empty.get("*"))) is None
-        else _emptied(inner, own)
-        for key, inner in value.items()
-    }
+    result = {}
+    for key, inner in value.items():
+        inner_empty = empty.get(key, empty.get("*"))
+        # The parser makes each key afresh for each sample, and interning keeps only one copy.
+        result[sys.intern(key)] = inner if inner_empty is None else _emptied(inner, inner_empty)
+    return result
 
 
 def as_json(value: object, indent: int | None = None) -> str:
+    """A sample or a results file, spelt as lm-eval would write it."""
     return json.dumps(value, indent=indent, ensure_ascii=False, default=handle_non_serializable)
 
 
 class _OnDisk(Sequence[Sample]):
-    """Each sample is read afresh when it is asked for."""
+    """Samples in a file, known by where each starts. Each is read afresh when it is asked for."""
 
     def __init__(self, count: int = 0) -> None:
         self._starts = [0] * count
@@ -73,8 +74,9 @@ class _OnDisk(Sequence[Sample]):
     @overload
     def __getitem__(self, index: slice) -> list[Sample]: ...
     def __getitem__(self, index: int | slice) -> Sample | list[Sample]:
-        starts = self._starts[index]
-        return list(map(self._read, starts)) if isinstance(starts, list) else self._read(starts)
+        if isinstance(index, slice):
+            return [self._read(start) for start in self._starts[index]]
+        return self._read(self._starts[index])
 
     @abstractmethod
     def _read(self, start: int) -> Sample: ...
@@ -85,13 +87,15 @@ class NotJsonLines(Exception):
 
 
 class SampleFile(_OnDisk):
-    """A `samples_<task>_<time>.jsonl`. It has the samples that `scan` has passed."""
+    """A `samples_<task>_<time>.jsonl`. It is empty until `scan` has gone through it."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._path, self._state = path.absolute(), _state(path)
+        self._path = path.absolute()
+        self._state = _state(path)
 
     def scan(self) -> Iterator[Sample]:
+        """Yield each sample once, and note where it starts."""
         with self._path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
@@ -100,7 +104,7 @@ class SampleFile(_OnDisk):
                     if self._starts and isinstance(error, UserError):
                         raise damaged(self._path, f"line {number} is not valid JSON") from error
                     raise NotJsonLines from error
-                if rows[1:]:
+                if len(rows) > 1:
                     raise NotJsonLines
                 if rows:
                     self._starts.append(file.tell() - len(line))
@@ -118,11 +122,12 @@ class SampleFile(_OnDisk):
 
 
 def _state(path: Path) -> tuple[int, int]:
-    return (status := path.stat()).st_size, status.st_mtime_ns
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 class Spool(_OnDisk):
-    """New samples, set in any order. Their file has no name, and so cannot be left behind."""
+    """New samples, set in any order, in a temporary file that cannot be left behind."""
 
     def __init__(self, count: int) -> None:
         super().__init__(count)

@@ -1,23 +1,26 @@
-"""A run as problems with scores, checked against the harness's own table."""
+"""A run as reports see it: scopes of tasks, whose problems each have scores.
+
+The scores are checked against the harness's own table as they are read.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.core.provenance import Provenance
-from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.metrics import Metric, Score, find_metric, headline_metrics, weighed
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.models import model_name
+from lm_eval_tasks.runs.models import model_name, pipeline_in
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.validation import damaged
 from lm_eval_tasks.scoring.scores import cluster_of
@@ -26,26 +29,27 @@ from mathflow_models.errors import UserError
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """One problem of one task, with its value of each metric."""
+
+    key: str
+    """Its `problem_key`, by which it is paired with itself in another run or version."""
     cluster: str
-    """Problems of one cluster may rise and fall together."""
+    """The unit of the standard error: problems of one cluster may rise and fall together."""
     record: Record
+    """With verdicts and counts, but with empty prompts and replies. `whole` has those."""
     scores: Mapping[str, float]
-    name: str = ""
-    read: Callable[[], Record] | None = None
-    """In a brief run, whose records have empty prompts and replies, it reads the whole one."""
+    read: Callable[[], Record]
 
     @property
     def whole(self) -> Record:
-        return self.read() if self.read else self.record
-
-    @property
-    def key(self) -> str:
-        """By this it is paired with itself in another run or version."""
-        return self.name or self.cluster
+        """Its record with all the texts, which is read from disk each time."""
+        return self.read()
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """One task of a scored run: its problems, and what produced their scores."""
+
     name: str
     provenance: Provenance
     decoding: Mapping[str, Any]
@@ -68,7 +72,8 @@ class Task:
 
     @cached_property
     def unscored(self) -> int:
-        return sum(a.unscored for problem in self.problems for a in problem.record.attempts)
+        """How many of its responses have no score."""
+        return sum(attempt.unscored for attempt in _attempts(self))
 
 
 Measure = str | Callable[[Problem], float | None]
@@ -96,31 +101,41 @@ class Scope:
 
     @property
     def headline(self) -> list[Metric]:
-        return list({m.name: m for task in self.tasks for m in task.headline}.values())
+        by_name = {metric.name: metric for task in self.tasks for metric in task.headline}
+        return list(by_name.values())
 
     def only(self, kept: Set[Problem], part: str = "") -> "Scope":
-        tasks = [replace(t, problems=[p for p in t.problems if p in kept]) for t in self.tasks]
+        """Narrow it to some of its problems. `part` says what kind those are."""
+        tasks = [
+            replace(task, problems=[problem for problem in task.problems if problem in kept])
+            for task in self.tasks
+        ]
         return replace(self, tasks=tasks, part=part or self.part)
 
     def mean(self, measure: Measure) -> Estimate | None:
-        read = (lambda p: p.scores.get(measure)) if isinstance(measure, str) else measure
-        values = ([(p.cluster, read(p)) for p in task.problems] for task in self.tasks)
-        if not (scores := weighed(values, self.by_size)):
-            return None
-        found = intervals.estimate(scores)
-        return replace(found, metric=measure, scope=self) if isinstance(measure, str) else found
+        """The mean over its problems, or None if none of them counts."""
+        if isinstance(measure, str):
+            estimate = self.mean(lambda problem: problem.scores.get(measure))
+            return replace(estimate, metric=measure, scope=self) if estimate else None
+        values = (
+            [(problem.cluster, measure(problem)) for problem in task.problems]
+            for task in self.tasks
+        )
+        return intervals.estimate_over_tasks(values, by_size=self.by_size)
 
     def share(self, flags: Callable[[Problem], Iterable[bool]]) -> Estimate | None:
-        """Of things that a problem has any number of, such as replies or tool calls."""
-        scores = [Score(p.cluster, flag) for p in self.problems for flag in flags(p)]
+        """The share of true flags, where a problem has one for each reply, tool call or such."""
+        scores = [
+            Score(problem.cluster, flag) for problem in self.problems for flag in flags(problem)
+        ]
         return intervals.estimate(scores) if scores else None
 
     def count(self, metric: str) -> int:
-        """The problems that have this metric. The versions of one count once."""
+        """How many problems have this metric. The versions of one count once."""
         return len({problem.key for problem in self.problems if metric in problem.scores})
 
     def gain_over(self, before: "Scope", metric: str) -> Difference | None:
-        """On the problems that both have, taking the two scopes' tasks in order."""
+        """The change on the problems that both scopes have. Their tasks are paired in order."""
         values = (
             [
                 (new.cluster, new.scores[metric] - old.scores[metric])
@@ -131,17 +146,17 @@ class Scope:
         )
         if not (changes := weighed(values, self.by_size)):
             return None
-        # A mean over draws does not flip.
-        scores = (p.scores.get(metric, 0) for scope in (before, self) for p in scope.problems)
-        binary = find_metric(declared(self.benchmark).metrics, metric).binary and set(scores) <= {
-            0,
-            1,
-        }
-        return replace(intervals.paired(changes, binary=binary), metric=metric)
+        is_binary = find_metric(declared(self.benchmark).metrics, metric).binary
+        # A mean over draws lies between 0 and 1, and so does not flip.
+        seen = {problem.scores.get(metric, 0) for problem in (*before.problems, *self.problems)}
+        difference = intervals.paired(changes, binary=is_binary and seen <= {0, 1})
+        return replace(difference, metric=metric)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRun:
+    """One model's run with its scores, from which reports and comparisons are made."""
+
     name: str
     results: Mapping[str, Any]
     """The results file, without keys or paths."""
@@ -164,6 +179,7 @@ class ScoredRun:
         return {name: scope for name, scope in self.scopes.items() if scope.tasks[0].built_in}
 
     def official_of(self, benchmark: str) -> list[Scope]:
+        """The official scopes of one benchmark."""
         return [scope for scope in self.official.values() if scope.benchmark == benchmark]
 
     @property
@@ -176,115 +192,139 @@ class ScoredRun:
     @property
     def pipeline(self) -> Mapping[str, Any]:
         """What the mathflow model said of itself; empty for other models."""
-        return self.results.get("config", {}).get("mathflow") or {}
+        return pipeline_in(self.results)
 
 
 def pairs(before: Task, after: Task) -> list[tuple[Problem, Problem]]:
+    """Each problem that both tasks have, as it is in the one and in the other."""
     earlier = {problem.key: problem for problem in before.problems}
-    return [(earlier[p.key], p) for p in after.problems if p.key in earlier]
+    return [(earlier[later.key], later) for later in after.problems if later.key in earlier]
 
 
 def read_scored(
-    places: Sequence[Path], names: Sequence[str] = (), *, brief: bool = False
+    places: Sequence[Path], names: Sequence[str] = (), *, brief: Literal[True] = True
 ) -> list[ScoredRun]:
-    """Without `names`, runs are called after their models, and told apart by their places.
+    """Read the runs at some places, with their scores. Prompts and replies stay on disk.
 
-    With `brief`, prompts and replies stay on disk, and only `Problem.whole` has them.
+    Without `names`, runs are called after their models, and told apart by their places.
     """
-    found = [(place, run) for place in places for run in read_runs(place, brief=brief)]
-    if names and not len(names) == len(set(names)) == len(found):
+    found = [(place, run) for place in places for run in read_runs(place)]
+    names_fit = len(names) == len(set(names)) == len(found)
+    if names and not names_fit:
         raise UserError(f"Give a different --name for each of the {len(found)} runs, or none.")
-    counts = Counter(place for place, _ in found)
-    # One that is not all that its place holds goes by its own file.
-    homes = [run.path if run.notes or counts[place] > 1 else place for place, run in found]
-    runs = [_scored(run, home) for (_, run), home in zip(found, homes, strict=True)]
+    runs_at = Counter(place for place, _ in found)
+    runs, hints = [], []
+    for number, (place, run) in enumerate(found, 1):
+        # A run that is not all that its place holds goes by its own file.
+        home = run.path if run.notes or runs_at[place] > 1 else place
+        runs.append(_scored(run, home))
+        hints.append([place.resolve().name, *_subfolder_and_file(place, home), f"run {number}"])
     if not names:
-        names = _distinct([run.name for run in runs], [place.resolve().name for place, _ in found])
-        for extras in zip(*map(_whereabouts, (place for place, _ in found), homes), strict=True):
-            names = _distinct(names, extras)
-        names = _distinct(names, [f"run {number + 1}" for number in range(len(runs))])
+        names = [run.name for run in runs]
+        for suffixes in zip(*hints, strict=True):
+            names = _told_apart(names, suffixes)
     return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
 
 
-def _whereabouts(place: Path, home: Path) -> tuple[str, str]:
-    """What may tell the runs of one folder apart: a subfolder, and the name of the file."""
-    inside = home.relative_to(place) if home.is_relative_to(place) else Path()
-    return (inside.parts[0], inside.stem) if inside.parts else ("", "")
+def _subfolder_and_file(place: Path, home: Path) -> tuple[str, str]:
+    """What may tell the runs of one folder apart. Both are empty if `home` is not inside it."""
+    if home == place or not home.is_relative_to(place):
+        return "", ""
+    inside = home.relative_to(place)
+    return inside.parts[0], inside.stem
 
 
-def _distinct(names: Sequence[str], extras: Sequence[str]) -> list[str]:
-    named = list(zip(names, extras, strict=True))
-    return [
-        f"{name} ({extra})"
-        if extra not in (name, "") and 1 == named.count((name, extra)) < names.count(name)
-        else name
-        for name, extra in named
-    ]
+def _told_apart(names: Sequence[str], suffixes: Sequence[str]) -> list[str]:
+    """Add its suffix to each name that several runs have, if that makes the name unique."""
+    with_suffixes = list(zip(names, suffixes, strict=True))
+    result = []
+    for name, suffix in with_suffixes:
+        is_ambiguous = names.count(name) > 1
+        suffix_helps = suffix not in (name, "") and with_suffixes.count((name, suffix)) == 1
+        result.append(f"{name} ({suffix})" if is_ambiguous and suffix_helps else name)
+    return result
 
 
 def _scored(run: Run, place: Path) -> ScoredRun:
     results = public_results(run.results)
     tasks = {name: _task(run, name) for name in run.samples}
     for name, task in tasks.items():
-        _check(task, run.results["results"][name], place)
+        _check_problems(task, place)
+        _check_against_table(task, run.results["results"][name], place)
+    return ScoredRun(model_name(results["config"]), results, _scopes(tasks), run.notes)
+
+
+def _scopes(tasks: Mapping[str, Task]) -> dict[str, Scope]:
+    """Sorted by benchmark, with each complete group before its tasks."""
     scopes = {}
     for name, group in catalog.groups().items():
-        members = [tasks[m] for m in group.members if m in tasks and tasks[m].built_in]
-        if len(members) == len(group.members):
-            # The harness never averages sample problems with real ones.
-            if len({task.provenance.data.sample for task in members}) == 1:
-                scopes[name] = Scope(name, members, group.by_size)
-            scopes |= {task.name: Scope(task.name, [task]) for task in members}
-    scopes |= {name: Scope(name, [tasks[name]]) for name in sorted(tasks.keys() - scopes.keys())}
-    ordered = dict(sorted(scopes.items(), key=lambda entry: entry[1].benchmark))
-    return ScoredRun(model_name(results["config"]), results, ordered, run.notes)
+        if not all(member in tasks and tasks[member].built_in for member in group.members):
+            continue
+        members = [tasks[member] for member in group.members]
+        # The harness never averages sample problems with real ones.
+        if len({task.provenance.data.sample for task in members}) == 1:
+            scopes[name] = Scope(name, members, group.by_size)
+        scopes |= {task.name: Scope(task.name, [task]) for task in members}
+    for name in sorted(tasks.keys() - scopes.keys()):
+        scopes[name] = Scope(name, [tasks[name]])
+    return dict(sorted(scopes.items(), key=lambda entry: entry[1].benchmark))
 
 
 def _task(run: Run, name: str) -> Task:
     provenance = run.provenance(name)
-    kind, known = (
-        declared(provenance.benchmark),
-        catalog.official(provenance.benchmark, provenance.variant),
-    )
-    benchmark = known and kind(provenance.variant, kind.options_class.stored(provenance.options))
-    # Shares are logged without the denominators that add them up, so records are counted instead.
-    logged = {metric for row in run.samples[name] for metric in row["metrics"]}
-    shares = {metric for metric in logged if find_metric(kind.metrics, metric).kind == "share"}
-    problems = [
-        Problem(
-            cluster_of(benchmark, record) if benchmark else record.id,
-            record,
-            {metric: row[metric] for metric in row["metrics"] if metric not in shares},
-            benchmark.problem_key(record) if benchmark else record.id,
-            run.reader(name, index),
-        )
-        for index, (record, row) in enumerate(
-            zip(run.brief_records(name), run.samples[name], strict=True)
-        )
-    ]
+    official = catalog.official(provenance.benchmark, provenance.variant)
+    is_built_in = official is not None and official.config["task"] == name
     return Task(
-        name,
-        Provenance.model_validate(public_results(provenance.as_json())),
-        public_results(run.results["configs"][name].get("generation_kwargs") or {}),
-        problems,
-        bool(known and known.config["task"] == name and not provenance.derived),
-        run.caveats(name),
+        name=name,
+        provenance=Provenance.model_validate(public_results(provenance.as_json())),
+        decoding=public_results(run.results["configs"][name].get("generation_kwargs") or {}),
+        problems=list(_problems(run, name, is_installed=official is not None)),
+        built_in=is_built_in and not provenance.derived,
+        caveats=run.caveats(name),
     )
 
 
-def _check(task: Task, row: Mapping[str, Any], place: Path) -> None:
-    if any(attempt.verdict is None for p in task.problems for attempt in p.record.attempts):
+def _problems(run: Run, task: str, *, is_installed: bool) -> Iterator[Problem]:
+    """Only an installed benchmark can say which of its problems belong together."""
+    provenance, rows = run.provenance(task), run.samples[task]
+    kind = declared(provenance.benchmark)
+    benchmark = None
+    if is_installed:
+        benchmark = kind(provenance.variant, kind.options_class.stored(provenance.options))
+    # Shares are logged without the denominators that add them up, so records are counted instead.
+    logged = {metric for row in rows for metric in row["metrics"]}
+    shares = {metric for metric in logged if find_metric(kind.metrics, metric).kind == "share"}
+    for index, (record, row) in enumerate(zip(run.brief_records(task), rows, strict=True)):
+        yield Problem(
+            key=benchmark.problem_key(record) if benchmark else record.id,
+            cluster=cluster_of(benchmark, record) if benchmark else record.id,
+            record=record,
+            scores={metric: row[metric] for metric in row["metrics"] if metric not in shares},
+            read=run.reader(task, index),
+        )
+
+
+def _attempts(task: Task) -> Iterator[Attempt]:
+    return (attempt for problem in task.problems for attempt in problem.record.attempts)
+
+
+def _check_problems(task: Task, place: Path) -> None:
+    if any(attempt.verdict is None for attempt in _attempts(task)):
         raise UserError(
             f"{place} was run with --predict_only, so it has no scores. "
             f"`mathflow rescore {place}` grades it and writes a run that has."
         )
-    for key, count in Counter(problem.key for problem in task.problems).most_common(1):
-        if count > 1:
-            raise UserError(f"{place}: {task.name} has {key!r} twice. Copy the run again.")
+    [(key, count)] = Counter(problem.key for problem in task.problems).most_common(1)
+    if count > 1:
+        raise UserError(f"{place}: {task.name} has {key!r} twice. Copy the run again.")
+
+
+def _check_against_table(task: Task, table_row: Mapping[str, Any], place: Path) -> None:
     filter_name = "sample" if task.provenance.data.sample else "none"
-    for metric in {name for problem in task.problems for name in problem.scores}:
+    for metric in task.metrics:
         values = [problem.scores[metric] for problem in task.problems if metric in problem.scores]
-        mean, stated = math.fsum(values) / len(values), row.get(f"{metric},{filter_name}")
+        mean = math.fsum(values) / len(values)
+        stated = table_row.get(f"{metric},{filter_name}")
         if not isinstance(stated, int | float) or abs(stated) > 1e100:
             raise damaged(place, f"its table lacks the {metric} of {task.name}")
         if not math.isclose(mean, stated, abs_tol=1e-9):

@@ -1,6 +1,9 @@
-"""The shape that lm_eval gives a run's files. It is checked as they are read, and trusted after."""
+"""Check that a run's files have the shape that lm-eval gives them.
 
-from collections.abc import Mapping, Sequence
+They are checked once, as they are read, and trusted after. The models here list only what we use.
+"""
+
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,6 +21,7 @@ from lm_eval_tasks.core.provenance import Provenance
 from mathflow_models.errors import UserError
 
 _Entries = dict[str, Any]
+# Validating as JSON refuses a file that is nested too deeply for the code that walks it later.
 _BOUNDED = TypeAdapter[Any](JsonValue)
 
 
@@ -44,7 +48,7 @@ class _Tokens(BaseModel, extra="forbid"):
     completion_tokens: int
 
 
-class _Sides(BaseModel):
+class _TokenCounts(BaseModel):
     spent: _Tokens
     total: _Tokens
 
@@ -59,7 +63,7 @@ class _Money(_Dollars):
 
 
 class _RoleCost(_Money):
-    tokens: _Sides
+    tokens: _TokenCounts
 
 
 class _Cost(_Money):
@@ -75,7 +79,7 @@ class _Pipeline(BaseModel):
 
 
 class _OnlyCost(BaseModel, extra="forbid"):
-    """That of a judge beside another model."""
+    """What we add to the results of a stock model: the cost of its judge."""
 
     cost: _Cost
 
@@ -90,13 +94,13 @@ class _Count(BaseModel):
     effective: int
 
 
-class _Task(BaseModel):
+class _TaskConfig(BaseModel):
     generation_kwargs: _Entries | None = None
     metadata: _Entries = {}
 
 
 class _Configs(BaseModel):
-    configs: dict[str, _Task] = {}
+    configs: dict[str, _TaskConfig] = {}
 
 
 class _Results(BaseModel):
@@ -116,7 +120,7 @@ class _Request(BaseModel):
     arg_0: str
 
 
-class _Row(BaseModel, extra="allow"):
+class _Sample(BaseModel, extra="allow"):
     doc_id: int
     doc: _Doc
     arguments: dict[str, _Request]
@@ -132,36 +136,41 @@ class _Row(BaseModel, extra="allow"):
 
 
 def provenances_in(results: Any, path: Path) -> dict[str, Provenance]:
-    """Of each task that is ours. If there is one, the rest of the file is checked too."""
+    """The provenance of each task that is ours. If there is one, the whole file is checked."""
     try:
         configs = _Configs.model_validate(_BOUNDED.validate_python(results)).configs
-        ours = {
-            name: c.metadata["mathflow"] for name, c in configs.items() if "mathflow" in c.metadata
+        provenances = {
+            name: Provenance.model_validate(config.metadata["mathflow"], strict=True)
+            for name, config in configs.items()
+            if "mathflow" in config.metadata
         }
-        provenances = {name: Provenance.model_validate(o, strict=True) for name, o in ours.items()}
+        if not provenances:
+            return {}
+        tables = _Results.model_validate(results, strict=True)
         for name, provenance in provenances.items():
-            tables = _Results.model_validate(results, strict=True)
-            if name not in tables.results.keys() & tables.counts.keys():
+            if name not in tables.results or name not in tables.counts:
                 raise damaged(path, f"its tables lack {name}")
             if provenance.judge:
                 _Role.model_validate(provenance.judge)
     except ValidationError as error:
-        raise damaged(path, _first(error)) from error
+        raise damaged(path, _first_fault(error)) from error
     return provenances
 
 
-def check_rows(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+def check_row(row: Mapping[str, Any], path: Path) -> None:
+    """Raise UserError unless this is a sample as lm-eval logs it."""
     try:
-        for row in rows:
-            _Row.model_validate(row, strict=True)
+        _Sample.model_validate(row, strict=True)
     except ValidationError as error:
-        raise damaged(path, _first(error)) from error
+        raise damaged(path, _first_fault(error)) from error
 
 
 def damaged(path: Path, why: str) -> UserError:
+    """The error for a run's file that was cut short or edited."""
     return UserError(f"{path} is not as lm_eval wrote it ({why}). Copy the run again.")
 
 
-def _first(error: ValidationError) -> str:
+def _first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc'][:6])) or 'the whole'}: {fault['msg']}"
+    place = ".".join(map(str, fault["loc"][:6])) or "the whole"
+    return f"{place}: {fault['msg']}"

@@ -3,6 +3,7 @@
 import json
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
@@ -20,10 +21,25 @@ pytestmark = pytest.mark.usefixtures("any_data_is_official")
 RAW = "flowverse_raw"
 
 
+def with_whole_records(scored):
+    """The same run as if its texts were all in memory."""
+
+    def whole(task):
+        return replace(task, problems=[replace(p, record=p.whole) for p in task.problems])
+
+    tasks = {name: whole(task) for name, task in scored.tasks.items()}
+    scopes = {
+        name: replace(scope, tasks=[tasks[task.name] for task in scope.tasks])
+        for name, scope in scored.scopes.items()
+    }
+    return replace(scored, scopes=scopes)
+
+
 def test_a_brief_run_gives_the_same_report(run):
-    whole, brief = read_scored([run]), read_scored([run], brief=True)
+    brief, loaded = read_scored([run]), read_run(run)
+    whole = [with_whole_records(brief[0])]
     for name, task in brief[0].tasks.items():
-        assert [p.whole for p in task.problems] == [p.record for p in whole[0].tasks[name].problems]
+        assert [problem.whole for problem in task.problems] == loaded.records(name)
         held = "".join(
             problem.record.model_dump_json(exclude={"item"}) for problem in task.problems
         )
@@ -39,6 +55,10 @@ def test_a_brief_run_is_rescored_alike(run):
     assert {task: brief.rows(task)[:] for task in brief.samples} == json.loads(
         json.dumps(whole.samples)
     )
+
+
+def test_a_run_that_is_not_brief_holds_its_samples_as_they_were_logged(run):
+    assert read_run(run).samples == load_run(run)["samples"]
 
 
 def peak_of(*command):
