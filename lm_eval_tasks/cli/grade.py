@@ -50,17 +50,18 @@ def grade_file(
     else:
         print(lines, end="", flush=True)
     counts = Counter(record.attempts[0].status for record in records)
-    print(
-        f"{len(records)} rows, accuracy {counts['correct'] / len(records):.4f}: "
-        + ", ".join(f"{counts[status]} {status.replace('_', ' ')}" for status in _STATUSES),
-        file=sys.stdout if out else sys.stderr,
-    )
+    accuracy = counts["correct"] / len(records)
+    totals = ", ".join(f"{counts[status]} {status.replace('_', ' ')}" for status in _STATUSES)
+    summary = f"{len(records)} rows, accuracy {accuracy:.4f}: {totals}"
+    print(summary, file=sys.stdout if out else sys.stderr)
 
 
 def _holds_verdicts(path: Path) -> bool:
+    """Whether every line of a file is one that this command writes."""
     from lm_eval_tasks.core.records import StoredVerdict
 
-    needed, known = {"correct", "rule"}, {"id", "correct", "judge", *StoredVerdict.model_fields}
+    needed = {"correct", "rule"}
+    known = {"id", "correct", "judge", *StoredVerdict.model_fields}
     with path.open("rb") as file:
         try:
             return all(needed <= json.loads(line).keys() <= known for line in file)
@@ -70,7 +71,7 @@ def _holds_verdicts(path: Path) -> bool:
 
 def _verdict(record: "Record") -> dict[str, Any]:
     [attempt] = record.attempts
-    verdict = attempt.model_dump()["verdict"]
-    judged = attempt.judgements.get("answer")
-    reason = {"judge": judged.error or attempt.judged("answer")["reason"]} if judged else {}
-    return {"id": record.id, "correct": attempt.correct, **verdict, **reason}
+    line = {"id": record.id, "correct": attempt.correct, **attempt.model_dump()["verdict"]}
+    if judgement := attempt.judgements.get("answer"):
+        line["judge"] = judgement.error or attempt.judged("answer")["reason"]
+    return line

@@ -14,10 +14,12 @@ _KINDS_OF_VALUE = {bool: "true|false", int: "INTEGER", float: "NUMBER", dict: "M
 
 
 def our_options() -> str:
+    """The text that follows lm-eval's own help."""
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in option_groups().items())
 
 
 def option_groups() -> dict[str, list[str]]:
+    """A line for each of our options, under headings that say where it is given."""
     return {
         "--model mathflow --model_args KEY=VALUE,... (see docs/models.md)": [
             *(f"{role}=ENGINE:MODEL" for role in reversed(ROLES)),
@@ -43,11 +45,15 @@ def _lines(settings: type[BaseModel]) -> Iterator[str]:
     for name, field in settings.model_fields.items():
         usage = f"{name}={_values(field.annotation)}"
         default = None if field.default_factory or field.is_required() else field.default
-        shown = str(default).lower() if isinstance(default, bool) else default
-        yield usage if default is None else f"{usage}  (default: {shown})"
+        if default is None:
+            yield usage
+        else:
+            shown = str(default).lower() if isinstance(default, bool) else default
+            yield f"{usage}  (default: {shown})"
 
 
 def _values(kind: Any) -> str:
+    """What a setting of this type takes, such as `true|false`."""
     if get_origin(kind) is Literal:
         return "|".join(map(str, get_args(kind)))
     if known := _KINDS_OF_VALUE.get(get_origin(kind) or kind):

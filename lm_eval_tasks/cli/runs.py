@@ -1,7 +1,7 @@
 """`mathflow rescore`, `mathflow import` and `mathflow export`."""
 
 from enum import StrEnum
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +19,8 @@ _Out = Annotated[Path | None, typer.Option(help="A new folder for the run.")]
 
 
 class HintProtocol(StrEnum):
+    """How solution steps were given as hints: as by the authors' scripts, or as in their paper."""
+
     script = "script"
     paper = "paper"
 
@@ -78,15 +80,13 @@ def import_results(
     from lm_eval_tasks.interop.detect import read_external
     from lm_eval_tasks.interop.importing import as_run
 
-    others = [
-        text
-        for text in more or ()
-        if Path(text).suffix and ("=" not in text or Path(text).is_file()) and text[0] != "{"
-    ]
-    changes = read_metadata(metadata, [text for text in more or () if text not in others])
-    folder, files = _new_folder(out, Path(f"{file.stem}-imported")), [file, *map(Path, others)]
+    words = more or []
+    files = [file, *(Path(word) for word in words if _names_a_file(word))]
+    changes = read_metadata(metadata, [word for word in words if not _names_a_file(word)])
+    folder = _new_folder(out, Path(f"{file.stem}-imported"))
     given = {"split": split, "version": version, "data": data, "protocol": protocol}
-    flags, parts = {name: str(value) for name, value in given.items() if value}, []
+    flags = {name: str(value) for name, value in given.items() if value}
+    parts = []
     for path in files:
         tool, own = read_external(path, task, flags)
         for part in own:
@@ -114,14 +114,23 @@ def export(
     from lm_eval_tasks.runs.files import read_run
 
     folder = _new_folder(out, Path(f"{run.resolve().stem}-exported"))
-    for line in exporting.export_run(read_run(run), folder, task, data):
+    for line in exporting.export_run(read_run(run, brief=True), folder, task, data):
         print(printable(line))
 
 
+def _names_a_file(word: str) -> bool:
+    """Whether an argument is a further file. The rest of --metadata arrives in the same list."""
+    path = Path(word)
+    if word.startswith("{") or not path.suffix:
+        return False
+    return "=" not in word or path.is_file()
+
+
 def _new_folder(chosen: Path | None, default: Path) -> Path:
+    """The folder that the user chose, if it is empty, or else the default with a free number."""
     if chosen is None:
-        names = (default.with_name(f"{default.name}-{n}") if n > 1 else default for n in count(1))
-        return next(name for name in names if not name.exists())
+        numbered = (default.with_name(f"{default.name}-{number}") for number in count(2))
+        return next(folder for folder in chain([default], numbered) if not folder.exists())
     if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
         raise UserError(f"{chosen} already holds something. Give --out a new folder.")
     return chosen

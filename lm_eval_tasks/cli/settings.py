@@ -16,10 +16,12 @@ JudgeOption = Annotated[str | None, typer.Option(help="Short for --metadata judg
 
 
 def read_metadata(*groups: list[str] | None, **shortcuts: object) -> dict[str, Any]:
+    """Read task options from KEY=VALUE words or JSON. A shortcut flag that was given wins."""
     from lm_eval_tasks.core.lm_eval_private import key_val_to_dict, try_parse_json
 
     options: dict[str, Any] = {}
-    for text in (text for group in groups for text in group or ()):
+    texts = [text for group in groups for text in group or ()]
+    for text in texts:
         try:
             options |= try_parse_json(text) if text.startswith("{") else key_val_to_dict(text)
         except ValueError as error:

@@ -9,7 +9,17 @@ import yaml
 from lm_eval_tasks.metrics import headline_metrics
 from mathflow_models.errors import UserError, suggestion
 
-_FIRST = ("task", "group", "class", "benchmark", "variant", "output_type", "dataset_path")
+_FIRST_KEYS = (
+    "task",
+    "group",
+    "class",
+    "benchmark",
+    "variant",
+    "output_type",
+    "dataset_path",
+    "doc_to_text",
+    "doc_to_image",
+)
 
 
 def tasks(
@@ -18,31 +28,40 @@ def tasks(
     """List the tasks, or print one's whole YAML, ready to copy and edit."""
     from lm_eval_tasks import catalog
 
-    entries: dict[str, catalog.Task | catalog.Group] = {**catalog.tasks(), **catalog.groups()}
-    known = {key: entry.config for key, entry in entries.items()} | catalog.suites()
-    if name in known:
-        print(_as_yaml(known[name]), end="")
+    if name is None:
+        _print_list()
         return
-    if name is not None:
-        raise UserError(f"There is no task {name}.{suggestion(name, known)} Try `mathflow tasks`.")
+    configs = {key: task.config for key, task in catalog.tasks().items()}
+    configs |= {key: group.config for key, group in catalog.groups().items()}
+    configs |= catalog.suites()
+    if name not in configs:
+        raise UserError(
+            f"There is no task {name}.{suggestion(name, configs)} Try `mathflow tasks`."
+        )
+    print(_as_yaml(configs[name]), end="")
+
+
+def _print_list() -> None:
+    from lm_eval_tasks import catalog
+
     group_of = {task: name for name, group in catalog.groups().items() for task in group.members}
     rows = [("Task", "Group", "Metrics")]
-    for key, task in catalog.tasks().items():
-        listed = [entry["metric"] for entry in task.config.get("metric_list", ())]
-        shown = (
-            m.name
-            for m in headline_metrics(task.benchmark.metrics)
-            if m.name in listed or not listed
-        )
-        rows.append((key, group_of.get(key, ""), ", ".join(shown)))
+    for name, task in catalog.tasks().items():
+        metrics = [metric.name for metric in headline_metrics(task.benchmark.metrics)]
+        if listed := [entry["metric"] for entry in task.config.get("metric_list", ())]:
+            metrics = [metric for metric in metrics if metric in listed]
+        rows.append((name, group_of.get(name, ""), ", ".join(metrics)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    for key, suite in catalog.suites().items():
-        print(f"\n{key} runs {', '.join(suite['task'])}.")
+        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(cells).rstrip())
+    for name, suite in catalog.suites().items():
+        print(f"\n{name} runs {', '.join(suite['task'])}.")
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes a function or a class as lm-eval reads it: `!function module.name`, unquoted."""
+
     def represent_data(self, data: Any) -> yaml.Node:
         if callable(data):
             return self.represent_scalar("!function", f"{data.__module__}.{data.__qualname__}")
@@ -54,13 +73,10 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _as_yaml(config: Mapping[str, Any]) -> str:
-    keys = [key for key in _FIRST if key in config]
-    keys += [key for key in ("doc_to_text", "doc_to_image") if key in config]
-    whole = {key: config[key] for key in (*keys, *config)}
+    first = {key: config[key] for key in _FIRST_KEYS if key in config}
     return yaml.dump(
-        whole,
-        None,
-        _Dumper,
+        {**first, **config},
+        Dumper=_Dumper,
         sort_keys=False,
         allow_unicode=True,
         default_flow_style=None,

@@ -25,11 +25,12 @@ logger = logging.getLogger(__name__)
 
 
 class Corrector:
-    """The rows of a table of corrections that are about one task. There may be none."""
+    """Applies the rows of a table of corrections that are about one task. There may be none."""
 
     def __init__(self, task: str, benchmark: Benchmark[Any], rows: Sequence[Correction]) -> None:
         self.rows = rows
-        self._task, self._benchmark = task, benchmark
+        self._task = task
+        self._benchmark = benchmark
         if benchmark.marks_facts:
             why = f"{task} scores facts, not answers, so it takes only drop"
             refuse_corrections([f"{row.where}: {why}" for row in rows if not row.drop])
@@ -47,24 +48,28 @@ class Corrector:
 
     def note_outside(self, ids: Collection[str]) -> None:
         """Say which rows are about other problems than `ids`, which are those of a partial run."""
-        if outside := [row.id for row in self.rows if row.id not in ids]:
-            shown = printable(", ".join(outside[:10])) + (", ..." if outside[10:] else "")
-            logger.warning(
-                "%s: the corrections for these ids are not used, as this run lacks them: %s",
-                *(self._task, shown),
-            )
+        outside = [row.id for row in self.rows if row.id not in ids]
+        if not outside:
+            return
+        shown = [*outside[:10], "..."] if len(outside) > 10 else outside
+        logger.warning(
+            "%s: the corrections for these ids are not used, as this run lacks them: %s",
+            self._task,
+            printable(", ".join(shown)),
+        )
 
     def dropped_among(self, ids: Sequence[str]) -> dict[str, Dropped]:
         """The problems to leave out, by id. One that is dropped takes its whole bundle with it."""
-        named = {row.id: row for row in self.rows if row.drop}
+        reasons = {row.id: row.reason for row in self.rows if row.drop}
+        if not reasons:
+            return {}
         dropped = {}
-        for name in ids if named else ():
-            causes = (
-                named[mate] for mate in (name, *self._benchmark.bundle(name)) if mate in named
-            )
-            if row := next(causes, None):
-                prefix = "" if row.id == name else f"Scored together with {row.id}: "
-                dropped[name] = Dropped(id=name, reason=prefix + row.reason)
+        for name in ids:
+            if name in reasons:
+                dropped[name] = Dropped(id=name, reason=reasons[name])
+            elif mates := [mate for mate in self._benchmark.bundle(name) if mate in reasons]:
+                reason = f"Scored together with {mates[0]}: {reasons[mates[0]]}"
+                dropped[name] = Dropped(id=name, reason=reason)
         if dropped and len(dropped) == len(ids):
             raise UserError(
                 f"The corrections drop every problem that this run has of {self._task}. Raise "
@@ -74,7 +79,8 @@ class Corrector:
 
     def mended_items(self, items: Mapping[str, Item]) -> dict[str, Item]:
         """`items`, by id, with their mended golds. Refuses each gold that names no option."""
-        mended, faults = dict(items), []
+        mended = dict(items)
+        faults = []
         for row in self.rows:
             if row.gold is not None and row.id in items:
                 try:
@@ -119,16 +125,19 @@ class Corrector:
 def take_off(record: Record) -> None:
     """Give a record back its original gold and verdicts."""
     record.record_format = min(record.record_format, RECORD_FORMAT)
-    record.item, record.correction = record.original_item, None
+    record.item = record.original_item
+    record.correction = None
     for attempt in record.attempts:
         if attempt.correction:
-            attempt.verdict, attempt.correction = attempt.correction.original_verdict, None
+            attempt.verdict = attempt.correction.original_verdict
+            attempt.correction = None
 
 
 def _with_gold(item: Item, gold: str) -> Item:
     if not item.choices:
         return item.model_copy(update={"gold": gold})
-    if not (indices := resolve_gold(gold, item.choices, item.labels)):
+    indices = resolve_gold(gold, item.choices, item.labels)
+    if not indices:
         options = "; ".join(f"{item.option(index):.40}" for index in range(len(item.choices)))
         raise RowError(
             f"the gold {gold!r:.60} names no option. Give the label or text of one of: {options}"

@@ -47,7 +47,8 @@ class Correction:
 def read_corrections(file: str) -> list[Correction]:
     """The rows of a table. Raises UserError, which lists them, if any are faulty."""
     # The reader would search a folder for a table, and an empty name is the working folder.
-    if not any(Path(name).expanduser().is_file() for name in (file, file.rpartition("#")[0])):
+    without_sheet = file.rpartition("#")[0]
+    if not any(Path(name).expanduser().is_file() for name in (file, without_sheet)):
         raise UserError(f"corrections: there is no file {file!r}. Name a table, or say none.")
     rows, _ = read_table(file, "corrections", _REQUIRED, _OPTIONAL)
     if not rows:
@@ -69,7 +70,8 @@ def by_task(
         try:
             meant = _tasks_meant(row, tasks)
             for task in meant:
-                if (first := seen.setdefault((task, row.id, row.reply), row)) is not row:
+                first = seen.setdefault((task, row.id, row.reply), row)
+                if first is not row:
                     raise RowError(f"{first.where} corrects the same problem. Remove one of them")
         except RowError as error:
             faults.append(f"{row.where}: {error}")
@@ -112,7 +114,8 @@ def _correction(row: Row) -> Correction:
     if row.fault:
         raise RowError(row.fault)
     task, name, reason = row.text("task"), row.text("id"), row.label("reason")
-    if missing := [k for k, text in zip(_REQUIRED, (task, name, reason), strict=True) if not text]:
+    required = {"task": task, "id": name, "reason": reason}
+    if missing := [column for column, text in required.items() if not text]:
         raise RowError(f"it has no {' and no '.join(missing)}. Fill that in")
     whole_latex(row, "gold")
     gold = None if row.get("gold") is None else gold_in(row, "gold")
@@ -136,7 +139,10 @@ def _correction(row: Row) -> Correction:
 
 
 def _tasks_meant(row: Correction, running: Collection[str]) -> list[str]:
-    """A group or a benchmark stands for its tasks only if an id is one problem in all of them."""
+    """The tasks that a row is about.
+
+    A group or a benchmark stands for its tasks only if an id is one problem in all of them.
+    """
     if row.task in running:
         return [row.task]
     known = [*running, *catalog.tasks(), *catalog.groups(), *catalog.benchmarks()]

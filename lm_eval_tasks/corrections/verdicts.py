@@ -33,12 +33,15 @@ def attempts_meant(row: Correction, record: Record) -> list[Attempt]:
             f"the request for problem {row.id} failed, so it has no reply to mark. Remove the "
             "row, and run the evaluation again"
         )
-    if not (first := _first_reply(row)):
+    first = _first_reply(row)
+    if not first:
         write_whole(_memory_of(row), attempt.reply_code.encode())
         logger.warning(
             "%s marks the reply %s, which ends %r. Put that code in a column reply before you "
             "share the table.",
-            *(printable(row.where), attempt.reply_code, attempt.reply.spoken[-60:]),
+            printable(row.where),
+            attempt.reply_code,
+            attempt.reply.spoken[-60:],
         )
     elif first != attempt.reply_code:
         raise row.refused(
@@ -68,4 +71,5 @@ def _first_reply(row: Correction) -> str | None:
 
 
 def _memory_of(row: Correction) -> Path:
+    """The file that remembers which reply a row without a code was first used on."""
     return cache_folder() / "corrections" / fingerprint([row.task, row.id, row.correct, row.reason])
