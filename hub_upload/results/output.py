@@ -49,7 +49,7 @@ def _write_for_authors(folder: Path, parts: Sequence[BenchmarkExport], source: s
         except NoRecords as error:
             misses.append(error)
             continue
-        if part.opened:
+        if part.used_data:
             _check_whole(part)
             notes = []
             for file in files:

@@ -12,6 +12,7 @@ from mathflow_models.errors import UserError
 
 
 def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    """The table of marks, and a file of the responses."""
     for records in export.records.values():
         yield ExportFile(
             f"{export.stem}-result.csv", csv_text(_marks(records)), ["These marks are ours."]
@@ -22,7 +23,8 @@ def files(export: BenchmarkExport) -> Iterator[ExportFile]:
 
 
 def _marks(records: Sequence[Record]) -> Iterator[list[object]]:
-    by_id, words = {record.id: record for record in records}, {v: k for k, v in MARKS.items()}
+    by_id = {record.id: record for record in records}
+    words = {is_correct: word for word, is_correct in MARKS.items()}
     yield [SEED, *COLUMNS, "# of correct per question", "Topic", "Difficulty Level"]
     seeds = []
     for names in dict.fromkeys(tuple(members(name)) for name in by_id):
@@ -30,7 +32,8 @@ def _marks(records: Sequence[Record]) -> Iterator[list[object]]:
             raise UserError(
                 f"DynaMath's table needs every variant, and the run lacks {lacking[0]}."
             )
-        seeds.append(marks := [by_id[name].attempts[0].correct for name in names])
+        marks = [by_id[name].attempts[0].correct for name in names]
+        seeds.append(marks)
         about = (cell_text(by_id[names[0]].item.tags[tag]) for tag in ("subject", "level"))
         seed = f"Q{names[0].rpartition('-')[0]}"
         yield [seed, *(words[mark] for mark in marks), sum(marks), *about]
@@ -40,7 +43,8 @@ def _marks(records: Sequence[Record]) -> Iterator[list[object]]:
 
 
 def _response(index: int, record: Record) -> dict[str, object]:
-    item, (seed, _, variant) = record.item, record.id.rpartition("-")
+    item = record.item
+    seed, _, variant = record.id.rpartition("-")
     options = " ".join(f"({ascii_uppercase[n]}) {text}" for n, text in enumerate(item.choices))
     return {
         "index": index,

@@ -10,12 +10,18 @@ from lm_eval_tasks.sources.rows import Row, is_absent
 
 
 def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    """A file for each version."""
     for task in export.runs:
-        provenance, rows = export.provenance(task), flowverse_rows(export.source(task))[0]
-        steps, notes = provenance.options.get("cot_steps"), []
+        provenance = export.provenance(task)
+        rows = flowverse_rows(export.source(task))[0]
         pairs = export.joined(
-            task, rows, lambda r: r.text("id") or r.key, lambda r: answer_in(r) or ""
+            task,
+            rows,
+            id_of=lambda row: row.text("id") or row.key,
+            gold_of=lambda row: answer_in(row) or "",
         )
+        steps = provenance.options.get("cot_steps")
+        notes = []
         if steps == "sample":
             notes.append(
                 "It has no place for one sampled step, so it holds the unhinted responses."
@@ -30,7 +36,12 @@ def files(export: BenchmarkExport) -> Iterator[ExportFile]:
 
 
 def _record(row: Row, record: Record, *, hinted: bool) -> dict[str, Any]:
-    steps = [step for step in solutions(row, "solution")[0] if hinted and not is_absent(step)]
+    if hinted:
+        steps = [step for step in solutions(row, "solution")[0] if not is_absent(step)]
+        attempts = record.attempts
+    else:
+        steps = []
+        attempts = record.attempts[:1]
     # Embedded images have no place in JSON, and their scripts grade without them.
     fields = {k: v for k, v in row.fields.items() if isinstance(v, str | int | float | list | dict)}
     fields |= {
@@ -38,7 +49,7 @@ def _record(row: Row, record: Record, *, hinted: bool) -> dict[str, Any]:
         "solution": ["", *steps],
         "solution_step": len(steps) + 1,
     }
-    for attempt in record.attempts if hinted else record.attempts[:1]:
+    for attempt in attempts:
         parts = (part for message in attempt.prompt for part in message["content"])
         fields[f"query_{attempt.step}"] = "\n\n".join(p["text"] for p in parts if "text" in p)
         fields[f"response_step{attempt.step}"] = (

@@ -1,4 +1,4 @@
-"""An imported file's own marks, put through the same metrics as our verdicts."""
+"""Compare an imported file's own verdicts with ours, under the same metrics."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,11 +12,12 @@ from lm_eval_tasks.runs.files import Run
 from lm_eval_tasks.scoring.scores import with_bundle_scores
 
 
-def is_marked(record: Record) -> bool:
+def _is_marked(record: Record) -> bool:
     return all(attempt.their_mark for attempt in record.attempts)
 
 
 def disagrees(attempt: Attempt) -> bool:
+    """Whether the file has a verdict on this response, and it is not ours."""
     return attempt.their_mark is not None and attempt.their_mark.correct != attempt.correct
 
 
@@ -24,19 +25,24 @@ def both_scores(
     provenance: Provenance, records: Sequence[Record]
 ) -> dict[str, tuple[dict[str, float], dict[str, float]]]:
     """Their headline metrics and ours, by id, for each record that they marked throughout."""
-    kind, marked = declared(provenance.benchmark), list(filter(is_marked, records))
+    kind = declared(provenance.benchmark)
+    marked = [record for record in records if _is_marked(record)]
     if not marked or not kind.part(Part.IMPORTER):
         return {}
     benchmark = kind(provenance.variant, kind.options_class.stored(provenance.options))
     # A metric that needs our judge has no counterpart among their marks.
-    names = {m.name for m in headline_metrics(kind.metrics) if not m.switch}
+    names = {metric.name for metric in headline_metrics(kind.metrics) if not metric.switch}
 
     def scores(side: Sequence[Record]) -> Iterator[dict[str, float]]:
         for row in with_bundle_scores(benchmark, side, map(benchmark.scores, side)):
             yield {name: value for name, value in row.items() if name in names}
 
-    sides = zip(scores(list(map(_as_they_marked, marked))), scores(marked), strict=True)
-    return dict(zip((record.id for record in marked), sides, strict=True))
+    theirs = scores([_as_they_marked(record) for record in marked])
+    ours = scores(marked)
+    return {
+        record.id: (their_scores, our_scores)
+        for record, their_scores, our_scores in zip(marked, theirs, ours, strict=True)
+    }
 
 
 def _as_they_marked(record: Record) -> Record:
@@ -54,11 +60,14 @@ def describe_audit(run: Run) -> Iterator[str]:
         in_table = stored_in(run.provenance(task))
         if further := [caveat for caveat in run.caveats(task) if caveat not in in_table]:
             yield f"{task}: {as_text(further)}."
-        marked = [a for record in run.records(task) for a in record.attempts if a.their_mark]
-        if marked:
-            right = sum(a.their_mark.correct for a in marked if a.their_mark)
-            yield (
-                f"{task}: of {len(marked):,} marked responses, the file calls {right:,} right and "
-                f"we {sum(a.correct for a in marked):,}. We disagree on "
-                f"{sum(map(disagrees, marked)):,}, which `mathflow report` lists."
-            )
+        attempts = (attempt for record in run.brief_records(task) for attempt in record.attempts)
+        marked = [attempt for attempt in attempts if attempt.their_mark]
+        if not marked:
+            continue
+        theirs = sum(attempt.their_mark.correct for attempt in marked if attempt.their_mark)
+        ours = sum(attempt.correct for attempt in marked)
+        disputed = sum(map(disagrees, marked))
+        yield (
+            f"{task}: of {len(marked):,} marked responses, the file calls {theirs:,} right and "
+            f"we {ours:,}. We disagree on {disputed:,}, which `mathflow report` lists."
+        )

@@ -18,30 +18,34 @@ from mathflow_models.errors import UserError
 
 def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -> Run:
     """Score imported responses with our rules. The table marks each task as imported."""
-    if len(models := {part.model for part in parts if part.model}) > 1:
+    models = {part.model for part in parts if part.model}
+    if len(models) > 1:
         raise UserError(
             f"The files are of several models: {', '.join(sorted(models))}. Import each on its "
             "own, or name the one model with --model."
         )
-    for task, count in Counter(part.task for part in parts).most_common(1):
-        if count > 1:
-            raise UserError(f"Several files hold {task}. Name only the last that the tool wrote.")
+    [(task, count)] = Counter(part.task for part in parts).most_common(1)
+    if count > 1:
+        raise UserError(f"Several files hold {task}. Name only the last that the tool wrote.")
     model = next(iter(models), None)
+    configs, counts, samples = {}, {}, {}
+    for part in parts:
+        configs[part.task] = {"metadata": {"mathflow": _provenance(part, source)}}
+        counts[part.task] = {"original": len(part.records), "effective": len(part.records)}
+        samples[part.task] = [_row(doc_id, record) for doc_id, record in enumerate(part.records)]
     results = {
-        "configs": {p.task: {"metadata": {"mathflow": _provenance(p, source)}} for p in parts},
-        "n-samples": {
-            p.task: {"original": len(p.records), "effective": len(p.records)} for p in parts
-        },
+        "configs": configs,
+        "n-samples": counts,
         "config": {"model": "imported", "model_args": {"model": model}},
         "model_name": model,
         "date": time.time(),
     }
-    samples = {p.task: [_row(n, record) for n, record in enumerate(p.records)] for p in parts}
     return rescore(Run(results, samples), changes)
 
 
 def _provenance(part: Imported, source: str) -> dict[str, Any]:
-    task, records = catalog.tasks()[part.task], part.records
+    task = catalog.tasks()[part.task]
+    records = part.records
     data = Data.of(
         [(record.id, record.item) for record in records],
         source=source,
@@ -52,13 +56,15 @@ def _provenance(part: Imported, source: str) -> dict[str, Any]:
     ids = {record.id for record in records}
     bundles = {tuple(task.benchmark.bundle(name)) for name in ids}
     broken = sum(not ids.issuperset(names) for names in bundles)
-    said = [Caveat(CaveatKind.IMPORTED), caveats.incomplete_bundles(broken, len(bundles))]
+    task_caveats = [Caveat(CaveatKind.IMPORTED)]
+    if incomplete := caveats.incomplete_bundles(broken, len(bundles)):
+        task_caveats.append(incomplete)
     return Provenance(
         benchmark=task.benchmark.name,
         variant=task.variant,
         prompt_hash=None,
         data=data,
-        caveat=as_text(filter(None, said)),
+        caveat=as_text(task_caveats),
         options=part.options,
     ).as_json()
 

@@ -1,4 +1,4 @@
-"""A table of responses and golds that belong to no task, which `mathflow grade` marks."""
+"""Read a table of responses and golds that belong to no task, for `mathflow grade`."""
 
 from itertools import count
 from typing import get_args
@@ -27,27 +27,29 @@ class KeyedItem(Item):
 
 
 class KeyedScorer(Scorer):
-    """Also reads a response that answers with an option's key, such as 丙."""
+    """A scorer that also reads a response that answers with an option's key, such as 丙."""
 
     def mark(self, item: Item, attempt: Attempt) -> StoredVerdict:
-        mark = super().mark(item, attempt)
-        if not isinstance(item, KeyedItem) or mark.status == "unscored":
-            return mark
-        verdict = Verdict(mark.status, mark.extracted, mark.rule)
+        stored = super().mark(item, attempt)
+        if not isinstance(item, KeyedItem) or stored.status == "unscored":
+            return stored
+        verdict = Verdict(stored.status, stored.extracted, stored.rule)
         verdict = item.options.graded_by_key(verdict, item.gold_as_written, item.labels)
-        return mark.model_copy(update={"status": verdict.status, "rule": verdict.rule})
+        return stored.model_copy(update={"status": verdict.status, "rule": verdict.rule})
 
 
 def read_responses(source: str) -> list[Record]:
     """A record for each row. Raises UserError, which lists them, if any rows are faulty."""
     rows, _ = read_table(source, "FILE", _REQUIRED, _OPTIONAL)
-    if rows and (missing := [name for name in _REQUIRED if not any(name in r for r in rows)]):
+    if not rows:
+        raise UserError(f"Cannot grade {source}: it has no rows.")
+    if missing := [name for name in _REQUIRED if not any(name in row for row in rows)]:
         has = ", ".join(map(str, rows[0].fields))[:300]
         raise UserError(f"{source} has no column {' or '.join(missing)}. Its columns are {has}.")
     numbers = count(1)
     records, faults = try_each(lambda row: _record(row, next(numbers)), rows)
-    if faults or not records:
-        listed = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN]) or " it has no rows."
+    if faults:
+        listed = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
         if len(faults) > _FAULTS_SHOWN:
             listed += f"\n  ... and {len(faults) - _FAULTS_SHOWN} more"
         raise UserError(f"Cannot grade {source}:{listed}")
@@ -67,11 +69,13 @@ def _record(row: Row, number: int) -> Record:
 
 
 def _item(row: Row) -> KeyedItem:
-    """The model has already answered, so every option keeps the letter that it had."""
+    """A row's problem. The model has answered, so every option keeps the letter that it had."""
     columns = option_columns([row], [field_name(name) for name in row.fields])
     whole_latex(row, "gold", *columns)
-    gold, options = gold_in(row, "gold"), options_in(row, columns)
-    if (given := row.text("labels") or "letters") not in get_args(Labels):
+    gold = gold_in(row, "gold")
+    options = options_in(row, columns)
+    given = row.text("labels") or "letters"
+    if given not in get_args(Labels):
         raise RowError(f"labels should be letters or numbers, not {given!r}")
     labels: Labels = "numbers" if given == "numbers" else "letters"
     try:
@@ -82,10 +86,11 @@ def _item(row: Row) -> KeyedItem:
             "the answers are keys"
         ) from error
     present = [index for index, text in enumerate(options.texts) if text is not None]
+    last_option = max([*present, *(indices or ())], default=-1)
     return KeyedItem(
         question=row.text("question"),
         gold=options.gold_for(gold, indices, labels),
-        choices=options.choices[: max([*present, *(indices or ())], default=-1) + 1],
+        choices=options.choices[: last_option + 1],
         labels=labels,
         options=options,
         gold_as_written=gold,

@@ -12,6 +12,7 @@ _ID_FIELDS = ("pid", "problem_index", "id", "question_id")
 
 
 def fits(file: ExternalFile) -> bool:
+    """Whether the file gives responses by id."""
     return _is_one_object_of_texts(file) or bool(_response_field(file) and _has_ids(file))
 
 
@@ -24,7 +25,9 @@ def read(file: ExternalFile, task: str) -> Imported:
     matcher = Matcher(file, EvalTool(NAME, (str(_response_field(file)),)), task)
 
     def problem(row: Row, _: Notes) -> object:
-        if not (name := next(filter(None, map(row.label, _ID_FIELDS)), row.key)):
+        ids = (row.label(field) for field in _ID_FIELDS)
+        name = next(filter(None, ids), row.key)
+        if not name:
             raise RowError("it has no id")
         # A column of floats writes the id 7 as 7.0.
         found = matcher.named(name if name in matcher.by_id else name.removesuffix(".0"))
@@ -48,7 +51,7 @@ def _has_ids(file: ExternalFile) -> bool:
 
 
 def _is_one_object_of_texts(file: ExternalFile) -> bool:
-    """Such as `{"1": "It is 12.", "2": "B"}`, which is read as a single record."""
+    """Whether it is like `{"1": "It is 12.", "2": "B"}`, which is read as a single record."""
     if len(file.rows) > 1 or _response_field(file) or _has_ids(file):
         return False
     return all(isinstance(value, str | None) for value in file.rows[0].fields.values())

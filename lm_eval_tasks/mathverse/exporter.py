@@ -15,12 +15,15 @@ _QUERIES = {"cot": "query_cot", "direct": "query_wo"}
 
 
 def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    """A file for each of the authors' two splits that the run has tasks of."""
     splits = {"testmini": members_of("mathverse"), "testmini_text_only": ["mathverse_text_only"]}
     for split, members in splits.items():
-        if not (tasks := [task for task in members if task in export.runs]):
+        tasks = [task for task in members if task in export.runs]
+        if not tasks:
             continue
         query = _QUERIES[export.provenance(tasks[0]).options.get("mathverse_query", "cot")]
-        rows = mathverse_rows(export.source(tasks[0]), text_only=not members[1:])[0]
+        text_only = split == "testmini_text_only"
+        rows = mathverse_rows(export.source(tasks[0]), text_only=text_only)[0]
         found = {
             row: record for task in tasks for row, record in _records(export, task, rows, query)
         }
@@ -37,12 +40,17 @@ def files(export: BenchmarkExport) -> Iterator[ExportFile]:
 def _records(
     export: BenchmarkExport, task: str, rows: list[Row], query: str
 ) -> Iterator[tuple[Row, dict[str, Any]]]:
+    """The authors' record for each of a task's rows. It holds the prompt, so that must be ours."""
     version = export.provenance(task).variant
     requests = {row["doc"]["id"]: row["arguments"] for row in export.runs[task].samples[task]}
     own = (row for row in rows if version_of(row) == version)
-    for row, logged in export.joined(
-        task, own, lambda row: row.text("problem_index"), lambda row: row.literal("answer")
-    ):
+    pairs = export.joined(
+        task,
+        own,
+        id_of=lambda row: row.text("problem_index"),
+        gold_of=lambda row: row.literal("answer"),
+    )
+    for row, logged in pairs:
         record = mathverse_record(row)
         for request in requests[logged.id].values():
             if not record[query] or record[query] not in request["arg_0"]:

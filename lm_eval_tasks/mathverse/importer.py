@@ -19,14 +19,18 @@ from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError
 
 AUTHORS = EvalTool(
-    "MathVerse's scripts", ("model_answer", "problem_version"), ("judgement",), ("extraction",)
+    "MathVerse's scripts",
+    fields=("model_answer", "problem_version"),
+    marks=("judgement",),
+    extracted=("extraction",),
 )
+_NUMBERED_BY_ORDER = Note("numbered by their order, as the file has no problem_index")
 
 
 def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
     # The authors' first layout numbered its records, and not its problems.
-    whole = tool is AUTHORS and file.has("problem_index")
-    rows = file.rows if whole else list(_as_records(file))
+    has_index = file.has("problem_index")
+    rows = file.rows if tool is AUTHORS and has_index else list(_as_records(file))
     if stray := next((row for row in rows if version_of(row) not in VERSIONS), None):
         raise UserError(
             f"{stray.where}: cannot tell its version. Give --task, such as mathverse_text_lite."
@@ -34,40 +38,43 @@ def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
     worded = questions_in(rows)
 
     def problem(row: Row, notes: Notes) -> MathVerseProblem:
-        if not file.has("problem_index"):
-            notes[Note("numbered by their order, as the file has no problem_index")] += [
-                row.text("problem_index")
-            ]
+        if not has_index:
+            notes[_NUMBERED_BY_ORDER].append(row.text("problem_index"))
         # What was asked plays no part in grading.
         row = row.but(query_cot="unknown", metadata=object_in(row, "metadata", "category"))
         return read_problem(row, worded, notes, has_image=False)
 
-    return [
-        Matcher(file, tool, f"mathverse_{version}").imported(problem, own)
-        for version in VERSIONS
-        if (own := [row for row in rows if version_of(row) == version])
-    ]
+    parts = []
+    for version in VERSIONS:
+        if own := [row for row in rows if version_of(row) == version]:
+            parts.append(Matcher(file, tool, f"mathverse_{version}").imported(problem, own))
+    return parts
 
 
 def _as_records(file: ExternalFile) -> Iterator[Row]:
+    """Each row with the fields that the authors' records have, and that its tool left out."""
     named = file.variant or next(filter(file.is_named, VERSIONS), "")
     counts = Counter[str]()
     for row in file.rows:
         version = version_of(row) if row.get("problem_version") else named
         counts[version] += 1
-        prompt = row.text("question").partition("Question:")
-        # Vision Only's prompt holds only instructions.
-        question = row.text("question_for_eval") or (
-            "" if version == "vision_only" else (prompt[2] or prompt[0]).strip()
-        )
+        question = _question(row, version)
         is_choice = options_named_in(question, row.literal("answer"))
+        question_type = "multi-choice" if is_choice else "free-form"
         yield row.but(
             problem_version=version,
             problem_index=row.get("problem_index") or counts[version],
             question=question,
-            question_type=row.get("question_type")
-            or ("multi-choice" if is_choice else "free-form"),
+            question_type=row.get("question_type") or question_type,
         )
+
+
+def _question(row: Row, version: str) -> str:
+    before, _, after = row.text("question").partition("Question:")
+    if question := row.text("question_for_eval"):
+        return question
+    # Vision Only's prompt holds only instructions.
+    return "" if version == "vision_only" else (after or before).strip()
 
 
 FORMATS = [

@@ -11,9 +11,14 @@ from lm_eval_tasks.mathvision.data import MathVisionProblem, read_problem
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.rows import Row
 
-AUTHORS = EvalTool("MathVision's scripts", ("response", "id"), ("correct",), ("model_answer",))
+AUTHORS = EvalTool(
+    "MathVision's scripts",
+    fields=("response", "id"),
+    marks=("correct",),
+    extracted=("model_answer",),
+)
 URSA = EvalTool(
-    "URSA's scripts", ("model_answer", "extraction", "id", "answer"), unless=("response",)
+    "URSA's scripts", fields=("model_answer", "extraction", "id", "answer"), unless=("response",)
 )
 
 
@@ -28,7 +33,7 @@ def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
 
 
 def _split(file: ExternalFile, tool: EvalTool) -> str:
-    """The other tools name it. For the authors' files, testmini if that has all their ids."""
+    """The file's split. Other tools name it, and the authors' is testmini if that has its ids."""
     if tool is not AUTHORS:
         return "testmini" if file.is_named("visionmini") or file.is_named("testmini") else "test"
     ids = {row.label("id") for row in file.rows}
@@ -42,7 +47,9 @@ def _split(file: ExternalFile, tool: EvalTool) -> str:
 def _problem(row: Row, _: Notes) -> MathVisionProblem:
     question, listed = question_in(row.text("question"))
     # Options that only the picture shows are in no prompt, and grading finds the letter without.
-    listed = listed if row.text("answer") in list("ABCDEFGH"[: len(listed)]) else []
+    letters = list("ABCDEFGH"[: len(listed)])
+    if row.text("answer") not in letters:
+        listed = []
     return read_problem(
         row.but(
             id=row.text("id", "index") or unnamed(row),

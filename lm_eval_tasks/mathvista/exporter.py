@@ -8,9 +8,12 @@ from lm_eval_tasks.mathvista.hub_layout import mathvista_record
 
 
 def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    """The one file that the authors' scripts extract and score."""
     for task in export.runs:
         rows = mathvista_rows(export.source(task))[0]
-        pairs = export.joined(task, rows, lambda r: r.text("pid"), lambda r: r.literal("answer"))
+        pairs = export.joined(
+            task, rows, id_of=lambda row: row.text("pid"), gold_of=lambda row: row.literal("answer")
+        )
         records = {
             record.id: mathvista_record(row)
             | {"image": f"images/{record.id}.jpg", "response": response_text(record.attempts[0])}

@@ -20,8 +20,8 @@ from mathflow_models.chat import Reply
 
 class _Authors(EvalTool):
     def attempt(self, row: Row) -> Attempt:
-        """A model that was asked for a program has answered with what that program printed."""
         attempt = super().attempt(row)
+        # A model that was asked for a program has answered with what that program printed.
         if "execution" in row and attempt.reply.error is None:
             attempt.reply = Reply(text=row.text("execution"), reasoning=attempt.reply.text)
         return attempt
@@ -29,9 +29,9 @@ class _Authors(EvalTool):
 
 AUTHORS = _Authors(
     "MathVista's scripts",
-    ("response", "pid", "question", "answer"),
-    ("true_false",),
-    ("extraction",),
+    fields=("response", "pid", "question", "answer"),
+    marks=("true_false",),
+    extracted=("extraction",),
 )
 _COUNTS = ("one", "two", "three", "four")
 
@@ -51,14 +51,14 @@ def _authors_problem(row: Row, _: Notes) -> MathVistaProblem:
 
 
 def _in_asked_order(choices: list[str], query: str) -> list[str]:
-    """Ten of the first release's queries list the options in another order than the record."""
+    """The options as the query lists them. Ten of the first release's differ from the record."""
     # A query may start with worked examples.
-    listed = question_in(query.rpartition("Question:")[2])[1]
+    _, listed = question_in(query.rpartition("Question:")[2])
     return listed if sorted(listed) == sorted(choices) else choices
 
 
 def _problem(row: Row, _: Notes) -> MathVistaProblem:
-    """Other tools keep the whole query as the question, and drop `precision`."""
+    """A problem from another tool's row, which has the whole query and may lack `precision`."""
     query = row.text("input", "question")
     question, listed = question_in(query)
     choices = _in_asked_order(row.texts("choices"), query) or listed
@@ -66,9 +66,7 @@ def _problem(row: Row, _: Notes) -> MathVistaProblem:
     if answer not in choices:
         by_letter = dict(zip("ABCDEFGH", choices, strict=False))
         answer = by_letter.get(row.text("answer_option") or answer, answer)
-    asked = re.search(rf"\b({'|'.join(_COUNTS)}) decimal place", query.partition("Question:")[0])
-    decimals = len(answer.partition(".")[2]) if re.fullmatch(r"-?\d*\.\d+", answer) else 0
-    places = row.get("precision") or (_COUNTS.index(asked[1]) + 1 if asked else decimals)
+    places = row.get("precision") or _decimal_places(query, answer)
     details = {key: row.get(key) for key in (*DETAILS, "skills", "language")}
     return read_problem(
         row.but(
@@ -81,6 +79,16 @@ def _problem(row: Row, _: Notes) -> MathVistaProblem:
             metadata=object_in(row, "metadata") or details,
         )
     )
+
+
+def _decimal_places(query: str, answer: str) -> int:
+    """As many as the query's hint asks for, or else as many as the answer has."""
+    hint = query.partition("Question:")[0]
+    if asked := re.search(rf"\b({'|'.join(_COUNTS)}) decimal place", hint):
+        return _COUNTS.index(asked[1]) + 1
+    if decimal := re.fullmatch(r"-?\d*\.(\d+)", answer):
+        return len(decimal[1])
+    return 0
 
 
 FORMATS = [

@@ -8,12 +8,14 @@ from lm_eval_tasks.wemath.data import SPLIT, letter_in, problem_id, wemath_rows
 
 
 def files(export: BenchmarkExport) -> Iterator[ExportFile]:
+    """The one file that the authors' script scores."""
     for task in export.runs:
         rows = wemath_rows(export.source(task))[0]
         records = []
-        for row, record in export.joined(task, rows, problem_id, letter_in):
+        for row, record in export.joined(task, rows, id_of=problem_id, gold_of=letter_in):
             size, name = record.id.split("_", 1)
-            path, response = f"{size}/image/{name}.png", response_text(record.attempts[0])
+            path = f"{size}/image/{name}.png"
+            response = response_text(record.attempts[0])
             records.append({**row.fields, "image_path": path, "response": response})
         notes = ['Their script takes the first letter after the last "Answer", and no other form.']
         if len(records) < WeMath.release.sizes[SPLIT]:

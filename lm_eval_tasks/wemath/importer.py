@@ -25,11 +25,21 @@ def _read(file: ExternalFile, tool: EvalTool) -> list[Imported]:
 
 def _problem(row: Row, notes: Notes) -> WeMathProblem:
     if row.get("option") is None:
-        columns = ((letter, row.literal(letter)) for letter in ascii_uppercase[:10])
-        listed = "; ".join(f"{letter}. {text}" for letter, text in columns if text)
-        prompt = row.text("input")
-        row = row.but(option=listed or prompt[max(prompt.rfind("A. "), 0) :].partition("\n\n")[0])
+        row = row.but(option=_options_in_columns(row) or _options_in_prompt(row))
     return read_problem(row, notes)
+
+
+def _options_in_columns(row: Row) -> str:
+    """VLMEvalKit has a column for each letter."""
+    columns = ((letter, row.literal(letter)) for letter in ascii_uppercase[:10])
+    return "; ".join(f"{letter}. {text}" for letter, text in columns if text)
+
+
+def _options_in_prompt(row: Row) -> str:
+    """lmms-eval has only the prompt, in which a blank line ends the options."""
+    prompt = row.text("input")
+    start = max(prompt.rfind("A. "), 0)
+    return prompt[start:].partition("\n\n")[0]
 
 
 FORMATS = [
