@@ -17,6 +17,7 @@ TAG = "lm-eval-mathflow"
 
 
 def render(template: str, **values: object) -> str:
+    """Fill one template of `assets/`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("hub_upload", "assets"),
         autoescape=template.endswith(".html"),
@@ -31,6 +32,7 @@ def render(template: str, **values: object) -> str:
 
 
 def write_card(folder: Path, template: str, header: Mapping[str, Any], **values: object) -> None:
+    """Write a folder's README.md: the front matter that is not empty, and then a template."""
     fields = {name: value for name, value in header.items() if value or value is False}
     text = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1000)
     write_text(folder / "README.md", f"---\n{text}---\n\n{render(template, **values)}")
@@ -47,11 +49,13 @@ def read_header(folder: Path) -> dict[str, Any]:
 
 
 def licence_id(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]*", text := text.strip().lower()):
+    """What the user gave as --license, as the Hub spells it."""
+    text = text.strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.+-]*", text):
         raise UserError(f"--license takes the Hub's id, such as mit or cc-by-4.0, not {text!r}.")
     return text
 
 
 def _for_markdown(value: object) -> object:
-    """`| safe` marks what is code or a code block, where a backslash would show."""
+    """Escape a value, unless `| safe` marks it as code, where a backslash would show."""
     return value if hasattr(value, "__html__") else markdown_text(value)

@@ -41,7 +41,7 @@ _Unofficial = Annotated[
 
 @dataclass(frozen=True)
 class _Target:
-    """Made before any work is done, so that a slip in these options costs nothing."""
+    """Where and how to upload. It is checked before any work, so that a slip costs nothing."""
 
     repos: Sequence[str | None]
     push: bool
@@ -58,12 +58,14 @@ class _Target:
             raise UserError("--public and --pr say how to upload. Add --push, or leave them out.")
 
     def finish(self, out: Path, *uploads: Upload) -> None:
+        """Upload the folder that was built, or say how to."""
         print(f"Built {out}")
         if self.push:
             wanted = [upload for upload in uploads if upload.repo]
             push_folder(out, wanted, public=self.public, pull_request=self.pull_request)
         else:
-            print(f"Nothing was uploaded. Add {'' if any(self.repos) else '--repo and '}--push.")
+            missing = "--push" if any(self.repos) else "--repo and --push"
+            print(f"Nothing was uploaded. Add {missing}.")
 
 
 @app.command()

@@ -19,20 +19,22 @@ _LARGEST_HASHED = 2**24
 
 
 def built_files(folder: Path) -> list[str]:
+    """The files under a folder, by their relative paths, without our manifest."""
     paths = (path for path in folder.rglob("*") if not path.is_dir() or path.is_symlink())
     names = (path.relative_to(folder).as_posix() for path in paths)
     return sorted(name for name in names if name != MANIFEST)
 
 
 def matches(name: str, *patterns: str) -> bool:
+    """Whether a name fits any of these shell patterns."""
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 @contextmanager
 def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
-    """Yields an empty folder, which becomes `out` if nothing goes wrong."""
+    """Yield an empty folder, which becomes `out` if nothing goes wrong. `sources` are read."""
     out = out.resolve()
-    for source in (source.resolve() for source in sources):
+    for source in map(Path.resolve, sources):
         if out.is_relative_to(source) or source.is_relative_to(out):
             raise UserError(f"--out {out} overlaps {source}, which is read. Name another folder.")
     try:
@@ -52,6 +54,7 @@ def building(kind: str, out: Path, *sources: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 with Unix line ends, and make any folder that is missing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="\n")
 
@@ -80,5 +83,6 @@ def _check_replaceable(out: Path, kind: str) -> None:
 
 
 def _state(path: Path) -> str:
+    """What shows that a file was edited: its hash, or a large one's size."""
     size = path.stat().st_size
     return str(size) if size > _LARGEST_HASHED else hashlib.sha256(path.read_bytes()).hexdigest()

@@ -15,6 +15,8 @@ from mathflow_models.text.terminal import printable
 
 @dataclass(frozen=True)
 class Upload:
+    """One commit to one repository."""
+
     repo: str
     kind: Literal["dataset", "model", "space"]
     message: str
@@ -25,9 +27,11 @@ class Upload:
     keeps: Sequence[str] = ()
     """Files that are sent only if the repository lacks them."""
     creates: bool = True
+    """Whether the repository is created if it does not exist."""
 
 
 def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request: bool) -> None:
+    """Make each upload from a built folder, and print where it went."""
     if not hub.get_token():
         raise UserError(f"No Hub token. Run `hf auth login` or set HF_TOKEN. {_kept(folder)}")
     api = hub.HfApi(library_name="lm-eval-mathflow")
@@ -40,14 +44,13 @@ def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request:
                 api.create_repo(
                     upload.repo, repo_type=upload.kind, private=not public, space_sdk=sdk
                 )
-            there = {file.rfilename for file in (info.siblings or ())} if info else set()
-            names = [name for name in built_files(folder) if matches(name, *upload.files)]
-            stale = sorted(name for name in there - set(names) if matches(name, *upload.replaces))
-            sent = (name for name in names if name not in there or name not in upload.keeps)
-            added = (hub.CommitOperationAdd(name, folder / name) for name in sent)
+            siblings = info.siblings if info else None
+            sent, stale = _changes(folder, upload, {file.rfilename for file in siblings or ()})
+            deletions = [hub.CommitOperationDelete(name) for name in stale]
+            additions = [hub.CommitOperationAdd(name, folder / name) for name in sent]
             commit = api.create_commit(
                 upload.repo,
-                [*map(hub.CommitOperationDelete, stale), *added],
+                [*deletions, *additions],
                 commit_message=upload.message,
                 repo_type=upload.kind,
                 create_pr=pull_request,
@@ -62,6 +65,15 @@ def push(folder: Path, uploads: Sequence[Upload], *, public: bool, pull_request:
         )
 
 
+def _changes(folder: Path, upload: Upload, there: set[str]) -> tuple[list[str], list[str]]:
+    """The files to send and those to remove, given those that are `there` in the repository."""
+    names = [name for name in built_files(folder) if matches(name, *upload.files)]
+    kept = there.intersection(upload.keeps)
+    sent = [name for name in names if name not in kept]
+    stale = sorted(name for name in there.difference(names) if matches(name, *upload.replaces))
+    return sent, stale
+
+
 def _check(api: Any, upload: Upload, folder: Path, public: bool, pull_request: bool) -> Any:
     """The repository's state, or None if it is to be created."""
     with _reporting(upload, folder):
@@ -70,10 +82,10 @@ def _check(api: Any, upload: Upload, folder: Path, public: bool, pull_request: b
         except hub.errors.RepositoryNotFoundError:
             info = None
     if info is None and (pull_request or not upload.creates):
+        alternative = ", or leave out --pr to create it" if upload.creates else ""
         raise UserError(
             f"There is no {upload.kind} repository {upload.repo} that your token can see. Check "
-            f"the name{', or leave out --pr to create it' if upload.creates else ''}. "
-            f"{_kept(folder)}"
+            f"the name{alternative}. {_kept(folder)}"
         )
     if info is not None and not info.private and not public:
         raise UserError(

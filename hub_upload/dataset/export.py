@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hub_upload.cards import TAG, write_card
 from hub_upload.dataset.parquet import shard_pattern, write_split
-from hub_upload.dataset.terms import find_terms
+from hub_upload.dataset.terms import Terms, find_terms
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.hub_layout import Layout, Table
 from lm_eval_tasks.core.parts import Part
@@ -20,6 +20,8 @@ from mathflow_models.errors import UserError
 
 @dataclass(frozen=True)
 class SourceData:
+    """A data set as it was read, in its benchmark's layout for the Hub."""
+
     name: str
     """A Hub id has the commit that was read, as in `ID@COMMIT`."""
     benchmark: str
@@ -27,20 +29,25 @@ class SourceData:
     """By split."""
 
 
+class _WrittenSplit(NamedTuple):
+    config: str
+    name: str
+    rows: int
+
+
 def read_source(
     name: str, benchmark: str | None, splits: Sequence[str], images: str | None
 ) -> SourceData:
-    """Without `benchmark`, the first layout whose fields the source has."""
+    """Read some or all splits of a data set. Without `benchmark`, the first that fits is taken."""
     layouts = _layouts()
-    if benchmark and catalog.benchmark(benchmark).name not in layouts:
-        raise UserError(f"{benchmark} has no layout for the Hub. These have: {', '.join(layouts)}.")
-    by_name = [kind for kind in layouts if catalog.claims(kind, name)]
-    by_split = [kind for kind in layouts if splits and _chosen(layouts[kind], splits)]
     misses: list[NoRecords] = []
-    for kind in [benchmark] if benchmark else by_name or by_split or list(layouts):
-        if not (wanted := _chosen(layout := layouts[kind], splits)):
+    for kind in _candidates(name, benchmark, splits):
+        layout = layouts[kind]
+        wanted = _chosen(layout, splits)
+        if not wanted:
             raise UserError(f"--split: {kind} has the splits {', '.join(layout.splits)}.")
-        address, tables = catalog.release(kind).address(name), {}
+        address = catalog.release(kind).address(name)
+        tables = {}
         for split in wanted:
             try:
                 tables[split] = layout.read(address, split, images)
@@ -54,21 +61,41 @@ def read_source(
                 raise
         if not tables:
             continue
-        if splits and len(tables) < len(wanted):
+        if not splits:
+            _check_splits_differ(name, tables)
+        elif len(tables) < len(wanted):
             raise misses[-1]
-        for one, other in combinations(() if splits else tables, 2):
-            if tables[one].rows == tables[other].rows:
-                raise UserError(f"{name} could be {one} or {other}. Say which with --split.")
         catalog.release(kind).naming(name, images)  # Refuses images that it would not use.
         return SourceData(address, kind, tables)
     raise misses[0]
 
 
+def _candidates(name: str, benchmark: str | None, splits: Sequence[str]) -> list[str]:
+    """The benchmarks whose data it may be, in the order in which to try them."""
+    layouts = _layouts()
+    if benchmark:
+        if catalog.benchmark(benchmark).name not in layouts:
+            known = ", ".join(layouts)
+            raise UserError(f"{benchmark} has no layout for the Hub. These have: {known}.")
+        return [benchmark]
+    by_name = [kind for kind in layouts if catalog.claims(kind, name)]
+    by_split = [kind for kind in layouts if splits and _chosen(layouts[kind], splits)]
+    return by_name or by_split or list(layouts)
+
+
+def _check_splits_differ(name: str, tables: Mapping[str, Table]) -> None:
+    """A file that does not name its split is read as each of them."""
+    for one, other in combinations(tables, 2):
+        if tables[one].rows == tables[other].rows:
+            raise UserError(f"{name} could be {one} or {other}. Say which with --split.")
+
+
 def export(
     source: SourceData, folder: Path, *, repo: str | None, licence: str | None, credit: str | None
 ) -> list[str]:
-    """Returns the pattern of each split's shards."""
-    layout, release = _layouts()[source.benchmark], catalog.release(source.benchmark)
+    """Write a data set with its card and notices. Returns the pattern of each split's shards."""
+    layout = _layouts()[source.benchmark]
+    release = catalog.release(source.benchmark)
     tables = source.tables
     generated = sum(table.generated for table in tables.values())
     only_generated = generated == sum(len(table.problems) for table in tables.values())
@@ -81,33 +108,21 @@ def export(
         for name, kind in layout.columns.items()
         if name not in layout.optional or any(row.get(name) for row in rows)
     }
-    configs: dict[str, list[dict[str, str]]] = {}
-    counts = []
+    written = []
     for split, table in tables.items():
         stored = _stored_name(split, table)
         write_split(folder, stored, table.rows, columns)
-        files = {"split": stored, "path": shard_pattern(stored)}
-        configs.setdefault(layout.splits[split], []).append(files)
-        counts.append((layout.splits[split], stored, len(table.rows)))
+        written.append(_WrittenSplit(layout.splits[split], stored, len(table.rows)))
     for name, path in terms.files.items():
         shutil.copyfile(path, folder / name)
     write_card(
         folder,
         "dataset.md",
-        {
-            "pretty_name": f"Generated problems in the layout of {release.title}"
-            if generated
-            else release.title,
-            **terms.header,
-            "task_categories": ["visual-question-answering"],
-            "tags": ["math", TAG, *(["synthetic"] if generated else [])],
-            "source_datasets": [split_revision(source.name)[0]] if is_hub_id(source.name) else None,
-            "configs": [{"config_name": name, "data_files": f} for name, f in configs.items()],
-        },
+        _card_header(source, terms, written, has_generated=generated > 0),
         benchmark=release,
         generated=generated,
         terms=terms,
-        counts=counts,
+        counts=written,
         columns=list(columns),
         repo=repo or "FOLDER_OR_HUB_ID",
         task=layout.tasks.get(next(iter(tables))) or next(iter(catalog.tasks(source.benchmark))),
@@ -119,7 +134,25 @@ def export(
     )
     for split, table in tables.items():
         _check_unchanged(table, layout.read(str(folder), split, None))
-    return [shard_pattern(split) for _, split, _ in counts]
+    return [shard_pattern(split.name) for split in written]
+
+
+def _card_header(
+    source: SourceData, terms: Terms, written: Sequence[_WrittenSplit], *, has_generated: bool
+) -> dict[str, Any]:
+    title = catalog.release(source.benchmark).title
+    configs: dict[str, list[dict[str, str]]] = {}
+    for split in written:
+        files = {"split": split.name, "path": shard_pattern(split.name)}
+        configs.setdefault(split.config, []).append(files)
+    return {
+        "pretty_name": f"Generated problems in the layout of {title}" if has_generated else title,
+        **terms.header,
+        "task_categories": ["visual-question-answering"],
+        "tags": ["math", TAG, "synthetic"] if has_generated else ["math", TAG],
+        "source_datasets": [split_revision(source.name)[0]] if is_hub_id(source.name) else None,
+        "configs": [{"config_name": name, "data_files": files} for name, files in configs.items()],
+    }
 
 
 def _layouts() -> dict[str, Layout]:
@@ -128,16 +161,16 @@ def _layouts() -> dict[str, Layout]:
 
 
 def _chosen(layout: Layout, splits: Sequence[str]) -> list[str]:
-    """Empty if one of `splits` is not this benchmark's."""
+    """The layout's names for `splits`, or for all of its own. Empty if it lacks one of them."""
     known = {name.lower(): name for name in layout.splits}
     wanted = dict.fromkeys(split.lower() for split in splits or known)
     return [known[name] for name in wanted] if wanted.keys() <= known.keys() else []
 
 
 def _stored_name(split: str, table: Table) -> str:
-    """Problems that were generated for training must not be offered as a test set."""
-    provenances = [row.get("generated") for row in table.rows]
-    for_training = all(isinstance(o, dict) and o["split"] == "train" for o in provenances)
+    """A split's name on the Hub. Problems generated for training must not pass for a test set."""
+    marks = [row.get("generated") for row in table.rows]
+    for_training = all(isinstance(mark, dict) and mark["split"] == "train" for mark in marks)
     return "train" if for_training else split
 
 
@@ -146,7 +179,8 @@ def _check_unchanged(before: Table, after: Table) -> None:
         return {name: value for name, value in (entry or {}).items() if value}
 
     pairs = (*zip_longest(before.problems, after.problems), *zip_longest(before.rows, after.rows))
-    for old, new in ((filled(old), filled(new)) for old, new in pairs):
+    for written, loaded in pairs:
+        old, new = filled(written), filled(loaded)
         if changed := sorted(name for name in old | new if old.get(name) != new.get(name)):
             problem = old.get("id") or old.get("problem_index")
             raise UserError(

@@ -18,10 +18,12 @@ _Rows = Sequence[Mapping[str, Any]]
 
 
 def shard_pattern(split: str) -> str:
+    """The shell pattern of a split's files, relative to the repository."""
     return f"data/{split}-*.parquet"
 
 
 def write_split(folder: Path, split: str, rows: _Rows, columns: Mapping[str, Any]) -> None:
+    """Write one split's shards. `columns` has each column's feature, as `datasets` names it."""
     schema = datasets.Features(columns).arrow_schema
     shards = list(_pieces(rows, len(rows), SHARD_BYTES))
     for number, shard in enumerate(shards):
@@ -34,6 +36,7 @@ def write_split(folder: Path, split: str, rows: _Rows, columns: Mapping[str, Any
 
 
 def _pieces(rows: _Rows, most_rows: int, most_bytes: int) -> Iterator[_Rows]:
+    """Cut rows into runs that keep within both limits, but have at least one row."""
     start = filled = 0
     for index, row in enumerate(rows):
         size = sum(map(_image_bytes, row.values()))

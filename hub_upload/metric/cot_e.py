@@ -26,7 +26,11 @@ def compute_cot_e(
     alpha: float = cot_e.PAPER_ALPHA,
     protocol: str = "paper",
 ) -> dict[str, float]:
-    """Each prediction is a problem's unhinted response and then its hinted ones."""
+    """Grade responses, and return their CoT-E with the other metrics of a run.
+
+    Each prediction is a problem's unhinted response and then its hinted ones. A response of None
+    is a failed call.
+    """
     options = parse_settings(cot_e.CotOptions, {"cot_alpha": alpha, "cot_protocol": protocol})
     count = len(predictions)
     if not count:
@@ -47,9 +51,11 @@ def compute_cot_e(
 
 
 def _one_each(name: str, values: Sequence[_Value] | None, count: int) -> Sequence[_Value | None]:
-    if values is not None and (isinstance(values, str) or len(values) != count):
+    if values is None:
+        return [None] * count
+    if isinstance(values, str) or len(values) != count:
         raise UserError(f"{name} must be a list with an entry for each of the {count} problems.")
-    return [None] * count if values is None else values
+    return values
 
 
 def _record(
@@ -74,11 +80,15 @@ def _record(
         gold_indices=list(indices) if indices else None,
         steps=len(responses) - 1,
     )
-    replies = (
-        Reply(error="no response")
-        if text is None
-        else Reply(text=text, finish_reason="length" if cut else None)
-        for text, cut in zip(responses, truncated or [False] * len(responses), strict=True)
-    )
-    attempts = [Attempt(step=step, reply=reply) for step, reply in enumerate(replies)]
+    flags = truncated or [False] * len(responses)
+    attempts = [
+        Attempt(step=step, reply=_reply(text, is_cut))
+        for step, (text, is_cut) in enumerate(zip(responses, flags, strict=True))
+    ]
     return Record(id=str(index), item=item, attempts=attempts)
+
+
+def _reply(text: str | None, is_cut: bool) -> Reply:
+    if text is None:
+        return Reply(error="no response")
+    return Reply(text=text, finish_reason="length" if is_cut else None)

@@ -11,10 +11,12 @@ from mathflow_models.errors import UserError
 
 
 def write_module(folder: Path, local_name: str, repo: str | None) -> None:
-    """`evaluate` looks for a script that is named after its folder, or after its Space."""
+    """Write the metric's script, card and page into the folder that will be `local_name`."""
     kinds = catalog.benchmarks().items()
     source = next(catalog.release(name) for name, kind in kinds if COT_E in kind.metrics)
-    for name in dict.fromkeys([local_name, *([repo.partition("/")[2]] if repo else [])]):
+    # `evaluate` looks for a script that is named after its folder, or after its Space.
+    names = [local_name, repo.partition("/")[2]] if repo else [local_name]
+    for name in names:
         if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
             raise UserError(
                 f"evaluate cannot import a module called {name!r}. End --out and --repo with a "

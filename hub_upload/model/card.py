@@ -10,7 +10,7 @@ from hub_upload.model.checkpoint import CheckpointCopy
 from hub_upload.model.evidence import Evidence
 from hub_upload.results.eval_results import write_eval_results
 from hub_upload.results.models import in_words
-from hub_upload.results.summary import notices, summarise
+from hub_upload.results.summary import ScoreSummary, notices, summarise
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.caveats import explained
 from lm_eval_tasks.sources.locations import HUB_ID
@@ -27,9 +27,11 @@ def write_model_card(
     licence: str | None,
     base_model: str | None,
 ) -> None:
+    """Write the copy's README.md and `.eval_results`, and add to its notes."""
     if base_model and not HUB_ID.fullmatch(base_model):
         raise UserError(f"--base-model takes a Hub id, OWNER/NAME, not {base_model!r}.")
-    training, earlier = copy.training, read_header(copy.source)
+    training = copy.training
+    earlier = read_header(copy.source)
     base = base_model or (training.base_model if training else None)
     terms = {key: earlier.get(key) for key in ("license", "license_name", "license_link")}
     if licence and licence_id(licence) != terms["license"]:
@@ -38,8 +40,12 @@ def write_model_card(
         copy.notes.append("The card states no licence. Add one with --license.")
     # A model that can read images has a processor for them.
     sees = any(copy.folder.glob("*processor_config.json"))
-    for one in evidence:
-        write_eval_results(copy.folder, one.checked)
+    results = []
+    tasks: list[str] = []
+    for run in evidence:
+        write_eval_results(copy.folder, run.checked)
+        results.append((in_words(run.checked.submission.system), run, summarise(run.checked)))
+        tasks += run.checked.submission.tasks
     write_card(
         copy.folder,
         "model.md",
@@ -57,26 +63,29 @@ def write_model_card(
         sign_reader=read_config(str(copy.source), None).get("model_type") == sign_reader.MODEL_TYPE,
         licence=terms.get("license_name") or terms["license"],
         task=_example_task(sees=sees),
-        explained=lambda lines: explained(c for line in lines for c in line.caveats),
+        explained=_explained,
         own_code=any(copy.folder.glob("*.py")),
         training=training,
-        recipe=training and _recipe_text(training.recipe),
-        results=[
-            (in_words(e.checked.submission.system), e, summarise(e.checked)) for e in evidence
-        ],
-        notices=notices(task for e in evidence for task in e.checked.submission.tasks),
+        recipe=_recipe_text(training.recipe) if training else None,
+        results=results,
+        notices=notices(tasks),
         fingerprint=copy.fingerprint,
     )
 
 
+def _explained(summaries: Sequence[ScoreSummary]) -> list[str]:
+    return explained(caveat for summary in summaries for caveat in summary.caveats)
+
+
 def _example_task(*, sees: bool) -> str:
+    """What the card's command runs. A model that reads no images gets a task that has none."""
     if sees:
         return next(iter(catalog.groups()))
     return next(name for name, t in catalog.tasks().items() if t.config.get("doc_to_image") == [])
 
 
 def _recipe_text(recipe: object) -> str:
-    """Without the keys that were left unset."""
+    """A recipe as YAML, without the keys that were left unset."""
     filled = json.loads(
         json.dumps(recipe),
         object_hook=lambda part: {k: v for k, v in part.items() if v is not None},

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,13 +18,26 @@ from mathflow_models.support.manifest import MANIFEST, Manifest
 
 # Best first. Only one kind is copied, as transformers would read only one.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+# These may name paths or keys, which are taken out.
 _SETTINGS = (
-    *("config.json", "generation_config.json", "tokenizer_config.json"),
-    *("*processor_config.json", "quantiz*_config.json"),
+    "config.json",
+    "generation_config.json",
+    "tokenizer_config.json",
+    "*processor_config.json",
+    "quantiz*_config.json",
 )
+# These are copied as they are.
 _PLAIN = (
-    *("tokenizer.json", "special_tokens_map.json", "added_tokens.json", "vocab.*", "merges.txt"),
-    *("*.model", "*.tiktoken", "chat_template.*", "LICEN[CS]E*", "NOTICE*"),
+    "tokenizer.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+    "*.tiktoken",
+    "chat_template.*",
+    "LICEN[CS]E*",
+    "NOTICE*",
 )
 # Left in a repository, earlier weights could be loaded in place of these, or lend them scores.
 REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", MANIFEST, f"{FOLDER}/mathflow-*.yaml")
@@ -33,10 +45,14 @@ REPLACED = ("model*.safetensors*", "pytorch_model*.bin*", MANIFEST, f"{FOLDER}/m
 
 @dataclass
 class CheckpointCopy:
+    """A checkpoint as it is published, in `folder`."""
+
     source: Path
     folder: Path
     training: Manifest | None
+    """How it was trained, if `mathflow train` made it."""
     notes: list[str] = field(default_factory=list)
+    """What the user should know."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -44,11 +60,12 @@ class CheckpointCopy:
 
     @cached_property
     def source_fingerprint(self) -> str:
-        """It differs from the copy's if a path was removed or a file left out."""
+        """The original's fingerprint. It differs if a path was removed or a file left out."""
         return folder_fingerprint(self.source)
 
 
 def copy_checkpoint(source: Path, folder: Path) -> CheckpointCopy:
+    """Copy a transformers checkpoint into an empty folder, without its paths and keys."""
     if not (source / "config.json").is_file():
         raise UserError(
             f"{source} holds no config.json, so it is not a whole transformers checkpoint. Name "
@@ -62,7 +79,8 @@ def copy_checkpoint(source: Path, folder: Path) -> CheckpointCopy:
     )
     left, cleaned = [], []
     for path in sorted(source.iterdir()):
-        name, target = path.name, folder / path.name
+        name = path.name
+        target = folder / name
         if name.startswith("."):
             continue
         if name in weights:
@@ -70,7 +88,9 @@ def copy_checkpoint(source: Path, folder: Path) -> CheckpointCopy:
         elif name == MANIFEST and copy.training:
             write_json(target, copy.training.model_dump())
         elif _matches(path, *_SETTINGS):
-            if (public := dict(_public_entries(settings := _read(path)))) == settings:
+            settings = _read(path)
+            public = _public_settings(settings)
+            if public == settings:
                 shutil.copyfile(path, target)
             else:
                 write_json(target, public)
@@ -80,19 +100,23 @@ def copy_checkpoint(source: Path, folder: Path) -> CheckpointCopy:
         elif name == "additional_chat_templates":
             shutil.copytree(path, target)
         else:
-            left.append(name + "/" * path.is_dir())
-    copy.notes += [f"Paths and keys were removed from: {', '.join(cleaned)}"] if cleaned else []
-    copy.notes += [f"Left out: {', '.join(left)}"] if left else []
+            left.append(f"{name}/" if path.is_dir() else name)
+    if cleaned:
+        copy.notes.append(f"Paths and keys were removed from: {', '.join(cleaned)}")
+    if left:
+        copy.notes.append(f"Left out: {', '.join(left)}")
     return copy
 
 
 def _weights(source: Path) -> set[str]:
+    """The names of the files that hold the weights, with their index if they are in shards."""
     if (source / "adapter_config.json").exists():
         raise UserError(f"{source} holds an adapter, which is not copied. Merge it first.")
     for name in _WEIGHTS:
         if (source / name).is_file():
             return {name}
-        if (index := source / f"{name}.index.json").is_file():
+        index = source / f"{name}.index.json"
+        if index.is_file():
             listed = _read(index).get("weight_map")
             shards = set(map(str, listed.values())) if isinstance(listed, dict) else {name}
             if missing := sorted(shards - {p.name for p in source.iterdir() if p.is_file()}):
@@ -102,7 +126,7 @@ def _weights(source: Path) -> set[str]:
 
 
 def _link(path: Path, target: Path) -> None:
-    """Weights are too large to keep twice where that can be avoided."""
+    """Make a hard link where that is possible, since weights are too large to keep twice."""
     try:
         os.link(path.resolve(), target)
     except OSError:
@@ -120,16 +144,25 @@ def _read(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
 
 
-def _public_entries(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _public_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """A configuration without Hub tokens or local files, and with other paths cut to a name."""
+    public: dict[str, Any] = {}
     for key, value in settings.items():
-        if not isinstance(value, str) or not value:
-            yield key, dict(_public_entries(value)) if isinstance(value, dict) else value
-        elif key in ("token", "use_auth_token") or (
-            key.endswith("name_or_path") and value != last_part(value)
-        ):
+        if isinstance(value, dict):
+            public[key] = _public_settings(value)
+        elif not isinstance(value, str) or not value:
+            public[key] = value
+        elif _is_private(key, value):
             continue
         # Tokens and templates are the model's own text, whatever they look like.
         elif key.endswith(("_token", "content", "template")) or not is_rooted(value):
-            yield key, value
+            public[key] = value
         elif not key.endswith(("_file", "_dir")):
-            yield key, last_part(value)
+            public[key] = last_part(value)
+    return public
+
+
+def _is_private(key: str, value: str) -> bool:
+    if key in ("token", "use_auth_token"):
+        return True
+    return key.endswith("name_or_path") and value != last_part(value)

@@ -9,24 +9,29 @@ from hub_upload.results.checks import Checked
 from hub_upload.results.from_run import Consent, submission_of
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.files import read_run
+from lm_eval_tasks.runs.models import pipeline_in
 from mathflow_models.errors import UserError
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """A run that used a checkpoint, as a submission."""
+
     checked: Checked
     roles: Sequence[str]
-    """Those that this checkpoint played."""
+    """The roles that the checkpoint played."""
     weights: str
+    """The fingerprint that the run recorded."""
 
 
 def read_evidence(places: Sequence[Path], copy: CheckpointCopy, consent: Consent) -> list[Evidence]:
+    """Read the runs for a card. Raises UserError for one that did not use these weights."""
     return [_evidence(place, copy, consent) for place in places]
 
 
 def _evidence(place: Path, copy: CheckpointCopy, consent: Consent) -> Evidence:
     run = read_run(place, brief=True)
-    roles = (run.results.get("config", {}).get("mathflow") or {}).get("roles", {})
+    roles = pipeline_in(run.results).get("roles", {})
     weights = {name: role.get("identity", {}).get("weights") for name, role in roles.items()}
     if not any(weights.values()):
         raise UserError(
@@ -43,6 +48,7 @@ def _evidence(place: Path, copy: CheckpointCopy, consent: Consent) -> Evidence:
             f"{place} was run with other weights than {copy.source} holds now, or with other "
             "configuration files. Evaluate this checkpoint, and name that run."
         )
+    # A task that scores descriptions asks the inference model for them.
     direct = [name for name in run.samples if declared(run.provenance(name).benchmark).marks_facts]
     if "inference" not in ours and direct:
         note = f"{', '.join(direct)} in {place} tested the inference model, which is another one."

@@ -17,10 +17,12 @@ _PLACE_NAME = re.compile(r"path|output|images|folder|dir|file|url|endpoint|host|
 
 
 def read_training(folder: Path) -> Manifest | None:
-    if not (training := read_stored(Manifest, folder / MANIFEST)):
+    """A checkpoint's training manifest, fit to publish. None if it has none."""
+    training = read_stored(Manifest, folder / MANIFEST)
+    if not training:
         return None
-    base = training.base_model
-    base = " ".join((last_part(base) if is_path(base) else base).split())
+    base = last_part(training.base_model) if is_path(training.base_model) else training.base_model
+    base = " ".join(base.split())
     public = {
         "base_model": base,
         "recipe": _public(training.recipe, "") | {"model": base},
@@ -31,7 +33,7 @@ def read_training(folder: Path) -> Manifest | None:
 
 
 def _public(value: Any, key: str) -> Any:
-    """`data/mine` could be a folder or a Hub id, so only the last name of either stays."""
+    """A recipe's value without places or keys. `key` is the dotted path to it."""
     if isinstance(value, dict):
         entries = ((name, v) for name, v in value.items() if _WORD.fullmatch(name))
         return {name: _public(v, f"{key}.{name}") for name, v in entries}
@@ -41,6 +43,8 @@ def _public(value: Any, key: str) -> Any:
         return value
     if names_a_secret(key) or _PLACE_NAME.search(key) or "://" in value:
         return REMOVED
-    engine = found[0] if (found := _ENGINE.match(value)) else ""
+    prefix = _ENGINE.match(value)
+    engine = prefix[0] if prefix else ""
+    # `data/mine` could be a folder or a Hub id, so only the last name of either stays.
     name = last_part(value.removeprefix(engine))
     return engine + name if _WORD.fullmatch(name) and name != Path.home().name else REMOVED

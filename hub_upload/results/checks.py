@@ -1,9 +1,9 @@
-"""Whether a submission adds up. Its maker and the leaderboard run the same checks."""
+"""Check that a submission adds up. Its maker and the leaderboard run the same checks."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import harmonic_mean
@@ -17,8 +17,15 @@ from hub_upload.results.scoring import (
     release_of,
     tallies,
 )
-from hub_upload.results.submission import Faulty, Submission, SubmittedAnswer, TaskResult
+from hub_upload.results.submission import (
+    Faulty,
+    Submission,
+    SubmittedAnswer,
+    SubmittedItem,
+    TaskResult,
+)
 from lm_eval_tasks import catalog
+from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.runs.caveats import why_unofficial
 from mathflow_models.errors import UserError, counted
@@ -30,6 +37,8 @@ _TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Checked:
+    """A submission that has passed `check`, with the scores that its verdicts give."""
+
     submission: Submission
     tallies: Mapping[str, Tally]
 
@@ -44,13 +53,14 @@ class Checked:
 
     @property
     def stem(self) -> str:
-        """For file names: the same results replace themselves, and never somebody else's."""
+        """Its name in file names. The same results replace themselves, and never others."""
         words = re.findall("[a-z0-9]+", self.submission.name.lower())
-        return "-".join(filter(None, ["-".join(words)[:60].strip("-"), self.content]))
+        name = "-".join(words)[:60].strip("-")
+        return f"{name}-{self.content}" if name else self.content
 
 
 def check(submission: Submission) -> Checked:
-    """Raises Faulty, with every reason that was found."""
+    """Work out a submission's scores again. Raises Faulty, with every reason that was found."""
     faults = [
         f"{name}: {fault}"
         for name, task in submission.tasks.items()
@@ -58,30 +68,32 @@ def check(submission: Submission) -> Checked:
     ]
     if "inference" not in submission.system.roles:
         faults.append("it names no inference model")
-    if faults := faults or list(_group_faults(submission)):
-        raise Faulty(faults)
+    # Each stage relies on what the one before it has checked.
+    _refuse(faults)
+    _refuse(_group_faults(submission))
     tallied = tallies(submission)
-    stated = submission.groups | {name: task.scores for name, task in submission.tasks.items()}
-    for name in sorted(stated.keys() | tallied.keys()):
-        tally = tallied.get(name, Tally([]))
-        metrics = tally.metrics if name in submission.tasks else [m.name for m in tally.headline]
-        actual = {metric: tally.value(metric) for metric in metrics}
-        faults += [f"{name}: {fault}" for fault in _differences(stated.get(name, {}), actual)]
-    if faults:
-        raise Faulty(faults)
+    _refuse(_score_faults(submission, tallied))
     return Checked(submission, tallied)
 
 
 def needs_admission(name: str, task: TaskResult) -> Caveat | None:
-    """Why its score could pass for the benchmark's. Without a release, none can."""
+    """The caveat for which a task's score must be marked as unofficial, if there is one.
+
+    Without a release on the Hub, no score can pass for the benchmark's.
+    """
     return why_unofficial(provenance_of(name, task)) if release_of(name).hub_id else None
+
+
+def _refuse(faults: Iterable[str]) -> None:
+    if reasons := list(faults):
+        raise Faulty(reasons)
 
 
 def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]:
     if name not in catalog.tasks():
         yield "there is no such task"
         return
-    conditions, data = task.conditions, task.conditions.data
+    conditions = task.conditions
     if unknown := sorted(conditions.options.keys() - set(benchmark_of(name).options_class.plain())):
         yield f"it has no option {', '.join(unknown)}"
         return
@@ -92,63 +104,106 @@ def _task_faults(name: str, task: TaskResult, unofficial: bool) -> Iterator[str]
         return
     if conditions.task_version > benchmark.version:
         yield "it ran a later version of the task; upgrade lm-eval-mathflow"
+    yield from _data_faults(name, task, benchmark)
+    if not unofficial and (why := needs_admission(name, task)):
+        yield f"it is not marked as unofficial, but has the caveat: {why}"
+    corrected = sum(answer.corrected for item in task.items for answer in item.answers)
+    stated = conditions.corrections.verdicts if conditions.corrections else 0
+    if corrected != stated:
+        yield f"it has {counted(corrected, 'corrected verdict')}, but states another number"
+    for item in task.items:
+        if fault := _item_fault(item, benchmark):
+            yield f"problem {item.id} {fault}"
+
+
+def _data_faults(name: str, task: TaskResult, benchmark: Benchmark[Any]) -> Iterator[str]:
+    """Where the list of problems contradicts what the task says of its data."""
+    data, release = task.conditions.data, release_of(name)
     ids = Counter(item.id for item in task.items)
     if repeated := [problem for problem, count in ids.items() if count > 1]:
         yield f"problem {repeated[0]} is listed more than once"
     if len(ids) != data.problems or not ids:
         yield f"it lists {len(ids):,} problems, but its data has {data.problems:,}"
-    if lacking := [n for problem in ids for n in benchmark.bundle(problem) if n not in ids]:
+    mates = (mate for problem in ids for mate in benchmark.bundle(problem))
+    if lacking := [mate for mate in mates if mate not in ids]:
         yield f"it lacks problem {lacking[0]}, which is scored together with others that it lists"
-    if data.left_out and not release_of(name).leaves_out:
+    if data.left_out and not release.leaves_out:
         yield "it says that problems were left out, which this task never does"
     if data.odd and not data.from_release:
         yield "it says that odd records were left out, which only an official release can have"
-    if data.odd > data.problems and not release_of(name).partial:
+    if data.odd > data.problems and not release.partial:
         yield "it says that most records were odd, which stops a run"
     if not data.sample and any(map(_GENERATED_ID.fullmatch, ids)):
         yield "it holds generated problems, but is not marked as a sample"
-    if not unofficial and (why := needs_admission(name, task)):
-        yield f"it is not marked as unofficial, but has the caveat: {why}"
-    corrected = sum(answer.corrected for item in task.items for answer in item.answers)
-    if corrected != (conditions.corrections.verdicts if conditions.corrections else 0):
-        yield f"it has {counted(corrected, 'corrected verdict')}, but states another number"
-    of_facts = benchmark.marks_facts
-    for item in task.items:
-        answered = [answer.step for answer in item.answers]
-        once = [answer.step for answer in item.answers if not answer.repeat]
-        asked = list(benchmark.steps_asked(item.id, item.steps) or once)
-        draws = [draw for draw in range(benchmark.options.repeats) for _ in asked]
-        if answered != (steps := asked * benchmark.options.repeats):
-            yield f"problem {item.id} has answers for steps {answered}, but was asked {steps}"
-        elif [answer.repeat for answer in item.answers] != draws:
-            yield f"problem {item.id} does not have each of its draws once, in order"
-        elif item.scores and benchmark.scores_follow_verdicts:
-            yield f"problem {item.id} states scores, which only its verdicts can give"
-        elif not all(_coherent(answer, of_facts) for answer in item.answers):
-            yield f"problem {item.id} has marks that contradict its verdict"
 
 
-def _coherent(answer: SubmittedAnswer, of_facts: bool) -> bool:
-    if not (facts := answer.facts):
-        return not of_facts or answer.status == "unscored"
-    return (
-        of_facts
-        and (answer.status != "unscored" or not (facts.f1 or facts.number_recall))
-        and (facts.f1 == 1) == (answer.status == "correct")
-        and math.isclose(facts.f1, harmonic_mean([facts.precision, facts.recall]), abs_tol=1e-9)
-    )
+def _item_fault(item: SubmittedItem, benchmark: Benchmark[Any]) -> str | None:
+    repeats = benchmark.options.repeats
+    first_draw = [answer.step for answer in item.answers if answer.repeat == 0]
+    asked_once = list(benchmark.steps_asked(item.id, item.steps) or first_draw)
+    asked = asked_once * repeats
+    answered = [answer.step for answer in item.answers]
+    if answered != asked:
+        return f"has answers for steps {answered}, but was asked {asked}"
+    draws = [draw for draw in range(repeats) for _ in asked_once]
+    if [answer.repeat for answer in item.answers] != draws:
+        return "does not have each of its draws once, in order"
+    if item.scores and benchmark.scores_follow_verdicts:
+        return "states scores, which only its verdicts can give"
+    if not all(_is_coherent(answer, benchmark.marks_facts) for answer in item.answers):
+        return "has marks that contradict its verdict"
+    return None
+
+
+def _is_coherent(answer: SubmittedAnswer, marks_facts: bool) -> bool:
+    """Whether an answer has fact scores just where it should, and they fit its status."""
+    facts = answer.facts
+    if facts is None:
+        return not marks_facts or answer.status == "unscored"
+    if not marks_facts:
+        return False
+    if answer.status == "unscored" and (facts.f1 or facts.number_recall):
+        return False
+    if (facts.f1 == 1) != (answer.status == "correct"):
+        return False
+    f1 = harmonic_mean([facts.precision, facts.recall])
+    return math.isclose(facts.f1, f1, abs_tol=_TOLERANCE)
 
 
 def _group_faults(submission: Submission) -> Iterator[str]:
-    yield from (f"{name} is no group" for name in submission.groups if name not in catalog.groups())
-    for group, known in catalog.groups().items():
-        members = [t.conditions for name, t in submission.tasks.items() if name in known.members]
-        ways = [
-            (c.task_version, c.grader, c.judge, c.options, c.wording, c.own_prompts)
-            for c in members
-        ]
-        if any(way != ways[0] for way in ways) or len({c.data.sample for c in members}) > 1:
-            yield f"{group}: its tasks differ in their data, prompts, grader, judge or options"
+    for name in submission.groups:
+        if name not in catalog.groups():
+            yield f"{name} is no group"
+    for name, group in catalog.groups().items():
+        members = [task for member, task in submission.tasks.items() if member in group.members]
+        shared = [_shared_in_a_group(task) for task in members]
+        if any(one != shared[0] for one in shared):
+            yield f"{name}: its tasks differ in their data, prompts, grader, judge or options"
+
+
+def _shared_in_a_group(task: TaskResult) -> tuple[object, ...]:
+    conditions = task.conditions
+    return (
+        conditions.task_version,
+        conditions.grader,
+        conditions.judge,
+        conditions.options,
+        conditions.wording,
+        conditions.own_prompts,
+        conditions.data.sample,
+    )
+
+
+def _score_faults(submission: Submission, tallied: Mapping[str, Tally]) -> Iterator[str]:
+    """A task states all of its metrics, and a group only its headline."""
+    stated = submission.groups | {name: task.scores for name, task in submission.tasks.items()}
+    for name in sorted(stated.keys() | tallied.keys()):
+        tally = tallied.get(name, Tally([]))
+        is_task = name in submission.tasks
+        metrics = tally.metrics if is_task else [metric.name for metric in tally.headline]
+        actual = {metric: tally.value(metric) for metric in metrics}
+        for fault in _differences(stated.get(name, {}), actual):
+            yield f"{name}: {fault}"
 
 
 def _differences(stated: Mapping[str, float], actual: Mapping[str, float]) -> Iterator[str]:
@@ -158,5 +213,7 @@ def _differences(stated: Mapping[str, float], actual: Mapping[str, float]) -> It
         elif metric not in stated:
             yield f"it does not state {metric}"
         elif abs(stated[metric] - actual[metric]) > _TOLERANCE:
-            said, found = stated[metric], actual[metric]
-            yield f"it states {metric} = {said:.10g}, but its items give {found:.10g}"
+            yield (
+                f"it states {metric} = {stated[metric]:.10g}, "
+                f"but its items give {actual[metric]:.10g}"
+            )

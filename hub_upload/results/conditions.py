@@ -1,4 +1,4 @@
-"""The conditions of a score in words. Scores are comparable exactly when all of them are equal."""
+"""A submitted score's conditions and caveats, in words."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,22 +9,27 @@ from lm_eval_tasks.runs.caveats import caveats_of_metrics, caveats_of_task, why_
 from lm_eval_tasks.runs.conditions import effective_options
 from mathflow_models.support.hashing import fingerprint
 
+_PLOTS = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn"}
+
 
 def describe(name: str, task: TaskResult) -> dict[str, str]:
-    conditions, data, judge = task.conditions, task.conditions.data, task.conditions.judge
-    plots = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn", None: None}
+    """A task's conditions by their labels. Scores are ranked together exactly if all are equal.
+
+    Decoding and the perception prompts are not among them: they belong to the system under test.
+    """
+    conditions = task.conditions
     provenance = provenance_of(name, task)
     described = {
         "Caveat": why_unofficial(provenance),
         "Task version": conditions.task_version,
         "Grader version": conditions.grader,
-        "Judge": f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none",
+        "Judge": _judge(task),
         "Options": in_pairs(effective_options(provenance)) or None,
-        "Plots": plots[conditions.plots],
+        "Plots": _PLOTS[conditions.plots] if conditions.plots else None,
         "Plot renderer": conditions.renderer,
         "Wording": "the submitter's" if conditions.own_prompts else "built in",
-        "Corrections": conditions.corrections and conditions.corrections.fingerprint,
-        "Data fingerprint": data.fingerprint,
+        "Corrections": conditions.corrections.fingerprint if conditions.corrections else None,
+        "Data fingerprint": conditions.data.fingerprint,
         "Problem list": roster(task),
         "Prompts": fingerprint([conditions.wording, conditions.prompts]),
     }
@@ -34,18 +39,17 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
 def task_caveats(name: str, task: TaskResult) -> list[Caveat]:
     """What a report of the run says beside this task's scores."""
     provenance = provenance_of(name, task)
-    said = caveats_of_task(provenance, instructed=task.conditions.own_prompts)
-    return [*said, *caveats_of_metrics(provenance, task.scores)]
+    caveats = caveats_of_task(provenance, instructed=task.conditions.own_prompts)
+    return [*caveats, *caveats_of_metrics(provenance, task.scores)]
 
 
 def warnings(tasks: Mapping[str, TaskResult]) -> list[Caveat]:
     """What must stand beside every score of a board with these tasks."""
+    of_decoding = DECODING_FLAGS.values()
     found = []
     for name, task in tasks.items():
         data = task.conditions.data
-        found += [
-            said for said in task_caveats(name, task) if said.kind not in DECODING_FLAGS.values()
-        ]
+        found += [caveat for caveat in task_caveats(name, task) if caveat.kind not in of_decoding]
         # Earlier formats say only where the plots came from.
         if task.conditions.plots == "drawn" and not task.conditions.caveats:
             found.append(Caveat(CaveatKind.SELF_DRAWN_PLOTS))
@@ -55,19 +59,28 @@ def warnings(tasks: Mapping[str, TaskResult]) -> list[Caveat]:
 
 
 def decoding_caveats(tasks: Iterable[TaskResult]) -> list[Caveat]:
-    """These are of one entry, not of the board that it stands on."""
+    """The caveats on decoding. They are of one entry, not of the board that it stands on."""
     flags = {flag for task in tasks for flag, value in task.decoding.items() if value}
     return [Caveat(kind) for flag, kind in DECODING_FLAGS.items() if flag in flags]
 
 
 def marking(name: str, task: TaskResult) -> str:
-    described = describe(name, task)
-    return "; ".join(f"{key}: {described[key]}" for key in ("Judge", "Options") if key in described)
+    """The judge and the options that a task was scored with, on one line."""
+    judge = f"Judge: {_judge(task)}"
+    options = in_pairs(effective_options(provenance_of(name, task)))
+    return f"{judge}; Options: {options}" if options else judge
+
+
+def _judge(task: TaskResult) -> str:
+    judge = task.conditions.judge
+    return f"{judge.name} ({fingerprint(judge.model_dump())})" if judge else "none"
 
 
 def roster(task: TaskResult) -> str:
+    """A hash of which problems a task lists, and of how many steps each has."""
     return fingerprint(sorted((item.id, item.steps) for item in task.items))
 
 
 def in_pairs(settings: Mapping[str, object]) -> str:
+    """Settings as `name=value, ...`."""
     return ", ".join(f"{name}={str(value).lower()}" for name, value in settings.items())

@@ -1,4 +1,4 @@
-"""Scores as `.eval_results/*.yaml`. The Hub ranks only allow-listed benchmarks' task ids."""
+"""Write scores as `.eval_results/*.yaml`. The Hub ranks only task ids that it lists."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,13 +19,15 @@ FOLDER = ".eval_results"
 
 
 def write_eval_results(folder: Path, checked: Checked) -> bool:
-    """Returns whether any score could be filed under a benchmark's name."""
-    if entries := list(_entries(checked)):
-        text = yaml.safe_dump(
-            eval_result_entries_to_yaml(entries), allow_unicode=True, sort_keys=False, width=1000
-        )
-        write_text(folder / FOLDER / f"mathflow-{checked.stem}.yaml", text)
-    return bool(entries)
+    """Write the scores that may be filed under a benchmark's name. Returns whether any may."""
+    entries = list(_entries(checked))
+    if not entries:
+        return False
+    text = yaml.safe_dump(
+        eval_result_entries_to_yaml(entries), allow_unicode=True, sort_keys=False, width=1000
+    )
+    write_text(folder / FOLDER / f"mathflow-{checked.stem}.yaml", text)
+    return True
 
 
 def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
@@ -33,8 +35,8 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
     for name, tally in checked.tallies.items():
         tasks = {member: submission.tasks[member] for member in members_of(name)}
         first = next(iter(tasks))
-        dataset, conditions = release_of(first).hub_id, tasks[first].conditions
-        if not dataset or not all(_is_whole(n, t) for n, t in tasks.items()):
+        dataset = release_of(first).hub_id
+        if not dataset or not all(_is_whole(member, task) for member, task in tasks.items()):
             continue
         notes = [
             f"lm-eval-mathflow {submission.release}",
@@ -44,16 +46,17 @@ def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
             *map(str, warnings(tasks)),
             *map(str, decoding_caveats(tasks.values())),
         ]
-        for metric in (metric.name for metric in tally.headline):
+        for metric in tally.headline:
             # The format has no field for a metric or a version.
-            task_id = f"{name}_{metric}_v{conditions.task_version}"
-            value = round(tally.value(metric), 6)
+            task_id = f"{name}_{metric.name}_v{tasks[first].conditions.task_version}"
+            value = round(tally.value(metric.name), 6)
             yield EvalResultEntry(
                 dataset, task_id, value, date=submission.date, notes="; ".join(notes)
             )
 
 
 def _is_whole(name: str, task: TaskResult) -> bool:
+    """Whether a task ran on the release, or on a copy that has its published size."""
     provenance = provenance_of(name, task)
     is_sized = release_of(name).size(provenance.variant) is not None
     return not why_unofficial(provenance) and (task.conditions.data.from_release or is_sized)

@@ -1,6 +1,6 @@
 """Make a submission of finished runs, or say why they cannot be one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -25,31 +25,35 @@ from mathflow_models.support.hashing import fingerprint
 
 @dataclass(frozen=True)
 class Consent:
+    """What the user has agreed to publish: unscored responses as 0, and unofficial scores."""
+
     unscored: bool = False
     unofficial: bool = False
 
 
 def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> Checked:
+    """Make one checked submission of a system's runs. Raises UserError, with every reason."""
     try:
-        _refuse([reason for run in runs for reason in _unfinished(run)])
+        _refuse(reason for run in runs for reason in _unfinished(run))
         submission = _draft(runs, name)
-        _refuse(list(_unadmitted(submission, consent)))
-        counted = tallies(submission)
+        _refuse(_unadmitted(submission, consent))
         groups = {
             group: {metric.name: tally.value(metric.name) for metric in tally.headline}
-            for group, tally in counted.items()
+            for group, tally in tallies(submission).items()
             if group not in submission.tasks
         }
-        unofficial = any(needs_admission(n, t) for n, t in submission.tasks.items())
+        unofficial = any(needs_admission(*entry) for entry in submission.tasks.items())
         return check(submission.model_copy(update={"groups": groups, "unofficial": unofficial}))
     except Faulty as error:
         raise UserError(_listed(error.reasons)) from None
 
 
 def _unfinished(run: Run) -> Iterator[tuple[str, str]]:
+    """Each task that is no whole, scored run of an official task, with the reason."""
     for task, rows in run.samples.items():
         provenance = run.provenance(task)
-        data, known = provenance.data, catalog.tasks(provenance.benchmark).get(task)
+        data = provenance.data
+        known = catalog.tasks(provenance.benchmark).get(task)
         if provenance.derived:
             yield task, f"derived from {provenance.derived.task}, and so not an official task."
         elif not known or known.variant != provenance.variant:
@@ -66,6 +70,7 @@ def _unfinished(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _unadmitted(submission: Submission, consent: Consent) -> Iterator[tuple[str, str]]:
+    """Each task that needs a consent which was not given, with the reason."""
     for name, task in submission.tasks.items():
         if not consent.unofficial and (why := needs_admission(name, task)):
             yield name, f"{why}. --unofficial publishes the score with that label."
@@ -76,7 +81,7 @@ def _unadmitted(submission: Submission, consent: Consent) -> Iterator[tuple[str,
             yield name, f"{failed:,} of {len(answers):,} responses are unscored. {advice}."
 
 
-def _refuse(reasons: Sequence[tuple[str, str]]) -> None:
+def _refuse(reasons: Iterable[tuple[str, str]]) -> None:
     tasks: dict[str, list[str]] = {}
     for task, reason in reasons:
         tasks.setdefault(reason, []).append(task)
@@ -98,82 +103,91 @@ def _draft(runs: Sequence[Run], name: str | None) -> Submission:
             raise UserError(f"Two of the runs hold {again[0]}. Submit each on its own.")
         tasks |= {task: _task(run, task) for task in run.samples}
     started = max(run.results["date"] for run in runs)
-    submission = parse(
-        draft := {
-            "format": FORMAT,
-            "name": name or "unnamed",
-            "date": datetime.fromtimestamp(started, UTC).date().isoformat(),
-            "release": runs[-1].provenance(next(iter(runs[-1].samples))).release,
-            "system": systems[0],
-            "tasks": dict(sorted(tasks.items())),
-        }
-    )
+    draft = {
+        "format": FORMAT,
+        "name": name or "unnamed",
+        "date": datetime.fromtimestamp(started, UTC).date().isoformat(),
+        "release": runs[-1].provenance(next(iter(runs[-1].samples))).release,
+        "system": systems[0],
+        "tasks": dict(sorted(tasks.items())),
+    }
+    submission = parse(draft)
     # What the report says of a task, and its submission would not, is added in words.
     for run in runs:
         for task in run.samples:
             implied = task_caveats(task, submission.tasks[task])
-            more = [str(said) for said in run.caveats(task) if said not in implied]
+            more = [str(caveat) for caveat in run.caveats(task) if caveat not in implied]
             tasks[task]["conditions"]["caveats"] = more
-    name = name or default_name(runs[0].results["config"], submission.system)
+    name = name or default_name(runs[0].results, submission.system)
     return parse(draft | {"name": name})
 
 
 def _task(run: Run, task: str) -> dict[str, Any]:
-    provenance, rows = run.provenance(task), _in_order(run.samples[task])
-    data, judge, benchmark = provenance.data, provenance.judge, benchmark_of(task)
+    benchmark = benchmark_of(task)
+    rows = _in_order(run.samples[task])
     records = {record.id: record for record in run.brief_records(task)}
-    asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
-    table = {key.partition(",")[0]: v for key, v in run.results["results"][task].items()}
-    metrics = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
-    carried: list[str] = []
-    if not benchmark.scores_follow_verdicts:
-        own = [
-            m
-            for m in (find_metric(benchmark.metrics, name) for name in metrics)
-            if m not in with_common_metrics(Benchmark.metrics)
-        ]
-        carried = [metric.name for metric in own if metric.kind != "share" and metric.name != "acc"]
-        # A share is logged without its denominators, so nothing could check it.
-        shares = {metric.name for metric in own if metric.kind == "share"}
-        metrics = [name for name in metrics if name not in shares]
+    stated, carried = _metrics(benchmark, rows)
+    items = []
+    for row in rows:
+        number_recall = row.get("number_recall") if benchmark.marks_facts else None
+        scores = {metric: row[metric] for metric in carried if metric in row["metrics"]}
+        items.append(_item(records[row["doc"]["id"]], number_recall) | {"scores": scores})
+    table = {key.partition(",")[0]: value for key, value in run.results["results"][task].items()}
     return {
-        "conditions": {
-            "task_version": provenance.task_version,
-            "data": {
-                "from_release": is_release(provenance),
-                "sample": data.sample,
-                "problems": data.problems,
-                "left_out": data.left_out,
-                "skipped": len(data.skipped),
-                "odd": len(data.odd),
-                "fingerprint": data.fingerprint,
-            },
-            "wording": provenance.prompt_hash,
-            "prompts": fingerprint(asked),
-            "own_prompts": Caveat(CaveatKind.OWN_PROMPTS) in run.caveats(task),
-            "grader": provenance.rules or 0,
-            "judge": judge and model_of(judge),
-            "options": {
-                name: provenance.options[name]
-                for name in benchmark.options_class.plain()
-                if provenance.options.get(name) is not None
-                and (judge or not name.startswith("judge"))
-            },
-            "renderer": provenance.renderer,
-            "plots": provenance.visualizations and provenance.visualizations.source,
-            "corrections": _corrections(provenance),
-        },
+        "conditions": _conditions(run, task, rows),
         "decoding": _decoding(run, task),
         # From the harness's table, so that the check compares it with the items.
-        "scores": {metric: table.get(metric) for metric in metrics},
-        "items": [
-            _item(
-                records[row["doc"]["id"]],
-                row.get("number_recall") if benchmark.marks_facts else None,
-            )
-            | {"scores": {name: row[name] for name in carried if name in row["metrics"]}}
-            for row in rows
-        ],
+        "scores": {metric: table.get(metric) for metric in stated},
+        "items": items,
+    }
+
+
+def _metrics(
+    benchmark: type[Benchmark[Any]], rows: Sequence[Mapping[str, Any]]
+) -> tuple[list[str], list[str]]:
+    """The metrics that a task states, and those that its items carry as no verdict gives them."""
+    logged = list(dict.fromkeys(metric for row in rows for metric in row["metrics"]))
+    if benchmark.scores_follow_verdicts:
+        return logged, []
+    common = with_common_metrics(Benchmark.metrics)
+    metrics = (find_metric(benchmark.metrics, name) for name in logged)
+    own = [metric for metric in metrics if metric not in common]
+    # A share is logged without its denominators, so nothing could check it.
+    shares = {metric.name for metric in own if metric.kind == "share"}
+    stated = [name for name in logged if name not in shares]
+    carried = [metric.name for metric in own if metric.name not in (*shares, "acc")]
+    return stated, carried
+
+
+def _conditions(run: Run, task: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    provenance = run.provenance(task)
+    data, judge, plots = provenance.data, provenance.judge, provenance.visualizations
+    asked = [[request["arg_0"] for request in row["arguments"].values()] for row in rows]
+    options = {
+        name: provenance.options[name]
+        for name in benchmark_of(task).options_class.plain()
+        if provenance.options.get(name) is not None and (judge or not name.startswith("judge"))
+    }
+    return {
+        "task_version": provenance.task_version,
+        "data": {
+            "from_release": is_release(provenance),
+            "sample": data.sample,
+            "problems": data.problems,
+            "left_out": data.left_out,
+            "skipped": len(data.skipped),
+            "odd": len(data.odd),
+            "fingerprint": data.fingerprint,
+        },
+        "wording": provenance.prompt_hash,
+        "prompts": fingerprint(asked),
+        "own_prompts": Caveat(CaveatKind.OWN_PROMPTS) in run.caveats(task),
+        "grader": provenance.rules or 0,
+        "judge": model_of(judge) if judge else None,
+        "options": options,
+        "renderer": provenance.renderer,
+        "plots": plots.source if plots else None,
+        "corrections": _corrections(provenance),
     }
 
 
@@ -189,6 +203,7 @@ def _decoding(run: Run, task: str) -> dict[str, Any]:
     provenance = run.provenance(task)
     decoding = decoding_of(run.results["configs"][task].get("generation_kwargs"))
     if ways := provenance.sent.get("inference"):
+        # Requests may have gone out with different settings. Only what all share is stated.
         shared = {k: v for k, v in ways[0].items() if all(way.get(k) == v for way in ways)}
         decoding = {k: v for k, v in decoding.items() if k not in SAMPLING} | shared
     counts = provenance.caveat_counts
@@ -207,8 +222,7 @@ def _item(record: Record, number_recall: float | None) -> dict[str, Any]:
 
 
 def _answer(attempt: Attempt) -> dict[str, Any]:
-    marks, facts = attempt.judged("step_marks"), attempt.facts
-    answered = attempt.judged("steps").get("final_answer") not in (None, "")
+    facts = attempt.facts
     return {
         "step": attempt.step,
         "repeat": attempt.repeat,
@@ -220,13 +234,22 @@ def _answer(attempt: Attempt) -> dict[str, Any]:
         "error": attempt.judged("error").get("category"),
         "category": attempt.judged("category").get("category"),
         "plots": attempt.tool.plots if attempt.tool else 0,
-        "step_marks": [*marks["step_marks"], marks["final_mark"] * answered] if marks else None,
-        "facts": facts and {name: facts[name] for name in ("precision", "recall", "f1")},
+        "step_marks": _step_marks(attempt),
+        "facts": {name: facts[name] for name in ("precision", "recall", "f1")} if facts else None,
     }
 
 
+def _step_marks(attempt: Attempt) -> list[int] | None:
+    marks = attempt.judged("step_marks")
+    if not marks:
+        return None
+    has_final_answer = attempt.judged("steps").get("final_answer") not in (None, "")
+    final_mark = int(marks["final_mark"]) if has_final_answer else 0
+    return [*marks["step_marks"], final_mark]
+
+
 def _in_order(rows: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """Several processes log their shares one after another."""
+    """Rows in the data's order. Several processes log their shares one after another."""
     return sorted(rows, key=lambda row: row["doc_id"])
 
 

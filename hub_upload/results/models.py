@@ -11,16 +11,31 @@ from lm_eval_tasks.runs.models import (
     checkpoint_of,
     model_name,
     naming_argument,
+    pipeline_in,
     role_names,
 )
 from lm_eval_tasks.runs.privacy import is_path, last_part
 from mathflow_models.adapter.requests import read_decoding
 from mathflow_models.support.hashing import fingerprint
 
+# The settings that are published by name, in this order.
 _PLAIN = (
-    *("max_tokens", "temperature", "top_p", "top_k", "repetition_penalty", "seed"),
-    *("reasoning_model", "reasoning_effort", "dtype", "max_length", "prompt_hash"),
-    *("image_max_side", "image_detail", "image_splitting", "min_pixels", "max_pixels"),
+    "max_tokens",
+    "temperature",
+    "top_p",
+    "top_k",
+    "repetition_penalty",
+    "seed",
+    "reasoning_model",
+    "reasoning_effort",
+    "dtype",
+    "max_length",
+    "prompt_hash",
+    "image_max_side",
+    "image_detail",
+    "image_splitting",
+    "min_pixels",
+    "max_pixels",
 )
 # What names a model, or says only where it was served.
 _NOT_SETTINGS = ("spec", "identity", "engine", "model", "weights", "commit", "endpoint")
@@ -28,9 +43,10 @@ _STEPS = {"perception_ei": "EI", "perception_rp": "RP"}
 
 
 def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
-    config = results["config"]
-    if "roles" not in (ours := config.get("mathflow") or {}):
-        return {"roles": {"inference": _stock_model(config)}}
+    """A submission's `System`, from a results file."""
+    ours = pipeline_in(results)
+    if "roles" not in ours:
+        return {"roles": {"inference": _stock_model(results["config"])}}
     return {
         "roles": {name: model_of(role) for name, role in ours["roles"].items()},
         "inference_sees_images": ours["inference_sees_images"],
@@ -39,7 +55,9 @@ def system_of(results: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
-    identity, checkpoint = role["identity"], checkpoint_of(role)
+    """A submission's `Model`, from what a run says of one role or of its judge."""
+    identity = role["identity"]
+    checkpoint = checkpoint_of(role)
     model, *adapter = role_names(role)
     name = "+".join([_public_name(model, local="weights" in checkpoint), *map(last_part, adapter)])
     settings = _settings({**identity, **role})
@@ -55,25 +73,28 @@ def model_of(role: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def decoding_of(generation_kwargs: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The settings that a task's `generation_kwargs` ask for."""
     return _settings(read_decoding(generation_kwargs or {}).model_dump())
 
 
-def default_name(config: Mapping[str, Any], system: System) -> str:
+def default_name(results: Mapping[str, Any], system: System) -> str:
     """What a report calls the run, unless that may be a folder or names no model."""
-    if "roles" not in (config.get("mathflow") or {}):
+    config = results["config"]
+    if "roles" not in pipeline_in(results):
         return system.roles["inference"].name
     if naming_argument(arguments_of(config)):
         return _public_name(model_name(config), local=False)[:200]
-    return short_name(system)
+    return _short_name(system)
 
 
-def short_name(system: System) -> str:
+def _short_name(system: System) -> str:
     roles = sorted(system.roles.items(), key=lambda role: role[0] == "inference")
     *perception, inference = (last_part(model.name) for _, model in roles)
     return "+".join([*dict.fromkeys(perception), inference])[:200]
 
 
 def in_words(system: System) -> str:
+    """Which model did what, as in "perception by A, inference by B"."""
     solver = system.roles["inference"].name
     steps = {label: system.roles[r].name for r, label in _STEPS.items() if r in system.roles}
     if not steps:
@@ -86,7 +107,8 @@ def in_words(system: System) -> str:
 
 
 def _stock_model(config: Mapping[str, Any]) -> dict[str, Any]:
-    key = naming_argument(arguments := arguments_of(config))
+    arguments = arguments_of(config)
+    key = naming_argument(arguments)
     # `out/tuned` may be a folder. The harness logs a commit only for what the Hub has.
     commit = config.get("model_sha" if key == "pretrained" else f"{key}_sha") or None
     return {
@@ -106,14 +128,20 @@ def _public_name(name: str, *, local: bool) -> str:
 
 
 def _settings(values: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {
-        name: value
-        for name in _PLAIN
-        if isinstance(value := values.get(name), int | float)
-        or (isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9][\w.]{0,63}", value, re.ASCII))
-    }
+    settings = {name: values[name] for name in _PLAIN if _is_plain(values.get(name))}
     # The others change replies too, but may hold anything, so only their hash is published.
-    free = {
-        k: v for k, v in values.items() if v is not None and k not in (*settings, *_NOT_SETTINGS)
+    others = {
+        name: value
+        for name, value in values.items()
+        if value is not None and name not in settings and name not in _NOT_SETTINGS
     }
-    return settings | ({"other_settings": fingerprint(free)} if free else {})
+    if others:
+        settings["other_settings"] = fingerprint(others)
+    return settings
+
+
+def _is_plain(value: object) -> bool:
+    """Whether it is a number or a short word, which cannot be a path or an address."""
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"[A-Za-z0-9][\w.]{0,63}", value, re.ASCII))
+    return isinstance(value, int | float)

@@ -1,8 +1,11 @@
-"""Scores from a submission's verdicts, by the very functions that score a live run."""
+"""Work out a submission's scores from its verdicts.
 
-from collections.abc import Mapping, Sequence
+A submission holds no text. Its verdicts are put into records without any, which the benchmarks'
+own functions then score, so that no metric is defined a second time here.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 from hub_upload.results.submission import (
@@ -16,35 +19,40 @@ from hub_upload.results.submission import (
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core import records
+from lm_eval_tasks.core.caveats import Caveat, as_text
 from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Plots, Provenance
 from lm_eval_tasks.metrics import (
     Metric,
-    Score,
     Share,
     headline_metrics,
     pooled,
     trust_metrics,
-    weighed,
 )
-from lm_eval_tasks.runs.intervals import Estimate, estimate
+from lm_eval_tasks.runs.intervals import Estimate, estimate_over_tasks
 from lm_eval_tasks.scoring.scorer import Scorer
 from lm_eval_tasks.scoring.scores import cluster_of, mean_scores, with_bundle_scores
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
 
-_WHOLE, _CUT = Reply(), Reply(finish_reason="length")
+_WHOLE = Reply()
+_CUT = Reply(finish_reason="length")
+
+_Column = Sequence[tuple[str, Mapping[str, float]]]
+"""One task's problems, each as its cluster and its value of each metric."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """A task or a group: the metrics of each problem of each task, with the problem's cluster."""
+    """The scores of a submitted task or group. It is to a submission what `Scope` is to a run."""
 
-    columns: Sequence[Sequence[tuple[str, Mapping[str, float]]]]
+    columns: Sequence[_Column]
     by_size: bool = True
+    """Whether problems weigh the same, rather than tasks."""
     benchmark: type[Benchmark[Any]] = Benchmark  # type: ignore[type-abstract]
 
     @property
     def problems(self) -> int:
+        """How many problems it has. Versions count once, and each member of a bundle counts."""
         clusters = {cluster for column in self.columns for cluster, _ in column}
         return max([len(clusters), *map(len, self.columns)])
 
@@ -54,49 +62,54 @@ class Tally:
 
     @property
     def metrics(self) -> list[str]:
-        return list({name: 0 for column in self.columns for _, row in column for name in row})
+        return list(dict.fromkeys(name for row in self._rows() for name in row))
 
     @property
     def headline(self) -> list[Metric]:
         present = self.metrics
-        return [
-            metric
-            for metric in headline_metrics(self.benchmark.metrics, present)
-            if metric.name in present
-        ]
+        declared = headline_metrics(self.benchmark.metrics, present)
+        return [metric for metric in declared if metric.name in present]
 
     def count(self, flag: str) -> int:
         """How many responses were unscored, undecided or truncated."""
         return sum(round(share * share.total) for share in self._shares(flag))
 
     def value(self, metric: str) -> float:
-        if shares := self._shares(metric):
-            return pooled(shares)
-        scores = self._scores(metric)
-        return fmean([score.value for score in scores], [score.weight for score in scores])
+        """One of its metrics, as the harness's table has it."""
+        shares = self._shares(metric)
+        return pooled(shares) if shares else self._estimate(metric).value
 
     def estimates(self) -> dict[str, Estimate]:
-        return {metric.name: estimate(self._scores(metric.name)) for metric in self.headline}
+        """Each headline metric with its interval."""
+        return {metric.name: self._estimate(metric.name) for metric in self.headline}
+
+    def _estimate(self, metric: str) -> Estimate:
+        values = ([(cluster, row.get(metric)) for cluster, row in task] for task in self.columns)
+        estimate = estimate_over_tasks(values, by_size=self.by_size)
+        if estimate is None:
+            raise KeyError(metric)
+        return estimate
 
     def _shares(self, metric: str) -> list[Share]:
-        values = (row.get(metric) for column in self.columns for _, row in column)
+        values = (row.get(metric) for row in self._rows())
         return [value for value in values if isinstance(value, Share)]
 
-    def _scores(self, metric: str) -> list[Score]:
-        values = ([(cluster, row.get(metric)) for cluster, row in task] for task in self.columns)
-        return weighed(values, self.by_size)
+    def _rows(self) -> Iterator[Mapping[str, float]]:
+        return (row for column in self.columns for _, row in column)
 
 
 def benchmark_of(name: str) -> type[Benchmark[Any]]:
-    """Of a task or a group."""
+    """The benchmark of a task or a group."""
     return catalog.tasks()[catalog.members_of(name)[0]].benchmark
 
 
 def release_of(name: str) -> catalog.Release:
+    """The official release of a task's or a group's data."""
     return catalog.release(benchmark_of(name).name)
 
 
 def benchmark_for(name: str, conditions: Conditions) -> Benchmark[Any]:
+    """A task's benchmark, with the options that were submitted."""
     task = catalog.tasks()[name]
     judge = {"judge": "named in the submission"} if conditions.judge else {}
     options = task.benchmark.options_class.stored(conditions.options | judge)
@@ -105,8 +118,14 @@ def benchmark_for(name: str, conditions: Conditions) -> Benchmark[Any]:
 
 def provenance_of(name: str, task: TaskResult) -> Provenance:
     """As much of the run's provenance as a submission keeps, so that both get the same caveats."""
-    conditions, data, known = task.conditions, task.conditions.data, catalog.tasks()[name]
-    flagged = (kind.value for flag, kind in DECODING_FLAGS.items() if task.decoding.get(flag))
+    known = catalog.tasks()[name]
+    conditions = task.conditions
+    data = conditions.data
+    caveats = [Caveat.from_stored(text) for text in conditions.caveats]
+    caveats += [Caveat(kind) for flag, kind in DECODING_FLAGS.items() if task.decoding.get(flag)]
+    plots = None
+    if conditions.plots:
+        plots = Plots(source=conditions.plots, items_with_one=data.problems)
     return Provenance(
         benchmark=known.benchmark.name,
         variant=known.variant,
@@ -122,10 +141,8 @@ def provenance_of(name: str, task: TaskResult) -> Provenance:
             skipped=[""] * data.skipped,
             odd=[""] * data.odd,
         ),
-        caveat="; ".join([*conditions.caveats, *flagged]) or None,
-        visualizations=Plots(source=conditions.plots, items_with_one=data.problems)
-        if conditions.plots
-        else None,
+        caveat=as_text(caveats) or None,
+        visualizations=plots,
         options=conditions.options,
         judge=conditions.judge.model_dump() if conditions.judge else None,
         corrections=_corrections(conditions),
@@ -133,26 +150,28 @@ def provenance_of(name: str, task: TaskResult) -> Provenance:
 
 
 def _corrections(conditions: Conditions) -> Corrections | None:
-    if not (stated := conditions.corrections):
+    stated = conditions.corrections
+    if not stated:
         return None
     unnamed = [Dropped(id="", reason="")] * stated.dropped
     return Corrections(**stated.model_dump(exclude={"dropped"}), dropped=unnamed)
 
 
 def tallies(submission: Submission) -> dict[str, Tally]:
-    """Each complete group, and then each task."""
+    """The scores of each complete group, and then of each task."""
     tasks = {name: _tally(name, task) for name, task in submission.tasks.items()}
-    groups = {
-        name: Tally([tasks[m].columns[0] for m in group.members], group.by_size, benchmark_of(name))
-        for name, group in catalog.groups().items()
-        if tasks.keys() >= set(group.members)
-    }
+    groups = {}
+    for name, group in catalog.groups().items():
+        if all(member in tasks for member in group.members):
+            columns = [column for member in group.members for column in tasks[member].columns]
+            groups[name] = Tally(columns, group.by_size, benchmark_of(name))
     return groups | tasks
 
 
 def _tally(name: str, task: TaskResult) -> Tally:
     benchmark = benchmark_for(name, task.conditions)
-    stand_ins, rows = list(map(_record, task.items)), []
+    stand_ins = [_record(item) for item in task.items]
+    rows = []
     for item, record in zip(task.items, stand_ins, strict=True):
         if benchmark.scores_follow_verdicts:
             metrics = mean_scores(benchmark, record)
@@ -161,12 +180,14 @@ def _tally(name: str, task: TaskResult) -> Tally:
             metrics = item.scores | {k: v for k, v in common.items() if k in task.scores}
         metrics |= trust_metrics(record)
         # It is counted in the response's text, which a submission does not hold.
-        if (facts := item.answers[0].facts) and facts.number_recall is not None:
+        facts = item.answers[0].facts
+        if facts and facts.number_recall is not None:
             metrics["number_recall"] = facts.number_recall
         rows.append(metrics)
     if benchmark.scores_follow_verdicts:
         rows = with_bundle_scores(benchmark, stand_ins, rows)
-    column = list(zip((cluster_of(benchmark, record) for record in stand_ins), rows, strict=True))
+    clusters = [cluster_of(benchmark, record) for record in stand_ins]
+    column = list(zip(clusters, rows, strict=True))
     return Tally([column], benchmark=type(benchmark))
 
 
@@ -176,17 +197,10 @@ def _record(item: SubmittedItem) -> records.Record:
 
 
 def _attempt(answer: SubmittedAnswer) -> records.Attempt:
-    judged: dict[str, dict[str, Any]] = {}
-    if answer.error:
-        judged["error"] = {"category": answer.error}
-    if answer.category:
-        judged["category"] = {"category": answer.category}
-    if marks := answer.step_marks:
-        judged["steps"] = {"final_answer": "given"}
-        judged["step_marks"] = {"step_marks": marks[:-1], "final_mark": marks[-1]}
-    judgements = {question: records.Judgement(answer=said) for question, said in judged.items()}
-    if answer.judge_failed:
-        judgements["failed"] = records.Judgement(error="failed")
+    correction = None
+    if answer.corrected:
+        is_correct = answer.status == "correct"
+        correction = records.VerdictCorrection(reason="", correct=is_correct, reply="")
     return records.Attempt(
         step=answer.step,
         repeat=answer.repeat,
@@ -195,10 +209,23 @@ def _attempt(answer: SubmittedAnswer) -> records.Attempt:
         tool=ToolTrace(plots=answer.plots) if answer.plots else None,
         facts=answer.facts.model_dump() if answer.facts else None,
         verdict=records.StoredVerdict(status=answer.status, rule="submitted"),
-        judgements=judgements,
-        correction=records.VerdictCorrection(
-            reason="", correct=answer.status == "correct", reply=""
-        )
-        if answer.corrected
-        else None,
+        judgements=_judgements(answer),
+        correction=correction,
     )
+
+
+def _judgements(answer: SubmittedAnswer) -> dict[str, records.Judgement]:
+    """What the judge must have answered to each question that a metric reads."""
+    judged: dict[str, dict[str, Any]] = {}
+    if answer.error:
+        judged["error"] = {"category": answer.error}
+    if answer.category:
+        judged["category"] = {"category": answer.category}
+    if answer.step_marks:
+        *step_marks, final_mark = answer.step_marks
+        judged["steps"] = {"final_answer": "given"}
+        judged["step_marks"] = {"step_marks": step_marks, "final_mark": final_mark}
+    judgements = {question: records.Judgement(answer=fields) for question, fields in judged.items()}
+    if answer.judge_failed:
+        judgements["failed"] = records.Judgement(error="failed")
+    return judgements

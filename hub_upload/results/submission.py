@@ -46,6 +46,8 @@ class _Part(BaseModel):
 
 
 class FactScores(_Part):
+    """How well a description matched a diagram's facts."""
+
     precision: Fraction
     recall: Fraction
     f1: Fraction
@@ -73,15 +75,19 @@ class SubmittedAnswer(_Part):
 
 
 class SubmittedItem(_Part):
+    """One problem, with the verdict on each of its responses."""
+
     id: Annotated[str, Field(min_length=1, max_length=500)]
     steps: Annotated[int, Field(ge=0, le=1000)] = 0
     """The solution's steps; where facts are marked, 1 if RP is asked for after EI."""
     answers: Annotated[list[SubmittedAnswer], Field(min_length=1)]
     scores: Annotated[dict[Word, Fraction], Field(max_length=40)] = {}
-    """Those that do not follow from the verdicts."""
+    """Its metrics that do not follow from the verdicts."""
 
 
 class Model(_Part):
+    """A model, as far as it may be named in public."""
+
     engine: Word
     name: Name
     weights: Word | None = None
@@ -91,12 +97,16 @@ class Model(_Part):
 
 
 class System(_Part):
+    """The models under test, by their roles."""
+
     roles: Annotated[dict[RoleName, Model], Field(min_length=1)]
     inference_sees_images: bool = False
     perception_prompts: Word | None = None
 
 
 class DataSummary(_Part):
+    """Which data a task was run on."""
+
     from_release: bool
     """Whether the run read the benchmark's official release, on the Hub or in a known copy."""
     sample: bool
@@ -125,6 +135,7 @@ class Conditions(_Part):
     task_version: Count
     data: DataSummary
     wording: Word
+    """The run's `prompt_hash`."""
     prompts: Word
     """A hash of every prompt as the task posed it, with any system instruction."""
     own_prompts: bool = False
@@ -136,10 +147,12 @@ class Conditions(_Part):
     plots: Literal["folder", "data", "drawn"] | None = None
     corrections: CorrectionCounts | None = None
     caveats: Annotated[list[Name], Field(max_length=20)] = []
-    """Those of the run that do not follow from the rest of the submission."""
+    """The run's caveats that do not follow from the rest of the submission."""
 
 
 class TaskResult(_Part):
+    """One task's scores, with the verdicts that they add up from."""
+
     conditions: Conditions
     decoding: Settings = {}
     scores: dict[Word, Fraction]
@@ -147,6 +160,8 @@ class TaskResult(_Part):
 
 
 class Submission(_Part):
+    """One system's results, as a leaderboard takes them."""
+
     format: Literal[1, 2, 3, 4, 5]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
@@ -159,13 +174,17 @@ class Submission(_Part):
 
 
 class Faulty(UserError):
+    """A submission cannot be accepted. Its `reasons` are safe to show on a page."""
+
     def __init__(self, reasons: list[str]) -> None:
-        shown = [CONTROLS.sub("?", reason)[:300] for reason in reasons[:10]]
-        self.reasons = shown + ([f"and {len(reasons) - 10} more"] if len(reasons) > 10 else [])
+        self.reasons = [CONTROLS.sub("?", reason)[:300] for reason in reasons[:10]]
+        if len(reasons) > 10:
+            self.reasons.append(f"and {len(reasons) - 10} more")
         super().__init__("; ".join(self.reasons))
 
 
 def parse(value: Any) -> Submission:
+    """Validate a JSON value as a submission of any format so far. Raises Faulty."""
     if not isinstance(value, dict) or type(value.get("format")) is not int:
         raise Faulty(["it is not a submission: it has no whole number as its `format`"])
     if value["format"] > FORMAT:
@@ -178,7 +197,7 @@ def parse(value: Any) -> Submission:
 
 
 def read_submission(path: Path) -> Submission:
-    """Reasons name the file without its folder, because the leaderboard shows them."""
+    """Read a submission's file. Raises Faulty, whose reasons name no folder: they are published."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
@@ -191,7 +210,7 @@ def read_submission(path: Path) -> Submission:
 
 
 def as_text(submission: Submission) -> str:
-    """One item to a line, so that a pull request can be read and stays small."""
+    """A submission as JSON with one item to a line, so that a pull request can be read."""
     return _layout(submission.model_dump(exclude_defaults=True), "") + "\n"
 
 

@@ -1,4 +1,4 @@
-"""A submission's scores as the lines of a table."""
+"""Sum up a submission for the terminal and for cards."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from lm_eval_tasks.runs.intervals import Estimate
 
 @dataclass(frozen=True)
 class ScoreSummary:
+    """The headline scores of one task or group, with what must stand beside them."""
+
     name: str
     estimates: Mapping[str, Estimate]
-    """By the metric's label."""
+    """By the metric's title."""
     unscored: int
     caveats: Sequence[Caveat]
     marking: str
+    """Its judge and options."""
 
     @property
     def caveat(self) -> str:
@@ -27,17 +30,23 @@ class ScoreSummary:
 
 
 def summarise(checked: Checked) -> list[ScoreSummary]:
-    lines = []
+    """A summary of each complete group, and then of each task."""
+    summaries = []
     for name, tally in checked.tallies.items():
-        tasks = {member: checked.submission.tasks[member] for member in members_of(name)}
-        titled = {
-            find_metric(tally.benchmark.metrics, m).title: found
-            for m, found in tally.estimates().items()
-        }
-        caveats = [*warnings(tasks), *decoding_caveats(tasks.values())]
-        marked = marking(*next(iter(tasks.items())))
-        lines.append(ScoreSummary(name, titled, tally.count("unscored"), caveats, marked))
-    return lines
+        members = members_of(name)
+        tasks = {member: checked.submission.tasks[member] for member in members}
+        summary = ScoreSummary(
+            name=name,
+            estimates={
+                find_metric(tally.benchmark.metrics, metric).title: estimate
+                for metric, estimate in tally.estimates().items()
+            },
+            unscored=tally.count("unscored"),
+            caveats=[*warnings(tasks), *decoding_caveats(tasks.values())],
+            marking=marking(members[0], tasks[members[0]]),
+        )
+        summaries.append(summary)
+    return summaries
 
 
 def notices(tasks: Iterable[str]) -> list[str]:
