@@ -24,7 +24,7 @@ _ASSETS = files("hub_upload") / "assets"
 
 
 @dataclass(frozen=True)
-class Section:
+class BoardSection:
     anchor: str
     title: str
     problems: int
@@ -37,7 +37,7 @@ class Section:
 
 def write_site(
     folder: Path, title: str, accepted: Sequence[Checked], rejected: Sequence[Rejection]
-) -> list[Section]:
+) -> list[BoardSection]:
     sections, title = list(_sections(arrange(accepted))), " ".join(title.split())
     script, style = ((_ASSETS / f"leaderboard.{kind}").read_text("utf-8") for kind in ("js", "css"))
     columns = (c for section in sections for table in section.tables for c in table.columns)
@@ -65,7 +65,7 @@ def write_site(
     return sections
 
 
-def _sections(boards: Sequence[Board]) -> Iterator[Section]:
+def _sections(boards: Sequence[Board]) -> Iterator[BoardSection]:
     for board in boards:
         family = [other for other in boards if other.family == board.family]
         number = 1 + next(index for index, other in enumerate(family) if other is board)
@@ -74,7 +74,7 @@ def _sections(boards: Sequence[Board]) -> Iterator[Section]:
         tallies = {
             t: e.tallies[t] for e in board.entries for t in board.conditions if t in e.tallies
         }
-        yield Section(
+        yield BoardSection(
             f"{board.family}-{number}",
             board.title if len(family) == 1 else f"{board.title}, table {number}",
             Tally([tally.columns[0] for tally in tallies.values()]).problems,
@@ -85,7 +85,7 @@ def _sections(boards: Sequence[Board]) -> Iterator[Section]:
         )
 
 
-def _lines(sections: Sequence[Section]) -> Iterator[Sequence[object]]:
+def _lines(sections: Sequence[BoardSection]) -> Iterator[Sequence[object]]:
     counts = ("problems", "responses", *FLAGS)
     yield ["table", "name", "task", "metric", "value", "low", "high", *counts, "caveat"]
     rows = ((s, table, row) for s in sections for table in s.tables for row in table.rows)

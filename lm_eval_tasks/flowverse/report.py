@@ -11,7 +11,7 @@ from lm_eval_tasks.report.caveats import caveats, scored_row
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Cell, Chart, Column, Finding, Row, Section, Series, Table
 from lm_eval_tasks.report.names import scope_name, variant_name
-from lm_eval_tasks.report.sections.scores import headlines, version_charts, version_table
+from lm_eval_tasks.report.tables import headlines, version_charts, version_table
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 

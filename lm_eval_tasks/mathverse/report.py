@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lm_eval_tasks.report.document import Chart, Table
-from lm_eval_tasks.report.sections.scores import version_charts, version_table
+from lm_eval_tasks.report.tables import version_charts, version_table
 from lm_eval_tasks.runs.scored import ScoredRun
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lm_eval_tasks.report import caveats
+from lm_eval_tasks.report.comparability import differences
 from lm_eval_tasks.report.document import Document
 from lm_eval_tasks.report.sections.audit import audit_section
 from lm_eval_tasks.report.sections.baseline import pair_with_first
@@ -13,11 +14,12 @@ from lm_eval_tasks.report.sections.costs import cost_charts
 from lm_eval_tasks.report.sections.matrix import matrix_section
 from lm_eval_tasks.report.sections.overview import OVERVIEW, overview_table
 from lm_eval_tasks.report.sections.pipelines import pipeline_section
-from lm_eval_tasks.report.sections.provenance import differences, provenance_section
+from lm_eval_tasks.report.sections.provenance import provenance_section
 from lm_eval_tasks.report.sections.published import published_section
 from lm_eval_tasks.report.sections.replies import reply_section
-from lm_eval_tasks.report.sections.scores import benchmarks_in, breakdown_section, score_sections
+from lm_eval_tasks.report.sections.scores import breakdown_section, score_sections
 from lm_eval_tasks.report.sections.summary import summary_of
+from lm_eval_tasks.report.tables import benchmarks_in
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError
 

@@ -42,7 +42,7 @@ class Row:
     """The run, task and id of the one problem that this row is about."""
     baseline: str = ""
     """The run that its cells are differences from, if it stands below a row of scores."""
-    of: "Row | None" = None
+    scores_row: "Row | None" = None
     """That row of scores."""
 
     @property
@@ -57,7 +57,7 @@ class Table:
     labels: Sequence[str]
     rows: Sequence[Row]
     note: str = ""
-    most: int | None = None
+    max_rows: int | None = None
     """How many rows to show in formats that people read. CSV has them all."""
     wide: bool = False
     """Whether a page gives it the full width, and narrow cells."""
@@ -70,11 +70,11 @@ class Table:
         headings = [heading for heading, _ in names]
         self.columns = sorted(names, key=lambda name: headings.index(name[0]))
         if len(self.shown) < len(self.rows):
-            self.note += f" These are the first {self.most} of {len(self.rows):,}; CSV has all."
+            self.note += f" These are the first {self.max_rows} of {len(self.rows):,}; CSV has all."
 
     @property
     def shown(self) -> Sequence[Row]:
-        return self.rows[: self.most]
+        return self.rows[: self.max_rows]
 
     @property
     def headings(self) -> list[tuple[str, int]]:
@@ -130,7 +130,7 @@ class Chart:
         return [point for series in self.series for point in series.points.values() if point]
 
 
-class Remark(NamedTuple):
+class Highlight(NamedTuple):
     """One of the few things that a report opens with."""
 
     sentence: str
@@ -158,7 +158,7 @@ class Document:
     subject: str
     warnings: Sequence[str]
     sections: Sequence[Section]
-    summary: Sequence[Remark] = ()
+    summary: Sequence[Highlight] = ()
 
     def __post_init__(self) -> None:
         self.sections = [s for s in self.sections if s.tables or s.charts or s.findings]

@@ -5,7 +5,7 @@ from functools import partial
 
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
-from lm_eval_tasks.report.sections.scores import score_table
+from lm_eval_tasks.report.tables import score_table
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 from lm_eval_tasks.wemath.data import members
 from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of

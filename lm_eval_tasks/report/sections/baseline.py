@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lm_eval_tasks.report.caveats import UNLIKE, caveats
+from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
-from lm_eval_tasks.report.sections.provenance import is_unlike
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, read_scored
 from mathflow_models.errors import UserError
@@ -69,4 +69,4 @@ def _below(row: Row, baseline: ScoredRun, run: ScoredRun) -> Iterator[Row]:
     said = [*row.caveats, *theirs, *[UNLIKE] * unlike]
     if any(cells.values()):
         name = f"{run.name} − {baseline.name}"
-        yield Row(name, row.labels, cells, said, baseline=baseline.name, of=row)
+        yield Row(name, row.labels, cells, said, baseline=baseline.name, scores_row=row)

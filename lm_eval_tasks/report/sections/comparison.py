@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from lm_eval_tasks import catalog
 from lm_eval_tasks.core.records import Attempt
-from lm_eval_tasks.report.caveats import UNLIKE, caveats
+from lm_eval_tasks.report.caveats import UNLIKE, caveats, scored_row
+from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Cell, Column, Finding, Row, Section, Table
-from lm_eval_tasks.report.names import scope_name
-from lm_eval_tasks.report.sections.provenance import is_unlike
-from lm_eval_tasks.report.sections.scores import ablation_table, benchmarks_in
+from lm_eval_tasks.report.names import ROLES, scope_name
+from lm_eval_tasks.report.tables import (
+    benchmarks_in,
+    headlines,
+)
+from lm_eval_tasks.runs.models import role_names
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
 
 _LONGEST_ANSWER = 60
@@ -126,3 +131,29 @@ def answer_of(attempt: Attempt) -> str:
 
 def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]}…"
+
+
+def ablation_table(runs: Sequence[ScoredRun], benchmark: str) -> Table:
+    outer = (scope for run in runs for scope in run.outer_scopes if scope.benchmark == benchmark)
+    shown = dict.fromkeys(scope.name for scope in outer)
+    rows = []
+    for run in runs:
+        scopes = [run.scopes[name] for name in shown if name in run.scopes]
+        row = scored_row(run.name, _models(run), headlines(scopes), scopes)
+        rows += [row] if scopes else []
+    labels = [f"{role} model" for role in ROLES.values()]
+    note = "Without an EI or RP model, the inference model reads the image itself."
+    title = f"Ablation on {catalog.release(benchmark).title}"
+    return Table(f"{benchmark}-ablation", title, labels, rows if len(rows) > 1 else [], note)
+
+
+def _models(run: ScoredRun) -> list[str]:
+    if not (roles := run.pipeline.get("roles")):
+        # Of an imported run's pipeline, nothing is known.
+        absent = "unknown" if run.results["config"]["model"] == "imported" else "none"
+        return [absent, absent, run.model]
+    ei, rp, inference = (
+        "+".join(role_names(roles[role])) if role in roles else "none" for role in ROLES
+    )
+    both = len(roles) > 1 and run.pipeline["inference_sees_images"]
+    return [ei, rp, f"{inference} (also sees the image)" if both else inference]

@@ -7,7 +7,7 @@ from lm_eval_tasks.catalog import release
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Table
 from lm_eval_tasks.report.sections.baseline import pair_with_first
-from lm_eval_tasks.report.sections.scores import headlines
+from lm_eval_tasks.report.tables import headlines
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 OVERVIEW = "benchmarks"

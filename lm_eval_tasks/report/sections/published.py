@@ -12,7 +12,7 @@ from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Quoted, Row, Section, Table
 from lm_eval_tasks.report.names import short_name
-from lm_eval_tasks.report.sections.scores import benchmarks_in
+from lm_eval_tasks.report.tables import benchmarks_in
 from lm_eval_tasks.runs.caveats import why_unofficial
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 

@@ -9,10 +9,10 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from lm_eval_tasks.report.caveats import FAULTS, UNLIKE, caveats, common_faults
-from lm_eval_tasks.report.document import Remark, Section, interval, points
+from lm_eval_tasks.report.comparability import is_unlike
+from lm_eval_tasks.report.document import Highlight, Section, interval, points
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.overview import outer_scopes
-from lm_eval_tasks.report.sections.provenance import is_unlike
 from lm_eval_tasks.runs.intervals import LEVEL, Difference
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
@@ -23,15 +23,15 @@ class _Claim(NamedTuple):
     p: float | None
     """None if nothing is compared."""
     size: float
-    if_clear: Remark
-    otherwise: Remark | None = None
+    if_clear: Highlight
+    otherwise: Highlight | None = None
     topic: str = ""
 
     def holds(self, limit: float) -> bool:
         return self.p is None or self.p <= limit
 
 
-def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[Remark]:
+def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[Highlight]:
     # A benchmark's first task or group stands for it.
     firsts = (next(own) for _, own in groupby(outer_scopes(runs), lambda scope: scope.benchmark))
     chosen = islice(firsts, _MOST_OF_A_KIND)
@@ -40,7 +40,7 @@ def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[R
         _Claim(
             _p(found.difference),
             abs(found.difference.value),
-            Remark(f"{found.run}, {found.topic}: {found.sentence}", found.caveats, section.key),
+            Highlight(f"{found.run}, {found.topic}: {found.sentence}", found.caveats, section.key),
             topic=found.topic,
         )
         for section in sections
@@ -58,7 +58,7 @@ def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[R
     ]
     if effects and not clear:
         text = f"Of the effects that were measured ({len(effects)}), none stands out from chance."
-        remarks.append(Remark(text, [], effects[0].if_clear.section))
+        remarks.append(Highlight(text, [], effects[0].if_clear.section))
     return remarks
 
 
@@ -95,13 +95,13 @@ def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
     if len(ranked) == 1:
         mean = means[ranked[0]]
         text = f"{ranked[0].name} scores {points(mean.value)}% on {on}, within {interval(mean)}."
-        yield _Claim(None, 0, Remark(text, said, "scores"))
+        yield _Claim(None, 0, Highlight(text, said, "scores"))
     if len(ranked) < 2:
         return
     first, second = ranked[:2]
     said += [UNLIKE] * is_unlike(second, first, outer.tasks)
     scores = [f"{run.name} has {points(means[run].value)}%" for run in (first, second)]
-    unclear = Remark(f"No run clearly leads on {on}: {' and '.join(scores)}.", said, "scores")
+    unclear = Highlight(f"No run clearly leads on {on}: {' and '.join(scores)}.", said, "scores")
     gain = own[first].gain_over(own[second], metric.name)
     if not gain or (gain.value > 0) != metric.higher_is_better:
         yield _Claim(1, 0, unclear)
@@ -112,10 +112,10 @@ def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
         f"{interval(gain)}."
     )
     # Any of the runs might have come first.
-    yield _Claim(_p(gain) * (len(ranked) - 1), 0, Remark(text, said, "scores"), unclear)
+    yield _Claim(_p(gain) * (len(ranked) - 1), 0, Highlight(text, said, "scores"), unclear)
 
 
-def _faults(runs: Sequence[ScoredRun]) -> Iterator[Remark]:
+def _faults(runs: Sequence[ScoredRun]) -> Iterator[Highlight]:
     """For each kind of fault, the run that has most of it."""
     found = {run.name: common_faults(run.tasks.values(), least=0.1) for run in runs}
     for fault, words in FAULTS.items():
@@ -123,4 +123,4 @@ def _faults(runs: Sequence[ScoredRun]) -> Iterator[Remark]:
             worst, *others = sorted(shares, key=shares.__getitem__, reverse=True)
             text = f"{points(shares[worst])}% of the replies of {worst} {words}."
             more = f" The same goes for a tenth or more of those of {', '.join(others)}."
-            yield Remark(text + more * bool(others), [], "replies")
+            yield Highlight(text + more * bool(others), [], "replies")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lm_eval_tasks.report.document import SIGNATURE, Chart, Document
+from lm_eval_tasks.report.paper import sheet_of
 from lm_eval_tasks.report.writers.browser import Browser
 from lm_eval_tasks.report.writers.latex import latex
 from lm_eval_tasks.report.writers.markdown import markdown
 from lm_eval_tasks.report.writers.page import write_page
-from lm_eval_tasks.report.writers.paper import sheet_of
 from lm_eval_tasks.report.writers.paper_latex import paper_latex
 from lm_eval_tasks.report.writers.paper_text import CAVEATS, paper_markdown, paper_spreadsheet
 from lm_eval_tasks.report.writers.spreadsheet import FIELDS, spreadsheet

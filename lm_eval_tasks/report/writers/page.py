@@ -13,7 +13,7 @@ from lm_eval_tasks.report import document as parts
 from lm_eval_tasks.report.document import Chart, Document, Finding
 from lm_eval_tasks.report.names import terms
 from lm_eval_tasks.report.writers.browser import Browser
-from lm_eval_tasks.report.writers.sidecar import Shelf, shelved
+from lm_eval_tasks.report.writers.sidecar import BlockStore, stored_blocks
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.replacing import replacing
@@ -31,10 +31,10 @@ def write_page(
     """`exports` holds the same document in other formats, by file ending."""
     with (
         replacing(path) as draft,
-        shelved(browser.blocks(), path) as shelf,
+        stored_blocks(browser.blocks(), path) as store,
         draft.open("w", encoding="utf-8", errors="replace") as file,
     ):
-        file.writelines(page(document, browser, exports, path.stem, shelf))
+        file.writelines(page(document, browser, exports, path.stem, store))
 
 
 def page(
@@ -42,9 +42,9 @@ def page(
     browser: Browser,
     exports: Mapping[str, str],
     name: str = "report",
-    shelf: Shelf | None = None,
+    store: BlockStore | None = None,
 ) -> Iterator[str]:
-    """The exports are saved as `name`. Without a `shelf`, the page holds all of its data."""
+    """The exports are saved as `name`. Without a `store`, the page holds all of its data."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -69,7 +69,7 @@ def page(
     return environment.get_template("page.html").generate(
         document=document,
         browser=browser,
-        shelf=shelf or Shelf(browser.blocks()),
+        store=store or BlockStore(browser.blocks()),
         signature=parts.SIGNATURE,
         reading=document.reading(),
         terms=terms(browser.runs, exports.get(".csv", "")),

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from lm_eval_tasks.report.document import SIGNATURE
+from lm_eval_tasks.report.paper import Entry, Line, Sheet
 from lm_eval_tasks.report.writers import tex
-from lm_eval_tasks.report.writers.paper import Entry, Line, Sheet
 
 # In characters of small type: one column of two, and the most that still shrinks legibly.
 _COLUMN, _PAGE = 58, 116

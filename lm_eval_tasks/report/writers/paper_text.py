@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from lm_eval_tasks.report.document import SIGNATURE, Cell, column_name, figure
+from lm_eval_tasks.report.paper import Entry, Sheet
 from lm_eval_tasks.report.writers.markdown import grid
-from lm_eval_tasks.report.writers.paper import Entry, Sheet
 from lm_eval_tasks.report.writers.spreadsheet import caveats_cell
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text, markdown_text
 

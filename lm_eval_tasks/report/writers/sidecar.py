@@ -16,7 +16,7 @@ MOST_INSIDE = 100_000_000
 _MARKER = "README.txt"
 
 
-class Shelf(NamedTuple):
+class BlockStore(NamedTuple):
     inside: Iterable[tuple[str, str]]
     """The names and contents of the blocks that the page itself holds."""
     folder: str = ""
@@ -29,7 +29,7 @@ def folder_of(page: Path) -> Path:
 
 
 @contextmanager
-def shelved(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[Shelf]:
+def stored_blocks(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[BlockStore]:
     """They wait on disk until their size is known. The first always goes into the page."""
     folder, draft, stamp = folder_of(page), new_draft(page.parent), uuid.uuid4().hex
     start, end = f'block("{stamp}", "', '");'
@@ -49,7 +49,11 @@ def shelved(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[Shelf]:
                     f"{folder} exists, and this command did not write it. Use another --out."
                 )
         apart = size > MOST_INSIDE
-        yield Shelf([read(names[0])], folder.name, stamp) if apart else Shelf(map(read, names))
+        yield (
+            BlockStore([read(names[0])], folder.name, stamp)
+            if apart
+            else BlockStore(map(read, names))
+        )
         if _is_ours(folder):
             shutil.rmtree(folder)
         if apart:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.report.caveats import UNLIKE, fault_notes, in_full
+from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.document import Column, Quoted, Row, Table, figure, shared_caveats
-from lm_eval_tasks.report.sections.provenance import is_unlike
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.scored import ScoredRun
 
@@ -42,8 +42,10 @@ class Sheet:
 
 
 def sheet_of(table: Table, runs: Sequence[ScoredRun]) -> Sheet:
-    below = {id(row.of): row for row in table.shown}
-    paired = (each for row in table.shown if not row.of for each in (row, below.get(id(row))))
+    below = {id(row.scores_row): row for row in table.shown}
+    paired = (
+        each for row in table.shown if not row.scores_row for each in (row, below.get(id(row)))
+    )
     rows = list(_with_warnings(filter(None, paired), runs))
     best, common = set(_best(rows)), shared_caveats(rows)
     own = dict.fromkeys(c for row in rows for c in row.caveats if c not in common)
