@@ -11,13 +11,14 @@ from lm_eval_tasks.core.records import Record
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """A number between 0 and 1 for each problem."""
+    """A way to score problems, which gives each a number between 0 and 1."""
 
     name: str
     title: str
     kind: Literal["headline", "detail", "share"] = "headline"
     """Runs are compared and ranked by headline metrics. A share's values are `Share`s."""
     higher_is_better: bool | None = True
+    """None if neither end is the better one."""
     binary: bool = False
     """Whether every value is 0 or 1, so that comparisons count flips."""
     about: str = ""
@@ -40,7 +41,8 @@ OF_REPEATS = (
     Metric("maj_at_k", "Maj@K", binary=True, about="scores the answer that most draws give."),
 )
 TRUST = tuple(
-    Metric(name, name.title(), "share", False) for name in ("unscored", "undecided", "truncated")
+    Metric(name, name.title(), kind="share", higher_is_better=False)
+    for name in ("unscored", "undecided", "truncated")
 )
 
 
@@ -82,6 +84,7 @@ class Share(float):
 
     @classmethod
     def of(cls, flags: Iterable[bool]) -> Self:
+        """The share of these flags that are true, or 0 if there are none."""
         counted = list(flags)
         share = cls(sum(counted) / len(counted) if counted else 0)
         share.total = len(counted)
@@ -89,30 +92,32 @@ class Share(float):
 
 
 def pooled(shares: Sequence[Share]) -> float:
+    """The share of the whole that these are the parts of."""
     total = sum(share.total for share in shares)
     return math.fsum(share * share.total for share in shares) / total if total else 0.0
 
 
 def averaged(draws: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """The mean of each metric over a problem's draws, or over problems. Shares are pooled."""
-    if not draws[1:]:
+    if len(draws) == 1:
         return dict(draws[0])
     merged: dict[str, float] = {}
     for name in dict.fromkeys(name for draw in draws for name in draw):
         values = [draw[name] for draw in draws if name in draw]
         if shares := [value for value in values if isinstance(value, Share)]:
-            merged[name] = share = Share(pooled(shares))
-            share.total = sum(part.total for part in shares)
+            whole = Share(pooled(shares))
+            whole.total = sum(part.total for part in shares)
+            merged[name] = whole
         else:
             merged[name] = math.fsum(values) / len(values)
     return merged
 
 
 def repeat_metrics(record: Record) -> dict[str, float]:
-    """A tie goes to the answer that was drawn first."""
+    """Pass@K and Maj@K of a problem. A tied vote goes to the answer that was drawn first."""
     draws = record.unhinted
     votes = Counter(attempt.vote for attempt in draws if attempt.vote is not None)
-    winner = min(votes, key=lambda camp: (-votes[camp], camp), default=-1)
+    winner = min(votes, key=lambda answer: (-votes[answer], answer), default=-1)
     # The rules may leave one wording of an answer undecided, and decide another.
     decided = [a for a in draws if a.vote == winner and a.status in ("correct", "wrong")]
     # A corrected verdict is about its own draw, and so overrules none on the others.
@@ -128,8 +133,13 @@ def weighed(tasks: Iterable[Iterable[tuple[str, float | None]]], by_size: bool) 
 
     With `by_size` problems weigh the same, and otherwise tasks do.
     """
-    counted = ([(cluster, v) for cluster, v in task if v is not None] for task in tasks)
-    return [Score(*entry, 1 if by_size else 1 / len(task)) for task in counted for entry in task]
+    scores = []
+    for task in tasks:
+        counted = [(cluster, value) for cluster, value in task if value is not None]
+        if counted:
+            weight = 1 if by_size else 1 / len(counted)
+            scores += [Score(cluster, value, weight) for cluster, value in counted]
+    return scores
 
 
 def trust_metrics(record: Record) -> dict[str, float]:
@@ -145,14 +155,17 @@ def clustered_stderr(
     tasks: Sequence[Mapping[str, float] | Sequence[tuple[str, float]]], by_size: bool
 ) -> float | None:
     """The standard error of a mean over tasks, each of which has its clusters and scores."""
-    columns = [list(task.items()) if isinstance(task, Mapping) else task for task in tasks]
-    means = [math.fsum(value for _, value in column) / len(column) for column in columns]
-    centred = ([(p, v - m) for p, v in c] for c, m in zip(columns, means, strict=True))
+    centred = []
+    for task in tasks:
+        values = list(task.items()) if isinstance(task, Mapping) else task
+        mean = math.fsum(value for _, value in values) / len(values)
+        centred.append([(cluster, value - mean) for cluster, value in values])
     scores = weighed(centred, by_size)
     total = math.fsum(score.weight for score in scores)
     residuals: dict[str, float] = defaultdict(float)
-    for problem, value, weight in scores:
-        residuals[problem] += value * weight / total
-    if (problems := len(residuals)) < 2:
+    for cluster, value, weight in scores:
+        residuals[cluster] += value * weight / total
+    clusters = len(residuals)
+    if clusters < 2:
         return None
-    return math.sqrt(problems / (problems - 1) * math.fsum(r * r for r in residuals.values()))
+    return math.sqrt(clusters / (clusters - 1) * math.fsum(r * r for r in residuals.values()))

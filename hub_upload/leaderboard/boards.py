@@ -4,21 +4,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub_upload.results.checks import Checked
-from hub_upload.results.conditions import describe, warnings
-from hub_upload.results.scoring import release_of
+from hub_upload.results.conditions import describe, in_pairs, warnings
+from hub_upload.results.scoring import provenance_of, release_of
+from hub_upload.results.submission import TaskResult
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.core.caveats import Caveat
+from lm_eval_tasks.runs.caveats import why_unofficial
+from lm_eval_tasks.runs.conditions import effective_options
 
-_Conditions = Mapping[str, Mapping[str, str]]
+_OPTIONS = "Options"
+"""The condition of `describe` whose differences are named one by one."""
 
 
 @dataclass
 class Board:
+    """The submissions whose scores on one group or task can be ranked together."""
+
     family: str
     """A group, or a task that is in none."""
     conditions: dict[str, Mapping[str, str]] = field(default_factory=dict)
-    """By task."""
+    """For each task that some entry has, its conditions in words."""
     entries: list[Checked] = field(default_factory=list)
 
     @property
@@ -29,37 +35,62 @@ class Board:
 
     @property
     def warnings(self) -> list[Caveat]:
-        """Copies with the fingerprint of a run on the release need no warning."""
-        witnesses = {
-            name: max(
-                (e.submission.tasks[name] for e in self.entries if name in e.submission.tasks),
-                key=lambda task: task.conditions.data.from_release,
-            )
-            for name in self.conditions
-        }
-        return warnings(witnesses)
+        """The caveats of all of its scores."""
+        return warnings({task: self._result(task) for task in self.conditions})
 
-    def differences(self, other: _Conditions) -> list[str]:
-        """How `other` differs in the tasks that both have."""
+    @property
+    def is_official(self) -> bool:
+        """Whether nothing shows that its problems are not the benchmark's."""
+        provenances = (provenance_of(task, self._result(task)) for task in self.conditions)
+        return not any(map(why_unofficial, provenances))
+
+    @property
+    def has_judge(self) -> bool:
+        return any(self._result(task).conditions.judge for task in self.conditions)
+
+    def accepts(self, conditions: Mapping[str, Mapping[str, str]]) -> bool:
+        """Whether an entry shares a task with it, and ran all shared tasks alike."""
+        shared = self.conditions.keys() & conditions.keys()
+        return bool(shared) and all(self.conditions[task] == conditions[task] for task in shared)
+
+    def differences(self, other: "Board") -> list[str]:
+        """How another board differs in the tasks that both have."""
         found = []
-        for task in (task for task in self.conditions if task in other):
-            ours, theirs = self.conditions[task], other[task]
-            for label in (k for k in {**ours, **theirs} if ours.get(k) != theirs.get(k)):
-                old, new = (side.get(label, "").split(", ") for side in (ours, theirs))
-                options = [pair for pair in new if pair not in old] if label == "Options" else []
-                found += list(filter(None, options)) or [label.lower()]
+        for task, ours in self.conditions.items():
+            theirs = other.conditions.get(task, ours)
+            for label in {**ours, **theirs}:
+                if ours.get(label) == theirs.get(label):
+                    continue
+                details = []
+                if label == _OPTIONS:
+                    own = self._options(task)
+                    details = [option for option in other._options(task) if option not in own]
+                found += details or [label.lower()]
         return list(dict.fromkeys(found))
 
     def stated(self) -> dict[str, list[str]]:
         """Each condition, with the values that it has among the tasks."""
-        values: dict[str, dict[str, None]] = {}
+        values: dict[str, list[str]] = {}
         for task in members_of(self.family):
             for label, value in self.conditions.get(task, {}).items():
-                values.setdefault(label, {})[value] = None
-        return {label: list(found) for label, found in values.items()}
+                values.setdefault(label, []).append(value)
+        return {label: list(dict.fromkeys(found)) for label, found in values.items()}
+
+    def _result(self, task: str) -> TaskResult:
+        """One entry's result of a task, which stands for all.
+
+        A run on the release is preferred: copies that have its fingerprint need no warning.
+        """
+        results = (e.submission.tasks[task] for e in self.entries if task in e.submission.tasks)
+        return max(results, key=lambda result: result.conditions.data.from_release)
+
+    def _options(self, task: str) -> list[str]:
+        options = effective_options(provenance_of(task, self._result(task)))
+        return [in_pairs({name: value}) for name, value in options.items()]
 
 
 def arrange(accepted: Sequence[Checked]) -> list[Board]:
+    """The boards in the order of the page. A submission stands on one for each of its families."""
     grouped = {task for group in catalog.groups() for task in members_of(group)}
     families = [*catalog.groups(), *(task for task in catalog.tasks() if task not in grouped)]
     # Those without a published data set are last.
@@ -68,20 +99,21 @@ def arrange(accepted: Sequence[Checked]) -> list[Board]:
 
 
 def _boards(family: str, accepted: Iterable[Checked]) -> list[Board]:
+    """A family's boards: the official ones first, and then those with the most entries."""
     members = members_of(family)
-    described = [
-        ({n: describe(n, t) for n, t in entry.submission.tasks.items() if n in members}, entry)
-        for entry in accepted
-    ]
-    boards: list[Board] = []
+
+    def tasks_of(entry: Checked) -> list[str]:
+        return [task for task in entry.submission.tasks if task in members]
+
     # Whole groups go first, so that runs of a few versions join them.
-    for conditions, entry in sorted(described, key=lambda d: (-len(d[0]), d[1].stem)):
-        if not conditions:
-            continue
-        overlapping = (board for board in boards if board.conditions.keys() & conditions.keys())
-        board = next((b for b in overlapping if not b.differences(conditions)), None)
+    entries = sorted(filter(tasks_of, accepted), key=lambda e: (-len(tasks_of(e)), e.stem))
+    boards: list[Board] = []
+    for entry in entries:
+        conditions = {t: describe(t, entry.submission.tasks[t]) for t in tasks_of(entry)}
+        board = next((board for board in boards if board.accepts(conditions)), None)
         if board is None:
-            boards.append(board := Board(family))
+            board = Board(family)
+            boards.append(board)
         board.conditions |= conditions
         board.entries.append(entry)
-    return sorted(boards, key=lambda board: ("Caveat" in board.stated(), -len(board.entries)))
+    return sorted(boards, key=lambda board: (not board.is_official, -len(board.entries)))

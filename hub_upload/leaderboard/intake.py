@@ -14,21 +14,27 @@ from mathflow_models.errors import UserError
 
 @dataclass(frozen=True)
 class Rejection:
+    """A file that is not ranked, and why."""
+
     file: str
     reasons: Sequence[str]
 
 
 def take_in(sources: Sequence[str]) -> tuple[list[Checked], list[Rejection]]:
+    """The accepted and the rejected submissions in these files, folders or Hub repositories."""
+    # A file that two sources name counts once.
+    paths = {path.resolve(): path for source in sources for path in _files(source)}
     sound: dict[Path, Checked] = {}
     faults: dict[Path, list[str]] = defaultdict(list)
-    for path in {p.resolve(): p for source in sources for p in _files(source)}.values():
+    for path in paths.values():
         try:
             sound[path] = check(read_submission(path))
         except Faulty as error:
             faults[path] = error.reasons
     first: dict[str, Path] = {}
     for path, checked in list(sound.items()):
-        if (original := first.setdefault(checked.content, path)) != path:
+        original = first.setdefault(checked.content, path)
+        if original != path:
             faults[path].append(f"it repeats the models and verdicts of {_shown(original)}")
             del sound[path]
     for path, fault in _outvoted(sound):
@@ -51,9 +57,10 @@ def _files(source: str) -> list[Path]:
 
 
 def _outvoted(sound: Mapping[Path, Checked]) -> Iterator[tuple[Path, str]]:
-    """One fingerprint means one list of problems, so a list that differs has been edited.
+    """The submissions that list other problems than the rest do for the same data, with why.
 
-    The list that most submissions give stands, or among equals the longest.
+    One fingerprint means one list of problems, so a list that differs has been edited. The list
+    that most submissions give stands, or among equals the longest.
     """
     claims: dict[tuple[str, str], dict[Path, tuple[str, int]]] = defaultdict(dict)
     for path, checked in sound.items():
@@ -62,10 +69,12 @@ def _outvoted(sound: Mapping[Path, Checked]) -> Iterator[tuple[Path, str]]:
             claims[name, task.conditions.data.fingerprint][path] = (roster(task), length)
     for (name, _), lists in claims.items():
         votes = Counter(lists.values())
-        support = {path: (votes[claim], claim[1]) for path, claim in lists.items()}
+        support = {path: (votes[ids, length], length) for path, (ids, length) in lists.items()}
         best = max(support, key=support.__getitem__)
-        for path in (path for path in lists if support[path] < support[best]):
-            yield path, f"{name}: it claims the data of {_shown(best)}, but lists other problems"
+        fault = f"{name}: it claims the data of {_shown(best)}, but lists other problems"
+        for path in lists:
+            if support[path] < support[best]:
+                yield path, fault
 
 
 def _shown(path: Path) -> str:

@@ -56,52 +56,78 @@ def report(
 ) -> None:
     """Write findings, tables, figures and a problem browser, by default to report.html."""
     from lm_eval_tasks.report import choosing, report_of
+    from lm_eval_tasks.report.paper import for_paper
     from lm_eval_tasks.report.sections.baseline import baseline_first
+    from lm_eval_tasks.report.sections.published import PUBLISHED
     from lm_eval_tasks.report.writers import output
     from lm_eval_tasks.runs.scored import read_scored
 
-    given = {"--table": table, "--paper": paper, "--problems": problems is not None}
-    _alone("--list", list_names, given | {"--out": out, "--figure": figure})
-    _alone("--figure", figure, given | {"--published": published, "--baseline": baseline})
-    _alone("--paper", paper, {"--problems": problems is not None})
-    if figure:
-        out, endings = out or [Path(f"{figure}.pdf")], output.FIGURE_ENDINGS
-    elif paper:
-        out, endings = out or [Path(f"{table or 'tables'}.tex")], output.PAPER_ENDINGS
-        if not table and any(path.suffix.lower() == ".csv" for path in out):
-            raise UserError("With --paper, a CSV file holds one table. Name it with --table.")
-    else:
-        out = out or ([] if table or list_names else [Path("report.html")])
-        endings = output.REPORT_ENDINGS
-    output.check_formats(out, endings)
-    scored = read_scored(runs, names or (), brief=True)
-    scored = baseline_first(scored, baseline) if baseline else scored
-    published = published or (table or "").endswith(choosing.PUBLISHED)
-    document = report_of(scored, published=published, paired=bool(baseline), wanted=table or "")
+    has_problems = problems is not None
+    of_documents = {"--table": table, "--paper": paper, "--problems": has_problems}
     if list_names:
-        tables, figures = choosing.listing(document.tables), choosing.listing(document.charts)
+        _refuse_beside("--list", of_documents | {"--out": out, "--figure": figure})
+    if figure:
+        _refuse_beside(
+            "--figure", of_documents | {"--published": published, "--baseline": baseline}
+        )
+    if paper:
+        _refuse_beside("--paper", {"--problems": has_problems})
+    paths = [] if list_names else _checked_paths(out or [], table, figure, paper=paper)
+
+    scored = read_scored(runs, names or (), brief=True)
+    if baseline:
+        scored = baseline_first(scored, baseline)
+    if table and table.endswith(PUBLISHED):
+        published = True
+    document = report_of(scored, published=published, paired=bool(baseline), wanted=table or "")
+
+    if list_names:
+        tables = choosing.listing(document.tables)
+        figures = choosing.listing(document.charts)
         print(printable(f"Tables:{tables}\nFigures:{figures}"))
-    elif figure:
+        return
+    if figure:
         chart = choosing.named(document.charts, figure, "figure")
-        _deliver(choosing.with_only(document, []), out, partial(output.write_figure, chart))
+        _deliver(choosing.with_only(document, []), paths, partial(output.write_figure, chart))
+        return
+    if table:
+        document = choosing.one_table(document, table, published=published, paired=bool(baseline))
+        document = choosing.with_fault_notes(document, scored)
+    elif paper:
+        document = choosing.main_tables(document)
+    if paper:
+        write = partial(output.write_as_text, for_paper(document, scored))
+        _deliver(document, paths, write, tables=bool(table))
     else:
-        if table:
-            document = choosing.one_table(
-                document, table, published=published, paired=bool(baseline)
-            )
-            document = choosing.with_fault_notes(document, scored)
-        if paper:
-            document = document if table else choosing.main_tables(document)
-            _deliver(
-                document, out, partial(output.write_for_paper, document, scored), tables=bool(table)
-            )
-        else:
-            _deliver_whole(document, scored, out, problems, tables=bool(table))
+        _deliver_with_browser(document, scored, paths, problems, tables=bool(table))
 
 
-def _alone(flag: str, is_given: object, others: Mapping[str, object]) -> None:
-    if is_given and (other := next((name for name, value in others.items() if value), None)):
-        raise UserError(f"{other} has no effect with {flag}. Leave one of them out.")
+def _refuse_beside(flag: str, others: Mapping[str, object]) -> None:
+    """Refuse the first of the other flags that was given, since `flag` would ignore it."""
+    given = [name for name, value in others.items() if value]
+    if given:
+        raise UserError(f"{given[0]} has no effect with {flag}. Leave one of them out.")
+
+
+def _checked_paths(
+    paths: list[Path], table: str | None, figure: str | None, *, paper: bool
+) -> list[Path]:
+    """The files to write, with the default if none was named. A single table is only printed."""
+    from lm_eval_tasks.report.writers import output
+
+    if figure:
+        paths = paths or [Path(f"{figure}.pdf")]
+        output.check_formats(paths, output.FIGURE_ENDINGS)
+    elif paper:
+        paths = paths or [Path(f"{table or 'tables'}.tex")]
+        if not table and any(path.suffix.lower() == ".csv" for path in paths):
+            raise UserError("With --paper, a CSV file holds one table. Name it with --table.")
+        output.check_formats(paths, output.TEXT_ENDINGS)
+    else:
+        if not paths and not table:
+            paths = [Path("report.html")]
+        output.check_formats(paths)
+    return paths
 
 
 def compare(
@@ -119,7 +145,7 @@ def compare(
     scored = read_scored(runs, names or (), brief=True)
     if len(scored) < 2:
         raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
-    _deliver_whole(comparison_of(scored, flips), scored, out or [], problems, tables=True)
+    _deliver_with_browser(comparison_of(scored, flips), scored, out or [], problems, tables=True)
 
 
 def pack(
@@ -131,8 +157,11 @@ def pack(
     from lm_eval_tasks.runs.packs import is_pack
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 
-    source, named = read_run(run, brief=True), run.resolve()
-    out = out or named.with_name(f"{named.name if named.is_dir() else named.stem}.zip")
+    source = read_run(run, brief=True)
+    if out is None:
+        place = run.resolve()
+        name = place.name if place.is_dir() else place.stem
+        out = place.with_name(f"{name}.zip")
     if out.suffix.lower() != ".zip":
         raise UserError(f"A pack is a zip file, so end --out with .zip, not as in {out}.")
     # A pack may be the only copy of its run, so it gives way only if that run is still here.
@@ -143,7 +172,7 @@ def pack(
     print(f"Written to {out} ({_size(out)}, {packed:,} images)")
 
 
-def _deliver_whole(
+def _deliver_with_browser(
     document: "Document",
     runs: Sequence["ScoredRun"],
     paths: Sequence[Path],
@@ -165,6 +194,7 @@ def _deliver(
     *,
     tables: bool = False,
 ) -> None:
+    """Write each file, and print the document's warnings and findings, and perhaps its tables."""
     from rich.console import Console
 
     from lm_eval_tasks.report import print_document

@@ -18,8 +18,8 @@ _SEPARATOR = "; "
 class CaveatKind(Enum):
     """Why a score needs a caveat.
 
-    A value is the label with which every caveat of its kind begins. Results files and submissions
-    store a kind by that label, so it never changes. `_MEANINGS` can be reworded freely.
+    A value is the label that every caveat of its kind shows. Results files and submissions store a
+    kind by that label, so it never changes. `_MEANINGS` can be reworded freely.
     """
 
     SAMPLE_DATA = "sample data"
@@ -43,6 +43,10 @@ class CaveatKind(Enum):
     UNCONFIRMED_WEIGHTS = effective_decoding.UNCONFIRMED
     CUT_OFF_DESCRIPTIONS = effective_decoding.CUT_OFF_DESCRIPTIONS
     SELF_DRAWN_PLOTS = "self-drawn plots"
+    UNSCORED = "unscored"
+    MODEL_LABELLED = "model-labelled"
+    UNLIKE = "not like for like"
+    NOT_AS_PUBLISHED = "not on the published problems"
     REMARK = ""
     """Its words say all that there is to say, and nothing depends on it."""
 
@@ -88,6 +92,13 @@ _MEANINGS = {
     CaveatKind.CUT_OFF_DESCRIPTIONS: "some ended at the token limit.",
     CaveatKind.SELF_DRAWN_PLOTS: "the provided plots are our drawings, not those of the "
     "benchmark's authors.",
+    CaveatKind.UNLIKE: "the problems, prompts or grading differ between the runs.",
+}
+_EXPLAINED_BY_THEIR_DETAIL = {
+    CaveatKind.ODD_RECORDS,
+    CaveatKind.OTHER_SIZE,
+    CaveatKind.CORRECTED,
+    CaveatKind.INCOMPLETE_BUNDLES,
 }
 _ADVICE = {CaveatKind.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}
 
@@ -99,12 +110,28 @@ class Caveat:
     kind: CaveatKind
     detail: str = ""
     """What follows the label, from the space or comma on, as in " 3 times"."""
+    count: int | None = None
+    """What precedes the label, as in "3 unscored". Only reports give one, and none is stored."""
+    side: str = ""
+    """Which of two compared runs it is about, if not both: "A", "B" or "baseline"."""
 
     def __str__(self) -> str:
-        return self.kind.value + self.detail
+        text = self.kind.value + self.detail
+        if self.count is not None:
+            text = f"{self.count:,} {text}"
+        return f"{self.side}: {text}" if self.side else text
+
+    def as_sentence(self) -> str:
+        """With its meaning but no advice, to stand under a table or figure that is shown alone."""
+        text = str(self)
+        text = text[0].upper() + text[1:]
+        if self.side or self.kind in _EXPLAINED_BY_THEIR_DETAIL or not self.kind.meaning:
+            return f"{text}."
+        return f"{text}: {self.kind.meaning}"
 
     @classmethod
     def remark(cls, words: str) -> Self:
+        """A caveat of no particular kind."""
         return cls(CaveatKind.REMARK, words)
 
     @classmethod
@@ -150,6 +177,7 @@ def odd_records(count: int, kept: int) -> Caveat | None:
 
 
 def incomplete_bundles(count: int, total: int) -> Caveat | None:
+    """For the bundles of which an imported file lacks some problems, if there are any."""
     return Caveat(CaveatKind.INCOMPLETE_BUNDLES, f": {count:,} of {total:,}") if count else None
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from lm_eval_tasks import cot_e
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.report.caveats import caveats, scored_row
+from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Cell, Chart, Column, Finding, Row, Section, Series, Table
 from lm_eval_tasks.report.names import scope_name, variant_name
-from lm_eval_tasks.report.tables import headlines, version_charts, version_table
+from lm_eval_tasks.report.tables import headlines, scored_row, version_charts, version_table
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 
@@ -19,6 +19,8 @@ _LAST_STEP = 8
 
 
 class _Contrast(NamedTuple):
+    """Two versions that differ in one thing, and that `change` as the subject of a sentence."""
+
     topic: str
     before: str
     after: str
@@ -45,21 +47,23 @@ _CONTRASTS = (
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table | Chart | Section]:
+    """What FlowVerse adds to a report."""
     note = "All is the mean of the six versions. Acc is without hints."
     return [
-        version_table(runs, "flowverse", note, but="flowverse_raw"),
-        *version_charts(runs, "flowverse", but="flowverse_raw"),
+        version_table(runs, "flowverse", note, without="flowverse_raw"),
+        *version_charts(runs, "flowverse", without="flowverse_raw"),
         _raw(runs),
         _diagnosis(runs),
     ]
 
 
 def _raw(runs: Sequence[ScoredRun]) -> Table:
-    """The paper sets these beside MathVerse."""
+    """FlowVerse† beside MathVerse, as the paper has it. Empty unless some run has FlowVerse†."""
     rows = []
-    for run in runs if any("flowverse_raw" in run.official for run in runs) else ():
-        scopes = [run.official[n] for n in ("mathverse", "flowverse_raw") if n in run.official]
-        rows.append(scored_row(run.name, [], headlines(scopes), scopes))
+    if any("flowverse_raw" in run.official for run in runs):
+        for run in runs:
+            scopes = [run.official[n] for n in ("mathverse", "flowverse_raw") if n in run.official]
+            rows.append(scored_row(run.name, [], headlines(scopes), scopes))
     note = "The problems as they were first set, which are not part of FlowVerse's All."
     return Table("flowverse-raw", "FlowVerse†", [], rows, note)
 
@@ -92,8 +96,12 @@ def _diagnosis(runs: Sequence[ScoredRun]) -> Section:
 
 def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
     for topic, first, second, change in _CONTRASTS:
-        before, after = (run.official.get(f"flowverse_{name}") for name in (first, second))
-        if not (before and after and (gain := after.gain_over(before, "acc"))):
+        before = run.official.get(f"flowverse_{first}")
+        after = run.official.get(f"flowverse_{second}")
+        if not (before and after):
+            continue
+        gain = after.gain_over(before, "acc")
+        if not gain:
             continue
         text = sentence(change, gain)
         tags = (problem.record.item.tags for problem in before.problems)
@@ -105,11 +113,12 @@ def _contrasts(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
             ("CoT-E", "Change"): after.gain_over(before, "cot_e"),
         }
         labels = [topic, f"{variant_name(after)} − {variant_name(before)}"]
-        finding = Finding(run.name, topic, text, gain, caveats([before, after]))
+        finding = Finding(run.name, topic, text, gain, caveats_of([before, after]))
         yield scored_row(run.name, labels, cells, [before, after]), finding
 
 
 def _hinted(run: ScoredRun) -> list[Scope]:
+    """The tasks and groups of FlowVerse in which a run was given hints."""
     scopes = (scope for scope in run.scopes.values() if scope.benchmark == "flowverse")
     return [s for s in scopes if any(p.record.attempts[-1].step for p in s.problems)]
 
@@ -120,10 +129,11 @@ def _steps(scope: Scope) -> dict[str, Estimate | None]:
     def answers(step: int, problem: Problem) -> list[bool]:
         return [a.correct for a in problem.record.attempts if min(a.step, _LAST_STEP) == step]
 
-    return {"0": scope.mean("acc")} | {
-        f"{step}{'+' * (step == _LAST_STEP)}": scope.share(partial(answers, step))
-        for step in range(1, _LAST_STEP + 1)
-    }
+    steps = {"0": scope.mean("acc")}
+    for step in range(1, _LAST_STEP):
+        steps[str(step)] = scope.share(partial(answers, step))
+    steps[f"{_LAST_STEP}+"] = scope.share(partial(answers, _LAST_STEP))
+    return steps
 
 
 def _by_step(run: ScoredRun, scope: Scope) -> Row:
@@ -136,16 +146,17 @@ def _by_step(run: ScoredRun, scope: Scope) -> Row:
 def _hint_chart(runs: Sequence[ScoredRun]) -> Chart:
     drawn = [(run, scope) for run in runs for scope in _hinted(run) if scope in run.outer_scopes]
     names = list(dict.fromkeys(scope_name(scope) for _, scope in drawn))
-    series = [
-        Series(run.name + f", {variant_name(s)}" * (len(names) > 1), _steps(s), caveats([s]))
-        for run, s in drawn
-    ]
+    series = []
+    for run, scope in drawn:
+        name = f"{run.name}, {variant_name(scope)}" if len(names) > 1 else run.name
+        series.append(Series(name, _steps(scope), caveats_of([scope])))
     title = f"Accuracy against hints given, on {names[0] if len(names) == 1 else 'FlowVerse'}"
     note = "Only problems with longer solutions reach the later steps."
     return Chart("hints", title, "lines", "Acc (%)", series, note, "Solution steps given as hints")
 
 
 def _without_answers(run: ScoredRun, scope: Scope) -> Row:
+    """CoT-E, and what it would be had no hint stated the answer."""
     options = cot_e.CotOptions.stored(scope.tasks[0].provenance.options)
 
     def score(problem: Problem) -> float | None:
@@ -162,13 +173,13 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
         alpha = cot_e.script_alpha(len(kept)) if script else options.cot_alpha
         return cot_e.cot_e(float(unhinted.correct), kept, alpha)
 
+    left_out = {problem.cluster for problem in scope.problems if score(problem) is None}
     cells: dict[Column, Cell] = {
         ("", "Hints that state the answer"): scope.share(
             lambda problem: (a.hint_states_answer for a in problem.record.attempts if a.step)
         ),
         ("", "CoT-E"): scope.mean("cot_e"),
         ("", "CoT-E without them"): scope.mean(score),
-        ("", "Problems left out"): len({p.cluster for p in scope.problems if score(p) is None})
-        or None,
+        ("", "Problems left out"): len(left_out) or None,
     }
     return scored_row(run.name, [scope_name(scope)], cells, [scope])

@@ -8,6 +8,8 @@ _VERSIONS = (
     *("_vision_intensive", "_vision_dominant", "_vision_only"),
 )
 _METRICS = ("step_score", "acc")
+# Our rows say themselves that they are model-labelled.
+_TITLES = {"step_score": "Step score"}
 _BY_VERSION = """
 Qwen-VL-Plus            | 21.3 11.8 26.0 15.7 21.2 11.1 25.2 14.5 18.5 9.0 19.1 13.0 21.8 10.0
 Gemini-Pro              | 35.3 23.5 39.8 26.3 34.7 23.5 44.5 27.3 32.0 23.0 36.8 22.3 33.3 22.2
@@ -51,6 +53,7 @@ TABLES = [
         [(f"mathverse{version}", metric) for version in _VERSIONS for metric in _METRICS],
         _BY_VERSION,
         "The paper calls the step score CoT-E. Ours needs judge_steps=true.",
+        _TITLES,
     ),
     Published(
         "mathverse-overall",
@@ -58,5 +61,6 @@ TABLES = [
         [("mathverse", "step_score")],
         _OVERALL,
         "Table 12 names no metric. Most figures that it shares with Table 2 are CoT-E there.",
+        _TITLES,
     ),
 ]

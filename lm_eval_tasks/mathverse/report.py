@@ -8,5 +8,6 @@ from lm_eval_tasks.runs.scored import ScoredRun
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table | Chart]:
+    """What MathVerse adds to a report."""
     note = "All is the mean of the five versions with an image."
     return [version_table(runs, "mathverse", note), *version_charts(runs, "mathverse")]

@@ -8,6 +8,7 @@ from lm_eval_tasks.runs.scored import ScoredRun
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table]:
+    """What MathVista adds to a report."""
     guessing = (
         "Accuracy. A reply that names no option is wrong here. The authors' script gives it the "
         "nearest one, which lifts the published scores of weak models."

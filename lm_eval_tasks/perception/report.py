@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lm_eval_tasks.metrics import Score, clustered_stderr
 from lm_eval_tasks.perception import controls
-from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Quoted, Row, Section, Table
+from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
@@ -25,6 +25,7 @@ _ABOUT_CONTROLS = (
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+    """What the perception task adds to a report."""
     scopes = [(run.name, scope) for run in runs for scope in run.official_of("perception")]
     rows = [
         scored_row(name, [], {c: scope.mean(m) for m, c in _COLUMNS.items()}, [scope])
@@ -57,6 +58,5 @@ def _against_controls(run: str, scope: Scope) -> Iterator[Row]:
 def _mean(scores: Mapping[str, float]) -> dict[Column, Cell]:
     return {
         ("", "EI F1"): intervals.estimate([Score(*entry) for entry in scores.items()]),
-        # This is the kind of cell that shows a percentage without an interval.
         ("", "Standard error"): Quoted(clustered_stderr([scores], by_size=True) or 0),
     }

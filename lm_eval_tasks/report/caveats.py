@@ -1,15 +1,15 @@
 """The caveats of a report's rows, and the warnings above its tables."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from lm_eval_tasks.core.caveats import Caveat, explained, joined
-from lm_eval_tasks.report.document import Cell, Column, Row, points
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained, joined
+from lm_eval_tasks.report.document import points
 from lm_eval_tasks.runs.caveats import caveats_of_metrics
-from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
 
-UNLIKE = "not like for like"
+UNLIKE = Caveat(CaveatKind.UNLIKE)
+MODEL_LABELLED = Caveat(CaveatKind.MODEL_LABELLED)
 FAULTS = {
     "unscored": "were not scored, because a call failed",
     "truncated": "were cut off at the token limit",
@@ -17,30 +17,17 @@ FAULTS = {
 }
 
 
-def caveats(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[str]:
-    return list(map(str, caveats_of_scopes(scopes, metrics)))
-
-
-def caveats_of_scopes(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[Caveat]:
+def caveats_of(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[Caveat]:
+    """What must stand beside figures that come from these metrics of these scopes."""
     tasks = list(dict.fromkeys(task for scope in scopes for task in scope.tasks))
-    said = joined(
-        (caveat for task in tasks for caveat in task.caveats), [t.provenance for t in tasks]
-    )
+    of_tasks = (caveat for task in tasks for caveat in task.caveats)
+    caveats = joined(of_tasks, [task.provenance for task in tasks])
     for task in tasks:
-        said += caveats_of_metrics(
-            task.provenance, (name for name in metrics if name in task.metrics)
-        )
+        measured = [name for name in metrics if name in task.metrics]
+        caveats += caveats_of_metrics(task.provenance, measured)
     if unscored := sum(task.unscored for task in tasks):
-        said.append(Caveat.remark(f"{unscored:,} unscored"))
-    return list(dict.fromkeys(said))
-
-
-def scored_row(
-    run: str, labels: Sequence[str], cells: Mapping[Column, Cell], scopes: Iterable[Scope]
-) -> Row:
-    """A row with the caveats of the scopes that its figures come from."""
-    metrics = dict.fromkeys(cell.metric for cell in cells.values() if isinstance(cell, Estimate))
-    return Row(run, labels, cells, caveats(scopes, list(filter(None, metrics))))
+        caveats.append(Caveat(CaveatKind.UNSCORED, count=unscored))
+    return list(dict.fromkeys(caveats))
 
 
 def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
@@ -52,30 +39,22 @@ def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
     return {fault: share for fault, share in shares.items() if share >= least}
 
 
-def fault_notes(tasks: Iterable[Task]) -> list[str]:
-    """For a table that stands without the report's own count of faults.
+def fault_caveats(tasks: Iterable[Task]) -> list[Caveat]:
+    """The shares of cut-off and undecided replies, for a table that stands without their counts.
 
     A fault in 1% of the replies can move a score by a point, which can decide a rank. Unscored
     replies are a caveat already.
     """
-    faults = common_faults(tasks, least=0.01)
-    faults.pop("unscored", None)
-    return [f"{points(share)}% of replies {FAULTS[fault]}" for fault, share in faults.items()]
-
-
-def in_full(caveat: str) -> str:
-    """As a sentence, for a table or figure that stands alone. Advice is left out."""
-    meaning = Caveat.from_stored(caveat).kind.meaning
-    if caveat == UNLIKE:
-        meaning = "the problems, prompts or grading differ between the runs."
-    # One with a colon already gives its reason.
-    ending = f": {meaning}" if meaning and ":" not in caveat else "."
-    return caveat[0].upper() + caveat[1:] + ending
+    return [
+        Caveat.remark(f"{points(share)}% of replies {FAULTS[fault]}")
+        for fault, share in common_faults(tasks, least=0.01).items()
+        if fault != "unscored"
+    ]
 
 
 def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
     """A sentence for each kind of caveat that the runs have."""
-    yield from explained(caveats_of_scopes(scope for run in runs for scope in run.scopes.values()))
+    yield from explained(caveats_of(scope for run in runs for scope in run.scopes.values()))
     yield from dict.fromkeys(note for run in runs for note in run.notes)
     for run in runs:
         if unscored := sum(task.unscored for task in run.tasks.values()):

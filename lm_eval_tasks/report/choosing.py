@@ -4,21 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from lm_eval_tasks.report.caveats import fault_notes
+from lm_eval_tasks.report.caveats import fault_caveats
 from lm_eval_tasks.report.document import Chart, Document, Table
+from lm_eval_tasks.report.sections.published import PUBLISHED
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError, suggestion
 
-PUBLISHED = "-published"
+_MAIN_SECTIONS = ("grid", "scores", "published")
+_PAIRED_TABLES = ("differences", "flips")
 _Part = TypeVar("_Part", Table, Chart)
 
 
 def listing(parts: Sequence[Table | Chart]) -> str:
+    """A line for each table or figure, with its name and title."""
     width = max((len(part.key) for part in parts), default=0)
     return "".join(f"\n  {part.key:{width}}  {part.title}" for part in parts) or " none."
 
 
 def named(parts: Sequence[_Part], name: str, kind: str) -> _Part:
+    """The table or figure of this name. `kind` is what an error calls it."""
     keys = {part.key: part for part in parts}
     if name not in keys:
         raise UserError(
@@ -37,27 +41,25 @@ def with_only(document: Document, tables: Sequence[Table]) -> Document:
 
 
 def one_table(document: Document, name: str, *, published: bool, paired: bool) -> Document:
-    """With `published`, a table's name stands for its twin that has the papers' scores."""
-    quoted = [table for table in document.tables if table.key.endswith(PUBLISHED)]
+    """Only the table of this name, or with `published` its twin that has the papers' scores."""
     if published:
+        quoted = [table for table in document.tables if table.key.endswith(PUBLISHED)]
         table = named(quoted, name.removesuffix(PUBLISHED) + PUBLISHED, "published table")
     else:
         table = named(document.tables, name, "table")
-    if (
-        paired
-        and table.key not in ("differences", "flips")
-        and not any(r.baseline for r in table.rows)
-    ):
+    has_pairs = table.key in _PAIRED_TABLES or any(row.baseline for row in table.rows)
+    if paired and not has_pairs:
         raise UserError(f"The table {name} has nothing to pair. Leave --baseline out.")
     return with_only(document, [table])
 
 
 def with_fault_notes(document: Document, runs: Sequence[ScoredRun]) -> Document:
     """Warn of cut-off and undecided replies, whose own table has been left out."""
-    notes = [f"{run.name}: {note}." for run in runs for note in fault_notes(run.tasks.values())]
+    notes = [f"{run.name}: {note}." for run in runs for note in fault_caveats(run.tasks.values())]
     return replace(document, warnings=[*document.warnings, *notes])
 
 
 def main_tables(document: Document) -> Document:
-    wanted = (s for s in document.sections if s.key in ("grid", "scores", "published"))
+    """Only the tables of scores, which a paper is most likely to want."""
+    wanted = (section for section in document.sections if section.key in _MAIN_SECTIONS)
     return with_only(document, [table for section in wanted for table in section.tables])

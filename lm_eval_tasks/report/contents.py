@@ -1,4 +1,10 @@
-"""Which sections a report and a comparison have."""
+"""Which sections a report and a comparison have.
+
+To add a table that suits every benchmark, build a `Table` in a module of `sections/`, and list it
+in a `Section` there. A new section is listed in `report_of`. A table for one benchmark goes in the
+`contents` of that benchmark's own `report.py`. `tables` has ready-made rows, and the writers need
+no change.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,51 +29,59 @@ from lm_eval_tasks.report.tables import benchmarks_in
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.errors import UserError
 
-_FLIPS = 20
+_FLIPS_SHOWN = 20
 
 
 def report_of(
     runs: Sequence[ScoredRun], *, published: bool = False, paired: bool = False, wanted: str = ""
 ) -> Document:
-    """With `paired`, tables of scores also have each run's differences from the first.
+    """The report of these runs.
 
-    The overview of a single benchmark only repeats its table, so it is left out unless `wanted`.
+    Args:
+        published: Whether to set the papers' scores beside theirs.
+        paired: Whether tables of scores also have each run's differences from the first.
+        wanted: The key of a table that the user asked for. The overview of a single benchmark
+            only repeats its table, so it is left out unless it is wanted.
     """
-    quoted, cautions = published_section(runs) if published else (None, [])
-    scores, *added = score_sections(runs)
+    warnings = list(_warnings(runs))
+    scores, of_benchmarks = score_sections(runs)
     scores = replace(scores, charts=[*scores.charts, *cost_charts(runs)])
-    sections = [
-        matrix_section(runs),
-        scores,
-        pipeline_section(runs),
-        *added,
-        *filter(None, [quoted]),
+    sections = [matrix_section(runs), scores, pipeline_section(runs), *of_benchmarks]
+    if published:
+        quoted, about_quoted = published_section(runs)
+        sections.append(quoted)
+        warnings += about_quoted
+    sections += [
         correction_section(runs),
         audit_section(runs),
-        comparison_section(runs, _FLIPS),
+        comparison_section(runs, _FLIPS_SHOWN),
         breakdown_section(runs),
         reply_section(runs),
         provenance_section(runs),
     ]
-    for section in sections if paired else ():
-        section.tables = [pair_with_first(table, runs) for table in section.tables]
-    if benchmarks_in(runs)[1:] or wanted == OVERVIEW:
+    if paired:
+        for section in sections:
+            section.tables = [pair_with_first(table, runs) for table in section.tables]
+    if len(benchmarks_in(runs)) > 1 or wanted == OVERVIEW:
         overview = overview_table(runs, paired=paired)
-        scores.tables = [*[overview] * bool(overview.rows), *scores.tables]
-    warnings, summary = [*_warnings(runs), *cautions], summary_of(runs, sections)
+        if overview.rows:
+            scores.tables = [overview, *scores.tables]
+    summary = summary_of(runs, sections)
     return Document("Evaluation report", _names(runs), warnings, sections, summary)
 
 
 def comparison_of(runs: Sequence[ScoredRun], flips: int) -> Document:
-    first, warnings = runs[0], list(_warnings(runs))
-    for run in runs[1:]:
+    """Each run against the first, with at most `flips` of the problems that flipped."""
+    first, *others = runs
+    warnings = list(_warnings(runs))
+    for run in others:
+        names = f"{first.name} and {run.name}"
         if not Comparison(first, run).scopes:
             raise UserError(
-                f"{first.name} and {run.name} have no problem of any task in common, so nothing "
-                "can be paired. `mathflow report` shows such runs side by side."
+                f"{names} have no problem of any task in common, so nothing can be paired. "
+                "`mathflow report` shows such runs side by side."
             )
         if unpaired := sorted(first.tasks.keys() ^ run.tasks.keys()):
-            names = f"{first.name} and {run.name}"
             warnings.append(f"Not paired: only one of {names} has {', '.join(unpaired)}.")
     sections = [comparison_section(runs, flips), correction_section(runs), provenance_section(runs)]
     return Document("Comparison of runs", _names(runs), warnings, sections)
@@ -81,8 +95,9 @@ def _warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
     yield from caveats.warnings(runs)
     # Runs that share a task stand in one table, even if the first run lacks that task.
     for number, run in enumerate(runs):
-        seen: set[str] = set()
+        compared: set[str] = set()
         for earlier in runs[:number]:
-            if (shared := earlier.tasks.keys() & run.tasks.keys()) - seen:
+            shared = earlier.tasks.keys() & run.tasks.keys()
+            if shared - compared:
                 yield from differences(earlier, run)
-            seen |= shared
+            compared |= shared

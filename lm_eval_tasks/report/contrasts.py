@@ -6,8 +6,9 @@ from mathflow_models.errors import counted
 
 
 def sentence(change: str, difference: Difference) -> str:
-    """`change` is the sentence's subject. No effect is claimed that could be chance."""
-    low, high = (points(end, signed=True) for end in (difference.low, difference.high))
+    """Say what a `change` does to accuracy, without claiming an effect that could be chance."""
+    low = points(difference.low, signed=True)
+    high = points(difference.high, signed=True)
     evidence = f"95% interval {low} to {high}, {counted(difference.problems, 'problem')}"
     if difference.clear:
         verb = "raises" if difference.value > 0 else "lowers"
@@ -19,8 +20,9 @@ def sentence(change: str, difference: Difference) -> str:
 
 
 def flip_cells(heading: str, difference: Difference | None) -> dict[Column, Cell]:
+    """How many problems were gained and lost, and McNemar's p."""
     return {
-        (heading, "Gained"): difference and difference.gained,
-        (heading, "Lost"): difference and difference.lost,
-        (heading, "McNemar p"): difference and difference.p,
+        (heading, "Gained"): difference.gained if difference else None,
+        (heading, "Lost"): difference.lost if difference else None,
+        (heading, "McNemar p"): difference.p if difference else None,
     }

@@ -1,105 +1,204 @@
-"""What a report says, in no particular format. All of its text is untrusted."""
+"""What a report says, in no particular format. All of its text is untrusted.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+A `Document` has `Section`s, which have `Table`s, `Finding`s and `Chart`s. The same `Table` serves a
+report, a paper (with a `PaperStyle`) and the leaderboard.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple, TypeVar
 
+from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from mathflow_models.engines.prices import dollars
 
 SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
+SIGNIFICANT = "*"
+"""The mark of a significant difference in a paper's table."""
 
 
 @dataclass(frozen=True)
 class Quoted:
-    """A score that somebody else published, without an interval."""
+    """A percentage without an interval, such as a score that somebody else published."""
 
     value: float
 
 
 @dataclass(frozen=True)
 class Dollars:
+    """A cost."""
+
     value: float | None
     """None if it is unknown."""
 
 
 Column = tuple[str, str]
-"""A heading that neighbours may share, or nothing, and the column's own."""
+"""A heading that neighbouring columns may share, or "", and then the column's own heading."""
 Cell = str | int | float | Estimate | Quoted | Dollars | None
 """An int is a count, and a float is a p-value."""
 
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a table. `scored_row` makes one that has the right caveats."""
+
     run: str
+    """Whose figures these are. Neighbouring rows of one run stand under one heading."""
     labels: Sequence[str]
+    """What tells it from the run's other rows: one text for each of the table's `labels`."""
     cells: Mapping[Column, Cell]
-    caveats: Sequence[str]
+    caveats: Sequence[Caveat]
     """What must stand beside these figures wherever they appear."""
+    _: KW_ONLY
     problem: tuple[str, str, str] | None = None
     """The run, task and id of the one problem that this row is about."""
     baseline: str = ""
     """The run that its cells are differences from, if it stands below a row of scores."""
     scores_row: "Row | None" = None
     """That row of scores."""
+    best: Set[Column] = frozenset()
+    """The columns in which it has the best score, which is printed bold."""
+    marks: str = ""
+    """The letters of its footnotes."""
 
     @property
     def empty(self) -> bool:
         return all(cell is None for cell in self.cells.values())
 
 
+class Footnote(NamedTuple):
+    """A sentence under a paper's table. One without a mark is about the whole table."""
+
+    text: str
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class PaperStyle:
+    """Makes a table print as in a paper: with footnotes for its caveats, and without intervals."""
+
+    caption: str
+    footnotes: Sequence[Footnote]
+
+
 @dataclass
 class Table:
+    """Rows of figures. Its columns are those that some row fills, and empty rows are dropped."""
+
     key: str
+    """Its name for `--table` and in the CSV file. Users' scripts rely on it."""
     title: str
     labels: Sequence[str]
+    """The headings above the rows' labels."""
     rows: Sequence[Row]
     note: str = ""
+    _: KW_ONLY
     max_rows: int | None = None
     """How many rows to show in formats that people read. CSV has them all."""
     wide: bool = False
     """Whether a page gives it the full width, and narrow cells."""
+    of_models: bool = True
+    """Whether each row's `run` names a model, and not a task, a source or a pair of runs."""
+    title_caveats: Sequence[Caveat] = ()
+    """What its title says of all rows. A line of CSV has no title, and so repeats these."""
+    paper: PaperStyle | None = None
     columns: list[Column] = field(init=False)
 
     def __post_init__(self) -> None:
         self.rows = [row for row in self.rows if not row.empty]
-        filled = {name for row in self.rows for name, v in row.cells.items() if v is not None}
-        names = [n for n in dict.fromkeys(n for row in self.rows for n in row.cells) if n in filled]
-        headings = [heading for heading, _ in names]
-        self.columns = sorted(names, key=lambda name: headings.index(name[0]))
-        if len(self.shown) < len(self.rows):
-            self.note += f" These are the first {self.max_rows} of {len(self.rows):,}; CSV has all."
+        named = dict.fromkeys(column for row in self.rows for column in row.cells)
+        filled = {column for _, column, _ in self.filled_cells()}
+        columns = [column for column in named if column in filled]
+        # Columns that share a heading stand together, where the first of them came.
+        headings = [heading for heading, _ in columns]
+        self.columns = sorted(columns, key=lambda column: headings.index(column[0]))
+
+    def filled_cells(self) -> Iterator[tuple[Row, Column, Cell]]:
+        """Each cell that has a value, with its row and column."""
+        for row in self.rows:
+            for column, cell in row.cells.items():
+                if cell is not None:
+                    yield row, column, cell
 
     @property
     def shown(self) -> Sequence[Row]:
         return self.rows[: self.max_rows]
 
     @property
+    def full_note(self) -> str:
+        """Its note, and whether rows are left out."""
+        if len(self.shown) == len(self.rows):
+            return self.note
+        first = f"These are the first {self.max_rows} of {len(self.rows):,}; CSV has all."
+        return f"{self.note} {first}".strip()
+
+    @property
     def headings(self) -> list[tuple[str, int]]:
         """Each shared heading with its number of columns; nothing if there are none."""
-        spans = [(name, len(list(run))) for name, run in groupby(c[0] for c in self.columns)]
-        return spans if any(name for name, _ in spans) else []
+        headings = [heading for heading, _ in self.columns]
+        if not any(headings):
+            return []
+        return [(heading, len(list(span))) for heading, span in groupby(headings)]
+
+    @property
+    def name_headings(self) -> list[str]:
+        """The headings above the names of `named_rows`."""
+        if not self.paper:
+            return ["Run", *self.labels]
+        return ["Model" if self.of_models else "", *self.labels]
+
+    def named_rows(self) -> list[tuple[list[str], Row]]:
+        """The rows to show, each with its run and labels. A paper names a run only once."""
+        named = []
+        previous_run = None
+        for row in self.shown:
+            names = [row.run, *row.labels]
+            if self.paper and row.baseline:
+                names = [*("" for _ in row.labels), "Δ"]
+            elif self.paper:
+                if row.labels and row.run == previous_run:
+                    names[0] = ""
+                previous_run = row.run
+            named.append((names, row))
+        return named
 
     def is_text(self, column: Column) -> bool:
+        """Whether a column holds words, which are aligned to the left."""
         return any(isinstance(row.cells.get(column), str) for row in self.shown)
+
+    def has_caveat_column(self, rows: Iterable[Row]) -> bool:
+        """Whether these rows are printed with a last column for their caveats."""
+        return not self.paper and any(row.caveats for row in rows)
+
+    def interval_of(self, cell: Cell) -> str:
+        """The interval to print beside a figure, if any."""
+        return "" if self.paper else interval(cell)
+
+    def mark_of(self, cell: Cell) -> str:
+        """The footnote's mark to print beside a figure, if any."""
+        return SIGNIFICANT if self.paper and is_clear(cell) else ""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A measured effect in one sentence, which a page draws with its interval."""
+
     run: str
     topic: str
     sentence: str
     difference: Difference
-    caveats: Sequence[str]
+    caveats: Sequence[Caveat]
 
 
 class Series(NamedTuple):
+    """The points of a chart that share a marker and a line of the legend."""
+
     name: str
     points: Mapping[str, Estimate | None]
     """By their place in the chart."""
-    caveats: Sequence[str]
+    caveats: Sequence[Caveat]
     cost: float = 0
     """In dollars, for a chart of that kind."""
 
@@ -109,9 +208,11 @@ class Chart:
     """A figure. `dots` lists places downwards, and `lines` and `matrix` list them across."""
 
     key: str
+    """Its name for `--figure`."""
     title: str
     kind: Literal["dots", "lines", "matrix", "cost"]
     measure: str
+    """What the points' values are, with their unit."""
     series: Sequence[Series]
     note: str = ""
     across: str = ""
@@ -131,16 +232,18 @@ class Chart:
 
 
 class Highlight(NamedTuple):
-    """One of the few things that a report opens with."""
+    """One of the few sentences that a report opens with."""
 
     sentence: str
-    caveats: Sequence[str]
+    caveats: Sequence[Caveat]
     section: str
     """The key of the section that has the evidence."""
 
 
 @dataclass
 class Section:
+    """A titled part of a document. Empty tables, and charts of a single point, are dropped."""
+
     key: str
     title: str
     tables: Sequence[Table]
@@ -154,11 +257,17 @@ class Section:
 
 @dataclass
 class Document:
+    """A whole report or comparison. Empty sections are dropped."""
+
     title: str
     subject: str
+    """The names of the runs."""
     warnings: Sequence[str]
+    """Each begins with its topic and a colon, which a page prints bold."""
     sections: Sequence[Section]
     summary: Sequence[Highlight] = ()
+    for_paper: bool = False
+    """Whether only its tables are written, each of which then has a `PaperStyle`."""
 
     def __post_init__(self) -> None:
         self.sections = [s for s in self.sections if s.tables or s.charts or s.findings]
@@ -176,41 +285,48 @@ class Document:
         cells = [
             cell for table in self.tables for row in table.shown for cell in row.cells.values()
         ]
-        has_differences = any(section.findings for section in self.sections) or any(
-            isinstance(cell, Difference) for cell in cells
-        )
+        has_findings = any(section.findings for section in self.sections)
+        has_differences = has_findings or any(isinstance(cell, Difference) for cell in cells)
         has_scores = any(isinstance(c, Estimate) and not isinstance(c, Difference) for c in cells)
-        said = []
+        sentences = []
         if has_scores:
-            said.append("Scores are percentages.")
+            sentences.append("Scores are percentages.")
         if has_differences:
-            said.append("Differences are percentage points.")
+            sentences.append("Differences are percentage points.")
         if has_differences or (has_scores and intervals_of_scores):
-            said.append("Brackets hold 95% intervals, clustered by problem.")
-        if said:
-            said.append("Unscored and undecided replies earn 0 and stay in the denominator.")
-        return " ".join(said)
+            sentences.append("Brackets hold 95% intervals, clustered by problem.")
+        if sentences:
+            sentences.append("Unscored and undecided replies earn 0 and stay in the denominator.")
+        return " ".join(sentences)
 
 
-_Said = TypeVar("_Said", Row, Finding)
+_OfRun = TypeVar("_OfRun", Row, Finding)
 
 
-def by_run(entries: Iterable[_Said]) -> Iterator[tuple[str, list[str], list[_Said]]]:
-    """Each run, the caveats that all of its entries have, and those entries."""
+def by_run(entries: Iterable[_OfRun]) -> Iterator[tuple[str, list[Caveat], list[_OfRun]]]:
+    """Each run, the caveats that all of its rows or findings have, and those rows or findings."""
     for run, grouped in groupby(entries, key=lambda entry: entry.run):
         own = list(grouped)
         yield run, shared_caveats(own), own
 
 
-def shared_caveats(entries: Sequence[Row | Finding | Series]) -> list[str]:
+def shared_caveats(entries: Sequence[Row | Finding | Series]) -> list[Caveat]:
+    """The caveats that every one of these has."""
     return [c for c in entries[0].caveats if all(c in entry.caveats for entry in entries)]
 
 
 def column_name(column: Column) -> str:
+    """Both headings of a column on one line."""
     return ": ".join(filter(None, column))
 
 
+def is_clear(cell: Cell) -> bool:
+    """Whether a cell is a significant difference."""
+    return isinstance(cell, Difference) and cell.clear
+
+
 def points(fraction: float, *, signed: bool = False) -> str:
+    """A fraction in percentage points, with one decimal. Zero never has a sign."""
     sign = "+" if signed and round(100 * fraction, 1) else ""
     return f"{100 * fraction:{sign}z.1f}".replace("-", "−")
 
@@ -232,4 +348,5 @@ def figure(cell: Cell) -> str:
 
 
 def interval(cell: Cell) -> str:
+    """A cell's interval in brackets, or nothing if it has none."""
     return f"[{points(cell.low)}, {points(cell.high)}]" if isinstance(cell, Estimate) else ""

@@ -24,18 +24,16 @@ _TERMS = {
 _WORDS = {"en": "EN", "fa": "FA", "test": "test", "testmini": "testmini"}
 
 
-def tag_name(value: object) -> str:
-    return _TAGS.get(str(value), str(value))
-
-
 def tag_names(value: object) -> list[str]:
-    """A tag may list several kinds, under each of which its problem counts."""
-    return [tag_name(kind) for kind in (value if isinstance(value, list) else [value])]
+    """The names of a tag's values. It may list several, under each of which its problem counts."""
+    values = value if isinstance(value, list) else [value]
+    return [_TAGS.get(str(each), str(each)) for each in values]
 
 
 def tag_titles(benchmark: str, present: Iterable[str]) -> Mapping[str, str]:
     """The tags to break scores down by, with their titles, for problems that have these tags."""
-    if (chosen := declared(benchmark).tags) is not None:
+    chosen = declared(benchmark).tags
+    if chosen is not None:
         return chosen
     return {tag: TAGS.get(tag) or tag.replace("_", " ").capitalize() for tag in present}
 
@@ -46,23 +44,28 @@ def variant_name(scope: Scope) -> str:
 
 
 def short_name(task: str, benchmark: str) -> str:
+    """The name of a built-in task or group within its benchmark."""
     if task == benchmark:
         return "All"
     if not task.startswith(benchmark):
         return task
-    return " ".join(_WORDS.get(w, w.title()) for w in task[len(benchmark) + 1 :].split("_"))
+    variant = task[len(benchmark) + 1 :]
+    return " ".join(_WORDS.get(word, word.title()) for word in variant.split("_"))
 
 
 def scope_name(scope: Scope) -> str:
-    title, built_in = catalog.release(scope.benchmark).title, scope.tasks[0].built_in
-    if built_in and scope.name in (own := catalog.release(scope.benchmark).task_titles):
-        return own[scope.name]
-    is_alone = built_in and len(catalog.tasks(scope.benchmark)) == 1
-    return title if is_alone else f"{title} {variant_name(scope)}"
+    """A scope's whole name: FlowVerse Text Centric, DynaMath."""
+    release = catalog.release(scope.benchmark)
+    if scope.tasks[0].built_in:
+        if scope.name in release.task_titles:
+            return release.task_titles[scope.name]
+        if len(catalog.tasks(scope.benchmark)) == 1:
+            return release.title
+    return f"{release.title} {variant_name(scope)}"
 
 
 def terms(runs: Sequence[ScoredRun], tables: str) -> dict[str, str]:
-    """What to explain: metrics in the leaderboard's words, and abbreviations that are used."""
+    """A page's glossary: the runs' metrics, and the abbreviations in the text of its `tables`."""
     tasks = [task for run in runs for task in run.tasks.values()]
     metrics = {m.title: m.about for task in tasks for m in task.headline if m.about}
     used = set(re.findall(r"\b[A-Z]{2}\b", tables))

@@ -1,123 +1,142 @@
-"""A table as a paper prints it: no intervals, the best in bold, and caveats as marks."""
+"""Restyle a report's tables for a paper: no intervals, the best in bold, caveats as footnotes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from string import ascii_lowercase
-from typing import NamedTuple
 
 from lm_eval_tasks.catalog import declared
+from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.metrics import find_metric
-from lm_eval_tasks.report.caveats import UNLIKE, fault_notes, in_full
+from lm_eval_tasks.report.caveats import UNLIKE, fault_caveats
 from lm_eval_tasks.report.comparability import is_unlike
-from lm_eval_tasks.report.document import Column, Quoted, Row, Table, figure, shared_caveats
+from lm_eval_tasks.report.document import (
+    SIGNIFICANT,
+    Column,
+    Document,
+    Footnote,
+    PaperStyle,
+    Quoted,
+    Row,
+    Table,
+    is_clear,
+    shared_caveats,
+)
 from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.scored import ScoredRun
 
-CLEAR = "*"
+
+def for_paper(document: Document, runs: Sequence[ScoredRun]) -> Document:
+    """The document with every table in a paper's style. Writers then write only the tables."""
+    sections = [
+        replace(section, tables=[_restyled(table, runs) for table in section.tables])
+        for section in document.sections
+    ]
+    return replace(document, sections=sections, for_paper=True)
 
 
-class Entry(NamedTuple):
-    text: str
-    bold: bool = False
-    mark: str = ""
-
-
-class Line(NamedTuple):
-    names: Sequence[Entry]
-    figures: Sequence[Entry]
-    row: Row
-
-
-@dataclass(frozen=True)
-class Sheet:
-    table: Table
-    caption: str
-    names: Sequence[str]
-    """The headings of the columns that name a row."""
-    lines: Sequence[Line]
-    notes: Sequence[Entry]
-    is_grouped: bool
-    """Whether a first name, which is given once, stands for several lines."""
-
-
-def sheet_of(table: Table, runs: Sequence[ScoredRun]) -> Sheet:
-    below = {id(row.scores_row): row for row in table.shown}
-    paired = (
-        each for row in table.shown if not row.scores_row for each in (row, below.get(id(row)))
-    )
-    rows = list(_with_warnings(filter(None, paired), runs))
-    best, common = set(_best(rows)), shared_caveats(rows)
-    own = dict.fromkeys(c for row in rows for c in row.caveats if c not in common)
-    marks = {c: ascii_lowercase[n % 26] * (n // 26 + 1) for n, c in enumerate(own)}
-    scored = [row.run for row in rows if not row.baseline]
-    is_grouped = bool(table.labels) and len(set(scored)) < len(scored)
-    lines, previous = [], None
+def _restyled(table: Table, runs: Sequence[ScoredRun]) -> Table:
+    rows = list(_with_warnings(_differences_below_scores(table.shown), runs))
+    letters = _footnote_letters(rows)
+    best = _best(rows)
+    marked = []
     for number, row in enumerate(rows):
-        starts = not row.baseline and row.run != previous
-        previous = previous if row.baseline else row.run
-        texts = [row.run if starts else "", *row.labels]
+        # A row of differences does not repeat the marks of the scores above it.
         above = rows[number - 1].caveats if row.baseline else ()
-        if row.baseline:
-            texts = [*[""] * len(row.labels), "Δ"]
-        mark = ",".join(marks[c] for c in row.caveats if c in marks and c not in above)
-        names = [*map(Entry, texts[:-1]), Entry(texts[-1] or row.run, mark=mark)]
-        figures = [_entry(row, column, (number, column) in best) for column in table.columns]
-        lines.append(Line(names, figures, row))
-    caption = f"{table.title}."
-    if any(isinstance(cell, Estimate | Quoted) for row in rows for cell in row.cells.values()):
-        caption += " Scores are percentages" + (", with the best in bold." if best else ".")
-    notes = [Entry(in_full(caveat)) for caveat in common]
-    notes += [Entry(in_full(caveat), mark=mark) for caveat, mark in marks.items()]
-    if baseline := next((row.baseline for row in rows if row.baseline), None):
-        notes.append(Entry(f"Δ is the difference from {baseline} in points, on the same problems."))
-    if any(entry.mark == CLEAR for line in lines for entry in line.figures):
-        notes.append(Entry("Significant at 5% in a paired test, unadjusted.", mark=CLEAR))
-    notes += [Entry(table.note.strip())] * bool(table.note)
-    of_models = any(row.run.startswith((run.name, run.model)) for row in rows for run in runs)
-    first = "Model" if of_models and "Model" not in table.labels else ""
-    return Sheet(table, caption, [first, *table.labels], lines, notes, is_grouped)
+        marks = [letters[c] for c in row.caveats if c in letters and c not in above]
+        marked.append(replace(row, best=best[number], marks=",".join(marks)))
+    footnotes = list(_footnotes(marked, letters, table.full_note))
+    return replace(table, rows=marked, paper=PaperStyle(_caption(table.title, marked), footnotes))
 
 
-def _entry(row: Row, column: Column, bold: bool) -> Entry:
-    cell = row.cells.get(column)
-    return Entry(figure(cell), bold, CLEAR * (isinstance(cell, Difference) and cell.clear))
+def _differences_below_scores(rows: Sequence[Row]) -> Iterator[Row]:
+    """A report lists a run's differences after all of its scores, and a paper below each."""
+    differences = {id(row.scores_row): row for row in rows if row.scores_row}
+    for row in rows:
+        if not row.scores_row:
+            yield row
+            if id(row) in differences:
+                yield differences[id(row)]
 
 
 def _with_warnings(rows: Iterable[Row], runs: Sequence[ScoredRun]) -> Iterator[Row]:
-    """What a report says at its top, and a table on its own would leave behind."""
+    """Add as caveats what a report says at its top, and a table on its own would leave behind."""
+    # A task that was narrowed to some problems is a copy, but has the same provenance.
     owners = {id(task.provenance): run for run in runs for task in run.tasks.values()}
-    first: dict[str, ScoredRun] = {}
+    first_with_task: dict[str, ScoredRun] = {}
     for row in rows:
         scopes = [c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope]
+        whole_tasks = {task for scope in scopes if not scope.part for task in scope.tasks}
+        caveats = [*row.caveats, *fault_caveats(whole_tasks)]
         tasks = {task: owners[id(task.provenance)] for scope in scopes for task in scope.tasks}
-        found = [
-            first.setdefault(task.name, run) is not run and is_unlike(first[task.name], run, [task])
-            for task, run in sorted(tasks.items(), key=lambda pair: runs.index(pair[1]))
-        ]
-        said = fault_notes({task for scope in scopes for task in scope.tasks if not scope.part})
-        yield replace(row, caveats=[*dict.fromkeys([*row.caveats, *said, *[UNLIKE] * any(found)])])
+        for task, run in sorted(tasks.items(), key=lambda pair: runs.index(pair[1])):
+            first = first_with_task.setdefault(task.name, run)
+            if first is not run and is_unlike(first, run, [task]):
+                caveats.append(UNLIKE)
+        yield replace(row, caveats=list(dict.fromkeys(caveats)))
 
 
-def _best(rows: Sequence[Row]) -> Iterator[tuple[int, Column]]:
-    """Among the same metric on the same kind of problem. Figures that print alike tie."""
+def _footnote_letters(rows: Sequence[Row]) -> dict[Caveat, str]:
+    """A letter for each caveat that only some rows have: a to z, and then aa, bb and so on."""
+    shared = shared_caveats(rows)
+    own = dict.fromkeys(caveat for row in rows for caveat in row.caveats if caveat not in shared)
+    letters = {}
+    for number, caveat in enumerate(own):
+        rounds, place = divmod(number, len(ascii_lowercase))
+        letters[caveat] = ascii_lowercase[place] * (rounds + 1)
+    return letters
+
+
+def _best(rows: Sequence[Row]) -> list[set[Column]]:
+    """For each row, the columns in which it has the best score. Scores that print alike tie.
+
+    A score competes only with those of the same metric on the same kind of problem.
+    """
+    best: list[set[Column]] = [set() for _ in rows]
     cells = [
         (number, column, cell)
         for number, row in enumerate(rows)
-        for column, cell in row.cells.items()
         if not row.baseline
+        for column, cell in row.cells.items()
     ]
     # Published scores follow another protocol, and a table of changes ranks nothing.
     if any(isinstance(cell, Quoted | Difference) for _, _, cell in cells):
-        return
-    rivals: dict[tuple[Column, str, str, str], dict[int, float]] = defaultdict(dict)
+        return best
+    contests: dict[tuple[Column, str, str, str], dict[int, float]] = defaultdict(dict)
     for number, column, cell in cells:
-        if isinstance(cell, Estimate) and (scope := cell.scope) and cell.metric:
-            higher = find_metric(declared(scope.benchmark).metrics, cell.metric).higher_is_better
-            if higher is not None:
-                key = column, scope.name, scope.part, cell.metric
-                rivals[key][number] = float(figure(cell).replace("−", "-")) * (1 if higher else -1)
-    for (column, *_), values in rivals.items():
-        top = max(values.values())
-        values = values if any(values.values()) else {}
-        yield from ((n, column) for n, value in values.items() if value == top and len(values) > 1)
+        if not (isinstance(cell, Estimate) and cell.scope and cell.metric):
+            continue
+        metric = find_metric(declared(cell.scope.benchmark).metrics, cell.metric)
+        if metric.higher_is_better is not None:
+            printed = round(100 * cell.value, 1)
+            contest = contests[column, cell.scope.name, cell.scope.part, cell.metric]
+            contest[number] = printed if metric.higher_is_better else -printed
+    for (column, *_), scores in contests.items():
+        # Nothing stands out in a single score, or in a column of zeros.
+        if len(scores) > 1 and any(scores.values()):
+            top = max(scores.values())
+            for number, score in scores.items():
+                if score == top:
+                    best[number].add(column)
+    return best
+
+
+def _caption(title: str, rows: Sequence[Row]) -> str:
+    if any(row.best for row in rows):
+        return f"{title}. Scores are percentages, with the best in bold."
+    if any(isinstance(cell, Estimate | Quoted) for row in rows for cell in row.cells.values()):
+        return f"{title}. Scores are percentages."
+    return f"{title}."
+
+
+def _footnotes(rows: Sequence[Row], letters: Mapping[Caveat, str], note: str) -> Iterator[Footnote]:
+    for caveat in shared_caveats(rows):
+        yield Footnote(caveat.as_sentence())
+    for caveat, letter in letters.items():
+        yield Footnote(caveat.as_sentence(), letter)
+    if baseline := next((row.baseline for row in rows if row.baseline), None):
+        yield Footnote(f"Δ is the difference from {baseline} in points, on the same problems.")
+    if any(is_clear(cell) for row in rows for cell in row.cells.values()):
+        yield Footnote("Significant at 5% in a paired test, unadjusted.", SIGNIFICANT)
+    if note:
+        yield Footnote(note)

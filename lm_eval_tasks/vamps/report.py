@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.metrics import find_metric, headline_metrics
-from lm_eval_tasks.report.caveats import caveats, scored_row
+from lm_eval_tasks.report.caveats import MODEL_LABELLED, caveats_of
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Chart, Finding, Row, Section, Series, Table
 from lm_eval_tasks.report.names import scope_name, variant_name
 from lm_eval_tasks.report.sections.tool_use import tool_tables
-from lm_eval_tasks.runs.intervals import Difference, unpaired
-from lm_eval_tasks.runs.scored import Scope, ScoredRun, pairs
+from lm_eval_tasks.report.tables import scored_row
+from lm_eval_tasks.runs.intervals import Difference, Estimate, unpaired
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task, pairs
 from lm_eval_tasks.vamps.benchmark import Vamps
 from lm_eval_tasks.vamps.categories import METRICS
 from lm_eval_tasks.vamps.data import SPLITS
@@ -23,6 +24,7 @@ _CHANGES = {
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
+    """What VAMPS adds to a report."""
     return [_regime_table(runs), _section(runs)]
 
 
@@ -30,14 +32,14 @@ def _regime_table(runs: Sequence[ScoredRun]) -> Table:
     rows = []
     for run in runs:
         for regime in _REGIMES:
-            names = [f"vamps-{regime}", *(f"vamps_{regime}_{split}" for split in SPLITS)]
-            scopes = [run.official[name] for name in names if name in run.official]
+            names = {"All": f"vamps-{regime}"}
+            for split, title in SPLITS.items():
+                names[title.replace("_", " ")] = f"vamps_{regime}_{split}"
+            scopes = {title: run.official[n] for title, n in names.items() if n in run.official}
             for metric in headline_metrics(Vamps.metrics):
-                cells = {
-                    ("", variant_name(scope).partition(" ")[2] or "All"): scope.mean(metric.name)
-                    for scope in scopes
-                }
-                rows.append(scored_row(run.name, [regime.title(), metric.title], cells, scopes))
+                cells = {("", title): scope.mean(metric.name) for title, scope in scopes.items()}
+                labels = [regime.title(), metric.title]
+                rows.append(scored_row(run.name, labels, cells, scopes.values()))
     note = (
         "Gated accuracy also needs a successful plot, and filtered accuracy the judge's visual "
         "category. Prompts and plots are ours, not those of the VAMPS authors and Desmos."
@@ -64,6 +66,7 @@ def _section(runs: Sequence[ScoredRun]) -> Section:
             ["Task"],
             [_categories(run, scope) for run, scope in scopes],
             "Shares of all questions, as the judge saw them. A failed judge call is in none.",
+            title_caveats=[MODEL_LABELLED],
         ),
         *tool_tables("vamps", with_tool),
     ]
@@ -79,22 +82,31 @@ def _regimes(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
 
 
 def _languages(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
-    sources = dict.fromkeys(split[:-3] for split in SPLITS)
+    sources = dict.fromkeys(split.rpartition("_")[0] for split in SPLITS)
     for regime in _REGIMES:
         before, after = _sides(run, [(f"{regime}_{s}_en", f"{regime}_{s}_fa") for s in sources])
-        if not ((english := before.mean("acc")) and (persian := after.mean("acc"))):
+        english = before.mean("acc")
+        persian = after.mean("acc")
+        if not (english and persian):
             continue
-        twins = sum(map(len, map(pairs, before.tasks, after.tasks)))
-        whole = twins == len(before.problems) == len(after.problems)
-        gain = (whole and after.gain_over(before, "acc")) or unpaired(english, persian)
+        twins = sum(len(pairs(*tasks)) for tasks in zip(before.tasks, after.tasks, strict=True))
+        all_have_twins = twins == len(before.problems) == len(after.problems)
+        gain = after.gain_over(before, "acc") if all_have_twins else None
+        if gain is None:
+            gain = unpaired(english, persian)
         change = f"In the {regime} regime, asking in Persian instead of English"
         yield _contrast(run, f"Persian − English, {regime}", change, gain, before, after)
 
 
 def _sides(run: ScoredRun, variants: Sequence[tuple[str, str]]) -> tuple[Scope, Scope]:
-    found = [[run.official.get(f"vamps_{variant}") for variant in pair] for pair in variants]
-    both = [(before.tasks[0], after.tasks[0]) for before, after in found if before and after]
-    return Scope("before", [pair[0] for pair in both]), Scope("after", [pair[1] for pair in both])
+    """The first and the second variants as two scopes, of the pairs of which the run has both."""
+    before: list[Task] = []
+    after: list[Task] = []
+    for first, second in variants:
+        if f"vamps_{first}" in run.official and f"vamps_{second}" in run.official:
+            before.append(run.tasks[f"vamps_{first}"])
+            after.append(run.tasks[f"vamps_{second}"])
+    return Scope("before", before), Scope("after", after)
 
 
 def _contrast(
@@ -106,25 +118,25 @@ def _contrast(
         ("", "Difference"): gain,
         **flip_cells("", gain),
     }
-    finding = Finding(run.name, topic, sentence(change, gain), gain, caveats([before, after]))
+    finding = Finding(run.name, topic, sentence(change, gain), gain, caveats_of([before, after]))
     return scored_row(run.name, [topic], cells, [before, after]), finding
 
 
+def _category_shares(scope: Scope) -> dict[str, Estimate | None]:
+    return {find_metric(Vamps.metrics, name).title: scope.mean(name) for name in METRICS}
+
+
 def _categories(run: ScoredRun, scope: Scope) -> Row:
-    cells = {("", find_metric(Vamps.metrics, m).title): scope.mean(m) for m in METRICS}
+    cells = {("", title): share for title, share in _category_shares(scope).items()}
     return scored_row(run.name, [scope_name(scope)], cells, [scope])
 
 
 def _category_chart(runs: Sequence[ScoredRun]) -> Chart:
-    series = [
-        Series(
-            f"{run.name}, " * (len(runs) > 1) + variant_name(scope),
-            {find_metric(Vamps.metrics, name).title: scope.mean(name) for name in METRICS},
-            [*caveats([scope], [*METRICS]), "model-labelled"],
-        )
-        for run in runs
-        for scope in run.outer_scopes
-        if scope.benchmark == "vamps"
-    ]
+    scopes = [(run, s) for run in runs for s in run.outer_scopes if s.benchmark == "vamps"]
+    series = []
+    for run, scope in scopes:
+        name = f"{run.name}, {variant_name(scope)}" if len(runs) > 1 else variant_name(scope)
+        caveats = [*caveats_of([scope], list(METRICS)), MODEL_LABELLED]
+        series.append(Series(name, _category_shares(scope), caveats))
     title = "How VAMPS answers were reached"
     return Chart("vamps-categories", title, "dots", "Share of questions (%)", series)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
-from lm_eval_tasks.report.tables import score_table
+from lm_eval_tasks.report.tables import score_table, scored_row
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 from lm_eval_tasks.wemath.data import members
 from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of
 
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table]:
+    """What We-Math adds to a report."""
     rows = [row for run in runs for s in run.official_of("wemath") for row in _classes(run, s)]
     return [
         score_table(
@@ -32,23 +32,26 @@ def contents(runs: Sequence[ScoredRun]) -> list[Table]:
 
 
 def _classes(run: ScoredRun, scope: Scope) -> Iterator[Row]:
+    """For each standard, the share of the groups that is in each class."""
     records = {problem.record.id: problem.record for problem in scope.problems}
-    groups = {
-        problem: list(
-            zip(*(records[name].draws for name in members(problem.record.id)), strict=True)
-        )
-        for problem in scope.problems
-        if "strict" in problem.scores
-    }
+    # For each whole problem and each draw, the records of its group.
+    groups = {}
+    for problem in scope.problems:
+        if "strict" in problem.scores:
+            draws = [records[name].draws for name in members(problem.record.id)]
+            groups[problem] = list(zip(*draws, strict=True))
+    if not groups:
+        return
 
     def is_of(standard: str, kind: Kind, among: Sequence[Kind], problem: Problem) -> list[bool]:
         found = (kind_of(draw, standard) for draw in groups.get(problem, ()))
         return [own == kind for own in found if own in among]
 
-    for standard in STANDARDS if groups else ():
+    rote: Kind = "Rote memorisation"
+    for standard in STANDARDS:
         cells: dict[Column, Cell] = {("", "Groups"): len(groups)}
         for kind in CREDIT:
             cells["", kind] = scope.share(partial(is_of, standard, kind, list(CREDIT)))
-        right: list[Kind] = ["Complete mastery", "Rote memorisation"]
-        cells["", "Rote rate"] = scope.share(partial(is_of, standard, right[1], right))
+        solved: list[Kind] = ["Complete mastery", rote]
+        cells["", "Rote rate"] = scope.share(partial(is_of, standard, rote, solved))
         yield scored_row(run.name, [standard.title()], cells, [scope])

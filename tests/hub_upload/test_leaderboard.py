@@ -13,6 +13,7 @@ from hub_upload.leaderboard.boards import arrange
 from hub_upload.leaderboard.intake import take_in
 from hub_upload.results.checks import check
 from hub_upload.results.submission import Faulty, parse, read_submission
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.runs.scored import read_scored
 from mathflow_models.adapter.effective_decoding import SAMPLED
 from tests.support import datasets as made
@@ -193,14 +194,23 @@ def test_real_differences_between_runs_keep_them_apart(server, tmp_path):
     names = [sorted(entry.submission.name for entry in board.entries) for board in boards]
     assert names[0] == ["plain", "warmer"]
     assert sorted(names[1:]) == [["alpha"], ["instructed"], ["judged"], ["judged otherwise"]]
-    told = {tuple(boards[0].differences(board.conditions)) for board in boards[1:]}
+    told = {tuple(boards[0].differences(board)) for board in boards[1:]}
     assert told >= {("cot_alpha=0.5",), ("prompts",)}
+
+
+def test_an_official_board_stands_before_a_larger_one_that_is_not(submissions):
+    official, *others = (only(one, TASK) for one in submissions.values())
+    for other in others:
+        other["unofficial"] = True
+        put(other, f"{_CONDITIONS}.data.skipped", 1)
+    boards = arrange([check(parse(one)) for one in (*others, official)])
+    assert [(board.is_official, len(board.entries)) for board in boards] == [(True, 1), (False, 2)]
 
 
 def test_a_copy_is_flagged_until_a_run_on_the_release_matches_it(submissions):
     copied, original = (only(submissions[name], TASK) for name in ("weak", "strong"))
     put(original, f"{_CONDITIONS}.data.from_release", True)
-    assert arrange([check(parse(copied))])[0].warnings == ["run on a copy of the data"]
+    assert arrange([check(parse(copied))])[0].warnings == [Caveat(CaveatKind.COPY)]
     assert arrange([check(parse(copied)), check(parse(original))])[0].warnings == []
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from string import ascii_uppercase
 
+from lm_eval_tasks.core.records import Item
 from lm_eval_tasks.interop.auditing import both_scores, disagrees
-from lm_eval_tasks.report.caveats import caveats
+from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.comparison import answer_of, clipped
@@ -15,7 +16,10 @@ _SHOWN = 100
 
 
 def audit_section(runs: Sequence[ScoredRun]) -> Section:
+    """Empty unless a run was imported from a file that has marks."""
     scopes = [(run, scope) for run in runs for scope in run.scopes.values()]
+    # A group would list the problems of its tasks again.
+    tasks = [(run, scope) for run, scope in scopes if len(scope.tasks) == 1]
     tables = [
         Table(
             "their-marks",
@@ -28,19 +32,20 @@ def audit_section(runs: Sequence[ScoredRun]) -> Section:
             "disagreements",
             "Where we disagree",
             ["Task", "Problem"],
-            [row for run, s in scopes if not s.tasks[1:] for row in _disagreements(run, s)],
+            [row for run, scope in tasks for row in _disagreements(run, scope)],
             "An undecided reply is not called wrong. Rescoring with a judge decides it.",
-            _SHOWN,
+            max_rows=_SHOWN,
         ),
     ]
     return Section("audit", "Audit", tables)
 
 
 def _scores(run: ScoredRun, scope: Scope) -> Iterator[Row]:
-    sides = list(map(_sides, scope.tasks))
-    if not all(theirs.problems for theirs, _ in sides):
+    their_tasks, our_tasks = zip(*map(_sides, scope.tasks), strict=True)
+    if not all(task.problems for task in their_tasks):
         return
-    theirs, ours = (replace(scope, tasks=tasks) for tasks in zip(*sides, strict=True))
+    theirs = replace(scope, tasks=their_tasks)
+    ours = replace(scope, tasks=our_tasks)
     for metric in ours.headline:
         if gain := ours.gain_over(theirs, metric.name):
             cells: dict[Column, Cell] = {
@@ -51,34 +56,41 @@ def _scores(run: ScoredRun, scope: Scope) -> Iterator[Row]:
                 ("Right only for", "Us"): gain.gained,
                 ("Right only for", "Them"): gain.lost,
             }
-            said = caveats([scope], [metric.name])
-            yield Row(run.name, [scope_name(scope), metric.title], cells, said)
+            caveats = caveats_of([scope], [metric.name])
+            yield Row(run.name, [scope_name(scope), metric.title], cells, caveats)
 
 
 def _sides(task: Task) -> tuple[Task, Task]:
+    """A task's marked problems twice: with the file's scores, and with ours."""
     scores = both_scores(task.provenance, [problem.record for problem in task.problems])
-    marked = [problem for problem in task.problems if problem.record.id in scores]
-    theirs, ours = (
-        replace(task, problems=[replace(p, scores=scores[p.record.id][side]) for p in marked])
-        for side in (0, 1)
-    )
-    return theirs, ours
+    theirs = []
+    ours = []
+    for problem in task.problems:
+        if problem.record.id in scores:
+            their_scores, our_scores = scores[problem.record.id]
+            theirs.append(replace(problem, scores=their_scores))
+            ours.append(replace(problem, scores=our_scores))
+    return replace(task, problems=theirs), replace(task, problems=ours)
 
 
 def _disagreements(run: ScoredRun, scope: Scope) -> Iterator[Row]:
-    said = caveats([scope])
-    for record in (problem.record for problem in scope.problems):
-        item = record.item
-        options = (f"({ascii_uppercase[n]}) {item.choices[n]}" for n in item.gold_indices or ())
-        gold = ", ".join(options) if item.gold_indices and item.labels == "letters" else item.gold
+    caveats = caveats_of([scope])
+    for problem in scope.problems:
+        record = problem.record
         for attempt in filter(disagrees, record.attempts):
-            theirs = attempt.their_mark and attempt.their_mark.extracted
+            theirs = attempt.their_mark.extracted if attempt.their_mark else None
             cells: dict[Column, Cell] = {
                 ("", "Hint"): attempt.step or None,
-                ("", "Gold"): clipped(gold),
+                ("", "Gold"): clipped(_gold(record.item)),
                 ("", "Right for"): "us" if attempt.correct else "them",
                 ("", "They read"): clipped(theirs or ""),
                 ("", "We read"): answer_of(attempt),
             }
-            problem = (run.name, scope.name, record.id)
-            yield Row(run.name, [scope_name(scope), record.id], cells, said, problem)
+            link = (run.name, scope.name, record.id)
+            yield Row(run.name, [scope_name(scope), record.id], cells, caveats, problem=link)
+
+
+def _gold(item: Item) -> str:
+    if item.gold_indices and item.labels == "letters":
+        return ", ".join(f"({ascii_uppercase[n]}) {item.choices[n]}" for n in item.gold_indices)
+    return item.gold

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.core.records import Attempt
-from lm_eval_tasks.report.caveats import UNLIKE, caveats, scored_row
+from lm_eval_tasks.report.caveats import UNLIKE, caveats_of
 from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Cell, Column, Finding, Row, Section, Table
@@ -13,10 +15,12 @@ from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.report.tables import (
     benchmarks_in,
     headlines,
+    scored_row,
 )
 from lm_eval_tasks.runs.models import role_names
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
 
+COMPARISON = "comparison"
 _LONGEST_ANSWER = 60
 
 
@@ -24,27 +28,34 @@ class Comparison:
     """Run B against run A, on the problems that both have."""
 
     def __init__(self, a: ScoredRun, b: ScoredRun) -> None:
-        self.a, self.b = a, b
+        self.a = a
+        self.b = b
         self.name = f"A: {a.name}, B: {b.name}"
         shared = [name for name in a.tasks if name in b.tasks]
         self.pairs = {name: pairs(a.tasks[name], b.tasks[name]) for name in shared}
-        both = {problem for task in self.pairs.values() for pair in task for problem in pair}
+        """For each task, each problem as A and as B answered it."""
+        paired = {problem for task in self.pairs.values() for pair in task for problem in pair}
         self.scopes = [
-            (scope.only(both), b.scopes[name].only(both))
+            (scope.only(paired), b.scopes[name].only(paired))
             for name, scope in a.scopes.items()
             if name in b.scopes and all(self.pairs[task.name] for task in scope.tasks)
         ]
+        """Each task or group of A and of B, narrowed to those problems."""
         outer = {scope.name for scope in b.outer_scopes}
-        self.outer_scopes = [sides for sides in self.scopes if sides[0].name in outer]
+        self.outer_scopes = [(old, new) for old, new in self.scopes if old.name in outer]
 
     def flips(self, task: str) -> Iterator[tuple[Problem, Problem]]:
-        scored = (pair for pair in self.pairs[task] if all("acc" in side.scores for side in pair))
-        return ((a, b) for a, b in scored if a.scores["acc"] != b.scores["acc"])
+        """The problems of a task whose accuracy differs."""
+        for a, b in self.pairs[task]:
+            if "acc" in a.scores and "acc" in b.scores and a.scores["acc"] != b.scores["acc"]:
+                yield a, b
 
     def rows(self) -> Iterator[Row]:
+        """A row for each metric of each task and group."""
         for before, after in self.scopes:
             for metric in before.headline:
-                if not (gain := after.gain_over(before, metric.name)):
+                gain = after.gain_over(before, metric.name)
+                if not gain:
                     continue
                 cells = {
                     ("", "Problems"): after.count(metric.name),
@@ -53,20 +64,24 @@ class Comparison:
                     ("", "B − A"): gain,
                     **flip_cells("", gain),
                 }
-                said = self._caveats(before, after, metric.name)
-                yield Row(self.name, [scope_name(before), metric.title], cells, said)
+                caveats = self._caveats_by_side(before, after, metric.name)
+                yield Row(self.name, [scope_name(before), metric.title], cells, caveats)
 
     def findings(self) -> Iterator[Finding]:
-        inner = {task.name for scope, _ in self.scopes if scope.tasks[1:] for task in scope.tasks}
+        """The change in accuracy on each group, and on each task that is in none."""
+        groups = [scope for scope, _ in self.scopes if len(scope.tasks) > 1]
+        grouped = {task.name for group in groups for task in group.tasks}
         for before, after in self.scopes:
-            if before.name not in inner and (gain := after.gain_over(before, "acc")):
+            if before.name not in grouped and (gain := after.gain_over(before, "acc")):
                 text = sentence("Going from A to B", gain)
-                said = self._caveats(before, after)
-                yield Finding(self.name, scope_name(before), text, gain, said)
+                caveats = self._caveats_by_side(before, after)
+                yield Finding(self.name, scope_name(before), text, gain, caveats)
 
     def flip_rows(self) -> Iterator[Row]:
-        for before, after in (pair for pair in self.scopes if pair[0].name in self.pairs):
-            said = self._caveats(before, after)
+        """A row for each problem that flipped."""
+        tasks = [(before, after) for before, after in self.scopes if before.name in self.pairs]
+        for before, after in tasks:
+            caveats = self._caveats_by_side(before, after)
             for a, b in self.flips(before.name):
                 cells: dict[Column, Cell] = {
                     ("", "B"): "gained" if b.scores["acc"] > a.scores["acc"] else "lost",
@@ -74,27 +89,36 @@ class Comparison:
                     ("", "A said"): _answers(a),
                     ("", "B said"): _answers(b),
                 }
-                problem = (self.b.name, before.name, b.record.id)
-                yield Row(self.name, [scope_name(before), b.record.id], cells, said, problem)
+                labels = [scope_name(before), b.record.id]
+                link = (self.b.name, before.name, b.record.id)
+                yield Row(self.name, labels, cells, caveats, problem=link)
 
-    def _caveats(self, before: Scope, after: Scope, *metrics: str) -> list[str]:
-        first, second = caveats([before], metrics), caveats([after], metrics)
-        # A count is one run's own, even if the other has as many.
-        both = [caveat for caveat in first if caveat in second and not caveat[0].isdigit()]
-        sides = (("A", first), ("B", second))
-        own = [f"{side}: {caveat}" for side, said in sides for caveat in said if caveat not in both]
-        return both + own + [UNLIKE] * self.is_unlike(before)
+    def joint_caveats(self, before: Scope, after: Scope, *metrics: str) -> list[Caveat]:
+        """The caveats of both sides together, for where the runs are not called A and B."""
+        caveats = caveats_of([before, after], metrics)
+        if is_unlike(self.a, self.b, before.tasks):
+            caveats.append(UNLIKE)
+        return caveats
 
-    def is_unlike(self, scope: Scope) -> bool:
-        return is_unlike(self.a, self.b, scope.tasks)
-
-    def joint_caveats(self, before: Scope, after: Scope, *metrics: str) -> list[str]:
-        """Those of both sides, for where the runs are not called A and B."""
-        return [*caveats([before, after], metrics), *[UNLIKE] * self.is_unlike(before)]
+    def _caveats_by_side(self, before: Scope, after: Scope, *metrics: str) -> list[Caveat]:
+        of_a = caveats_of([before], metrics)
+        of_b = caveats_of([after], metrics)
+        # Unscored replies are one run's own, even if the other has as many.
+        shared = [c for c in of_a if c in of_b and c.kind is not CaveatKind.UNSCORED]
+        caveats = [
+            *shared,
+            *(replace(caveat, side="A") for caveat in of_a if caveat not in shared),
+            *(replace(caveat, side="B") for caveat in of_b if caveat not in shared),
+        ]
+        if is_unlike(self.a, self.b, before.tasks):
+            caveats.append(UNLIKE)
+        return caveats
 
 
 def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
+    """Empty for a single run. It shows at most `flips` of the problems that flipped."""
     comparisons = [Comparison(runs[0], run) for run in runs[1:]]
+    ablations = [_ablation_table(runs, benchmark) for benchmark in benchmarks_in(runs)]
     differences = Table(
         "differences",
         "Paired differences",
@@ -102,6 +126,7 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
         [row for comparison in comparisons for row in comparison.rows()],
         "On the problems that both runs have. McNemar's test is exact, and takes the versions of "
         "a problem as one trial.",
+        of_models=False,
     )
     flipped = Table(
         "flips",
@@ -109,51 +134,62 @@ def comparison_section(runs: Sequence[ScoredRun], flips: int) -> Section:
         ["Task", "Problem"],
         [row for comparison in comparisons for row in comparison.flip_rows()],
         "Answers without a hint.",
-        flips,
+        max_rows=flips,
+        of_models=False,
     )
-    tables = [*(ablation_table(runs, name) for name in benchmarks_in(runs)), differences, flipped]
     findings = [finding for comparison in comparisons for finding in comparison.findings()]
-    return Section("comparison", "Comparison", tables, findings)
-
-
-def _answers(problem: Problem) -> str:
-    said = Counter(map(answer_of, problem.record.unhinted))
-    counted = clipped("; ".join(f"{text} ×{count}" for text, count in said.items()))
-    return counted if said.total() > 1 else next(iter(said))
+    return Section(COMPARISON, "Comparison", [*ablations, differences, flipped], findings)
 
 
 def answer_of(attempt: Attempt) -> str:
-    said = clipped((attempt.verdict and attempt.verdict.extracted) or "")
-    if attempt.status in ("correct", "wrong") and said:
-        return said
-    return f"{said} ({str(attempt.status).replace('_', ' ')})"
+    """The answer that was read from a reply, with its status unless it is simply right or wrong."""
+    extracted = attempt.verdict.extracted if attempt.verdict else None
+    answer = clipped(extracted or "")
+    if answer and attempt.status in ("correct", "wrong"):
+        return answer
+    return f"{answer} ({str(attempt.status).replace('_', ' ')})"
 
 
 def clipped(text: str) -> str:
+    """An answer, cut to the length of a table's cell."""
     return text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]}…"
 
 
-def ablation_table(runs: Sequence[ScoredRun], benchmark: str) -> Table:
+def _answers(problem: Problem) -> str:
+    """A problem's answer without a hint, or each answer with its count if it was drawn again."""
+    answers = list(map(answer_of, problem.record.unhinted))
+    if len(answers) == 1:
+        return answers[0]
+    return clipped("; ".join(f"{answer} ×{count}" for answer, count in Counter(answers).items()))
+
+
+def _ablation_table(runs: Sequence[ScoredRun], benchmark: str) -> Table:
+    """Each run's scores beside the models of its roles. Empty unless there are several."""
     outer = (scope for run in runs for scope in run.outer_scopes if scope.benchmark == benchmark)
-    shown = dict.fromkeys(scope.name for scope in outer)
+    names = dict.fromkeys(scope.name for scope in outer)
     rows = []
     for run in runs:
-        scopes = [run.scopes[name] for name in shown if name in run.scopes]
-        row = scored_row(run.name, _models(run), headlines(scopes), scopes)
-        rows += [row] if scopes else []
-    labels = [f"{role} model" for role in ROLES.values()]
-    note = "Without an EI or RP model, the inference model reads the image itself."
-    title = f"Ablation on {catalog.release(benchmark).title}"
-    return Table(f"{benchmark}-ablation", title, labels, rows if len(rows) > 1 else [], note)
+        if scopes := [run.scopes[name] for name in names if name in run.scopes]:
+            rows.append(scored_row(run.name, _models(run), headlines(scopes), scopes))
+    return Table(
+        f"{benchmark}-ablation",
+        f"Ablation on {catalog.release(benchmark).title}",
+        [f"{role} model" for role in ROLES.values()],
+        rows if len(rows) > 1 else [],
+        "Without an EI or RP model, the inference model reads the image itself.",
+    )
 
 
 def _models(run: ScoredRun) -> list[str]:
-    if not (roles := run.pipeline.get("roles")):
+    """The names of a run's EI, RP and inference models."""
+    roles = run.pipeline.get("roles")
+    if not roles:
         # Of an imported run's pipeline, nothing is known.
         absent = "unknown" if run.results["config"]["model"] == "imported" else "none"
         return [absent, absent, run.model]
     ei, rp, inference = (
         "+".join(role_names(roles[role])) if role in roles else "none" for role in ROLES
     )
-    both = len(roles) > 1 and run.pipeline["inference_sees_images"]
-    return [ei, rp, f"{inference} (also sees the image)" if both else inference]
+    if len(roles) > 1 and run.pipeline["inference_sees_images"]:
+        inference += " (also sees the image)"
+    return [ei, rp, inference]

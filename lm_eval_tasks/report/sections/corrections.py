@@ -26,26 +26,30 @@ def correction_section(runs: Sequence[ScoredRun]) -> Section:
 
 def _rows(run: ScoredRun, task: Task) -> Iterator[Row]:
     title = scope_name(run.scopes[task.name])
-    for record in (problem.record for problem in task.problems):
+    for problem in task.problems:
+        record = problem.record
         link = (run.name, task.name, record.id)
-        yield from (Row(run.name, [title, record.id], own, [], link) for own in _changes(record))
-    for problem in task.provenance.dropped:
-        cells = _cells("problem", "included", "dropped", problem.reason)
-        yield Row(run.name, [title, problem.id], cells, [])
+        for cells in _changes(record):
+            yield Row(run.name, [title, record.id], cells, [], problem=link)
+    for dropped in task.provenance.dropped:
+        cells = _cells("problem", "included", "dropped", dropped.reason)
+        yield Row(run.name, [title, dropped.id], cells, [])
 
 
 def _changes(record: Record) -> Iterator[dict[Column, Cell]]:
     if record.correction:
-        golds = _gold(record.original_item), _gold(record.item)
-        yield _cells("gold", *golds, record.correction.reason)
+        was = _gold(record.original_item)
+        yield _cells("gold", was, _gold(record.item), record.correction.reason)
     for attempt in record.attempts:
         if correction := attempt.correction:
-            which = [f"verdict on {correction.reply}"]
-            which += [f"hint {attempt.step}"] if attempt.step else []
-            which += [f"draw {attempt.repeat + 1}"] if record.attempts[-1].repeat else []
+            which = f"verdict on {correction.reply}"
+            if attempt.step:
+                which += f", hint {attempt.step}"
+            if record.attempts[-1].repeat:
+                which += f", draw {attempt.repeat + 1}"
             original = correction.original_verdict
             was = original.status.replace("_", " ") if original else ""
-            yield _cells(", ".join(which), was, str(attempt.status), correction.reason)
+            yield _cells(which, was, str(attempt.status), correction.reason)
 
 
 def _gold(item: Item) -> str:

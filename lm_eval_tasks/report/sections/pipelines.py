@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from lm_eval_tasks.report.caveats import caveats
+from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.contrasts import sentence
 from lm_eval_tasks.report.document import Chart, Finding, Section, Series
 from lm_eval_tasks.report.names import scope_name, variant_name
 from lm_eval_tasks.report.sections.comparison import Comparison
 from lm_eval_tasks.report.sections.matrix import DIRECT, place_of
-from lm_eval_tasks.report.sections.overview import outer_scopes
+from lm_eval_tasks.report.tables import outer_scopes
+from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 
 def pipeline_section(runs: Sequence[ScoredRun]) -> Section:
+    """Findings and charts for each pipeline whose inference model also ran by itself."""
     # Of an imported run's pipeline, nothing is known.
     places = {run: place_of(run) for run in runs if run.results["config"]["model"] != "imported"}
     pairs = [
@@ -31,8 +33,8 @@ def _findings(pair: Comparison) -> Iterator[Finding]:
     for before, after in pair.outer_scopes:
         if gain := after.gain_over(before, "acc"):
             text = sentence("Having the diagram described, instead of solving directly,", gain)
-            said = pair.joint_caveats(before, after)
-            yield Finding(pair.b.name, scope_name(after), text, gain, said)
+            caveats = pair.joint_caveats(before, after)
+            yield Finding(pair.b.name, scope_name(after), text, gain, caveats)
 
 
 def _charts(pairs: Sequence[Comparison], outer: Scope) -> Iterator[Chart]:
@@ -40,18 +42,27 @@ def _charts(pairs: Sequence[Comparison], outer: Scope) -> Iterator[Chart]:
     scores: dict[ScoredRun, Series] = {}
     gains = []
     for pair in pairs:
-        both = [sides for sides in pair.scopes if sides[0].name in names]
-        said = list(dict.fromkeys(c for sides in both for c in pair.joint_caveats(*sides)))
-        changes = {variant_name(after): after.gain_over(before, "acc") for before, after in both}
-        gains.append(Series(pair.b.name, changes, said))
-        for run in (pair.a, pair.b) if both else ():
-            own = [run.scopes[before.name] for before, _ in both]
-            name = run.name + ", direct" * (run is pair.a and DIRECT not in run.name.lower())
-            points = {variant_name(scope): scope.mean("acc") for scope in own}
-            scores[run] = Series(name, points, said if run is pair.b else caveats(own))
+        sides = [(before, after) for before, after in pair.scopes if before.name in names]
+        if not sides:
+            continue
+        caveats = list(dict.fromkeys(c for both in sides for c in pair.joint_caveats(*both)))
+        changes = {variant_name(after): after.gain_over(before, "acc") for before, after in sides}
+        gains.append(Series(pair.b.name, changes, caveats))
+        direct = [pair.a.scopes[before.name] for before, _ in sides]
+        described = [pair.b.scopes[before.name] for before, _ in sides]
+        scores[pair.a] = Series(_called_direct(pair.a.name), _accuracy(direct), caveats_of(direct))
+        scores[pair.b] = Series(pair.b.name, _accuracy(described), caveats)
     on = f"on {scope_name(outer)}"
     title = f"Direct against pipeline, {on}"
     yield Chart(f"{outer.name}-pipeline", title, "dots", "Acc (%)", list(scores.values()))
     note = "Each problem is paired with itself, as the same inference model solved it directly."
     measure = "Change in Acc (points)"
     yield Chart(f"{outer.name}-gain", f"What the pipeline adds, {on}", "dots", measure, gains, note)
+
+
+def _accuracy(scopes: Sequence[Scope]) -> dict[str, Estimate | None]:
+    return {variant_name(scope): scope.mean("acc") for scope in scopes}
+
+
+def _called_direct(name: str) -> str:
+    return name if DIRECT in name.lower() else f"{name}, {DIRECT}"

@@ -1,4 +1,4 @@
-"""Where each run's scores come from, and what makes two runs unfit to compare."""
+"""Where each run's scores come from."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,23 +15,26 @@ from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.privacy import is_rooted, last_part
 from lm_eval_tasks.runs.scored import ScoredRun, Task
 
+PROVENANCE = "origin"
+"""The key of the section and of its table."""
 _MOST_NAMED = 20
 
 
 def provenance_section(runs: Sequence[ScoredRun]) -> Section:
+    """A row for each fact about each run, without keys, folders or endpoints."""
     rows = [
         Row(run.name, [name], {("", "Value"): value}, [])
         for run in runs
         for name, value in _facts(run)
     ]
-    return Section(
-        "origin", "Provenance", [Table("origin", "Models, data and graders", [""], rows)]
-    )
+    table = Table(PROVENANCE, "Models, data and graders", [""], rows)
+    return Section(PROVENANCE, "Provenance", [table])
 
 
 def _role(role: Mapping[str, Any]) -> str:
-    identity = {k: v for k, v in role["identity"].items() if k not in ("engine", "model")}
-    identity.pop("endpoint", None)
+    # The spec names the engine and the model, and an endpoint may be a private address.
+    left_out = ("engine", "model", "endpoint")
+    identity = {name: value for name, value in role["identity"].items() if name not in left_out}
     details = identity | settings_of(role)
     return f"{role['spec']} ({in_words(details)})" if details else str(role["spec"])
 
@@ -41,25 +44,27 @@ def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
         yield "Date", f"{datetime.fromtimestamp(date, UTC):%Y-%m-%d %H:%M} UTC"
     if source := run.results.get("rescored_from"):
         yield "Rescored from", source
-    if not (roles := run.pipeline.get("roles", {})):
+    roles = run.pipeline.get("roles", {})
+    if not roles:
         yield "Model", f"{run.model} ({run.results['config']['model']})"
     yield from ((f"{ROLES[name]} model", _role(role)) for name, role in roles.items())
-    said: dict[tuple[str, str], list[str]] = defaultdict(list)
+    scopes_with: dict[tuple[str, str], list[str]] = defaultdict(list)
     for scope in run.outer_scopes:
         for fact in dict.fromkeys(fact for task in scope.tasks for fact in _task_facts(task)):
-            said[fact].append(scope_name(scope))
-    for (name, value), scopes in sorted(said.items(), key=lambda entry: entry[0][0]):
+            scopes_with[fact].append(scope_name(scope))
+    for (name, value), scopes in sorted(scopes_with.items(), key=lambda entry: entry[0][0]):
         everywhere = len(scopes) == len(run.outer_scopes)
         yield name, value if everywhere else f"{', '.join(scopes)}: {value}"
 
 
 def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
-    provenance, data = task.provenance, task.provenance.data
+    provenance = task.provenance
+    data = provenance.data
     yield "Data", f"{data.evaluated:,} of the {data.problems:,} problems of {data.source}"
     if data.official:
         yield "Data is", "the official release"
     yield from (("Odd record", fault) for fault in data.odd[:_MOST_NAMED])
-    if data.odd[_MOST_NAMED:]:
+    if len(data.odd) > _MOST_NAMED:
         yield "Odd records", f"the results file names all {len(data.odd):,}"
     yield from (("Data note", f"{len(ids):,} {note}") for note, ids in data.notes.items())
     if data.records_from:

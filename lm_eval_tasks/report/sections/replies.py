@@ -6,11 +6,12 @@ from functools import partial
 
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.report.caveats import scored_row
+from lm_eval_tasks.report.caveats import MODEL_LABELLED
 from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.costs import cost_table
 from lm_eval_tasks.report.sections.tool_use import tool_tables
+from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, Task
 from lm_eval_tasks.scoring.judge.mistakes import CATEGORIES, METRICS
 from mathflow_models.chat import Reply
@@ -19,8 +20,10 @@ _ROLES = ("EI", "RP", "Screenshot descriptions", "Inference", "Judge")
 
 
 def reply_section(runs: Sequence[ScoredRun]) -> Section:
+    """The tables that count replies and calls."""
     scopes = [(run, scope) for run in runs for scope in run.scopes.values()]
     labelled = [(r, s) for r, s in scopes if _has_error_labels(s.tasks[0])]
+    with_tool = [(r, s) for r, s in scopes if s.tasks[0].provenance.options.get("plot_tool")]
     tables = [
         Table(
             "verdicts",
@@ -36,10 +39,9 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
             ["Task"],
             [_errors(r, s) for r, s in labelled],
             "Shares of the wrong answers without a hint, as the judge saw them.",
+            title_caveats=[MODEL_LABELLED],
         ),
-        *tool_tables(
-            "plot", [(r, s) for r, s in scopes if s.tasks[0].provenance.options.get("plot_tool")]
-        ),
+        *tool_tables("plot", with_tool),
         cost_table(runs),
         Table(
             "tokens",
@@ -54,9 +56,8 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
 
 
 def _has_error_labels(task: Task) -> bool:
-    return bool(task.provenance.options.get("judge_errors")) and (
-        METRICS[0] in declared(task.benchmark).metrics
-    )
+    can_have_them = METRICS[0] in declared(task.benchmark).metrics
+    return can_have_them and bool(task.provenance.options.get("judge_errors"))
 
 
 def _verdicts(run: ScoredRun, scope: Scope) -> Row:
@@ -91,9 +92,11 @@ def _errors(run: ScoredRun, scope: Scope) -> Row:
 
 def _tokens(run: ScoredRun) -> Iterator[Row]:
     by_role: dict[str, list[Reply]] = defaultdict(list)
-    for problem in (problem for task in run.tasks.values() for problem in task.problems):
-        for role, reply in _calls(problem.record):
-            by_role[role] += [reply] if reply.error is None else []
+    for task in run.tasks.values():
+        for problem in task.problems:
+            for role, reply in _calls(problem.record):
+                if reply.error is None:
+                    by_role[role].append(reply)
     for role in filter(by_role.get, _ROLES):
         usages = [reply.usage for reply in by_role[role]]
         cells: dict[Column, Cell] = {
@@ -102,20 +105,25 @@ def _tokens(run: ScoredRun) -> Iterator[Row]:
             ("Calls", "Without a count"): sum(u.completion_tokens is None for u in usages) or None,
         }
         for kind in ("prompt", "completion", "reasoning"):
-            known = [n for usage in usages if (n := getattr(usage, f"{kind}_tokens")) is not None]
+            counts = [getattr(usage, f"{kind}_tokens") for usage in usages]
+            known = [count for count in counts if count is not None]
             cells["Tokens", kind.title()] = sum(known) if known else None
         yield scored_row(run.name, [role], cells, run.outer_scopes)
 
 
 def _calls(record: Record) -> Iterator[tuple[str, Reply]]:
+    """The role and the reply of every call that a problem needed."""
     if seen := record.perception:
         yield from (("EI", call.reply) for call in seen.ei_calls)
         yield from (("RP", call.reply) for call in seen.rp_calls)
     for attempt in record.attempts:
-        turns = attempt.tool.turns if attempt.tool else []
-        # A conversation's reply is its last turn, which must not count twice.
-        for reply in [turn.reply for turn in turns] or [attempt.reply]:
-            yield "Inference", reply
-        yield from ((_ROLES[2], turn.description.reply) for turn in turns if turn.description)
+        if attempt.tool and attempt.tool.turns:
+            # A conversation's reply is its last turn, which must not count twice.
+            for turn in attempt.tool.turns:
+                yield "Inference", turn.reply
+                if turn.description:
+                    yield "Screenshot descriptions", turn.description.reply
+        else:
+            yield "Inference", attempt.reply
         for judgement in attempt.judgements.values():
             yield from (("Judge", reply) for reply in judgement.replies)

@@ -4,15 +4,15 @@ Picking the largest of many differences finds chance, so all are tested together
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
 from statistics import NormalDist
 from typing import NamedTuple
 
-from lm_eval_tasks.report.caveats import FAULTS, UNLIKE, caveats, common_faults
+from lm_eval_tasks.report.caveats import FAULTS, UNLIKE, caveats_of, common_faults
 from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.document import Highlight, Section, interval, points
 from lm_eval_tasks.report.names import scope_name
-from lm_eval_tasks.report.sections.overview import outer_scopes
+from lm_eval_tasks.report.sections.comparison import COMPARISON
+from lm_eval_tasks.report.tables import outer_scopes
 from lm_eval_tasks.runs.intervals import LEVEL, Difference
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
@@ -20,11 +20,13 @@ _MOST_OF_A_KIND = 3
 
 
 class _Claim(NamedTuple):
+    """Something that a report may open with, if it passes the joint test."""
+
     p: float | None
     """None if nothing is compared."""
-    size: float
     if_clear: Highlight
     otherwise: Highlight | None = None
+    size: float = 0
     topic: str = ""
 
     def holds(self, limit: float) -> bool:
@@ -32,34 +34,23 @@ class _Claim(NamedTuple):
 
 
 def summary_of(runs: Sequence[ScoredRun], sections: Sequence[Section]) -> list[Highlight]:
-    # A benchmark's first task or group stands for it.
-    firsts = (next(own) for _, own in groupby(outer_scopes(runs), lambda scope: scope.benchmark))
-    chosen = islice(firsts, _MOST_OF_A_KIND)
-    standings = [claim for scope in chosen for claim in _standing(runs, scope)]
-    effects = [
-        _Claim(
-            _p(found.difference),
-            abs(found.difference.value),
-            Highlight(f"{found.run}, {found.topic}: {found.sentence}", found.caveats, section.key),
-            topic=found.topic,
-        )
-        for section in sections
-        for found in section.findings
-        if section.key != "comparison"
-    ]
+    """Frequent faults, who leads on each benchmark, and the largest of the sections' findings."""
+    standings = list(filter(None, (_standing(runs, scope) for scope in _main_scopes(runs))))
+    effects = list(_effects(sections))
     limit = holm_limit([claim.p for claim in (*standings, *effects) if claim.p is not None])
-    # An effect that several runs show is named once, where it is largest.
-    held = sorted((c for c in effects if c.holds(limit)), key=lambda claim: claim.size)
-    clear = sorted({c.topic: c for c in held}.values(), key=lambda claim: -claim.size)
-    remarks = [
-        *_faults(runs),
-        *(c.if_clear if c.holds(limit) else c.otherwise or c.if_clear for c in standings),
-        *(claim.if_clear for claim in clear[:_MOST_OF_A_KIND]),
-    ]
+
+    highlights = list(_faults(runs))
+    for claim in standings:
+        if claim.holds(limit):
+            highlights.append(claim.if_clear)
+        elif claim.otherwise:
+            highlights.append(claim.otherwise)
+    clear = _largest_of_each_topic([claim for claim in effects if claim.holds(limit)])
+    highlights += [claim.if_clear for claim in clear[:_MOST_OF_A_KIND]]
     if effects and not clear:
         text = f"Of the effects that were measured ({len(effects)}), none stands out from chance."
-        remarks.append(Highlight(text, [], effects[0].if_clear.section))
-    return remarks
+        highlights.append(Highlight(text, [], effects[0].if_clear.section))
+    return highlights
 
 
 def holm_limit(ps: Sequence[float]) -> float:
@@ -72,47 +63,83 @@ def holm_limit(ps: Sequence[float]) -> float:
     return limit
 
 
+def _main_scopes(runs: Sequence[ScoredRun]) -> list[Scope]:
+    """The first task or group of each of the first few benchmarks, which stands for it."""
+    first_of: dict[str, Scope] = {}
+    for scope in outer_scopes(runs):
+        first_of.setdefault(scope.benchmark, scope)
+    return list(first_of.values())[:_MOST_OF_A_KIND]
+
+
+def _effects(sections: Sequence[Section]) -> Iterator[_Claim]:
+    for section in sections:
+        # The standings already say how the runs compare.
+        if section.key == COMPARISON:
+            continue
+        for finding in section.findings:
+            text = f"{finding.run}, {finding.topic}: {finding.sentence}"
+            yield _Claim(
+                _p(finding.difference),
+                Highlight(text, finding.caveats, section.key),
+                size=abs(finding.difference.value),
+                topic=finding.topic,
+            )
+
+
+def _largest_of_each_topic(claims: Sequence[_Claim]) -> list[_Claim]:
+    """Largest first. An effect that several runs show is named once, where it is largest."""
+    ascending = sorted(claims, key=lambda claim: claim.size)
+    largest = {claim.topic: claim for claim in ascending}
+    return sorted(largest.values(), key=lambda claim: -claim.size)
+
+
 def _p(difference: Difference) -> float:
-    """Without an exact test, the one that the interval implies."""
+    """The p of a difference's exact test, or else the one that its interval implies."""
     if not difference.clear:
         return 1
     if difference.p is not None:
         return difference.p
-    normal, width = NormalDist(), difference.high - difference.low
+    normal = NormalDist()
+    width = difference.high - difference.low
     error = width / (2 * normal.inv_cdf((1 + LEVEL) / 2))
     return 2 * normal.cdf(-abs(difference.low + width / 2) / error)
 
 
-def _standing(runs: Sequence[ScoredRun], outer: Scope) -> Iterator[_Claim]:
-    metrics = sorted(outer.headline, key=lambda metric: metric.name != "acc")
-    if not metrics or (metric := metrics[0]).higher_is_better is None:
-        return
-    own = {run: run.scopes[outer.name] for run in runs if outer.name in run.scopes}
-    means = {run: mean for run, scope in own.items() if (mean := scope.mean(metric.name))}
+def _standing(runs: Sequence[ScoredRun], outer: Scope) -> _Claim | None:
+    """Which run leads on a task or group, or the score of the only one that has it."""
+    if not outer.headline:
+        return None
+    metric = next((m for m in outer.headline if m.name == "acc"), outer.headline[0])
+    if metric.higher_is_better is None:
+        return None
+    scopes = {run: run.scopes[outer.name] for run in runs if outer.name in run.scopes}
+    means = {run: mean for run, scope in scopes.items() if (mean := scope.mean(metric.name))}
     ranked = sorted(means, key=lambda run: means[run].value, reverse=metric.higher_is_better)
-    said = caveats((own[run] for run in ranked[:2]), [metric.name])
+    if not ranked:
+        return None
+    caveats = caveats_of((scopes[run] for run in ranked[:2]), [metric.name])
     on = f"{scope_name(outer)} ({metric.title})"
+    first = ranked[0]
+    top = points(means[first].value)
     if len(ranked) == 1:
-        mean = means[ranked[0]]
-        text = f"{ranked[0].name} scores {points(mean.value)}% on {on}, within {interval(mean)}."
-        yield _Claim(None, 0, Highlight(text, said, "scores"))
-    if len(ranked) < 2:
-        return
-    first, second = ranked[:2]
-    said += [UNLIKE] * is_unlike(second, first, outer.tasks)
-    scores = [f"{run.name} has {points(means[run].value)}%" for run in (first, second)]
-    unclear = Highlight(f"No run clearly leads on {on}: {' and '.join(scores)}.", said, "scores")
-    gain = own[first].gain_over(own[second], metric.name)
+        text = f"{first.name} scores {top}% on {on}, within {interval(means[first])}."
+        return _Claim(None, Highlight(text, caveats, "scores"))
+
+    second = ranked[1]
+    if is_unlike(second, first, outer.tasks):
+        caveats.append(UNLIKE)
+    scores = f"{first.name} has {top}% and {second.name} has {points(means[second].value)}%"
+    unclear = Highlight(f"No run clearly leads on {on}: {scores}.", caveats, "scores")
+    gain = scopes[first].gain_over(scopes[second], metric.name)
+    # On the problems that both have, the order may be the other way round.
     if not gain or (gain.value > 0) != metric.higher_is_better:
-        yield _Claim(1, 0, unclear)
-        return
+        return _Claim(1, unclear, unclear)
     text = (
-        f"{first.name} leads on {on} with {points(means[first].value)}%. On the same problems it "
-        f"differs from the next, {second.name}, by {points(gain.value, signed=True)} points "
-        f"{interval(gain)}."
+        f"{first.name} leads on {on} with {top}%. On the same problems it differs from the next, "
+        f"{second.name}, by {points(gain.value, signed=True)} points {interval(gain)}."
     )
     # Any of the runs might have come first.
-    yield _Claim(_p(gain) * (len(ranked) - 1), 0, Highlight(text, said, "scores"), unclear)
+    return _Claim(_p(gain) * (len(ranked) - 1), Highlight(text, caveats, "scores"), unclear)
 
 
 def _faults(runs: Sequence[ScoredRun]) -> Iterator[Highlight]:
@@ -120,7 +147,8 @@ def _faults(runs: Sequence[ScoredRun]) -> Iterator[Highlight]:
     found = {run.name: common_faults(run.tasks.values(), least=0.1) for run in runs}
     for fault, words in FAULTS.items():
         if shares := {name: own[fault] for name, own in found.items() if fault in own}:
-            worst, *others = sorted(shares, key=shares.__getitem__, reverse=True)
+            worst, *others = sorted(shares, key=lambda name: shares[name], reverse=True)
             text = f"{points(shares[worst])}% of the replies of {worst} {words}."
-            more = f" The same goes for a tenth or more of those of {', '.join(others)}."
-            yield Highlight(text + more * bool(others), [], "replies")
+            if others:
+                text += f" The same goes for a tenth or more of those of {', '.join(others)}."
+            yield Highlight(text, [], "replies")

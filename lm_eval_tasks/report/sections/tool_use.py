@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lm_eval_tasks.report.caveats import scored_row
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
 from lm_eval_tasks.report.names import scope_name
+from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
 from mathflow_models.prompt import ToolTrace
 
 
 def tool_tables(key: str, scopes: Sequence[tuple[ScoredRun, Scope]]) -> list[Table]:
+    """The tables of calls and of errors, whose keys begin with `key`."""
     outer = [(run, scope) for run, scope in scopes if scope in run.outer_scopes]
     errors = [row for run, scope in outer for row in _errors(run, scope)]
     return [
@@ -25,7 +26,9 @@ def _traces(problem: Problem) -> list[ToolTrace]:
 
 def _use(run: ScoredRun, scope: Scope) -> Row:
     def failures(problem: Problem) -> Iterator[bool]:
-        return (call < t.failed_calls for t in _traces(problem) for call in range(t.tool_calls))
+        """A flag for each call, of which as many are true as calls failed."""
+        for trace in _traces(problem):
+            yield from (call < trace.failed_calls for call in range(trace.tool_calls))
 
     traces = [trace for problem in scope.problems for trace in _traces(problem)]
     cells: dict[Column, Cell] = {
@@ -42,6 +45,7 @@ def _use(run: ScoredRun, scope: Scope) -> Row:
 def _errors(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     traces = [trace for problem in scope.problems for trace in _traces(problem)]
     calls = Counter(turn.error_code for trace in traces for turn in trace.turns if turn.error_code)
+    # A trace stores its error as a code, a colon and a message.
     endings = Counter(trace.error.partition(":")[0] for trace in traces if trace.error)
     for code, _ in (calls + endings).most_common():
         cells: dict[Column, Cell] = {

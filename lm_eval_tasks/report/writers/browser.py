@@ -5,16 +5,15 @@ import gzip
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from lm_eval_tasks.benchmark import TAGS
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.records import Attempt, Record
-from lm_eval_tasks.report.caveats import caveats
+from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.names import scope_name, tag_names, tag_titles
 from lm_eval_tasks.report.sections.comparison import Comparison
 from lm_eval_tasks.report.writers.reasons import reason
@@ -31,40 +30,57 @@ _FILTERS = ("Search", "Run", "Task", "Verdict", "Replies", "Type", "Flag")
 _WEBP = {"quality": 60, "method": 2}
 
 
+class _Entry(NamedTuple):
+    """One problem of one task of one run, which is one line of the browser's list."""
+
+    run_number: int
+    task: Task
+    problem: Problem
+
+
 class Browser:
-    """With `most`, only that many problems of each benchmark can be browsed."""
+    """The problems that a page lets its reader look through.
+
+    With `most`, these are only that many problems of each benchmark.
+    """
 
     def __init__(self, runs: Sequence[ScoredRun], most: int | None = None) -> None:
-        self.runs, self.missing_images = runs, 0
+        self.runs = runs
+        self.missing_images = 0
+        """How many images the last `blocks` did not find in the cache."""
         # All versions of a problem in all runs share a block, where they compress well together.
-        groups = defaultdict(list)
+        groups: dict[str, dict[str, list[_Entry]]] = defaultdict(lambda: defaultdict(list))
         for number, run in enumerate(runs):
             for task in run.tasks.values():
                 for problem in task.problems:
-                    groups[task.benchmark, problem.key].append((number, task, problem))
-        by_benchmark = defaultdict(list)
-        for (benchmark, _), group in groups.items():
-            by_benchmark[benchmark].append(group)
-        self._groups = [group for all_ in by_benchmark.values() for group in all_[:most]]
-        self.shown, self.total = len(self._groups), len(groups)
-        self._present = {(n, t.name, p.record.id) for group in self._groups for n, t, p in group}
+                    groups[task.benchmark][problem.key].append(_Entry(number, task, problem))
+        self._groups = [group for own in groups.values() for group in list(own.values())[:most]]
+        self.shown = len(self._groups)
+        self.total = sum(map(len, groups.values()))
+        self._present = {
+            (entry.run_number, entry.task.name, entry.problem.record.id)
+            for group in self._groups
+            for entry in group
+        }
 
     def blocks(self) -> Iterator[tuple[str, str]]:
         """Each block's name, and its content in base 64."""
-        yield "index", _squeezed(self._index())
+        yield "index", _compressed(self._index())
         for number, group in enumerate(self._groups):
-            yield f"problem-{number}", _squeezed([_details(*entry[1:]) for entry in group])
-        records = (problem.record for group in self._groups for *_, problem in group)
-        digests = sorted(set().union(*map(images_of, records)))
+            details = [_details(entry.task, entry.problem) for entry in group]
+            yield f"problem-{number}", _compressed(details)
+        records = (entry.problem.record for group in self._groups for entry in group)
+        digests = sorted({digest for record in records for digest in images_of(record)})
         self.missing_images = 0
         with ThreadPoolExecutor(4) as pool:
             for digest, picture in zip(digests, pool.map(_picture, digests), strict=True):
-                self.missing_images += not picture
                 if picture:
                     yield f"image-{digest}", picture
+                else:
+                    self.missing_images += 1
 
     def link(self, run: str, task: str, problem: str) -> str | None:
-        """As `browser.js` spells it; nothing for a problem that `most` left out."""
+        """A problem's address as `browser.js` spells it, or None if `most` left it out."""
         number = [known.name for known in self.runs].index(run)
         if (number, task, problem) not in self._present:
             return None
@@ -72,18 +88,14 @@ class Browser:
         return "/".join(["#problem", str(number + 1), *names])
 
     def _index(self) -> dict[str, Any]:
-        flips = {
-            after: "Gained" if after.scores["acc"] > before.scores["acc"] else "Lost"
-            for comparison in (Comparison(self.runs[0], run) for run in self.runs[1:])
-            for task in comparison.pairs
-            for before, after in comparison.flips(task)
-        }
+        """What the list and the filters need, which the page reads at once."""
+        flips = self._flips()
         tasks: dict[Task, dict[str, Any]] = {
             task: {
                 "key": name,
                 "name": scope_name(run.scopes[name]),
                 "run": number,
-                "caveats": caveats([run.scopes[name]]),
+                "caveats": list(map(str, caveats_of([run.scopes[name]]))),
                 "perception": declared(task.benchmark).marks_facts,
             }
             for number, run in enumerate(self.runs)
@@ -112,19 +124,45 @@ class Browser:
         _spell_alike([entry["facets"] for entry in entries])
         return {"runs": [r.name for r in self.runs], "tasks": [*tasks.values()], "entries": entries}
 
+    def _flips(self) -> dict[Problem, str]:
+        """The problems that a later run gained or lost against the first."""
+        flips = {}
+        for run in self.runs[1:]:
+            comparison = Comparison(self.runs[0], run)
+            for task in comparison.pairs:
+                for before, after in comparison.flips(task):
+                    flips[after] = (
+                        "Gained" if after.scores["acc"] > before.scores["acc"] else "Lost"
+                    )
+        return flips
+
 
 def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]]:
-    """What the filters offer."""
+    """A problem's values for each menu of the filters."""
+    first = record.attempts[0]
+    tags = record.item.tags
+    titles = dict(TAGS)
+    for tag, title in tag_titles(task.benchmark, tags).items():
+        titles[tag] = f"{title} (data)" if title in _FILTERS else title
+    titles["question_type"] = "Type"
+    values = {
+        **{title: tags.get(tag) for tag, title in titles.items()},
+        "Error (model-labelled)": first.judged("error").get("category"),
+        "Approach (model-labelled)": first.judged("category").get("category"),
+        "Against the first run": flip,
+    }
+    facets = {name: tag_names(value) for name, value in values.items() if value}
+    return facets | {"Flag": _flags(record, task)}
+
+
+def _flags(record: Record, task: Task) -> list[str]:
+    """What is remarkable about a problem's replies."""
     first, *later = record.attempts
     parts = first.verdict.parts if first.verdict else []
-    benchmark, tags = declared(task.benchmark), record.item.tags
-    hinted = [] if benchmark.marks_facts else [a for a in later if a.step and not a.repeat]
-    own = {
-        t: f"{n} (data)" if n in _FILTERS else n
-        for t, n in tag_titles(task.benchmark, tags).items()
-    }
-    titles = {**TAGS, **own, "question_type": "Type"}
-    signs = {
+    # The second step of a perception task asks for RP, and is no hint.
+    has_hints = not declared(task.benchmark).marks_facts
+    hinted = [attempt for attempt in later if has_hints and attempt.step and not attempt.repeat]
+    flags = {
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),
         "Undecided reply": any(attempt.status == "undecided" for attempt in record.attempts),
@@ -136,26 +174,21 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
         "Failed tool call": bool(first.tool and first.tool.failed_calls),
         "No plot made": bool(first.tool and not first.tool.plots),
     }
-    values = {
-        **{title: tags.get(tag) for tag, title in titles.items()},
-        "Error (model-labelled)": first.judged("error").get("category"),
-        "Approach (model-labelled)": first.judged("category").get("category"),
-        "Against the first run": flip,
-    }
-    facets = {name: tag_names(value) for name, value in values.items() if value}
-    return facets | {"Flag": [name for name, applies in signs.items() if applies]}
+    return [name for name, applies in flags.items() if applies]
 
 
 def _spell_alike(facets: Sequence[dict[str, list[str]]]) -> None:
-    """One benchmark's Algebra is another's algebra."""
+    """Give one spelling to values that differ only in case, as benchmarks' subjects do."""
     for name in TAGS.values():
         values = sorted({value for own in facets for value in own.get(name, ())}, reverse=True)
         spellings = {value.casefold(): value for value in values}
-        for own in (own for own in facets if name in own):
-            own[name] = list(dict.fromkeys(spellings[v.casefold()] for v in own[name]))
+        for own in facets:
+            if name in own:
+                own[name] = list(dict.fromkeys(spellings[value.casefold()] for value in own[name]))
 
 
 def _details(task: Task, problem: Problem) -> dict[str, Any]:
+    """All that the page shows of an open problem."""
     record = problem.whole
     parts = {"item", "perception", "attempts", "correction"}
     dumped = record.model_dump(include=parts, exclude_none=True)
@@ -163,42 +196,46 @@ def _details(task: Task, problem: Problem) -> dict[str, Any]:
         shown["hint"] = _hint(record.attempts[0], attempt)
         shown["code"] = attempt.reply_code
         overruled = shown.get("correction", {}).get("original_verdict")
-        for mark in filter(None, [shown.get("verdict"), shown.get("rule_verdict"), overruled]):
-            mark["reason"] = reason(mark["rule"])
+        for verdict in filter(None, [shown.get("verdict"), shown.get("rule_verdict"), overruled]):
+            verdict["reason"] = reason(verdict["rule"])
     scores = {m.title: problem.scores[m.name] for m in task.headline if m.name in problem.scores}
     return {**public_errors(dumped), "scores": scores}
 
 
 def _hint(unhinted: Attempt, attempt: Attempt) -> str:
     """The paragraphs that a hinted prompt adds, since a record keeps its hint nowhere else."""
-    plain, hinted = (
-        [
-            paragraph
-            for message in side.prompt
-            for part in message["content"]
-            for paragraph in part.get("text", "").split("\n\n")
-        ]
-        for side in (unhinted, attempt)
-    )
-    start = _alike(plain, hinted)
-    end = _alike(plain[start:][::-1], hinted[start:][::-1])
+    plain = _paragraphs(unhinted)
+    hinted = _paragraphs(attempt)
+    start = _equal_at_start(plain, hinted)
+    end = _equal_at_start(reversed(plain[start:]), reversed(hinted[start:]))
     return "\n\n".join(hinted[start : len(hinted) - end])
 
 
-def _alike(first: Sequence[str], second: Sequence[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, first, second)))
+def _paragraphs(attempt: Attempt) -> list[str]:
+    texts = (part.get("text", "") for message in attempt.prompt for part in message["content"])
+    return [paragraph for text in texts for paragraph in text.split("\n\n")]
+
+
+def _equal_at_start(first: Iterable[str], second: Iterable[str]) -> int:
+    count = 0
+    for one, other in zip(first, second, strict=False):
+        if one != other:
+            break
+        count += 1
+    return count
 
 
 def _picture(digest: str) -> str | None:
-    """Encoded afresh, which makes it small and leaves its metadata behind."""
+    """An image in base 64, or None. Encoding it afresh makes it small and drops its metadata."""
     try:
         picture = Image(digest).open(_IMAGE_SIDE)
     except UserError:
         return None
-    picture.save(file := io.BytesIO(), "WEBP", **_WEBP)
+    file = io.BytesIO()
+    picture.save(file, "WEBP", **_WEBP)
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _squeezed(value: object) -> str:
+def _compressed(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(errors="replace"), 6, mtime=0)).decode()

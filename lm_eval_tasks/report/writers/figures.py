@@ -1,4 +1,4 @@
-"""Charts as figures for one column of a paper.
+"""Draw charts as figures for one column of a paper.
 
 The colours are Okabe and Ito's, and each series also has its own marker and dashes, so that no
 series is told apart by colour alone.
@@ -20,7 +20,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from lm_eval_tasks.report.caveats import in_full
+from lm_eval_tasks.core.caveats import as_text
 from lm_eval_tasks.report.document import SIGNATURE, Chart, figure, interval, shared_caveats
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
@@ -64,12 +64,16 @@ def draw(chart: Chart, kind: str, *, for_page: bool = False) -> bytes:
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed), "sans-serif"]
     style = _STYLE | {"font.family": fonts, "svg.fonttype": "none" if for_page else "path"}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings(record=True) as said:
+    file = io.BytesIO()
+    with (
+        matplotlib.style.context(["default", style]),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
-        figure_of(chart).savefig(
-            file := io.BytesIO(), format=kind, dpi=300, metadata=_METADATA[kind]
-        )
-    if not for_page and any("missing from" in str(warning.message) for warning in said):
+        figure_of(chart).savefig(file, format=kind, dpi=300, metadata=_METADATA[kind])
+    # Matplotlib's warning of a missing glyph has no class of its own.
+    lacks_glyphs = any("missing from" in str(warning.message) for warning in caught)
+    if lacks_glyphs and not for_page:
         logger.warning(
             "%s has characters that no installed font has, which show as boxes. Install Noto Sans "
             "CJK SC, or rename the runs with --name.",
@@ -79,59 +83,66 @@ def draw(chart: Chart, kind: str, *, for_page: bool = False) -> bytes:
 
 
 def figure_of(chart: Chart) -> Figure:
-    """The axes on top, then the legend, then the caveats, which a caption might leave out."""
-    sheet = Figure((WIDTH, 2), layout="constrained")
-    axes = sheet.add_subplot()
-    height = {"dots": _dots, "lines": _lines, "matrix": _matrix, "cost": _cost}[chart.kind](
-        axes, chart
-    )
+    """Lay out the axes, below them the legend, and then the caveats, which a caption might omit."""
+    canvas = Figure((WIDTH, 2), layout="constrained")
+    axes = canvas.add_subplot()
+    # Each of these draws on the axes, and returns the height that they need in inches.
+    plot = {"dots": _dots, "lines": _lines, "matrix": _matrix, "cost": _cost}[chart.kind]
+    height = plot(axes, chart)
     if chart.kind != "matrix":
-        handles = [container.lines[0] for container in axes.containers]  # type: ignore[attr-defined]
-        labels = [_wrapped(series.name, 44) for series in chart.series]
-        columns = max(1, min(len(labels), 48 // (max(map(len, labels)) + 6)))
-        sheet.legend(
-            handles,
-            labels,
-            ncols=columns,
-            frameon=False,
-            loc="upper center",
-            borderpad=0,
-            borderaxespad=0,
-            labelspacing=0.3,
-            columnspacing=1,
-            handletextpad=0.4,
-        )
-    footer = sheet.text(0.01, 0, _footer(chart), size=_SMALL, va="bottom", color="#333333")
-    below = [*sheet.legends, footer]
-    inches = [part.get_window_extent().height / sheet.dpi + 0.06 for part in below]
-    total = height + sum(inches)
-    sheet.set_size_inches(WIDTH, total)
-    sheet.set_layout_engine("constrained", rect=(0, sum(inches) / total, 1, height / total))
+        _add_legend(canvas, axes, chart)
+    footer = canvas.text(0.01, 0, _footer(chart), size=_SMALL, va="bottom", color="#333333")
+    parts_below = [*canvas.legends, footer]
+    below = sum(part.get_window_extent().height / canvas.dpi + 0.06 for part in parts_below)
+    total = height + below
+    canvas.set_size_inches(WIDTH, total)
+    canvas.set_layout_engine("constrained", rect=(0, below / total, 1, height / total))
     footer.set_y(0.03 / total)
-    for legend in sheet.legends:
-        legend.set_bbox_to_anchor((0.5, (sum(inches) - 0.03) / total))
-    return sheet
+    for legend in canvas.legends:
+        legend.set_bbox_to_anchor((0.5, (below - 0.03) / total))
+    return canvas
+
+
+def _add_legend(canvas: Figure, axes: Axes, chart: Chart) -> None:
+    handles = [container.lines[0] for container in axes.containers]  # type: ignore[attr-defined]
+    labels = [_wrapped(series.name, 44) for series in chart.series]
+    side_by_side = 48 // (max(map(len, labels)) + 6)
+    canvas.legend(
+        handles,
+        labels,
+        ncols=max(1, min(len(labels), side_by_side)),
+        frameon=False,
+        loc="upper center",
+        borderpad=0,
+        borderaxespad=0,
+        labelspacing=0.3,
+        columnspacing=1,
+        handletextpad=0.4,
+    )
 
 
 def _footer(chart: Chart) -> str:
     common = shared_caveats(chart.series)
     shown = "In brackets are" if chart.kind == "matrix" else "Lines show"
-    said = [f"{chart.title}.", f"{shown} 95% intervals.", chart.note]
-    said += map(in_full, common)
+    sentences = [f"{chart.title}.", f"{shown} 95% intervals.", chart.note]
+    sentences += [caveat.as_sentence() for caveat in common]
     for series in chart.series:
-        own = [caveat for caveat in series.caveats if caveat not in common]
-        said += [f"{series.name}: {'; '.join(own)}."] * bool(own)
-    return _wrapped(" ".join(said), 60)
+        if own := [caveat for caveat in series.caveats if caveat not in common]:
+            sentences.append(f"{series.name}: {as_text(own)}.")
+    return _wrapped(" ".join(sentences), 60)
 
 
 def _wrapped(text: str, width: int) -> str:
-    # XML cannot hold these two, and a wide character takes the room of two others.
+    # XML cannot hold these two.
     text = one_line(text).replace("\ufffe", "").replace("\uffff", "")
-    wide = sum(ord(character) > 0x2E80 for character in text)
-    return textwrap.fill(text, max(width * len(text) // max(len(text) + wide, 1), 4))
+    # A Chinese character takes the room of two others.
+    room = len(text) + sum(ord(character) > 0x2E80 for character in text)
+    characters = width * len(text) // max(room, 1)
+    return textwrap.fill(text, max(characters, 4))
 
 
 def _look(number: int) -> dict[str, Any]:
+    """The colour and marker of a series. Every other marker is hollow."""
     colour = _COLOURS[number % len(_COLOURS)]
     face = "white" if number % 2 else colour
     marker = _MARKERS[number % len(_MARKERS)]
@@ -146,12 +157,16 @@ def _values(points: Sequence[Estimate]) -> tuple[list[float], list[list[float]]]
 
 def _placed(chart: Chart, number: int, spread: float) -> tuple[list[float], list[Estimate]]:
     """A series' points, moved a little off their places so that intervals do not cover others."""
-    count, points = len(chart.series), chart.series[number].points
+    count = len(chart.series)
+    points = chart.series[number].points
     shift = (number - (count - 1) / 2) * spread / count
-    own = [
-        (n + shift, point) for n, place in enumerate(chart.places) if (point := points.get(place))
-    ]
-    return [at for at, _ in own], [point for _, point in own]
+    positions = []
+    estimates = []
+    for position, place in enumerate(chart.places):
+        if point := points.get(place):
+            positions.append(position + shift)
+            estimates.append(point)
+    return positions, estimates
 
 
 def _dots(axes: Axes, chart: Chart) -> float:
@@ -160,8 +175,9 @@ def _dots(axes: Axes, chart: Chart) -> float:
         values, reach = _values(points)
         axes.errorbar(values, at, xerr=reach, linestyle="none", **_look(number))
     places = chart.places
-    for row in range(0, len(places), 2) if chart.series[1:] and places[1:] else ():
-        axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
+    if len(chart.series) > 1 and len(places) > 1:
+        for row in range(0, len(places), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
     if isinstance(chart.estimates[0], Difference):
         axes.axvline(0, color="black", linewidth=0.6)
     axes.set_yticks(range(len(places)), [_wrapped(place, 16) for place in places])
@@ -169,7 +185,8 @@ def _dots(axes: Axes, chart: Chart) -> float:
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
-    return 0.5 + len(places) * max(0.27 if places[1:] else 0.5, 0.08 + 0.075 * len(chart.series))
+    lowest_row = 0.27 if len(places) > 1 else 0.5
+    return 0.5 + len(places) * max(lowest_row, 0.08 + 0.075 * len(chart.series))
 
 
 def _lines(axes: Axes, chart: Chart) -> float:
@@ -190,8 +207,9 @@ def _cost(axes: Axes, chart: Chart) -> float:
     costs = [series.cost for series in chart.series]
     if max(costs) > 30 * min(costs) > 0:
         axes.set_xscale("log")
-        ends = math.floor(math.log10(min(costs))), math.ceil(math.log10(max(costs)))
-        axes.set_xlim(10.0 ** ends[0], 10.0 ** ends[1])
+        lowest_power = math.floor(math.log10(min(costs)))
+        highest_power = math.ceil(math.log10(max(costs)))
+        axes.set_xlim(10.0**lowest_power, 10.0**highest_power)
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
         axes.set_xlim(-0.04 * max(costs), 1.08 * max(costs))
@@ -205,23 +223,26 @@ def _cost(axes: Axes, chart: Chart) -> float:
 
 
 def _matrix(axes: Axes, chart: Chart) -> float:
-    places, values = chart.places, [point.value for point in chart.estimates]
-    low, span = min(values), max(max(values) - min(values), 0.05)
+    places = chart.places
+    values = [point.value for point in chart.estimates]
+    low = min(values)
+    span = max(max(values) - low, 0.05)
     is_narrow = len(places) > 3
     for row, series in enumerate(chart.series):
         for column, point in enumerate(map(series.points.get, places)):
             # One hue that darkens, and the figure itself, read the same in grey.
             shade = 0.08 + 0.8 * (point.value - low) / span if point else 0
-            fill, ink = matplotlib.colormaps["Blues"](shade), "white" if shade > 0.6 else "black"
+            fill = matplotlib.colormaps["Blues"](shade)
+            ink = "white" if shade > 0.6 else "black"
             axes.bar(column, 1, 1, row - 0.5, color=fill, edgecolor="white")
             ends = interval(point).replace(" ", "\n" if is_narrow else "")
-            write, middle = partial(axes.annotate, ha="center", color=ink), row - 0.12 * is_narrow
+            middle = row - 0.12 if is_narrow else row
+            write = partial(axes.annotate, ha="center", color=ink)
             write(figure(point), (column, middle), va="bottom", size=9)
             write(ends, (column, middle + 0.04), va="top", size=_SMALL)
-    labels = [
-        _wrapped(_last_part(place), 22 if is_narrow else 33 // len(places)) for place in places
-    ]
-    axes.set_xticks(range(len(places)), labels, rotation=90 * is_narrow, size=_SMALL)
+    label_width = 22 if is_narrow else 33 // len(places)
+    labels = [_wrapped(_last_part(place), label_width) for place in places]
+    axes.set_xticks(range(len(places)), labels, rotation=90 if is_narrow else 0, size=_SMALL)
     names = [_wrapped(_last_part(series.name), 12) for series in chart.series]
     axes.set_yticks(range(len(names)), names, size=_SMALL)
     axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(names) - 0.5, -0.5))
@@ -229,7 +250,9 @@ def _matrix(axes: Axes, chart: Chart) -> float:
     axes.set_title(chart.measure, size=8)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    return 0.9 + 0.8 * is_narrow + len(names) * (0.5 if is_narrow else 0.42)
+    if is_narrow:
+        return 1.7 + 0.5 * len(names)
+    return 0.9 + 0.42 * len(names)
 
 
 def _last_part(name: str) -> str:

@@ -1,49 +1,100 @@
-"""A document as GitHub's Markdown."""
+"""Write a document as GitHub's Markdown."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
-from lm_eval_tasks.report.document import SIGNATURE, Document, Table, column_name, figure, interval
-from lm_eval_tasks.runs.escaping import markdown_text as _text
+from lm_eval_tasks.core.caveats import as_text
+from lm_eval_tasks.report.document import (
+    SIGNATURE,
+    Column,
+    Document,
+    Dollars,
+    Finding,
+    Highlight,
+    Row,
+    Table,
+    column_name,
+    figure,
+)
+from lm_eval_tasks.runs.escaping import markdown_text
 
 
 def markdown(document: Document) -> str:
-    blocks = [f"<!-- {SIGNATURE} -->", f"# {_text(document.title)}", _text(document.subject)]
-    blocks += [f"> {_text(warning)}" for warning in document.warnings]
-    remarks = (
-        f"- {_text(r.sentence)}" + f" *{_text('; '.join(r.caveats))}*" * bool(r.caveats)
-        for r in document.summary
-    )
-    blocks += ["\n".join(remarks), document.reading()]
-    for section in document.sections:
-        blocks.append(f"## {section.title}")
-        findings = (
-            f"- **{_text(f.topic)}.** {_text(f.sentence)} *{_text('; '.join([f.run, *f.caveats]))}*"
-            for f in section.findings
-        )
-        blocks.append("\n".join(findings))
-        for table in section.tables:
-            blocks += [f"### {table.title}", _table(table), _text(table.note)]
+    """The text of a Markdown file."""
+    blocks = [f"<!-- {SIGNATURE} -->"]
+    if document.for_paper:
+        for table in document.tables:
+            blocks += _table(table)
+    else:
+        blocks += _report(document)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _table(table: Table) -> str:
-    noted, rows = any(row.caveats for row in table.shown), []
-    for row in table.shown:
-        figures = [
-            _text(cell) if isinstance(cell, str) else f"{figure(cell)} {interval(cell)}".strip()
-            for cell in map(row.cells.get, table.columns)
-        ]
-        caveats = [_text("; ".join(row.caveats))] * noted
-        rows.append([*map(_text, (row.run, *row.labels)), *figures, *caveats])
-    return grid(table, ["Run", *table.labels], rows, *["Caveats"] * noted)
+def _report(document: Document) -> Iterator[str]:
+    yield f"# {markdown_text(document.title)}"
+    yield markdown_text(document.subject)
+    for warning in document.warnings:
+        yield f"> {markdown_text(warning)}"
+    yield "\n".join(map(_highlight, document.summary))
+    yield document.reading()
+    for section in document.sections:
+        yield f"## {section.title}"
+        yield "\n".join(map(_finding, section.findings))
+        for table in section.tables:
+            yield from _table(table)
 
 
-def grid(table: Table, left: Sequence[str], rows: Iterable[Iterable[str]], *right: str) -> str:
-    """`left` and `right` head columns of text beside the table's own. `rows` are escaped."""
-    names = map(_text, [*left, *map(column_name, table.columns), *right])
-    sides = ["---" if table.is_text(column) else "--:" for column in table.columns]
-    return "\n".join(map(line, [names, ["---"] * len(left) + sides + ["---"] * len(right), *rows]))
+def _highlight(highlight: Highlight) -> str:
+    text = f"- {markdown_text(highlight.sentence)}"
+    if highlight.caveats:
+        text += f" *{markdown_text(as_text(highlight.caveats))}*"
+    return text
 
 
-def line(cells: Iterable[str]) -> str:
+def _finding(finding: Finding) -> str:
+    topic = markdown_text(finding.topic)
+    source = markdown_text("; ".join([finding.run, *map(str, finding.caveats)]))
+    return f"- **{topic}.** {markdown_text(finding.sentence)} *{source}*"
+
+
+def _table(table: Table) -> list[str]:
+    """What stands above the grid, the grid, and what stands below it."""
+    if not table.paper:
+        return [f"### {table.title}", _grid(table), markdown_text(table.full_note)]
+    footnotes = (_mark(note.mark) + markdown_text(note.text) for note in table.paper.footnotes)
+    return [markdown_text(table.paper.caption), _grid(table), " ".join(footnotes)]
+
+
+def _grid(table: Table) -> str:
+    with_caveats = table.has_caveat_column(table.shown)
+    headings = [*table.name_headings, *map(column_name, table.columns)]
+    alignments = ["---" for _ in table.name_headings]
+    alignments += ["---" if table.is_text(column) else "--:" for column in table.columns]
+    if with_caveats:
+        headings.append("Caveats")
+        alignments.append("---")
+    lines = [_line(map(markdown_text, headings)), _line(alignments)]
+    for names, row in table.named_rows():
+        cells = list(map(markdown_text, names))
+        cells[-1] += _mark(row.marks)
+        cells += [_cell(table, row, column) for column in table.columns]
+        if with_caveats:
+            cells.append(markdown_text(as_text(row.caveats)))
+        lines.append(_line(cells))
+    return "\n".join(lines)
+
+
+def _cell(table: Table, row: Row, column: Column) -> str:
+    cell = row.cells.get(column)
+    # Two dollar signs could open and close a formula.
+    if isinstance(cell, str | Dollars):
+        return markdown_text(figure(cell))
+    text = f"**{figure(cell)}**" if column in row.best else figure(cell)
+    return f"{text}{_mark(table.mark_of(cell))} {table.interval_of(cell)}".strip()
+
+
+def _mark(mark: str) -> str:
+    return f"<sup>{markdown_text(mark)}</sup>" if mark else ""
+
+
+def _line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"

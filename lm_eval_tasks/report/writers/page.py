@@ -1,4 +1,4 @@
-"""A document and its problem browser as an HTML file that needs no network."""
+"""Write a document and its problem browser as an HTML file that needs no network."""
 
 import base64
 import hashlib
@@ -15,7 +15,7 @@ from lm_eval_tasks.report.names import terms
 from lm_eval_tasks.report.writers.browser import Browser
 from lm_eval_tasks.report.writers.sidecar import BlockStore, stored_blocks
 from lm_eval_tasks.runs.escaping import one_line
-from lm_eval_tasks.runs.intervals import Difference, Estimate
+from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.replacing import replacing
 
 _SCRIPTS = (
@@ -28,23 +28,19 @@ _AXES = (0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1.0)
 def write_page(
     document: Document, browser: Browser, exports: Mapping[str, str], path: Path
 ) -> None:
-    """`exports` holds the same document in other formats, by file ending."""
+    """Write the page. `exports` holds the same document in other formats, by file ending."""
     with (
         replacing(path) as draft,
         stored_blocks(browser.blocks(), path) as store,
         draft.open("w", encoding="utf-8", errors="replace") as file,
     ):
-        file.writelines(page(document, browser, exports, path.stem, store))
+        file.writelines(_page(document, browser, exports, path.stem, store))
 
 
-def page(
-    document: Document,
-    browser: Browser,
-    exports: Mapping[str, str],
-    name: str = "report",
-    store: BlockStore | None = None,
+def _page(
+    document: Document, browser: Browser, exports: Mapping[str, str], name: str, store: BlockStore
 ) -> Iterator[str]:
-    """The exports are saved as `name`. Without a `store`, the page holds all of its data."""
+    """The HTML in pieces. Its links save the exports under `name`."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -63,16 +59,16 @@ def page(
     }
     environment.tests |= {
         "estimate": lambda cell: isinstance(cell, Estimate),
-        "clear": lambda cell: isinstance(cell, Difference) and cell.clear,
+        "clear": parts.is_clear,
     }
     script = "\n".join(map(_asset, _SCRIPTS))
     return environment.get_template("page.html").generate(
         document=document,
         browser=browser,
-        store=store or BlockStore(browser.blocks()),
+        store=store,
         signature=parts.SIGNATURE,
         reading=document.reading(),
-        terms=terms(browser.runs, exports.get(".csv", "")),
+        terms=terms(browser.runs, exports[".csv"]),
         name_of_file=name,
         licences=[_asset("KaTeX-LICENSE.txt"), _read("fonts", "OFL.txt").decode()],
         style=_with_fonts(_asset("katex.min.css")) + _asset("page.css") + _asset("findings.css"),
@@ -95,6 +91,7 @@ def _axis(findings: Sequence[Finding]) -> float:
 
 
 def _with_fonts(style: str) -> str:
+    """A style sheet with its fonts inside it."""
     return re.sub(
         r"src:url\(fonts/([\w-]+\.woff2)\)[^;}]*",
         lambda font: f"src:url(data:font/woff2;base64,{_base64(_read('fonts', font[1]))})",

@@ -79,7 +79,7 @@ _COMPARISONS = {
 
 
 def reason(rule: str) -> str:
-    """The page shows the rule beside this, so one that has no words here loses nothing."""
+    """A sentence on how a verdict came about, or nothing. The page also shows the rule itself."""
     source, _, comparison = rule.partition("/")
     if not comparison or source not in _SOURCES:
         return _WHOLE.get(rule, "")

@@ -17,30 +17,42 @@ _MARKER = "README.txt"
 
 
 class BlockStore(NamedTuple):
+    """Where one page finds its blocks."""
+
     inside: Iterable[tuple[str, str]]
     """The names and contents of the blocks that the page itself holds."""
     folder: str = ""
+    """The name of the folder that holds the others, if there are any."""
     stamp: str = ""
     """By this a page knows its own folder, and never shows another report's replies."""
 
 
 def folder_of(page: Path) -> Path:
+    """The folder that a large page has beside it."""
     return page.with_name(f"{page.stem}_files")
 
 
 @contextmanager
 def stored_blocks(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[BlockStore]:
-    """They wait on disk until their size is known. The first always goes into the page."""
-    folder, draft, stamp = folder_of(page), new_draft(page.parent), uuid.uuid4().hex
+    """Keep blocks on disk while their page is written, and afterwards too if they are too large.
+
+    The first block always goes into the page.
+    """
+    folder = folder_of(page)
+    draft = new_draft(page.parent)
+    stamp = uuid.uuid4().hex
+    # Each file is a script that hands its content to `store.js`.
     start, end = f'block("{stamp}", "', '");'
-    names, size = [], 0
 
     def read(name: str) -> tuple[str, str]:
-        return name, (draft / f"{name}.js").read_text()[len(start) : -len(end)]
+        script = (draft / f"{name}.js").read_text()
+        return name, script.removeprefix(start).removesuffix(end)
 
     try:
         draft.mkdir()
         (draft / _MARKER).write_text(f"{SIGNATURE}\n")
+        names = []
+        size = 0
         for name, content in blocks:
             names.append(name)
             size += (draft / f"{name}.js").write_text(start + content + end)
@@ -48,15 +60,14 @@ def stored_blocks(blocks: Iterable[tuple[str, str]], page: Path) -> Iterator[Blo
                 raise UserError(
                     f"{folder} exists, and this command did not write it. Use another --out."
                 )
-        apart = size > MOST_INSIDE
-        yield (
-            BlockStore([read(names[0])], folder.name, stamp)
-            if apart
-            else BlockStore(map(read, names))
-        )
+        needs_folder = size > MOST_INSIDE
+        if needs_folder:
+            yield BlockStore([read(names[0])], folder.name, stamp)
+        else:
+            yield BlockStore(map(read, names))
         if _is_ours(folder):
             shutil.rmtree(folder)
-        if apart:
+        if needs_folder:
             draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

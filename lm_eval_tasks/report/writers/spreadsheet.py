@@ -1,34 +1,75 @@
-"""A document's tables as one CSV file, with a line for each cell."""
+"""Write a document's tables as CSV."""
 
-from lm_eval_tasks.report.document import Cell, Document, Dollars, Quoted, Row, Table, column_name
+from collections.abc import Iterator, Sequence
+
+from lm_eval_tasks.core.caveats import as_text
+from lm_eval_tasks.report.document import (
+    Cell,
+    Document,
+    Dollars,
+    Quoted,
+    Row,
+    Table,
+    column_name,
+    figure,
+)
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text
 from lm_eval_tasks.runs.intervals import Estimate
 
-FIELDS = ("table", "run", "row", "column", "value", "low", "high", "problems", "caveats")
+_FIELDS = ("table", "run", "row", "column", "value", "low", "high", "problems", "caveats")
+_LAST_HEADING_FOR_PAPERS = "Caveats from lm-eval-mathflow"
 
 
 def spreadsheet(document: Document) -> str:
-    lines = [["warnings", "", "", "", *_values(warning), ""] for warning in document.warnings]
+    """The text of a CSV file: a line for each cell, or for a paper one table as it is printed."""
+    if document.for_paper:
+        [table] = document.tables
+        return BYTE_ORDER_MARK + csv_text(_line_for_each_row(table))
+    return BYTE_ORDER_MARK + csv_text(_line_for_each_cell(document))
+
+
+def is_our_spreadsheet(first_line: str) -> bool:
+    """Whether a file has our headings. CSV has no comments, in which a signature could stand."""
+    return first_line.startswith(",".join(_FIELDS)) or first_line.endswith(_LAST_HEADING_FOR_PAPERS)
+
+
+def _line_for_each_cell(document: Document) -> Iterator[Sequence[object]]:
+    yield _FIELDS
+    for warning in document.warnings:
+        yield ["warnings", "", "", "", *_exact(warning), ""]
     for table in document.tables:
-        for row in table.rows:
-            names = [table.key, cell_text(row.run), cell_text(" / ".join(row.labels))]
-            lines += (
-                [*names, cell_text(column_name(column)), *_values(cell), caveats_cell(table, row)]
-                for column, cell in row.cells.items()
-                if cell is not None
-            )
-    return BYTE_ORDER_MARK + csv_text([FIELDS, *lines])
+        for row, column, cell in table.filled_cells():
+            names = map(cell_text, [row.run, " / ".join(row.labels), column_name(column)])
+            yield [table.key, *names, *_exact(cell), _caveats(table, row)]
 
 
-def caveats_cell(table: Table, row: Row) -> str:
-    """A title does not travel with a line, but who made the labels must."""
-    labelled = ["model-labelled"] * ("model-labelled" in table.title)
-    return cell_text("; ".join([*row.caveats, *labelled]))
+def _line_for_each_row(table: Table) -> Iterator[Sequence[object]]:
+    first, *labels = table.name_headings
+    headings = [first or "Of", *labels, *map(column_name, table.columns)]
+    yield [*map(cell_text, headings), _LAST_HEADING_FOR_PAPERS]
+    for row in table.rows:
+        figures = [_as_printed(row.cells.get(column)) for column in table.columns]
+        yield [*map(cell_text, [row.run, *row.labels]), *figures, _caveats(table, row)]
 
 
-def _values(cell: Cell) -> list[object]:
+def _caveats(table: Table, row: Row) -> str:
+    return cell_text(as_text([*row.caveats, *table.title_caveats]))
+
+
+def _exact(cell: Cell) -> list[object]:
+    """The fields value, low, high and problems."""
     if isinstance(cell, Estimate):
+        # Adding zero turns -0.0 into 0.0.
         return [*(round(end, 12) + 0.0 for end in (cell.value, cell.low, cell.high)), cell.problems]
     if isinstance(cell, Quoted | Dollars):
         return ["unknown" if cell.value is None else round(cell.value, 12), "", "", ""]
     return [cell_text(cell) if isinstance(cell, str) else cell, "", "", ""]
+
+
+def _as_printed(cell: Cell) -> str:
+    """The figure of a paper's table, with only such signs as a spreadsheet takes for a number."""
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        return cell_text(cell)
+    return figure(cell).replace("−", "-").replace("+", "").replace(",", "")

@@ -1,4 +1,4 @@
-"""A document on the terminal."""
+"""Print a document on the terminal."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from lm_eval_tasks.core.caveats import Caveat, as_text
 from lm_eval_tasks.report.document import (
     Cell,
     Document,
@@ -17,6 +18,7 @@ from lm_eval_tasks.report.document import (
     interval,
     shared_caveats,
 )
+from lm_eval_tasks.report.sections.provenance import PROVENANCE
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference
 from mathflow_models.text.terminal import printable
@@ -26,7 +28,7 @@ _PIPED_WIDTH = 1000
 
 
 def print_document(document: Document, *, tables: bool) -> None:
-    """The warnings and findings, and with `tables` those too, but not the one on provenance."""
+    """Print the warnings and findings, and with `tables` every table but that of provenance."""
     console = Console()
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
@@ -34,8 +36,9 @@ def print_document(document: Document, *, tables: bool) -> None:
     for warning in document.warnings:
         console.print(Text(_line(warning), "yellow"))
     for section in document.sections:
-        for table in section.tables if tables and section.key != "origin" else ():
-            _print_table(console, table)
+        if tables and section.key != PROVENANCE:
+            for table in section.tables:
+                _print_table(console, table)
         for run, common, findings in by_run(section.findings):
             console.print(Text.assemble("\n", (_line(run), "bold"), _beside(common)))
             for finding in findings:
@@ -47,16 +50,18 @@ def print_document(document: Document, *, tables: bool) -> None:
 
 def _print_table(console: Console, table: Table) -> None:
     console.print(Text(f"\n{_line(table.title)}", "bold underline"))
-    if len({row.run for row in table.shown}) == len(table.shown) > 1:
+    runs = {row.run for row in table.shown}
+    has_one_row_for_each_run = len(runs) == len(table.shown)
+    if len(runs) > 1 and has_one_row_for_each_run:
         _print_rows(console, table, table.shown, "")
     else:
         for run, _, rows in by_run(table.shown):
             _print_rows(console, table, rows, run)
-    console.print(Text(printable(table.note.strip()), "dim"))
+    console.print(Text(printable(table.full_note), "dim"))
 
 
 def _print_rows(console: Console, table: Table, rows: Sequence[Row], run: str) -> None:
-    """What does not fit a narrow screen, a row's own run and caveats, goes in footnotes."""
+    """Print the rows of one `run`, or of all. What is a row's own goes in a footnote, to fit."""
     common = shared_caveats(rows)
     if common or run:
         console.print(Text.assemble((_line(run) or "All runs", "bold"), _beside(common)))
@@ -68,17 +73,21 @@ def _print_rows(console: Console, table: Table, rows: Sequence[Row], run: str) -
         grid.add_column(name, justify="left" if table.is_text(column) else "right", overflow="fold")
     notes: dict[str, int] = {}
     for row in rows:
-        own = [row.run] * (not run) + [caveat for caveat in row.caveats if caveat not in common]
-        number = notes.setdefault("; ".join(own), len(notes) + 1) if own else None
-        cells = [*map(_line, row.labels), *(_cell(row.cells.get(c)) for c in table.columns)]
-        grid.add_row(*map(Text, cells), *([Text(f"({number})", "yellow")] if number else []))
+        cells = [Text(_line(label)) for label in row.labels]
+        cells += [Text(_cell(row.cells.get(column))) for column in table.columns]
+        own = [] if run else [row.run]
+        own += [str(caveat) for caveat in row.caveats if caveat not in common]
+        if own:
+            number = notes.setdefault("; ".join(own), len(notes) + 1)
+            cells.append(Text(f"({number})", "yellow"))
+        grid.add_row(*cells)
     console.print(grid)
     for note, number in notes.items():
         console.print(Text(f"({number}) {_line(note)}", "yellow"))
 
 
-def _beside(caveats: Sequence[str]) -> Text:
-    return Text(f" ({_line('; '.join(caveats))})" if caveats else "", "yellow")
+def _beside(caveats: Sequence[Caveat]) -> Text:
+    return Text(f" ({_line(as_text(caveats))})" if caveats else "", "yellow")
 
 
 def _cell(cell: Cell) -> str:

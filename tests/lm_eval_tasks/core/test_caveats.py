@@ -50,3 +50,27 @@ def test_the_words_of_a_note_do_not_decide_what_is_left_out(note, left_out):
 def test_a_run_of_the_first_release_still_counts_what_it_left_out():
     notes = {"left out for having no answer": ["1", "2"], "without an image": ["3"]}
     assert Data.model_validate(DATA | {"notes": notes}).left_out == 2
+
+
+@pytest.mark.parametrize(
+    ("caveat", "sentence"),
+    [
+        (Caveat(CaveatKind.SAMPLED_DESCRIPTIONS, side="A"), "A: sampled descriptions."),
+        (Caveat(CaveatKind.UNSCORED, count=1200), "1,200 unscored."),
+        (Caveat(CaveatKind.CORRECTED, ": 1 gold"), "Corrected: 1 gold."),
+        (Caveat.remark("imported from afar"), "Imported from afar."),
+        (
+            Caveat(CaveatKind.DERIVED, " from a:b"),
+            f"Derived from a:b: {CaveatKind.DERIVED.meaning}",
+        ),
+    ],
+)
+def test_the_kind_of_a_caveat_decides_whether_its_sentence_explains_it(caveat, sentence):
+    assert caveat.as_sentence() == sentence
+
+
+def test_advice_stands_in_a_report_but_not_under_a_table():
+    caveat = Caveat(CaveatKind.CUT_OFF_DESCRIPTIONS)
+    meaning = "Cut-off descriptions: some ended at the token limit."
+    assert caveat.as_sentence() == meaning
+    assert explained([caveat]) == [f"{meaning} Raise perception_max_tokens."]

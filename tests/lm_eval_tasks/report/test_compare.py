@@ -8,6 +8,7 @@ from tests.support.datasets import flowverse_record, write
 from tests.support.judging import passing, verdict, with_judge
 from tests.support.reports import Figures
 from tests.support.running import judged, mathflow
+from tests.support.server import failure
 
 pytestmark = pytest.mark.usefixtures("any_data_is_official")
 
@@ -44,6 +45,15 @@ def test_only_shared_problems_are_compared(make_run, tmp_path):
     assert (line["value"], line["problems"]) == ("1.0", "2")
     assert line["caveats"] == "B: partial run; not like for like"
     assert "use the 2 that share an id" in figures.warnings[-1]
+
+
+def test_unscored_replies_are_each_runs_own_even_if_both_have_as_many(make_run, tmp_path):
+    def script(request):
+        return failure(400) if "question 1]" in request.text else "Answer: 42"
+
+    runs = [make_run(name, script, limit=3) for name in "ab"]
+    line = Figures(tmp_path, "compare", *runs).line("differences", "FlowVerse† / Acc", "A")
+    assert line["caveats"] == "partial run; A: 1 unscored; B: 1 unscored"
 
 
 def test_what_makes_runs_unlike_is_flagged(make_run, server, tmp_path):

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import PIL.Image
 import pytest
 
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.report import report_of
 from lm_eval_tasks.report.document import Chart, Series
 from lm_eval_tasks.report.sections.summary import holm_limit
@@ -80,7 +81,7 @@ def test_a_benchmarks_figures_have_its_tables_numbers(run):
     assert (versions["Text Plus"], versions["Vision Primary"]) == (0.83, 0.17)
     assert values(charts["hints"])["eyes+solver, All"]["4"] == 1
     assert values(charts["vamps-categories"])["Tool"]["Visual"] == 1
-    assert "model-labelled" in charts["vamps-categories"].series[0].caveats
+    assert Caveat(CaveatKind.MODEL_LABELLED) in charts["vamps-categories"].series[0].caveats
 
 
 def test_a_figure_is_a_file_of_one_columns_width_that_replaces_only_ours(crossed, tmp_path):
@@ -99,7 +100,8 @@ def test_a_figure_is_a_file_of_one_columns_width_that_replaces_only_ours(crossed
 def test_names_stay_text_and_caveats_stay_in_the_figure(kind):
     point = Estimate(0.5, 0.25, 0.6, 10)
     names = ["_" + HOSTILE, r"$\frac$ 代数" + "\x00\ud800"]
-    series = [Series(name, {"x": point}, ["sample data"], 1 + n) for n, name in enumerate(names)]
+    caveats = [Caveat(CaveatKind.SAMPLE_DATA)]
+    series = [Series(name, {"x": point}, caveats, 1 + n) for n, name in enumerate(names)]
     chart = Chart("key", "Title", kind, "Acc (%)", series)
     svg = ElementTree.fromstring(draw(chart, "svg", for_page=True))
     assert not [node for node in svg.iter() if node.tag.endswith(("script", "img"))]

@@ -234,7 +234,8 @@ def test_names_are_whole_spelt_once_and_explained(visit, full_report):
 
 
 def test_markdown_is_drawn_and_mathematics_keeps_its_signs(visit, make_run):
-    kept = ["a*b*c and 2**3**2", "x_1 + y_1", "- 3x = 6", "> 5", "[a](//x.invalid) <b>b</b>"]
+    kept = ["a*b*c and 2**3**2", "2*3*4", "x_1 + y_1", "(x)_{1} + y_{2}", "- 3x = 6", "> 5"]
+    kept.append("[a](//x.invalid) <b>b</b>")
     marked = ["## Plan", "**Bold $a*b$** `c*d*`", "3. third", "|p|q|", "|-|-|", "|$|x|$|2|", ""]
     reply = "\n".join([*marked, *kept, "![a](//x.invalid/a)", "```", "**code**", "```"])
     records = [flowverse_record(1, question="See <image1>.")]

@@ -5,10 +5,7 @@ import subprocess
 
 import pytest
 
-from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained
-from lm_eval_tasks.report.caveats import in_full
 from lm_eval_tasks.report.writers import tex
-from mathflow_models.adapter.effective_decoding import CUT_OFF_DESCRIPTIONS
 from tests.support.datasets import flowverse_record, write
 from tests.support.reports import HOSTILE, Figures
 from tests.support.running import mathflow
@@ -152,12 +149,14 @@ def test_every_table_compiles_and_fits_the_page(run, make_run, tmp_path):
     assert not re.search("Overfull|too large", done.stdout.partition("FITTED")[0])
 
 
-def test_advice_stands_in_a_report_but_not_under_a_table():
-    meaning = "Cut-off descriptions: some ended at the token limit."
-    assert in_full(CUT_OFF_DESCRIPTIONS) == meaning
-    assert explained([Caveat(CaveatKind.CUT_OFF_DESCRIPTIONS)]) == [
-        f"{meaning} Raise perception_max_tokens."
-    ]
+def test_a_judges_labels_say_so_in_a_file_that_has_no_title(run, tmp_path):
+    _, *rows = csv.reader(table(tmp_path, run, "--table", "errors", ending="csv").splitlines())
+    assert rows and all(row[-1].endswith("model-labelled") for row in rows)
+
+
+def test_a_runs_name_does_not_decide_what_a_column_is_called(three, tmp_path):
+    text = table(tmp_path, *three[:2], "--name", "A", "--name", "B", "--table", "differences")
+    assert "|  | Task | Metric |" in text
 
 
 @pytest.mark.parametrize(("records", "noted"), [(100, True), (101, False)])

@@ -1,6 +1,10 @@
 // The Markdown that models write. A sign that may be mathematics stays as it is, so this is not
 // CommonMark: `_` and `\` mean nothing, indenting makes no code, and lists keep their numbers.
 // Links, images and HTML are not read at all.
+//
+// markdown-it with a TeX plugin does worse on real replies. In about one in a hundred it takes an
+// operator for emphasis, so that `2*3*4` shows as 234. It also makes a bullet of the minus in
+// `- 3x = 6`, renumbers steps, and leaves a `\boxed{}` without dollar signs as source.
 
 const FENCE = /^( *)(`{3,}|~{3,}) ?([\w+#-]{0,20})\s*$/;
 const TITLE = /^ {0,3}#{1,6} +(?=\S)/;
