@@ -6,7 +6,7 @@ import pytest
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import releases
-from tests.hub_upload import online as worker
+from tests.support import hub_worker as worker
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.hub_folders import run_in
 from tests.support.hub_server import TOKEN, Hub

@@ -6,8 +6,8 @@ from hub_upload.cards import read_header
 from hub_upload.dataset import parquet
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.generated.graph_questions import write_graph_questions
-from tests.hub_upload import online as worker
 from tests.support import datasets as made
+from tests.support import hub_worker as worker
 from tests.support.hub_folders import build, everything_in, observed, read, refusal
 from tests.support.hub_server import Repository
 from tests.support.running import solver

@@ -4,8 +4,8 @@ import pytest
 
 from hub_upload.metric.cot_e import compute_cot_e
 from mathflow_models.errors import UserError
-from tests.hub_upload import online as worker
 from tests.support import datasets as made
+from tests.support import hub_worker as worker
 from tests.support.hub_folders import build, refusal
 from tests.support.judging import GOLD, UNDECIDED
 from tests.support.running import docs, evaluate, scores, solver

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from hub_upload.folder import built_files
-from tests.hub_upload import online as worker
 from tests.support import datasets as made
+from tests.support import hub_worker as worker
 from tests.support.hub_folders import read, submit, write_checkpoint
 from tests.support.hub_server import TOKEN, Repository
 

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from mathflow_models.errors import UserError
-from tests.hub_upload import online as worker
+from tests.support import hub_worker as worker
 from tests.support.datasets import flowverse_record, mathvision_record, png, write_flowverse
 from tests.support.hub_server import Repository
 from tests.support.running import mathflow

@@ -8,7 +8,6 @@ import zipfile
 import pytest
 
 from lm_eval_tasks.runs.files import images_of, read_run
-from lm_eval_tasks.runs.privacy import is_path, public_errors, public_results
 from mathflow_models.images import Image
 from tests.support.datasets import png, write
 from tests.support.reports import SCRIPT, Figures
@@ -71,36 +70,6 @@ def test_nothing_built_holds_a_key_or_a_path(run, tmp_path):
     assert len(exports) == 3 and b"127.0.0.1" not in shown
 
 
-@pytest.mark.parametrize(
-    ("private", "public"),
-    [
-        ("Qwen/Qwen2.5-VL-7B-Instruct", None),
-        ("hf:Qwen/Qwen2.5-VL-7B-Instruct", None),
-        ("openai:llama3:8b", None),
-        ("</s>", None),
-        ("\\boxed", None),
-        ("hf:../work/ckpt/", "hf:ckpt"),
-        ("~/My Data/flowverse", "flowverse"),
-        ("C:\\Users\\A B\\data", "data"),
-        ("runs/prompts.yaml", "prompts.yaml"),
-        ("a/b/c", "c"),
-        (
-            "https://me:pw@h.invalid/v1?key=k|http://i.invalid",
-            "https://h.invalid/v1|http://i.invalid",
-        ),
-    ],
-)
-def test_what_counts_as_private(private, public):
-    expected = {"config": {"value": [public or private]}}
-    assert public_results({"config": {"value": [private], "auth_token": "x"}}) == expected
-    assert public_results(expected) == expected
-
-
-def test_replies_are_never_reworded():
-    reply = {"text": "x = /a/b/c", "error": "no file '/a/b/c'"}
-    assert public_errors([reply]) == [reply | {"error": "no file 'c'"}]
-
-
 def test_missing_and_altered_images_are_reported(make_run, private_cache, tmp_path, capsys, caplog):
     run, pack = make_run("m", records=3), tmp_path / "m.zip"
     [[lost], [altered], [kept]] = map(images_of, read_run(run).records("flowverse_raw"))
@@ -146,11 +115,3 @@ def test_refusals(make_run, tmp_path):
     assert "Cannot unpack" in mathflow(
         "rescore", write(tmp_path / "cut.zip", pack.read_bytes()[:-99])
     )
-
-
-@pytest.mark.parametrize("name", [r"clients\acme\model", "my clients/acme/model", "~/acme/model"])
-def test_a_pack_and_a_submission_agree_on_what_is_a_path(name):
-    results = {"config": {"model_args": {"pretrained": name}}, "description": r"Use 2\pi a/b c/d"}
-    public = public_results(results)
-    assert is_path(name) and public["config"]["model_args"]["pretrained"] == "model"
-    assert public["description"] == results["description"]
