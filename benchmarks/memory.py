@@ -17,6 +17,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from full_size_data import long_reply, write_many
 
@@ -26,12 +27,18 @@ MEASURED = """
 import atexit, re, time
 peak = lambda: re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
 atexit.register(lambda: print(time.process_time(), 1024 * int(peak())))
-from lm_eval_tasks.cli import main
+from lm_eval_tasks.cli.application import main
 main()
 """
 
 
+class Usage(NamedTuple):
+    cpu_seconds: float
+    peak_bytes: float
+
+
 def serve(characters: int) -> ThreadingHTTPServer:
+    """Start a model whose replies all differ, and have this length."""
     numbers = count()
 
     class Model(BaseHTTPRequestHandler):
@@ -52,8 +59,8 @@ def serve(characters: int) -> ThreadingHTTPServer:
     return server
 
 
-def measure(checkout: Path, data: Path, port: int) -> dict[str, list[float]]:
-    """Each command's seconds of CPU and peak bytes."""
+def measure(checkout: Path, data: Path, port: int) -> dict[str, Usage]:
+    """What each command of a checkout uses on this data."""
     model = f"inference=openai:long,inference_base_url=http://127.0.0.1:{port}/v1"
     model += ",inference_endpoint_id=unprobed"
     commands = {
@@ -79,8 +86,18 @@ def measure(checkout: Path, data: Path, port: int) -> dict[str, list[float]]:
             )
             if done.returncode:
                 raise SystemExit(done.stderr[-3000:])
-            figures[name] = list(map(float, done.stdout.split()[-2:]))
+            seconds, peak = done.stdout.split()[-2:]
+            figures[name] = Usage(float(seconds), float(peak))
     return figures
+
+
+def describe(command: str, small: Usage, large: Usage, added_characters: int) -> str:
+    runs_read = 2 if command == "compare" else 1
+    growth = (large.peak_bytes - small.peak_bytes) / (added_characters * runs_read)
+    return (
+        f"{command}: {growth:.2f} bytes a character, from {small.peak_bytes / 1e6:,.0f} "
+        f"to {large.peak_bytes / 1e6:,.0f} MB; the larger took {large.cpu_seconds:.1f} s of CPU"
+    )
 
 
 def main() -> None:
@@ -92,19 +109,16 @@ def main() -> None:
     few, many = (replies // REPLIES_TO_A_PROBLEM for replies in arguments.replies)
     added = (many - few) * REPLIES_TO_A_PROBLEM * arguments.characters
     port = serve(arguments.characters).server_port
-    checkouts = {"This checkout": Path(__file__).parents[1], "The baseline": arguments.baseline}
+    checkouts = {"This checkout": Path(__file__).parents[1]}
+    if arguments.baseline:
+        checkouts["The baseline"] = arguments.baseline
     with tempfile.TemporaryDirectory() as scratch:
         data = [write_many(Path(scratch, str(problems)), problems) for problems in (few, many)]
-        for title, checkout in filter(all, checkouts.items()):
+        for title, checkout in checkouts.items():
             small, large = (measure(checkout, folder, port) for folder in data)
             print(title)
-            for name, (cpu, peak) in large.items():
-                growth = (peak - small[name][1]) / added / (2 if name == "compare" else 1)
-                print(
-                    f"  {name}: {growth:.2f} bytes a character, from {small[name][1] / 1e6:,.0f} "
-                    f"to {peak / 1e6:,.0f} MB; the larger took {cpu:.1f} s of CPU",
-                    flush=True,
-                )
+            for command in large:
+                print(f"  {describe(command, small[command], large[command], added)}", flush=True)
 
 
 if __name__ == "__main__":
