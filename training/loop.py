@@ -20,7 +20,7 @@ from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
 from training.parts import is_sign_reader, part_of
 from training.recipe import Part, Recipe, Stage
-from training.sign_reader.losses import finding_loss
+from training.sign_reader.losses import sign_loss
 from training.sign_reader.targets import SignCollator
 from training.validation import ei_scores
 
@@ -100,7 +100,7 @@ class StageTrainer(Trainer):  # type: ignore[misc]
             data_collator=(SignCollator if signs else Collator)(processor),
             train_dataset=mix,
             eval_dataset=held_out or None,
-            compute_loss_func=finding_loss if signs else target_loss,
+            compute_loss_func=sign_loss if signs else target_loss,
             callbacks=[_Guard()],
         )
 

@@ -31,7 +31,7 @@ _ALPHABET = "ABCDEFGHJKLMNPQRTUVWXYZ"
 
 
 @dataclass(frozen=True)
-class Problem:
+class GeneratedProblem:
     family: str
     language: Language
     draft: Draft
@@ -53,7 +53,7 @@ def split_of(key: str) -> Split:
 
 def stream(
     seed: int, split: Split, families: Sequence[str], languages: Sequence[Language]
-) -> Iterator[Problem]:
+) -> Iterator[GeneratedProblem]:
     """Endless problems. Each family passes through every language and question type in turn."""
     kinds = [
         (language, (index + flip) % 2 == 0)
@@ -70,7 +70,7 @@ def stream(
 
 def _problem(
     family: str, language: Language, has_options: bool, split: Split, seen: set[str], rng: Random
-) -> Problem:
+) -> GeneratedProblem:
     variant = rng.choice(all_families()[family].variants)
     repeats = 0
     for _ in range(_DRAWS):
@@ -91,7 +91,7 @@ def _problem(
                 scene = lay_out(draft, letters, language, rng)
                 seen.add(key)
                 choices = options(draft, rng) if has_options else None
-                return Problem(family, language, draft, letters, choices, scene)
+                return GeneratedProblem(family, language, draft, letters, choices, scene)
     raise RuntimeError(f"{family}.{variant.__name__} gave no {split} problem that can be drawn.")
 
 

@@ -8,7 +8,7 @@ from lm_eval_tasks.generated.catalog import SUBJECTS, all_families
 from lm_eval_tasks.generated.checks import FalseProblem
 from lm_eval_tasks.generated.exact import exact
 from lm_eval_tasks.generated.language import Statement, Text, reletter, sentence, statement
-from lm_eval_tasks.generated.problems import GENERATOR_VERSION, Problem, Split
+from lm_eval_tasks.generated.problems import GENERATOR_VERSION, GeneratedProblem, Split
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,7 +21,7 @@ _GIVEN = Text("It is given that", "已知")
 _DERIVED = Text("It can be shown that", "可以推得")
 
 
-def record(problem: Problem, index: int, seed: int, split: Split) -> dict[str, Any]:
+def record(problem: GeneratedProblem, index: int, seed: int, split: Split) -> dict[str, Any]:
     draft, language, letters = problem.draft, problem.language, problem.letters
     family = all_families()[problem.family]
     name = f"{split}-{seed}-{index:05}"
@@ -83,7 +83,7 @@ def diagram_record(
     }, {"img_5": diagram.picture}
 
 
-def _question(problem: Problem) -> str:
+def _question(problem: GeneratedProblem) -> str:
     goal = problem.draft.goal
     form = Text("What is {}?", "{}是多少？") if problem.options else Text("Find {}.", "求{}。")
     parts = [goal.setting[problem.language]] if goal.setting else []
@@ -91,7 +91,7 @@ def _question(problem: Problem) -> str:
     return (" " if problem.language == "en" else "").join(parts)
 
 
-def _facts(problem: Problem) -> dict[str, list[str]]:
+def _facts(problem: GeneratedProblem) -> dict[str, list[str]]:
     """`neutral` is what else is true, and so costs nothing: the make-up and the steps' results."""
     draft = problem.draft
 

@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from mathflow_models.sign_reader import CHARACTERS, KINDS, LABELS, LETTERS, MARKS, MOST_LABELS
-from mathflow_models.sign_reader.finding import POINT_SPOTS, SIGN_SPOTS, Findings
-from mathflow_models.sign_reader.reading import spelling_surprise
+from mathflow_models.sign_reader.network import POINT_SPOTS, SIGN_SPOTS, Predictions
+from mathflow_models.sign_reader.reading import ctc_loss
 from mathflow_models.sign_reader.statements import label_statement, mark_statement
 
 _LIKELY_ENOUGH = 0.1
@@ -21,7 +21,7 @@ _TERM = r"(?:(?:\d+(?:\.\d+)?)?(?:√\d+|[a-z])|\d+(?:\.\d+)?)(?:/\d+)?"
 _VALUE = re.compile(rf"{_TERM}(?:[+-]{_TERM})?")
 
 
-def describe(found: Findings, picture: int) -> str:
+def describe(found: Predictions, picture: int) -> str:
     """One fact on each line: first the labels, and then the marks."""
     labels: dict[str, str] = {}
     marks: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -38,7 +38,7 @@ def describe(found: Findings, picture: int) -> str:
     return "\n".join([*sorted(labels.values()), *sorted(stated)]) or _NOTHING
 
 
-def _signs(found: Findings, picture: int) -> Iterator[tuple[float, str, str, str]]:
+def _signs(found: Predictions, picture: int) -> Iterator[tuple[float, str, str, str]]:
     kinds, read = found.kinds[picture].softmax(-1), found.read[picture]
     is_point = kinds[POINT_SPOTS, KINDS.index("point")] * read[POINT_SPOTS]
     names, sureness = _letters(found.letters[picture].softmax(-1), is_point)
@@ -52,7 +52,7 @@ def _signs(found: Findings, picture: int) -> Iterator[tuple[float, str, str, str
             logits = found.labels[picture, sign]
             best = logits.argmax(-1).unique_consecutive()
             spelling = "".join(CHARACTERS[n] for n in best[best > 0].tolist())
-            sure = (-spelling_surprise(logits[None], best[best > 0][None])).exp()
+            sure = (-ctc_loss(logits[None], best[best > 0][None])).exp()
             chance *= float(sure) * bool(_VALUE.fullmatch(spelling))
         yield chance * chances[kind], kind, "".join(names[point] for point in points), spelling
 

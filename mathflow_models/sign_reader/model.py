@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from mathflow_models.errors import UserError
 from mathflow_models.sign_reader import END, FORMAT, IMAGE, MODEL_TYPE, PAD, TOKENS
 from mathflow_models.sign_reader.describing import describe
-from mathflow_models.sign_reader.finding import Finder, Findings
+from mathflow_models.sign_reader.network import Finder, Predictions
 
 _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 _HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteria", "use_cache"}
@@ -40,10 +40,10 @@ class SignReader(hf.PreTrainedModel):
     def _init_weights(self, module: Any) -> None:
         """Torch's own first weights are kept."""
 
-    def forward(self, pixel_values: Tensor) -> Findings:
+    def forward(self, pixel_values: Tensor) -> Predictions:
         ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
         with torch.autocast(ink.device.type, enabled=False):
-            found: Findings = self.finder(ink)
+            found: Predictions = self.finder(ink)
         return found
 
     def generate(

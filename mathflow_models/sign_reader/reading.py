@@ -41,7 +41,7 @@ class LabelReader(nn.Module):
         return _spread(self.character(columns), wanted), _spread(whole, wanted)
 
 
-def spelling_surprise(logits: Tensor, spellings: Tensor) -> Tensor:
+def ctc_loss(logits: Tensor, spellings: Tensor) -> Tensor:
     """Each row's CTC loss, which sums over all ways to lay its characters along the columns."""
     lengths = (spellings > 0).sum(1)
     if not len(logits):

@@ -54,7 +54,7 @@ def perfect(labels):
     from torch.nn.functional import one_hot
 
     from mathflow_models import sign_reader as sizes
-    from mathflow_models.sign_reader.finding import Findings
+    from mathflow_models.sign_reader.network import Predictions
     from mathflow_models.sign_reader.spotting import GRID, GROUPS, Spots
     from training.sign_reader.targets import Targets
 
@@ -71,7 +71,7 @@ def perfect(labels):
     low, high = boxes.chunk(2, -1)
     boxes = torch.cat([(low + high) / 2, ((high - low) / 2 + 1e-3).log()], -1)
     heat, first = torch.zeros(1, 3, GRID, GRID), sizes.MOST_POINTS
-    return Findings(
+    return Predictions(
         Spots(heat, places[None], (kinds > 0).float()[None], None, boxes[None]),
         (kinds > 0)[None],
         sure(kinds, len(sizes.KINDS)),
@@ -104,7 +104,7 @@ def test_targets_lie_on_the_ink_of_the_padded_picture(collate):
 @pytest.mark.parametrize("with_layout", [True, False])
 @pytest.mark.parametrize("part", ["kinds", "letters", "labels", "pointers"])
 def test_a_fault_in_any_part_costs(collate, part, with_layout):
-    from training.sign_reader.losses import finding_loss
+    from training.sign_reader.losses import sign_loss
 
     sample = drawn_sample(Textbook(count=1), 0)
     found = perfect(collate([sample])["labels"])
@@ -112,10 +112,10 @@ def test_a_fault_in_any_part_costs(collate, part, with_layout):
     labels = collate([sample if with_layout else stated])["labels"]
     unsure = found._replace(**{part: getattr(found, part) / 10})
     assert (
-        finding_loss(unsure, labels, labels.new_ones(()))
-        > finding_loss(found, labels, labels.new_ones(())) + 0.2
+        sign_loss(unsure, labels, labels.new_ones(()))
+        > sign_loss(found, labels, labels.new_ones(())) + 0.2
     )
-    assert with_layout or finding_loss(found, labels) < 1e-4
+    assert with_layout or sign_loss(found, labels) < 1e-4
 
 
 def test_every_weight_learns_and_a_resumed_run_matches(trained, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from lm_eval_tasks.facts import read_facts
-from lm_eval_tasks.generated.textbook.diagrams import Layout
+from lm_eval_tasks.generated.textbook.diagrams import DiagramLayout
 from mathflow_models.chat import Message, images_in
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image, ImageTooLarge
@@ -30,7 +30,7 @@ class Sample:
     given: tuple[str, ...] = ()
     source: int = 0
     """Which of its stage's sources it is from."""
-    layout: Layout | None = None
+    layout: DiagramLayout | None = None
     """Where things are in a diagram that has just been drawn."""
 
     @property

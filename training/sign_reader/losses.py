@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from mathflow_models.sign_reader import KINDS, MARKS, MOST_LABELS, MOST_MARKS
-from mathflow_models.sign_reader.finding import LABEL_SPOTS, POINT_SPOTS, SIGN_SPOTS, Findings
-from mathflow_models.sign_reader.reading import spelling_surprise
+from mathflow_models.sign_reader.network import LABEL_SPOTS, POINT_SPOTS, SIGN_SPOTS, Predictions
+from mathflow_models.sign_reader.reading import ctc_loss
 from mathflow_models.sign_reader.spotting import GRID, GROUPS
 from training.batches import IGNORED
 from training.sign_reader.targets import Targets
@@ -18,7 +18,7 @@ _NEAR, _FAR = 2.2 / GRID, 9
 _DOUBTFUL_PART, _DOUBTFUL_FACT = 9, 16
 
 
-def finding_loss(found: Findings, labels: Tensor, num_items_in_batch: Any = None) -> Tensor:
+def sign_loss(found: Predictions, labels: Tensor, num_items_in_batch: Any = None) -> Tensor:
     """A mean over all that is known of a whole step's samples."""
     targets = Targets.of(labels)
     drawn = targets.places[:, 0, 0] != IGNORED
@@ -27,7 +27,7 @@ def finding_loss(found: Findings, labels: Tensor, num_items_in_batch: Any = None
     return total / known.clamp(min=1)
 
 
-def _drawn_loss(found: Findings, targets: Targets, drawn: Tensor) -> Tensor:
+def _drawn_loss(found: Predictions, targets: Targets, drawn: Tensor) -> Tensor:
     """For samples with a layout. Each true point and sign is matched with the nearest spot."""
     spots, kinds = found.spots, targets.kinds.masked_fill(~drawn[:, None], IGNORED)
     bounds = kinds.new_tensor([0, KINDS.index("point") + 1, KINDS.index(MARKS[0])])
@@ -48,12 +48,10 @@ def _drawn_loss(found: Findings, targets: Targets, drawn: Tensor) -> Tensor:
     return (
         _heat_loss(spots.heat[drawn], targets.places[drawn], groups[drawn]) / 2
         + _box_loss(spots.boxes[boxed], wanted(targets.boxes)[boxed])
-        + _surprise(found.kinds[drawn], wanted(kinds[..., None])[drawn].clamp(min=0))
-        + _surprise(found.letters, wanted(targets.names)[:, POINT_SPOTS, 1])
-        + spelling_surprise(
-            found.labels[labelled], wanted(targets.labels)[:, LABEL_SPOTS][labelled]
-        ).sum()
-        + _surprise(found.pointers, points.view_as(rows).masked_fill(rows < 0, IGNORED)) * 2
+        + _cross_entropy(found.kinds[drawn], wanted(kinds[..., None])[drawn].clamp(min=0))
+        + _cross_entropy(found.letters, wanted(targets.names)[:, POINT_SPOTS, 1])
+        + ctc_loss(found.labels[labelled], wanted(targets.labels)[:, LABEL_SPOTS][labelled]).sum()
+        + _cross_entropy(found.pointers, points.view_as(rows).masked_fill(rows < 0, IGNORED)) * 2
     )
 
 
@@ -72,14 +70,14 @@ def _box_loss(boxes: Tensor, corners: Tensor) -> Tensor:
     return off * 40 + (sizes - ((high - low) / 2 + 1e-3).log()).abs().sum() * 2
 
 
-def _surprise(logits: Tensor, wanted: Tensor) -> Tensor:
+def _cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
     return functional.cross_entropy(logits.flatten(0, -2), wanted.flatten(), reduction="sum")
 
 
-def _stated_loss(found: Findings, targets: Targets, stated: Tensor) -> Tensor:
+def _stated_loss(found: Predictions, targets: Targets, stated: Tensor) -> Tensor:
     """For samples with facts alone. Each fact is matched with the sign that fits it best."""
 
-    def surprise(log_chances: Tensor, wanted: Tensor) -> Tensor:
+    def cross_entropy(log_chances: Tensor, wanted: Tensor) -> Tensor:
         """Of each fact, at each sign."""
         wanted = wanted[stated][:, :, None, :, None]
         picked = log_chances[stated][:, None].take_along_dim(wanted.clamp(min=0), -1)
@@ -89,12 +87,16 @@ def _stated_loss(found: Findings, targets: Targets, stated: Tensor) -> Tensor:
     spellings = targets.labels[stated]
     has_value = (spellings[..., :1] != IGNORED).expand(-1, -1, MOST_LABELS)
     sample, fact, label = has_value.nonzero().unbind(1)
-    spelt = spelling_surprise(found.labels[stated][sample, label], spellings[sample, fact])
+    spelt = ctc_loss(found.labels[stated][sample, label], spellings[sample, fact])
     labels = spelt.new_zeros(has_value.shape).index_put((sample, fact, label), spelt)
     parts = torch.stack(
         [
-            surprise(found.kinds[:, SIGN_SPOTS, None].log_softmax(-1), targets.kinds[..., None]),
-            surprise(names, targets.names).minimum(surprise(names, targets.names.flip(-1))),
+            cross_entropy(
+                found.kinds[:, SIGN_SPOTS, None].log_softmax(-1), targets.kinds[..., None]
+            ),
+            cross_entropy(names, targets.names).minimum(
+                cross_entropy(names, targets.names.flip(-1))
+            ),
             functional.pad(labels, (0, MOST_MARKS)),
         ]
     )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lm_eval_tasks.generated.textbook.diagrams import Layout
+from lm_eval_tasks.generated.textbook.diagrams import DiagramLayout
 from mathflow_models.engines.hf.prompts import PromptEncoder
 from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS
 from mathflow_models.sign_reader.statements import spelling_of
@@ -58,7 +58,7 @@ class SignCollator:
         return {"pixel_values": pixels, "labels": torch.from_numpy(table)}
 
 
-def _drawn(layout: Layout) -> Iterator[Sequence[float]]:
+def _drawn(layout: DiagramLayout) -> Iterator[Sequence[float]]:
     names = list(layout.points)
     side = max(layout.size)
     corner = (complex(side, side) - complex(*layout.size)) / 2

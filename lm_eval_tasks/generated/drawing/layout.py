@@ -8,8 +8,8 @@ from random import Random
 
 from lm_eval_tasks.generated.draft import Draft
 from lm_eval_tasks.generated.drawing.frames import Paths, draw_frame
-from lm_eval_tasks.generated.drawing.marks import Marks
-from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, Style
+from lm_eval_tasks.generated.drawing.marks import MarkPlanner
+from lm_eval_tasks.generated.drawing.scene import SIZE, Layer, PlacedText, Scene, SceneStyle
 from lm_eval_tasks.generated.drawing.typesetting import FACES
 from lm_eval_tasks.generated.figure import Figure
 from lm_eval_tasks.generated.language import Language, reletter, statement
@@ -30,7 +30,7 @@ def lay_out(draft: Draft, letters: dict[str, str], language: Language, rng: Rand
     """Choose a pose and a style, and place every mark and label. Raises `Crowded`."""
     figure = draft.figure
     scene = Scene(_style(rng))
-    marks = Marks(scene, figure)
+    marks = MarkPlanner(scene, figure)
     pairs: dict[str, tuple[str, Layer]] = {}
     values: list[tuple[str, str, Layer]] = []
     equations: list[tuple[str, Layer]] = []
@@ -67,8 +67,8 @@ def lay_out(draft: Draft, letters: dict[str, str], language: Language, rng: Rand
     return scene
 
 
-def _style(rng: Random) -> Style:
-    return Style(
+def _style(rng: Random) -> SceneStyle:
+    return SceneStyle(
         face=rng.choice(list(FACES)),
         size=rng.randint(20, 24),
         width=rng.choice((2.0, 2.4, 3.0)),
@@ -96,7 +96,7 @@ def _letter(
         # nearest to the point.
         slack = (scene.half_size(text) - scene.half_size(letter)).real
         shift = min(slack, max(-slack, (point - centre).real))
-        scene.labels.append(Label(letter, centre + shift, Layer.BARE, last=Layer(layer - 1)))
+        scene.labels.append(PlacedText(letter, centre + shift, Layer.BARE, last=Layer(layer - 1)))
 
 
 def _touching(point: complex, way: complex, half: complex, reach: float) -> complex:

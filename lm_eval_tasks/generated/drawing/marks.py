@@ -14,7 +14,7 @@ _VALUE = r"([^A-Z∠]+)"
 
 
 @dataclass
-class Marks:
+class MarkPlanner:
     """Decides how a fact is marked. A mark that could be misread gives way to a caption.
 
     `plan` needs only the figure, so captions are known before the figure is fitted above them.

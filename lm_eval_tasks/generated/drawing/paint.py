@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lm_eval_tasks.generated.drawing.scene import SIZE, Label, Layer, Scene, distance
+from lm_eval_tasks.generated.drawing.scene import SIZE, Layer, PlacedText, Scene, distance
 from lm_eval_tasks.generated.drawing.typesetting import typeset
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _font(path: Path, size: int) -> "ImageFont.FreeTypeFont":
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _write(pen: "ImageDraw.ImageDraw", label: Label, scene: Scene) -> None:
+def _write(pen: "ImageDraw.ImageDraw", label: PlacedText, scene: Scene) -> None:
     style = scene.style
     glyphs, ink = typeset(label.text, style.face, style.size), style.inks[label.layer]
     left = label.centre.real - glyphs[-1].right / 2

@@ -26,7 +26,7 @@ class Layer(IntEnum):
 
 
 @dataclass(frozen=True)
-class Style:
+class SceneStyle:
     face: str
     size: int
     width: float
@@ -43,7 +43,7 @@ class Stroke:
 
 
 @dataclass(frozen=True)
-class Label:
+class PlacedText:
     text: str
     centre: complex
     layer: Layer
@@ -67,12 +67,12 @@ def distance(point: complex, start: complex, end: complex) -> float:
 
 @dataclass
 class Scene:
-    style: Style
+    style: SceneStyle
     points: dict[str, complex] = field(default_factory=dict)
     strokes: list[Stroke] = field(default_factory=list)
     fills: list[Sequence[complex]] = field(default_factory=list)
     dots: list[complex] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[PlacedText] = field(default_factory=list)
     # One bit for each pixel, a row to an integer.
     _ink: list[int] = field(default_factory=lambda: [0] * SIZE, repr=False)
 
@@ -107,7 +107,7 @@ class Scene:
         half = self.half_size(text)
         for centre in spots:
             if self.is_clear(centre, half, 4):
-                self.labels.append(Label(text, centre, layer))
+                self.labels.append(PlacedText(text, centre, layer))
                 rows, mask = self._box(centre, half + 2)
                 for row in rows:
                     self._ink[row] |= mask

@@ -12,7 +12,7 @@ class Graph:
 
 
 @dataclass(frozen=True)
-class Question:
+class GraphQuestion:
     topic: str
     english: str
     persian: str

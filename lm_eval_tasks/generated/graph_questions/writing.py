@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal
 
-from lm_eval_tasks.generated.graph_questions.question import Graph, Question
+from lm_eval_tasks.generated.graph_questions.question import Graph, GraphQuestion
 from lm_eval_tasks.generated.graph_questions.topics import KINDS
 from mathflow_models.errors import UserError
 from mathflow_models.plotting import plot
@@ -20,11 +20,11 @@ _PICTURE = {
 }
 
 
-def make_question(seed: int, index: int) -> tuple[Question, list[str | Graph]]:
+def make_question(seed: int, index: int) -> tuple[GraphQuestion, list[str | Graph]]:
     """A question and its options in order. It does not depend on how many others are made."""
-    random = Random(f"{seed}/{index}")
-    question = KINDS[index % len(KINDS)](random)
-    options = random.sample(question.wrong, 3)
+    rng = Random(f"{seed}/{index}")
+    question = KINDS[index % len(KINDS)](rng)
+    options = rng.sample(question.wrong, 3)
     # Each label is right once in every four questions, so a constant guess scores a quarter.
     options.insert(
         Random(f"{seed}/block {index // 4}").sample(range(4), 4)[index % 4], question.right

@@ -9,18 +9,18 @@ from PIL import Image
 
 from lm_eval_tasks.facts import read_facts
 from lm_eval_tasks.generated.textbook.labels import Labeller
-from lm_eval_tasks.generated.textbook.marks import Marker
+from lm_eval_tasks.generated.textbook.marks import MarkDrawer
 from lm_eval_tasks.generated.textbook.page import Box, Page
 from lm_eval_tasks.generated.textbook.shapes import draw_sketch
-from lm_eval_tasks.generated.textbook.signs import Sheet, Sign
+from lm_eval_tasks.generated.textbook.signs import Annotations, Sign
 from lm_eval_tasks.generated.textbook.sketch import Sketch
-from lm_eval_tasks.generated.textbook.style import Style, draw_figure, draw_letters
+from lm_eval_tasks.generated.textbook.style import TextbookStyle, draw_figure, draw_letters
 
 VERSION = 1
 QUESTION = "Look at the diagram."
 
 
-class Layout(NamedTuple):
+class DiagramLayout(NamedTuple):
     """In the picture's pixels."""
 
     size: tuple[int, int]
@@ -30,11 +30,11 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Diagram:
+class TextbookDiagram:
     picture: Image.Image
     statements: list[str]
     structure: list[str]
-    layout: Layout
+    layout: DiagramLayout
 
     @property
     def facts(self) -> dict[str, list[str]]:
@@ -42,16 +42,16 @@ class Diagram:
         return {"ei": sorted(ei), "rp": [], "neutral": sorted(neutral)}
 
 
-def draw_diagram(seed: int, split: str, number: int) -> Diagram:
+def draw_diagram(seed: int, split: str, number: int) -> TextbookDiagram:
     rng = Random(f"textbook/{seed}/{split}/{number}")
     while True:
         sketch = draw_sketch(rng)
-        names, style = _names(rng, len(sketch.points)), Style.draw(rng, sketch)
+        names, style = _names(rng, len(sketch.points)), TextbookStyle.draw(rng, sketch)
         draw_figure(page := Page(style.paper), sketch, style, rng)
-        Marker(sheet := Sheet(page, sketch, names, style), rng).mark()
+        MarkDrawer(annotations := Annotations(page, sketch, names, style), rng).mark()
         letters = draw_letters(page, sketch, names, style, rng)
-        Labeller(sheet, rng).label()
-        if any(sign.value for sign in sheet.signs):
+        Labeller(annotations, rng).label()
+        if any(sign.value for sign in annotations.signs):
             break
     margins = [complex(rng.uniform(4, 26), rng.uniform(4, 26)) for _ in range(2)]
     picture, origin = page.paint(*margins)
@@ -59,9 +59,9 @@ def draw_diagram(seed: int, split: str, number: int) -> Diagram:
         name: (place - origin, box.moved(-origin))
         for name, place, box in zip(names, sketch.points, letters, strict=True)
     }
-    signs = [replace(sign, box=sign.box.moved(-origin)) for sign in sheet.signs]
-    layout = Layout(picture.size, points, signs)
-    return Diagram(picture, sheet.statements(), _structure(sketch, names), layout)
+    signs = [replace(sign, box=sign.box.moved(-origin)) for sign in annotations.signs]
+    layout = DiagramLayout(picture.size, points, signs)
+    return TextbookDiagram(picture, annotations.statements(), _structure(sketch, names), layout)
 
 
 def _names(rng: Random, count: int) -> str:

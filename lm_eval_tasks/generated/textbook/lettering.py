@@ -23,7 +23,7 @@ _FILES = {
 _CAPITAL, _BASELINE, _HEIGHT, _INDENT, _SLANT = 40, 52, 68, 8, 0.21
 
 
-class Type(NamedTuple):
+class Typeface(NamedTuple):
     face: str
     height: float
     """Of a capital."""
@@ -34,20 +34,20 @@ class Type(NamedTuple):
     """How wide a space is."""
 
 
-def set_label(text: str, type_: Type) -> Image.Image:
+def set_label(text: str, typeface: Typeface) -> Image.Image:
     """Digits and units are upright."""
     unit = re.search(r"(?<=\d) [a-z]+\.?$", text)
-    upright = type_.italic * (unit.start() if unit else len(text))
+    upright = typeface.italic * (unit.start() if unit else len(text))
     mask, left = Image.new("L", (60 * len(text) + 40, _HEIGHT)), 0
     for index, character in enumerate(text.replace("-", "−")):
         italic = character.isalpha() and index < upright
-        glyph, width = _glyph(character, type_.face, italic, type_.bold)
+        glyph, width = _glyph(character, typeface.face, italic, typeface.bold)
         mask.paste(255, (left, 0), glyph)
-        left += round(width * type_.spacing) if character == " " else width
+        left += round(width * typeface.spacing) if character == " " else width
         if character == "√":
             ImageDraw.Draw(mask).line((left + _INDENT, 4, left + 40, 4), 255, 3)
-    mask, scale = mask.crop(mask.getbbox()), type_.height / _CAPITAL
-    size = max(2, round(mask.width * scale * type_.narrow)), max(2, round(mask.height * scale))
+    mask, scale = mask.crop(mask.getbbox()), typeface.height / _CAPITAL
+    size = max(2, round(mask.width * scale * typeface.narrow)), max(2, round(mask.height * scale))
     return mask.resize(size, Image.Resampling.BILINEAR)
 
 

@@ -9,17 +9,17 @@ from typing import TypeVar
 
 from lm_eval_tasks.generated.drawing.scene import unit
 from lm_eval_tasks.generated.textbook.page import Box
-from lm_eval_tasks.generated.textbook.signs import Sheet, Sign
+from lm_eval_tasks.generated.textbook.signs import Annotations, Sign
 from lm_eval_tasks.generated.textbook.sketch import Corner, Edge
 from lm_eval_tasks.generated.textbook.style import arc, arrowhead
 
 _Part = TypeVar("_Part")
 
 
-class Marker:
-    def __init__(self, sheet: Sheet, rng: Random) -> None:
-        self._sheet, self._sketch, self._rng = sheet, sheet.sketch, rng
-        self._size = sheet.style.text * rng.uniform(0.8, 1.2)
+class MarkDrawer:
+    def __init__(self, annotations: Annotations, rng: Random) -> None:
+        self._annotations, self._sketch, self._rng = annotations, annotations.sketch, rng
+        self._size = annotations.style.text * rng.uniform(0.8, 1.2)
         self._backwards = rng.random() < 0.4
 
     def mark(self) -> None:
@@ -30,7 +30,7 @@ class Marker:
             {corner.vertex: corner for corner in rng.sample(right, len(right))}.values()
         )
         [most] = rng.choices((0, 1, 4), (1, 2, 7 if len(one_each) < 3 else 1.5))
-        self._sheet.groups += [[self._right_angle(corner)] for corner in one_each[:most]]
+        self._annotations.groups += [[self._right_angle(corner)] for corner in one_each[:most]]
         if rng.random() < 0.3:
             self._alike(sketch.sides(), lambda edge: abs(sketch.span(edge)), self._ticks, 4)
         if rng.random() < 0.2:
@@ -52,13 +52,15 @@ class Marker:
             groups[round(measure(part), 3)].append(part)
         shared = [group[:most] for group in groups.values() if group[1:]]
         for count, group in enumerate(shared[: self._rng.randint(1, 2)], 1):
-            self._sheet.groups.append([draw(part, count) for part in group])
+            self._annotations.groups.append([draw(part, count) for part in group])
 
     def _sign(self, kind: str, points: Sequence[int], place: complex) -> Sign:
-        return Sign(kind, self._sheet.name(points), Box(place, self._size * (0.4 + 0.4j)))
+        return Sign(kind, self._annotations.name(points), Box(place, self._size * (0.4 + 0.4j)))
 
     def _stroke(self, places: Sequence[complex]) -> None:
-        self._sheet.page.line(places, self._sheet.style.mark, self._sheet.style.width * 0.7)
+        self._annotations.page.line(
+            places, self._annotations.style.mark, self._annotations.style.width * 0.7
+        )
 
     def _rightwards(self, edge: Edge) -> Edge:
         """An upright edge is named from the bottom."""
@@ -93,5 +95,7 @@ class Marker:
         place = self._sketch.points[line[0]] + span * (1 - share if backwards else share)
         for n in range(count):
             tip = place + heading * self._size * (0.1 + 0.4 * count - 0.8 * n)
-            arrowhead(self._sheet.page, tip, heading, self._size, self._sheet.style.mark)
+            arrowhead(
+                self._annotations.page, tip, heading, self._size, self._annotations.style.mark
+            )
         return self._sign(f"arrows {count}", line, place)

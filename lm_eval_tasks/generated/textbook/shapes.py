@@ -11,24 +11,24 @@ from lm_eval_tasks.generated.textbook.sketch import Sketch
 _SIZE = 300
 
 
-def _triangle(s: Sketch, rng: Random) -> list[int]:
+def _triangle(sketch: Sketch, rng: Random) -> list[int]:
     """The base's ends, and then the apex."""
     x = rng.choice((0.5, rng.uniform(0.1, 0.9), rng.uniform(-0.3, 1.3)))
-    return s.polygon(0, 1, complex(x, -rng.uniform(0.35, 1.2)))
+    return sketch.polygon(0, 1, complex(x, -rng.uniform(0.35, 1.2)))
 
 
-def _right_triangle(s: Sketch, rng: Random) -> list[int]:
+def _right_triangle(sketch: Sketch, rng: Random) -> list[int]:
     """The hypotenuse's ends, and then the right angle."""
     if rng.random() < 0.4:
-        return s.polygon(0, 1, 0.5 + rect(0.5, -radians(rng.uniform(48, 132))))
-    return s.polygon(-1j * rng.choice((1, *[rng.uniform(0.4, 1)] * 4)), 1, 0)
+        return sketch.polygon(0, 1, 0.5 + rect(0.5, -radians(rng.uniform(48, 132))))
+    return sketch.polygon(-1j * rng.choice((1, *[rng.uniform(0.4, 1)] * 4)), 1, 0)
 
 
-def _any_triangle(s: Sketch, rng: Random) -> list[int]:
-    return rng.choice((_triangle, _triangle, _right_triangle))(s, rng)
+def _any_triangle(sketch: Sketch, rng: Random) -> list[int]:
+    return rng.choice((_triangle, _triangle, _right_triangle))(sketch, rng)
 
 
-def _quadrilateral(s: Sketch, rng: Random) -> list[int]:
+def _quadrilateral(sketch: Sketch, rng: Random) -> list[int]:
     height, lean, inset = rng.uniform(0.4, 0.95), rng.uniform(0.12, 0.5), rng.uniform(0.12, 0.33)
     up, side = -1j * height, rect(1, -radians(rng.uniform(50, 80)))
     waist = rng.choice((0.5, rng.uniform(0.25, 0.4)))
@@ -41,7 +41,7 @@ def _quadrilateral(s: Sketch, rng: Random) -> list[int]:
         (0, waist - up / 2, 1, waist + up / 2): 2,
         tuple(corner + rect(0.2, rng.uniform(0, tau)) for corner in (0, 1, 1 + up, up)): 2.5,
     }
-    return s.polygon(*rng.choices(list(shapes), list(shapes.values()))[0])
+    return sketch.polygon(*rng.choices(list(shapes), list(shapes.values()))[0])
 
 
 def _turns(rng: Random, count: int, least: float = 0.45) -> list[float]:
@@ -50,166 +50,172 @@ def _turns(rng: Random, count: int, least: float = 0.45) -> list[float]:
     return [start + tau * turn / sum(gaps) for turn in accumulate(gaps)]
 
 
-def _polygon(s: Sketch, rng: Random) -> list[int]:
+def _polygon(sketch: Sketch, rng: Random) -> list[int]:
     flat = rng.uniform(0.65, 1)
     corners = (rect(1, turn) for turn in _turns(rng, rng.choice((5, 5, 6)), 1))
-    return s.polygon(*(complex(z.real, z.imag * flat) for z in corners))
+    return sketch.polygon(*(complex(z.real, z.imag * flat) for z in corners))
 
 
-def _height(s: Sketch, rng: Random, apex: int, a: int, b: int, dashed: bool) -> None:
-    s.join(apex, foot := s.foot(apex, a, b), dashed=dashed)
-    nearer = min(a, b, key=lambda end: abs(s.span((end, foot))))
-    if abs(s.span((a + b - nearer, foot))) > abs(s.span((a, b))):
-        s.join(nearer, foot, dashed=dashed)
+def _height(sketch: Sketch, rng: Random, apex: int, a: int, b: int, dashed: bool) -> None:
+    sketch.join(apex, foot := sketch.foot(apex, a, b), dashed=dashed)
+    nearer = min(a, b, key=lambda end: abs(sketch.span((end, foot))))
+    if abs(sketch.span((a + b - nearer, foot))) > abs(sketch.span((a, b))):
+        sketch.join(nearer, foot, dashed=dashed)
 
 
-def _triangle_with_height(s: Sketch, rng: Random) -> None:
-    a, b, c = rng.choice((_triangle, _right_triangle))(s, rng)
-    _height(s, rng, c, a, b, rng.random() < 0.2)
+def _triangle_with_height(sketch: Sketch, rng: Random) -> None:
+    a, b, c = rng.choice((_triangle, _right_triangle))(sketch, rng)
+    _height(sketch, rng, c, a, b, rng.random() < 0.2)
 
 
-def _divided_triangle(s: Sketch, rng: Random) -> None:
-    a, b, c = rng.sample(_any_triangle(s, rng), 3)
-    left, right = abs(s.span((c, a))), abs(s.span((c, b)))
-    s.join(c, d := s.along(a, b, rng.choice((0.5, left / (left + right), rng.uniform(0.3, 0.7)))))
+def _divided_triangle(sketch: Sketch, rng: Random) -> None:
+    a, b, c = rng.sample(_any_triangle(sketch, rng), 3)
+    left, right = abs(sketch.span((c, a))), abs(sketch.span((c, b)))
+    sketch.join(
+        c, d := sketch.along(a, b, rng.choice((0.5, left / (left + right), rng.uniform(0.3, 0.7))))
+    )
     if rng.random() < 0.15:
-        s.join(d, s.along(c, rng.choice((a, b)), rng.uniform(0.35, 0.65)))
+        sketch.join(d, sketch.along(c, rng.choice((a, b)), rng.uniform(0.35, 0.65)))
 
 
-def _cut_triangle(s: Sketch, rng: Random) -> None:
-    a, b, c = rng.sample(_any_triangle(s, rng), 3)
+def _cut_triangle(sketch: Sketch, rng: Random) -> None:
+    a, b, c = rng.sample(_any_triangle(sketch, rng), 3)
     share = rng.choice((0.5, rng.uniform(0.35, 0.72)))
-    s.join(s.along(c, a, share), s.along(c, b, share))
+    sketch.join(sketch.along(c, a, share), sketch.along(c, b, share))
 
 
-def _outer_angles(s: Sketch, rng: Random) -> None:
-    corners = rng.choice((_triangle, _triangle, _triangle, _quadrilateral))(s, rng)
+def _outer_angles(sketch: Sketch, rng: Random) -> None:
+    corners = rng.choice((_triangle, _triangle, _triangle, _quadrilateral))(sketch, rng)
     arrow = rng.random() < 0.8
     for n in range(rng.choice((1, 1, 2, len(corners)))):
-        s.ray(corners[n], corners[(n + 1) % len(corners)], rng.uniform(0.3, 0.6), arrow=arrow)
+        sketch.ray(corners[n], corners[(n + 1) % len(corners)], rng.uniform(0.3, 0.6), arrow=arrow)
 
 
-def _diagonals(s: Sketch, rng: Random) -> None:
-    a, b, c, d = _quadrilateral(s, rng)
+def _diagonals(sketch: Sketch, rng: Random) -> None:
+    a, b, c, d = _quadrilateral(sketch, rng)
     dashed = rng.random() < 0.25
-    s.join(*rng.choice(((a, c), (b, d))), dashed=dashed)
+    sketch.join(*rng.choice(((a, c), (b, d))), dashed=dashed)
     if rng.random() < 0.65:
-        s.strokes.pop()
-        s.join(a, c, dashed=dashed)
-        s.join(b, d, dashed=dashed)
-        s.crossing(a, c, b, d)
+        sketch.strokes.pop()
+        sketch.join(a, c, dashed=dashed)
+        sketch.join(b, d, dashed=dashed)
+        sketch.crossing(a, c, b, d)
 
 
-def _quadrilateral_with_height(s: Sketch, rng: Random) -> None:
-    a, b, c, d = _quadrilateral(s, rng)
+def _quadrilateral_with_height(sketch: Sketch, rng: Random) -> None:
+    a, b, c, d = _quadrilateral(sketch, rng)
     if rng.random() < 0.2:
-        s.join(s.along(a, d, 0.5), s.along(b, c, 0.5))
+        sketch.join(sketch.along(a, d, 0.5), sketch.along(b, c, 0.5))
     else:
-        _height(s, rng, rng.choice((c, d, d)), a, b, dashed=True)
+        _height(sketch, rng, rng.choice((c, d, d)), a, b, dashed=True)
 
 
-def _bow_tie(s: Sketch, rng: Random) -> None:
+def _bow_tie(sketch: Sketch, rng: Random) -> None:
     one, other = (rect(rng.uniform(0.7, 1.2), side * rng.uniform(0.1, 0.7)) for side in (1, -1))
-    middle, a, b = s.polygon(0, one, other)
+    middle, a, b = sketch.polygon(0, one, other)
     size = rng.uniform(0.55, 1)
-    far = s.along(a, middle, 1 + size), s.along(b, middle, 1 + rng.choice((size, 0.8)))
-    s.join(middle, *far, middle)
+    far = sketch.along(a, middle, 1 + size), sketch.along(b, middle, 1 + rng.choice((size, 0.8)))
+    sketch.join(middle, *far, middle)
 
 
-def _two_figures(s: Sketch, rng: Random) -> None:
+def _two_figures(sketch: Sketch, rng: Random) -> None:
     places = [
-        s.points[p] for p in rng.choice((_any_triangle, _any_triangle, _quadrilateral))(s, rng)
+        sketch.points[p]
+        for p in rng.choice((_any_triangle, _any_triangle, _quadrilateral))(sketch, rng)
     ]
     size, flip = rng.uniform(0.6, 1), rng.choice((1, -1))
     copy = [complex(z.real * flip, z.imag) * size for z in places]
     shift = max(z.real for z in places) - min(z.real for z in copy) + rng.uniform(0.3, 0.55)
-    s.polygon(*(z + shift for z in copy))
+    sketch.polygon(*(z + shift for z in copy))
 
 
-def _bisector(s: Sketch, rng: Random) -> None:
-    vertex, inner = s.add(0), s.add(1)
-    s.join(vertex, inner)
+def _bisector(sketch: Sketch, rng: Random) -> None:
+    vertex, inner = sketch.add(0), sketch.add(1)
+    sketch.join(vertex, inner)
     half = rng.uniform(0.35, 0.7)
     for side in (1, -1):
-        s.join(vertex, foot := s.add(rect(rect(1, half).real, side * half)), inner)
-        s.ray(vertex, foot, 0.4)
-    s.ray(vertex, inner, 0.25)
+        sketch.join(vertex, foot := sketch.add(rect(rect(1, half).real, side * half)), inner)
+        sketch.ray(vertex, foot, 0.4)
+    sketch.ray(vertex, inner, 0.25)
 
 
-def _rays(s: Sketch, rng: Random) -> None:
-    vertex = s.add(0)
+def _rays(sketch: Sketch, rng: Random) -> None:
+    vertex = sketch.add(0)
     turns = list(accumulate((0, *(rng.uniform(0.55, 1.5) for _ in range(rng.randint(1, 2))))))
     turns += [turn + tau / 2 for turn in turns[: rng.choice((0, 1, 1, 2))]]
     for turn in turns:
-        s.join(vertex, tip := s.add(rect(rng.uniform(0.8, 1), -turn)))
-        s.tips[tip] = vertex
+        sketch.join(vertex, tip := sketch.add(rect(rng.uniform(0.8, 1), -turn)))
+        sketch.tips[tip] = vertex
 
 
-def _parallels(s: Sketch, rng: Random) -> None:
+def _parallels(sketch: Sketch, rng: Random) -> None:
     step = rect(rng.uniform(0.45, 0.7), -radians(rng.uniform(45, 135)))
-    rows = [s.add(n * step) for n in range(rng.choice((2, 2, 2, 3)))]
-    s.join(*rows)
-    s.ray(rows[-2], rows[-1], 0.6)
-    s.ray(rows[1], rows[0], 0.6)
+    rows = [sketch.add(n * step) for n in range(rng.choice((2, 2, 2, 3)))]
+    sketch.join(*rows)
+    sketch.ray(rows[-2], rows[-1], 0.6)
+    sketch.ray(rows[1], rows[0], 0.6)
     for row in rows:
         for side in (1, -1):
-            s.join(row, tip := s.add(side * 0.75 + s.points[row]))
-            s.tips[tip] = row
+            sketch.join(row, tip := sketch.add(side * 0.75 + sketch.points[row]))
+            sketch.tips[tip] = row
 
 
-def _circle(s: Sketch, rng: Random, count: int) -> list[int]:
+def _circle(sketch: Sketch, rng: Random, count: int) -> list[int]:
     """Points on a circle whose centre is point 0."""
-    s.circles[s.add(0)] = 1
-    return [s.add(rect(1, turn)) for turn in _turns(rng, count)]
+    sketch.circles[sketch.add(0)] = 1
+    return [sketch.add(rect(1, turn)) for turn in _turns(rng, count)]
 
 
-def _radii(s: Sketch, rng: Random) -> None:
-    on = _circle(s, rng, rng.randint(2, 4))
-    on += [s.add(-s.points[point]) for point in on[: rng.choice((0, 0, 1, 2))]]
+def _radii(sketch: Sketch, rng: Random) -> None:
+    on = _circle(sketch, rng, rng.randint(2, 4))
+    on += [sketch.add(-sketch.points[point]) for point in on[: rng.choice((0, 0, 1, 2))]]
     if rng.random() < 0.25:
-        on.append(s.add(s.points[on[0]] * 1j))
+        on.append(sketch.add(sketch.points[on[0]] * 1j))
     for point in on:
-        s.join(0, point)
+        sketch.join(0, point)
     if rng.random() < 0.2:
-        s.join(*on[:2])
+        sketch.join(*on[:2])
 
 
-def _chords(s: Sketch, rng: Random) -> None:
-    a, b, c, d = _circle(s, rng, 4)
+def _chords(sketch: Sketch, rng: Random) -> None:
+    a, b, c, d = _circle(sketch, rng, 4)
     if rng.random() < 0.3:
-        s.join(a, b)
-        s.join(c, d)
+        sketch.join(a, b)
+        sketch.join(c, d)
         return
-    s.join(a, c)
-    s.join(b, d)
-    s.crossing(a, c, b, d)
+    sketch.join(a, c)
+    sketch.join(b, d)
+    sketch.crossing(a, c, b, d)
     for side in rng.choice(([], [], [], [(a, b), (c, d)])):
-        s.join(*side)
+        sketch.join(*side)
 
 
-def _inscribed(s: Sketch, rng: Random) -> None:
-    on = _circle(s, rng, rng.choice((3, 3, 4)))
+def _inscribed(sketch: Sketch, rng: Random) -> None:
+    on = _circle(sketch, rng, rng.choice((3, 3, 4)))
     if rng.random() < 0.3:
-        s.points[on[2]] = -s.points[on[0]]
-    s.join(*on, *on[: rng.choice((0, 1, 1))])
+        sketch.points[on[2]] = -sketch.points[on[0]]
+    sketch.join(*on, *on[: rng.choice((0, 1, 1))])
 
 
-def _secants(s: Sketch, rng: Random) -> None:
-    _circle(s, rng, 0)
+def _secants(sketch: Sketch, rng: Random) -> None:
+    _circle(sketch, rng, 0)
     far = rng.uniform(1.6, 2.6)
-    outer = s.add(rect(far, rng.choice((0, rng.uniform(0, tau)))))
-    towards, arrows = phase(s.points[outer]), rng.random() < 0.35
+    outer = sketch.add(rect(far, rng.choice((0, rng.uniform(0, tau)))))
+    towards, arrows = phase(sketch.points[outer]), rng.random() < 0.35
     for side in (1, -1):
         share = rng.choice((1, 1, rng.uniform(0.2, 0.65), rng.uniform(0.2, 0.65), 0))
-        s.join(outer, near := s.add(rect(1, towards + side * share * acos(1 / far))))
+        sketch.join(outer, near := sketch.add(rect(1, towards + side * share * acos(1 / far))))
         if share < 1:  # The power of the outer point gives the second crossing.
-            s.join(
-                near, end := s.along(outer, near, (far**2 - 1) / abs(s.span((outer, near))) ** 2)
+            sketch.join(
+                near,
+                end := sketch.along(
+                    outer, near, (far**2 - 1) / abs(sketch.span((outer, near))) ** 2
+                ),
             )
         elif rng.random() < 0.4:
-            s.join(0, near)
+            sketch.join(0, near)
         if arrows:
-            s.ray(outer, end if share < 1 else near, 0.3)
+            sketch.ray(outer, end if share < 1 else near, 0.3)
 
 
 # How often each is drawn.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lm_eval_tasks.generated.textbook.page import Box, Page
 from lm_eval_tasks.generated.textbook.sketch import Sketch
-from lm_eval_tasks.generated.textbook.style import Style
+from lm_eval_tasks.generated.textbook.style import TextbookStyle
 from mathflow_models.sign_reader.statements import label_statement, mark_statement, spelling_of
 
 
@@ -20,11 +20,11 @@ class Sign:
 
 
 @dataclass
-class Sheet:
+class Annotations:
     page: Page
     sketch: Sketch
     names: str
-    style: Style
+    style: TextbookStyle
     groups: list[list[Sign]] = field(default_factory=list)
     """The signs of each statement."""
 

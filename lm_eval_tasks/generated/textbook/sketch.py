@@ -11,7 +11,7 @@ Edge = tuple[int, int]
 _EXACT = 1e-6
 
 
-class Stroke(NamedTuple):
+class Segment(NamedTuple):
     start: int
     end: int
     dashed: bool = False
@@ -30,7 +30,7 @@ class Sketch:
     """Points are known by their index. What lies on what is read from where they are."""
 
     points: list[complex] = field(default_factory=list)
-    strokes: list[Stroke] = field(default_factory=list)
+    strokes: list[Segment] = field(default_factory=list)
     circles: dict[int, float] = field(default_factory=dict)
     """The radius of the circle about each centre."""
     faces: list[list[int]] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Sketch:
         return len(self.points) - 1
 
     def join(self, *points: int, dashed: bool = False) -> None:
-        self.strokes += [Stroke(a, b, dashed) for a, b in pairwise(points)]
+        self.strokes += [Segment(a, b, dashed) for a, b in pairwise(points)]
 
     def polygon(self, *places: complex) -> list[int]:
         corners = list(map(self.add, places))

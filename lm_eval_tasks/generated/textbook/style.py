@@ -9,7 +9,7 @@ from typing import Self
 from PIL import Image
 
 from lm_eval_tasks.generated.drawing.scene import beside, unit
-from lm_eval_tasks.generated.textbook.lettering import Type, set_label
+from lm_eval_tasks.generated.textbook.lettering import Typeface, set_label
 from lm_eval_tasks.generated.textbook.page import Box, Colour, Page
 from lm_eval_tasks.generated.textbook.sketch import Sketch
 
@@ -25,7 +25,7 @@ _FILLS: list[tuple[Colour, Colour]] = [
 
 
 @dataclass(frozen=True)
-class Style:
+class TextbookStyle:
     """Sizes are in pixels."""
 
     paper: Colour
@@ -34,10 +34,10 @@ class Style:
     fill: Colour | None
     width: float
     text: float
-    values: Type
-    letters: Type | None
+    values: Typeface
+    letters: Typeface | None
     """For the letters that are printed beside the points."""
-    stamps: Type | None
+    stamps: Typeface | None
     """For the blue letters that annotators put on top, each with a red dot."""
 
     @classmethod
@@ -52,8 +52,8 @@ class Style:
             0
         ]
         [face] = rng.choices(list(_FACES), list(_FACES.values()))
-        type_ = Type(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.5, 0.5, 1)))
-        stamps = Type(
+        typeface = Typeface(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.5, 0.5, 1)))
+        stamps = Typeface(
             rng.choice(("modern", "modern", "times", "serif")),
             max(10, text * rng.uniform(0.5 if printed else 0.65, 1.35)),
             rng.uniform(0.65, 1),
@@ -66,15 +66,15 @@ class Style:
             fill=fill,
             width=text * rng.uniform(0.09, 0.18),
             text=text,
-            values=type_._replace(narrow=rng.uniform(0.72, 1), spacing=rng.uniform(0.4, 1.3)),
-            letters=type_._replace(italic=rng.random() < 0.9) if printed else None,
+            values=typeface._replace(narrow=rng.uniform(0.72, 1), spacing=rng.uniform(0.4, 1.3)),
+            letters=typeface._replace(italic=rng.random() < 0.9) if printed else None,
             stamps=stamps if stamped else None,
         )
 
 
-def inked(text: str, type_: Type) -> tuple[Image.Image, complex]:
+def inked(text: str, typeface: Typeface) -> tuple[Image.Image, complex]:
     """A label's ink, and half its size."""
-    mask = set_label(text, type_)
+    mask = set_label(text, typeface)
     return mask, complex(*mask.size) / 2
 
 
@@ -87,7 +87,7 @@ def arrowhead(page: Page, tip: complex, heading: complex, size: float, colour: C
     page.fill([tip - heading * size * z for z in (0, 1 + 0.38j, 0.8, 1 - 0.38j)], colour)
 
 
-def draw_figure(page: Page, sketch: Sketch, style: Style, rng: Random) -> None:
+def draw_figure(page: Page, sketch: Sketch, style: TextbookStyle, rng: Random) -> None:
     at = sketch.points
     for face in sketch.faces:
         page.fill([at[point] for point in face], style.fill or style.paper)
@@ -110,7 +110,9 @@ def draw_figure(page: Page, sketch: Sketch, style: Style, rng: Random) -> None:
         arrowhead(page, at[tip] + heading * 3, heading, style.text * 0.85, style.line)
 
 
-def draw_letters(page: Page, sketch: Sketch, names: str, style: Style, rng: Random) -> list[Box]:
+def draw_letters(
+    page: Page, sketch: Sketch, names: str, style: TextbookStyle, rng: Random
+) -> list[Box]:
     """Where each point's letter is, the printed one if it has both."""
     boxes = []
     for point, (place, name) in enumerate(zip(sketch.points, names, strict=True)):

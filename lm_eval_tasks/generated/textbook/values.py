@@ -7,7 +7,7 @@ from typing import NamedTuple
 _UNITS = ("cm", "m", "in.", "ft", "mm", "yd", "km")
 
 
-class Value(NamedTuple):
+class ValueText(NamedTuple):
     shown: str
     stated: str
     """Without the unit, as a fact has it."""
@@ -19,7 +19,7 @@ def can_be_equal(one: str, other: str) -> bool:
     return len(terms) == 2 and any(re.search("[a-z]", term) for term in terms)
 
 
-class Values:
+class ValueChooser:
     """One diagram's labels share a manner, as a textbook's do."""
 
     def __init__(self, rng: Random) -> None:
@@ -35,28 +35,30 @@ class Values:
         self._variables = rng.choices(("xyzw", "abcd", "yxzw", rare), (72, 10, 9, 9))[0]
         self._unused = list(self._variables)
 
-    def length(self, drawn: float) -> Value:
+    def length(self, drawn: float) -> ValueText:
         """Sides are not to scale."""
         rng, size = self._rng, drawn * self._scale * self._rng.uniform(0.7, 1.4)
         if text := self._algebra(12):
-            return Value(text, text)
+            return ValueText(text, text)
         if rng.random() < self._radicals:
             text = f"{rng.choice(('', *range(2, 19)))}√{rng.choice((2, 2, 2, 3, 3, 3, 5, 6, 7))}"
         elif rng.random() < self._decimals:
             text = f"{int(size)}.{rng.choice((5, rng.randint(1, 9)))}"
         else:
             text = str(max(2, round(size)))
-        return Value(text + self._unit, text)
+        return ValueText(text + self._unit, text)
 
-    def angle(self, drawn: float) -> Value:
+    def angle(self, drawn: float) -> ValueText:
         rng = self._rng
         if text := self._algebra(60):
             stated = f"({text})°" if " " in text else f"{text}°"
-            return Value(f"({text})°" if len(text) > 1 and rng.random() < 0.4 else stated, stated)
+            return ValueText(
+                f"({text})°" if len(text) > 1 and rng.random() < 0.4 else stated, stated
+            )
         step = rng.choice((1, 1, 1, 5, 15))
         size = max(step, round((drawn + rng.uniform(-5, 5)) / step) * step)
         text = f"{size + (size % 90 == 0) * rng.choice((-4, -2, 2, 5))}°"
-        return Value(text, text)
+        return ValueText(text, text)
 
     def _algebra(self, largest: int) -> str | None:
         rng = self._rng

@@ -6,7 +6,7 @@ import pytest
 
 from lm_eval_tasks.generated import family_names
 from lm_eval_tasks.generated.checks import FalseProblem, verify
-from lm_eval_tasks.generated.drawing.marks import Marks
+from lm_eval_tasks.generated.drawing.marks import MarkPlanner
 from lm_eval_tasks.generated.drawing.paint import paint
 from lm_eval_tasks.generated.drawing.scene import SIZE, Layer
 from lm_eval_tasks.generated.drawing.typesetting import FACES, typeset
@@ -66,7 +66,7 @@ def test_a_missing_glyph_is_an_error_and_never_a_box(face):
 )
 def test_a_mark_that_could_be_misread_is_not_drawn(fact, has_mark):
     figure = Figure({"A": 1j, "B": -1, "C": 1, "D": 0}, "AB AC BDC AD")
-    assert Marks(None, figure).plan(fact, Layer.GIVEN) == has_mark
+    assert MarkPlanner(None, figure).plan(fact, Layer.GIVEN) == has_mark
 
 
 @pytest.mark.parametrize(

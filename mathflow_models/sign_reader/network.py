@@ -15,7 +15,7 @@ LABEL_SPOTS = slice(MOST_POINTS, MOST_POINTS + MOST_LABELS)
 _FAINTEST = 0.08
 
 
-class Findings(NamedTuple):
+class Predictions(NamedTuple):
     """All but `spots` and `read` are logits."""
 
     spots: Spots
@@ -34,7 +34,7 @@ class Finder(nn.Module):
         self.spotter, self.linker = Spotter(width), Linker(width, layers)
         self.letters, self.labels = LetterReader(), LabelReader(width)
 
-    def forward(self, ink: Tensor) -> Findings:
+    def forward(self, ink: Tensor) -> Predictions:
         spots = self.spotter(ink)
         boxes, read = spots.boxes.detach(), spots.confidence > _FAINTEST
         read[:, [0, MOST_POINTS]] = True  # Neither reader can take an empty batch.
@@ -42,4 +42,4 @@ class Finder(nn.Module):
         labels, looks = self.labels(ink, boxes[:, LABEL_SPOTS], read[:, LABEL_SPOTS])
         features = spots.features + functional.pad(looks, (0, 0, MOST_POINTS, MOST_MARKS)) * 0.3
         kinds, pointers = self.linker(features, spots.places, spots.confidence)
-        return Findings(spots, read, kinds, letters, labels, pointers)
+        return Predictions(spots, read, kinds, letters, labels, pointers)
