@@ -7,7 +7,7 @@ import argparse
 import json
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -49,10 +49,16 @@ def contact_sheets(rows: list[dict[str, Any]], source: Path, out: Path) -> None:
         sheet.save(out / f"{family}.png")
 
 
+def mean_f1(pairs: Iterable[tuple[dict, dict]], field: str, stage: str) -> float:
+    """Score the first record's words against the second one's facts."""
+    return mean(score_facts(one[field], other["facts"][stage]).f1 for one, other in pairs)
+
+
 def variety(draws: int) -> None:
     print(f"Distinct sets of givens in {draws} draws of each construction (test, train):")
     for name, family in sorted(all_families().items()):
-        keys, rng = set(), Random(0)
+        keys = set()
+        rng = Random(0)
         for variant in family.variants * draws:
             with suppress(Unsuitable):
                 keys.add(content_key(variant, variant(rng)))
@@ -73,10 +79,9 @@ def main() -> None:
             contact_sheets(rows, Path(folder), arguments.sheets)
     by_family = sorted(rows, key=lambda row: row["generated"]["family"])
     for field, stage in (("EC1", "ei"), ("IP", "rp")):
-        own, other, sibling = (
-            mean(score_facts(a[field], b["facts"][stage]).f1 for a, b in pairs)
-            for pairs in (zip(rows, rows, strict=True), pairwise(rows), pairwise(by_family))
-        )
+        own = mean_f1(zip(rows, rows, strict=True), field, stage)
+        other = mean_f1(pairwise(rows), field, stage)
+        sibling = mean_f1(pairwise(by_family), field, stage)
         print(f"{stage} F1: own {own:.3f}, next problem {other:.3f}, same family {sibling:.3f}")
     for unit in DEGENERATE:
         with timed(f"Reading {unit!r} repeated 100,000 times", 1):

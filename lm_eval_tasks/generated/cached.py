@@ -1,4 +1,4 @@
-"""The generated problems behind `sample`, written to the cache at first use."""
+"""The generated problems that a data option of `sample` stands for, cached at first use."""
 
 from pathlib import Path
 from typing import Literal

@@ -19,14 +19,15 @@ SUBJECTS: dict[Subject, str] = {
 
 @cache
 def all_families() -> dict[str, Family]:
-    """By name, with the subjects taking turns so that the first few problems are varied."""
+    """Every family by its name. Subjects take turns, so that the first few problems are varied."""
     names = sorted(module.name for module in pkgutil.iter_modules(families.__path__))
     found = {name: import_module(f"{families.__name__}.{name}").FAMILY for name in names}
-    turns = zip_longest(*([n for n in names if found[n].subject == s] for s in SUBJECTS))
-    return {name: found[name] for turn in turns for name in turn if name}
+    by_subject = [[name for name in names if found[name].subject == s] for s in SUBJECTS]
+    return {name: found[name] for turn in zip_longest(*by_subject) for name in turn if name}
 
 
 def family_names() -> tuple[str, ...]:
+    """The names that `write_problems` takes as `families`, besides the three subjects."""
     return tuple(all_families())
 
 
@@ -36,10 +37,14 @@ def select(wanted: Sequence[str] | None) -> list[str]:
         return list(family_names())
     wanted = [wanted] if isinstance(wanted, str) else wanted
     known = [*SUBJECTS, *sorted(family_names())]
-    for name in wanted or [""]:
-        if name not in known:
-            raise UserError(
-                f"There is no problem family {name!r}.{suggestion(name, known)} "
-                f"Choose from: {', '.join(known)}."
-            )
-    return [n for n, family in all_families().items() if n in wanted or family.subject in wanted]
+    choices = f"Choose from: {', '.join(known)}."
+    if not wanted:
+        raise UserError(f"No problem family was named. {choices}")
+    if unknown := [name for name in wanted if name not in known]:
+        name = unknown[0]
+        raise UserError(f"There is no problem family {name!r}.{suggestion(name, known)} {choices}")
+    return [
+        name
+        for name, family in all_families().items()
+        if name in wanted or family.subject in wanted
+    ]

@@ -1,4 +1,4 @@
-"""`mathflow data generate`."""
+"""The command `mathflow data generate`."""
 
 from pathlib import Path
 from typing import Annotated, cast
@@ -30,16 +30,18 @@ def generate_command(
     ] = False,
 ) -> None:
     """Write problems with exact ground truth, in FlowVerse's layout."""
-    chosen, side = None if families is None else _listed(families), cast(Split, split)
-    if not textbook:
-        path = write_problems(
-            out, count, seed, split=side, families=chosen, languages=_listed(languages)
-        )
-    elif families is None and languages == _BOTH:
-        path = write_diagrams(out, count, seed, split=side)
-    else:
+    if textbook and (families is not None or languages != _BOTH):
         raise UserError("Textbook diagrams have no families or languages. Remove those options.")
-    typer.echo(f"Wrote {count} {split} problem{'s' * (count != 1)} to {path}")
+    split = cast(Split, split)  # The writers check it.
+    if textbook:
+        path = write_diagrams(out, count, seed, split=split)
+    else:
+        chosen = None if families is None else _listed(families)
+        path = write_problems(
+            out, count, seed, split=split, families=chosen, languages=_listed(languages)
+        )
+    noun = "problem" if count == 1 else "problems"
+    typer.echo(f"Wrote {count} {split} {noun} to {path}")
 
 
 def _listed(text: str) -> list[str]:

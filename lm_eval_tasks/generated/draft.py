@@ -18,6 +18,7 @@ class Unsuitable(Exception):
 
 
 def require(condition: object) -> None:
+    """Have the variant draw other numbers unless the condition holds."""
     if not condition:
         raise Unsuitable
 
@@ -36,22 +37,27 @@ class Goal:
 
 
 def angle_of(name: str) -> Goal:
+    """The goal of finding an angle, such as `"ABC"`."""
     return Goal(f"∠{name}", Text(f"the measure of ∠{name}", f"∠{name}的度数"), "angle")
 
 
 def length_of(name: str) -> Goal:
+    """The goal of finding the length of a segment, such as `"AB"`."""
     return Goal(name, Text(f"the length of {name}", f"{name}的长"))
 
 
 def area_of(name: str) -> Goal:
+    """The goal of finding the area of a triangle or quadrilateral."""
     return Goal(f"area({name})", _of_polygon("area", "面积", name))
 
 
 def perimeter_of(name: str) -> Goal:
+    """The goal of finding the perimeter of a triangle or quadrilateral."""
     return Goal(f"perimeter({name})", _of_polygon("perimeter", "周长", name))
 
 
 def value_of(expression: str) -> Goal:
+    """The goal of finding the value of an expression, which may be negative."""
     return Goal(expression, Text(f"the value of {expression}", f"{expression}的值"), "signed")
 
 
@@ -62,8 +68,9 @@ def _of_polygon(en: str, zh: str, name: str) -> Text:
 
 @dataclass(frozen=True)
 class Draft:
-    """`description` (DI) says only what the bare figure shows; all else is `given` (EI).
+    """One problem as a family makes it: a figure, facts about it, a question and a solution.
 
+    `description` (DI) says only what the bare figure shows; all else is `given` (EI).
     `derived` (RP) must not settle the answer without `given`. `slips` are the results of
     typical mistakes, from which the wrong options are taken.
     """
@@ -79,10 +86,17 @@ class Draft:
 
 
 Variant = Callable[[Random], Draft]
+"""One construction: it draws its numbers from the generator that it is given, and no other."""
 
 
 @dataclass(frozen=True)
 class Family:
+    """The problems of one topic. A module in `families/` defines one as `FAMILY`.
+
+    The names of the module and of its variants decide which problems are in the test split, so
+    renaming one changes what a seed gives.
+    """
+
     subject: Subject
     subfield: str
     variants: tuple[Variant, ...]

@@ -9,6 +9,8 @@ from lm_eval_tasks.facts.algebra import square_root
 
 @dataclass(frozen=True)
 class Exact:
+    """The number `factor · √radicand`, times π if `has_pi`."""
+
     factor: Fraction
     radicand: int = 1
     has_pi: bool = False
@@ -20,10 +22,12 @@ class Exact:
         return replace(self, factor=self.factor * other)
 
     def __str__(self) -> str:
-        top, bottom = self.factor.as_integer_ratio()
-        tail = (f"√{self.radicand}" if self.radicand > 1 else "") + ("π" if self.has_pi else "")
-        text = coefficient(top) + tail if tail and top else str(top)
-        return text if bottom == 1 else f"{text}/{bottom}"
+        numerator, denominator = self.factor.as_integer_ratio()
+        irrational = f"√{self.radicand}" if self.radicand > 1 else ""
+        if self.has_pi:
+            irrational += "π"
+        text = coefficient(numerator) + irrational if irrational and numerator else str(numerator)
+        return text if denominator == 1 else f"{text}/{denominator}"
 
 
 Number = Exact | Fraction | int
@@ -41,6 +45,7 @@ def root(value: Fraction | int) -> Exact:
 
 
 def coefficient(value: int) -> str:
+    """A factor as it is written before a variable, where 1 is left out."""
     return {1: "", -1: "-"}.get(value, str(value))
 
 
@@ -50,6 +55,7 @@ def signed(value: Fraction | int) -> str:
 
 
 def linear(slope: int, constant: int) -> str:
+    """An expression in x, such as "2x - 3"."""
     return f"{coefficient(slope)}x{signed(constant)}"
 
 

@@ -23,8 +23,9 @@ class Curve:
 
 @dataclass(frozen=True)
 class Figure:
-    """Points are complex numbers. A name such as "BDC" lists points, one letter each.
+    """What a problem's diagram shows: points, and the lines, circles and curves through them.
 
+    Points are complex numbers. A name such as "BDC" lists points, one letter each.
     `lines` and `dashed` are straight lines, separated by spaces, each with all of its points in
     order. `circle` is the centre followed by the points on the circle. `unknowns` holds the value
     of each variable. Only a `plane` figure is rotated; `graph` and `wave` have axes.
@@ -53,7 +54,8 @@ class Figure:
         """The facts that the bare figure shows."""
         lines = [f"collinear({line})" for line in self.straight_lines if len(line) > 2]
         origin = ["O(0, 0)"] if self.kind in ("graph", "wave") else []
-        return lines + origin + [f"{point} ∈ ⊙{self.circle[0]}" for point in self.circle[1:]]
+        on_circle = [f"{point} ∈ ⊙{self.circle[0]}" for point in self.circle[1:]]
+        return lines + origin + on_circle
 
     def whole_angles(self) -> Iterator[str]:
         """The angles between drawn lines that measure a whole number of degrees."""
@@ -61,14 +63,14 @@ class Figure:
             lines = [line for line in self.straight_lines if vertex in line]
             ends = [end for line in lines for end in (line[0], line[-1]) if end != vertex]
             for one, other in combinations(ends, 2):
-                size = abs(
-                    degrees(cmath.phase((self.points[one] - at) / (self.points[other] - at)))
-                )
+                turn = (self.points[one] - at) / (self.points[other] - at)
+                size = abs(degrees(cmath.phase(turn)))
                 if abs(size - round(size)) < 1e-6:
                     yield f"∠{one}{vertex}{other} = {round(size)}°"
 
 
 def polar(length: float, angle: float) -> complex:
+    """The point at this distance from 0, in a direction that is given in degrees."""
     return cmath.rect(length, radians(angle))
 
 
@@ -82,6 +84,7 @@ def along(start: complex, end: complex, share: float) -> complex:
 
 
 def cross(one: complex, other: complex) -> float:
+    """The cross product of two vectors."""
     return (one.conjugate() * other).imag
 
 

@@ -10,7 +10,10 @@ Language = Literal["zh", "en"]
 
 @dataclass(frozen=True)
 class Text:
-    """A capital letter with no small letter after it names a point, and is relettered."""
+    """The same words in English and Chinese.
+
+    A capital letter with no small letter after it names a point, and is relettered.
+    """
 
     en: str
     zh: str
@@ -30,7 +33,10 @@ class Statement:
 
 @dataclass(frozen=True)
 class Step:
-    """A reason, and what follows from it. `result` is checked against the coordinates."""
+    """A step of a solution: a reason in English and Chinese, and what follows from it.
+
+    `result` is checked against the figure's coordinates.
+    """
 
     en: str
     zh: str
@@ -44,6 +50,7 @@ class Step:
 
 
 def statement(fact: str | Statement) -> Statement:
+    """A bare fact as a statement, whose words are its symbols."""
     return fact if isinstance(fact, Statement) else Statement(fact, Text(fact, fact))
 
 
@@ -81,12 +88,15 @@ def represents(point: str, value: object) -> Statement:
 
 
 def sentence(opening: Text, statements: Sequence[Statement], language: Language) -> str:
+    """The statements in one sentence, after an opening such as "It is given that"."""
     clauses = [item.words[language] for item in statements]
     if language == "zh":
         return f"{opening.zh}{'，'.join(clauses)}。"
-    listed = " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
+    *earlier, last = clauses
+    listed = f"{', '.join(earlier)} and {last}" if earlier else last
     return f"{opening.en} {listed}."
 
 
 def reletter(text: str, letters: dict[str, str]) -> str:
+    """The text with each point's letter replaced."""
     return re.sub("[A-Z](?![a-z])", lambda match: letters.get(match[0], match[0]), text)

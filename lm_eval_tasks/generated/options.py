@@ -1,4 +1,4 @@
-"""Wrong options that a careless solver would reach."""
+"""Choose a problem's options. The wrong ones are values that a careless solver would reach."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,17 +29,22 @@ def options(draft: Draft, rng: Random) -> list[Exact]:
     values = [v for v in dict.fromkeys(slips + near) if low < float(v) < high]
     smaller = [value for value in values if float(value) < float(answer)]
     larger = [value for value in values if float(value) > float(answer)]
-    below = max(min(rng.randint(0, WRONG), len(smaller)), WRONG - len(larger))
+    below = min(rng.randint(0, WRONG), len(smaller))
+    below = max(below, WRONG - len(larger))
     chosen = [answer, *smaller[:below], *larger[: WRONG - below]]
     rng.shuffle(chosen)
     return chosen
 
 
 def _neighbours(answer: Exact, scale: Scale) -> Iterator[Exact]:
+    """Values near the answer, for when too few slips are usable."""
     size, denominator = abs(answer.factor), answer.factor.denominator
-    step = Fraction(
-        5 if scale == "angle" else 2 if size >= 20 and size % 2 == 0 else 1, denominator
-    )
+    if scale == "angle":
+        step = Fraction(5, denominator)
+    elif size >= 20 and size % 2 == 0:
+        step = Fraction(2, denominator)
+    else:
+        step = Fraction(1, denominator)
     if scale == "probability" and denominator < 6:
         step /= 3
     for count in (-4, -3, -2, -1, 1, 2, 3, 4):

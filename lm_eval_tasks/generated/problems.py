@@ -32,6 +32,8 @@ _ALPHABET = "ABCDEFGHJKLMNPQRTUVWXYZ"
 
 @dataclass(frozen=True)
 class GeneratedProblem:
+    """A draft whose language, letters, options and drawing have been chosen."""
+
     family: str
     language: Language
     draft: Draft
@@ -47,7 +49,10 @@ def content_key(variant: Variant, draft: Draft) -> str:
 
 
 def split_of(key: str) -> Split:
-    """No seed enters here, so no training set of any seed holds a test problem of any other."""
+    """The split that the problem with this content key belongs to. A third are in `test`.
+
+    No seed enters here, so no training set of any seed holds a test problem of any other.
+    """
     return "test" if hashlib.sha256(key.encode()).digest()[0] % 3 == 0 else "train"
 
 
@@ -55,6 +60,7 @@ def stream(
     seed: int, split: Split, families: Sequence[str], languages: Sequence[Language]
 ) -> Iterator[GeneratedProblem]:
     """Endless problems. Each family passes through every language and question type in turn."""
+    # Each language with and without options, in an order in which both keep changing.
     kinds = [
         (language, (index + flip) % 2 == 0)
         for flip in (0, 1)
@@ -71,6 +77,7 @@ def stream(
 def _problem(
     family: str, language: Language, has_options: bool, split: Split, seen: set[str], rng: Random
 ) -> GeneratedProblem:
+    """Draw numbers until they give a problem of this split that can be laid out."""
     variant = rng.choice(all_families()[family].variants)
     repeats = 0
     for _ in range(_DRAWS):
@@ -82,8 +89,10 @@ def _problem(
         if split_of(key) != split:
             continue
         # Numbers come back, in new letters and pose, only when fresh ones have become rare.
-        if key in seen and (repeats := repeats + 1) < _REPEATS:
-            continue
+        if key in seen:
+            repeats += 1
+            if repeats < _REPEATS:
+                continue
         verify(draft)
         for _ in range(_POSES):
             letters = _letters(draft, rng)
@@ -96,6 +105,7 @@ def _problem(
 
 
 def _letters(draft: Draft, rng: Random) -> dict[str, str]:
+    """New letters for the draft's points: a run of the alphabet, sometimes shuffled."""
     names = sorted(set(draft.figure.points) - {"O"})
     # X and Y would be taken for the axes.
     alphabet = _ALPHABET if draft.figure.kind == "plane" else _ALPHABET[:-3]

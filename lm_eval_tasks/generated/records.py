@@ -22,25 +22,27 @@ _DERIVED = Text("It can be shown that", "可以推得")
 
 
 def record(problem: GeneratedProblem, index: int, seed: int, split: Split) -> dict[str, Any]:
+    """The problem as it is stored. Its images are named here, and written by the caller."""
     draft, language, letters = problem.draft, problem.language, problem.letters
     family = all_families()[problem.family]
     name = f"{split}-{seed}-{index:05}"
-    di = reletter(draft.description[language], letters)
+    description = reletter(draft.description[language], letters)
     ei = reletter(sentence(_GIVEN, list(map(statement, draft.given)), language), letters)
     rp = reletter(sentence(_DERIVED, list(map(statement, draft.derived)), language), letters)
-    oq = reletter(_question(problem), letters)
+    question = reletter(_question(problem), letters)
     steps = [reletter(step[language], letters) for step in draft.steps]
     unit = "°" if draft.goal.scale == "angle" else ""
-    answer, options = exact(draft.answer), problem.options
+    answer = exact(draft.answer)
+    options = problem.options
     return {
         "id": name,
-        "question": f"{di} {ei} {oq}",
-        "fully_question": f"{di} {ei} {oq}",
-        "DI": di,
+        "question": f"{description} {ei} {question}",
+        "fully_question": f"{description} {ei} {question}",
+        "DI": description,
         "IP": rp,
         "EC1": ei,
         "EC2": ABSENT,
-        "only_question": oq,
+        "only_question": question,
         "choices": [f"{option}{unit}" for option in options] if options else [ABSENT],
         "question_type": "multi_choice" if options else "free_form",
         "answer": "ABCD"[options.index(answer)] if options else f"{answer}{unit}",
@@ -68,19 +70,21 @@ def record(problem: GeneratedProblem, index: int, seed: int, split: Split) -> di
 def diagram_record(
     seed: int, split: Split, number: int
 ) -> tuple[dict[str, Any], dict[str, "Image"]]:
-    """A textbook-style diagram, with the fields that `mathflow_perception` reads."""
+    """The fields that `mathflow_perception` reads of a textbook diagram, and its picture."""
     from lm_eval_tasks.generated.textbook import diagrams as textbook
 
-    diagram, name = textbook.draw_diagram(seed, split, number), f"{split}-{seed}-{number:05}"
+    diagram = textbook.draw_diagram(seed, split, number)
+    name = f"{split}-{seed}-{number:05}"
     made = {"generator": textbook.VERSION, "style": "textbook", "seed": seed, "split": split}
-    return {
+    fields = {
         "id": name,
         "only_question": textbook.QUESTION,
         "img_5": f"images/{name}_5.png",
         "language": "en",
         "generated": {"format": FORMAT, **made},
         "facts": diagram.facts,
-    }, {"img_5": diagram.picture}
+    }
+    return fields, {"img_5": diagram.picture}
 
 
 def _question(problem: GeneratedProblem) -> str:
@@ -92,7 +96,11 @@ def _question(problem: GeneratedProblem) -> str:
 
 
 def _facts(problem: GeneratedProblem) -> dict[str, list[str]]:
-    """`neutral` is what else is true, and so costs nothing: the make-up and the steps' results."""
+    """The gold facts for EI and RP, and the `neutral` ones.
+
+    Those are true as well, and so cost a model nothing: the figure's structure and the steps'
+    results.
+    """
     draft = problem.draft
 
     def lettered(facts: Iterable[str]) -> str:

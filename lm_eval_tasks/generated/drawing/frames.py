@@ -32,19 +32,22 @@ def draw_frame(scene: Scene, figure: Figure, bottom: int, language: Language, rn
     for line in figure.dashed.split():
         scene.dash(at[line[0]], at[line[-1]])
     scene.fills += [[at[name] for name in polygon] for polygon in figure.shaded.split()]
-    # Without a dot, a point shows only where lines end or cross.
-    unmarked = any(
-        "".join(figure.straight_lines).count(name) == 1 and name not in figure.circle
-        for line in figure.straight_lines
-        for name in line[1:-1]
-    )
-    is_plain = figure.kind in ("plane", "upright") and not unmarked
-    if figure.kind != "bars" and (scene.style.dots or not is_plain):
+    if figure.kind != "bars" and (scene.style.dots or _needs_dots(figure)):
         scene.dots += at.values()
     return paths
 
 
+def _needs_dots(figure: Figure) -> bool:
+    """Without a dot, a point shows only where lines end or cross."""
+    if figure.kind not in ("plane", "upright"):
+        return True
+    on_lines = "".join(figure.straight_lines)
+    inner = [name for line in figure.straight_lines for name in line[1:-1]]
+    return any(on_lines.count(name) == 1 and name not in figure.circle for name in inner)
+
+
 def _corners(points: Sequence[complex]) -> tuple[complex, complex]:
+    """The lowest and the highest corner of the box around the points."""
     xs, ys = [point.real for point in points], [point.imag for point in points]
     return complex(min(xs), min(ys)), complex(max(xs), max(ys))
 
@@ -52,10 +55,14 @@ def _corners(points: Sequence[complex]) -> tuple[complex, complex]:
 def _fit(
     points: Sequence[complex], bottom: int, border: float, stretch: bool = False
 ) -> Callable[[complex], complex]:
+    """The map from a figure's coordinates to pixels that centres the points above `bottom`."""
     low, high = _corners(points)
     across = (SIZE - 2 * border) / (high - low).real
     up = (bottom - 2 * border) / max((high - low).imag, 1e-9)
-    across, up = (across, up * 0.7) if stretch else (min(across, up),) * 2
+    if stretch:
+        up *= 0.7
+    else:
+        across = up = min(across, up)
     middle = (low + high) / 2
     return lambda z: complex(
         SIZE / 2 + (z - middle).real * across, bottom / 2 - (z - middle).imag * up
@@ -118,7 +125,8 @@ def _graph(scene: Scene, figure: Figure, bottom: int) -> Paths:
     for curve in figure.curves:
         samples = [complex(x, curve.function(x)) for x in xs]
         for inside, part in groupby(samples, lambda z: inner_low.imag <= z.imag <= inner_high.imag):
-            if inside and len(path := [to_pixels(z) for z in part]) > 12:
+            path = [to_pixels(z) for z in part]
+            if inside and len(path) > 12:
                 scene.draw(path)
                 paths.setdefault(curve.equation, []).extend(path)
     _axis(scene, to_pixels(low.real), to_pixels(high.real), "x")
@@ -127,8 +135,9 @@ def _graph(scene: Scene, figure: Figure, bottom: int) -> Paths:
 
 
 def _chart(scene: Scene, figure: Figure, bottom: int, language: Language) -> None:
-    """The vertical axis has no scale, so the bare chart gives no value away."""
-    floor, left = bottom - 50, 44
+    """Draw bars or a trend. The vertical axis has no scale, which would give values away."""
+    floor = bottom - 50
+    left = 44
     step = (SIZE - left - 36) / len(figure.points)
     scale = (floor - 100) / max(point.imag for point in figure.points.values())
     for index, (name, point) in enumerate(figure.points.items()):

@@ -3,6 +3,7 @@
 import cmath
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from math import pi
 from random import Random
 
@@ -16,6 +17,7 @@ from lm_eval_tasks.generated.language import Language, reletter, statement
 
 _LINE_HEIGHT = 34
 _COMPASS = [cmath.rect(1, step * pi / 12) for step in range(24)]
+_AROUND_A_CHART_POINT = (-20j, -26j, -16 - 22j, 16 - 22j, -24 + 14j, 24 + 14j)
 # The figure, what is given and what is derived. The last always differs from the other two.
 _INKS = (
     ("#000000", "#000000", "#c62828"),
@@ -26,45 +28,60 @@ _INKS = (
 _SHADES = ("#d6d6d6", "#cfe3f7", "#d5ecd4", "#fbe7bd")
 
 
+@dataclass
+class _WrittenFacts:
+    """The facts that are shown as text and not as marks, each with its layer."""
+
+    coordinates: dict[str, tuple[str, Layer]] = field(default_factory=dict)
+    """By point, to follow its letter."""
+    values: list[tuple[str, str, Layer]] = field(default_factory=list)
+    """Of the points of a chart or a number line."""
+    equations: list[tuple[str, Layer]] = field(default_factory=list)
+    captions: list[tuple[str, Layer]] = field(default_factory=list)
+    """The rest, which go below the figure."""
+
+
 def lay_out(draft: Draft, letters: dict[str, str], language: Language, rng: Random) -> Scene:
     """Choose a pose and a style, and place every mark and label. Raises `Crowded`."""
     figure = draft.figure
     scene = Scene(_style(rng))
     marks = MarkPlanner(scene, figure)
-    pairs: dict[str, tuple[str, Layer]] = {}
-    values: list[tuple[str, str, Layer]] = []
-    equations: list[tuple[str, Layer]] = []
-    captions: list[tuple[str, Layer]] = []
-    for layer, items in ((Layer.GIVEN, draft.given), (Layer.DERIVED, draft.derived)):
-        for item in map(statement, items):
-            if re.fullmatch(r"[A-Z]\(.*\)", item.fact):
-                pairs[item.fact[0]] = item.fact[1:], layer
-            elif match := re.fullmatch("([A-Z]) = ([^A-Z]+)", item.fact):
-                values.append((match[1], match[2], layer))
-            elif any(item.fact == curve.equation for curve in figure.curves):
-                equations.append((item.fact, layer))
-            elif not marks.plan(item.fact, layer):
-                text = item.caption[language] if item.caption else item.fact
-                captions.append((reletter(text, letters), layer))
+    written = _plan_facts(draft, marks, language)
 
-    bottom = SIZE - _LINE_HEIGHT * len(captions)
+    bottom = SIZE - _LINE_HEIGHT * len(written.captions)
     paths = draw_frame(scene, figure, bottom, language, rng)
-    for row, (text, layer) in enumerate(captions):
-        scene.place(text, [complex(SIZE / 2, bottom + _LINE_HEIGHT * row + 11)], layer)
+    for row, (text, layer) in enumerate(written.captions):
+        spot = complex(SIZE / 2, bottom + _LINE_HEIGHT * row + 11)
+        scene.place(reletter(text, letters), [spot], layer)
     for draw in (*marks.strokes, *marks.arrows, *marks.angle_labels):
         draw()
-    for name in sorted(figure.points, key=lambda name: name in pairs):
-        _letter(scene, figure, name, letters.get(name, name), pairs.get(name))
+    for name in sorted(figure.points, key=lambda name: name in written.coordinates):
+        _letter(scene, figure, name, letters.get(name, name), written.coordinates.get(name))
     for draw in marks.length_labels:
         draw()
-    for name, text, layer in values:
-        offsets = (
-            (-20j, -26j, -16 - 22j, 16 - 22j, -24 + 14j, 24 + 14j) if figure.is_chart else (24j,)
-        )
+    offsets = _AROUND_A_CHART_POINT if figure.is_chart else (24j,)
+    for name, text, layer in written.values:
         scene.place(text, [scene.points[name] + offset for offset in offsets], layer)
-    for equation, layer in equations:
+    for equation, layer in written.equations:
         scene.place(equation, _beside_curve(scene, equation, paths), layer)
     return scene
+
+
+def _plan_facts(draft: Draft, marks: MarkPlanner, language: Language) -> _WrittenFacts:
+    """Give `marks` the facts that it can mark, and return the others."""
+    written = _WrittenFacts()
+    for layer, items in ((Layer.GIVEN, draft.given), (Layer.DERIVED, draft.derived)):
+        for item in map(statement, items):
+            if match := re.fullmatch(r"([A-Z])(\(.*\))", item.fact):
+                written.coordinates[match[1]] = match[2], layer
+            elif match := re.fullmatch("([A-Z]) = ([^A-Z]+)", item.fact):
+                written.values.append((match[1], match[2], layer))
+            elif any(item.fact == curve.equation for curve in draft.figure.curves):
+                written.equations.append((item.fact, layer))
+            elif not marks.plan(item.fact, layer):
+                text = item.caption[language] if item.caption else item.fact
+                written.captions.append((text, layer))
+    return written
 
 
 def _style(rng: Random) -> SceneStyle:
@@ -79,18 +96,20 @@ def _style(rng: Random) -> SceneStyle:
 
 
 def _letter(
-    scene: Scene, figure: Figure, name: str, letter: str, pair: tuple[str, Layer] | None
+    scene: Scene, figure: Figure, name: str, letter: str, coordinates: tuple[str, Layer] | None
 ) -> None:
+    """Place a point's letter, and its coordinates if a fact states them."""
     point = scene.points[name]
     if figure.is_chart:
         floor = max(z.imag for stroke in scene.strokes for z in stroke.path)
         scene.place(letter, [complex(point.real, floor + 20)], Layer.BARE)
     elif figure.kind == "number_line":
         scene.place(letter, [point - 22j], Layer.BARE)
-    elif pair is None:
+    elif coordinates is None:
         scene.place(letter, _around(scene, name, letter), Layer.BARE)
     else:
-        text, layer = letter + pair[0], pair[1]
+        pair, layer = coordinates
+        text = letter + pair
         centre = scene.place(text, _around(scene, name, text), layer)
         # Until its coordinates are shown, the letter stands in the part of their place that is
         # nearest to the point.

@@ -36,9 +36,10 @@ class MarkPlanner:
         names = re.findall("[A-Z]+", fact)
         if re.fullmatch("[A-Z]{2} ⊥ [A-Z]{2}", fact):
             one, other = map(self._line, names)
-            if drawn := bool(set(one) & set(other)):
+            lines_meet = bool(set(one) & set(other))
+            if lines_meet:
                 self.strokes.append(partial(self._square, names[0], names[1], layer))
-            return drawn
+            return lines_meet
         if re.fullmatch("[A-Z]{2}( ∥ [A-Z]{2})+", fact) and all(map(self._line, names)):
             return self._group("∥", names, partial(self._arrows, names[0]), layer)
         if re.fullmatch("[A-Z]{2}( = [A-Z]{2})+", fact) and all(map(self._is_whole, names)):
@@ -55,6 +56,7 @@ class MarkPlanner:
         return False
 
     def _line(self, segment: str) -> str:
+        """The drawn line that holds a segment, or an empty name."""
         return next((line for line in self.figure.straight_lines if set(segment) <= set(line)), "")
 
     def _is_whole(self, segment: str) -> bool:
@@ -129,16 +131,21 @@ class MarkPlanner:
             self.scene.draw([tip - ahead * (9 + 6j), tip, tip - ahead * (9 - 6j)], layer)
 
     def _wedge(self, angle: str) -> tuple[complex, float, float]:
+        """An angle's vertex, the direction of its first arm, and the turn to its second."""
         one, vertex, other = self._at(angle)
         return vertex, cmath.phase(one - vertex), cmath.phase((other - vertex) / (one - vertex))
 
     def _arc(self, angle: str, layer: Layer) -> float:
-        """Neighbouring angles get different radii, so that their arcs do not run together."""
+        """Draw an angle's arc unless it has one, and return its radius.
+
+        Neighbouring angles get different radii, so that their arcs do not run together.
+        """
         key = min(angle, angle[::-1])
         if key not in self._radii:
             vertex, start, sweep = self._wedge(angle)
-            radius = 21 if abs(sweep) > pi / 2 else 27 if abs(sweep) > pi / 4 else 36
-            while any(k[1] == key[1] and abs(r - radius) < 6 for k, r in self._radii.items()):
+            radius = _arc_radius(abs(sweep))
+            neighbours = [taken for name, taken in self._radii.items() if name[1] == angle[1]]
+            while any(abs(taken - radius) < 6 for taken in neighbours):
                 radius += 3
             self._radii[key] = radius
             self.scene.draw(arc(vertex, radius, start, sweep), layer)
@@ -171,21 +178,20 @@ class MarkPlanner:
             for reach in range(14, 62 + 5 * len(text), 4)
             for share in (0.5, 0.4, 0.6, 0.3, 0.7)
         )
-        self.scene.place(
-            text,
-            (
-                spot
-                for spot in spots
-                if all(abs(spot - other) > 1.15 * abs(spot - vertex) for other in others)
+
+        def is_unambiguous(spot: complex) -> bool:
+            return (
+                all(abs(spot - other) > 1.15 * abs(spot - vertex) for other in others)
                 and not any(_crosses(vertex, spot, *ends) for ends in segments)
                 and self._inside_circle(spot) == self._inside_circle(beside_arc)
-            ),
-            layer,
-        )
+            )
+
+        self.scene.place(text, filter(is_unambiguous, spots), layer)
 
     def _label_length(self, segment: str, text: str, layer: Layer) -> None:
         start, end = self._at(segment)
-        half, normal = self.scene.half_size(text), unit(end - start) * 1j
+        half = self.scene.half_size(text)
+        normal = unit(end - start) * 1j
         middle = sum(self.scene.points.values()) / len(self.scene.points)
         outward = normal if ((start - middle) / normal).real > 0 else -normal
         others = [s for s in self._segments() if distance(start, *s) + distance(end, *s) > 1]
@@ -200,11 +206,20 @@ class MarkPlanner:
         self.scene.place(text, spots(), layer)
 
 
+def _arc_radius(sweep: float) -> int:
+    """A narrow angle gets a larger arc, which would otherwise be too short to see."""
+    if sweep > pi / 2:
+        return 21
+    return 27 if sweep > pi / 4 else 36
+
+
 def _spread(count: int, gap: float) -> list[float]:
+    """Offsets that lie `gap` apart, around 0."""
     return [(index - (count - 1) / 2) * gap for index in range(count)]
 
 
 def _crosses(a: complex, b: complex, c: complex, d: complex) -> bool:
+    """Whether the segments ab and cd cross."""
     return (
         cross(b - a, c - a) * cross(b - a, d - a) < 0
         and cross(d - c, a - c) * cross(d - c, b - c) < 0

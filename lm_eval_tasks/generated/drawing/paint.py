@@ -30,7 +30,8 @@ def paint(scene: Scene) -> Iterator["Image.Image"]:
     for layer in Layer:
         for stroke in scene.strokes:
             if stroke.layer == layer:
-                path, width = _enlarged(_simplified(stroke.path)), round(stroke.width * _OVERSAMPLE)
+                path = _enlarged(_simplified(stroke.path))
+                width = round(stroke.width * _OVERSAMPLE)
                 pen.line(path, inks[layer], width)
                 for joint in path:
                     _disc(pen, joint, width / 2 - 0.5, inks[layer])
@@ -47,7 +48,7 @@ def _disc(pen: "ImageDraw.ImageDraw", centre: tuple[float, float], radius: float
 
 
 def _simplified(path: Sequence[complex]) -> list[complex]:
-    """Without needless points. Pillow rounds each one, which makes a dense path look beaded."""
+    """The path without needless points. Pillow rounds each one, so a dense path looks beaded."""
     kept = [0]
     for index in range(2, len(path)):
         start = kept[-1]
@@ -69,12 +70,14 @@ def _font(path: Path, size: int) -> "ImageFont.FreeTypeFont":
 
 def _write(pen: "ImageDraw.ImageDraw", label: PlacedText, scene: Scene) -> None:
     style = scene.style
-    glyphs, ink = typeset(label.text, style.face, style.size), style.inks[label.layer]
+    glyphs = typeset(label.text, style.face, style.size)
+    ink = style.inks[label.layer]
     left = label.centre.real - glyphs[-1].right / 2
     baseline = round(label.centre.imag + style.size * 0.36)
     for glyph in glyphs:
         font = _font(glyph.font, glyph.size)
         pen.text((left + glyph.left, baseline), glyph.character, ink, font, anchor="ls")
+    # A font's radical sign has no bar over its number.
     for match in re.finditer(r"√\d+", label.text):
         sign, last = glyphs[match.start()], glyphs[match.end() - 1]
         top = baseline + _font(sign.font, sign.size).getbbox("√", anchor="ls")[1]

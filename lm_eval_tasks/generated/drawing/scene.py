@@ -18,7 +18,7 @@ class Crowded(Exception):
 
 
 class Layer(IntEnum):
-    """Each diagram shows its own layer and those before it."""
+    """When a thing first appears. Each of the three diagrams shows one more layer."""
 
     BARE = 0
     GIVEN = 1
@@ -27,6 +27,8 @@ class Layer(IntEnum):
 
 @dataclass(frozen=True)
 class SceneStyle:
+    """The typeface, line width and colours of a scene. `inks` has one for each layer."""
+
     face: str
     size: int
     width: float
@@ -37,6 +39,8 @@ class SceneStyle:
 
 @dataclass(frozen=True)
 class Stroke:
+    """A line through these points."""
+
     path: Sequence[complex]
     layer: Layer
     width: float
@@ -44,6 +48,8 @@ class Stroke:
 
 @dataclass(frozen=True)
 class PlacedText:
+    """A label at its place. It is shown from `layer` up to `last`."""
+
     text: str
     centre: complex
     layer: Layer
@@ -51,6 +57,7 @@ class PlacedText:
 
 
 def arc(centre: complex, radius: float, start: float, sweep: float) -> list[complex]:
+    """Points along an arc, about four pixels apart. Angles are in radians."""
     steps = max(4, ceil(abs(sweep) * radius / 4))
     return [centre + cmath.rect(radius, start + sweep * i / steps) for i in range(steps + 1)]
 
@@ -60,13 +67,15 @@ def unit(vector: complex) -> complex:
 
 
 def distance(point: complex, start: complex, end: complex) -> float:
-    """From a point to a segment."""
+    """The distance from a point to a segment."""
     share = min(1.0, max(0.0, ((point - start) / (end - start)).real))
     return abs(point - start - (end - start) * share)
 
 
 @dataclass
 class Scene:
+    """All that a problem's three diagrams show, in pixels, before it is painted."""
+
     style: SceneStyle
     points: dict[str, complex] = field(default_factory=dict)
     strokes: list[Stroke] = field(default_factory=list)
@@ -77,6 +86,7 @@ class Scene:
     _ink: list[int] = field(default_factory=lambda: [0] * SIZE, repr=False)
 
     def draw(self, path: Sequence[complex], layer: Layer = Layer.BARE, thin: bool = False) -> None:
+        """Add a stroke. Raises `Crowded` if it leaves the picture."""
         width = 1.7 if thin or layer != Layer.BARE else self.style.width
         self.strokes.append(Stroke(path, layer, width))
         for start, end in pairwise(path):
@@ -89,16 +99,20 @@ class Scene:
                 self._ink[y] |= 1 << x
 
     def dash(self, start: complex, end: complex) -> None:
+        """Add a dashed line."""
         count = 2 * round(abs(end - start) / 14) + 1
         for index in range(0, count, 2):
             self.draw([start + (end - start) * i / count for i in (index, index + 1)], thin=True)
 
     def half_size(self, text: str) -> complex:
+        """Half the width and half the height of a label."""
         width = typeset(text, self.style.face, self.style.size)[-1].right
-        tall = any(c in "()/,√ypqgφ" or c >= "一" for c in text)
+        has_chinese = any(character >= "一" for character in text)
+        tall = has_chinese or any(character in "()/,√ypqgφ" for character in text)
         return complex(width / 2, self.style.size * (0.56 if tall else 0.42))
 
     def is_clear(self, centre: complex, half: complex, gap: float) -> bool:
+        """Whether a box lies in the picture, and at least `gap` away from all ink."""
         rows, mask = self._box(centre, half + gap * (1 + 1j))
         return bool(mask) and not any(self._ink[row] & mask for row in rows)
 

@@ -20,6 +20,8 @@ _CHINESE = Path(__file__).parent / "fonts" / "chinese-subset.otf"
 
 
 class Glyph(NamedTuple):
+    """A character with its font, and where it begins and ends in its label."""
+
     character: str
     font: Path
     size: int
@@ -29,6 +31,7 @@ class Glyph(NamedTuple):
 
 @cache
 def bundled(name: str) -> Path:
+    """The file of one of Matplotlib's fonts."""
     # Importing Matplotlib for its data folder would cost more than drawing ten problems.
     spec = find_spec("matplotlib")
     if spec is None or spec.origin is None:
@@ -46,24 +49,30 @@ def _widths(path: Path) -> dict[str, float]:
 
 
 def typeset(text: str, face: str, size: int) -> list[Glyph]:
-    """Variables and points are italic. A character that no font has is an error, not a box."""
+    """Lay a label's characters side by side. Variables and points are italic.
+
+    A character that no font has is an error, so that no diagram shows an empty box.
+    """
     upright, italic, factor = FACES[face]
     text = text.replace("-", "−").replace("∽", "∼").replace("≌", "≅")
-    words = {i for m in re.finditer("[A-Z]?[a-z]{3,}| of ", text) for i in range(*m.span())}
+    words = re.finditer("[A-Z]?[a-z]{3,}| of ", text)
+    in_a_word = {index for word in words for index in range(*word.span())}
     glyphs: list[Glyph] = []
     left = 0.0
     for index, character in enumerate(text):
-        slanted = character.isalpha() and index not in words
-        for font, scaled in (
+        slanted = character.isalpha() and index not in in_a_word
+        fonts = [
             (bundled(italic if slanted else upright), round(size * factor)),
             (bundled("DejaVuSans.ttf"), size),
             (_CHINESE, size),
-        ):
-            if character in _widths(font):
-                width = _widths(font)[character] * scaled * (0.75 if character == " " else 1)
-                glyphs.append(Glyph(character, font, scaled, left, left + width))
-                left += width
-                break
-        else:
+        ]
+        usable = next(((font, em) for font, em in fonts if character in _widths(font)), None)
+        if usable is None:
             raise LookupError(f"No bundled font has {character!r}, in the label {text!r}.")
+        font, em = usable
+        width = _widths(font)[character] * em
+        if character == " ":
+            width *= 0.75
+        glyphs.append(Glyph(character, font, em, left, left + width))
+        left += width
     return glyphs

@@ -10,12 +10,8 @@ from lm_eval_tasks.generated.theorems import by_distance
 
 
 def translation(rng: Random) -> Draft:
-    ax, ay, bx, by = (
-        rng.randint(-7, -2),
-        rng.randint(2, 6),
-        rng.randint(-6, -1),
-        rng.randint(-6, -2),
-    )
+    ax, ay = rng.randint(-7, -2), rng.randint(2, 6)
+    bx, by = rng.randint(-6, -1), rng.randint(-6, -2)
     dx, dy = rng.randint(7, 12), rng.randint(-3, 4)
     x, y = bx + dx, by + dy
     require(dy and ax != bx and min(ax + dx, x, abs(y), abs(ay + dy)) >= 2)
@@ -58,7 +54,8 @@ def translation(rng: Random) -> Draft:
 
 
 def median_length(rng: Random) -> Draft:
-    mx, my, dx, dy = rng.randint(-3, 3), rng.randint(-4, -2), rng.randint(4, 7), rng.randint(-1, 1)
+    mx, my = rng.randint(-3, 3), rng.randint(-4, -2)
+    dx, dy = rng.randint(4, 7), rng.randint(-1, 1)
     x, y = rng.randint(-5, 5), rng.randint(3, 7)
     answer = root((x - mx) ** 2 + (y - my) ** 2)
     require(mx * x > 0 and x != mx and abs(mx) < dx - 1 and answer.radicand < 70)

@@ -20,7 +20,8 @@ def _summary(name: str, zh: str, value: int) -> Statement:
 
 def survey(rng: Random) -> Draft:
     counts = {name: rng.randint(6, 45) for name in "ABCD"}
-    total, (hidden, other) = sum(counts.values()), rng.sample("ABCD", 2)
+    total = sum(counts.values())
+    hidden, other = rng.sample("ABCD", 2)
     both = counts[hidden] + counts[other]
     answer = Fraction(360 * both, total)
     require(total % 10 == 0 and answer.denominator == 1 and answer < 180)
@@ -83,7 +84,8 @@ def variance(rng: Random) -> Draft:
     squares = [(score - mean) ** 2 for score in scores.values()]
     require(remainder == 0 and 10 <= sum(squares) <= 70)
     hidden = rng.choice("ABCDE")
-    answer, rest = Fraction(sum(squares), 5), 5 * mean - scores[hidden]
+    answer = Fraction(sum(squares), 5)
+    rest = 5 * mean - scores[hidden]
     facts = {
         name: _value(name, score, "{} scored {}", "{}的得分为{}") for name, score in scores.items()
     }

@@ -43,7 +43,8 @@ def right_triangle(rng: Random) -> Draft:
     x, short, long = rng.randint(3, 14), rng.randint(-2, 4), rng.randint(1, 9)
     a, b = x + short, x + long
     require(short < long and a >= 3 and b <= 2 * a and a * b % 2 == 0)
-    one, other, rejected = linear(1, short), linear(1, long), -x - short - long
+    one, other = linear(1, short), linear(1, long)
+    rejected = -x - short - long
     return Draft(
         Figure({"A": a * 1j, "B": b, "C": 0}, "AB BC AC", unknowns={"x": x}),
         Text("Two sides of △ABC depend on a number x.", "如图，△ABC的两条边长与x有关。"),
@@ -65,7 +66,8 @@ def right_triangle(rng: Random) -> Draft:
 
 
 def inequality(rng: Random) -> Draft:
-    x, y, up, down = rng.randint(2, 8), rng.randint(3, 9), rng.randint(1, 2), rng.randint(1, 2)
+    x, y = rng.randint(2, 8), rng.randint(3, 9)
+    up, down = rng.randint(1, 2), rng.randint(1, 2)
     b, zero = y - up * x, x + Fraction(y, down)
     require(abs(b) >= 2 and zero.denominator == 1)
     curves = (
@@ -78,6 +80,7 @@ def inequality(rng: Random) -> Draft:
         "下降的直线在x轴上方且在上升的直线下方",
     )
     require(zero - x >= 3)
+    solutions = range(x + 1, int(zero))
     return Draft(
         Figure(
             {"O": 0, "A": complex(x, y), "B": float(zero)},
@@ -112,10 +115,10 @@ def inequality(rng: Random) -> Draft:
             Step(
                 f"The inequalities hold for {x} < x < {zero}",
                 f"不等式组的解集为{x} < x < {zero}",
-                f"{' + '.join(map(str, range(x + 1, int(zero))))} = {sum(range(x + 1, int(zero)))}",
+                f"{' + '.join(map(str, solutions))} = {sum(solutions)}",
             ),
         ],
-        answer=sum(range(x + 1, int(zero))),
+        answer=sum(solutions),
         slips=[
             sum(range(x + start, int(zero) + end))
             for start, end in ((0, 0), (0, 1), (1, 1), (2, 0), (1, -1))

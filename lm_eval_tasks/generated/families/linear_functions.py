@@ -12,8 +12,10 @@ from lm_eval_tasks.generated.theorems import area_by_height, area_by_legs
 
 def through_two_points(rng: Random) -> Draft:
     k = Fraction(rng.choice((-3, -2, -1, 1, 2, 3)), rng.randint(1, 2))
-    b, x1, x2 = rng.choice((-1, 1)) * rng.randint(2, 8), rng.randint(-8, -2), rng.randint(2, 8)
-    y1, y2, zero = k * x1 + b, k * x2 + b, -b / k
+    b = rng.choice((-1, 1)) * rng.randint(2, 8)
+    x1, x2 = rng.randint(-8, -2), rng.randint(2, 8)
+    y1, y2 = k * x1 + b, k * x2 + b
+    zero = -b / k
     require(y1.denominator == y2.denominator == 1 and y1 * y2 < 0 and max(abs(y1), abs(y2)) <= 12)
     points = {"O": 0, "A": complex(x1, y1), "B": complex(x2, y2), "C": float(zero), "D": b * 1j}
     line = Curve("y = kx + b", lambda x: float(k) * x + b, "ABCD")
@@ -49,7 +51,8 @@ def through_two_points(rng: Random) -> Draft:
 
 
 def two_lines(rng: Random) -> Draft:
-    up, down, x, y = rng.randint(1, 3), rng.randint(1, 3), rng.randint(1, 6), rng.randint(3, 12)
+    up, down = rng.randint(1, 3), rng.randint(1, 3)
+    x, y = rng.randint(1, 6), rng.randint(3, 12)
     left, right = x - Fraction(y, up), x + Fraction(y, down)
     require(left.denominator == right.denominator == 1 and left < 0)
     curves = (

@@ -12,7 +12,8 @@ from lm_eval_tasks.generated.theorems import angle_sum, pythagoras
 def bisected_corner(rng: Random) -> Draft:
     side, rest = rng.randint(4, 16), rng.randint(2, 12)
     require(0.35 <= rest / side <= 1.2 and rest != side)
-    top, base = polar(side, rng.uniform(56, 76)), side + rest
+    top = polar(side, rng.uniform(56, 76))
+    base = side + rest
     points = {"A": top, "B": 0, "C": base, "D": top + base, "E": top + side}
     return Draft(
         Figure(points, "AB BC CD AED BE"),

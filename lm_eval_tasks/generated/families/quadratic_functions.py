@@ -19,7 +19,8 @@ _PARABOLA = Text(
 def intercepts(rng: Random) -> Draft:
     left, right, sign = rng.randint(-12, -2), rng.randint(2, 12), rng.choice((-1, 1))
     height = rng.randint(3, 15) * sign
-    a, axis = Fraction(height, left * right), Fraction(left + right, 2)
+    a = Fraction(height, left * right)
+    axis = Fraction(left + right, 2)
     peak = a * (axis - left) * (axis - right)
     require(axis.denominator == 1 and axis and peak.denominator <= 8 and abs(peak) <= 20)
     points = {"O": 0, "A": left, "B": right, "C": height * 1j, "D": complex(axis, peak)}

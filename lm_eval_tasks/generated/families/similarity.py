@@ -17,7 +17,9 @@ def parallel_cut(rng: Random) -> Draft:
     require(
         answer.denominator == 1 and 0.4 <= upper / whole <= 0.72 and 0.7 <= answer / whole <= 1.5
     )
-    top, end, share = polar(whole, rng.uniform(48, 74)), int(answer), upper / whole
+    top = polar(whole, rng.uniform(48, 74))
+    end = int(answer)
+    share = upper / whole
     points = {"A": top, "B": 0, "C": end, "D": along(top, 0, share), "E": along(top, end, share)}
     return Draft(
         Figure(points, "ADB AEC BC DE"),

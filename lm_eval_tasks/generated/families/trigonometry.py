@@ -54,7 +54,8 @@ def wave(rng: Random) -> Draft:
     half = 3 * third
     require(0.2 <= crest / half <= 0.8 and 2 * crest != half)
     thirds = rng.choice((7, 8, 10, 11))
-    where, omega = crest + thirds * third, PI * Fraction(1, half)
+    where = crest + thirds * third
+    omega = PI * Fraction(1, half)
     answer = Fraction(amplitude, 2) * (1 if thirds in (7, 11) else -1)
     unknowns = {"a": amplitude, "ω": float(omega), "φ": pi / 2 - float(omega) * crest}
     curve = Curve("y = a sin(ωx + φ)", lambda x: amplitude * cos(pi * (x - crest) / half), "AB")

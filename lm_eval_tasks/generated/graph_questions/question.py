@@ -13,6 +13,8 @@ class Graph:
 
 @dataclass(frozen=True)
 class GraphQuestion:
+    """A question with its right option, its wrong ones, and any picture in its stem."""
+
     topic: str
     english: str
     persian: str
@@ -24,19 +26,26 @@ class GraphQuestion:
 def number(value: int | Fraction) -> str:
     if value.denominator == 1:
         return str(value.numerator)
-    return rf"{'-' if value < 0 else ''}\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
+    sign = "-" if value < 0 else ""
+    return rf"{sign}\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
 
 
 def plus(value: int | Fraction) -> str:
     """A constant term with its sign, or nothing for zero."""
-    return "" if value == 0 else ("+" if value > 0 else "") + number(value)
+    if value == 0:
+        return ""
+    return f"+{number(value)}" if value > 0 else number(value)
 
 
 def polynomial(*coefficients: int | Fraction) -> str:
-    """From the highest power down."""
+    """The polynomial in x with these coefficients, from the highest power down."""
+    *leading, constant = coefficients
     text = ""
-    for power, value in reversed(list(enumerate(reversed(coefficients)))):
-        if value and power:
-            factor = plus(value)[0] if abs(value) == 1 else plus(value)
-            text += factor + ("x" if power == 1 else f"x^{{{power}}}")
-    return (text + plus(coefficients[-1])).removeprefix("+") or "0"
+    for index, value in enumerate(leading):
+        if value == 0:
+            continue
+        power = len(leading) - index
+        sign = "+" if value > 0 else "-"
+        text += sign if abs(value) == 1 else plus(value)
+        text += "x" if power == 1 else f"x^{{{power}}}"
+    return (text + plus(constant)).removeprefix("+") or "0"

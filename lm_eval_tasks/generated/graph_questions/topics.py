@@ -37,16 +37,15 @@ def _cubic(low: int, high: int, scale: Fraction, height: Fraction) -> str:
 
 
 def _drawn_cubic(rng: Random) -> tuple[Graph, int, int, int]:
-    """A cubic that fits the picture, with its turning points and the sign of its lead."""
-    low, gap, sign = rng.randint(-3, 0), rng.choice([2, 3, 4]), rng.choice([-1, 1])
-    high, scale = low + gap, Fraction(4 * sign, gap**3)
+    """A cubic that fits the picture, with its turning points and the sign of its leading term."""
+    low = rng.randint(-3, 0)
+    gap = rng.choice([2, 3, 4])
+    sign = rng.choice([-1, 1])
+    high = low + gap
+    scale = Fraction(4 * sign, gap**3)
     at_low = scale * (3 * low**2 * high - low**3)
-    return (
-        Graph(_cubic(low, high, scale, rng.randint(-1, 1) + 2 * sign - at_low)),
-        low,
-        high,
-        sign,
-    )
+    height = rng.randint(-1, 1) + 2 * sign - at_low
+    return Graph(_cubic(low, high, scale, height)), low, high, sign
 
 
 def count_intersections(rng: Random) -> GraphQuestion:
@@ -81,7 +80,8 @@ def _hyperbola(pole: int, level: int, strength: int) -> str:
 
 
 def pick_hyperbola(rng: Random) -> GraphQuestion:
-    (pole, level), strength = _distinct_sizes(rng), rng.choice([-2, -1, 1, 2])
+    pole, level = _distinct_sizes(rng)
+    strength = rng.choice([-2, -1, 1, 2])
     formula = _hyperbola(pole, level, strength)
     others = ((-pole, level), (pole, -level), (-pole, -level))
     return GraphQuestion(
@@ -130,7 +130,8 @@ def find_decreasing(rng: Random) -> GraphQuestion:
 
 def count_floor_solutions(rng: Random) -> GraphQuestion:
     n = rng.randint(2, 5)
-    rate, shift = Fraction(n + rng.choice([-1, 1]), n), Fraction(rng.randrange(-5, 6, 2), 4)
+    rate = Fraction(n + rng.choice([-1, 1]), n)
+    shift = Fraction(rng.randrange(-5, 6, 2), 4)
     # On the step at height k the line has one crossing, which counts if it lies over that step.
     count = sum(k <= (k - shift) / rate < k + 1 for k in range(-50, 50))
     equation = rf"$\lfloor x\rfloor={polynomial(rate, shift)}$"

@@ -1,4 +1,4 @@
-"""Writes generated questions in the local layout of VAMPS."""
+"""Write generated questions in the local layout of VAMPS."""
 
 import hashlib
 import json
@@ -26,14 +26,14 @@ def make_question(seed: int, index: int) -> tuple[GraphQuestion, list[str | Grap
     question = KINDS[index % len(KINDS)](rng)
     options = rng.sample(question.wrong, 3)
     # Each label is right once in every four questions, so a constant guess scores a quarter.
-    options.insert(
-        Random(f"{seed}/block {index // 4}").sample(range(4), 4)[index % 4], question.right
-    )
+    block, turn = divmod(index, 4)
+    places = Random(f"{seed}/block {block}").sample(range(4), 4)
+    options.insert(places[turn], question.right)
     return question, options
 
 
 def write_graph_questions(out: Path, count: int, seed: int, language: Literal["en", "fa"]) -> Path:
-    """Writes `out/data.json` and `out/images/`, and returns the path of the JSON file."""
+    """Write `out/data.json` and `out/images/`, and return the path of the JSON file."""
     if language not in ("en", "fa"):
         raise UserError(f"The language must be en or fa, not {language!r}.")
     if count < 1:

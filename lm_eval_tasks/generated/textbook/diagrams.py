@@ -21,7 +21,7 @@ QUESTION = "Look at the diagram."
 
 
 class DiagramLayout(NamedTuple):
-    """In the picture's pixels."""
+    """Where a diagram's points and signs are, in the picture's pixels."""
 
     size: tuple[int, int]
     points: dict[str, tuple[complex, Box]]
@@ -31,6 +31,8 @@ class DiagramLayout(NamedTuple):
 
 @dataclass(frozen=True)
 class TextbookDiagram:
+    """A picture, what its labels and marks state, and what its bare figure shows."""
+
     picture: Image.Image
     statements: list[str]
     structure: list[str]
@@ -38,17 +40,22 @@ class TextbookDiagram:
 
     @property
     def facts(self) -> dict[str, list[str]]:
+        """The statements and the structure, in the form in which a record holds them."""
         ei, neutral = (read_facts("\n".join(lines)) for lines in (self.statements, self.structure))
         return {"ei": sorted(ei), "rp": [], "neutral": sorted(neutral)}
 
 
 def draw_diagram(seed: int, split: str, number: int) -> TextbookDiagram:
+    """Draw the diagram that these arguments stand for. It has at least one value."""
     rng = Random(f"textbook/{seed}/{split}/{number}")
     while True:
         sketch = draw_sketch(rng)
-        names, style = _names(rng, len(sketch.points)), TextbookStyle.draw(rng, sketch)
-        draw_figure(page := Page(style.paper), sketch, style, rng)
-        MarkDrawer(annotations := Annotations(page, sketch, names, style), rng).mark()
+        names = _names(rng, len(sketch.points))
+        style = TextbookStyle.draw(rng, sketch)
+        page = Page(style.paper)
+        annotations = Annotations(page, sketch, names, style)
+        draw_figure(page, sketch, style, rng)
+        MarkDrawer(annotations, rng).mark()
         letters = draw_letters(page, sketch, names, style, rng)
         Labeller(annotations, rng).label()
         if any(sign.value for sign in annotations.signs):
@@ -67,9 +74,12 @@ def draw_diagram(seed: int, split: str, number: int) -> TextbookDiagram:
 def _names(rng: Random, count: int) -> str:
     """A run of the alphabet, often in no order, and often with a stray letter."""
     alphabet = ascii_uppercase
-    alphabet = alphabet if rng.random() < 0.3 else alphabet.replace("I", "").replace("O", "")
+    if rng.random() >= 0.3:
+        alphabet = alphabet.replace("I", "").replace("O", "")
     last = len(alphabet) - count
-    start = min(last, rng.choice((0, rng.randint(0, last), rng.choice((9, 15, last, last)))))
+    anywhere = rng.randint(0, last)
+    customary = rng.choice((9, 15, last, last))  # About J, about P, or the alphabet's end.
+    start = min(last, rng.choice((0, anywhere, customary)))
     names = list(alphabet[start : start + count])
     for _ in range(rng.choice((0, 0, 1, 2))):
         names[rng.randrange(count)] = rng.choice(sorted(set(ascii_uppercase) - set(names)))
@@ -79,6 +89,7 @@ def _names(rng: Random, count: int) -> str:
 
 
 def _structure(sketch: Sketch, names: str) -> list[str]:
-    lines = ["".join(names[point] for point in line) for line in sketch.lines() if line[2:]]
+    """Which points share a line, and which lie on a circle."""
+    lines = ["".join(names[point] for point in line) for line in sketch.lines() if len(line) > 2]
     on = [f"{names[p]} ∈ ⊙{names[c]}" for c in sketch.circles for p in sketch.on_circle(c)]
     return [*(f"collinear({line})" for line in lines), *on]

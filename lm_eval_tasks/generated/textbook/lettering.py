@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lm_eval_tasks.generated.drawing.typesetting import bundled
 
-_STIX, _PILLOW = "STIXGeneral.ttf", ""
+_STIX = "STIXGeneral.ttf"
+_PILLOW = ""  # Pillow's own font, which has no file.
 # The upright and the italic file. Without an italic one, the upright letters are slanted.
 _FILES = {
     "grotesque": (_PILLOW, None),
@@ -20,10 +21,17 @@ _FILES = {
     "modern": ("cmr10.ttf", "cmti10.ttf"),
     "serif": ("DejaVuSerif.ttf", "DejaVuSerif-Italic.ttf"),
 }
-_CAPITAL, _BASELINE, _HEIGHT, _INDENT, _SLANT = 40, 52, 68, 8, 0.21
+# Glyphs are set at this size, in pixels, and whole labels are then scaled.
+_CAPITAL = 40
+_BASELINE = 52
+_HEIGHT = 68
+_INDENT = 8
+_SLANT = 0.21
 
 
 class Typeface(NamedTuple):
+    """How labels are set: a font, its size, and its distortions."""
+
     face: str
     height: float
     """Of a capital."""
@@ -35,30 +43,35 @@ class Typeface(NamedTuple):
 
 
 def set_label(text: str, typeface: Typeface) -> Image.Image:
-    """Digits and units are upright."""
+    """A label as a mask of ink. Digits and units are always upright."""
     unit = re.search(r"(?<=\d) [a-z]+\.?$", text)
-    upright = typeface.italic * (unit.start() if unit else len(text))
-    mask, left = Image.new("L", (60 * len(text) + 40, _HEIGHT)), 0
+    unit_start = unit.start() if unit else len(text)
+    mask = Image.new("L", (60 * len(text) + 40, _HEIGHT))
+    left = 0
     for index, character in enumerate(text.replace("-", "−")):
-        italic = character.isalpha() and index < upright
+        italic = typeface.italic and character.isalpha() and index < unit_start
         glyph, width = _glyph(character, typeface.face, italic, typeface.bold)
         mask.paste(255, (left, 0), glyph)
         left += round(width * typeface.spacing) if character == " " else width
         if character == "√":
             ImageDraw.Draw(mask).line((left + _INDENT, 4, left + 40, 4), 255, 3)
-    mask, scale = mask.crop(mask.getbbox()), typeface.height / _CAPITAL
+    mask = mask.crop(mask.getbbox())
+    scale = typeface.height / _CAPITAL
     size = max(2, round(mask.width * scale * typeface.narrow)), max(2, round(mask.height * scale))
     return mask.resize(size, Image.Resampling.BILINEAR)
 
 
 @cache
 def _glyph(character: str, face: str, italic: bool, bold: float) -> tuple[Image.Image, int]:
-    pen = ImageDraw.Draw(mask := Image.new("L", (96, _HEIGHT)))
+    """A character's mask, at the size `_CAPITAL`, and its width."""
+    mask = Image.new("L", (96, _HEIGHT))
+    pen = ImageDraw.Draw(mask)
     if character == "√":
         pen.line((8, 36, 15, 32, 25, 56, 42, 4), 255, 4)
         return mask, 34
     upright, slanted = _FILES[face]
-    font = _font((slanted if italic and slanted else upright) if character.isascii() else _STIX)
+    file = slanted if italic and slanted else upright
+    font = _font(file if character.isascii() else _STIX)
     if face == "humanist" and character.isalnum():
         # STIX keeps its sans-serif alphabet among the mathematical symbols.
         name = unicodedata.name(character).replace("LATIN ", "").replace("LETTER ", "")

@@ -17,8 +17,12 @@ _Part = TypeVar("_Part")
 
 
 class MarkDrawer:
+    """Draws some of the marks that are true of a figure, and records each."""
+
     def __init__(self, annotations: Annotations, rng: Random) -> None:
-        self._annotations, self._sketch, self._rng = annotations, annotations.sketch, rng
+        self._annotations = annotations
+        self._sketch = annotations.sketch
+        self._rng = rng
         self._size = annotations.style.text * rng.uniform(0.8, 1.2)
         self._backwards = rng.random() < 0.4
 
@@ -26,9 +30,8 @@ class MarkDrawer:
         rng, sketch = self._rng, self._sketch
         corners = list(sketch.corners())
         right = [corner for corner in corners if abs(sketch.opening(corner) - 90) < 1e-3]
-        one_each = list(
-            {corner.vertex: corner for corner in rng.sample(right, len(right))}.values()
-        )
+        by_vertex = {corner.vertex: corner for corner in rng.sample(right, len(right))}
+        one_each = list(by_vertex.values())
         [most] = rng.choices((0, 1, 4), (1, 2, 7 if len(one_each) < 3 else 1.5))
         self._annotations.groups += [[self._right_angle(corner)] for corner in one_each[:most]]
         if rng.random() < 0.3:
@@ -50,7 +53,7 @@ class MarkDrawer:
         groups = defaultdict(list)
         for part in self._rng.sample(parts, len(parts)):
             groups[round(measure(part), 3)].append(part)
-        shared = [group[:most] for group in groups.values() if group[1:]]
+        shared = [group[:most] for group in groups.values() if len(group) > 1]
         for count, group in enumerate(shared[: self._rng.randint(1, 2)], 1):
             self._annotations.groups.append([draw(part, count) for part in group])
 
@@ -63,7 +66,7 @@ class MarkDrawer:
         )
 
     def _rightwards(self, edge: Edge) -> Edge:
-        """An upright edge is named from the bottom."""
+        """The edge from left to right, or from bottom to top if it is upright."""
         return edge if (self._sketch.span(edge) * (1 + 0.15j)).real > 0 else (edge[1], edge[0])
 
     def _right_angle(self, corner: Corner) -> Sign:
@@ -81,7 +84,8 @@ class MarkDrawer:
         return self._sign(f"ticks {count}", self._rightwards(edge), place)
 
     def _arcs(self, corner: Corner, count: int) -> Sign:
-        at, sweep = self._sketch.points[corner.vertex], radians(self._sketch.opening(corner))
+        at = self._sketch.points[corner.vertex]
+        sweep = radians(self._sketch.opening(corner))
         start = phase(self._sketch.span((corner.vertex, corner.first)))
         radius = self._size * (1.1 + 0.35 / sweep)
         for n in range(count):
@@ -90,9 +94,10 @@ class MarkDrawer:
 
     def _arrows(self, line: Edge, count: int) -> Sign:
         line = self._rightwards(line)
-        span, backwards = self._sketch.span(line), self._backwards
-        share, heading = self._rng.uniform(0.4, 0.85), unit(-span if backwards else span)
-        place = self._sketch.points[line[0]] + span * (1 - share if backwards else share)
+        span = self._sketch.span(line)
+        share = self._rng.uniform(0.4, 0.85)
+        heading = unit(-span if self._backwards else span)
+        place = self._sketch.points[line[0]] + span * (1 - share if self._backwards else share)
         for n in range(count):
             tip = place + heading * self._size * (0.1 + 0.4 * count - 0.8 * n)
             arrowhead(

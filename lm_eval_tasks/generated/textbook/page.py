@@ -13,6 +13,8 @@ _FINE = 2  # Pillow does not smooth lines, so they are drawn larger and shrunk.
 
 
 class Box(NamedTuple):
+    """A rectangle, by its centre and half of its width and height."""
+
     centre: complex
     half: complex
 
@@ -35,6 +37,8 @@ class _Path:
 
 
 class Page:
+    """Collects lines, fills and text on an endless plane, and tells where there is room."""
+
     def __init__(self, paper: Colour) -> None:
         self._paper = paper
         self._paths: list[_Path] = []
@@ -56,12 +60,14 @@ class Page:
         self._boxes.append(box)
 
     def stamp(self, mask: Image.Image, box: Box, colour: Colour) -> None:
-        """It goes on top of everything, and other ink may run under its edges."""
+        """Add text on top of everything. Other ink may run under its edges."""
         self._stamps.append((mask, box, colour))
         self._boxes.append(Box(box.centre, box.half * 0.3))
 
     def is_clear(self, box: Box, gap: float = 2) -> bool:
-        apart, half = self._ink - box.centre, box.half + complex(gap, gap)
+        """Whether a box lies at least `gap` away from every line and all text."""
+        apart = self._ink - box.centre
+        half = box.half + complex(gap, gap)
         if np.any((abs(apart.real) < half.real) & (abs(apart.imag) < half.imag)):
             return False
         return self.is_clear_of_text(Box(box.centre, half))
@@ -80,7 +86,8 @@ class Page:
         origin = complex(ink.real.min(), ink.imag.min()) - before
         extent = complex(ink.real.max(), ink.imag.max()) + after - origin
         size = round(extent.real) * _FINE, round(extent.imag) * _FINE
-        pen = ImageDraw.Draw(fine := Image.new("RGB", size, self._paper))
+        fine = Image.new("RGB", size, self._paper)
+        pen = ImageDraw.Draw(fine)
         for path in self._paths:
             places = [((z - origin).real * _FINE, (z - origin).imag * _FINE) for z in path.places]
             if path.width:

@@ -21,6 +21,8 @@ class Sign:
 
 @dataclass
 class Annotations:
+    """A diagram that is being drawn, with the labels and marks that it has so far."""
+
     page: Page
     sketch: Sketch
     names: str
@@ -36,15 +38,25 @@ class Annotations:
         return "".join(self.names[point] for point in points)
 
     def kinds_on(self, points: Sequence[int]) -> set[str]:
+        """The kinds of the signs that a segment or an angle has."""
         name = self.name(points)
         return {sign.kind for sign in self.signs if sign.letters in (name, name[::-1])}
+
+    def marked_equal_to(self, points: Sequence[int]) -> set[str]:
+        """The names, read either way, of the parts that share ticks or arcs with this one."""
+        for group in self.groups:
+            names = {name for sign in group for name in (sign.letters, sign.letters[::-1])}
+            if group[0].kind.startswith(("ticks", "arcs")) and self.name(points) in names:
+                return names
+        return set()
 
     def statements(self) -> list[str]:
         return sorted(map(_statement, self.groups))
 
 
 def _statement(signs: Sequence[Sign]) -> str:
-    kind, parts = signs[0].kind, sorted(min(s.letters, s.letters[::-1]) for s in signs)
+    kind = signs[0].kind
+    parts = sorted(min(s.letters, s.letters[::-1]) for s in signs)
     if signs[0].value:
         return label_statement(kind, parts[0], spelling_of(signs[0].value))
     return mark_statement(kind, parts)

@@ -12,6 +12,8 @@ _EXACT = 1e-6
 
 
 class Segment(NamedTuple):
+    """A drawn line between two points."""
+
     start: int
     end: int
     dashed: bool = False
@@ -27,7 +29,7 @@ class Corner(NamedTuple):
 
 @dataclass
 class Sketch:
-    """Points are known by their index. What lies on what is read from where they are."""
+    """A figure whose points are known by their index. Their places tell what lies on what."""
 
     points: list[complex] = field(default_factory=list)
     strokes: list[Segment] = field(default_factory=list)
@@ -40,6 +42,7 @@ class Sketch:
     """The longer side of the figure."""
 
     def add(self, place: complex) -> int:
+        """Add a point, and return its index."""
         self.points.append(place)
         return len(self.points) - 1
 
@@ -53,26 +56,32 @@ class Sketch:
         return corners
 
     def along(self, a: int, b: int, share: float) -> int:
+        """Add the point that lies this share of the way from `a` to `b`."""
         return self.add(self.points[a] + (self.points[b] - self.points[a]) * share)
 
     def ray(self, a: int, b: int, share: float, *, arrow: bool = True) -> int:
         """Go on past `b`, by a share of the way from `a`."""
-        self.join(b, tip := self.along(a, b, 1 + share))
+        tip = self.along(a, b, 1 + share)
+        self.join(b, tip)
         if arrow:
             self.tips[tip] = b
         return tip
 
     def foot(self, point: int, a: int, b: int) -> int:
+        """Add the foot of the perpendicular from a point to the line ab."""
         return self.along(a, b, self._relative(point, a, b).real)
 
     def crossing(self, a: int, b: int, c: int, d: int) -> int:
+        """Add the point where the lines ab and cd cross."""
         one, other = self._relative(c, a, b).imag, self._relative(d, a, b).imag
         return self.along(c, d, one / (one - other))
 
     def span(self, edge: Edge) -> complex:
+        """The vector from an edge's first point to its second."""
         return self.points[edge[1]] - self.points[edge[0]]
 
     def opening(self, corner: Corner) -> float:
+        """A corner's angle, in degrees."""
         first, vertex, last = corner
         return degrees(phase(self.span((vertex, last)) / self.span((vertex, first))) % tau)
 
@@ -100,14 +109,15 @@ class Sketch:
         """The angles below 180° that no edge divides."""
         edges = self.edges()
         for vertex in range(len(self.points)):
-            ends = [a + b - vertex for a, b in edges if vertex in (a, b)]
+            ends = [b if a == vertex else a for a, b in edges if vertex in (a, b)]
             ends.sort(key=lambda end: phase(self.span((vertex, end))))
             for first, last in zip(ends, [*ends[1:], *ends[:1]], strict=True):
-                if 1 < self.opening(corner := Corner(first, vertex, last)) < 175:
+                corner = Corner(first, vertex, last)
+                if 1 < self.opening(corner) < 175:
                     yield corner
 
     def on_circle(self, centre: int) -> list[int]:
-        """Clockwise."""
+        """The points on the circle about a centre, clockwise."""
         spans = {point: self.span((centre, point)) for point in range(len(self.points))}
         on = [p for p, span in spans.items() if abs(abs(span) / self.circles[centre] - 1) < _EXACT]
         return sorted(on, key=lambda point: phase(spans[point]))
@@ -117,6 +127,7 @@ class Sketch:
         return self.span((a, point)) / self.span((a, b))
 
     def _on(self, a: int, b: int) -> list[int]:
+        """The points on the segment ab, in order from `a`."""
         places = {point: self._relative(point, a, b) for point in range(len(self.points))}
         on = [p for p, z in places.items() if abs(z.imag) < _EXACT and abs(z.real - 0.5) < 0.501]
         return sorted(on, key=lambda point: places[point].real)

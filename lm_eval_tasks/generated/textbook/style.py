@@ -26,7 +26,7 @@ _FILLS: list[tuple[Colour, Colour]] = [
 
 @dataclass(frozen=True)
 class TextbookStyle:
-    """Sizes are in pixels."""
+    """The colours, sizes and typefaces of one diagram. Sizes are in pixels."""
 
     paper: Colour
     line: Colour
@@ -42,15 +42,14 @@ class TextbookStyle:
 
     @classmethod
     def draw(cls, rng: Random, sketch: Sketch) -> Self:
+        """Choose a style at random."""
         line = rng.choices([(0, 114, 188), (0, 92, 155), BLACK, (170, 40, 40)], (60, 25, 13, 2))[0]
         fill = None
-        shaded = 0.6 if any(s.dashed for s in sketch.strokes) else 0.15 if sketch.circles else 0.08
-        if rng.random() < shaded:
+        if rng.random() < _chance_of_a_fill(sketch):
             fill, line = rng.choice(_FILLS)
         text = rng.triangular(15, 36, 23) * (1 - 0.035 * max(0, len(sketch.points) - 4))
-        printed, stamped = rng.choices([(True, True), (False, True), (True, False)], (44, 41, 15))[
-            0
-        ]
+        letterings = [(True, True), (False, True), (True, False)]
+        [(printed, stamped)] = rng.choices(letterings, (44, 41, 15))
         [face] = rng.choices(list(_FACES), list(_FACES.values()))
         typeface = Typeface(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.5, 0.5, 1)))
         stamps = Typeface(
@@ -72,6 +71,12 @@ class TextbookStyle:
         )
 
 
+def _chance_of_a_fill(sketch: Sketch) -> float:
+    if any(stroke.dashed for stroke in sketch.strokes):
+        return 0.6
+    return 0.15 if sketch.circles else 0.08
+
+
 def inked(text: str, typeface: Typeface) -> tuple[Image.Image, complex]:
     """A label's ink, and half its size."""
     mask = set_label(text, typeface)
@@ -88,6 +93,7 @@ def arrowhead(page: Page, tip: complex, heading: complex, size: float, colour: C
 
 
 def draw_figure(page: Page, sketch: Sketch, style: TextbookStyle, rng: Random) -> None:
+    """Draw the faces, circles, lines and arrowheads, without any letter or mark."""
     at = sketch.points
     for face in sketch.faces:
         page.fill([at[point] for point in face], style.fill or style.paper)
@@ -113,26 +119,39 @@ def draw_figure(page: Page, sketch: Sketch, style: TextbookStyle, rng: Random) -
 def draw_letters(
     page: Page, sketch: Sketch, names: str, style: TextbookStyle, rng: Random
 ) -> list[Box]:
-    """Where each point's letter is, the printed one if it has both."""
+    """Letter each point. Returns where each letter is, the printed one if a point has both."""
     boxes = []
     for point, (place, name) in enumerate(zip(sketch.points, names, strict=True)):
-        box = None
-        if style.letters and not (style.stamps and (point in sketch.tips or rng.random() < 0.1)):
-            mask, half = inked(name, style.letters)
-            away = phase(place + rect(1, rng.uniform(0, tau))) + rng.uniform(-0.6, 0.6)
-            headings = [rect(1, away + turn * 0.45) for turn in sorted(range(-6, 8), key=abs)]
-            gap = style.text * rng.uniform(0.2, 0.4)
-            tried = [Box(beside(place, d, half, gap), half) for d in headings]
-            page.write(mask, box := next(filter(page.is_clear, tried), tried[0]), BLACK)
+        own = []
+        if style.letters:
+            only_stamped = style.stamps and (point in sketch.tips or rng.random() < 0.1)
+            if not only_stamped:
+                own.append(_print_letter(page, name, place, style.letters, style.text, rng))
         if style.stamps:
-            dot = place + complex(rng.gauss(0, 1), rng.gauss(0, 1)) * rng.choice((1, 1.5, 3.5))
-            page.fill([dot + style.stamps.height * 0.23 * 1j**n for n in range(4)], (250, 10, 10))
-            mask, half = inked(name, style.stamps)
-            stamp = Box(
-                dot + half.conjugate() + complex(rng.uniform(0, 2), rng.uniform(-1, 1)), half
-            )
-            page.stamp(mask, stamp, (15, 15, 250))
-            box = box or stamp
-        assert box
-        boxes.append(box)
+            own.append(_stamp_letter(page, name, place, style.stamps, rng))
+        boxes.append(own[0])
     return boxes
+
+
+def _print_letter(
+    page: Page, name: str, place: complex, typeface: Typeface, size: float, rng: Random
+) -> Box:
+    """Write a letter beside its point, facing away from the figure's centre if there is room."""
+    mask, half = inked(name, typeface)
+    away = phase(place + rect(1, rng.uniform(0, tau))) + rng.uniform(-0.6, 0.6)
+    headings = [rect(1, away + turn * 0.45) for turn in sorted(range(-6, 8), key=abs)]
+    gap = size * rng.uniform(0.2, 0.4)
+    boxes = [Box(beside(place, heading, half, gap), half) for heading in headings]
+    box = next(filter(page.is_clear, boxes), boxes[0])
+    page.write(mask, box, BLACK)
+    return box
+
+
+def _stamp_letter(page: Page, name: str, place: complex, typeface: Typeface, rng: Random) -> Box:
+    """Put a red dot near a point and a blue letter above it, as an annotator does."""
+    dot = place + complex(rng.gauss(0, 1), rng.gauss(0, 1)) * rng.choice((1, 1.5, 3.5))
+    page.fill([dot + typeface.height * 0.23 * 1j**n for n in range(4)], (250, 10, 10))
+    mask, half = inked(name, typeface)
+    box = Box(dot + half.conjugate() + complex(rng.uniform(0, 2), rng.uniform(-1, 1)), half)
+    page.stamp(mask, box, (15, 15, 250))
+    return box
