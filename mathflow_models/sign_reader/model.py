@@ -17,6 +17,8 @@ _HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteri
 
 
 class SignReaderConfig(hf.PreTrainedConfig):
+    """The size of a sign reader, and the version of its format."""
+
     model_type = MODEL_TYPE
     format: int = FORMAT
     width: int = 128
@@ -25,6 +27,8 @@ class SignReaderConfig(hf.PreTrainedConfig):
 
 
 class SignReader(hf.PreTrainedModel):
+    """A vision model whose `generate` writes a diagram's facts, whatever the prompt says."""
+
     config_class = SignReaderConfig
     main_input_name = "pixel_values"
     _supports_sdpa = True
@@ -59,18 +63,24 @@ class SignReader(hf.PreTrainedModel):
                 "A sign reader lists the facts of one diagram, and does nothing else. Use it as "
                 "perception, and another model for inference."
             )
-        if unfit := [n for n, v in settings.items() if n not in _HARMLESS and v != _GREEDY.get(n)]:
+        unfit = [
+            name
+            for name, value in settings.items()
+            if name not in _HARMLESS and value != _GREEDY.get(name)
+        ]
+        if unfit:
             raise UserError(
                 f"A sign reader has one reply to a picture, so it cannot use {', '.join(unfit)}. "
                 "Set its temperature to 0, and remove its other decoding options."
             )
         with torch.no_grad():
             found = self(pixel_values)
-        replies = [
-            input_ids.new_tensor([*map(TOKENS.index, (*describe(found, n), END))][:max_new_tokens])
-            for n in range(len(input_ids))
-        ]
-        return torch.cat([input_ids, pad_sequence(replies, True, TOKENS.index(PAD))], 1)
+        replies = []
+        for picture in range(len(input_ids)):
+            tokens = [*describe(found, picture), END][:max_new_tokens]
+            replies.append(input_ids.new_tensor([TOKENS.index(token) for token in tokens]))
+        padded = pad_sequence(replies, batch_first=True, padding_value=TOKENS.index(PAD))
+        return torch.cat([input_ids, padded], 1)
 
 
 hf.AutoConfig.register(MODEL_TYPE, SignReaderConfig)

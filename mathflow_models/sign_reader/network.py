@@ -1,4 +1,4 @@
-"""The whole network, from a picture to the chances of what is in it."""
+"""The whole network, from a picture to predictions of what is in it."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,18 @@ from mathflow_models.sign_reader.linking import Linker
 from mathflow_models.sign_reader.reading import LabelReader, LetterReader
 from mathflow_models.sign_reader.spotting import Spots, Spotter
 
-POINT_SPOTS, SIGN_SPOTS = slice(MOST_POINTS), slice(MOST_POINTS, None)
+POINT_SPOTS = slice(MOST_POINTS)
+SIGN_SPOTS = slice(MOST_POINTS, None)
 LABEL_SPOTS = slice(MOST_POINTS, MOST_POINTS + MOST_LABELS)
 _FAINTEST = 0.08
 
 
 class Predictions(NamedTuple):
-    """All but `spots` and `read` are logits."""
+    """What the network makes of a batch of pictures. All but `spots` and `read` are logits.
+
+    Each picture has a fixed number of spots: first those for points, then for labels, then for
+    marks. Labels and marks together are its signs.
+    """
 
     spots: Spots
     read: Tensor
@@ -29,17 +34,23 @@ class Predictions(NamedTuple):
 
 
 class Finder(nn.Module):
+    """Detects spots, reads the letter or label at each, and links each sign to its points."""
+
     def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.spotter, self.linker = Spotter(width), Linker(width, layers)
-        self.letters, self.labels = LetterReader(), LabelReader(width)
+        self.spotter = Spotter(width)
+        self.linker = Linker(width, layers)
+        self.letters = LetterReader()
+        self.labels = LabelReader(width)
 
     def forward(self, ink: Tensor) -> Predictions:
         spots = self.spotter(ink)
-        boxes, read = spots.boxes.detach(), spots.confidence > _FAINTEST
+        boxes = spots.boxes.detach()
+        read = spots.confidence > _FAINTEST
         read[:, [0, MOST_POINTS]] = True  # Neither reader can take an empty batch.
         letters = self.letters(ink, boxes[:, POINT_SPOTS], read[:, POINT_SPOTS])
-        labels, looks = self.labels(ink, boxes[:, LABEL_SPOTS], read[:, LABEL_SPOTS])
-        features = spots.features + functional.pad(looks, (0, 0, MOST_POINTS, MOST_MARKS)) * 0.3
+        labels, label_features = self.labels(ink, boxes[:, LABEL_SPOTS], read[:, LABEL_SPOTS])
+        at_label_spots = functional.pad(label_features, (0, 0, MOST_POINTS, MOST_MARKS))
+        features = spots.features + at_label_spots * 0.3
         kinds, pointers = self.linker(features, spots.places, spots.confidence)
         return Predictions(spots, read, kinds, letters, labels, pointers)

@@ -10,35 +10,48 @@ _HEIGHT, _LABEL_WIDTH = 24, 96
 
 
 class LetterReader(nn.Module):
+    """Classifies the letter in a square crop around each point's box."""
+
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            *(convolution(3, 16, 2, 4), convolution(16, 32)),
-            *(convolution(32, 48, 2), convolution(48, 64, 2), nn.Flatten()),
-            *(nn.Linear(64 * 9, 128), nn.GELU(), nn.Linear(128, len(LETTERS))),
+            convolution(3, 16, stride=2, kernel=4),
+            convolution(16, 32),
+            convolution(32, 48, stride=2),
+            convolution(48, 64, stride=2),
+            nn.Flatten(),
+            nn.Linear(64 * 9, 128),
+            nn.GELU(),
+            nn.Linear(128, len(LETTERS)),
         )
 
     def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> Tensor:
         """Logits for the boxes that are wanted, and zeros for the rest."""
-        squares = boxes[..., [0, 1, 3, 3]]
-        return _spread(self.layers(_crops(ink, squares, _HEIGHT)[wanted]), wanted)
+        squares = boxes[..., [0, 1, 3, 3]]  # The height serves as the width too.
+        return _scatter(self.layers(_crops(ink, squares, _HEIGHT)[wanted]), wanted)
 
 
 class LabelReader(nn.Module):
+    """Reads a label's characters from the columns of a wide crop."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.columns = nn.Sequential(
-            *(convolution(3, 16, 2, 4), convolution(16, 32, 2), convolution(32, 48, (2, 1))),
-            *(convolution(48, 96, 1, 3, (0, 1)), Residual(96, (1, 5), (0, 2))),
+            convolution(3, 16, stride=2, kernel=4),
+            convolution(16, 32, stride=2),
+            convolution(32, 48, stride=(2, 1)),
+            convolution(48, 96, padding=(0, 1)),
+            Residual(96, kernel=(1, 5), padding=(0, 2)),
         )
         self.character = nn.Linear(96, len(CHARACTERS))
         self.whole = nn.Linear(96, width)
 
     def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         """Logits for each column of each label, and what each label looks like as a whole."""
-        columns = self.columns(_crops(ink, boxes, _LABEL_WIDTH)[wanted])[:, :, 0].transpose(1, 2)
+        crops = _crops(ink, boxes, _LABEL_WIDTH)[wanted]
+        columns = self.columns(crops)[:, :, 0].transpose(1, 2)
         whole = self.whole(columns.amax(1))
-        return _spread(self.character(columns), wanted), _spread(whole, wanted)
+        return _scatter(self.character(columns), wanted), _scatter(whole, wanted)
 
 
 def ctc_loss(logits: Tensor, spellings: Tensor) -> Tensor:
@@ -47,9 +60,9 @@ def ctc_loss(logits: Tensor, spellings: Tensor) -> Tensor:
     if not len(logits):
         return logits.sum((1, 2))
     columns = torch.full_like(lengths, logits.shape[1])
-    chances = logits.log_softmax(-1).transpose(0, 1)
+    log_chances = logits.log_softmax(-1).transpose(0, 1)
     return nn.functional.ctc_loss(
-        chances, spellings.clamp(min=0), columns, lengths, reduction="none"
+        log_chances, spellings.clamp(min=0), columns, lengths, reduction="none"
     )
 
 
@@ -62,5 +75,6 @@ def _crops(ink: Tensor, boxes: Tensor, width: int) -> Tensor:
     return crops.unflatten(2, (_HEIGHT, width)).permute(0, 1, 4, 2, 3)
 
 
-def _spread(rows: Tensor, wanted: Tensor) -> Tensor:
+def _scatter(rows: Tensor, wanted: Tensor) -> Tensor:
+    """Put the rows back where `wanted` is true, with zeros between them."""
     return rows.new_zeros(*wanted.shape, *rows.shape[1:]).index_put((wanted,), rows)

@@ -16,13 +16,16 @@ _Size = int | tuple[int, int]
 
 
 def convolution(
-    given: int, made: int, stride: _Size = 1, kernel: _Size = 3, padding: _Size = 1
+    inputs: int, outputs: int, stride: _Size = 1, kernel: _Size = 3, padding: _Size = 1
 ) -> nn.Module:
-    layer = nn.Conv2d(given, made, kernel, stride, padding, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(made), nn.ReLU(inplace=True))
+    """A convolution with batch normalisation and a ReLU."""
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Module):
+    """A convolution whose output is added to its input."""
+
     def __init__(self, width: int, kernel: _Size = 3, padding: _Size = 1) -> None:
         super().__init__()
         self.change = convolution(width, width, 1, kernel, padding)
@@ -32,6 +35,8 @@ class Residual(nn.Module):
 
 
 class Spots(NamedTuple):
+    """The places in each picture that most likely hold a point, a label or a mark."""
+
     heat: Tensor
     """A map of logits for each group. The spots are its highest peaks."""
     places: Tensor
@@ -42,13 +47,17 @@ class Spots(NamedTuple):
 
 
 class Spotter(nn.Module):
+    """A convolutional detector, which takes the peaks of a heat map for each group of spots."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         patch = SIDE // GRID // 2
         self.fine = nn.Sequential(
-            convolution(3, 24, patch, patch, 0), convolution(24, 48, 2), Residual(48)
+            convolution(3, 24, stride=patch, kernel=patch, padding=0),
+            convolution(24, 48, stride=2),
+            Residual(48),
         )
-        self.coarse = nn.Sequential(convolution(48, 96, 2), Residual(96), Residual(96))
+        self.coarse = nn.Sequential(convolution(48, 96, stride=2), Residual(96), Residual(96))
         self.enlarge = nn.Sequential(nn.Conv2d(96, 48 * 4, 1), nn.PixelShuffle(2))
         self.blend = convolution(48, 48)
         self.heat = nn.Conv2d(48, len(_COUNTS), 1)
@@ -60,11 +69,13 @@ class Spotter(nn.Module):
         )
 
     def forward(self, ink: Tensor) -> Spots:
-        coarse = self.coarse(fine := self.fine(ink))
+        fine = self.fine(ink)
+        coarse = self.coarse(fine)
         fine = self.blend(fine + self.enlarge(coarse))
         # The offsets here and in `boxes` make an untrained model's guesses typical ones.
         heat = self.heat(fine) - 4
-        peaks = heat.detach().masked_fill(heat < functional.max_pool2d(heat, 3, 1, 1), -20)
+        below_a_neighbour = heat < functional.max_pool2d(heat, 3, 1, 1)
+        peaks = heat.detach().masked_fill(below_a_neighbour, -20)
         tops = [peaks[:, group].flatten(1).topk(count) for group, count in enumerate(_COUNTS)]
         cells = torch.cat([top.indices for top in tops], 1)
         confidence = torch.cat([top.values for top in tops], 1).sigmoid()

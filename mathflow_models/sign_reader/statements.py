@@ -6,10 +6,13 @@ from collections.abc import Sequence
 
 def subject(kind: str, letters: str) -> str:
     """The segment, angle or arc that a sign is on."""
-    return f"{'arc ' * (kind == 'arc')}{'∠' * (len(letters) == 3)}{letters}"
+    if kind == "arc":
+        return f"arc {letters}"
+    return f"∠{letters}" if len(letters) == 3 else letters
 
 
 def label_statement(kind: str, letters: str, spelling: str) -> str:
+    """The fact that a label states, such as `∠ABC = (2x + 5)°`."""
     value = re.sub(r"(?<=.)([+-])", r" \1 ", spelling)
     if kind != "length":
         value = f"({value})°" if " " in value else f"{value}°"
@@ -17,11 +20,13 @@ def label_statement(kind: str, letters: str, spelling: str) -> str:
 
 
 def mark_statement(kind: str, parts: Sequence[str]) -> str:
-    """`parts` bear the same mark, except that each right angle stands alone."""
+    """The fact that these parts bear the same mark. A right angle stands alone."""
     if kind == "right":
         return f"{parts[0][:2]} ⊥ {parts[0][1:]}"
-    return (" ∥ " if kind.startswith("arrows") else " = ").join(subject(kind, p) for p in parts)
+    relation = " ∥ " if kind.startswith("arrows") else " = "
+    return relation.join(subject(kind, part) for part in parts)
 
 
 def spelling_of(value: str) -> str:
+    """A value as the network spells it: without spaces, brackets and the degree sign."""
     return re.sub("[ ()°]", "", value)

@@ -15,7 +15,9 @@ from mathflow_models.sign_reader.statements import spelling_of
 from training.batches import IGNORED
 from training.data.samples import Sample
 
-_ROWS, _LONGEST = 36, 10
+_ROWS = 36
+_LONGEST = 10  # Of a label, in characters.
+# The columns that each field of `Targets` takes.
 _WIDTHS = (1, 3, _LONGEST, 3, 2, 4)
 _MEASURE = re.compile(r"(∠(?=[A-Z]{3} )|arc\(|)([A-Z]{2,3})\)? = ([^A-Z]+)")
 _RIGHT_ANGLE = re.compile(r"([A-Z]{2}) ⊥ ([A-Z]{2})")
@@ -38,12 +40,13 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, table: Tensor) -> Self:
+        """Split the table that `SignCollator` makes."""
         kinds, names, labels, points, places, boxes = table.split(_WIDTHS, -1)
         return cls(kinds[..., 0].long(), names.long(), labels.long(), points.long(), places, boxes)
 
 
 class SignCollator:
-    """Its `labels` are `Targets`, side by side in one table."""
+    """Makes a batch for a sign reader. Its `labels` are `Targets`, side by side in one table."""
 
     def __init__(self, processor: Any) -> None:
         self._encoder = PromptEncoder(processor, None, {})
@@ -59,12 +62,13 @@ class SignCollator:
 
 
 def _drawn(layout: DiagramLayout) -> Iterator[Sequence[float]]:
+    """The rows of a diagram whose layout is known."""
     names = list(layout.points)
     side = max(layout.size)
     corner = (complex(side, side) - complex(*layout.size)) / 2
 
     def placed(*places: complex) -> list[float]:
-        """As `squared` places them."""
+        """The x and y of each place, as shares of the picture once it is padded to a square."""
         return [share / side for z in places for share in ((z + corner).real, (z + corner).imag)]
 
     for name, (place, box) in layout.points.items():
@@ -76,11 +80,15 @@ def _drawn(layout: DiagramLayout) -> Iterator[Sequence[float]]:
 
 
 def _stated(facts: Sequence[str]) -> Iterator[Sequence[float]]:
-    """An arm may be named by any point on it, so only the vertex of an angle is certain."""
+    """The rows of a diagram of which only the facts are known.
+
+    An arm may be named by any point on it, so only the vertex of an angle is certain.
+    """
     for fact in facts:
         if (match := _MEASURE.fullmatch(fact)) and _spelt(match[3]):
-            letters = match[2][1] if match[1] == "∠" else match[2][:: len(match[2]) - 1]
-            yield _row(_KIND_OF[match[1]], letters, match[3])
+            prefix, name, value = match.groups()
+            letters = name[1] if prefix == "∠" else name[0] + name[-1]
+            yield _row(_KIND_OF[prefix], letters, value)
         elif (match := _RIGHT_ANGLE.fullmatch(fact)) and (vertex := {*match[1]} & {*match[2]}):
             yield _row("right", vertex.pop(), "")
 
@@ -91,12 +99,14 @@ def _row(kind: str, letters: str, value: str) -> list[int]:
 
 
 def _three(values: Sequence[int]) -> Sequence[int]:
+    """One, two or three points in the roles of first point, vertex and last point."""
     if len(values) == 1:
         return IGNORED, values[0], IGNORED
     return (values[0], IGNORED, values[1]) if len(values) == 2 else values
 
 
 def _spelt(value: str) -> list[int] | None:
+    """A value's characters as numbers, or None if the network cannot spell it."""
     text = spelling_of(value)
     if not 0 < len(text) <= _LONGEST or set(text) - set(CHARACTERS):
         return None

@@ -20,6 +20,7 @@ _TEMPLATE = (
 
 
 def write_untrained(folder: Path, seed: int) -> None:
+    """Save a sign reader with random weights, and its processor, to a folder."""
     vocabulary = {token: number for number, token in enumerate(TOKENS)}
     characters = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], unk_token=UNKNOWN))
     characters.decoder = tokenizers.decoders.Fuse()
