@@ -19,7 +19,7 @@ from mathflow_models.support.storage import unwritable, write_whole
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
 from training.parts import is_sign_reader, part_of
-from training.recipe import Part, Recipe, Stage
+from training.recipe import ModelPart, Recipe, Stage
 from training.sign_reader.losses import sign_loss
 from training.sign_reader.targets import SignCollator
 from training.validation import ei_scores
@@ -91,7 +91,7 @@ class StageTrainer(Trainer):  # type: ignore[misc]
     def __init__(
         self, model: Any, processor: Any, arguments: Any, stage: Stage, mix: Mix, held_out: HeldOut
     ) -> None:
-        self._rates: Mapping[Part, float] = stage.train
+        self._rates: Mapping[ModelPart, float] = stage.train
         self._processor, self._best = processor, Path(arguments.output_dir, BEST)
         signs = is_sign_reader(model.config)
         super().__init__(

@@ -6,9 +6,9 @@ from typing import Any
 
 from mathflow_models import sign_reader
 from mathflow_models.errors import UserError
-from training.recipe import Part, Stage
+from training.recipe import ModelPart, Stage
 
-_Prefixes = dict[Part, tuple[str, ...]]
+_Prefixes = dict[ModelPart, tuple[str, ...]]
 # The connector comes first, because Qwen keeps it inside the encoder.
 _QWEN: _Prefixes = {
     "connector": ("model.visual.merger.", "model.visual.deepstack_merger_list."),
@@ -81,7 +81,7 @@ def _encoder_depth(config: Any) -> int:
     return int(encoder.num_hidden_layers if is_smol(config) else encoder.depth)
 
 
-def part_of(model: Any, name: str) -> Part:
+def part_of(model: Any, name: str) -> ModelPart:
     plain = name.removeprefix("base_model.model.")  # What peft puts in front.
     for part, prefixes in FAMILIES[model.config.model_type].items():
         if plain.startswith(prefixes):
@@ -110,8 +110,8 @@ def _is_on_top(model: Any, name: str, stage: Stage) -> bool:
     return "post_layernorm" in name
 
 
-def count_weights(model: Any, *, trainable: bool) -> Counter[Part]:
-    counts: Counter[Part] = Counter()
+def count_weights(model: Any, *, trainable: bool) -> Counter[ModelPart]:
+    counts: Counter[ModelPart] = Counter()
     for name, weight in model.named_parameters():
         counts[part_of(model, name)] += weight.numel() * (weight.requires_grad or not trainable)
     return counts

@@ -16,7 +16,7 @@ from training.loop import last_checkpoint
 from training.output import StageState
 from training.parts import count_weights, set_trainable
 from training.preparation import corpus_path, describe_sources, prepare
-from training.recipe import Part, Recipe, Stage
+from training.recipe import ModelPart, Recipe, Stage
 from training.starting_model import StartingModel
 
 _PROCESSES = "number of processes"
@@ -37,7 +37,7 @@ _FREE_TO_CHANGE = {
 
 
 @dataclass(frozen=True)
-class Planned:
+class StagePlan:
     stage: Stage
     folder: Path
     corpus: Corpus
@@ -48,7 +48,7 @@ class Planned:
 
 def plan_stages(
     recipe: Recipe, base: StartingModel, output: Path, processes: Any, *, dry_run: bool
-) -> list[Planned]:
+) -> list[StagePlan]:
     plans, start = [], base.revision
     for stage in recipe.stages:
         folder = output / "stages" / stage.name
@@ -75,7 +75,7 @@ def plan_stages(
             shutil.rmtree(folder / "encoder", ignore_errors=True)
         mix = Mix(corpus, stage.mix, stage.epochs, recipe.seed)
         held_out = HeldOut(corpus, recipe.max_validation_samples)
-        plans.append(Planned(stage, folder, corpus, mix, held_out, state))
+        plans.append(StagePlan(stage, folder, corpus, mix, held_out, state))
         start = fingerprint(state.settings)
     if (output / MANIFEST).exists() and not plans[-1].state.result:
         raise UserError(f"{output} holds a model from another recipe. Give --output a new folder.")
@@ -93,7 +93,7 @@ def _resumable(earlier: StageState | None, settings: dict[str, Any], folder: Pat
     return earlier
 
 
-def show_plan(plan: Planned, base: StartingModel) -> None:
+def show_plan(plan: StagePlan, base: StartingModel) -> None:
     stage = plan.stage
     batch = stage.batch_size * stage.accumulate * plan.state.settings[_PROCESSES]
     lines = list(describe_sources(plan.corpus))
@@ -102,7 +102,7 @@ def show_plan(plan: Planned, base: StartingModel) -> None:
     lines.append(f"{math.ceil(len(plan.mix) / batch):,} steps of {batch} samples")
     model = set_trainable(base.outline(), stage)
     learning, total = (count_weights(model, trainable=flag) for flag in (True, False))
-    for part in filter(total.get, get_args(Part)):
+    for part in filter(total.get, get_args(ModelPart)):
         rate = f"at a rate of {stage.train[part]:g}" if part in stage.train else "(frozen)"
         lines.append(f"{part}: {learning[part]:,} of {total[part]:,} parameters learn {rate}")
     done = " (finished)" if plan.state.result else ""

@@ -16,13 +16,13 @@ from mathflow_models.support.yaml_files import parse_yaml
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "recipes"
 
-Part = Literal["vision", "connector", "language"]
-Kind = Literal["caption", "step", "ei", "rp"]
+ModelPart = Literal["vision", "connector", "language"]
+SampleKind = Literal["caption", "step", "ei", "rp"]
 Version = Literal[
     "perception", "text_centric", "text_limited", "vision_dense", "vision_centric", "vision_primary"
 ]
 _Rate = Annotated[float, Field(gt=0, lt=1)]
-_KINDS: dict[str, set[Kind]] = {
+_KINDS: dict[str, set[SampleKind]] = {
     "captions": {"caption"},
     "solutions": {"step"},
     "problems": {"step", "ei", "rp"},
@@ -119,9 +119,9 @@ class Lora(Settings):
 class Stage(Settings):
     name: str = Field(pattern=r"^\w[\w-]*$")
     data: tuple[Source, ...] = Field(min_length=1)
-    mix: dict[Kind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
+    mix: dict[SampleKind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
     """An epoch is one pass over the first kind, or with weights over its first source."""
-    train: dict[Part, _Rate] = Field(min_length=1)
+    train: dict[ModelPart, _Rate] = Field(min_length=1)
     """Peak learning rates. A part that is not named is frozen."""
     vision_layers: int | None = _later(None, gt=0)
     """Only this many of the encoder's top layers learn."""
@@ -244,7 +244,7 @@ def _apply(values: dict[str, Any], change: str) -> None:
 def _faults(error: ValidationError) -> Iterator[str]:
     models: list[type[BaseModel]] = [Recipe, Stage, Source, Generation, Textbook, Limits, Lora]
     fields = (field.alias or name for m in models for name, field in m.model_fields.items())
-    known = {*get_args(Part), *fields}
+    known = {*get_args(ModelPart), *fields}
     faults: Sequence[Mapping[str, Any]] = error.errors()
     for fault in faults:
         # A list whose only entry is faulty is also reported as too short.

@@ -20,9 +20,9 @@ from training.encoder_cache import cached_encoder
 from training.loop import BEST, StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
 from training.output import claim
 from training.parts import count_weights, is_sign_reader, set_trainable
-from training.planning import Planned, plan_stages, show_plan
+from training.planning import StagePlan, plan_stages, show_plan
 from training.preparation import check_overlap, data_origins
-from training.recipe import Part, Recipe
+from training.recipe import ModelPart, Recipe
 from training.starting_model import StartingModel
 
 # The other processes wait while the first reads the data.
@@ -112,7 +112,7 @@ def _teaches_only_ei(recipe: Recipe, config: Any) -> bool:
 
 def _train_stage(
     recipe: Recipe,
-    plan: Planned,
+    plan: StagePlan,
     base: StartingModel,
     previous: Path | None,
     target: Path,
@@ -149,7 +149,7 @@ def _train_stage(
         name=stage.name,
         samples={kind: plan.corpus.summary.pools[kind] for kind in stage.mix},
         validation_samples=len(plan.held_out),
-        trainable={part: trainable[part] for part in get_args(Part)},
+        trainable={part: trainable[part] for part in get_args(ModelPart)},
         steps=summary.global_step,
         train_loss=[summary.training_loss, *(line["loss"] for line in log if "loss" in line)][-1],
         validation_loss=validation.get("eval_loss"),

@@ -19,7 +19,7 @@ from mathflow_models.engines.weights import folder_fingerprint, hub_commit, loca
 from mathflow_models.support.storage import cache_folder
 from training.loop import in_bfloat16, on_gpu
 from training.parts import check_family, is_smol
-from training.prompting import set_up
+from training.processor_setup import set_up
 from training.recipe import Recipe
 from training.sign_reader.untrained import write_untrained
 

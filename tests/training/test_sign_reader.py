@@ -14,7 +14,7 @@ from mathflow_models.images import Image
 from mathflow_models.perception import ei_message
 from tests.support.running import evaluate, mathflow, scores
 from tests.support.training import same, train, weights
-from training.data.drawing import drawn_sample
+from training.data.textbook import drawn_sample
 from training.recipe import Textbook, load_recipe
 
 pytestmark = pytest.mark.slow

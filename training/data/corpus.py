@@ -21,7 +21,7 @@ from mathflow_models.images import FileImage, Image
 from mathflow_models.support.hashing import digest, fingerprint
 from training.data.reading import read_source
 from training.data.samples import Dropped, Entry, Sample
-from training.data.screening import Seen, screen, text_key
+from training.data.screening import ImageKeys, screen, text_key
 from training.data.splitting import FAILED_CALL, Splitter
 from training.recipe import Recipe, Stage, Textbook
 
@@ -69,7 +69,7 @@ class SourceCounts(BaseModel):
         self.examples.setdefault(dropped.reason, dropped.where)
 
 
-class Summary(BaseModel):
+class CorpusSummary(BaseModel):
     sources: list[SourceCounts]
     pools: dict[str, int]
     """Training samples by kind, and `validation`."""
@@ -88,7 +88,7 @@ class Corpus:
         [(self.format,)] = self._query("PRAGMA user_version")
         if self.format > FORMAT:
             raise UserError(f"{path} was written by a later release. Upgrade lm-eval-mathflow.")
-        self.summary = Summary.model_validate_json(self._query("SELECT * FROM summary")[0][0])
+        self.summary = CorpusSummary.model_validate_json(self._query("SELECT * FROM summary")[0][0])
 
     def sample(self, pool: str, rank: int) -> Sample:
         [(text,)] = self._query(
@@ -139,7 +139,9 @@ def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | 
             database.executescript(_TABLES)
             builder = _Builder(recipe, stage, database, splitter)
             sources = [builder.add(number) for number in range(len(stage.data))]
-            summary = Summary(sources=sources, pools=builder.pools, fingerprint=builder.fingerprint)
+            summary = CorpusSummary(
+                sources=sources, pools=builder.pools, fingerprint=builder.fingerprint
+            )
             _require_samples(stage, summary)
             database.execute("INSERT INTO summary VALUES (?)", (summary.model_dump_json(),))
             database.executescript(_SHUFFLE)
@@ -173,32 +175,32 @@ class _Builder:
         records = iter(tqdm(read, source.name, unit=" records"))
         while chunk := list(islice(records, _CHUNK)):
             counts.read += len(chunk)
-            fit = list(self._fit(chunk, counts))
-            entries: Sequence[Entry | Dropped] = [entry for entry, _ in fit]
-            if source.solutions and self._splitter and fit:
-                entries = self._splitter.split([entry for entry, _ in fit])
-            for entry, (_, seen) in zip(entries, fit, strict=True):
+            screened = list(self._screened(chunk, counts))
+            entries: Sequence[Entry | Dropped] = [entry for entry, _ in screened]
+            if source.solutions and self._splitter and screened:
+                entries = self._splitter.split([entry for entry, _ in screened])
+            for entry, (_, keys) in zip(entries, screened, strict=True):
                 if isinstance(entry, Dropped):
                     counts.drop(entry)
                 else:
-                    self._store(entry, seen, number, counts)
-                    self._mark(entry, seen, f"{counts.name}: {entry.where}")
+                    self._store(entry, keys, number, counts)
+                    self._index(entry, keys, f"{counts.name}: {entry.where}")
         return counts
 
-    def _fit(
+    def _screened(
         self, chunk: Sequence[Entry | Dropped], counts: SourceCounts
-    ) -> Iterator[tuple[Entry, list[Seen]]]:
+    ) -> Iterator[tuple[Entry, list[ImageKeys]]]:
         for dropped in (entry for entry in chunk if isinstance(entry, Dropped)):
             counts.drop(dropped)
         entries = [entry for entry in chunk if isinstance(entry, Entry)]
         # Pillow decodes without the interpreter's lock.
         with ThreadPoolExecutor(min(16, os.cpu_count() or 1)) as threads:
             verdicts = list(threads.map(partial(screen, limits=self._recipe.limits), entries))
-        for entry, seen in zip(entries, verdicts, strict=True):
-            if isinstance(seen, Dropped):
-                counts.drop(seen)
-            elif self._is_new(digest([[one.pixels for one in seen], entry.problem])):
-                yield entry, seen
+        for entry, keys in zip(entries, verdicts, strict=True):
+            if isinstance(keys, Dropped):
+                counts.drop(keys)
+            elif self._is_new(digest([[image_keys.pixels for image_keys in keys], entry.problem])):
+                yield entry, keys
             else:
                 counts.drop(Dropped("duplicate image", entry.where))
 
@@ -207,7 +209,9 @@ class _Builder:
             self._database.execute("INSERT OR IGNORE INTO entries VALUES (?)", [key]).rowcount > 0
         )
 
-    def _store(self, entry: Entry, seen: Sequence[Seen], number: int, counts: SourceCounts) -> None:
+    def _store(
+        self, entry: Entry, keys: Sequence[ImageKeys], number: int, counts: SourceCounts
+    ) -> None:
         source = self._stage.data[number]
         counts.kept += 1
         if split := entry.generated_split:
@@ -215,30 +219,41 @@ class _Builder:
         if entry.origin and entry.origin not in counts.origins:
             counts.origins.append(entry.origin)
         # The content decides, so that no stage trains on another's validation diagrams.
-        chance = int((entry.group or seen[0].pixels)[:8], 16) / 16**8
+        chance = int((entry.group or keys[0].pixels)[:8], 16) / 16**8
         held_out = source.validated and chance < self._recipe.validation_share
         for sample in entry.samples:
             pool = VALIDATION if held_out else sample.kind
-            lot = fingerprint([[message.to_json() for message in sample.messages], sample.target])
+            sort_key = fingerprint(
+                [[message.to_json() for message in sample.messages], sample.target]
+            )
             text = replace(sample, source=number).to_json()
-            row = pool, lot, text, source_pool(pool, number), "" if source.in_order else lot
+            row = (
+                pool,
+                sort_key,
+                text,
+                source_pool(pool, number),
+                "" if source.in_order else sort_key,
+            )
             self._database.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?)", row)
             counts.pools[pool] = counts.pools.get(pool, 0) + 1
             self.pools[pool] += 1
-            self.fingerprint = fingerprint([self.fingerprint, pool, lot])
+            self.fingerprint = fingerprint([self.fingerprint, pool, sort_key])
 
-    def _mark(self, entry: Entry, seen: Sequence[Seen], place: str) -> None:
-        for image, one in zip(entry.images, seen, strict=True):
+    def _index(self, entry: Entry, keys: Sequence[ImageKeys], place: str) -> None:
+        for image, image_keys in zip(entry.images, keys, strict=True):
             file = str(image.file) if isinstance(image, FileImage) else None
-            row = image.digest, file, place, one.sketch
+            row = image.digest, file, place, image_keys.sketch
             self._database.execute("INSERT OR IGNORE INTO sketches VALUES (?, ?, ?, ?)", row)
-        marks = [*(one.pixels for one in seen), *filter(None, map(text_key, entry.texts))]
+        marks = [
+            *(image_keys.pixels for image_keys in keys),
+            *filter(None, map(text_key, entry.texts)),
+        ]
         self._database.executemany(
             "INSERT OR IGNORE INTO marks VALUES (?, ?)", [(mark, place) for mark in marks]
         )
 
 
-def _require_samples(stage: Stage, summary: Summary) -> None:
+def _require_samples(stage: Stage, summary: CorpusSummary) -> None:
     for source in summary.sources:
         if not source.kept:
             why = "".join(

@@ -9,9 +9,9 @@ from random import Random
 
 from training.data.augmenting import augmented
 from training.data.corpus import VALIDATION, Corpus, source_pool
-from training.data.drawing import drawn_sample
 from training.data.samples import Sample
-from training.recipe import Kind, Textbook
+from training.data.textbook import drawn_sample
+from training.recipe import SampleKind, Textbook
 
 _HALF = Fraction(1, 2)
 
@@ -35,7 +35,7 @@ class _Stream:
 class Mix:
     """Kinds take turns in their ratio, and so do the sources of a kind if they have weights."""
 
-    def __init__(self, corpus: Corpus, weights: Mapping[Kind, int], epochs: float, seed: int):
+    def __init__(self, corpus: Corpus, weights: Mapping[SampleKind, int], epochs: float, seed: int):
         self._corpus, self._weights, self._seed = corpus, weights, seed
         turns = [
             ((n + 0.5) / weight, kind, n) for kind, weight in weights.items() for n in range(weight)
@@ -70,7 +70,7 @@ class Mix:
             return augmented(sample, f"{self._seed}/{position}")
         return sample
 
-    def describe(self, kind: Kind) -> Iterator[str]:
+    def describe(self, kind: SampleKind) -> Iterator[str]:
         """The passes over a kind, and over each of its sources if they take turns."""
         summary, draws = self._corpus.summary, self.draws[kind]
         yield f"{kind}: {summary.pools[kind]:,} samples, {draws / summary.pools[kind]:.2f} passes"
@@ -82,7 +82,7 @@ class Mix:
                     f"of the draws, {count / stream.size:.2f} passes"
                 )
 
-    def _drawn(self, kind: Kind, draws: int) -> dict[_Stream, int]:
+    def _drawn(self, kind: SampleKind, draws: int) -> dict[_Stream, int]:
         """How many of a kind's first draws come from each stream."""
         streams = self._streams[kind]
         # Each count is rounded, so start from a time that is surely not too late.
@@ -105,7 +105,7 @@ class HeldOut:
         return self._corpus.sample(VALIDATION, position)
 
 
-def _streams(corpus: Corpus, kind: Kind) -> list[_Stream]:
+def _streams(corpus: Corpus, kind: SampleKind) -> list[_Stream]:
     sources = {n: s for n, s in enumerate(corpus.summary.sources) if s.pools.get(kind)}
     if not any(s.weight or s.in_order or s.textbook for s in sources.values()):
         return [_Stream(kind, corpus.summary.pools[kind])]

@@ -11,11 +11,11 @@ from mathflow_models.perception import ei_message, rp_message
 from mathflow_models.support.hashing import digest
 from training.data.files import ImageFiles
 from training.data.samples import Entry, fact_sample, step_samples
-from training.recipe import Kind, Version
+from training.recipe import SampleKind, Version
 
 
 def read_problem(
-    row: Row, pictures: ImageFiles, versions: Sequence[Version], kinds: Collection[Kind]
+    row: Row, pictures: ImageFiles, versions: Sequence[Version], kinds: Collection[SampleKind]
 ) -> Entry:
     lesson, samples = _teacher()(row, pictures, versions), []
     ei, rp = lesson.ei, lesson.rp

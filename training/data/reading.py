@@ -9,16 +9,16 @@ from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.sources.streaming import stream_rows
 from mathflow_models.errors import UserError
 from training.data.conversations import read_caption, read_solution
-from training.data.diagrams import read_diagrams
-from training.data.drawing import held_out_entries
 from training.data.files import ImageFiles, image_roots, place_of, record_files
+from training.data.formalgeo import read_diagrams
 from training.data.problems import read_problem
 from training.data.samples import Dropped, Entry
-from training.recipe import Kind, Source
+from training.data.textbook import held_out_entries
+from training.recipe import SampleKind, Source
 
 
 def read_source(
-    source: Source, kinds: Collection[Kind], validation_share: float = 0
+    source: Source, kinds: Collection[SampleKind], validation_share: float = 0
 ) -> Iterator[Entry | Dropped]:
     if source.textbook:
         return held_out_entries(source.textbook, validation_share * source.validated)
@@ -26,7 +26,7 @@ def read_source(
     return islice(records, source.limit)
 
 
-def _read(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
+def _read(source: Source, kinds: Collection[SampleKind]) -> Iterator[Entry | Dropped]:
     place = place_of(source)
     roots = image_roots(source, place)
     for file in record_files(place):
@@ -44,7 +44,7 @@ def _read(source: Source, kinds: Collection[Kind]) -> Iterator[Entry | Dropped]:
 
 
 def _entry(
-    source: Source, row: Row, file: Path, pictures: ImageFiles, kinds: Collection[Kind]
+    source: Source, row: Row, file: Path, pictures: ImageFiles, kinds: Collection[SampleKind]
 ) -> Entry | Dropped:
     try:
         if source.captions:

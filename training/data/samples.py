@@ -12,7 +12,7 @@ from mathflow_models.chat import Message, images_in
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image, ImageTooLarge
 from mathflow_models.perception import WORDING
-from training.recipe import Kind
+from training.recipe import SampleKind
 
 _STEPS_SO_FAR = "A solution begins like this:"
 _NEXT_STEP = "Write the next step of the solution: one property that follows, and its reason."
@@ -22,7 +22,7 @@ _NEXT_STEP = "Write the next step of the solution: one property that follows, an
 class Sample:
     """The model is shown `messages`, and learns only to write `target`."""
 
-    kind: Kind
+    kind: SampleKind
     messages: tuple[Message, ...]
     target: str
     gold: tuple[str, ...] = ()
@@ -93,7 +93,7 @@ class Dropped:
 
 
 def fact_sample(
-    kind: Kind, ask: Message, target: str, problem: str, facts: Mapping[str, Sequence[str]]
+    kind: SampleKind, ask: Message, target: str, problem: str, facts: Mapping[str, Sequence[str]]
 ) -> Sample:
     """As in evaluation, what the problem states and the other true facts cost nothing."""
     if not (gold := facts.get(kind)):

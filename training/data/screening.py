@@ -16,7 +16,7 @@ from training.recipe import Limits
 _SHORTEST_TEXT = 30
 
 
-class Seen(NamedTuple):
+class ImageKeys(NamedTuple):
     pixels: str
     sketch: bytes
 
@@ -33,7 +33,7 @@ def text_key(text: str) -> str | None:
     return fingerprint(letters) if telling else None
 
 
-def screen(entry: Entry, limits: Limits) -> list[Seen] | Dropped:
+def screen(entry: Entry, limits: Limits) -> list[ImageKeys] | Dropped:
     """What each image is recognised by, or why the entry is left out."""
     lengths = [len(entry.problem + entry.solution), *(s.characters for s in entry.samples)]
     if max(lengths) > limits.max_characters:
@@ -52,5 +52,5 @@ def screen(entry: Entry, limits: Limits) -> list[Seen] | Dropped:
             return Dropped("tiny image", entry.where)
         if picture.getcolors(1):
             return Dropped("blank image", entry.where)
-        keys.append(Seen(pixel_key(picture), sketch(picture)))
+        keys.append(ImageKeys(pixel_key(picture), sketch(picture)))
     return keys
