@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ import torch
 from accelerate.utils import gather_object
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
+from lm_eval_tasks.facts import score_facts
+from mathflow_models.engines.hf.prompts import PromptEncoder
 from mathflow_models.errors import UserError
 from mathflow_models.support.storage import unwritable, write_whole
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
+from training.data.samples import Sample
 from training.parts import is_sign_reader, part_of
 from training.recipe import ModelPart, Recipe, Stage
 from training.sign_reader.losses import sign_loss
 from training.sign_reader.targets import SignCollator
-from training.validation import ei_scores
 
 _WEIGHTS, BEST = "trained.safetensors", "best.safetensors"
 ZERO_2 = {
@@ -181,6 +183,27 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         weights = {name: w for name, w in self.model.named_parameters() if w.requires_grad}
         buffers = self.model.named_buffers()
         return weights | {n: b for n, b in buffers if ".running_" in n or n.endswith("_tracked")}
+
+
+def ei_scores(model: Any, processor: Any, samples: Sequence[Sample]) -> list[float]:
+    """One batch's F1. A reply is cut off once it is far longer than any of their targets."""
+    encoder = PromptEncoder(processor, None, {})
+    targets = [encoder.encode_reply(sample.messages, sample.target) for sample in samples]
+    inputs = encoder.encode([sample.messages for sample in samples]).to(model.device, model.dtype)
+    with torch.no_grad():
+        written = model.generate(
+            **inputs,
+            max_new_tokens=2 * max(map(len, targets)) + 16,
+            do_sample=False,
+            repetition_penalty=1.0,
+            use_cache=True,
+            eos_token_id=sorted({targets[0][-1], encoder.tokenizer.eos_token_id}),
+            pad_token_id=encoder.tokenizer.pad_token_id,
+        )
+    new = written[:, inputs["input_ids"].shape[1] :]
+    replies = encoder.tokenizer.batch_decode(new, skip_special_tokens=True)
+    pairs = zip(replies, samples, strict=True)
+    return [score_facts(reply, sample.gold, sample.given).f1 for reply, sample in pairs]
 
 
 class _Guard(TrainerCallback):  # type: ignore[misc]

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from mathflow_models.errors import UserError
+from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.hashing import fingerprint
-from mathflow_models.support.manifest import MANIFEST, read_stored
+from mathflow_models.support.manifest import MANIFEST, StageResult, Stored, read_stored
 from mathflow_models.text.terminal import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
 from training.loop import last_checkpoint
-from training.output import StageState
 from training.parts import count_weights, set_trainable
 from training.preparation import corpus_path, describe_sources, prepare
 from training.recipe import ModelPart, Recipe, Stage
@@ -36,6 +35,12 @@ _FREE_TO_CHANGE = {
 }
 
 
+class StageState(Stored):
+    settings: dict[str, Any]
+    """All that the stage's weights depend on. It resumes only while these stay the same."""
+    result: StageResult | None = None
+
+
 @dataclass(frozen=True)
 class StagePlan:
     stage: Stage
@@ -44,6 +49,15 @@ class StagePlan:
     mix: Mix
     held_out: HeldOut
     state: StageState
+
+
+def claim(output: Path) -> None:
+    """Refuse a folder that holds something else, such as the base model."""
+    taken = output.exists() and (not output.is_dir() or any(output.iterdir()))
+    if taken and not (output / "stages").is_dir():
+        raise UserError(f"{output} already holds something else. Give --output a new folder.")
+    with os_errors_as(f"Cannot write to {output}", "Use another --output."):
+        (output / "stages").mkdir(parents=True, exist_ok=True)
 
 
 def plan_stages(

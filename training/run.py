@@ -18,9 +18,8 @@ from mathflow_models.errors import UserError
 from mathflow_models.support.manifest import EI_ONLY, MANIFEST, Manifest, StageResult
 from training.encoder_cache import cached_encoder
 from training.loop import BEST, StageTrainer, last_checkpoint, on_gpu, saving, training_arguments
-from training.output import claim
 from training.parts import count_weights, is_sign_reader, set_trainable
-from training.planning import StagePlan, plan_stages, show_plan
+from training.planning import StagePlan, claim, plan_stages, show_plan
 from training.preparation import check_overlap, data_origins
 from training.recipe import ModelPart, Recipe
 from training.starting_model import StartingModel

@@ -144,7 +144,7 @@ def test_validation_scores_what_the_model_writes(base, monkeypatch):
 
     from tests.support.tiny_models import make_models_say
     from training.data.samples import Sample
-    from training.validation import ei_scores
+    from training.loop import ei_scores
 
     processor = AutoProcessor.from_pretrained(base("idefics3"))
     make_models_say(monkeypatch, processor.tokenizer, lambda _: "BA = 3\nCD = 5<|im_end|>")
