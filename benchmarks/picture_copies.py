@@ -17,7 +17,8 @@ import PIL.Image
 from PIL import ImageOps
 
 from mathflow_models.images import FileImage
-from training.data.likeness import closest, is_copy, paper_colour, sketch
+from mathflow_models.padding import paper_colour
+from training.data.likeness import closest, is_copy, sketch
 from training.data.overlap import CANDIDATES
 from training.data.screening import pixel_key
 
@@ -30,7 +31,8 @@ def hue_turned(picture: Picture) -> Picture:
 
 
 def as_jpeg(picture: Picture) -> Picture:
-    picture.save(buffer := io.BytesIO(), "JPEG", quality=70)
+    buffer = io.BytesIO()
+    picture.save(buffer, "JPEG", quality=70)
     return PIL.Image.open(buffer)
 
 

@@ -1,4 +1,4 @@
-"""`mathflow train`."""
+"""The command `mathflow train`."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -26,16 +26,19 @@ def train(
     loaded = load_recipe(recipe, changes or ())
     if output:
         loaded = loaded.model_copy(update={"output": str(output)})
-    needs = dict.fromkeys(("torch", "transformers", "accelerate", "peft"), "train")
     if loaded.deepspeed and not dry_run:
-        needs = {"deepspeed": "deepspeed"} | needs
-    for module, extra in needs.items():
-        if not find_spec(module):
-            install = f'pip install ".[{extra}]"'
-            raise UserError(f"This recipe needs {module}. In the project's folder, run: {install}")
+        _require("deepspeed", extra="deepspeed")
+    for module in ("torch", "transformers", "accelerate", "peft"):
+        _require(module, extra="train")
     from training.data.files import check_places
 
     check_places(loaded)
     from training import run
 
     run.train(loaded, dry_run=dry_run)
+
+
+def _require(module: str, extra: str) -> None:
+    if not find_spec(module):
+        install = f'pip install ".[{extra}]"'
+        raise UserError(f"This recipe needs {module}. In the project's folder, run: {install}")

@@ -15,7 +15,7 @@ from mathflow_models.support.storage import write_whole
 
 @contextmanager
 def cached_encoder(encoder: Any, folder: Path) -> Iterator[None]:
-    """`encoder` is a SmolVLM vision model, and `folder` belongs to its present weights."""
+    """Have a SmolVLM vision model keep its outputs in `folder`, which belongs to its weights."""
     encode = encoder.forward
 
     def one_tile(pixels: Any, mask: Any) -> Any:

@@ -26,7 +26,8 @@ from training.recipe import ModelPart, Recipe, Stage
 from training.sign_reader.losses import sign_loss
 from training.sign_reader.targets import SignCollator
 
-_WEIGHTS, BEST = "trained.safetensors", "best.safetensors"
+_WEIGHTS = "trained.safetensors"
+BEST = "best.safetensors"
 ZERO_2 = {
     "zero_optimization": {"stage": 2, "overlap_comm": True, "contiguous_gradients": True},
     "bf16": {"enabled": "auto"},
@@ -49,11 +50,12 @@ def in_bfloat16(recipe: Recipe) -> bool:
 
 
 def training_arguments(recipe: Recipe, stage: Stage, folder: Path, validate: bool) -> Any:
+    """A stage's settings, as transformers' `TrainingArguments`."""
     # transformers renamed this setting in 5.23.
     known = inspect.signature(TrainingArguments).parameters
-    checkpointing = next(
-        n for n in ("activation_checkpointing", "gradient_checkpointing") if n in known
-    )
+    checkpointing = "activation_checkpointing"
+    if checkpointing not in known:
+        checkpointing = "gradient_checkpointing"
     return TrainingArguments(
         output_dir=str(folder),
         num_train_epochs=1,  # `Mix` holds all the epochs.
@@ -88,21 +90,28 @@ def training_arguments(recipe: Recipe, stage: Stage, folder: Path, validate: boo
 
 
 class StageTrainer(Trainer):  # type: ignore[misc]
+    """transformers' `Trainer`, adapted to a stage.
+
+    It gives each part of the model its own rate, takes samples in the order of the mix, scores EI
+    in validation, and saves only the weights that learn.
+    """
+
     optimizer: Any
 
     def __init__(
         self, model: Any, processor: Any, arguments: Any, stage: Stage, mix: Mix, held_out: HeldOut
     ) -> None:
         self._rates: Mapping[ModelPart, float] = stage.train
-        self._processor, self._best = processor, Path(arguments.output_dir, BEST)
-        signs = is_sign_reader(model.config)
+        self._processor = processor
+        self._best = Path(arguments.output_dir, BEST)
+        reads_signs = is_sign_reader(model.config)
         super().__init__(
             model=model,
             args=arguments,
-            data_collator=(SignCollator if signs else Collator)(processor),
+            data_collator=SignCollator(processor) if reads_signs else Collator(processor),
             train_dataset=mix,
             eval_dataset=held_out or None,
-            compute_loss_func=sign_loss if signs else target_loss,
+            compute_loss_func=sign_loss if reads_signs else target_loss,
             callbacks=[_Guard()],
         )
 
@@ -127,11 +136,10 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         diagrams = [sample for sample in self.eval_dataset if sample.kind == "ei" and sample.gold]
         mine = diagrams[self.args.process_index :: self.args.world_size]
         size = self.args.per_device_eval_batch_size
+        scores: list[float] = []
         with self.accelerator.autocast():
-            batches = (mine[start : start + size] for start in range(0, len(mine), size))
-            scores = [
-                f1 for batch in batches for f1 in ei_scores(self.model, self._processor, batch)
-            ]
+            for start in range(0, len(mine), size):
+                scores += ei_scores(self.model, self._processor, mine[start : start + size])
         if scores := gather_object(scores):
             output.metrics["eval_ei_f1"] = sum(scores) / len(scores)
             if self.args.should_save:
@@ -142,6 +150,13 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         if scores["eval_ei_f1"] >= self.best_scores().get("eval_ei_f1", 0):
             note = {"scores": json.dumps(scores)}
             write_whole(self._best, safetensors.torch.save(self._copy_of_learning(), note))
+
+    def final_scores(self) -> dict[str, Any]:
+        """The validation of the last step, which is made now unless training ended on one."""
+        for line in reversed(self.state.log_history):
+            if "eval_loss" in line and line["step"] == self.state.global_step:
+                return dict(line)
+        return dict(self.evaluate())
 
     def best_scores(self) -> dict[str, Any]:
         """The validation with the highest EI F1, and its `step`. Of equals, the last."""
@@ -179,14 +194,17 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         return {name: weight.detach().cpu().contiguous().clone() for name, weight in learning}
 
     def _learning(self) -> dict[str, Any]:
-        """With the statistics of batch norms, which change too."""
+        """The weights that learn, and the statistics of batch norms, which change too."""
         weights = {name: w for name, w in self.model.named_parameters() if w.requires_grad}
         buffers = self.model.named_buffers()
         return weights | {n: b for n, b in buffers if ".running_" in n or n.endswith("_tracked")}
 
 
 def ei_scores(model: Any, processor: Any, samples: Sequence[Sample]) -> list[float]:
-    """One batch's F1. A reply is cut off once it is far longer than any of their targets."""
+    """The F1 of the EI that the model writes for each of these samples, as evaluation scores it.
+
+    A reply is cut off once it is far longer than any of their targets.
+    """
     encoder = PromptEncoder(processor, None, {})
     targets = [encoder.encode_reply(sample.messages, sample.target) for sample in samples]
     inputs = encoder.encode([sample.messages for sample in samples]).to(model.device, model.dtype)
@@ -207,6 +225,8 @@ def ei_scores(model: Any, processor: Any, samples: Sequence[Sample]) -> list[flo
 
 
 class _Guard(TrainerCallback):  # type: ignore[misc]
+    """Keeps gradients out of a frozen encoder, and stops a run whose loss has diverged."""
+
     def on_train_begin(self, *_: object, model: Any, **__: object) -> None:
         # Activation checkpointing adds hooks that would send gradients through a frozen encoder.
         if getattr(model, "_require_grads_hooks", None):
@@ -222,7 +242,7 @@ class _Guard(TrainerCallback):  # type: ignore[misc]
 
 @contextmanager
 def saving(folder: Path) -> Iterator[None]:
-    """Each library has its own error for a full disk."""
+    """Turn a failure to save into a `UserError`. Each library has its own for a full disk."""
     try:
         yield
     except (OSError, RuntimeError, safetensors.SafetensorError) as error:
@@ -230,7 +250,10 @@ def saving(folder: Path) -> Iterator[None]:
 
 
 def last_checkpoint(folder: Path) -> str | None:
-    """The newest whole one. Its state is written last, so a kill leaves that missing or cut."""
+    """The newest whole checkpoint in a stage's folder, if there is one.
+
+    A checkpoint's state is written last, so a kill leaves that file missing or cut.
+    """
     numbered = {int(path.name.partition("-")[2]): path for path in folder.glob("checkpoint-[0-9]*")}
     for _, path in sorted(numbered.items(), reverse=True):
         try:

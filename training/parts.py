@@ -43,6 +43,7 @@ def is_smol(config: Any) -> bool:
 
 
 def check_family(config: Any, name: str, stage: Stage) -> None:
+    """Refuse a model that we cannot train, or a stage whose settings do not fit it."""
     if config.model_type not in FAMILIES:
         raise UserError(
             f"{name} is a {config.model_type} model, whose parts we cannot tell apart. "
@@ -82,6 +83,7 @@ def _encoder_depth(config: Any) -> int:
 
 
 def part_of(model: Any, name: str) -> ModelPart:
+    """The part of the model that the weight of this name belongs to."""
     plain = name.removeprefix("base_model.model.")  # What peft puts in front.
     for part, prefixes in FAMILIES[model.config.model_type].items():
         if plain.startswith(prefixes):
@@ -97,23 +99,34 @@ def set_trainable(model: Any, stage: Stage) -> Any:
     if stage.lora:
         model = _with_adapters(model, stage)
     for name, weight in model.named_parameters():
-        part = part_of(model, name)
-        adapted = stage.lora is not None and part == "language" and ".lora_" not in name
-        low = part == "vision" and stage.vision_layers and not _is_on_top(model, name, stage)
-        weight.requires_grad_(part in stage.train and not adapted and not low)
+        weight.requires_grad_(_learns(model, name, stage))
     return model
 
 
-def _is_on_top(model: Any, name: str, stage: Stage) -> bool:
+def _learns(model: Any, name: str, stage: Stage) -> bool:
+    part = part_of(model, name)
+    if part not in stage.train:
+        return False
+    if part == "language" and stage.lora:
+        return ".lora_" in name
+    if part == "vision" and stage.vision_layers:
+        return _is_on_top(model, name, stage.vision_layers)
+    return True
+
+
+def _is_on_top(model: Any, name: str, layers: int) -> bool:
+    """Whether a weight of the encoder is in its top layers, or comes after them."""
     if layer := _ENCODER_LAYER.search(name):
-        return int(layer[1]) >= _encoder_depth(model.config) - (stage.vision_layers or 0)
+        return int(layer[1]) >= _encoder_depth(model.config) - layers
     return "post_layernorm" in name
 
 
 def count_weights(model: Any, *, trainable: bool) -> Counter[ModelPart]:
+    """The number of parameters in each part: those that learn, or else all."""
     counts: Counter[ModelPart] = Counter()
     for name, weight in model.named_parameters():
-        counts[part_of(model, name)] += weight.numel() * (weight.requires_grad or not trainable)
+        if weight.requires_grad or not trainable:
+            counts[part_of(model, name)] += weight.numel()
     return counts
 
 

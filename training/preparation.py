@@ -17,11 +17,13 @@ from training.recipe import Recipe, Stage
 
 
 def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
-    """Named by all that decides its content, so that a changed file is read again."""
+    """The file of a stage's data. Its name is a hash of all that decides its content."""
     stored = [source for source in stage.data if not source.textbook]
     places = list(map(place_of, stored))
     files = [place for place in places if place.is_file()]
-    roots = [root for pair in zip(stored, places, strict=True) for root in image_roots(*pair)]
+    roots = []
+    for source, place in zip(stored, places, strict=True):
+        roots += image_roots(source, place)
     settings = [
         stage.model_dump(include={"data"}),
         sorted(stage.mix),
@@ -35,6 +37,7 @@ def corpus_path(recipe: Recipe, stage: Stage, folder: Path) -> Path:
 
 
 def prepare(recipe: Recipe, stage: Stage, folder: Path, started: bool) -> Corpus:
+    """A stage's data, which is read from its sources unless an earlier run's can be used."""
     path = corpus_path(recipe, stage, folder)
     # Failed calls are tried again, but not once training has begun on the data without them.
     if path.is_file():
@@ -50,6 +53,7 @@ def prepare(recipe: Recipe, stage: Stage, folder: Path, started: bool) -> Corpus
 
 
 def describe_sources(corpus: Corpus) -> Iterator[str]:
+    """Lines that say how many records each source gave, and why others were left out."""
     for source in corpus.summary.sources:
         yield f"{source.name}: {source.read:,} records read, {source.kept:,} kept"
         for reason, count in source.dropped.items():
@@ -63,7 +67,10 @@ def data_origins(corpora: Sequence[Corpus]) -> list[str]:
 
 
 def check_overlap(recipe: Recipe, corpora: Sequence[Corpus]) -> list[str]:
-    """Prints what was checked. Returns the findings, without paths, for the model's card."""
+    """Look for the benchmarks' problems in the training data, and print what was checked.
+
+    Returns the findings, without paths, for the model's card.
+    """
     findings = []
     sources = [source for corpus in corpora for source in corpus.summary.sources]
     if count := sum(source.generated.get("test", 0) for source in sources):

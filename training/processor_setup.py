@@ -27,6 +27,7 @@ _FOR_SMOL = {"image_longest_edge", "image_size", "pad_images"}
 
 
 def set_up(processor: Any, config: Any, recipe: Recipe) -> None:
+    """Apply a recipe's prompt and image settings. One that the model cannot take is refused."""
     chosen = {name for name in (*_FOR_SMOL, "image_splitting", "prompt") if getattr(recipe, name)}
     if chosen and is_sign_reader(config):
         raise UserError(
@@ -38,18 +39,18 @@ def set_up(processor: Any, config: Any, recipe: Recipe) -> None:
     if chosen & _FOR_SMOL:
         _size_images(processor, config, recipe)
     if recipe.prompt:
-        usual, short = (json.dumps(t, ensure_ascii=False) for t in (WORDING["ei"], recipe.prompt))
+        usual = json.dumps(WORDING["ei"], ensure_ascii=False)
+        short = json.dumps(recipe.prompt, ensure_ascii=False)
         rule = _SHORTEN.replace("USUAL", usual).replace("SHORT", short)
-        processor.chat_template = _BEGIN + rule + _END + processor.chat_template.split(_END)[-1]
+        without_earlier_rule = processor.chat_template.split(_END)[-1]
+        processor.chat_template = _BEGIN + rule + _END + without_earlier_rule
 
 
 def _size_images(processor: Any, config: Any, recipe: Recipe) -> None:
     images = processor.image_processor
     if side := recipe.image_size:
-        token, most = (
-            config.vision_config.patch_size * config.scale_factor,
-            config.vision_config.image_size,
-        )
+        token = config.vision_config.patch_size * config.scale_factor  # Its side, in pixels.
+        most = config.vision_config.image_size
         if side % token or side > most:
             raise UserError(f"image_size must be a multiple of {token}, up to {most}, not {side}.")
         images.max_image_size = {"longest_edge": side}

@@ -44,12 +44,17 @@ def _data_options(named: dict[str, str]) -> dict[str, str]:
     return named
 
 
-def _later(default: Any, **rules: Any) -> Any:
-    """A key that is written out only when used, so that earlier runs' data keeps its name."""
+def _omitted_if_default(default: Any, **rules: Any) -> Any:
+    """A field that is written out only when it is set.
+
+    Prepared data is named by a hash of the settings, so a new key must not show in it unasked.
+    """
     return Field(default, exclude_if=lambda value: value == default, **rules)
 
 
 class Generation(Settings):
+    """The problems that a `generate` source makes."""
+
     count: int = Field(gt=0)
     seed: int = 0
     families: tuple[str, ...] | None = None
@@ -57,12 +62,14 @@ class Generation(Settings):
 
 
 class Textbook(Settings):
+    """The diagrams that a `textbook` source draws."""
+
     count: int = Field(gt=0)
     seed: int = 0
 
 
 class Source(Settings):
-    """Exactly one of the first six says what it is."""
+    """One source of a stage's samples. Exactly one of its first six keys gives its layout."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -70,16 +77,16 @@ class Source(Settings):
     solutions: str | None = None
     problems: str | None = None
     generate: Generation | None = None
-    formalgeo: str | None = _later(None)
-    textbook: Textbook | None = _later(None)
+    formalgeo: str | None = _omitted_if_default(None)
+    textbook: Textbook | None = _omitted_if_default(None)
     images: str | None = None
     versions: tuple[Version, ...] = Field(("perception",), min_length=1)
     limit: int | None = Field(None, gt=0)
-    weight: float | None = _later(None, gt=0, allow_inf_nan=False)
+    weight: float | None = _omitted_if_default(None, gt=0, allow_inf_nan=False)
     """Its share of the draws of each kind that it gives, against the other sources' weights."""
-    in_order: bool = _later(False)
-    augment: bool = _later(False)
-    validated: bool = _later(True, alias="validate")
+    in_order: bool = _omitted_if_default(False)
+    augment: bool = _omitted_if_default(False)
+    validated: bool = _omitted_if_default(True, alias="validate")
 
     @model_validator(mode="after")
     def _one_layout(self) -> Self:
@@ -105,25 +112,31 @@ class Source(Settings):
 
 
 class Limits(Settings):
+    """The sizes of picture and text beyond which a record is left out."""
+
     max_side: int = Field(4096, gt=0)
     min_side: int = Field(28, gt=0)
     max_characters: int = Field(6000, gt=0)
 
 
 class Lora(Settings):
+    """The low-rank adapters that learn in place of the language model's own weights."""
+
     rank: int = Field(16, gt=0)
     alpha: float = Field(32, gt=0)
     dropout: float = Field(0.0, ge=0, lt=1)
 
 
 class Stage(Settings):
+    """One run of the training loop: its data, their mix, and the parts that learn."""
+
     name: str = Field(pattern=r"^\w[\w-]*$")
     data: tuple[Source, ...] = Field(min_length=1)
     mix: dict[SampleKind, Annotated[int, Field(gt=0, le=1000)]] = Field(min_length=1)
     """An epoch is one pass over the first kind, or with weights over its first source."""
     train: dict[ModelPart, _Rate] = Field(min_length=1)
     """Peak learning rates. A part that is not named is frozen."""
-    vision_layers: int | None = _later(None, gt=0)
+    vision_layers: int | None = _omitted_if_default(None, gt=0)
     """Only this many of the encoder's top layers learn."""
     lora: Lora | None = None
     epochs: float = Field(1, gt=0, allow_inf_nan=False)
@@ -141,7 +154,8 @@ class Stage(Settings):
             if not kinds & self.mix.keys():
                 raise ValueError(f"mix uses nothing from {source.name}. Add {min(kinds)} to it")
         for kind in self.mix:
-            if len({s.weight is None for s in self.data if kind in _KINDS[s.layout]}) > 1:
+            weighted = [s.weight is not None for s in self.data if kind in _KINDS[s.layout]]
+            if any(weighted) and not all(weighted):
                 raise ValueError(f"give a weight to every source of {kind} samples, or to none")
         if self.cache_encoder and any(source.augment for source in self.data):
             raise ValueError("augment never shows a picture twice, so remove cache_encoder")
@@ -155,15 +169,17 @@ class Stage(Settings):
 
 
 class Recipe(ImageOptions):
+    """A recipe file: the model to start from, its stages, and the settings that they share."""
+
     format: Literal[1] = 1
     model: str
     revision: str | None = None
     output: str
     stages: tuple[Stage, ...] = Field(min_length=1)
     image_longest_edge: int | None = Field(None, gt=0)
-    image_size: int | None = _later(None, gt=0)
-    pad_images: bool = _later(False)
-    prompt: str | None = _later(None, min_length=1)
+    image_size: int | None = _omitted_if_default(None, gt=0)
+    pad_images: bool = _omitted_if_default(False)
+    prompt: str | None = _omitted_if_default(None, min_length=1)
     """What the model is asked in place of the problem and the usual request for EI."""
     limits: Limits = Limits()
     splitter: dict[str, Any] | None = None
@@ -178,14 +194,14 @@ class Recipe(ImageOptions):
     weight_decay: float = Field(0.1, ge=0)
     schedule: Literal["cosine", "linear", "constant_with_warmup"] = "cosine"
     device: Literal["auto", "cpu"] = "auto"
-    cpu_bfloat16: bool = _later(False)
+    cpu_bfloat16: bool = _omitted_if_default(False)
     """Used only where the CPU has instructions for it."""
     deepspeed: bool = False
     activation_checkpointing: bool = False
     attn_implementation: str | None = None
     workers: int = Field(0, ge=0)
     save_every: int = Field(500, gt=0)
-    keep_best: bool = _later(True)
+    keep_best: bool = _omitted_if_default(True)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -198,7 +214,7 @@ class Recipe(ImageOptions):
 
 
 def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
-    """A file or a shipped recipe's name, with `key.key=value` changes."""
+    """Read a recipe from a file or by a shipped one's name, with `key.key=value` changes."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
     path = Path(name).expanduser()
     if not path.is_file():
@@ -223,18 +239,18 @@ def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
 
 
 def _apply(values: dict[str, Any], change: str) -> None:
+    """Make one `--set` change to the values of a recipe."""
     path, equals, text = change.partition("=")
     if not equals:
         raise UserError(f"--set {change} needs a value: write KEY=VALUE.")
     *parents, last = path.split(".")
+    value = parse_yaml(text, f"--set {change}")
     place: Any = values
     try:
         for key in parents:
             place = place[int(key)] if isinstance(place, list) else place.setdefault(key, {})
-        place[int(last) if isinstance(place, list) else last] = parse_yaml(text, f"--set {change}")
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        if isinstance(error, UserError):
-            raise
+        place[int(last) if isinstance(place, list) else last] = value
+    except (AttributeError, LookupError, TypeError, ValueError):
         raise UserError(
             f"--set {path}: the recipe has no such place. Lists are numbered from 0, as in "
             "stages.0.epochs=2."

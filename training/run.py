@@ -4,7 +4,7 @@ import gc
 import os
 import shutil
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack
 from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
@@ -30,7 +30,7 @@ _PATIENCE = timedelta(hours=24)
 
 def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     """Train, or go on training. The model is then in `recipe.output`."""
-    processes = _join(recipe, dry_run)
+    processes = _start_processes(recipe, dry_run)
     output = Path(recipe.output).expanduser()
     base = StartingModel(recipe)
     processor = base.processor()
@@ -45,12 +45,13 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     if dry_run:
         processes.print("Dry run: nothing was trained.")
         return None
-    results, previous = [], None
+    results = []
+    previous = None
     for plan in plans:
         target = output if plan is plans[-1] else plan.folder / "model"
         try:
-            results.append(
-                plan.state.result or _train_stage(recipe, plan, base, previous, target, processor)
+            result = plan.state.result or _train_stage(
+                recipe, plan, base, previous, target, processor
             )
         except torch.OutOfMemoryError as error:
             raise UserError(
@@ -58,6 +59,7 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
                 "and raise accumulate, or use activation_checkpointing or lora. Finished stages "
                 "are kept. If that is not enough, start again with deepspeed on more GPUs."
             ) from error
+        results.append(result)
         previous = target
     manifest = Manifest(
         release=version("lm-eval-mathflow"),
@@ -78,7 +80,8 @@ def train(recipe: Recipe, *, dry_run: bool = False) -> Manifest | None:
     return manifest
 
 
-def _join(recipe: Recipe, dry_run: bool) -> Any:
+def _start_processes(recipe: Recipe, dry_run: bool) -> Any:
+    """Join the other processes of a `torchrun`, if any. Returns accelerate's view of them."""
     wanted = int(os.environ.get("WORLD_SIZE", "1"))
     if recipe.deepspeed and not dry_run:
         if not on_gpu(recipe) or "LOCAL_RANK" not in os.environ:
@@ -105,6 +108,7 @@ def _join(recipe: Recipe, dry_run: bool) -> Any:
 
 
 def _teaches_only_ei(recipe: Recipe, config: Any) -> bool:
+    """Whether the model can only list EI, so that the pipeline should not ask it for RP."""
     narrowed = is_sign_reader(config) or bool(recipe.prompt) or hasattr(config, EI_ONLY)
     return narrowed and not any("rp" in stage.mix for stage in recipe.stages)
 
@@ -117,10 +121,12 @@ def _train_stage(
     target: Path,
     processor: Any,
 ) -> StageResult:
-    began, stage, folder = time.monotonic(), plan.stage, plan.folder
+    """Train one stage from the weights in `previous` or the base, and save them to `target`."""
+    began = time.monotonic()
+    stage, folder = plan.stage, plan.folder
     arguments = training_arguments(recipe, stage, folder, validate=bool(plan.held_out))
-    first = arguments.process_index == 0
-    if first:
+    is_main_process = arguments.process_index == 0
+    if is_main_process:
         if not last_checkpoint(folder):  # What an earlier start left may be of other settings.
             (folder / BEST).unlink(missing_ok=True)
         plan.state.write(folder / "state.json")
@@ -129,17 +135,12 @@ def _train_stage(
     model = set_trainable(network, stage)
     trainable = count_weights(model, trainable=True)
     trainer = StageTrainer(model, processor, arguments, stage, plan.mix, plan.held_out)
-    with (
-        cached_encoder(network.model.vision_model, folder / "encoder")
-        if stage.cache_encoder
-        else nullcontext()
-    ):
+    with ExitStack() as stack:
+        if stage.cache_encoder:
+            stack.enter_context(cached_encoder(network.model.vision_model, folder / "encoder"))
         summary = trainer.train(resume_from_checkpoint=last_checkpoint(folder))
-        log = trainer.state.log_history
-        final = [
-            line for line in log if "eval_loss" in line and line["step"] == summary.global_step
-        ]
-        validation = (final[-1] if final else trainer.evaluate()) if plan.held_out else {}
+        validation = trainer.final_scores() if plan.held_out else {}
+    losses = [line["loss"] for line in trainer.state.log_history if "loss" in line]
     trainer.accelerator.wait_for_everyone()
     if recipe.keep_best and (best := trainer.best_scores()):
         trainer.go_back_to_best()
@@ -150,14 +151,14 @@ def _train_stage(
         validation_samples=len(plan.held_out),
         trainable={part: trainable[part] for part in get_args(ModelPart)},
         steps=summary.global_step,
-        train_loss=[summary.training_loss, *(line["loss"] for line in log if "loss" in line)][-1],
+        train_loss=losses[-1] if losses else summary.training_loss,
         validation_loss=validation.get("eval_loss"),
         validation_ei_f1=validation.get("eval_ei_f1"),
         kept_step=validation.get("step", summary.global_step),
         seconds=round(time.monotonic() - began, 1),
     )
     trainer.accelerator.wait_for_everyone()
-    if first:
+    if is_main_process:
         network = model.merge_and_unload() if stage.lora else model
         if _teaches_only_ei(recipe, base.config):
             setattr(network.config, EI_ONLY, True)
@@ -168,12 +169,16 @@ def _train_stage(
             processor.save_pretrained(target)
             trainer.state.save_to_json(str(folder / "log.json"))
         plan.state.model_copy(update={"result": result}).write(folder / "state.json")
-        (folder / BEST).unlink(missing_ok=True)
-        for leftover in (folder / "encoder", *folder.glob("checkpoint-*")):
-            shutil.rmtree(leftover, ignore_errors=True)
+        _remove_working_files(folder)
     trainer.accelerator.wait_for_everyone()
     trainer.accelerator.free_memory()
     del trainer, model, network
     gc.collect()
     torch.cuda.empty_cache()
     return result
+
+
+def _remove_working_files(folder: Path) -> None:
+    (folder / BEST).unlink(missing_ok=True)
+    for leftover in (folder / "encoder", *folder.glob("checkpoint-*")):
+        shutil.rmtree(leftover, ignore_errors=True)

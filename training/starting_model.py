@@ -25,18 +25,23 @@ from training.sign_reader.untrained import write_untrained
 
 
 class StartingModel:
+    """The model that a recipe names: a folder, a Hub id, or a new sign reader."""
+
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        new = recipe.model == sign_reader.UNTRAINED
-        self.place = (
-            _untrained(recipe.seed) if new else local_name(recipe.model.removeprefix("hf:"))
-        )
+        is_new = recipe.model == sign_reader.UNTRAINED
+        if is_new:
+            self.place = _untrained(recipe.seed)
+        else:
+            self.place = local_name(recipe.model.removeprefix("hf:"))
         folder = Path(self.place)
         self.local = folder.is_dir()
-        self.name = recipe.model if new else folder.resolve().name if self.local else self.place
-        self.revision = (
-            folder_fingerprint(folder) if self.local else hub_commit(self.place, recipe.revision)
-        )
+        if self.local:
+            self.name = recipe.model if is_new else folder.resolve().name
+            self.revision = folder_fingerprint(folder)
+        else:
+            self.name = self.place
+            self.revision = hub_commit(self.place, recipe.revision)
         self._source = {"revision": recipe.revision or "main"}
         self.config = load_config(self.place, self._source["revision"])
         for stage in recipe.stages:
@@ -49,6 +54,7 @@ class StartingModel:
             return AutoModelForImageTextToText.from_config(self.config)
 
     def network(self, trained: Path | None, *, adapters_only: bool) -> Any:
+        """Load its weights, or those that an earlier stage saved in `trained`."""
         recipe = self._recipe
         # Small updates vanish in bfloat16 weights. DeepSpeed and LoRA keep theirs in float32.
         halve = on_gpu(recipe) and in_bfloat16(recipe) and (recipe.deepspeed or adapters_only)
@@ -65,7 +71,7 @@ class StartingModel:
         return network
 
     def processor(self) -> Any:
-        """With the recipe's image settings, which are saved with it and so apply at inference."""
+        """Its processor with the recipe's settings, which are saved and so apply at inference."""
         recipe = self._recipe
         remedy = "Copy in the tokenizer and processor files of the model that it was trained from."
         processor = load_processor(self.place, self.config, remedy, **self._source)

@@ -12,7 +12,8 @@ from tests.support.datasets import write
 
 def diagram(n, label="35"):
     """A zigzag that is unlike that of any other `n`."""
-    rng, picture = Random(n), PIL.Image.new("RGB", (320, 240), "white")
+    rng = Random(n)
+    picture = PIL.Image.new("RGB", (320, 240), "white")
     pen = PIL.ImageDraw.Draw(picture)
     pen.line([(rng.randint(10, 310), rng.randint(60, 230)) for _ in range(6)], (0, 110, 190), 3)
     pen.text((140, 10), label, "black", PIL.ImageFont.load_default(32))
@@ -20,7 +21,8 @@ def diagram(n, label="35"):
 
 
 def encoded(picture, kind="PNG"):
-    picture.save(buffer := io.BytesIO(), kind)
+    buffer = io.BytesIO()
+    picture.save(buffer, kind)
     return buffer.getvalue()
 
 

@@ -40,7 +40,7 @@ def make_models_say(monkeypatch, tokenizer, script):
 
 
 def write_tiny_model(family, folder, template=None, special=(), plain=(), context=8192):
-    """`special` and `plain` are more tokens for its vocabulary."""
+    """Save a tiny model of a family. `special` and `plain` are more tokens for its vocabulary."""
     import torch
     import transformers as hf
 
@@ -65,8 +65,12 @@ def write_tiny_model(family, folder, template=None, special=(), plain=(), contex
         model = hf.AutoModelForCausalLM.from_config(hf.AutoConfig.for_model(family, **text))
     else:
         pytest.importorskip("torchvision", reason="These processors need torchvision")
-        build = _hearing if family in _HEARING else _qwen if like_qwen else _smol
-        config, processor = build(family, text, tokenizer)
+        if family in _HEARING:
+            config, processor = _hearing(family, text, tokenizer)
+        elif like_qwen:
+            config, processor = _qwen(family, text, tokenizer)
+        else:
+            config, processor = _smol(family, text, tokenizer)
         model = hf.AutoModelForMultimodalLM.from_config(config)
     processor.chat_template = template or processor.chat_template
     # Real checkpoints ship with defaults like these, which must not apply.

@@ -21,7 +21,7 @@ _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.5
 
 @dataclass(frozen=True, slots=True)
 class AugmentedImage(Image):
-    """Exists only while it is open. Its `digest` names the original and the draw."""
+    """An image that is altered each time it is opened. Its `digest` is the seed for that."""
 
     original: Image
 
@@ -32,15 +32,18 @@ class AugmentedImage(Image):
         return picture
 
     def read(self) -> bytes:
-        self.open().save(buffer := io.BytesIO(), "PNG")
+        buffer = io.BytesIO()
+        self.open().save(buffer, "PNG")
         return buffer.getvalue()
 
 
 def augmented(sample: Sample, seed: str) -> Sample:
+    """The sample with each of its images augmented."""
     return sample.with_images(lambda image: AugmentedImage(digest([image.digest, seed]), image))
 
 
 def augment(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:
+    """A copy of a picture with another shape, weight of line and colours."""
     roomy = max(picture.size) >= _ROOMY
     picture = _moved(picture, rng, rng.uniform(0.75, 1) if roomy else 1)
     chance = rng.random()
@@ -52,13 +55,16 @@ def augment(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:
 
 
 def _moved(picture: PIL.Image.Image, rng: Random, scale: float) -> PIL.Image.Image:
-    """Stretched, sheared and turned, on a sheet that holds all four of its corners."""
+    """The picture stretched, sheared and turned, on a sheet that holds all of its corners."""
     stretch = rng.uniform(0.94, 1.06)
     # Real diagrams are upright, so half the draws stay so.
     tilted = rng.random() < 0.5
-    shear, turn = tilted * rng.uniform(-0.05, 0.05), tilted * rng.uniform(-3, 3)
+    shear, turn = rng.uniform(-0.05, 0.05), rng.uniform(-3, 3)
+    if not tilted:
+        shear = turn = 0
     forward = scale * _rotation(turn) @ [[stretch, shear], [0, 1 / stretch]]
-    corners = forward @ [[0, picture.width] * 2, [0, 0, picture.height, picture.height]]
+    right, bottom = picture.size
+    corners = forward @ [[0, right, 0, right], [0, 0, bottom, bottom]]
     low, extent = corners.min(axis=1), np.ptp(corners, axis=1)
     before, after = (2 + extent * [rng.uniform(0, 0.04), rng.uniform(0, 0.04)] for _ in range(2))
     width, height = map(math.ceil, before + extent + after)
@@ -84,7 +90,8 @@ def _recoloured(picture: PIL.Image.Image, rng: Random) -> PIL.Image.Image:
     saturation = 0 if rng.random() < 0.2 else rng.uniform(0.6, 1.1)
     colours[1:, 1:] = saturation * _rotation(rng.choice([0, rng.uniform(-180, 180)]))
     tinted = rng.random() < 0.3
-    white = np.array([[1 - tinted * rng.uniform(0, 0.1)] for _ in range(3)])
+    tint = np.array([[rng.uniform(0, 0.1)] for _ in range(3)])
+    white = 1 - tint if tinted else np.ones((3, 1))
     black = np.full((3, 1), rng.choice([0, rng.uniform(0, 0.2)]))
     mixing = (white - black) * (np.linalg.inv(_TO_YIQ) @ colours @ _TO_YIQ)
     return picture.convert("RGB", tuple(np.hstack([mixing, 255 * black]).ravel().tolist()))

@@ -17,7 +17,10 @@ _ASKS_FOR_CAPTION = re.compile(r"describ|description|caption|描述", re.IGNOREC
 
 
 def read_caption(row: Row, file: Path, pictures: ImageFiles) -> Entry:
-    """A request to describe gets the pipeline's EI prompt. Any other question is kept."""
+    """A record of captions or of a conversation, with a sample for each answer.
+
+    A request to describe gets the pipeline's EI prompt. Any other question is kept.
+    """
     turns = _turns(row) or [("", _caption(row))]
     images = _images(row, file, pictures)
     history: tuple[Message, ...] = ()
@@ -35,27 +38,32 @@ def read_caption(row: Row, file: Path, pictures: ImageFiles) -> Entry:
 
 
 def read_solution(row: Row, file: Path, pictures: ImageFiles) -> Entry:
-    plain = row.text("question", "problem"), "\n".join(row.texts("solution", "analyse"))
-    question, solution = (_turns(row) or [plain])[0]
-    if not (question := _MARKER.sub("", question).strip()) or not solution:
+    """A problem whose solution is free text, which is still to be split into steps."""
+    question = row.text("question", "problem")
+    solution = "\n".join(row.texts("solution", "analyse"))
+    if turns := _turns(row):
+        question, solution = turns[0]
+    question = _MARKER.sub("", question).strip()
+    if not question or not solution:
         raise RowError("it needs conversations, or a question and a solution")
     images = _images(row, file, pictures)
     return Entry(row.where, images, problem=question, solution=solution, texts=[question])
 
 
 def _turns(row: Row) -> list[tuple[str, str]]:
+    """A conversation's pairs of question and answer, or none if the record has no conversation."""
     listed = row.get("conversations", "messages")
     if listed is None:
         return []
     if not isinstance(listed, list) or not all(isinstance(turn, dict) for turn in listed):
         raise RowError("conversations should be a list of turns, each with from and value")
-    turns = [Row(turn, row.where) for turn in listed]
-    said = [
-        (t.text("from", "role").lower(), t.literal("value") or t.text("content")) for t in turns
-    ]
-    said = [
-        (speaker, _MARKER.sub("", text).strip()) for speaker, text in said if speaker != "system"
-    ]
+    said = []
+    for fields in listed:
+        turn = Row(fields, row.where)
+        speaker = turn.text("from", "role").lower()
+        text = turn.literal("value") or turn.text("content")
+        if speaker != "system":
+            said.append((speaker, _MARKER.sub("", text).strip()))
     asked, answered = said[::2], said[1::2]
     if (
         len(asked) != len(answered)
@@ -68,7 +76,8 @@ def _turns(row: Row) -> list[tuple[str, str]]:
 
 def _caption(row: Row) -> str:
     english = row.get("text_en")
-    if caption := (Row(english, row.where) if isinstance(english, dict) else row).text("caption"):
+    holder = Row(english, row.where) if isinstance(english, dict) else row
+    if caption := holder.text("caption"):
         return caption
     raise RowError(f"it has no conversations or caption, only {', '.join(map(str, row.fields))}")
 

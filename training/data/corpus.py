@@ -29,6 +29,8 @@ FORMAT = 2
 """Format 1 has no facts, no sketches and no order within a source."""
 VALIDATION = "validation"
 _CHUNK = 512
+# A pool is a kind of sample, or `validation`. A sample is also in its source's part of its pool,
+# `own_pool`. `lot` and `own_lot` order the two. `marks` has the keys of pictures and texts.
 _TABLES = f"""
 PRAGMA user_version = {FORMAT};
 PRAGMA journal_mode = OFF;
@@ -49,6 +51,8 @@ FROM samples;
 
 
 class SourceCounts(BaseModel):
+    """What one source gave and left out, and the settings by which it is drawn from."""
+
     name: str
     read: int = 0
     kept: int = 0
@@ -70,6 +74,8 @@ class SourceCounts(BaseModel):
 
 
 class CorpusSummary(BaseModel):
+    """What a corpus holds. Its fingerprint changes with any of its samples."""
+
     sources: list[SourceCounts]
     pools: dict[str, int]
     """Training samples by kind, and `validation`."""
@@ -81,7 +87,7 @@ class CorpusSummary(BaseModel):
 
 
 class Corpus:
-    """Holds no connection, so that data-loading workers can be given it."""
+    """Reads a stage's prepared data. It keeps no connection, so workers can be given it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -91,6 +97,7 @@ class Corpus:
         self.summary = CorpusSummary.model_validate_json(self._query("SELECT * FROM summary")[0][0])
 
     def sample(self, pool: str, rank: int) -> Sample:
+        """The sample at this place in a pool's shuffled order."""
         [(text,)] = self._query(
             "SELECT samples.sample FROM ranks JOIN samples ON samples.rowid = ranks.sample "
             "WHERE ranks.pool = ? AND rank = ?",
@@ -104,9 +111,12 @@ class Corpus:
         return [place for (place,) in self._query(query, marks)]
 
     def sketches(self) -> Iterator[bytes]:
+        """The sketch of each picture, in the order in which `picture` numbers them."""
         query = f"SELECT sketch FROM sketches WHERE rowid > ? ORDER BY rowid LIMIT {_CHUNK}"
+        if self.format == 1:
+            return
         start = 0
-        while self.format > 1 and (rows := self._query(query, [start])):
+        while rows := self._query(query, [start]):
             yield from (sketch for (sketch,) in rows)
             start += len(rows)
 
@@ -131,6 +141,7 @@ def source_pool(pool: str, source: int) -> str:
 
 
 def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | None) -> Corpus:
+    """Read a stage's sources into a new file, which gets its name only when it is whole."""
     unfinished = path.with_suffix(".unfinished")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -152,20 +163,24 @@ def build_corpus(recipe: Recipe, stage: Stage, path: Path, splitter: Splitter | 
 
 
 class _Builder:
+    """Fills the tables of a new corpus, source by source."""
+
     def __init__(
         self, recipe: Recipe, stage: Stage, database: sqlite3.Connection, splitter: Splitter | None
     ) -> None:
-        self._recipe, self._stage = recipe, stage
-        self._database, self._splitter = database, splitter
+        self._recipe = recipe
+        self._stage = stage
+        self._database = database
+        self._splitter = splitter
         self.pools: Counter[str] = Counter()
         self.fingerprint = ""
 
     def add(self, number: int) -> SourceCounts:
         source = self._stage.data[number]
-        drawing = source.model_dump(include={"weight", "in_order", "augment", "textbook"})
-        counts = SourceCounts(name=source.name, **drawing)
-        if drawing:
-            self.fingerprint = fingerprint([self.fingerprint, drawing])
+        sampling = source.model_dump(include={"weight", "in_order", "augment", "textbook"})
+        counts = SourceCounts(name=source.name, **sampling)
+        if sampling:
+            self.fingerprint = fingerprint([self.fingerprint, sampling])
         if source.textbook:
             counts.read = counts.kept = counts.pools["ei"] = source.textbook.count
             counts.generated["train"] = source.textbook.count
@@ -190,6 +205,7 @@ class _Builder:
     def _screened(
         self, chunk: Sequence[Entry | Dropped], counts: SourceCounts
     ) -> Iterator[tuple[Entry, list[ImageKeys]]]:
+        """The entries that are fit to train on and new. The others are counted."""
         for dropped in (entry for entry in chunk if isinstance(entry, Dropped)):
             counts.drop(dropped)
         entries = [entry for entry in chunk if isinstance(entry, Entry)]
@@ -205,9 +221,8 @@ class _Builder:
                 counts.drop(Dropped("duplicate image", entry.where))
 
     def _is_new(self, key: str) -> bool:
-        return (
-            self._database.execute("INSERT OR IGNORE INTO entries VALUES (?)", [key]).rowcount > 0
-        )
+        inserted = self._database.execute("INSERT OR IGNORE INTO entries VALUES (?)", [key])
+        return inserted.rowcount > 0
 
     def _store(
         self, entry: Entry, keys: Sequence[ImageKeys], number: int, counts: SourceCounts
@@ -223,31 +238,24 @@ class _Builder:
         held_out = source.validated and chance < self._recipe.validation_share
         for sample in entry.samples:
             pool = VALIDATION if held_out else sample.kind
-            sort_key = fingerprint(
-                [[message.to_json() for message in sample.messages], sample.target]
-            )
+            prompt = [message.to_json() for message in sample.messages]
+            sort_key = fingerprint([prompt, sample.target])
+            own_sort_key = "" if source.in_order else sort_key
             text = replace(sample, source=number).to_json()
-            row = (
-                pool,
-                sort_key,
-                text,
-                source_pool(pool, number),
-                "" if source.in_order else sort_key,
-            )
+            row = pool, sort_key, text, source_pool(pool, number), own_sort_key
             self._database.execute("INSERT INTO samples VALUES (?, ?, ?, ?, ?)", row)
             counts.pools[pool] = counts.pools.get(pool, 0) + 1
             self.pools[pool] += 1
             self.fingerprint = fingerprint([self.fingerprint, pool, sort_key])
 
     def _index(self, entry: Entry, keys: Sequence[ImageKeys], place: str) -> None:
+        """Store what the overlap check recognises an entry's pictures and texts by."""
         for image, image_keys in zip(entry.images, keys, strict=True):
             file = str(image.file) if isinstance(image, FileImage) else None
             row = image.digest, file, place, image_keys.sketch
             self._database.execute("INSERT OR IGNORE INTO sketches VALUES (?, ?, ?, ?)", row)
-        marks = [
-            *(image_keys.pixels for image_keys in keys),
-            *filter(None, map(text_key, entry.texts)),
-        ]
+        marks = [image_keys.pixels for image_keys in keys]
+        marks += filter(None, map(text_key, entry.texts))
         self._database.executemany(
             "INSERT OR IGNORE INTO marks VALUES (?, ?)", [(mark, place) for mark in marks]
         )
@@ -260,10 +268,8 @@ def _require_samples(stage: Stage, summary: CorpusSummary) -> None:
                 f"\n  {source.dropped[reason]:,} for {reason}, such as {example}"
                 for reason, example in source.examples.items()
             )
-            raise UserError(
-                f"{source.name} gives no sample. "
-                + (f"Left out:{why}" if why else "It holds no JSON, JSON Lines or Parquet record.")
-            )
+            cause = f"Left out:{why}" if why else "It holds no JSON, JSON Lines or Parquet record."
+            raise UserError(f"{source.name} gives no sample. {cause}")
         if source.weight and source.pools.keys() == {VALIDATION}:
             raise UserError(
                 f"{source.name} has a weight, but all its samples are held out for validation. "

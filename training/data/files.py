@@ -21,13 +21,13 @@ from training.recipe import Recipe, Source
 
 def check_places(recipe: Recipe) -> None:
     """Name every local place that is missing, before any data is read or any model is loaded."""
-    missing = [
-        f"\n  stages.{number}.data.{index}.{key}={name}"
-        for number, stage in enumerate(recipe.stages)
-        for index, source in enumerate(stage.data)
-        for key in (source.layout, "images")
-        if isinstance(name := getattr(source, key), str) and is_missing(name)
-    ]
+    missing = []
+    for number, stage in enumerate(recipe.stages):
+        for index, source in enumerate(stage.data):
+            for key in (source.layout, "images"):
+                name = getattr(source, key)
+                if isinstance(name, str) and is_missing(name):
+                    missing.append(f"\n  stages.{number}.data.{index}.{key}={name}")
     if missing:
         raise UserError(
             f"The recipe names data that does not exist:{''.join(missing)}\n"
@@ -36,6 +36,7 @@ def check_places(recipe: Recipe) -> None:
 
 
 def place_of(source: Source) -> Path:
+    """A source's file or folder. It is downloaded or generated first if need be."""
     if not (wanted := source.generate):
         return locate(source.name, source.layout).absolute()
     name = f"training-{GENERATOR_VERSION}-{fingerprint(wanted.model_dump())}"
@@ -51,11 +52,14 @@ def record_files(place: Path) -> Iterator[Path]:
 
 
 def image_roots(source: Source, place: Path) -> list[Path]:
+    """The folders in which a source's images are looked for."""
     if source.images:
         return [locate(source.images, "images").absolute()]
     folder = place if place.is_dir() else place.parent
-    packed = (path for path in folder.glob("[Ii]mages.*") if is_archive(path))
-    return [folder, *([] if (folder / "images").is_dir() else map(unpack, packed))]
+    if (folder / "images").is_dir():
+        return [folder]
+    archives = (path for path in folder.glob("[Ii]mages.*") if is_archive(path))
+    return [folder, *map(unpack, archives)]
 
 
 class ImageFiles(Pictures):

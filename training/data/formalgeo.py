@@ -24,6 +24,7 @@ _MOST_LOOKALIKES = 64
 
 
 def read_diagrams(folder: Path) -> Iterator[Entry | Dropped]:
+    """An entry for each problem of a folder, or why it is left out."""
     readers = (kind.part(Part.ANNOTATED_DIAGRAMS) for kind in catalog.benchmarks().values())
     read = next(filter(None, readers))
     faults: list[str] = []
@@ -56,15 +57,16 @@ def _entry(problem: "DiagramProblem") -> Entry | Dropped:
 def _groups(problems: Sequence["DiagramProblem"]) -> list[str]:
     """A hash for each problem, equal for all that are linked by their facts or their picture."""
     keys = [digest(problem.ei or problem.id) for problem in problems]
-    linked, drawn, sketches = DisjointSet(keys), [], []
+    linked = DisjointSet(keys)
+    sketched, sketches = [], []
     for key, problem in zip(keys, problems, strict=True):
         with suppress(UserError):  # Screening reports it.
             sketches.append(sketch(FileImage.at(problem.image).open()))
-            drawn.append(key)
+            sketched.append(key)
     # A likeness is enough, since it does no harm to keep two different diagrams on one side.
-    for key, alike in zip(drawn, closest(sketches, sketches, _MOST_LOOKALIKES), strict=True):
+    for key, alike in zip(sketched, closest(sketches, sketches, _MOST_LOOKALIKES), strict=True):
         for other in alike:
-            linked.merge(key, drawn[other])
+            linked.merge(key, sketched[other])
     # Hashed again, because the least of many hashes is small, and small ones are held out.
     names = {linked[min(group)]: digest(min(group)) for group in linked.subsets()}
     return [names[linked[key]] for key in keys]

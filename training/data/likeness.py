@@ -19,8 +19,12 @@ _LARGEST = 512
 _BLOCK = 256
 _ALIKE = 0.9
 # benchmarks/picture_copies.py shows what a change to these does.
-_DETAIL, _BLUR, _PATCH = 256, 0.8, 7
-_FADING, _NOISE, _SAME = 3, 0.003, 0.6
+_DETAIL = 256  # The longest side at which two pictures are compared.
+_BLUR = 0.8
+_PATCH = 7
+_FADING = 3  # How many times lower a patch's variance may be in one of them.
+_NOISE = 0.003
+_SAME = 0.6  # The least correlation of any patch in a copy.
 
 
 def sketch(picture: PIL.Image.Image) -> bytes:
@@ -35,13 +39,16 @@ def sketch(picture: PIL.Image.Image) -> bytes:
 
 def closest(wanted: Sequence[bytes], known: Iterable[bytes], most: int) -> list[list[int]]:
     """For each wanted sketch, the numbers of the known ones that look like it, the best first."""
-    directions, unread, start = _directions(wanted), iter(known), 0
+    directions = _directions(wanted)
+    unread = iter(known)
+    start = 0
     scores = np.zeros((len(wanted), most), np.float32)
     numbers = np.zeros((len(wanted), most), np.int64)
     while block := list(islice(unread, _BLOCK)):
         found = (directions @ _directions(block).transpose(0, 2, 1)).max(axis=0)
         [rows] = np.nonzero(found.max(axis=1) >= scores[:, -1].clip(_ALIKE))
-        places = np.tile(np.arange(start, start := start + len(block)), (len(rows), 1))
+        places = np.tile(np.arange(start, start + len(block)), (len(rows), 1))
+        start += len(block)
         pooled = np.hstack([scores[rows], found[rows]])
         best = np.argsort(-pooled, axis=1, kind="stable")[:, :most]
         scores[rows] = np.take_along_axis(pooled, best, 1)
@@ -50,7 +57,10 @@ def closest(wanted: Sequence[bytes], known: Iterable[bytes], most: int) -> list[
 
 
 def is_copy(one: PIL.Image.Image, other: PIL.Image.Image) -> bool:
-    """Sketches cannot tell one triangle from the next, so here every small patch must agree."""
+    """Whether two pictures show the same, patch by patch.
+
+    Sketches cannot tell one triangle from the next, so here every small patch must agree.
+    """
     return any(_agreement(*pair) >= _SAME for pair in zip(_views(one), _views(other), strict=True))
 
 
@@ -68,13 +78,16 @@ def _agreement(one: PIL.Image.Image, other: PIL.Image.Image) -> float:
     a, b = a / max(a.max(), 1), b / max(b.max(), 1)
     mean = partial(ndimage.uniform_filter, size=_PATCH)
     mean_a, mean_b = mean(a), mean(b)
-    vary_a, vary_b = mean(a * a) - mean_a**2, mean(b * b) - mean_b**2
-    together = mean(a * b) - mean_a * mean_b
-    expected = np.maximum(np.sqrt(np.abs(vary_a * vary_b)), np.maximum(vary_a, vary_b) / _FADING)
-    return float(((together + _NOISE) / (expected + _NOISE)).min())
+    variance_a, variance_b = mean(a * a) - mean_a**2, mean(b * b) - mean_b**2
+    covariance = mean(a * b) - mean_a * mean_b
+    expected = np.maximum(
+        np.sqrt(np.abs(variance_a * variance_b)), np.maximum(variance_a, variance_b) / _FADING
+    )
+    return float(((covariance + _NOISE) / (expected + _NOISE)).min())
 
 
 def _directions(sketches: Sequence[bytes]) -> NDArray[np.float32]:
+    """Sketches as centred unit vectors for each view, whose products are correlations."""
     levels = np.frombuffer(b"".join(sketches), np.uint8).reshape(-1, _VIEWS, _GRID**2)
     centred = levels.transpose(1, 0, 2).astype(np.float32, order="C")
     centred -= centred.mean(axis=2, keepdims=True)
@@ -89,4 +102,5 @@ def _views(picture: PIL.Image.Image) -> tuple[PIL.Image.Image, PIL.Image.Image]:
     red, green, blue = ImageChops.difference(picture, paper).split()
     ink = ImageChops.lighter(ImageChops.lighter(red, green), blue)
     faint = int(np.asarray(ink).max()) // 4
-    return ink, ink.crop(ink.point([0] * (faint + 1) + [255] * (255 - faint)).getbbox())
+    inked = ink.point(lambda level: 255 if level > faint else 0)
+    return ink, ink.crop(inked.getbbox())

@@ -28,20 +28,30 @@ class _Stream:
     textbook: Textbook | None = None
 
     def drawn_by(self, time: Fraction | int) -> int:
-        """Its draws are evenly spaced, on a clock that ticks once for each draw of the kind."""
+        """How many of its samples have been drawn by this time.
+
+        Its draws are evenly spaced, on a clock that ticks once for each draw of the kind.
+        """
         return math.ceil(time * self.share - _HALF)
 
 
 class Mix:
-    """Kinds take turns in their ratio, and so do the sources of a kind if they have weights."""
+    """A stage's training samples in order, with all their epochs, as a data set for torch.
+
+    Kinds take turns in their ratio, and so do the sources of a kind if they have weights.
+    """
 
     def __init__(self, corpus: Corpus, weights: Mapping[SampleKind, int], epochs: float, seed: int):
-        self._corpus, self._weights, self._seed = corpus, weights, seed
+        self._corpus = corpus
+        self._weights = weights
+        self._seed = seed
+        # In one round each kind has as many turns as its weight, evenly spaced.
         turns = [
             ((n + 0.5) / weight, kind, n) for kind, weight in weights.items() for n in range(weight)
         ]
         self._round = [(kind, n) for _, kind, n in sorted(turns)]
         self._streams = {kind: _streams(corpus, kind) for kind in weights}
+        # An epoch is one pass over the first stream of the first kind.
         first = next(iter(weights))
         leading, *others = self._streams[first]
         needed = math.ceil(epochs * leading.size)
@@ -93,8 +103,11 @@ class Mix:
 
 
 class HeldOut:
+    """A stage's validation samples, up to a number, as a data set for torch."""
+
     def __init__(self, corpus: Corpus, most: int) -> None:
-        self._corpus, self._size = corpus, min(most, corpus.summary.pools.get(VALIDATION, 0))
+        self._corpus = corpus
+        self._size = min(most, corpus.summary.pools.get(VALIDATION, 0))
 
     def __len__(self) -> int:
         return self._size
@@ -106,6 +119,7 @@ class HeldOut:
 
 
 def _streams(corpus: Corpus, kind: SampleKind) -> list[_Stream]:
+    """One stream for the whole kind, or one for each source if they must be told apart."""
     sources = {n: s for n, s in enumerate(corpus.summary.sources) if s.pools.get(kind)}
     if not any(s.weight or s.in_order or s.textbook for s in sources.values()):
         return [_Stream(kind, corpus.summary.pools[kind])]
@@ -118,13 +132,18 @@ def _streams(corpus: Corpus, kind: SampleKind) -> list[_Stream]:
 
 
 def _next(drawn: Mapping[_Stream, int]) -> _Stream:
+    """The stream whose next draw is due first."""
     return min(drawn, key=lambda stream: (drawn[stream] + _HALF) / stream.share)
 
 
 @lru_cache(maxsize=64)
 def _walk(seed: str, size: int) -> tuple[int, int]:
-    """Samples are stored shuffled, so a stride that visits them all is shuffle enough."""
+    """A start and a stride that visit every place once.
+
+    Samples are stored shuffled, so that is shuffle enough.
+    """
     rng = Random(seed)
-    while math.gcd(stride := rng.randint(1, size), size) != 1:
-        pass
+    stride = rng.randint(1, size)
+    while math.gcd(stride, size) != 1:
+        stride = rng.randint(1, size)
     return rng.randrange(size), stride

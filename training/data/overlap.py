@@ -18,6 +18,8 @@ CANDIDATES = 8
 
 @dataclass(frozen=True)
 class Overlap:
+    """How many of a benchmark's problems were checked, and which the training data holds."""
+
     checked: int
     unreadable: int
     shared: dict[str, str]
@@ -31,7 +33,7 @@ class _Problem:
 
 
 def overlap_with(name: str, options: Mapping[str, str], corpora: Sequence[Corpus]) -> Overlap:
-    """`options` are the task options that say where the benchmark `name` is."""
+    """Look for a benchmark's problems in the data. The task `options` say where it is."""
     problems, faults = _read(name, options)
     copies = find_copies({image for p in problems.values() for image in p.images}, corpora)
     shared = {}
@@ -45,7 +47,8 @@ def overlap_with(name: str, options: Mapping[str, str], corpora: Sequence[Corpus
 
 def find_copies(digests: Collection[str], corpora: Sequence[Corpus]) -> dict[str, str]:
     """For each stored image of which the data holds a copy, one such training record."""
-    copies, sketches = {}, {}
+    copies = {}
+    sketches = {}
     for digest in digests:
         picture = Image(digest).open()
         key = pixel_key(picture)
@@ -68,6 +71,7 @@ def find_copies(digests: Collection[str], corpora: Sequence[Corpus]) -> dict[str
 def _read(name: str, options: Mapping[str, str]) -> tuple[dict[str, _Problem], dict[str, str]]:
     """The problems, each in all its versions, and why some could not be read."""
     metrics = catalog.benchmark(name).metrics
+    # These switch off each metric's own needs, such as solution steps for CoT-E.
     sparing = {key: value for metric in metrics for key, value in metric.without.items()}
     problems: dict[str, _Problem] = defaultdict(_Problem)
     faults: dict[str, str] = {}

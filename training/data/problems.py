@@ -17,7 +17,9 @@ from training.recipe import SampleKind, Version
 def read_problem(
     row: Row, pictures: ImageFiles, versions: Sequence[Version], kinds: Collection[SampleKind]
 ) -> Entry:
-    lesson, samples = _teacher()(row, pictures, versions), []
+    """One problem's samples of these kinds, in each of these versions."""
+    lesson = _lesson_reader()(row, pictures, versions)
+    samples = []
     ei, rp = lesson.ei, lesson.rp
     facts = {name: row.part("facts").texts(name) for name in ("ei", "rp", "neutral")}
     for version in versions:
@@ -31,20 +33,20 @@ def read_problem(
             ask = rp_message([image], text, ei if with_ei else None)
             samples.append(fact_sample("rp", ask, rp, text, facts))
         samples += step_samples([image], text, lesson.steps)
-    made = row.get("generated")
+    generated = row.get("generated")
     return Entry(
         row.where,
         list(dict.fromkeys(showing.image for showing in lesson.showings.values())),
         [sample for sample in samples if sample.kind in kinds],
         problem=lesson.texts[0],
         texts=lesson.texts,
-        generated_split=str(made.get("split")) if isinstance(made, dict) else None,
+        generated_split=str(generated.get("split")) if isinstance(generated, dict) else None,
     )
 
 
 @cache
-def _teacher() -> Callable[..., Lesson]:
+def _lesson_reader() -> Callable[..., Lesson]:
     """A recipe's `problems` are in the layout of the first benchmark that has one."""
-    teachers = (kind.part(Part.TRAINING_SAMPLES) for kind in catalog.benchmarks().values())
-    teacher: Callable[..., Lesson] = next(filter(None, teachers))
-    return teacher
+    readers = (kind.part(Part.TRAINING_SAMPLES) for kind in catalog.benchmarks().values())
+    reader: Callable[..., Lesson] = next(filter(None, readers))
+    return reader

@@ -20,8 +20,9 @@ from training.recipe import SampleKind, Source
 def read_source(
     source: Source, kinds: Collection[SampleKind], validation_share: float = 0
 ) -> Iterator[Entry | Dropped]:
+    """Each record of a source as an entry with samples of these kinds, or why it is dropped."""
     if source.textbook:
-        return held_out_entries(source.textbook, validation_share * source.validated)
+        return held_out_entries(source.textbook, validation_share if source.validated else 0)
     records = read_diagrams(place_of(source)) if source.formalgeo else _read(source, kinds)
     return islice(records, source.limit)
 

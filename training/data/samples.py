@@ -1,4 +1,4 @@
-"""What readers give, and the samples that it becomes."""
+"""Training samples, and the entries in which the readers of each layout hand them over."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ _NEXT_STEP = "Write the next step of the solution: one property that follows, an
 
 @dataclass(frozen=True)
 class Sample:
-    """The model is shown `messages`, and learns only to write `target`."""
+    """One training example. The model is shown `messages`, and learns only to write `target`."""
 
     kind: SampleKind
     messages: tuple[Message, ...]
@@ -55,7 +55,7 @@ class Sample:
     @classmethod
     def from_json(cls, text: str) -> Self:
         kind, messages, target, files, *later = json.loads(text)
-        gold, given, source = later or ((), (), 0)
+        gold, given, source = later or ((), (), 0)  # A corpus of format 1 has none of these.
         asked = tuple(map(Message.from_json, messages))
         placed = {Image(digest): FileImage(digest, Path(file)) for digest, file in files.items()}
         sample = cls(kind, asked, target, tuple(gold), tuple(given), source)
@@ -64,7 +64,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Entry:
-    """One record. Its samples stay together, in training or in validation."""
+    """What was read of one record. Its samples stay together, in training or in validation."""
 
     where: str
     images: Sequence[Image]
@@ -84,6 +84,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Dropped:
+    """A record that is left out of the data, and why."""
+
     reason: str
     where: str
 
@@ -95,7 +97,10 @@ class Dropped:
 def fact_sample(
     kind: SampleKind, ask: Message, target: str, problem: str, facts: Mapping[str, Sequence[str]]
 ) -> Sample:
-    """As in evaluation, what the problem states and the other true facts cost nothing."""
+    """A sample of EI or RP, with the facts that score a reply if they are known.
+
+    As in evaluation, what the problem states and the other true facts cost nothing.
+    """
     if not (gold := facts.get(kind)):
         return Sample(kind, (ask,), target)
     others = {fact for listed in facts.values() for fact in listed} - set(gold)
@@ -103,7 +108,7 @@ def fact_sample(
 
 
 def step_samples(images: Sequence[Image], problem: str, steps: Sequence[str]) -> list[Sample]:
-    """Step k is the target, after the problem and steps 1..k-1."""
+    """A sample for each step of a solution, which is asked after the steps before it."""
     samples = []
     for count, step in enumerate(steps):
         so_far = "\n".join([_STEPS_SO_FAR, *steps[:count]]) if count else ""

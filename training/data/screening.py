@@ -17,17 +17,22 @@ _SHORTEST_TEXT = 30
 
 
 class ImageKeys(NamedTuple):
+    """What a picture is recognised by: a hash of its pixels, and a sketch for altered copies."""
+
     pixels: str
     sketch: bytes
 
 
 def pixel_key(picture: PIL.Image.Image) -> str:
-    """Equal for the same picture, whatever file format holds it."""
+    """A hash that is equal for the same picture, whatever file format holds it."""
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
 
 
 def text_key(text: str) -> str | None:
-    """None for a text such as "Find the length of AB", which unrelated problems share."""
+    """A hash of a text's letters and digits.
+
+    It is None for a text such as "Find the length of AB", which unrelated problems share.
+    """
     letters = re.sub(r"<image\d*>|[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
     telling = len(letters) >= _SHORTEST_TEXT and re.search(r"\d", letters)
     return fingerprint(letters) if telling else None

@@ -13,10 +13,13 @@ from training.data.samples import Entry, Sample, fact_sample
 from training.recipe import Textbook
 
 _MOST_HELD_OUT = 200
+_ALWAYS_HELD_OUT = "00000000"  # The groups with the smallest hashes go to validation.
 
 
 @dataclass(frozen=True, slots=True)
 class _DrawnImage(Image):
+    """An image that exists only in memory."""
+
     picture: PIL.Image.Image = field(compare=False)
 
     def open(self, max_side: int | None = None) -> PIL.Image.Image:
@@ -25,6 +28,7 @@ class _DrawnImage(Image):
 
 
 def drawn_sample(wanted: Textbook, number: int) -> Sample:
+    """Draw a source's training diagram of this number, with its layout."""
     diagram = draw_diagram(wanted.seed, "train", number)
     image = _DrawnImage(digest([VERSION, wanted.seed, number]), diagram.picture)
     target = "\n".join(diagram.statements)
@@ -32,10 +36,11 @@ def drawn_sample(wanted: Textbook, number: int) -> Sample:
 
 
 def held_out_entries(wanted: Textbook, share: float) -> Iterator[Entry]:
-    """Further diagrams, which no stage of any length trains on."""
-    for number in range(1, min(round(wanted.count * share), _MOST_HELD_OUT) + 1):
+    """Diagrams for validation. Their numbers are negative, so no stage trains on them."""
+    count = min(round(wanted.count * share), _MOST_HELD_OUT)
+    for number in range(1, count + 1):
         diagram = draw_diagram(wanted.seed, "train", -number)
         image = Image.from_pil(diagram.picture)
-        ask, target = ei_message(image, QUESTION), "\n".join(diagram.statements)
-        sample = fact_sample("ei", ask, target, QUESTION, diagram.facts)
-        yield Entry(f"diagram {-number}", [image], [sample], group="0" * 8)
+        target = "\n".join(diagram.statements)
+        sample = fact_sample("ei", ei_message(image, QUESTION), target, QUESTION, diagram.facts)
+        yield Entry(f"diagram {-number}", [image], [sample], group=_ALWAYS_HELD_OUT)
