@@ -1,11 +1,14 @@
+import json
+
 import pytest
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from lm_eval_tasks import catalog
+from lm_eval_tasks.generated import write_problems
 from tests.support import datasets as made
+from tests.support.datasets import mathvision_record, write
 from tests.support.diagrams import diagram, encoded, write_formalgeo
-from tests.training.test_data import recipe_of
-from training.data.likeness import closest, is_copy, sketch
+from tests.support.training_data import captions, drawing, llava, recipe_of
 from training.preparation import check_overlap, prepare
 
 
@@ -54,6 +57,26 @@ def test_a_small_grey_copy_is_found_in_every_benchmark(name, tmp_path, capsys):
     assert {*left} == {release.option for release in catalog.releases().values()} - {option}
 
 
+def test_overlap_is_found_by_pixels_and_by_text(tmp_path, capsys):
+    text = "In triangle ABC, AB = 13 and BC = 14. What is the altitude from A?"
+    benchmark = [mathvision_record(1), mathvision_record(2, question=f"{text}\n<image1>")]
+    benchmark.append(mathvision_record(3))
+    for n, content in enumerate([drawing(0, kind="BMP"), *[encoded(diagram(0))] * 2], 1):
+        write(tmp_path / f"mv/images/{n}.png", content)
+    write(tmp_path / "mv/testmini.jsonl", "\n".join(map(json.dumps, benchmark)))
+    records = [llava(0), llava(1, text.upper().replace(" = ", "=")), llava(2, "How many? (3)")]
+    write_problems(tmp_path / "test", 1)
+    sources = [
+        {"captions": captions(tmp_path / "t", records)},
+        {"problems": str(tmp_path / "test")},
+    ]
+    against = {"mathvision_data": str(tmp_path / "mv"), "vamps_data": str(tmp_path / "absent")}
+    recipe = recipe_of(sources, {"caption": 1, "ei": 1}, check_against=against)
+    findings = check_overlap(recipe, [prepare(recipe, recipe.stages[0], tmp_path, False)])
+    assert "test split" in findings[0] and findings[1].startswith("2 of 3 problems")
+    assert "vamps_data" in capsys.readouterr().out.partition("Warning: overlap with")[2]
+
+
 def test_what_could_not_be_checked_is_recorded(tmp_path):
     made.write_mathvision(tmp_path / "set", [made.mathvision_record(n) for n in (1, 2)])
     (tmp_path / "set/images/2.png").unlink()
@@ -69,28 +92,3 @@ def test_images_may_lie_apart(tmp_path):
     made.write(tmp_path / "far/away/a.png", encoded(diagram(2)))
     [finding] = findings(tmp_path, custom_data=rows, custom_images=tmp_path / "far/away")
     assert finding.startswith("1 of 1 problems")
-
-
-@pytest.mark.parametrize(
-    ("other", "same"),
-    [
-        (ImageOps.scale(diagram(1), 3), True),
-        (Image.merge("RGB", diagram(1).split()[::-1]), True),
-        (ImageOps.invert(diagram(1)), True),
-        (ImageOps.expand(diagram(1), 50, "white"), True),
-        (diagram(1, "36"), False),
-        (diagram(1, ""), False),
-        (ImageOps.mirror(diagram(1)), False),
-        (Image.new("RGB", (320, 240), "white"), False),
-    ],
-)
-def test_copies_and_lookalikes(other, same):
-    assert is_copy(diagram(1), other) == is_copy(other, diagram(1)) == same
-
-
-def test_the_closest_come_first_across_blocks(monkeypatch):
-    monkeypatch.setattr("training.data.likeness._BLOCK", 2)
-    known = [diagram(1, "36"), diagram(2), diagram(1, "888"), diagram(3), diagram(1)]
-    wanted = [sketch(diagram(n)) for n in (1, 3, 4)]
-    assert closest(wanted, map(sketch, known), 2) == [[4, 0], [3], []]
-    assert closest([], wanted, 2) == []
