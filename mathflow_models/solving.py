@@ -3,8 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,12 @@ from typing import Any
 import PIL.Image
 
 from mathflow_models.adapter.model import MathFlow
-from mathflow_models.adapter.model_args import with_config_file
-from mathflow_models.engines.pool import Residency, resident
+from mathflow_models.adapter.model_args import run_options, with_config_file
+from mathflow_models.context import RunContext
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.prompt import Prompt, Trace, TracedText
-from mathflow_models.scheduler.progress import SHOWN
+from mathflow_models.prompt import Perception, Prompt, Trace, TracedText
 
 Picture = str | os.PathLike[str] | bytes | PIL.Image.Image
 _CLOSING = 'Reason step by step. Then end with a line "Answer: " followed by the final answer.'
@@ -67,47 +66,56 @@ def solve(
     """
     if not isinstance(question, str):
         raise UserError("The question must be text. The order is solve(image, question).")
-    engines = {"inference": inference} | ({"perception": perception} if perception else {})
-    arguments = with_config_file(model_options | engines)
-    model = _Alone(**arguments)
+    arguments = model_options | {"inference": inference}
+    if perception:
+        arguments["perception"] = perception
+    model = _model(arguments, EnginePool(), shows_progress=False)
     if model.options.dry_run:
         raise UserError("solve has no dry run. Leave dry_run out, or set max_cost instead.")
-    images, shown = _images(image), SHOWN.set(False)
-    try:
-        if any(role.engine.holds_memory for role in model.pipeline.roles):
+    images = _images(image)
+    if any(role.engine.holds_memory for role in model.pipeline.roles):
+        with _kept.lock:
+            _kept.engines.failures.clear()
             # Built again, as only now may it take the engines that are kept. That loads nothing.
-            with _local_models():
-                trace = trace_of(images, question, arguments)
-        else:
-            trace = model.trace(images, question)
-    finally:
-        SHOWN.reset(shown)
+            model = _model(arguments, _kept.engines, shows_progress=False)
+            trace = _trace(model, images, question)
+    else:
+        trace = _trace(model, images, question)
     if trace.reply.error:
         raise UserError(trace.reply.error)
-    ei, rp = (seen.ei, seen.rp) if (seen := trace.perception) else (None, None)
-    return Solution(TracedText.of(trace).strip(), ei, rp, trace.reply.truncated, trace)
+    seen = trace.perception or Perception()
+    return Solution(TracedText.of(trace).strip(), seen.ei, seen.rp, trace.reply.truncated, trace)
 
 
 def unload() -> None:
     """Free the memory of the local models that `solve` has kept."""
-    with _local_models():
-        while _kept.engines:
-            _kept.engines.popitem()[1].close()
-        _kept.loaded = None
+    with _kept.lock:
+        _kept.engines.close()
+        _kept.engines = EnginePool(outlasts_runs=True)
 
 
 def trace_of(images: Sequence[Image], question: str, arguments: Mapping[str, Any]) -> Trace:
-    return _Alone(**arguments).trace(images, question)
+    """Solve one problem for a command, which shows its progress and keeps no model loaded."""
+    return _trace(_model(arguments, EnginePool(), shows_progress=True), images, question)
 
 
-class _Alone(MathFlow):
-    """Under torchrun, the other processes are busy with something else and must not be awaited."""
+def _model(arguments: Mapping[str, Any], engines: EnginePool, *, shows_progress: bool) -> MathFlow:
+    arguments = with_config_file(arguments)
+    options = run_options(arguments)
+    # It joins no ranks: under torchrun, the other processes are busy with something else.
+    context = RunContext.of(
+        max_cost=options.max_cost,
+        dry_run=options.dry_run,
+        engines=engines,
+        shows_progress=shows_progress,
+    )
+    return MathFlow(context, **arguments)
 
-    JOINS_RANKS = False
 
-    def trace(self, images: Sequence[Image], question: str) -> Trace:
-        prompt = Prompt((*images, question), _CLOSING)
-        return self.solve_all(lambda: iter([self.pipeline.solve(prompt)]))[0]
+def _trace(model: MathFlow, images: Sequence[Image], question: str) -> Trace:
+    prompt = Prompt((*images, question), _CLOSING)
+    [trace] = model.run_jobs(lambda: iter([model.pipeline.solve(prompt)]))
+    return trace
 
 
 def _images(given: object) -> list[Image]:
@@ -128,21 +136,18 @@ def _images(given: object) -> list[Image]:
     )
 
 
-_lock, _kept = threading.Lock(), Residency()
+class _KeptModels:
+    """The local models that stay loaded between calls of `solve`, for one thread at a time."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.engines = EnginePool(outlasts_runs=True)
 
 
-@contextmanager
-def _local_models() -> Iterator[None]:
-    with _lock, resident(_kept):
-        _kept.failures.clear()
-        yield
-
-
-def _disown() -> None:
-    """After a fork, the lock may be held by a thread that the child does not have."""
-    global _lock, _kept
-    _lock, _kept = threading.Lock(), Residency()
-
-
+_kept = _KeptModels()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_disown)
+    # After a fork, the lock may be held by a thread that the child does not have.
+    os.register_at_fork(after_in_child=_kept.reset)

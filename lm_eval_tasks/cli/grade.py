@@ -33,6 +33,7 @@ def grade_file(
     from lm_eval_tasks.options import CommonOptions
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
     from lm_eval_tasks.scoring.judge.judge import Judge
+    from mathflow_models.context import RunContext
 
     chosen = read_metadata(metadata, more, judge=judge)
     for name in chosen:
@@ -42,7 +43,8 @@ def grade_file(
         check_replaceable(out, _holds_verdicts)
     options = CommonOptions.from_metadata(chosen)
     records = read_responses(str(file))
-    score_records(KeyedScorer(options), records, Judge.from_options(options))
+    context = RunContext.of(max_cost=None)
+    score_records(KeyedScorer(options), records, Judge.from_options(options, context))
     lines = "".join(f"{json.dumps(_verdict(record), ensure_ascii=False)}\n" for record in records)
     if out:
         with replacing(out) as draft:

@@ -35,7 +35,8 @@ def grid(
     changes = {k: v for k, v in {"limit": limit, "max_cost": max_cost}.items() if v is not None}
     settings = spec.read_grid(path, changes, read_metadata(metadata, more))
     out = out or Path("runs", path.stem)
-    check_formats([report := report_path(out, settings.limit)])
+    report = report_path(out, settings.limit)
+    check_formats([report])
     try:
         outcome = run_grid(settings, out, dry_run=dry_run)
     except KeyboardInterrupt:
@@ -44,6 +45,8 @@ def grid(
     if not dry_run:
         finish(outcome, report)
     faults = [f"{cell.name}: {why}" for cell, why in outcome.failures.items()]
-    if faults := [*faults, *map(str, filter(None, [outcome.stopped]))]:
+    if outcome.stopped:
+        faults.append(str(outcome.stopped))
+    if faults:
         done = f"{len(outcome.results)} of {len(outcome.cells)} cells were finished."
         raise UserError("\n".join(["Some cells cannot run." if dry_run else done, *faults]))

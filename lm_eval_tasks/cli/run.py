@@ -1,7 +1,6 @@
 """`mathflow run`: lm_eval without the wait for its stock tasks."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,33 +14,15 @@ def run(arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None
     Samples are logged, under runs/ unless --output_path names another folder.
     """
     plugin.install()
-    from unittest.mock import patch
-
-    import lm_eval.tasks
     from lm_eval.__main__ import cli_evaluate
-    from lm_eval.config.evaluate_config import EvaluatorConfig
 
-    class OurTasksOnly(lm_eval.tasks.TaskManager):  # type: ignore[misc]
-        def __init__(self, include_path: Any = None, **options: Any) -> None:
-            paths = [*plugin.task_folders(), *filter(None, [include_path])]
-            super().__init__(include_path=paths, include_defaults=False, **options)
-
-    @dataclass
-    class KeepingSamples(EvaluatorConfig):  # type: ignore[misc]
-        """Without its samples, a run can be neither reported nor rescored."""
-
-        log_samples: bool = True
-        output_path: str = "runs"
+    from lm_eval_tasks.harness.patches import as_mathflow_run
 
     arguments = arguments or ["--help"]
     wants_help = {"-h", "--help"} & set(arguments) and arguments[0] not in ("ls", "validate")
     words = ["lm_eval", *(["run", "--help"] if wants_help else arguments)]
     try:
-        with (
-            patch("lm_eval.tasks.TaskManager", OurTasksOnly),
-            patch("lm_eval.config.evaluate_config.EvaluatorConfig", KeepingSamples),
-            patch("sys.argv", words),
-        ):
+        with as_mathflow_run(words):
             cli_evaluate()
     except SystemExit:
         if not wants_help:

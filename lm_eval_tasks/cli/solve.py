@@ -33,11 +33,12 @@ def solve(
         print(printable(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2)))
     else:
         seen = trace.perception
-        for title, text in [
-            ("EI (read from the diagram)", seen.ei if seen else None),
-            ("RP (derived from it)", seen.rp if seen else None),
-            ("Answer", None if trace.reply.error else trace.reply.text.strip()),
-        ]:
+        sections = {
+            "EI (read from the diagram)": seen.ei if seen else None,
+            "RP (derived from it)": seen.rp if seen else None,
+            "Answer": None if trace.reply.error else trace.reply.text.strip(),
+        }
+        for title, text in sections.items():
             if text is not None:
                 print(f"== {title}\n{printable(text)}\n")
     if trace.reply.error:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lm_eval_tasks.grids.running import Outcome
+from lm_eval_tasks.grids.running import GridOutcome
 from lm_eval_tasks.report import Browser, print_document, report_of, write_document
 from lm_eval_tasks.runs.scored import read_scored
 from mathflow_models.cost.usage import sum_of
@@ -23,19 +23,13 @@ def report_path(out: Path, limit: int | None) -> Path:
     return out / "report.html"
 
 
-def finish(outcome: Outcome, report: Path) -> None:
-    """Of the cells that are done. The others are named in it, without their errors' addresses."""
+def finish(outcome: GridOutcome, report: Path) -> None:
+    """Write and print the report of the cells that are done, and say what the grid has cost."""
     if done := [cell for cell in outcome.cells if cell in outcome.results]:
         places = [outcome.results[cell] for cell in done]
         runs = read_scored(places, [cell.name for cell in done], brief=True)
         document = report_of(runs)
-        why = dict.fromkeys(outcome.failures, "failed")
-        missing = [
-            f"Missing: {cell.name} {why.get(cell, 'was not reached within max_cost')}."
-            for cell in outcome.cells
-            if cell not in outcome.results
-        ]
-        document.warnings = [*missing, *document.warnings]
+        document.warnings = [*_missing_cells(outcome), *document.warnings]
         write_document(document, Browser(runs), report)
         shown = [section for section in document.sections if section.key == "grid"]
         print_document(replace(document, sections=shown or document.sections[:1]), tables=True)
@@ -43,3 +37,13 @@ def finish(outcome: Outcome, report: Path) -> None:
     spent = sum_of(part for ledger in outcome.ledgers for part in ledger.bill.spent.values())
     cost = dollars(spent.dollars) + of_which_estimated(spent.estimated)
     print(f"New calls: {spent.calls:,}. Their cost: {cost}.")
+
+
+def _missing_cells(outcome: GridOutcome) -> list[str]:
+    """A warning for each. It leaves out the error, which may hold a private address."""
+    warnings = []
+    for cell in outcome.cells:
+        if cell not in outcome.results:
+            why = "failed" if cell in outcome.failures else "was not reached within max_cost"
+            warnings.append(f"Missing: {cell.name} {why}.")
+    return warnings

@@ -5,37 +5,41 @@ model's descriptions, and then all of an inference model's cells.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lm_eval import evaluator
-from lm_eval.api.instance import Instance
 from lm_eval.defaults import DEFAULT_OTHER_SEED
 from lm_eval.loggers import EvaluationTracker
 
 from lm_eval_tasks import catalog, plugin
 from lm_eval_tasks.corrections.table import read_corrections
 from lm_eval_tasks.corrections.verdicts import require_reply_codes
+from lm_eval_tasks.grids.requests import GridRequests, build_requests, find_tasks
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
+from lm_eval_tasks.harness.evaluation import check_before_generating, judges_of
 from lm_eval_tasks.harness.output import check_writable
-from lm_eval_tasks.harness.task_files import refuse_hidden_tasks, refuse_unreadable_files
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.harness.task import share
 from mathflow_models.adapter.model import MathFlow
+from mathflow_models.context import DryRunOver, RunContext
 from mathflow_models.cost.budget import Budget, CapReached
 from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.cost.ledger import DryRunOver, Ledger
-from mathflow_models.engines.base import Engine
-from mathflow_models.engines.pool import sharing_engines
+from mathflow_models.cost.ledger import Ledger
+from mathflow_models.engines.base import Engine, OwnServer
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.support.distributed import process_count
 from mathflow_models.text.terminal import printable
 
 
 @dataclass
-class Outcome:
+class GridOutcome:
+    """What became of a grid's cells. One that is neither done nor failed was not reached."""
+
     cells: list[Cell]
     results: dict[Cell, Path] = field(default_factory=dict)
     failures: dict[Cell, str] = field(default_factory=dict)
@@ -43,187 +47,184 @@ class Outcome:
     ledgers: list[Ledger] = field(default_factory=list)
 
 
-class _Heard(Exception):
-    def __init__(self, requests: Sequence[Instance], check: Callable[[], None]) -> None:
-        self.requests, self.check = requests, check
+class _JudgeFault(UserError):
+    """The judge failed its check. That would cost every cell, so it ends the grid."""
 
 
-class _Listener(MathFlow):
-    """Takes the requests that the evaluator builds, and answers none."""
-
-    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
-        raise _Heard(requests, self.before_generating)
-
-
-def run_grid(grid: Grid, out: Path, *, dry_run: bool = False) -> Outcome:
+def run_grid(grid: Grid, out: Path, *, dry_run: bool = False) -> GridOutcome:
+    """Run every cell that can run, each into a folder of its own under `out`."""
     if process_count() > 1:
         raise UserError("A grid runs in one process. Start it without torchrun or accelerate.")
     plugin.require()
     if file := catalog.task_options().from_metadata(grid.metadata).corrections:
         require_reply_codes(read_corrections(file), "each cell of a grid has its own")
-    with sharing_engines():
-        return _Runner(grid, out, dry_run).run()
+    with closing(EnginePool(outlasts_runs=True)) as engines:
+        return _Runner(grid, out, engines, dry_run).run()
 
 
 class _Runner:
-    def __init__(self, grid: Grid, out: Path, dry_run: bool) -> None:
-        self._grid, self._out, self._outcome = grid, out, Outcome(cells_of(grid))
-        budget = None if grid.max_cost is None else Budget(grid.max_cost)
+    """Each cell has its own bill, and all share the cap, the engines and the weights' checks."""
+
+    def __init__(self, grid: Grid, out: Path, engines: EnginePool, dry_run: bool) -> None:
+        self._grid = grid
+        self._out = out
+        self._cells = cells_of(grid)
+        self._outcome = GridOutcome(self._cells)
         self._forecast = Forecast() if dry_run else None
+        budget = None if grid.max_cost is None else Budget(grid.max_cost)
+        weights_checks: dict[OwnServer, Any] = {}
         self._models: dict[Cell, MathFlow] = {}
-        for cell in self._outcome.cells:
+        for cell in self._cells:
+            ledger = Ledger(budget, self._forecast)
+            context = RunContext(ledger, engines, is_grid_cell=True, weights_checks=weights_checks)
             try:
-                with Ledger(budget, self._forecast).active() as ledger:
-                    self._models[cell] = MathFlow(run_seed=DEFAULT_OTHER_SEED, **cell.arguments)
+                model = MathFlow(context, run_seed=DEFAULT_OTHER_SEED, **cell.arguments)
             except UserError as error:
                 raise UserError(f"{cell.name}: {error}") from error
+            self._models[cell] = model
             self._outcome.ledgers.append(ledger)
-        self._heard: dict[bool, _Heard] = {}
-        self._checked = False
+        self._asked: dict[bool, GridRequests] = {}
+        """By whether the plot tool is offered, which is all that a cell changes in them."""
+        self._has_passed_preflight = False
 
-    def run(self) -> Outcome:
+    def run(self) -> GridOutcome:
         check_writable(self._out / "report.html")
-        for cell in self._outcome.cells:
-            self._listen(cell)
+        for cell in self._cells:
+            plot_tool = cell.perception.plot_tool
+            if plot_tool not in self._asked:
+                context = self._models[cell].context
+                self._asked[plot_tool] = build_requests(self._grid, context, plot_tool=plot_tool)
         if self._forecast:
-            for cell in self._outcome.cells:
-                with self._attending(cell), suppress(DryRunOver):
-                    self._evaluate(cell)
-            print("", *in_words(self._forecast.estimates()), sep="\n", file=sys.stderr)
+            self._estimate(self._forecast)
             return self._outcome
         try:
-            self._generate_and_score()
+            still_loaded = self._describe_rows()
+            self._solve_and_score(first_solver=still_loaded)
         except CapReached as stop:
             self._outcome.stopped = stop
         return self._outcome
 
-    def _generate_and_score(self) -> None:
-        cells = self._outcome.cells
-        solvers = {self._solver(cell) for cell in cells}
-        # The first column has each row once.
-        rows = [c for c in cells if c.inference is cells[0].inference and self._describers(c)]
-        # A model that also solves describes last, and solves first.
-        describing = sorted(rows, key=self._describing_order(solvers))
-        for first in describing:
-            row = [cell for cell in cells if cell.perception is first.perception]
-            with self._attending(first, "describing", row):
-                self._prepare(first, only_describe=True)
-        loaded = self._describers(describing[-1])[-1] if describing else None
-        waiting = []
-        judge = Judge.from_options(catalog.task_options().from_metadata(self._grid.metadata))
-        for cell in sorted(cells, key=lambda cell: self._solver(cell) is not loaded):
-            if cell not in self._outcome.failures:
-                with self._attending(cell, "solving"):
-                    self._prepare(cell)
-                    waiting.append(cell)
-            # A local judge would take turns with the solver in every cell.
-            if not (judge and judge.role.engine.holds_memory):
-                self._score(waiting)
-        self._score(waiting)
+    def _estimate(self, forecast: Forecast) -> None:
+        for cell in self._cells:
+            with self._step(f"{cell.name}: counting", [cell]), suppress(DryRunOver):
+                self._evaluate(cell)
+        print("", *in_words(forecast.estimates()), sep="\n", file=sys.stderr)
 
-    def _describing_order(self, solvers: set[Engine]) -> Callable[[Cell], tuple[bool, list[int]]]:
-        """Rows that share a local model stand together."""
+    def _describe_rows(self) -> Engine | None:
+        """Make every description. Returns the engine that made the last."""
+        last_engine = None
+        for cell in self._describing_order():
+            row = [other for other in self._cells if other.perception is cell.perception]
+            with self._step(f"{cell.perception.name}: describing", row), self._generating(cell):
+                self._models[cell].describe(self._asked_of(cell).requests)
+            last_engine = self._describers(cell)[-1]
+        return last_engine
+
+    def _describing_order(self) -> list[Cell]:
+        """One cell of each row that describes.
+
+        Rows that share a local model stand together. A model that also solves describes last, so
+        that it can solve first.
+        """
+        solvers = {self._solver(cell) for cell in self._cells}
         places: dict[Engine, int] = {}
 
-        def key(cell: Cell) -> tuple[bool, list[int]]:
+        def order(cell: Cell) -> tuple[bool, list[int]]:
             local = [engine for engine in self._describers(cell) if engine.holds_memory]
-            return bool(solvers & set(local)), [places.setdefault(e, len(places)) for e in local]
+            also_solves = any(engine in solvers for engine in local)
+            return also_solves, [places.setdefault(engine, len(places)) for engine in local]
 
-        return key
+        first_column = (cell for cell in self._cells if cell.inference is self._cells[0].inference)
+        return sorted(filter(self._describers, first_column), key=order)
 
-    def _score(self, cells: list[Cell]) -> None:
-        while cells:
-            with self._attending(cell := cells.pop(0), "scoring"):
+    def _solve_and_score(self, first_solver: Engine | None) -> None:
+        # A local judge would take turns with the solver in every cell, so it waits for the end.
+        judges = judges_of(self._asked_of(self._cells[0]).tasks)
+        scores_at_once = not any(judge.role.engine.holds_memory for judge in judges)
+        solved: list[Cell] = []
+        for cell in sorted(self._cells, key=lambda cell: self._solver(cell) is not first_solver):
+            if cell not in self._outcome.failures:
+                with self._step(f"{cell.name}: solving", [cell]), self._generating(cell):
+                    self._models[cell].solve(self._asked_of(cell).requests)
+                    solved.append(cell)
+            if scores_at_once:
+                self._score(solved)
+                solved.clear()
+        self._score(solved)
+
+    def _score(self, cells: Sequence[Cell]) -> None:
+        for cell in cells:
+            with self._step(f"{cell.name}: scoring", [cell]):
                 self._outcome.results[cell] = self._evaluate(cell)
 
-    def _solver(self, cell: Cell) -> Engine:
-        return self._models[cell].pipeline.inference.engine
-
-    def _describers(self, cell: Cell) -> list[Engine]:
-        return [role.engine for role in self._models[cell].pipeline.roles[:-1]]
-
-    @contextmanager
-    def _attending(
-        self, cell: Cell, doing: str = "counting", lost: Sequence[Cell] = ()
-    ) -> Iterator[None]:
-        """A fault here costs the cell, or those that are `lost`, and no other."""
-        print(
-            printable(f"\n== {cell.perception.name if lost else cell.name}: {doing}"),
-            file=sys.stderr,
-        )
-        try:
-            with self._models[cell].ledger.active():
-                yield
-        except (CapReached, _JudgeFault):
-            raise
-        except Exception as error:  # A library may raise anything for one model.
-            said = (
-                str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            )
-            print(printable(f"Failed, and the grid goes on: {said}"), file=sys.stderr)
-            self._outcome.failures |= dict.fromkeys(lost or [cell], said)
-
-    def _listen(self, cell: Cell) -> None:
-        """Faults of the tasks and their data show here, before any call."""
-        if cell.perception.plot_tool not in self._heard:
-            try:
-                with self._models[cell].ledger.active():
-                    self._simple_evaluate(cell, model=_Listener(**cell.arguments))
-            except _Heard as heard:
-                self._heard[cell.perception.plot_tool] = heard.with_traceback(None)
-
-    def _prepare(self, cell: Cell, *, only_describe: bool = False) -> None:
-        model, heard = self._models[cell], self._heard[cell.perception.plot_tool]
-
-        def check_once() -> None:
-            if not self._checked:
-                try:
-                    heard.check()
-                except CapReached:
-                    raise
-                except UserError as error:
-                    raise _JudgeFault(error) from error
-            self._checked = True
-
-        model.before_generating = check_once
-        model.prepare(heard.requests, only_describe=only_describe)
-
     def _evaluate(self, cell: Cell) -> Path:
+        """Put a cell through the evaluator, and return its results file."""
+        grid, context = self._grid, self._models[cell].context
+        manager, names = find_tasks(grid, plot_tool=cell.perception.plot_tool)
         tracker = EvaluationTracker(output_path=str(self._out / cell.folder / "results.json"))
-        results = self._simple_evaluate(
-            cell, model="mathflow", model_args=dict(cell.arguments), evaluation_tracker=tracker
+        results = evaluator.simple_evaluate(
+            model="mathflow",
+            model_args=dict(cell.arguments),
+            tasks=names,
+            task_manager=manager,
+            limit=grid.limit,
+            gen_kwargs=None if grid.gen_kwargs is None else dict(grid.gen_kwargs),
+            torch_random_seed=None,
+            evaluation_tracker=tracker,
+            run_context=context,
         )
-        names = {"perception": cell.perception.name, "inference": cell.inference.name}
+        about = results["config"]["mathflow"]
+        about["grid"] = {"perception": cell.perception.name, "inference": cell.inference.name}
         # The evaluator found all cached, since the calls were made ahead of it.
-        ours, bill = results["config"]["mathflow"], self._models[cell].ledger.bill
-        ours["grid"], made = names, {role: bill.spent[role].calls for role in ours["calls"]}
-        ours["calls"] = {
-            role: {"cached": sum(ours["calls"][role].values()) - new, "new": new}
-            for role, new in made.items()
-        }
+        for role, counts in about["calls"].items():
+            new = context.ledger.bill.spent[role].calls
+            counts.update(cached=sum(counts.values()) - new, new=new)
         samples = results.pop("samples")
         tracker.save_results_aggregated(results, samples)
         for task, rows in samples.items():
             tracker.save_results_samples(task, rows)
         return self._out / cell.folder / f"results_{tracker.date_id}.json"
 
-    def _simple_evaluate(self, cell: Cell, **arguments: Any) -> Any:
-        grid = self._grid
-        metadata = grid.metadata | ({"plot_tool": True} if cell.perception.plot_tool else {})
-        manager = catalog.task_manager(metadata, grid.include_path)
-        if missing := [pattern for pattern in grid.tasks if not manager.match_tasks([pattern])]:
-            refuse_unreadable_files(f"Tasks not found: {missing[0]}", [], grid.include_path)
-            raise UserError(f"The grid's task {missing[0]} does not exist. Try `mathflow tasks`.")
-        refuse_hidden_tasks(grid.tasks, grid.include_path, manager)
-        return evaluator.simple_evaluate(
-            tasks=manager.match_tasks(grid.tasks),
-            task_manager=manager,
-            limit=grid.limit,
-            gen_kwargs=grid.gen_kwargs and dict(grid.gen_kwargs),
-            torch_random_seed=None,
-            **arguments,
-        )
+    @contextmanager
+    def _step(self, title: str, at_stake: Sequence[Cell]) -> Iterator[None]:
+        """Announce a step. A fault in it costs the cells `at_stake`, and no other."""
+        print(printable(f"\n== {title}"), file=sys.stderr)
+        try:
+            yield
+        except (CapReached, _JudgeFault):
+            raise
+        except Exception as error:  # A library may raise anything for one model.
+            cause = str(error)
+            if not isinstance(error, UserError):
+                cause = f"{type(error).__name__}: {cause}"
+            print(printable(f"Failed, and the grid goes on: {cause}"), file=sys.stderr)
+            self._outcome.failures |= dict.fromkeys(at_stake, cause)
 
+    @contextmanager
+    def _generating(self, cell: Cell) -> Iterator[None]:
+        with self._models[cell].context.evaluation(partial(self._preflight, cell)):
+            yield
 
-class _JudgeFault(UserError):
-    """It would cost every cell, so it ends the grid."""
+    def _preflight(self, cell: Cell) -> None:
+        """Check the judge before the grid's first new call, on the bill of that call's cell."""
+        if self._has_passed_preflight:
+            return
+        tasks = self._asked_of(cell).tasks
+        share(tasks, self._models[cell].context)
+        try:
+            check_before_generating(tasks)
+        except CapReached:
+            raise
+        except UserError as error:
+            raise _JudgeFault(error) from error
+        self._has_passed_preflight = True
+
+    def _asked_of(self, cell: Cell) -> GridRequests:
+        return self._asked[cell.perception.plot_tool]
+
+    def _solver(self, cell: Cell) -> Engine:
+        return self._models[cell].pipeline.inference.engine
+
+    def _describers(self, cell: Cell) -> list[Engine]:
+        pipeline = self._models[cell].pipeline
+        return [role.engine for role in (pipeline.ei, pipeline.rp) if role]

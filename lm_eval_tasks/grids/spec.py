@@ -24,6 +24,8 @@ _Entry = str | dict[str, Any]
 
 
 class Grid(Settings):
+    """The content of a grid's file."""
+
     format: Literal[1] = 1
     tasks: list[str] = Field(min_length=1)
     perception: list[_Entry] = Field(default_factory=list)
@@ -54,6 +56,8 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """One run of a grid: a row, a column, and the `--model_args` that they come to."""
+
     perception: Side
     inference: Side
     arguments: Mapping[str, Any]
@@ -64,7 +68,7 @@ class Cell:
 
     @property
     def folder(self) -> str:
-        """Names that differ only in case or signs must not share one."""
+        """Its folder's name. The hash tells apart names that differ only in case or signs."""
         words = "+".join(
             re.sub(r"[^\w.]+", "-", s.name)[:60] for s in (self.perception, self.inference)
         )
@@ -72,11 +76,13 @@ class Cell:
 
 
 def shipped() -> dict[str, Path]:
+    """The grids that come with the benchmarks, by name."""
     folders = (folder_of(kind).with_name("grids") for kind in catalog.benchmarks().values())
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 
 def find_grid(name: str) -> Path:
+    """The file that `name` stands for: the user's own, or else one that is shipped."""
     if (path := Path(name).expanduser()).is_file():
         return path
     if name not in shipped():
@@ -88,38 +94,41 @@ def find_grid(name: str) -> Path:
 
 
 def read_grid(path: Path, changes: Mapping[str, Any], metadata: Mapping[str, Any]) -> Grid:
-    """`changes` and `metadata` come from the command line, and win."""
-    if not isinstance(given := parse_yaml(read_text(path), str(path)), dict):
+    """Read a grid's file. `changes` and `metadata` come from the command line, and win."""
+    given = parse_yaml(read_text(path), str(path))
+    if not isinstance(given, dict):
         raise UserError(f"{path} must hold `tasks`, `perception` and `inference`.")
-    for key in sorted(map(str, given.keys() - Grid.model_fields.keys())):
-        raise unknown_option(
-            key, Grid.model_fields, f"{path} takes {', '.join(Grid.model_fields)}."
-        )
+    if unknown := sorted(map(str, given.keys() - Grid.model_fields.keys())):
+        advice = f"{path} takes {', '.join(Grid.model_fields)}."
+        raise unknown_option(unknown[0], Grid.model_fields, advice)
     grid = parse_settings(Grid, {k: v for k, v in given.items() if v is not None} | dict(changes))
-    for name in sorted(grid.model_args.keys() & {*ROLES, "model", "config", "dry_run", "max_cost"}):
+    not_shared = {*ROLES, "model", "config", "dry_run", "max_cost"}
+    if misplaced := sorted(grid.model_args.keys() & not_shared):
         raise UserError(
-            f"{path}: {name} does not belong under model_args. Models are listed under perception "
-            "and inference, max_cost stands on its own, and --dry-run is a flag."
+            f"{path}: {misplaced[0]} does not belong under model_args. Models are listed under "
+            "perception and inference, max_cost stands on its own, and --dry-run is a flag."
         )
     return grid.model_copy(update={"metadata": overridden(grid.metadata, metadata)})
 
 
 def cells_of(grid: Grid) -> list[Cell]:
-    rows = [*[Side(DIRECT, {})] * grid.direct, *map(_perception, grid.perception)]
+    """A grid's cells, column by column."""
+    rows = [Side(DIRECT, {})] if grid.direct else []
+    rows += map(_perception, grid.perception)
     columns = [Side(*_role("inference", entry)) for entry in grid.inference]
     if not rows:
         raise UserError(
             "The grid has no cell. List a perception model, or leave out direct: false."
         )
     for sides in (rows, columns):
-        for name, count in Counter(side.name for side in sides).most_common(1):
-            if count > 1:
-                raise UserError(f"The grid has {name} twice. Give one of them a `name`.")
+        [(name, count)] = Counter(side.name for side in sides).most_common(1)
+        if count > 1:
+            raise UserError(f"The grid has {name} twice. Give one of them a `name`.")
     return [Cell(row, column, _arguments(grid, row, column)) for column in columns for row in rows]
 
 
 def _arguments(grid: Grid, row: Side, column: Side) -> dict[str, Any]:
-    """What all perception models share does not apply to a row that has none."""
+    """A cell's `--model_args`. Those for perception do not apply to a row that has none."""
     shared = {
         name: value
         for name, value in grid.model_args.items()
@@ -131,8 +140,10 @@ def _arguments(grid: Grid, row: Side, column: Side) -> dict[str, Any]:
 
 
 def _role(role: str, entry: object) -> tuple[str, dict[str, Any]]:
+    """An entry's name, and the `--model_args` that it gives to `role`."""
     options = dict(entry) if isinstance(entry, dict) else {"model": entry}
-    name, model = options.pop("name", None), options.pop("model", None)
+    name = options.pop("name", None)
+    model = options.pop("model", None)
     if not isinstance(model, str):
         raise UserError(f"An entry for {role} needs a `model`, such as hf:ID or openai:MODEL.")
     arguments = {role: model} | {f"{role}_{key}": value for key, value in options.items()}
@@ -142,11 +153,13 @@ def _role(role: str, entry: object) -> tuple[str, dict[str, Any]]:
 def _perception(entry: _Entry) -> Side:
     """One model for both steps, or `ei` and `rp` apart. With `plot_tool` it may have none."""
     options = dict(entry) if isinstance(entry, dict) else {"model": entry}
-    name, plot_tool = options.pop("name", None), options.pop("plot_tool", False)
+    name = options.pop("name", None)
+    plot_tool = options.pop("plot_tool", False)
     if not isinstance(plot_tool, bool):
         raise UserError(f"plot_tool must be true or false, not {plot_tool!r}.")
     steps = {step: options.pop(step) for step in ("ei", "rp") if step in options}
-    names, arguments = [], dict[str, Any]()
+    names = []
+    arguments: dict[str, Any] = {}
     if options or not (steps or plot_tool):
         own, arguments = _role("perception", options)
         names.append(own)
@@ -155,4 +168,6 @@ def _perception(entry: _Entry) -> Side:
         own, more = ("none", {role: "none"}) if is_off(model) else _role(role, model)
         names.append(f"{step.upper()} {own}")
         arguments |= more
-    return Side(str(name or ", ".join([*names, *["plot tool"] * plot_tool])), arguments, plot_tool)
+    if plot_tool:
+        names.append("plot tool")
+    return Side(str(name or ", ".join(names)), arguments, plot_tool)

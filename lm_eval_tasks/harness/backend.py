@@ -19,8 +19,9 @@ _USE_MATHFLOW = "--model mathflow --model_args inference=ENGINE:MODEL"
 class StockBackend:
     """Stands in for a stock model during `evaluate`."""
 
-    def __init__(self, lm: Any, chat_template: bool, before_generating: Callable[[], None]) -> None:
-        self._lm, self._before_generating = lm, before_generating
+    def __init__(self, lm: Any, chat_template: bool, preflight: Callable[[], None]) -> None:
+        self._lm = lm
+        self._preflight = preflight
         self._stock = StockModel(lm, chat_template)
 
     def __getattr__(self, name: str) -> Any:
@@ -36,7 +37,7 @@ class StockBackend:
             prompt = request.args[0].prompt
             self._check(request, prompt)
             alike[not prompt.images, repr(request.args[1])].append(index)
-        self._before_generating()
+        self._preflight()
         texts: dict[int, str] = {}
         for _, indices in sorted(alike.items()):
             for start in range(0, len(indices), _SLICE):
@@ -48,7 +49,8 @@ class StockBackend:
         return [texts[index] for index in range(len(requests))]
 
     def _check(self, request: Instance, prompt: Prompt) -> None:
-        about, kind = f"{request.task_name}, problem {request.doc['id']}", self._stock.kind
+        about = f"{request.task_name}, problem {request.doc['id']}"
+        kind = self._stock.kind
         if prompt.draw and read_decoding(request.args[1]).greedy:
             raise greedy_repeats("--gen_kwargs temperature=0.7")
         if prompt.tool:

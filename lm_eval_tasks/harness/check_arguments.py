@@ -21,9 +21,7 @@ _OF_THE_HARNESS = {"config_source", "version"}
 
 def check_token_limits(tasks: Mapping[str, Any], command: Mapping[str, Any]) -> None:
     """Refuse two token limits in --gen_kwargs, or in the file of a task that is not ours."""
-    given = command.get("gen_kwargs") or {}
-    given = simple_parse_args_string(given) if isinstance(given, str) else given
-    if "max_gen_toks" in one_limit(given):
+    if "max_gen_toks" in one_limit(_as_mapping(command.get("gen_kwargs"))):
         return  # It overrides those of the files.
     for name, task in tasks.items():
         one_limit(task.config.generation_kwargs or {}, f"{name}: generation_kwargs")
@@ -39,36 +37,42 @@ def check_switches(tasks: Sequence[BenchmarkTask]) -> None:
             raise UserError(f"{switch} has no effect on {names}. Remove it.")
 
 
-def check_strays(
+def check_arguments(
     tasks: Sequence[BenchmarkTask],
     command: Mapping[str, Any],
     *,
     only_ours: bool,
-    is_our_model: bool = True,
+    is_our_model: bool,
 ) -> None:
-    """`command` holds the arguments of `simple_evaluate`."""
+    """Refuse or warn of what would be idle in `command`, the arguments of `simple_evaluate`."""
     check_switches(tasks)
     if shots := command.get("num_fewshot"):
+        which = "this run" if only_ours else ", ".join(task.task_name for task in tasks)
         logger.warning(
-            "--num_fewshot %s does not apply to %s: our tasks stay zero-shot.",
-            *(shots, "this run" if only_ours else ", ".join(task.task_name for task in tasks)),
+            "--num_fewshot %s does not apply to %s: our tasks stay zero-shot.", shots, which
         )
-    given = command.get("model_args") or {}
-    # The harness copies the model's arguments into each task's metadata.
-    copied = simple_parse_args_string(given) if isinstance(given, str) else given
+    model_args = _as_mapping(command.get("model_args"))
     # Some stock backends swallow what they do not know, and would spend without limit.
-    unsupported = sorted(copied.keys() & {"max_cost", "dry_run", "inference_sees_images"})
+    unsupported = sorted(model_args.keys() & {"max_cost", "dry_run", "inference_sees_images"})
     if unsupported and not is_our_model:
         raise UserError(f"{unsupported[0]} needs --model mathflow, with inference=ENGINE:MODEL.")
-    if not only_ours:  # Another task may read any key.
-        return
-    strays = {
+    if only_ours:  # Another task may read any key.
+        _check_metadata(tasks, model_args)
+
+
+def _as_mapping(given: str | Mapping[str, Any] | None) -> Mapping[str, Any]:
+    return simple_parse_args_string(given) if isinstance(given, str) else given or {}
+
+
+def _check_metadata(tasks: Sequence[BenchmarkTask], model_args: Mapping[str, Any]) -> None:
+    # The harness copies the model's arguments into each task's metadata.
+    unused = {
         name
         for task in tasks
         for name in task.config.metadata.keys() - task.options.names() - _OF_THE_HARNESS
-        if name not in copied or copied[name] != task.config.metadata[name]
+        if name not in model_args or model_args[name] != task.config.metadata[name]
     }
-    for name in sorted(map(str, strays)):
+    for name in sorted(map(str, unused)):
         if name in (*Decoding.model_fields, *TOKEN_LIMIT_NAMES, "do_sample", "until"):
             raise UserError(f"{name} has no effect in --metadata. It belongs in --gen_kwargs.")
         if is_model_option(name):

@@ -38,6 +38,8 @@ _Config = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Setup:
+    """What a task's file comes to."""
+
     benchmark: Benchmark[Any]
     settings: dict[str, Any]
     """For the harness's `TaskConfig`, and so for the results file: what is really used."""
@@ -45,6 +47,7 @@ class Setup:
 
 
 def read_config(config: _Config) -> Setup:
+    """Build the benchmark that a task's file describes. Raises UserError for a bad key."""
     try:
         return _read(config)
     except _BadKey as error:
@@ -72,33 +75,54 @@ def _read(config: _Config) -> Setup:
         )
     changes = _changes(config, official)
     listed, set_by_metrics = _metrics(kind, config.get("metric_list"))
-    usual = _metrics(kind, defaults.get("metric_list"))[0]
+    usual, _ = _metrics(kind, defaults.get("metric_list"))
     without = [name for name in usual if listed and name not in listed]
-    data_option = (kind.release and kind.release.option) or None
-    values = set_by_metrics | _data(config, data_option)
-    values |= {"repeats": config["repeats"]} if config.get("repeats") is not None else {}
-    values |= config.get("metadata") or {}
-    values |= {k: v for name in without for k, v in find_metric(kind.metrics, name).without.items()}
-    options = catalog.task_options(kind.options_class).from_metadata(values)
-    benchmark = kind(variant, options)
+    values = set_by_metrics | _option_values(config)
+    for name in without:
+        values |= find_metric(kind.metrics, name).without
+    benchmark = kind(variant, catalog.task_options(kind.options_class).from_metadata(values))
     _check_reported(benchmark, [name for name in listed if name not in usual], usual)
     try:
         benchmark.templates = Templates(config, changes)
     except UserError as error:
         raise _BadKey(error) from None
-    settings = {key: config[key] for key in ("task", *_HONOURED) if config.get(key) is not None}
-    # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
-    decoding = {"until": [], "max_gen_toks": benchmark.max_tokens, "temperature": 0.0}
-    own = one_limit(
-        settings.get("generation_kwargs", {}), f"{config.get('task')}: generation_kwargs"
-    )
-    settings["generation_kwargs"] = decoding | own
-    settings["dataset_path"] = data_option and getattr(options, data_option)
-    settings["repeats"] = options.repeats
     derived = None
     if official and (changes or without or config["task"] != defaults["task"]):
         derived = Derivation(task=defaults["task"], changes=changes, without=without)
-    return Setup(benchmark, settings | {"metadata": dict(config.get("metadata") or {})}, derived)
+    return Setup(benchmark, _settings(config, benchmark), derived)
+
+
+def _data_option(config: _Config) -> str | None:
+    """The option that names the benchmark's data, if it has one."""
+    release = config["benchmark"].release
+    return release.option if release and release.option else None
+
+
+def _option_values(config: _Config) -> dict[str, Any]:
+    """The options that a file sets: in its metadata, or through a key of the harness."""
+    values = {}
+    if config.get("dataset_path") is not None:
+        option = _data_option(config)
+        if not option:
+            raise _BadKey("its benchmark has no option for its data, so remove dataset_path.")
+        values[option] = config["dataset_path"]
+    if config.get("repeats") is not None:
+        values["repeats"] = config["repeats"]
+    return values | (config.get("metadata") or {})
+
+
+def _settings(config: _Config, benchmark: Benchmark[Any]) -> dict[str, Any]:
+    settings = {key: config[key] for key in ("task", *_HONOURED) if config.get(key) is not None}
+    # No stop at a blank line and no 256-token limit, which the harness would otherwise add.
+    decoding = {"until": [], "max_gen_toks": benchmark.max_tokens, "temperature": 0.0}
+    where = f"{config.get('task')}: generation_kwargs"
+    data_option = _data_option(config)
+    return settings | {
+        "generation_kwargs": decoding | one_limit(settings.get("generation_kwargs", {}), where),
+        "dataset_path": getattr(benchmark.options, data_option) if data_option else None,
+        "repeats": benchmark.options.repeats,
+        "metadata": dict(config.get("metadata") or {}),
+    }
 
 
 def _check_keys(config: _Config) -> None:
@@ -136,32 +160,29 @@ def _check_judge_address(metadata: _Config) -> None:
             )
 
 
-def _data(config: _Config, option: str | None) -> dict[str, Any]:
-    if (source := config.get("dataset_path")) is None:
-        return {}
-    if not option:
-        raise _BadKey("its benchmark has no option for its data, so remove dataset_path.")
-    return {option: source}
-
-
 def _changes(config: _Config, official: catalog.Task | None) -> dict[str, Any]:
     """The keys that pose problems otherwise than the official task does, as JSON."""
-    kind, ours = config["benchmark"], _posing(config)
+    kind = config["benchmark"]
+    ours = _posing(config)
     if not official:
-        if kind.doc is Benchmark.doc and (keys := [k for k in KEYS[:-1] if ours[k] is not None]):
-            raise _BadKey(f"{kind.__name__} defines no `doc`, so remove {keys[0]}.")
+        templates = [key for key in KEYS if key != "description" and ours[key] is not None]
+        if templates and kind.doc is Benchmark.doc:
+            raise _BadKey(f"{kind.__name__} defines no `doc`, so remove {templates[0]}.")
         return {}
     theirs = _posing(official.config)
     changes = {key: value for key, value in ours.items() if value != theirs[key]}
-    for key in changes.keys() - {"description", *official.config}:
-        raise _BadKey(f"{official.config['task']} has no use for {key}, so remove it.")
-    for name, other in catalog.tasks(kind.name).items() if changes else ():
-        if _posing(other.config) == ours:
+    if unused := [key for key in changes if key != "description" and key not in official.config]:
+        raise _BadKey(f"{official.config['task']} has no use for {unused[0]}, so remove it.")
+    if changes:
+        tasks = catalog.tasks(kind.name).items()
+        if alike := [name for name, other in tasks if _posing(other.config) == ours]:
             raise _BadKey(
-                f"its variant is {official.variant}, but its text and images are those of {name}. "
-                "Include or copy the file of the task that you mean."
+                f"its variant is {official.variant}, but its text and images are those of "
+                f"{alike[0]}. Include or copy the file of the task that you mean."
             )
-    return changes | ({} if kind is official.benchmark else {"benchmark": kind.__qualname__})
+    if kind is not official.benchmark:
+        changes["benchmark"] = kind.__qualname__
+    return changes
 
 
 def _posing(config: _Config) -> dict[str, Any]:
@@ -187,9 +208,12 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
         return [], {}
     if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
         raise _BadKey("metric_list must be a list of entries such as `- {metric: acc}`.")
-    known, names, options = [metric.name for metric in with_common_metrics(kind.metrics)], [], {}
+    known = [metric.name for metric in with_common_metrics(kind.metrics)]
+    names = []
+    options = {}
     for entry in entries:
-        if (name := entry.get("metric")) not in known or name in names:
+        name = entry.get("metric")
+        if name not in known or name in names:
             raise _BadKey(
                 f"metric_list takes each of {', '.join(known)} at most once, and not "
                 f"{_as_json(name)}. A new metric needs a benchmark that declares it."
@@ -203,12 +227,13 @@ def _metrics(kind: type[Benchmark[Any]], entries: Any) -> tuple[list[str], dict[
             elif key not in fixed or value != fixed[key]:
                 takes = ", ".join(metric.parameters) or "no parameters"
                 raise _BadKey(f"the metric {name} cannot have {key}: {value}. It takes {takes}.")
-    return [
-        name for name in names if find_metric(kind.metrics, name) not in TRUST
-    ] or names, options
+    # Metrics such as `unscored` are always reported, so listing them chooses nothing.
+    chosen = [name for name in names if find_metric(kind.metrics, name) not in TRUST]
+    return chosen or names, options
 
 
 def _check_reported(benchmark: Benchmark[Any], added: list[str], usual: list[str]) -> None:
+    """Refuse a metric that a file adds to the `usual` ones, if the run would not report it."""
     for metric in (find_metric(benchmark.metrics, name) for name in added):
         if metric in OF_REPEATS:
             if benchmark.options.repeats == 1:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from lm_eval.utils import make_table
 
+from lm_eval_tasks.harness.patches import save_through
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.storage import cache_folder
 
@@ -20,15 +21,16 @@ _Rows = Sequence[Mapping[str, Any]]
 
 
 def guard_output(tracker: Any) -> None:
-    """`tracker` is the harness's EvaluationTracker, which already knows the model's name."""
+    """Check an `EvaluationTracker`'s folder now, and its files as it writes them.
+
+    It must already know the model's name.
+    """
     check_writable(_results_file(tracker, "0000-00-00T00-00-00.000000"))
-    saver = _Saver(tracker)
-    tracker.save_results_aggregated = saver.save_results
-    tracker.save_results_samples = saver.save_samples
+    save_through(tracker, CheckedSaver(tracker))
 
 
 def check_writable(file: Path) -> None:
-    """Write such a file in a scratch folder, so that a dry or refused run leaves nothing."""
+    """Raise UserError if `file` cannot be written. The trial leaves nothing behind."""
     file = file.absolute()
     nearest = next(folder for folder in file.parents if os.path.lexists(folder))
     remedy = "Nothing was generated. Free some space, or use another --output_path."
@@ -41,7 +43,9 @@ def check_writable(file: Path) -> None:
         trial.write_bytes(bytes(4096))
 
 
-class _Saver:
+class CheckedSaver:
+    """Saves as the tracker does, and raises UserError if a file is not whole afterwards."""
+
     def __init__(self, tracker: Any) -> None:
         self._tracker = tracker
         self._results: dict[str, Any] = {}
@@ -50,7 +54,8 @@ class _Saver:
     def save_results(
         self, results: dict[str, Any], samples: Mapping[str, _Rows] | None = None
     ) -> None:
-        self._results, self._samples = results, samples or {}
+        self._results = results
+        self._samples = samples or {}
         if not _saved_results(self._tracker, results, self._samples):
             self._fail("The results")
 
@@ -62,7 +67,8 @@ class _Saver:
         """Stock backends cache nothing, so what was paid for is shown and kept if it can be."""
         print(make_table(self._results))
         spare = copy(self._tracker)
-        spare.output_path, spare.api = str(cache_folder() / "unsaved"), None
+        spare.output_path = str(cache_folder() / "unsaved")
+        spare.api = None
         kept = _saved_results(spare, self._results, self._samples) and all(
             _saved_samples(spare, task, rows) for task, rows in self._samples.items()
         )
@@ -100,7 +106,7 @@ def _saved_samples(tracker: Any, task: str, rows: _Rows) -> bool:
 
 
 def _results_file(tracker: Any, time: str) -> Path:
-    """Where the harness puts it."""
+    """Where the harness puts the results file of a run that ended at `time`."""
     path = Path(tracker.output_path)
     if path.suffix == ".json":
         return path.with_name(f"{path.stem}_{time}.json")

@@ -39,26 +39,31 @@ def as_posed(
     derived: Derivation | None,
     judge: Judge | None,
 ) -> Provenance:
+    """A task's provenance once its problems are posed, before any reply."""
     items = [problem.item for problem in posed]
-    roster = benchmark.has_versions and _roster({p.id: p.item for p in posed})
-    more = {
+    roster = _roster({p.id: p.item for p in posed}) if benchmark.has_versions else None
+    optional = {
         "roster": roster,
         "skipped": data.skipped,
         "odd": data.odd,
         "records_from": data.records_from,
     }
-    said = [
+    all_caveats = [
         Caveat(CaveatKind.DERIVED, f" from {derived.task}") if derived else None,
         benchmark.caveat(items),
         caveats.skipped(len(data.skipped), len(data.problems)),
         caveats.odd_records(len(data.odd), len(data.problems)),
     ]
-    about = benchmark.describe(items) | ({"derived": derived} if derived else {})
-    wording = {**benchmark.wording(), **(derived.changes if derived else {})}
+    about = dict(benchmark.describe(items))
+    wording: dict[str, Any] = dict(benchmark.wording())
+    if derived:
+        about["derived"] = derived
+        wording |= derived.changes
     if benchmark.options.plot_tool:
         from mathflow_models.plotting import RENDERER
 
-        wording["plot_tool"], about["renderer"] = OFFER_WORDING, f"{RENDERER}, not Desmos"
+        wording["plot_tool"] = OFFER_WORDING
+        about["renderer"] = f"{RENDERER}, not Desmos"
     return Provenance(
         benchmark=benchmark.name,
         variant=benchmark.variant,
@@ -70,15 +75,16 @@ def as_posed(
             problems=len(data.problems),
             official=data.official,
             **stored_notes(data.notes),
-            **{name: value for name, value in more.items() if value},
+            **{name: value for name, value in optional.items() if value},
         ),
-        caveat=as_text(filter(None, said)) or None,
+        caveat=as_text(filter(None, all_caveats)) or None,
         **about,
         **_marking(benchmark, judge),
     )
 
 
 def _roster(items: Mapping[str, Item]) -> str:
+    """A hash of the ids and golds, by which versions show that they posed the same problems."""
     return fingerprint([(name, item.gold) for name, item in items.items()])
 
 
@@ -112,7 +118,8 @@ def changes_in(record: Record) -> list[Change]:
 
 def note_changes(provenance: Provenance, changes: Sequence[Change]) -> None:
     """Count the corrections, once `note_problems` has named the dropped problems."""
-    golds, dropped = sum(change.kind == "gold" for change in changes), provenance.dropped
+    golds = sum(change.kind == "gold" for change in changes)
+    dropped = provenance.dropped
     corrections = Corrections(
         golds=golds,
         verdicts=len(changes) - golds,
@@ -122,7 +129,8 @@ def note_changes(provenance: Provenance, changes: Sequence[Change]) -> None:
     provenance.corrections = corrections if changes or dropped else None
 
 
-def as_remarked(before: Provenance, benchmark: Benchmark[Any], judge: Judge | None) -> Provenance:
+def as_rescored(before: Provenance, benchmark: Benchmark[Any], judge: Judge | None) -> Provenance:
+    """An earlier run's provenance, with today's grader, judge and options for marking."""
     marking = _marking(benchmark, judge)
     changed = {k: v for k, v in marking["options"].items() if benchmark.options.is_about_marking(k)}
     return Provenance.model_validate(
@@ -144,23 +152,27 @@ def _marking(benchmark: Benchmark[Any], judge: Judge | None) -> dict[str, Any]:
     }
 
 
-def sent_in(records: Iterable[Record]) -> EffectiveDecoding:
-    sent = EffectiveDecoding()
+def effective_decoding(records: Iterable[Record]) -> EffectiveDecoding:
+    """How all the replies in these records were made, the judge's too."""
+    effective = EffectiveDecoding()
     for record in records:
-        sent.add_perception(record.perception)
+        effective.add_perception(record.perception)
         for attempt in record.attempts:
-            sent.add_response(attempt.reply, attempt.tool)
-            for reply in (r for j in attempt.judgements.values() for r in j.replies):
-                sent.add("judge", reply)
-    return sent
+            effective.add_response(attempt.reply, attempt.tool)
+            for judgement in attempt.judgements.values():
+                for reply in judgement.replies:
+                    effective.add("judge", reply)
+    return effective
 
 
-def note_sent(provenance: Provenance, sent: EffectiveDecoding) -> None:
-    said = stored_in(provenance)
-    said += (Caveat(CaveatKind(label)) for label in sorted(sent.caveats))
-    if served := sent.served_models():
+def note_effective_decoding(provenance: Provenance, effective: EffectiveDecoding) -> None:
+    """Add the decoding settings that were really used, and the caveats that they bring."""
+    all_caveats = stored_in(provenance)
+    all_caveats += (Caveat(CaveatKind(label)) for label in sorted(effective.caveats))
+    if served := effective.served_models():
         provenance.served = served
         if roles_with_several_models(served):
-            said.append(Caveat(CaveatKind.SEVERAL_MODELS))
-    provenance.caveat = as_text(dict.fromkeys(said)) or None
-    provenance.sent, provenance.caveat_counts = sent.by_role(), dict(sent.caveats)
+            all_caveats.append(Caveat(CaveatKind.SEVERAL_MODELS))
+    provenance.caveat = as_text(dict.fromkeys(all_caveats)) or None
+    provenance.sent = effective.by_role()
+    provenance.caveat_counts = dict(effective.caveats)

@@ -14,6 +14,8 @@ OURS = "lm_eval_tasks"
 
 
 class AwaitHarness:
+    """An import finder that installs our plugin when lm-eval is first looked for."""
+
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name == OURS:
@@ -41,9 +43,10 @@ def is_ours(spec: "ModuleSpec") -> bool:
 
 
 def beside_a_plain_folder() -> "ModuleSpec | None":
-    """Python would pass over a user's folder that has no `__init__.py`, in favour of ours.
+    """A spec that shares our package's name with a user's folder that has no `__init__.py`.
 
-    So the two share the name. If both have some module, the name is the user's alone.
+    Python would pass over that folder in favour of ours. If both have some module, the name is the
+    user's alone.
     """
     from importlib.machinery import ModuleSpec
     from pathlib import Path

@@ -17,7 +17,8 @@ class Screen:
     def __init__(self, benchmark: Benchmark[Any], data: DataSet[Any]) -> None:
         if not benchmark.options.skip_faulty:
             benchmark = _as_installed(benchmark)
-        self.benchmark, self._data = benchmark, data
+        self.benchmark = benchmark
+        self._data = data
         self._problems = {problem.id: problem for problem in data.problems}
         self._faults: dict[str, str | None] = {}
 

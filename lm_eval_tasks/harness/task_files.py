@@ -36,7 +36,8 @@ def refuse_hidden_tasks(patterns: Sequence[str], include_path: str | None, manag
     own_files = {path.resolve() for path in paths}
     for path in paths:
         text = _text(path)
-        if "lm_eval_tasks" not in text or not (name := _TASK_NAME.search(text)):
+        name = _TASK_NAME.search(text)
+        if not name or "lm_eval_tasks" not in text:
             continue
         source = getattr(manager.task_index.get(name[1]), "yaml_path", None)
         is_found = source is not None and source.resolve() in own_files
@@ -70,9 +71,12 @@ def _fault_in(path: Path) -> str | None:
 def _syntax_fault(error: yaml.MarkedYAMLError) -> str:
     """The fault may lie in a file that this one includes."""
     mark = error.problem_mark
-    line = "".join(_text(Path(mark.name)).splitlines()[mark.line :][:1]) if mark else ""
-    if mark and line.lstrip().startswith("```"):
-        return f"has a code fence in line {mark.line + 1} of {Path(mark.name).name}. Remove it."
-    if mark and "\t" in line:
-        return f"has a tab in line {mark.line + 1} of {Path(mark.name).name}. Use spaces."
+    if mark:
+        lines = _text(Path(mark.name)).splitlines()
+        line = lines[mark.line] if mark.line < len(lines) else ""
+        where = f"line {mark.line + 1} of {Path(mark.name).name}"
+        if line.lstrip().startswith("```"):
+            return f"has a code fence in {where}. Remove it."
+        if "\t" in line:
+            return f"has a tab in {where}. Use spaces."
     return f"is not valid YAML: {' '.join(str(error).split())}"

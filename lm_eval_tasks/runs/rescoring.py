@@ -14,21 +14,17 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.core.lm_eval_private import aggregate
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Record
+from lm_eval_tasks.harness.aggregates import correct_bundles, correct_groups
 from lm_eval_tasks.harness.check_arguments import check_switches
-from lm_eval_tasks.harness.evaluation import (
-    correct_bundles,
-    correct_groups,
-    share_and_gather_judges,
-)
-from lm_eval_tasks.harness.task import BenchmarkTask
+from lm_eval_tasks.harness.evaluation import judges_of
+from lm_eval_tasks.harness.task import BenchmarkTask, share
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, briefed
 from mathflow_models.adapter.model_args import run_options
-from mathflow_models.cost.budget import Budget
-from mathflow_models.cost.ledger import Ledger
+from mathflow_models.context import RunContext
 from mathflow_models.cost.usage import Bill, Sum
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
@@ -44,40 +40,43 @@ def rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     cap = run_options({"max_cost": changes.get("max_cost")}).max_cost
     if cap is not None and is_off(changes.get("judge")):
         raise UserError("max_cost has no effect without a judge, since nothing is generated.")
-    with Ledger(None if cap is None else Budget(cap)).active() as ledger:
-        rescored = _rescore(run, {k: v for k, v in changes.items() if k != "max_cost"})
-    if (before := cost_in(run.results)) or ledger.bill.total:
-        earlier = Bill.of([before] if before else [])
-        # This command bought only the judge's replies, and the earlier judge's no longer count.
-        ledger.bill.total = {
-            k: v for k, v in earlier.total.items() if k != "judge"
-        } | ledger.bill.total
-        if not before and "roles" in (run.results["config"].get("mathflow") or {}):
-            ledger.bill.total["inference"] = Sum(dollars=None)
-        rescored.results = with_cost(rescored.results, ledger.bill)
+    context = RunContext.of(max_cost=cap)
+    rescored = _rescore(run, {k: v for k, v in changes.items() if k != "max_cost"}, context)
+    bill = context.ledger.bill
+    if cost_in(run.results) or bill.total:
+        bill.total = _cost_of_responses(run) | bill.total
+        rescored.results = with_cost(rescored.results, bill)
     return rescored
 
 
-def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
+def _cost_of_responses(run: Run) -> dict[str, Sum]:
+    """What each role of the earlier run cost, but for its judge, whose replies no longer count."""
+    if cost := cost_in(run.results):
+        return {role: total for role, total in Bill.of([cost]).total.items() if role != "judge"}
+    is_of_our_model = "roles" in (run.results["config"].get("mathflow") or {})
+    return {"inference": Sum(dollars=None)} if is_of_our_model else {}
+
+
+def _rescore(run: Run, changes: Mapping[str, Any], context: RunContext) -> Run:
     for name in run.results["configs"].keys() - run.samples.keys():
         logger.warning("%s is not one of our tasks, and is left out.", name)
     provenances = {name: run.provenance(name) for name in run.samples}
     tasks = {name: _task(name, provenance, changes) for name, provenance in provenances.items()}
-    share_and_gather_judges(list(tasks.values()))
+    share(list(tasks.values()), context)
+    judges_of(list(tasks.values()))  # A bad option of a judge shows before any work is done.
     _check_changes(changes, tasks, provenances)
     if "corrections" in changes:
         run = with_corrections(run, tasks)
     for task in tasks.values():
         if task.judge and task.benchmark.judge_sees_images:
             _check_pictures(task, provenances[task.task_name], run.brief_records(task.task_name))
-    rescored, values = Run({}, {}, dropped=run.dropped), {}
+    rescored = Run({}, {}, dropped=run.dropped)
+    values = {}
     for name, task in tasks.items():
         rescored.samples[name], whole = _rescored_rows(run, task)
-        rescored.on_disk |= {name: whole} if whole else {}
-        values[task] = own = defaultdict[tuple[str, str], list[float]](list)
-        for metrics in task.metrics.values():
-            for metric, value in metrics.items():
-                own[metric, task.filter_name].append(value)
+        if whole:
+            rescored.on_disk[name] = whole
+        values[task] = _columns(task)
     groups = _groups(tasks)
     results = aggregate(values, groups)
     correct_bundles(results, tasks.values())
@@ -89,6 +88,15 @@ def _rescore(run: Run, changes: Mapping[str, Any]) -> Run:
     results["n-samples"] = {name: run.results["n-samples"][name] for name in tasks}
     kept = {key: value for key, value in run.results.items() if key != "groups"}
     return replace(rescored, results=kept | results)
+
+
+def _columns(task: BenchmarkTask) -> dict[tuple[str, str], list[float]]:
+    """A task's values by metric and filter, as the harness collects them."""
+    columns = defaultdict(list)
+    for metrics in task.metrics.values():
+        for metric, value in metrics.items():
+            columns[metric, task.filter_name].append(value)
+    return columns
 
 
 def _task(name: str, provenance: Provenance, changes: Mapping[str, Any]) -> BenchmarkTask:
@@ -135,7 +143,8 @@ def _check_changes(
                 f"judge_<option>, max_cost, {', '.join(known.used_for(Use.MARKING))}."
             )
         owners = [name in task.benchmark.options_class.added() for task in tasks.values()]
-        if (reasons := [own.get(name) for own in compress(idle, owners)]) and all(reasons):
+        reasons = [own.get(name) for own in compress(idle, owners)]
+        if reasons and all(reasons):
             raise UserError(f"{name} has no effect here: {reasons[0]}.")
 
 
@@ -186,14 +195,15 @@ def _rescored_rows(run: Run, task: BenchmarkTask) -> tuple[list[Sample], Spool |
     parts = defaultdict(list)
     for index, record in enumerate(records):
         parts[task.judge or tuple(task.benchmark.bundle(record.id))].append(index)
-    brief, whole = list(run.samples[name]), Spool(len(rows))
+    brief = list(run.samples[name])
+    whole = Spool(len(rows))
     for part in parts.values():
         task.score([record_in(rows[index], name) for index in part])
         for index in part:
             whole[index] = row = _rescored_row(task, rows[index])
             brief[index] = briefed(row)
         task.records |= {records[index].id: record_in(brief[index], name) for index in part}
-    task.record_sent()
+    task.record_effective_decoding()
     return brief, whole
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any, NoReturn, Self, TypeVar
 
 from lm_eval.api.instance import Instance
@@ -13,22 +13,21 @@ from lm_eval.api.model import LM
 from lm_eval.utils import simple_parse_args_string
 
 from mathflow_models.adapter.effective_decoding import EffectiveDecoding, roles_with_several_models
+from mathflow_models.adapter.invocation import current_invocation
 from mathflow_models.adapter.model_args import build_pipeline, run_options, with_config_file
 from mathflow_models.adapter.requests import ChatText, greedy_repeats, read_decoding, read_prompt
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding
-from mathflow_models.cost.budget import Budget
-from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.cost.ledger import DryRunOver, Ledger, outer_ledger
+from mathflow_models.context import RunContext
 from mathflow_models.cost.usage import Bill
-from mathflow_models.engines.pool import done_with
+from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
 from mathflow_models.scheduler.event_loop import run
 from mathflow_models.scheduler.planning import Job, plan
-from mathflow_models.scheduler.progress import SHOWN, Demand
+from mathflow_models.scheduler.progress import Demand
 from mathflow_models.scheduler.server_weights.identify import weights_checked
 from mathflow_models.support.distributed import Ranks
 from mathflow_models.text.terminal import escape_logs
@@ -43,37 +42,39 @@ class _MadeUpName(str):
 
 
 class MathFlow(LM):  # type: ignore[misc]
-    """Takes the options of docs/models.md as keyword arguments."""
+    """Answers lm-eval's requests with a pipeline of roles, through the reply cache.
+
+    It takes the options of docs/models.md as keyword arguments.
+    """
 
     MULTIMODAL = True
-    JOINS_RANKS = True
 
-    def __init__(self, *, run_seed: int = 0, **arguments: Any) -> None:
+    def __init__(
+        self, context: RunContext | None = None, /, *, run_seed: int = 0, **arguments: Any
+    ) -> None:
+        """Whoever gives a `context` has seen to `max_cost` and `dry_run` in it."""
         super().__init__()
         escape_logs()
         arguments = with_config_file(arguments)
-        self.pipeline = build_pipeline(arguments, run_seed)
+        engines = context.engines if context else EnginePool()
+        self.pipeline = build_pipeline(arguments, engines, run_seed)
         self.options = run_options(arguments)
-        self._ranks = Ranks(join=self.JOINS_RANKS)
-        self._rank, self._world_size = self._ranks.rank, self._ranks.size
-        self.before_generating: Callable[[], None] = lambda: None
-        """Runs once it is known that some calls are not cached, before the first is made."""
-        self.rehearses = False
-        """Whether a dry run goes on with stand-ins for the replies, to count a judge's calls."""
-        self._outer = outer_ledger()
-        self.ledger = self._outer or self._own_ledger()
+        self.context = context or RunContext.of(
+            max_cost=self.options.max_cost,
+            dry_run=self.options.dry_run,
+            ranks=Ranks(),
+            engines=engines,
+            weights_checks=None,  # The model may be kept while its server gets new weights.
+        )
         for role in self.pipeline.roles:
-            self.ledger.check(role)
+            self.context.ledger.check(role)
+        self._ranks = self.context.ranks
+        self._rank = self._ranks.rank
+        self._world_size = self._ranks.size
         self._cost: dict[str, Any] | None = None
         self._calls: dict[str, dict[str, int]] = {}
         self._failed = 0
-        self._sent = EffectiveDecoding()
-
-    def _own_ledger(self) -> Ledger:
-        cap, ranks = self.options.max_cost, self._ranks
-        share = ranks.share if ranks.size > 1 else None
-        budget = None if cap is None else Budget(cap, ranks.rank, ranks.size, share)
-        return Ledger(budget, Forecast() if self.options.dry_run else None)
+        self._effective = EffectiveDecoding()
 
     @classmethod
     def create_from_arg_string(
@@ -85,15 +86,12 @@ class MathFlow(LM):  # type: ignore[misc]
     def create_from_arg_obj(
         cls, arg_dict: dict[str, Any], additional_config: Mapping[str, Any] | None = None
     ) -> Self:
-        import numpy as np
-
-        # Models are not told `--seed`, but the harness has just seeded NumPy with it.
-        seeded: Any = np.random.get_state(legacy=False)
+        invocation = current_invocation()
         flags = _chosen_flags(additional_config or {})
         given = with_config_file(
             {name: value for name, value in arg_dict.items() if not isinstance(value, _MadeUpName)}
         )
-        model = cls(run_seed=int(seeded["state"]["key"][0]), **flags | given)
+        model = cls(invocation.context, run_seed=invocation.run_seed, **flags | given)
         # The harness names the output folder after `model`, and without it gives all runs one name.
         if isinstance(arg_dict.get("model", _MadeUpName()), _MadeUpName):
             arg_dict["model"] = _MadeUpName(given.get("model") or model.name)
@@ -101,27 +99,34 @@ class MathFlow(LM):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
+        """The name of the run's output folder, such as `eyes+solver`."""
         models = (role.engine.short_name for role in self.pipeline.roles)
         *perception, inference = (re.sub(r"[^\w.-]+", "-", model) for model in models)
         return "+".join([*dict.fromkeys(perception), inference])
 
-    def prepare(self, requests: Sequence[Instance], *, only_describe: bool = False) -> None:
-        """Make the calls that `generate_until` will need, so that it finds them cached."""
-        if not only_describe:
-            self._solve(requests)
-            return
-        prompts = [read_prompt(r.args, "") for r in requests]
-        ordered = (prompts[index] for index in _sharing_order(requests, prompts))
-        described = list(filter(self.pipeline.describes, ordered))
-        self.solve_all(lambda: map(self.pipeline.describe, described))
+    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
+        traces = self.solve(requests)
+        self._failed += sum(self._ranks.share(_count_failures(requests, traces)))
+        of_each_rank = self._ranks.share(_effective_decoding(traces))
+        self._effective = EffectiveDecoding.merged([self._effective, *of_each_rank])
+        for role, models in roles_with_several_models(self._effective.served_models()).items():
+            logger.warning("The %s replies come from several models: %s", role, ", ".join(models))
+        responses = []
+        for request, trace in zip(requests, traces, strict=True):
+            text, _, *media = request.args
+            # Other tasks know nothing of traces, but the harness logs this argument as JSON.
+            if media and not isinstance(text, PromptText):
+                media[0].setdefault("mathflow", []).append(trace.model_dump())
+            responses.append(response_to(text, trace))
+        return responses
 
-    def _solve(self, requests: Sequence[Instance]) -> list[Trace]:
+    def solve(self, requests: Sequence[Instance]) -> list[Trace]:
+        """Make the calls for these requests, or find them cached, and return each one's trace."""
         prompts = [read_prompt(r.args, f"{r.task_name} item {r.doc_id}") for r in requests]
         order = _sharing_order(requests, prompts)
-        decodings = list(_decodings(requests))
-        repeated = {id(d): d for d, prompt in zip(decodings, prompts, strict=True) if prompt.draw}
-        if any(map(self.pipeline.inference.is_greedy, repeated.values())):
-            raise greedy_repeats("inference_temperature=0.7 to --model_args")
+        decodings = _decodings(requests)
+        self._check_draws_differ(prompts, decodings)
+        self._warn_of_idle_perception(requests, prompts)
 
         def jobs() -> Iterator[Job[Trace]]:
             # The harness lists a request once for each repeat, and again to even out the ranks.
@@ -132,82 +137,92 @@ class MathFlow(LM):  # type: ignore[misc]
                 yield self.pipeline.solve(prompts[index], decodings[index], repeat)
                 seen[id(request)] += 1
 
-        unperceived = (
-            r.task_name for r, p in zip(requests, prompts, strict=True) if not p.perceive
-        )
-        if len(self.pipeline.roles) > 1 and (task := next(unperceived, None)):
-            logger.warning("%s tests the inference model, not the perception one.", task)
-        solved = self.solve_all(jobs, plots=any(prompt.tool for prompt in prompts))
+        solved = self.run_jobs(jobs, plots=any(prompt.tool for prompt in prompts))
         by_index = dict(zip(order, solved, strict=True))
         return [by_index[index] for index in range(len(requests))]
 
-    def generate_until(self, requests: Sequence[Instance], disable_tqdm: bool = False) -> list[str]:
-        traces = self._solve(requests)
-        self._failed += sum(self._ranks.share(_failures(requests, traces)))
-        self._sent = EffectiveDecoding.merged([self._sent, *self._ranks.share(_sent_in(traces))])
-        for role, models in roles_with_several_models(self._sent.served_models()).items():
-            logger.warning("The %s replies come from several models: %s", role, ", ".join(models))
-        for request, trace in zip(requests, traces, strict=True):
-            # Other tasks know nothing of traces, but the harness logs this argument as JSON.
-            if len(request.args) > 2 and not isinstance(request.args[0], PromptText):
-                request.args[2].setdefault("mathflow", []).append(trace.model_dump())
-        return [response_to(r.args[0], trace) for r, trace in zip(requests, traces, strict=True)]
+    def describe(self, requests: Sequence[Instance]) -> None:
+        """Make only the perception calls of these requests, so that `solve` finds them cached."""
+        prompts = [read_prompt(request.args, "") for request in requests]
+        ordered = (prompts[index] for index in _sharing_order(requests, prompts))
+        described = list(filter(self.pipeline.describes, ordered))
+        self.run_jobs(lambda: map(self.pipeline.describe, described))
 
-    def solve_all(
+    def run_jobs(
         self, jobs: Callable[[], Iterator[Job[_Result]]], *, plots: bool = False
     ) -> list[_Result]:
-        """Say what the jobs will cost, check the engines, then run them."""
-        with ReplyCache() as cache, self.ledger.active(), weights_checked(self.pipeline.roles):
-            supposed: list[_Result] = []
-            planned = plan(jobs(), cache, supposed if self.rehearses else None)
-            demands = {role: planned[role] for role in self.pipeline.roles if role in planned}
-            self._announce(demands, plots)
-            if self.ledger.forecast and self.rehearses:
-                return supposed
-            if self.ledger.forecast:
-                self.end_dry_run()
-            if needed := {role: demand for role, demand in demands.items() if demand.new}:
-                for role, demand in needed.items():
-                    role.engine.check(images=demand.images)
-                for role in self.pipeline.screenshot_readers() if plots else ():
-                    role.engine.check(images=True)
-                self.before_generating()
-            try:
-                return run(jobs(), cache, demands, keep_loaded=self.options.keep_loaded)
-            finally:
-                # A local judge may need the memory next.
-                for role in self.pipeline.roles:
-                    done_with(role.engine)
+        """Say how many calls the jobs need, check the engines, and then run the jobs.
 
-    def end_dry_run(self) -> NoReturn:
-        if self.ledger.forecast and not self._outer:
-            shares = self._ranks.share(self.ledger.forecast.estimates())
-            if self.rank == 0:
-                print(*in_words(chain.from_iterable(shares)), sep="\n", file=sys.stderr)
-        raise DryRunOver(0)
+        `jobs` is called twice, since planning uses them up. `plots` is whether any uses the tool.
+        """
+        context, roles = self.context, self.pipeline.roles
+        with ReplyCache() as cache, weights_checked(roles, context):
+            stand_ins: list[_Result] = []
+            planned = plan(jobs(), cache, context, stand_ins if context.rehearses else None)
+            demands = {role: planned[role] for role in roles if role in planned}
+            self._announce(demands, plots)
+            if context.is_dry_run:
+                if context.rehearses:
+                    return stand_ins
+                context.end_dry_run()
+            if any(demand.new for demand in demands.values()):
+                self._check_before_paying(demands, plots)
+            try:
+                return run(jobs(), cache, context, demands, keep_loaded=self.options.keep_loaded)
+            finally:
+                for role in roles:  # A local judge may need the memory next.
+                    context.engines.release(role.engine)
 
     def close_bill(self) -> None:
         """Add up the ranks' bills. Every rank must call it."""
-        self._cost = Bill.of(self._ranks.share(self.ledger.bill.as_json())).as_json()
+        self._cost = Bill.of(self._ranks.share(self.context.ledger.bill.as_json())).as_json()
+
+    def _check_draws_differ(self, prompts: Sequence[Prompt], decodings: Sequence[Decoding]) -> None:
+        pairs = zip(prompts, decodings, strict=True)
+        # Most requests share one object, and a Decoding may not be hashable.
+        repeated = {id(decoding): decoding for prompt, decoding in pairs if prompt.draw}
+        if any(map(self.pipeline.inference.is_greedy, repeated.values())):
+            raise greedy_repeats("inference_temperature=0.7 to --model_args")
+
+    def _warn_of_idle_perception(
+        self, requests: Sequence[Instance], prompts: Sequence[Prompt]
+    ) -> None:
+        if not (self.pipeline.ei or self.pipeline.rp):
+            return
+        pairs = zip(requests, prompts, strict=True)
+        if tasks := [request.task_name for request, prompt in pairs if not prompt.perceive]:
+            logger.warning("%s tests the inference model, not the perception one.", tasks[0])
+
+    def _check_before_paying(self, demands: Mapping[Role, Demand], plots: bool) -> None:
+        for role, demand in demands.items():
+            if demand.new:
+                role.engine.check(images=demand.images)
+        if plots:
+            for role in self.pipeline.screenshot_readers():
+                role.engine.check(images=True)
+        if self.context.preflight:
+            self.context.preflight()
 
     def _announce(self, demands: Mapping[Role, Demand], plots: bool) -> None:
-        everyone = self._ranks.share({role.name: demand for role, demand in demands.items()})
+        of_each_rank = self._ranks.share({role.name: demand for role, demand in demands.items()})
         lines = []
         for role in self.pipeline.roles:
-            if shares := [rank[role.name] for rank in everyone if role.name in rank]:
-                cached, new = sum(s.cached for s in shares), sum(s.new for s in shares)
-                self._calls[role.name] = {"cached": cached, "new": new}
-                lines.append(
-                    f"{role.name} ({role.spec}): {cached + new:,} requests, "
-                    f"{cached:,} of them cached"
-                )
-                if redrawn := sum(share.redrawn for share in shares):
-                    lines[-1] += f" ({redrawn:,} more with {role.prefix}keep_finished=true)"
+            shares = [of_rank[role.name] for of_rank in of_each_rank if role.name in of_rank]
+            if not shares:
+                continue
+            cached = sum(share.cached for share in shares)
+            new = sum(share.new for share in shares)
+            self._calls[role.name] = {"cached": cached, "new": new}
+            line = f"{role.name} ({role.spec}): {cached + new:,} requests, "
+            line += f"{cached:,} of them cached"
+            if redrawn := sum(share.redrawn for share in shares):
+                line += f" ({redrawn:,} more with {role.prefix}keep_finished=true)"
+            lines.append(line)
         if plots:
             lines.append("Tool conversations may add more requests as they go.")
         # A grid's cell is planned once to make its calls, and once more to score them.
-        repeated = self._outer and not any(demand.new for demand in demands.values())
-        if self.rank == 0 and lines and not repeated and SHOWN.get():
+        is_old_news = self.context.is_grid_cell and not any(d.new for d in demands.values())
+        if self.rank == 0 and lines and self.context.shows_progress and not is_old_news:
             print(*lines, sep="\n", file=sys.stderr)
 
     def all_gather(self, tensor: Any) -> Any:
@@ -226,10 +241,10 @@ class MathFlow(LM):  # type: ignore[misc]
                 "roles": {role.name: role.describe() for role in pipeline.roles},
                 "inference_sees_images": pipeline.inference_sees_images,
                 "perception_prompt_hash": wording_hash() if pipeline.ei or pipeline.rp else None,
-                "sent": self._sent.by_role(),
-                "served": self._sent.served_models(),
+                "sent": self._effective.by_role(),
+                "served": self._effective.served_models(),
                 "calls": self._calls,
-                "cost": self._cost or self.ledger.bill.as_json(),
+                "cost": self._cost or self.context.ledger.bill.as_json(),
                 "failed_requests": self._failed,
             }
         }
@@ -273,25 +288,30 @@ def _sharing_order(requests: Sequence[Instance], prompts: Sequence[Prompt]) -> l
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-def _decodings(requests: Sequence[Instance]) -> Iterator[Decoding]:
+def _decodings(requests: Sequence[Instance]) -> list[Decoding]:
+    """Each request's decoding. That of a run of like requests is read only once."""
+    decodings = []
     for arguments, alike in groupby(request.args[1] for request in requests):
-        decoding = read_decoding(arguments)
-        yield from (decoding for _ in alike)
+        decodings += [read_decoding(arguments)] * len(list(alike))
+    return decodings
 
 
-def _sent_in(traces: Sequence[Trace]) -> EffectiveDecoding:
-    sent = EffectiveDecoding()
+def _effective_decoding(traces: Sequence[Trace]) -> EffectiveDecoding:
+    """For the whole run. Each of our tasks also records its own, which has its judge's too."""
+    effective = EffectiveDecoding()
     for trace in traces:
-        sent.add_perception(trace.perception)
-        sent.add_response(trace.reply, trace.tool)
-    return sent
+        effective.add_perception(trace.perception)
+        effective.add_response(trace.reply, trace.tool)
+    return effective
 
 
-def _failures(requests: Sequence[Instance], traces: Sequence[Trace]) -> int:
-    """Copies that only even out the ranks do not count."""
-    failed = [r for r, trace in zip(requests, traces, strict=True) if trace.reply.error is not None]
-    times = Counter(map(id, failed))
-    return sum(min(times[key], r.repeats or 1) for key, r in {id(r): r for r in failed}.items())
+def _count_failures(requests: Sequence[Instance], traces: Sequence[Trace]) -> int:
+    """The failed requests, without the copies that only even out the ranks."""
+    failures: Counter[int] = Counter()
+    for request, trace in zip(requests, traces, strict=True):
+        if trace.reply.error is not None and failures[id(request)] < (request.repeats or 1):
+            failures[id(request)] += 1
+    return failures.total()
 
 
 def _chosen_flags(flags: Mapping[str, Any]) -> dict[str, Any]:

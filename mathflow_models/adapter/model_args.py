@@ -64,9 +64,11 @@ def run_options(arguments: Mapping[str, Any]) -> RunOptions:
     return settings_among(RunOptions, arguments)
 
 
-def build_pipeline(arguments: Mapping[str, Any], run_seed: int = 0) -> Pipeline:
+def build_pipeline(
+    arguments: Mapping[str, Any], pool: EnginePool | None = None, run_seed: int = 0
+) -> Pipeline:
     """The roles that `--model_args` name. Raises UserError for an option that is wrong or idle."""
-    pool = EnginePool()
+    pool = pool or EnginePool()
     options = _by_role(arguments)
     run = run_options(arguments)
     if is_off(arguments.get("inference")):

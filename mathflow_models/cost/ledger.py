@@ -1,14 +1,7 @@
-"""One command's money: its bill, its cap, and in a dry run its forecast.
-
-The models and the judge of a command are built apart, so they find its ledger in the context.
-"""
+"""One run's money: its bill, its cap, and in a dry run its forecast."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 from mathflow_models.chat import Reply, Request, Usage
 from mathflow_models.cost.budget import Budget
@@ -19,12 +12,6 @@ from mathflow_models.engines.prices import Unbounded, dollars, of_which_estimate
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.errors import UserError
 
-_current: ContextVar["Ledger | None"] = ContextVar("ledger", default=None)
-
-
-class DryRunOver(SystemExit):
-    """Ends a dry run once all has been counted. Uncaught, it exits with the status 0."""
-
 
 @dataclass
 class Ledger:
@@ -33,19 +20,12 @@ class Ledger:
     Every attempt is reserved before it is sent, and settled once, whatever became of it.
     """
 
-    budget: Budget | None = None
+    budget: Budget | None
+    """None for a run without a cap."""
     forecast: Forecast | None = None
     bill: Bill = field(default_factory=Bill)
     _counted: set[str] = field(default_factory=set)
     _lock: threading.Lock = field(default_factory=threading.Lock)
-
-    @contextmanager
-    def active(self) -> Iterator[Self]:
-        token = _current.set(self)
-        try:
-            yield self
-        finally:
-            _current.reset(token)
 
     def check(self, role: Role) -> None:
         """Refuse a cap that could not hold for this role."""
@@ -143,11 +123,3 @@ def _cost(reservation: Reservation, usage: Usage) -> Sum:
     except Unbounded:
         return replace(tokens, dollars=None)
     return replace(tokens, dollars=most, estimated=most)
-
-
-def outer_ledger() -> Ledger | None:
-    return _current.get()
-
-
-def current_ledger() -> Ledger:
-    return _current.get() or Ledger()

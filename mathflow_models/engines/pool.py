@@ -1,9 +1,6 @@
 """The engines of one command, which its roles share."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 from mathflow_models.chat import Decoding, Reply
@@ -13,23 +10,18 @@ from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
 from mathflow_models.support.settings import settings_among, unknown_option
 
-_current: ContextVar["Residency | None"] = ContextVar("residency", default=None)
-
-
-@dataclass
-class Residency:
-    engines: dict[tuple[str, str], Engine] = field(default_factory=dict)
-    loaded: Engine | None = None
-    """The local model whose turn it is."""
-    failures: dict[str, Reply] = field(default_factory=dict)
-    """By cache key. A call that failed is not paid for again in the same command."""
-
 
 class EnginePool:
     """Builds roles. Roles that name the same model share one engine, so it loads once."""
 
-    def __init__(self) -> None:
-        self._engines = current_residency().engines
+    def __init__(self, *, outlasts_runs: bool = False) -> None:
+        """With `outlasts_runs`, local models stay loaded and failures are kept between runs."""
+        self._outlasts_runs = outlasts_runs
+        self._engines: dict[tuple[str, str], Engine] = {}
+        self.loaded: Engine | None = None
+        """The local model whose turn it is to hold the memory."""
+        self.failures: dict[str, Reply] = {}
+        """By cache key, the calls of earlier runs that are not to be paid for again."""
 
     def role(
         self,
@@ -69,9 +61,25 @@ class EnginePool:
             price=engine.price(own.price_in, own.price_out),
         )
 
+    def give_memory_to(self, engine: Engine) -> None:
+        """Unload the local model whose turn it was, so that this one can load."""
+        if self.loaded:
+            self.loaded.close()
+        self.loaded = engine
+
+    def note_failure(self, key: str, reply: Reply) -> None:
+        if self._outlasts_runs:
+            self.failures[key] = reply
+
+    def release(self, engine: Engine) -> None:
+        """Close an engine, unless a later run may need it. It then stays until another's turn."""
+        if not (self._outlasts_runs and engine.holds_memory):
+            engine.close()
+
     def close(self) -> None:
         for engine in self._engines.values():
             engine.close()
+        self.loaded = None
 
 
 def _refuse_unknown_options(spec: object, options: Mapping[str, Any], prefix: str) -> None:
@@ -83,32 +91,3 @@ def _refuse_unknown_options(spec: object, options: Mapping[str, Any], prefix: st
         kind, _ = split_spec(spec)
         raise UserError(f"{prefix}{unknown[0]} does not apply to {kind}: engines. Remove it.")
     raise unknown_option(prefix + unknown[0], [prefix + name for name in known])
-
-
-@contextmanager
-def resident(residency: Residency) -> Iterator[None]:
-    token = _current.set(residency)
-    try:
-        yield
-    finally:
-        _current.reset(token)
-
-
-@contextmanager
-def sharing_engines() -> Iterator[None]:
-    try:
-        with resident(residency := Residency()):
-            yield
-    finally:
-        for engine in residency.engines.values():
-            engine.close()
-
-
-def current_residency() -> Residency:
-    return _current.get() or Residency()
-
-
-def done_with(engine: Engine) -> None:
-    """Close it, unless a later evaluation may need it. It then stays until another's turn."""
-    if not (_current.get() and engine.holds_memory):
-        engine.close()

@@ -26,11 +26,10 @@ from mathflow_models.cache.batches import BatchRecord
 from mathflow_models.cache.lookup import look_up
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Reply, images_in
+from mathflow_models.context import RunContext
 from mathflow_models.cost.budget import Need
-from mathflow_models.cost.ledger import current_ledger
 from mathflow_models.engines.base import Engine
 from mathflow_models.engines.cancellation import Cancelled, CancelScope
-from mathflow_models.engines.pool import current_residency
 from mathflow_models.engines.roles import Role
 from mathflow_models.scheduler.api_batches import ApiBatches
 from mathflow_models.scheduler.dispatch import Delay, Dispatcher, Outcome, PendingCall, RollingCalls
@@ -50,6 +49,7 @@ _MOST_THREADS = 8
 def run(
     jobs: Iterable[Job[_Result]],
     cache: ReplyCache,
+    context: RunContext,
     expected: Mapping[Role, Demand] | None = None,
     *,
     keep_loaded: bool = False,
@@ -58,7 +58,7 @@ def run(
 
     Local models take turns in memory, each until it has nothing to do, unless `keep_loaded`.
     """
-    return _Scheduler[_Result](cache, expected or {}, keep_loaded).run(jobs)
+    return _Scheduler[_Result](cache, context, expected or {}, keep_loaded).run(jobs)
 
 
 @dataclass
@@ -75,13 +75,17 @@ class _Scheduler(Generic[_Result]):
     """One run. Its own thread steps the jobs, and workers report to it through `_events`."""
 
     def __init__(
-        self, cache: ReplyCache, expected: Mapping[Role, Demand], keep_loaded: bool
+        self,
+        cache: ReplyCache,
+        context: RunContext,
+        expected: Mapping[Role, Demand],
+        keep_loaded: bool,
     ) -> None:
         self._cache = cache
         self._keep_loaded = keep_loaded
-        self._ledger = current_ledger()
-        self._pool = current_residency()
-        self._progress = Progress(expected, self._ledger.so_far)
+        self._ledger = context.ledger
+        self._pool = context.engines
+        self._progress = Progress(expected, self._ledger.so_far, shows_bars=context.shows_progress)
         self._events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
         self._dispatcher = Dispatcher(cache, self._ledger, self._report)
         self._batches = ApiBatches(
@@ -193,7 +197,7 @@ class _Scheduler(Generic[_Result]):
         self._replies[pending.key] = reply
         self._unanswered[pending.call.role.engine] -= 1
         if reply.error is not None:
-            self._pool.failures[pending.key] = reply
+            self._pool.note_failure(pending.key, reply)
         self._progress.answered(pending.call.role, reply)
         for running in self._waiting.pop(pending.key):
             running.missing -= 1
@@ -309,9 +313,7 @@ class _Scheduler(Generic[_Result]):
             return
         for engine in self._queues:
             if engine.holds_memory and self._unanswered[engine]:
-                if loaded:
-                    loaded.close()
-                self._pool.loaded = engine
+                self._pool.give_memory_to(engine)
                 return
 
     def _run_local(self) -> None:

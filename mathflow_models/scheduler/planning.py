@@ -10,8 +10,7 @@ from mathflow_models.cache.batches import BatchStore
 from mathflow_models.cache.lookup import look_up
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Reply, images_in
-from mathflow_models.cost.ledger import current_ledger
-from mathflow_models.engines.pool import current_residency
+from mathflow_models.context import RunContext
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.scheduler.progress import Demand
 
@@ -43,6 +42,7 @@ def in_background(work: Callable[[], _Result]) -> Job[_Result]:
 def plan(
     jobs: Iterable[Job[Any]],
     cache: ReplyCache,
+    context: RunContext,
     results: list[Any] | None = None,
     *,
     certain: bool = True,
@@ -57,12 +57,12 @@ def plan(
     """
     demands: dict[Role, Demand] = defaultdict(Demand)
     seen: set[str] = set()
-    forecast, failures = current_ledger().forecast, current_residency().failures
+    forecast = context.ledger.forecast
 
     def reply_to(call: Call) -> Reply:
         key = cache_key(call.role.engine, call.request)
         found = look_up(cache, call, key)
-        reply = found.reply or failures.get(key)
+        reply = found.reply or context.engines.failures.get(key)
         demand = demands[call.role]
         if key not in seen:
             seen.add(key)

@@ -5,7 +5,6 @@ import logging
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +16,6 @@ from mathflow_models.engines.roles import Role
 logger = logging.getLogger(__name__)
 
 _ANNOUNCED_TRUNCATIONS = (1, 10, 100, 1000)
-SHOWN = ContextVar("shown", default=True)
-"""Whether counts and bars are printed. Warnings are logged either way."""
 
 
 @dataclass
@@ -36,10 +33,11 @@ class Progress:
     """A bar for each role, and a word on what failed or was cut off."""
 
     def __init__(
-        self, expected: Mapping[Role, Demand], spending: Callable[[Role], str] = lambda _: ""
+        self, expected: Mapping[Role, Demand], spending: Callable[[Role], str], *, shows_bars: bool
     ) -> None:
         self._expected = expected
         self._spending = spending
+        self._shows_bars = shows_bars
         self._answered: Counter[Role] = Counter()
         self._bars: dict[Role, tqdm[Any]] = {}
         self._asked: Counter[Role] = Counter()
@@ -67,7 +65,7 @@ class Progress:
                 unit="call",
                 mininterval=1,
                 smoothing=0,
-                file=None if SHOWN.get() else io.StringIO(),
+                file=None if self._shows_bars else io.StringIO(),
             )
         self._bars[role].total = max(self._bars[role].total or 0, self._asked[role])
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Message, Reply
+from mathflow_models.context import RunContext
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.scheduler.event_loop import run
 from mathflow_models.scheduler.planning import Job, plan
@@ -24,8 +25,9 @@ class Unusable(ValueError):
 class Reasking:
     """Puts questions to one role, and asks again while its reply cannot be used."""
 
-    def __init__(self, role: Role, attempts: int = 3) -> None:
+    def __init__(self, role: Role, context: RunContext, attempts: int = 3) -> None:
         self.role = role
+        self.context = context
         self._attempts = attempts
         self._rejected: list[Call] = []
 
@@ -54,22 +56,22 @@ class Reasking:
 
     def rehearse(self, jobs: Iterable[Job[Any]], *, certain: bool) -> None:
         """Tell a dry run's forecast of the calls, of which only `certain` ones are sure to come."""
-        with ReplyCache() as cache, weights_checked([self.role]):
-            plan(jobs, cache, certain=certain)
+        with ReplyCache() as cache, weights_checked([self.role], self.context):
+            plan(jobs, cache, self.context, certain=certain)
         self._rejected.clear()
 
     def has_new_calls(self, jobs: Iterable[Job[Any]]) -> bool:
         """Whether running `jobs` would need a reply that is not cached."""
-        with ReplyCache() as cache, weights_checked([self.role]):
-            demands = (demand for job in jobs for demand in plan([job], cache).values())
-            found = any(demand.new for demand in demands)
+        with ReplyCache() as cache, weights_checked([self.role], self.context):
+            plans = (plan([job], cache, self.context) for job in jobs)
+            found = any(demand.new for demands in plans for demand in demands.values())
         self._rejected.clear()
         return found
 
     def run(self, jobs: Iterable[Job[Any]]) -> list[Any]:
         """Run jobs that are made of `ask_until_usable`, and return their results."""
-        with ReplyCache() as cache, weights_checked([self.role]):
-            results = run(jobs, cache)
+        with ReplyCache() as cache, weights_checked([self.role], self.context):
+            results = run(jobs, cache, self.context)
             # Replies that led nowhere are failures too: kept, they would be replayed for ever.
             self._forget(self._rejected, cache)
             self._rejected.clear()

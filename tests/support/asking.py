@@ -6,6 +6,7 @@ from contextlib import closing
 
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Request
+from mathflow_models.context import RunContext
 from mathflow_models.engines.pool import EnginePool
 from mathflow_models.scheduler.event_loop import run
 from mathflow_models.scheduler.server_weights.identify import weights_checked
@@ -16,8 +17,9 @@ def role_at(url, model="m", **options):
     return EnginePool().role("inference", f"openai:{model}", {"base_url": url, **options})
 
 
-def ask(url, texts=("hi",), model="m", decoding=None, **options):
+def ask(url, texts=("hi",), model="m", decoding=None, context=None, **options):
     """A text may also be a tuple of a message's parts."""
+    context = context or RunContext.of(max_cost=None)
     role = role_at(url, model, **options)
     role.engine.check(images=False)
 
@@ -27,8 +29,8 @@ def ask(url, texts=("hi",), model="m", decoding=None, **options):
         return reply
 
     try:
-        with ReplyCache() as cache, weights_checked([role]):
-            return run(map(job, texts), cache)
+        with ReplyCache() as cache, weights_checked([role], context):
+            return run(map(job, texts), cache, context)
     finally:
         role.engine.close()
 

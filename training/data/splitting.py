@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, StringConstraints
 
 from mathflow_models.chat import Message, Reply
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.context import RunContext
 from mathflow_models.scheduler.planning import Job
 from mathflow_models.scheduler.reask import Reasking, Unusable
 from mathflow_models.text.json_text import read_json
@@ -37,14 +37,16 @@ class _Split(BaseModel):
 
 
 class Splitter(Reasking):
-    """Its calls go through the reply cache, so a solution that was split is not paid for again."""
+    """Splits solutions through the reply cache, so that none is paid for twice."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         options = {name: value for name, value in settings.items() if name != "engine"}
-        role = EnginePool().role("splitter", settings["engine"], options, prefix="splitter.")
-        super().__init__(role)
+        context = RunContext.of(max_cost=None)
+        role = context.engines.role("splitter", settings["engine"], options, prefix="splitter.")
+        super().__init__(role, context)
 
     def split(self, entries: Sequence[Entry]) -> list[Entry | Dropped]:
+        """Each entry with a sample for each step, or else why it was dropped."""
         self.role.engine.check(images=False)
         return self.run(map(self._job, entries))
 
@@ -62,7 +64,7 @@ def _read(entry: Entry, reply: Reply) -> Entry | Dropped:
         return Dropped(FAILED_CALL, f"{entry.where}: {reply.error}")
     if parts := _parts(reply.spoken):
         # A lone question needs no rewording, and the original is the one to trust.
-        questions = [part.question for part in parts] if parts[1:] else [entry.problem]
+        questions = [part.question for part in parts] if len(parts) > 1 else [entry.problem]
         samples = [
             sample
             for question, part in zip(questions, parts, strict=True)

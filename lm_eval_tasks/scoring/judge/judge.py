@@ -11,8 +11,7 @@ from lm_eval_tasks.core.records import Judgement
 from lm_eval_tasks.options import CommonOptions
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Message, Part, Reply
-from mathflow_models.cost.ledger import current_ledger
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.context import RunContext
 from mathflow_models.engines.roles import Call, Role
 from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
 from mathflow_models.scheduler.reask import Reasking, Unusable
@@ -39,26 +38,28 @@ def quoted(name: str, text: str) -> str:
 class Judge(Reasking):
     """Puts questions to a model, and reads each reply as a JSON object of a given type."""
 
-    def __init__(self, role: Role, options: CommonOptions) -> None:
-        super().__init__(role, options.judge_attempts)
-        self._options, self._identified = options, False
+    def __init__(self, role: Role, options: CommonOptions, context: RunContext) -> None:
+        super().__init__(role, context, options.judge_attempts)
+        self._options = options
+        self._identified = False
         self.checks_passed: set[str] = set()
 
     @classmethod
-    def from_options(cls, options: CommonOptions) -> "Judge | None":
+    def from_options(cls, options: CommonOptions, context: RunContext) -> "Judge | None":
+        """The judge that the options name, if any. Its calls count against the context's cap."""
         if options.judge is None:
             return None
-        role = EnginePool().role("judge", options.judge, options.judge_options)
-        current_ledger().check(role)
-        return cls(role, options)
+        role = context.engines.role("judge", options.judge, options.judge_options)
+        context.ledger.check(role)
+        return cls(role, options, context)
 
     def for_a_check(self) -> "Examinee":
         """The same model, asked at once even if its other calls wait for a batch."""
         role = self.role
         if role.engine.uses_batch_api:
             live = self._options.judge_options | {"batch_api": False, "batch_tokens": None}
-            role = EnginePool().role("judge", self._options.judge, live)
-        return Examinee(role, self._options)
+            role = self.context.engines.role("judge", self._options.judge, live)
+        return Examinee(role, self._options, self.context)
 
     def ask(
         self,
@@ -81,7 +82,8 @@ class Judge(Reasking):
                 return Judgement(error=reply.error, replies=replies)
             try:
                 answer = _read(reply, answer_type)
-                if not (fault := fault_in(answer)):
+                fault = fault_in(answer)
+                if not fault:
                     return Judgement(answer=answer.model_dump(), replies=replies)
             except ValueError as error:
                 fault = str(error)
@@ -99,8 +101,9 @@ class Judge(Reasking):
             return Judgement(error=why, replies=replies)
 
     def describe(self, wording: Sequence[Mapping[str, str]]) -> dict[str, Any]:
+        """The judge as a results file records it, with a hash of the prompts in `wording`."""
         if not self._identified:  # A results file names the weights before the first question.
-            identify_weights([self.role])
+            identify_weights([self.role], self.context)
             self._identified = True
         return self.role.describe() | {"prompt_hash": fingerprint([WORDING, *wording])}
 
@@ -108,8 +111,8 @@ class Judge(Reasking):
 class Examinee(Judge):
     """A judge that can take all of its replies out of the cache again."""
 
-    def __init__(self, role: Role, options: CommonOptions) -> None:
-        super().__init__(role, options)
+    def __init__(self, role: Role, options: CommonOptions, context: RunContext) -> None:
+        super().__init__(role, options, context)
         self._calls: list[Call] = []
 
     def call(self, messages: Sequence[Message]) -> Call:
@@ -122,7 +125,7 @@ class Examinee(Judge):
 
 
 def _read(reply: Reply, answer_type: type[BaseModel]) -> BaseModel:
-    """The whole reply must be the object: one found inside prose could be quoted from the data."""
+    """Read a reply that is nothing but the object: one inside prose could be a quotation."""
     text = reply.spoken
     if text.startswith("```") and text.endswith("```"):
         text = text[3:-3].strip().removeprefix("json")

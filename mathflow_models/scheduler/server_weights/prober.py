@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from mathflow_models.chat import Decoding, Reply
-from mathflow_models.cost.ledger import current_ledger
+from mathflow_models.cost.ledger import Ledger
 from mathflow_models.engines.base import Engine, OwnServer
 from mathflow_models.engines.roles import Role
 from mathflow_models.errors import UserError
@@ -19,10 +19,13 @@ _RETRIES = 3
 class Prober:
     """Builds up one `observation`, a round of questions at a time."""
 
-    def __init__(self, role: Role, server: OwnServer, expected: Collection[str]) -> None:
+    def __init__(
+        self, role: Role, server: OwnServer, ledger: Ledger, expected: Collection[str]
+    ) -> None:
         """`expected` are the keys of the answers that the servers have given before."""
         self._role = role
         self._server = server
+        self._ledger = ledger
         self._expected = expected
         self._engines = {url: server.probe_engine(url, _RETRIES) for url in server.urls}
         self._with_logprobs: dict[str, bool] = {}
@@ -90,7 +93,7 @@ class Prober:
         extra = {"logprobs": True} if self._with_logprobs.get(url, True) else None
         decoding = Decoding(max_tokens=probes.MAX_TOKENS, extra=extra)
         call = replace(self._role, engine=engine).call([probes.conversation(question)], decoding)
-        reply = ask_uncached(current_ledger(), call)
+        reply = ask_uncached(self._ledger, call)
         if not reply:
             raise UserError(
                 f"max_cost does not cover the check of which weights {url} serves. Raise it, or "

@@ -222,3 +222,21 @@ def test_a_trial_leaves_the_report_of_a_larger_run(grid, tmp_path):
 def test_an_unreadable_task_file_is_named(grid, tmp_path):
     folder = write(tmp_path / "tasks/mine.yaml", "task: mine\ntag:\n\t- a\n").parent
     assert "mine.yaml has a tab" in mathflow(*grid(tasks=["mine"], include_path=str(folder)))
+
+
+def test_a_task_that_is_not_ours_is_paid_for_once(server, grid, tmp_path):
+    data = write(tmp_path / "sums.json", [{"q": f"{n} + 1?", "a": str(n + 1)} for n in range(6)])
+    task = {
+        "task": "sums",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": str(data), "cache_dir": str(tmp_path / "datasets")},
+        "test_split": "train",
+        "num_fewshot": 2,
+        "doc_to_text": "q",
+        "doc_to_target": "a",
+        "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
+    }
+    folder = write(tmp_path / "tasks/sums.yaml", yaml.safe_dump(task)).parent
+    settings = {"tasks": [TASK, "sums"], "include_path": str(folder), "perception": []}
+    assert mathflow(*grid(inference="openai:weak", **settings), "--limit", 3) == 0
+    assert paid(server) == [1] * 6

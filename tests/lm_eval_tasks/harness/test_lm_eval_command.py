@@ -1,11 +1,13 @@
 """The real `lm_eval` command against a scripted server."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.datasets import write_flowverse
 from tests.support.running import command, docs, load_run, pairs, pipeline, provenance, scores
+from tests.support.server import ScriptedServer
 
 SENT = {
     "text_centric": ("[DI 1] [IP 1] [EC1 1] [EC2 1] [only_question 1]", 11),
@@ -29,26 +31,48 @@ def worked_example(request):
     return "First this.\n\nThen that.\n\nAnswer: " + ("42" if "STEP-b" in request.text else "7")
 
 
-def test_the_pipeline_end_to_end(server, tmp_path):
-    server.script = worked_example
-    arguments = [
-        *("--model", "mathflow", "--model_args", pairs(pipeline(server)), "--tasks", "flowverse_*"),
-        *("--metadata", f"flowverse_data={write_flowverse(tmp_path / '数 据')}", "--log_samples"),
-    ]
-    first = command("lm_eval", *arguments, "--output_path", "one", cwd=tmp_path)
-    assert re.search(r"flowverse \(All\).*acc.*\n.*cot_e *\|↑ *\| *0\.60*\|", first.stdout)
-    results = load_run(tmp_path / "one" / "eyes+solver")
-    assert results["pretty_env_info"] == "N/A (torch was not used)"
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """One run of the pipeline on every version, with its server still up."""
+    folder = tmp_path_factory.mktemp("first-run")
+    with pytest.MonkeyPatch.context() as patch, ScriptedServer() as server:
+        patch.setenv("MATHFLOW_CACHE", str(folder / "cache"))
+        for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+            patch.delenv(name, raising=False)
+        server.script = worked_example
+        data = write_flowverse(folder / "数 据")
+        arguments = [
+            *("--model", "mathflow", "--model_args", pairs(pipeline(server))),
+            *("--tasks", "flowverse_*", "--metadata", f"flowverse_data={data}", "--log_samples"),
+        ]
+        done = command("lm_eval", *arguments, "--output_path", "one", cwd=folder)
+        yield SimpleNamespace(
+            folder=folder,
+            server=server,
+            arguments=arguments,
+            table=done.stdout,
+            results=load_run(folder / "one" / "eyes+solver"),
+        )
+
+
+def test_every_version_and_the_group_are_scored(first_run):
+    results = first_run.results
+    assert re.search(r"flowverse \(All\).*acc.*\n.*cot_e *\|↑ *\| *0\.60*\|", first_run.table)
     expected = {"acc": 0, "cot_e": 0.6, "unscored": 0, "undecided": 0, "truncated": 0}
     for task in ["flowverse", *(f"flowverse_{version}" for version in SENT)]:
         assert scores(results, task) == pytest.approx(expected)
     assert "flowverse_raw" not in results["group_subtasks"]["flowverse"]
 
-    # Perception: once for each step and version, with its own text and image, and with no hint.
+
+def test_perception_sees_each_version_once_for_each_step_and_never_a_hint(first_run):
+    server = first_run.server
     seen = sorted((fields_in(r.text), *r.shades) for r in server.asked("eyes"))
     assert seen == sorted(2 * [sent for sent in SENT.values() if sent[1]])
     assert not any(re.search("STEP|Answer:", request.text) for request in server.asked("eyes"))
-    # Inference: N+1 times for each version, blind, with the descriptions of the right image.
+
+
+def test_inference_gets_each_hint_with_the_right_descriptions_and_no_image(first_run):
+    server = first_run.server
     for text, shade in SENT.values():
         own = [request for request in server.asked("solver") if fields_in(request.text) == text]
         assert sorted(request.text.count("STEP-") for request in own) == [0, 1, 2, 3, 4]
@@ -56,20 +80,30 @@ def test_the_pipeline_end_to_end(server, tmp_path):
         assert all(re.findall(r"[A-Z]{2} of \d+", r.text) == described for r in own)
         assert not any(r.images or "stop" in r.body or r.body["max_tokens"] < 4096 for r in own)
 
-    [doc] = docs(results, "flowverse_vision_centric")
+
+def test_a_sample_holds_the_descriptions_prompts_replies_and_verdicts(first_run):
+    [doc] = docs(first_run.results, "flowverse_vision_centric")
     assert (doc["perception"]["ei"], doc["perception"]["rp"]) == ("EI of 15", "RP of 15")
     assert [a["verdict"]["status"] for a in doc["attempts"]] == ["wrong"] * 2 + ["correct"] * 3
     assert [a["hint_states_answer"] for a in doc["attempts"]] == [False] * 4 + [True]
     assert doc["attempts"][0]["reply"]["text"] == "First this.\n\nThen that.\n\nAnswer: 7"
     assert doc["attempts"][0]["reply"]["usage"]["completion_tokens"] == 7
     assert "EI of 15" in doc["attempts"][0]["prompt"][0]["content"][0]["text"]
+
+
+def test_the_results_say_what_was_run(first_run):
+    results = first_run.results
+    assert results["pretty_env_info"] == "N/A (torch was not used)"
     assert results["config"]["mathflow"]["roles"]["perception_ei"]["spec"] == "openai:eyes"
     assert provenance(results, "flowverse_raw")["data"]["evaluated"] == 1
 
-    server.requests.clear()
-    command("mathflow", "run", *arguments, "--output_path", "two", cwd=tmp_path)
+
+def test_mathflow_run_gives_the_same_results_from_the_cache(first_run, tmp_path, monkeypatch):
+    monkeypatch.setenv("MATHFLOW_CACHE", str(first_run.folder / "cache"))
+    calls, results = len(first_run.server.requests), first_run.results
+    command("mathflow", "run", *first_run.arguments, "--output_path", "two", cwd=tmp_path)
     again = load_run(tmp_path / "two")
-    assert server.requests == []
+    assert len(first_run.server.requests) == calls
     assert (again["results"], again["task_hashes"]) == (results["results"], results["task_hashes"])
 
 

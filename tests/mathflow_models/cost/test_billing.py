@@ -9,8 +9,7 @@ import pytest
 
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding, Message
-from mathflow_models.cost.budget import Budget
-from mathflow_models.cost.ledger import Ledger
+from mathflow_models.context import RunContext
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.event_loop import run
 from tests.support import billing
@@ -38,9 +37,10 @@ def server(monkeypatch):
 
 def spending(url, texts, cap=None, **options):
     """The dollars that a command reports, and their estimated part, even if it has to stop."""
-    with Ledger(cap and Budget(cap)).active() as ledger, suppress(UserError):
-        ask(url, texts, **OPTIONS | options)
-    cost = ledger.bill.as_json()
+    context = RunContext.of(max_cost=cap)
+    with suppress(UserError):
+        ask(url, texts, context=context, **OPTIONS | options)
+    cost = context.ledger.bill.as_json()
     return cost["spent"], cost["estimated"]["spent"]
 
 
@@ -176,9 +176,10 @@ def test_an_interrupted_call_is_charged(server):
         raise KeyboardInterrupt
 
     server.script = script
-    with Ledger().active() as ledger, ReplyCache() as cache, pytest.raises(KeyboardInterrupt):
-        run(map(job, ["slow", "quick"]), cache)
-    cost = ledger.bill.as_json()
+    context = RunContext.of(max_cost=None)
+    with ReplyCache() as cache, pytest.raises(KeyboardInterrupt):
+        run(map(job, ["slow", "quick"]), cache, context)
+    cost = context.ledger.bill.as_json()
     over.set()
     assert cost["estimated"]["spent"] == pytest.approx(0.1065)
     assert cost["spent"] == pytest.approx(0.1065 + 0.0081)

@@ -4,6 +4,7 @@ import threading
 
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Message
+from mathflow_models.context import RunContext
 from mathflow_models.scheduler import event_loop
 from mathflow_models.scheduler.event_loop import run
 from mathflow_models.scheduler.planning import in_background
@@ -25,9 +26,7 @@ def test_it_shares_a_bounded_pool_and_holds_up_no_call(server, monkeypatch):
         answered.set()
         return reply.text
 
+    jobs = [*(in_background(work) for _ in range(9)), asking()]
     with ReplyCache() as cache:
-        assert run([*(in_background(work) for _ in range(9)), asking()], cache) == [
-            *[True] * 9,
-            "Hello.",
-        ]
+        assert run(jobs, cache, RunContext.of(max_cost=None)) == [*[True] * 9, "Hello."]
     assert (len(threads), len(set(threads))) == (9, 3)

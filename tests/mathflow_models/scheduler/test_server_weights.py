@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from mathflow_models.adapter.model import MathFlow
 from mathflow_models.errors import UserError
 from tests.support.asking import ask, role_at, texts_of, write_old_cache
 from tests.support.datasets import flowverse_record, write_flowverse
@@ -247,3 +248,33 @@ def test_probes_are_paid_for_and_a_dry_run_makes_none(server, data):
     server.probes.clear()
     capped = evaluate(model | {"max_cost": 0}, TASK, data)
     assert not server.probes and "unconfirmed weights" in provenance(capped, TASK)["caveat"]
+
+
+def test_a_command_identifies_the_weights_once(server, tmp_path):
+    data = {"flowverse_data": write_flowverse(tmp_path, [flowverse_record(1, answer=GOLD)])}
+    options = data | judged(server, cot_steps="none")
+    server.script = with_judge(UNDECIDED, verdict("correct"))
+    evaluate(solver(server), "flowverse_text_*", options)
+    server.probes.clear()
+    evaluate(solver(server), "flowverse_text_*", options)
+    assert sorted(probe.model for probe in server.probes) == ["judge"] * 3 + ["solver"] * 3
+
+
+def test_even_one_call_long_after_the_identification_is_confirmed(server, tmp_path):
+    def solver_outlasts_the_judges_weights(request):
+        if request.model == "solver":
+            server.probe_script = lambda probe: "new" if probe.model == "judge" else "old"
+        return with_judge(UNDECIDED, verdict("correct"))(request)
+
+    serve(server, "old")
+    server.script = solver_outlasts_the_judges_weights
+    data = {"flowverse_data": write_flowverse(tmp_path, [flowverse_record(1, answer=GOLD)])}
+    with pytest.raises(UserError, match="openai:judge .* changed during the run"):
+        evaluate(solver(server), TASK, data | judged(server, cot_steps="none"))
+
+
+def test_a_model_that_a_script_keeps_is_checked_at_each_evaluation(server, data):
+    model = MathFlow(**solver(server))
+    for answer, right in [(42, 1), (41, 0), (42, 1)]:
+        serve(server, f"Answer: {answer}")
+        assert scores(evaluate(None, TASK, data, model=model), TASK)["acc"] == right

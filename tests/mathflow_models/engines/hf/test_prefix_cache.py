@@ -7,6 +7,7 @@ import pytest
 
 from mathflow_models.cache.store import ReplyCache
 from mathflow_models.chat import Decoding, Message, Request
+from mathflow_models.context import RunContext
 from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
@@ -130,7 +131,7 @@ def scheduled(solver, limits, **decoding):
         return reply
 
     with ReplyCache() as replies:
-        return run(map(job, range(len(limits)), limits), replies)
+        return run(map(job, range(len(limits)), limits), replies, RunContext.of(max_cost=None))
 
 
 def watch_rows(solver, interrupt_at=None):

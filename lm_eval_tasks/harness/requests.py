@@ -1,0 +1,77 @@
+"""Turn a problem into the harness's requests, and their responses into its record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from lm_eval.api.instance import Instance
+
+from lm_eval_tasks.benchmark import Ask, Benchmark, Posed
+from lm_eval_tasks.core.records import Attempt, Record
+from lm_eval_tasks.dataset import DataSet
+from mathflow_models.chat import Message
+from mathflow_models.prompt import TaskText
+from mathflow_models.tool_loop import with_plot_tool
+
+
+def pose(benchmark: Benchmark[Any], data: DataSet[Any], problem: Any) -> Posed:
+    """The problem's prompts, with the plot tool and the task's `description` if it has those."""
+    posed = benchmark.pose(problem, data)
+    if benchmark.options.plot_tool:
+        if any(ask.prompt.tool for ask in posed.asks):  # It is this task's own protocol.
+            benchmark.options = benchmark.options.model_copy(update={"plot_tool": False})
+        asks = [replace(ask, prompt=with_plot_tool(ask.prompt)) for ask in posed.asks]
+        posed = replace(posed, asks=asks)
+    return with_system_text(posed, benchmark.templates.description(benchmark.doc(problem)))
+
+
+def with_system_text(posed: Posed, text: str | None) -> Posed:
+    """The problem with `text` ahead of any system message that its prompts have."""
+    if not text:
+        return posed
+    asks = []
+    for ask in posed.asks:
+        own = [part for message in ask.prompt.history for part in message.parts]
+        history = (Message.of("system", str(text), *own),)
+        asks.append(replace(ask, prompt=replace(ask.prompt, history=history)))
+    return replace(posed, asks=asks)
+
+
+def requests_for(
+    posed: Posed, repeats: int, generation_kwargs: Mapping[str, Any], task: str, doc_id: int
+) -> list[Instance]:
+    """One request for each draw of each of a problem's prompts."""
+    doc = {"id": posed.id, "item": posed.item.model_dump()}
+    decoding = dict(generation_kwargs)
+    requests = []
+    for index, (draw, ask) in enumerate(_draws(posed, repeats)):
+        prompt = replace(ask.prompt, draw=draw) if draw else ask.prompt
+        images = {"visual": [image.digest for image in prompt.images]}
+        arguments = (TaskText.of(prompt), decoding, images)
+        requests.append(Instance("generate_until", doc, arguments, index, (task, doc_id, 1)))
+    return requests
+
+
+def record_of(posed: Posed, repeats: int, requests: Sequence[Instance]) -> Record:
+    """The problem's record, once the requests of `requests_for` have their responses."""
+    record = Record(id=posed.id, item=posed.item, attempts=[])
+    for (draw, ask), request in zip(_draws(posed, repeats), requests, strict=True):
+        # Any later response is padding that evens out the ranks.
+        trace = request.args[0].trace_of(request.resps[0])
+        record.perception = trace.perception
+        record.attempts.append(
+            Attempt(
+                step=ask.step,
+                repeat=draw,
+                hint_states_answer=ask.hint_states_answer,
+                prompt=trace.prompt,
+                reply=trace.reply,
+                tool=trace.tool,
+            )
+        )
+    return record
+
+
+def _draws(posed: Posed, repeats: int) -> list[tuple[int, Ask]]:
+    return list(product(range(repeats), posed.asks))
