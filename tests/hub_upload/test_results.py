@@ -1,5 +1,6 @@
 import json
 import shutil
+from operator import attrgetter
 
 import pytest
 import yaml
@@ -42,7 +43,8 @@ def test_a_submission_has_the_scores_and_intervals_of_its_run(flowverse_runs, tm
     estimates = assert_adds_up_as_the_harness_did(run, path)["flowverse"].estimates()
     assert read(path)["groups"] == {"flowverse": pytest.approx({"cot_e": 0.8, "acc": 0.5})}
     [reported] = read_scored([run])
-    assert estimates["cot_e"] == reported.scopes["flowverse"].mean("cot_e")
+    figures = attrgetter("value", "low", "high", "problems")
+    assert figures(estimates["cot_e"]) == figures(reported.scopes["flowverse"].mean("cot_e"))
 
 
 @pytest.mark.parametrize(
