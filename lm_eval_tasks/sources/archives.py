@@ -5,11 +5,10 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from lm_eval_tasks.sources.leases import claim, remove_unclaimed
 from mathflow_models.errors import UserError, os_errors_as
@@ -19,9 +18,7 @@ from mathflow_models.support.storage import cache_folder, drafted, unwritable, w
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000
 _ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_UTF8_NAMES = 0x800
-
-_Member = tuple[str, int, Callable[[], IO[bytes] | None]]
+_UTF8_NAMES_FLAG = 0x800
 
 
 def is_archive(path: Path) -> bool:
@@ -29,8 +26,12 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(archive: Path) -> Path:
-    """Copies of what the archive held earlier are removed, once no process uses them."""
-    name, parent = fingerprint(str(archive.resolve())), cache_folder() / "archives"
+    """The folder in the cache that holds an archive's files.
+
+    Copies of what the archive held earlier are removed, once no process uses them.
+    """
+    name = fingerprint(str(archive.resolve()))
+    parent = cache_folder() / "archives"
     folder = parent / f"{name}-{_content_hash(archive, name)}"
     with writing(parent):
         claim(folder)
@@ -39,14 +40,17 @@ def unpack(archive: Path) -> Path:
 
 
 def is_unpacked(path: Path) -> bool:
+    """Whether `unpack` made this folder."""
     return path.absolute().parent == cache_folder().absolute() / "archives"
 
 
 def _content_hash(archive: Path, name: str) -> str:
-    """An archive may be gigabytes, so it is read again only if its size or time has changed."""
-    stat, note = archive.stat(), cache_folder() / "archive-hashes" / name
+    """A hash of the archive. It may be gigabytes, so it is hashed again only after a change."""
+    stat = archive.stat()
     state = f"{stat.st_size} {stat.st_mtime_ns} "
-    if note.is_file() and (noted := note.read_text(errors="replace")).startswith(state):
+    note = cache_folder() / "archive-hashes" / name
+    noted = note.read_text(errors="replace") if note.is_file() else ""
+    if noted.startswith(state):
         return noted.removeprefix(state)
     with os_errors_as(f"Cannot read {archive}"), archive.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -71,42 +75,53 @@ def build_once(folder: Path, fill: Callable[[Path], object]) -> Path:
 
 def _extract(archive: Path, out: Path) -> None:
     try:
-        with ExitStack() as stack:
-            members, total = [], 0
-            for name, size, opener in _members(archive, stack):
-                members.append((_safe_path(name, archive), opener))
-                total += size
-                if total > MAX_BYTES or len(members) > MAX_FILES:
-                    raise UserError(
-                        f"{archive} unpacks to more than the limit of {MAX_BYTES >> 30} GB or "
-                        f"{MAX_FILES:,} files. Unpack it yourself and name the folder."
-                    )
-            for path, opener in members:
-                (out / path).parent.mkdir(parents=True, exist_ok=True)
-                if source := opener():
-                    with source, (out / path).open("wb") as target:
-                        shutil.copyfileobj(source, target)
+        if archive.suffix.lower() == ".zip":
+            _extract_zip(archive, out)
+        else:
+            _extract_tar(archive, out)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"Cannot unpack {archive}: {error}. Download it again.") from error
 
 
-def _members(archive: Path, stack: ExitStack) -> Iterator[_Member]:
-    """Plain files only: links could point anywhere."""
-    if archive.suffix.lower() == ".zip":
-        zipped = stack.enter_context(zipfile.ZipFile(archive))
-        for entry in zipped.infolist():
-            if not (name := _zip_name(entry)).endswith(("/", "\\")):
-                yield name, entry.file_size, partial(zipped.open, entry)
-    else:
-        tarred = stack.enter_context(tarfile.open(archive))  # noqa: SIM115
+def _extract_zip(archive: Path, out: Path) -> None:
+    with zipfile.ZipFile(archive) as zipped:
+        files = [entry for entry in zipped.infolist() if not _zip_name(entry).endswith(("/", "\\"))]
+        _check_limits(archive, (entry.file_size for entry in files))
+        for entry in files:
+            entry.filename = str(_safe_path(_zip_name(entry), archive))
+        zipped.extractall(out, files)
+
+
+def _extract_tar(archive: Path, out: Path) -> None:
+    # `extractall` is safe only with a filter, which Python 3.11.2, Debian 12's, does not have.
+    with tarfile.open(archive) as tarred:
+        _check_limits(archive, (member.size for member in tarred if member.isfile()))
         for member in tarred:
-            if member.isfile():
-                yield member.name, member.size, partial(tarred.extractfile, member)
+            # Links are left out, because they could point anywhere.
+            source = tarred.extractfile(member) if member.isfile() else None
+            if source is None:
+                continue
+            path = out / _safe_path(member.name, archive)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with source, path.open("wb") as target:
+                shutil.copyfileobj(source, target)
+
+
+def _check_limits(archive: Path, sizes: Iterable[int]) -> None:
+    for count, total in enumerate(accumulate(sizes), 1):
+        if total > MAX_BYTES or count > MAX_FILES:
+            raise UserError(
+                f"{archive} unpacks to more than the limit of {MAX_BYTES >> 30} GB or "
+                f"{MAX_FILES:,} files. Unpack it yourself and name the folder."
+            )
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """macOS and Chinese Windows write names in UTF-8 and GBK without saying so."""
-    if not entry.flag_bits & _UTF8_NAMES:
+    """An entry's name, which macOS and Chinese Windows write in UTF-8 and GBK without saying so.
+
+    The library's `metadata_encoding` takes only one of the two, and garbles or refuses the other.
+    """
+    if not entry.flag_bits & _UTF8_NAMES_FLAG:
         for encoding in ("utf-8", "gb18030"):
             try:
                 return entry.filename.encode("cp437").decode(encoding)

@@ -33,7 +33,8 @@ def read_table(
         fields: What tells the table from the other files of a folder.
         columns: The other names that the caller knows.
     """
-    name, part = source, None
+    name = source
+    part = None
     if "#" in source and not Path(source).expanduser().exists():
         name, _, part = source.rpartition("#")
     if is_hub_id(name):
@@ -67,36 +68,47 @@ def find_table(
 
     In a folder, only files that pass `wanted` count; it gets paths relative to the folder.
     """
-    seen: list[str] = []
+    seen: list[str] = []  # Why each file was passed over.
     candidates = partial(_candidates, wanted=wanted, suffixes=suffixes, seen=seen)
     if place.is_file():
-        files, tables = [place], _matching([place], fields, seen, strict=True)
+        files = [place]
+        tables = _tables_among(files, fields, seen, strict=True)
     else:
         files = list(files_under(place))
-        tables = _matching(candidates(place, files), fields, seen)
-        for archive in [] if tables else filter(is_archive, files):
-            inside = list(files_under(root := unpack(archive)))
-            tables |= _matching(candidates(root, inside), fields, seen)
+        tables = _tables_among(candidates(place, files), fields, seen)
+        if not tables:
+            for archive in filter(is_archive, files):
+                root = unpack(archive)
+                tables |= _tables_among(candidates(root, list(files_under(root))), fields, seen)
     if not tables:
-        found = "".join(f"\n  {line}" for line in seen[:10]) or f" {summary(files)}."
+        found = "".join(f"\n  {line}" for line in seen[:10]) if seen else f" {summary(files)}."
         raise NoRecords(f"No records with the fields {', '.join(fields)} in {place}. Found:{found}")
+
+    shards = _shards_of_one_table(tables, place)
+    numbering = _SHARD.search(shards[0].name)
+    if place.is_dir() and numbering and int(numbering[1]) != len(shards):
+        raise UserError(
+            f"{shards[0]} is one of {int(numbering[1])} parts, but {len(shards)} could be read. "
+            f"Download the rest. {' '.join(seen)}"
+        )
+    return [row for path in shards for row in tables[path]], shards[0]
+
+
+def _shards_of_one_table(tables: dict[Path, list[Row]], place: Path) -> list[Path]:
+    """The files that make up the table. If they make up several, the user must choose."""
     sets: dict[Path, list[Path]] = {}
     for path in tables:
         sets.setdefault(path.with_name(_SHARD.sub("", path.name)), []).append(path)
     # Hub repositories often hold one table twice; the Parquet copy has its images with it.
-    for path in [path for path in tables if path.suffix != ".parquet"]:
-        if len(tables.get(path.with_suffix(".parquet"), ())) == len(tables[path]):
+    for path, rows in tables.items():
+        parquet_rows = tables.get(path.with_suffix(".parquet"), ())
+        if path.suffix != ".parquet" and len(parquet_rows) == len(rows):
             sets.pop(path, None)
     if len(sets) > 1:
         names = "".join(f"\n  {paths[0]}" for paths in sets.values())
         raise UserError(f"{place} holds several sets of such records. Name one of:{names}")
     [shards] = sets.values()
-    if place.is_dir() and (shard := _SHARD.search(shards[0].name)) and int(shard[1]) != len(shards):
-        raise UserError(
-            f"{shards[0]} is one of {int(shard[1])} parts, but {len(shards)} could be read. "
-            f"Download the rest. {' '.join(seen)}"
-        )
-    return [row for path in shards for row in tables[path]], shards[0]
+    return shards
 
 
 def split_rows(
@@ -112,9 +124,12 @@ def split_rows(
 
 
 def image_roots(place: Path, folder: Path) -> list[Path]:
-    """For records that were found in `folder`. A repository keeps data/ beside images/."""
-    top = place if place.is_dir() else folder.parent if folder.name == "data" else folder
-    return [folder, top]
+    """The folders in which to look for the images of records that were found in `folder`."""
+    if place.is_dir():
+        return [folder, place]
+    if folder.name == "data":  # A repository keeps data/ beside images/.
+        return [folder, folder.parent]
+    return [folder]
 
 
 def called(name: str) -> Callable[[Path], bool]:
@@ -128,6 +143,7 @@ def named(word: str) -> Callable[[Path], bool]:
 
 
 def matching(pattern: str) -> Callable[[Path], bool]:
+    """Accepts paths in which a regular expression is found, whatever their case."""
     return lambda path: re.search(pattern, path.as_posix(), re.IGNORECASE) is not None
 
 
@@ -144,9 +160,10 @@ def _candidates(
     return chosen
 
 
-def _matching(
+def _tables_among(
     paths: Sequence[Path], fields: Sequence[str], seen: list[str], strict: bool = False
 ) -> dict[Path, list[Row]]:
+    """The rows of each file that has `fields`. Only if `strict` is an unreadable file an error."""
     tables = {}
     for path in paths:
         try:
@@ -167,7 +184,8 @@ def _with_fields(path: Path, fields: Sequence[str]) -> list[Row]:
     key = (path.absolute(), state.st_mtime_ns, state.st_size, *fields)
     if key not in _MISFITS:
         rows = read_rows(path, fields, keep_faulty=True)
-        if not (missing := [name for name in fields if not any(name in row for row in rows)]):
+        missing = [name for name in fields if not any(name in row for row in rows)]
+        if not missing:
             return rows
         if rows:
             has = ", ".join(map(str, list(rows[0].fields)[:25]))

@@ -18,7 +18,7 @@ class KnownContent:
     """Digests of a benchmark's releases. They do not depend on a file's format or its order."""
 
     fields: Sequence[str] = ()
-    """Those of a problem's document that decide its prompt and its mark, as the data words them."""
+    """The fields of a problem's document that decide its prompt and its score."""
     records: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By variant, the `records_digest` of each release."""
     pictures: Mapping[str, str] = field(default_factory=dict)
@@ -29,24 +29,32 @@ class KnownContent:
     def recognises(
         self, variant: str, docs: Docs, faults: int, pictures: Pictures, file: Path | None
     ) -> bool:
-        """`docs` are the sound problems, `faults` counts the others, and `file` held them all."""
+        """Whether the data that was read is one of the releases.
+
+        `docs` are the sound problems, `faults` counts the others, and `file` held them all.
+        """
         if file and file.suffix == ".json" and blob_id(file.read_bytes()) in self.blobs:
             return True
         if self.records_digest(docs, faults) not in self.records.get(variant, ()):
             return False
+        if variant not in self.pictures:
+            return True
         try:
-            return variant not in self.pictures or (
-                pictures_digest(docs, pictures) == self.pictures[variant]
-            )
+            return pictures_digest(docs, pictures) == self.pictures[variant]
         except RowError:  # The release has every picture.
             return False
 
     def records_digest(self, docs: Docs, faults: int) -> str:
-        return digest([faults, {doc["id"]: [*map(doc.get, self.fields)] for doc in docs}])
+        """A digest of each problem's `fields`, and of the number of faulty records."""
+        records = {doc["id"]: [doc.get(name) for name in self.fields] for doc in docs}
+        return digest([faults, records])
 
 
 def pictures_digest(docs: Docs, pictures: Pictures) -> str:
-    """Of the files' bytes: pixels take long to decode, and differ between JPEG decoders."""
+    """A digest of the bytes of each problem's image.
+
+    Pixels would take long to decode, and differ between JPEG decoders.
+    """
     return digest({doc["id"]: pictures.digest(doc["image"]) for doc in docs})
 
 

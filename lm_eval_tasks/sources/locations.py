@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lm_eval_tasks.sources.archives import is_archive, unpack
-from lm_eval_tasks.sources.rows import Row, table_rows
+from lm_eval_tasks.sources.arrow_tables import table_rows
+from lm_eval_tasks.sources.rows import Row
 from mathflow_models.errors import UserError, suggestion
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -16,7 +17,7 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def is_hub_id(name: str) -> bool:
-    """`owner/name` or `owner/name@revision`, unless something local is evidently what was meant."""
+    """Whether it is `owner/name` or `owner/name@revision`, and not evidently a local path."""
     is_file = re.search(r"\.(jsonl?|parquet|[ct]sv|xls[xm]?|zip|tar|t?gz)$", name, re.IGNORECASE)
     return bool(_AT_REVISION.fullmatch(name)) and not is_file and not Path(name).exists()
 
@@ -38,7 +39,10 @@ def is_missing(name: str) -> bool:
 
 
 def locate(name: str, option: str) -> Path:
-    """A file or folder. Archives are unpacked, and Hub repositories downloaded."""
+    """The file or folder that a name stands for, with an archive unpacked or a Hub id downloaded.
+
+    `option` is what the user knows the name as, for messages.
+    """
     if is_hub_id(name):
         from huggingface_hub import snapshot_download
 
@@ -64,25 +68,29 @@ def hub_rows(name: str, option: str, split: str | None, config: str | None = Non
         raise _not_on_hub(name, option, error) from error
     if split is None:
         if len(dataset) > 1:
+            last = list(dataset)[-1]
+            example = f"{config}/{last}" if config else last
             raise UserError(
-                f"{name} has the splits {', '.join(dataset)}. Name one, as in "
-                f"'{name}#{config + '/' if config else ''}{list(dataset)[-1]}'."
+                f"{name} has the splits {', '.join(dataset)}. Name one, as in '{name}#{example}'."
             )
         [(split, dataset)] = dataset.items()
     _check_commit(name, option, [Path(file["filename"]) for file in dataset.cache_files])
     table = dataset.with_format("arrow")[:]
     for number, column in enumerate(table.column_names):
-        if isinstance(kind := dataset.features[column], datasets.ClassLabel):
-            names = dict(enumerate(kind.names))  # The table holds only their numbers.
-            table = table.set_column(number, column, [[*map(names.get, table[column].to_pylist())]])
+        feature = dataset.features[column]
+        if isinstance(feature, datasets.ClassLabel):
+            names = dict(enumerate(feature.names))  # The table holds only their numbers.
+            labels = [names.get(index) for index in table[column].to_pylist()]
+            table = table.set_column(number, column, [labels])
     return table_rows(table, f"{repository} {split}")
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """In a fixed order, through linked folders, without hidden files or macOS's shadow copies."""
+    """Every file in a fixed order, through linked folders, but for hidden ones and macOS's."""
     visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:
+        real = Path(parent).resolve()
+        if real in visited:
             folders.clear()
             continue
         visited.add(real)
@@ -91,12 +99,16 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def summary(files: Sequence[Path]) -> str:
+    """How many files there are of each kind, for a message."""
     counts = Counter(path.suffix.lower() or "no extension" for path in files)
     return ", ".join(f"{count} {kind}" for kind, count in counts.most_common(6)) or "no files"
 
 
 def _to_fetch(name: str, option: str) -> tuple[str, str | None]:
-    """Keeps a mistyped path from the Hub, where a stranger may hold data of that name."""
+    """The repository and revision to ask the Hub for.
+
+    A mistyped path is refused, since a stranger may hold data of that name there.
+    """
     if is_mistyped_path(name):
         folder, _, rest = name.partition("/")
         hint = suggestion(rest, [path.name for path in Path(folder).iterdir()])
@@ -108,7 +120,10 @@ def _to_fetch(name: str, option: str) -> tuple[str, str | None]:
 
 
 def _check_commit(name: str, option: str, cached: Sequence[Path]) -> None:
-    """Offline, `datasets` gives its latest copy whatever is asked for. Its folder names it."""
+    """Refuse a cached copy of another commit than the one that was asked for.
+
+    Offline, `datasets` gives its latest copy whatever is asked for. Its folder names the commit.
+    """
     repository, wanted = split_revision(name)
     read = cached[0].parent.name if cached else ""
     if _COMMIT.fullmatch(wanted or "") and _COMMIT.fullmatch(read) and read != wanted:

@@ -20,26 +20,40 @@ from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image
 
 _Parts = tuple[str, ...]
+"""The folders and file name of a path, in a form that ignores case and the kind of slash."""
 IN_BASE64 = re.compile(r"data:|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/]{20}")
 """A data URL, or the bare start of a JPEG, PNG, GIF or WebP file."""
 
 
 class Pictures:
-    """Resolves image fields by path, then by a unique file name. Nothing is read until asked."""
+    """The images of a data set, found by path or else by a unique file name.
+
+    Nothing is read until it is asked for.
+
+    Args:
+        roots: The folders in which to look.
+        values: All the image fields of the data set, to notice file names that repeat.
+        advice: What to tell a user whose image is missing.
+    """
 
     def __init__(self, roots: Sequence[Path], values: Iterable[Any], advice: str = "") -> None:
-        """`values` are all the image fields of the data set, to notice names that repeat."""
         self._roots = list(dict.fromkeys(Path(os.path.abspath(r)) for r in roots))  # noqa: PTH100
         self._advice = advice
         self._named: dict[str, set[_Parts]] = defaultdict(set)
         for value in values:
             path = value.get("path") if isinstance(value, dict) else value
-            if isinstance(path, str) and not IN_BASE64.match(path) and (parts := _parts(path)):
+            is_path = isinstance(path, str) and not IN_BASE64.match(path)
+            parts = _parts(str(path)) if is_path else ()
+            if parts:
                 self._named[parts[-1]].add(parts)
         self._loaded: dict[str | tuple[int, int], Image] = {}
 
     def load(self, value: Any) -> Image:
-        """Raises RowError if the image is missing, ambiguous or damaged."""
+        """The image that a field names or holds.
+
+        Raises:
+            RowError: If the image is missing, ambiguous or damaged.
+        """
         key = (id(value.column), value.index) if isinstance(value, Embedded) else value
         try:
             if not isinstance(key, str | tuple):
@@ -51,9 +65,10 @@ class Pictures:
         return self._loaded[key]
 
     def digest(self, value: Any) -> str:
-        """That of the image that `load` would give, which is neither decoded nor stored."""
+        """The digest of the image that `load` would give, without decoding or storing it."""
         try:
-            if isinstance(content := self._content(value), Path):
+            content = self._content(value)
+            if isinstance(content, Path):
                 return FileImage.at(content).digest
         except UserError as error:
             raise RowError(str(error)) from error
@@ -67,12 +82,14 @@ class Pictures:
             return False
 
     def _read(self, value: Any) -> Image:
-        if isinstance(content := self._content(value), Path):
+        content = self._content(value)
+        if isinstance(content, Path):
             return Image.from_file(content)
         return Image.from_bytes(content, "The embedded image")
 
     def _content(self, value: Any) -> bytes | Path:
-        if isinstance(value := unwrapped(value), Spoilt):
+        value = unwrapped(value)
+        if isinstance(value, Spoilt):
             as_text(value, "its image")  # Raises, with the cause.
         if isinstance(value, str) and re.match("https?://", value):
             raise UserError(f"The image {value} is not downloaded. Save it, and name the file.")
@@ -95,7 +112,8 @@ class Pictures:
         for path in inside:
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
                 return path
-        if found := self._by_name(name, self._loose) or self._by_name(name, self._packed):
+        found = self._by_name(name, self._loose) or self._by_name(name, self._packed)
+        if found:
             return found
         where = ", ".join(map(str, self._roots)) or "the data set"
         raise UserError(f"No image {name} in {where} (found: {self._summary}). {self._advice}")
@@ -113,7 +131,7 @@ class Pictures:
         if not fits:
             return None
         best = fits[max(fits)]
-        if best[1:] and len({Image.from_file(path) for path in best}) > 1:
+        if len(best) > 1 and len({Image.from_file(path) for path in best}) > 1:
             raise UserError(f"The image {name} could be {best[0]} or {best[1]}. Give its path.")
         return best[0]
 
@@ -124,18 +142,23 @@ class Pictures:
 
     @cached_property
     def _loose(self) -> dict[str, list[Path]]:
+        """The files under the roots, by name."""
         return _index(self._roots)
 
     @cached_property
     def _packed(self) -> dict[str, list[Path]]:
+        """The files in the archives under the roots, by name."""
         archives = (path for paths in self._loose.values() for path in paths if is_archive(path))
         return _index([unpack(archive) for archive in archives])
 
 
 def unwrapped(value: Any) -> Any:
     """The bytes or the path that a table's cell holds."""
-    value = value.value() if isinstance(value, Embedded) else value
-    return (value.get("bytes") or value.get("path")) if isinstance(value, dict) else value
+    if isinstance(value, Embedded):
+        value = value.value()
+    if isinstance(value, dict):
+        return value.get("bytes") or value.get("path")
+    return value
 
 
 def _index(roots: Sequence[Path]) -> dict[str, list[Path]]:
@@ -151,5 +174,10 @@ def _parts(name: str) -> _Parts:
 
 
 def _shared_ending(one: _Parts, other: _Parts) -> int:
-    pairs = list(zip(reversed(one), reversed(other), strict=False))
-    return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    """How many parts at the end of two paths are the same."""
+    count = 0
+    for mine, theirs in zip(reversed(one), reversed(other), strict=False):
+        if mine != theirs:
+            break
+        count += 1
+    return count

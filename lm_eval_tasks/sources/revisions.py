@@ -27,7 +27,8 @@ def at_pin(repository: str, pin: str | None) -> str:
     """A benchmark's default source as `ID@COMMIT`: its pin, or `main` if that cannot be had."""
     if pin and _commit(repository, pin):
         return f"{repository}@{pin}"
-    if not (commit := _commit(repository, MAIN)):
+    commit = _commit(repository, MAIN)
+    if not commit:
         return f"{repository}@{pin or MAIN}"
     why = f"its pinned revision {pin} was not found" if pin else "no revision of it is pinned"
     logger.warning("Reading %s@%s, its main branch, because %s.", repository, commit, why)
@@ -35,7 +36,10 @@ def at_pin(repository: str, pin: str | None) -> str:
 
 
 def _commit(repository: str, revision: str) -> str | None:
-    """The client names a download's folder after the commit, and knows it offline as well."""
+    """The commit of a revision, or None if it is not found.
+
+    The client names a download's folder after the commit, and knows it offline as well.
+    """
     from huggingface_hub import snapshot_download
 
     try:

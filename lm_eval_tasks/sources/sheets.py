@@ -4,17 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import islice, takewhile, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lm_eval_tasks.sources.rows import MAX_FIELD_CHARACTERS, Row, Spoilt, field_name, is_blank
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
-
-Line = tuple[int, Sequence[Any]]
-"""A line's number in its file, and its cells."""
 
 _FULL_CELL = 32_767
 AS_CUT = "fills its cell, so the spreadsheet has cut it off. Use JSON Lines"
@@ -41,34 +37,57 @@ _TOTAL = re.compile(
 )
 _FIGURE = re.compile(r"[-+−]?[\d.,/ ]+(?:E[-+]\d+)?%?|=.*")
 _LINES_ABOVE_HEADER = 30
+_DELIMITERS = ",;\t|"
+# No number, date or error value that a spreadsheet shows is longer.
+_LONGEST_CONVERTED = 40
 
 
-def find_header(lines: Iterable[Line], columns: Collection[str]) -> tuple[int, Line]:
-    """The first line that names the most `columns`, and their count. Titles may stand above."""
+class SheetLine(NamedTuple):
+    """One line of a sheet or a CSV file."""
+
+    number: int
+    cells: Sequence[Any]
+
+
+class Header(NamedTuple):
+    """The line that names a table's columns."""
+
+    line: SheetLine
+    known: int
+    """How many of its names the caller knows."""
+
+
+_NO_HEADER = Header(SheetLine(0, []), known=0)
+
+
+def find_header(lines: Iterable[SheetLine], columns: Collection[str]) -> Header:
+    """The first line that names the most `columns`. Titles may stand above it."""
     wanted = set(map(field_name, columns))
-    counted = (
-        (len(wanted.intersection(map(field_name, cells))), (number, cells))
-        for number, cells in islice(lines, _LINES_ABOVE_HEADER + 1)
+    candidates = (
+        Header(line, known=len(wanted.intersection(map(field_name, line.cells))))
+        for line in islice(lines, _LINES_ABOVE_HEADER + 1)
     )
-    return max(counted, key=lambda entry: entry[0], default=(0, (0, [])))
+    return max(candidates, key=lambda header: header.known, default=_NO_HEADER)
 
 
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
-    return (line for line in lines if not all(map(is_blank, line[1])))
-
-
-def rows_under(header: Line, lines: Sequence[Line], place: str) -> Iterator[Row]:
+def rows_under(header: SheetLine, lines: Sequence[SheetLine], place: str) -> Iterator[Row]:
     """The rows below a header. `place` says where a line is, but for its number."""
-    names = [str(name).strip() for name in header[1]]
-    totals = {number for number, _ in takewhile(_is_total, reversed(lines))}
+    names = [str(name).strip() for name in header.cells]
+    totals = {line.number for line in takewhile(_is_total, reversed(lines))}
     for number, cells in lines:
-        if number <= header[0] or list(cells) == list(header[1]):  # Files joined end to end.
+        # Files that were joined end to end repeat their header.
+        if number <= header.number or list(cells) == list(header.cells):
             continue
         fields: dict[str, Any] = {}
-        for name, cell in zip(names, [*cells, *[""] * len(names)], strict=False):
-            if name and fields.setdefault(name, cell) != cell:
+        for name, cell in zip_longest(names, cells, fillvalue=""):
+            if not name:
+                continue
+            if name not in fields:
+                fields[name] = cell
+            elif fields[name] != cell:
                 raise UserError(
-                    f"{place} {header[0]}: two columns are headed {name!r}. Rename or remove one."
+                    f"{place} {header.number}: two columns are headed {name!r}. Rename or remove "
+                    "one."
                 )
         row = Row(fields, f"{place} {number}")
         if number in totals:
@@ -76,51 +95,76 @@ def rows_under(header: Line, lines: Sequence[Line], place: str) -> Iterator[Row]
         yield row
 
 
-def _is_total(line: Line) -> bool:
+def _is_total(line: SheetLine) -> bool:
     """Whether a line has one word such as Total, and beside it only numbers."""
-    cells = [str(cell).strip() for cell in line[1] if not is_blank(cell)]
+    cells = [str(cell).strip() for cell in line.cells if not is_blank(cell)]
     words = [cell for cell in cells if not _FIGURE.fullmatch(cell)]
     return len(words) == 1 and _TOTAL.fullmatch(words[0]) is not None
 
 
 def csv_rows(path: Path, columns: Collection[str]) -> list[Row]:
-    text = read_text(path).rstrip("\x1a")
-    stated = re.match(r'"?sep=(.)"?\n', text)
-    text = text[stated.end() - 1 :] if stated else text
+    """The rows of a CSV or TSV file. `columns` tell its header, and that tells its delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
-    headers = {mark: _header(text, mark, columns) for mark in (stated[1] if stated else ",;\t|")}
-    delimiter = max(headers, key=lambda mark: (headers[mark][0], len(headers[mark][1][1])))
-    header = headers[delimiter][1]
+    text = read_text(path).rstrip("\x1a")
+    delimiters = _DELIMITERS
+    if stated := re.match(r'"?sep=(.)"?(?=\n)', text):
+        delimiters = stated[1]
+        text = text[stated.end() :]  # The line break stays, so that lines keep their numbers.
+    delimiter, header = _delimiter_and_header(text, delimiters, columns)
+    lines = []
+    for number, cells in _all_lines(text, delimiter, path):
+        surplus = cells[len(header.cells) :]
+        if number > header.number and not all(map(is_blank, surplus)):
+            raise UserError(
+                f"{path}, line {number}: {len(cells)} cells under {len(header.cells)} headings "
+                f"({', '.join(header.cells)[:200]}). The header must name every column, and a cell "
+                f"that holds {delimiter!r} needs quotes."
+            )
+        lines.append(SheetLine(number, [_checked_cell(cell, cells, delimiter) for cell in cells]))
+    return list(rows_under(header, lines, f"{path.name}, line"))
+
+
+def _delimiter_and_header(
+    text: str, delimiters: str, columns: Collection[str]
+) -> tuple[str, SheetLine]:
+    """The delimiter under which a line names the most `columns`, or else has the most cells.
+
+    `csv.Sniffer` and clevercsv judge by the body, which in mathematics is full of commas and bars.
+    Both choose wrongly for some well-formed tables.
+    """
+    headers = {}
+    for delimiter in delimiters:
+        start = io.StringIO(text[: 2**16])
+        reader = csv.reader(start, delimiter=delimiter, skipinitialspace=True)
+        try:
+            headers[delimiter] = find_header(_filled_lines(reader), columns)
+        except csv.Error:
+            headers[delimiter] = _NO_HEADER
+    best = max(headers, key=lambda mark: (headers[mark].known, len(headers[mark].line.cells)))
+    return best, headers[best].line
+
+
+def _all_lines(text: str, delimiter: str, path: Path) -> list[SheetLine]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines: list[Line] = []
     try:
-        lines += filled((reader.line_num, cells) for cells in reader)
+        return list(_filled_lines(reader))
     except csv.Error as error:
         raise UserError(
             f"{path}, line {reader.line_num}: not valid CSV ({error}). A cell that starts with a "
             "quote must end with one, and double those inside it."
         ) from error
-    for number, cells in lines:
-        if number > header[0] and any(map(str.strip, cells[len(header[1]) :])):
-            raise UserError(
-                f"{path}, line {number}: {len(cells)} cells under {len(header[1])} headings "
-                f"({', '.join(header[1])[:200]}). The header must name every column, and a cell "
-                f"that holds {delimiter!r} needs quotes."
-            )
-    checked = [(number, [_cell(c, cells, delimiter) for c in cells]) for number, cells in lines]
-    return list(rows_under(header, checked, f"{path.name}, line"))
 
 
-def _header(text: str, delimiter: str, columns: Collection[str]) -> tuple[int, Line]:
-    reader = csv.reader(io.StringIO(text[: 2**16]), delimiter=delimiter, skipinitialspace=True)
-    with suppress(csv.Error):
-        return find_header(filled((reader.line_num, cells) for cells in reader), columns)
-    return 0, (0, [])
+def _filled_lines(reader: Any) -> Iterator[SheetLine]:
+    for cells in reader:
+        if not all(map(is_blank, cells)):
+            yield SheetLine(reader.line_num, cells)
 
 
-def _cell(cell: str, line: Sequence[str], delimiter: str) -> str:
-    """A CSV file holds what the spreadsheet showed, which is not always what was typed."""
-    if len(text := cell.strip()) > 40:
+def _checked_cell(cell: str, line: Sequence[str], delimiter: str) -> str:
+    """The cell, or a `Spoilt` if a spreadsheet seems to have changed what was typed."""
+    text = cell.strip()
+    if len(text) > _LONGEST_CONVERTED:
         return cell
     if protected := re.fullmatch(r'="([^"]*)"', text):
         return protected[1]
@@ -148,5 +192,8 @@ def _is_true_date(text: str, line: Sequence[str]) -> bool:
 
 
 def fills_a_cell(text: str) -> bool:
-    """Spreadsheets count in UTF-16, and the libraries that write them in characters."""
+    """Whether a text is exactly as long as a cell allows, and so was probably cut off.
+
+    Spreadsheets count in UTF-16, and the libraries that write them in characters.
+    """
     return _FULL_CELL in (len(text), len(text.encode("utf-16-le", "replace")) // 2)

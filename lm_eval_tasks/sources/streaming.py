@@ -1,12 +1,10 @@
 """Rows of files too large to hold in memory."""
 
-import io
 import re
 import reprlib
 from collections.abc import Iterator
-from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from lm_eval_tasks.sources.rows import Row, check_depth
 from lm_eval_tasks.sources.tables import read_rows
@@ -20,7 +18,10 @@ _DESCENT = re.compile(rb"(?:\A|[\]}])(?:[^\[\]{}]*+[\[{]){1000}")
 
 
 def stream_rows(path: Path) -> Iterator[Row]:
-    """Like `read_rows`. A large JSON file must be a list or an object of records, or lines."""
+    """The rows that `read_rows` gives, one at a time.
+
+    A large JSON file must be a list of records, an object of records, or one record to a line.
+    """
     if path.stat().st_size <= SMALL_FILE_BYTES:
         yield from read_rows(path)
         return
@@ -50,17 +51,7 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
         encoding = encoding_of(file.read(_START_BYTES), path, whole=False)
     try:
         with path.open(encoding=encoding) as text:
-            start = text.read(_START_BYTES).lstrip()
-            text.seek(0)
-            first, _, rest = start.partition("\n")
-            if start.startswith("["):
-                pairs = zip(repeat(None), ijson.items(_Utf8(text), "item", use_float=True))
-            elif first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
-                lines = ijson.items(_Utf8(text), "", multiple_values=True, use_float=True)
-                pairs = zip(repeat(None), lines)
-            else:
-                pairs = ijson.kvitems(_Utf8(text), "", use_float=True)
-            for key, entry in pairs:
+            for key, entry in _json_entries(text):
                 check_depth(entry)
                 yield key, entry
     except ijson.JSONError as error:
@@ -72,10 +63,28 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
         raise UserError(f"{path} does not stay {encoding} to its end. Save it as UTF-8.") from error
 
 
-class _Utf8:
-    """The parser takes only UTF-8 bytes."""
+def _json_entries(text: TextIO) -> Iterator[tuple[str | None, Any]]:
+    """Each record with its key, if it has one. The start of the text tells its layout."""
+    import ijson
 
-    def __init__(self, text: io.TextIOBase) -> None:
+    start = text.read(_START_BYTES).lstrip()
+    text.seek(0)
+    source = _Utf8Reader(text)
+    first_line, _, rest = start.partition("\n")
+    if start.startswith("["):
+        for entry in ijson.items(source, "item", use_float=True):
+            yield None, entry
+    elif first_line.rstrip().endswith("}") and rest.lstrip().startswith("{"):
+        for entry in ijson.items(source, "", multiple_values=True, use_float=True):
+            yield None, entry
+    else:
+        yield from ijson.kvitems(source, "", use_float=True)
+
+
+class _Utf8Reader:
+    """A text file as UTF-8 bytes, which are all that the parser takes."""
+
+    def __init__(self, text: TextIO) -> None:
         self._text = text
 
     def read(self, size: int) -> bytes:

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from lm_eval_tasks.sources.rows import SUFFIXES, Row, json_rows, table_rows
+from lm_eval_tasks.sources.arrow_tables import parquet_rows
+from lm_eval_tasks.sources.rows import SUFFIXES, Row, json_rows
 from lm_eval_tasks.sources.sheets import csv_rows
 from mathflow_models.errors import UserError
 
@@ -39,12 +40,6 @@ def read_rows(
         raise UserError(f"{path}: {suffix} files are not read. Save it as .xlsx or CSV.")
     if suffix in _DELIMITED:
         return csv_rows(path, columns)
-    if suffix != ".parquet":
-        return list(json_rows(path, keep_faulty))
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        return table_rows(pyarrow.parquet.read_table(path, memory_map=True), path.name)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise UserError(f"Cannot read {path} as Parquet: {error}") from error
+    if suffix == ".parquet":
+        return parquet_rows(path)
+    return list(json_rows(path, keep_faulty))

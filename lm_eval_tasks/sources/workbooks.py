@@ -36,33 +36,44 @@ _PASTED = Spoilt(
 
 
 def workbook_rows(path: Path, columns: Collection[str], sheet: str | None) -> list[Row]:
-    """Without `sheet`, the one visible sheet that has the most `columns`."""
+    """The rows of `sheet`, or else of the one visible sheet that has the most `columns`."""
     values, formulas = _open(path)
-    names = [page.title for page in values.worksheets]
-    if sheet is not None and sheet not in names:
-        raise UserError(f"{path} has no sheet {sheet!r}. It has {', '.join(names)}.")
-    names = [sheet] if sheet else [name for name in names if values[name].sheet_state == "visible"]
-    grids = {name: grid for name in names if (grid := _lines(values[name], formulas[name]))}
-    if not grids:
+    grids = {name: _lines(values[name], formulas[name]) for name in _sheets(values, sheet, path)}
+    headers = {name: sheets.find_header(grid, columns) for name, grid in grids.items() if grid}
+    if not headers:
         return []
-    headers = {name: sheets.find_header(grid, columns) for name, grid in grids.items()}
-    # Two known columns make a table, even where another sheet has further, optional ones.
-    enough = min(2, max(count for count, _ in headers.values()))
-    name, *rivals = (name for name, (count, _) in headers.items() if count >= enough)
-    if rivals and enough:
-        raise UserError(
-            f"{path} has several sheets with such columns: {', '.join([name, *rivals])}. Name one, "
-            f"as in '{path}#{name}'."
-        )
+    name = _sheet_with_table(headers, path)
     place = f"{path.name}, sheet {name}, row"
     pictured = {f"{place} {number}" for number in _pictured_rows(values[name])}
     return [
         row.but(image=_PASTED) if row.where in pictured and row.get("image") is None else row
-        for row in sheets.rows_under(headers[name][1], grids[name], place)
+        for row in sheets.rows_under(headers[name].line, grids[name], place)
     ]
 
 
-class _Reader(ExcelReader):
+def _sheets(book: Any, wanted: str | None, path: Path) -> list[str]:
+    """The names of the sheets to look in."""
+    names = [page.title for page in book.worksheets]
+    if wanted is None:
+        return [name for name in names if book[name].sheet_state == "visible"]
+    if wanted not in names:
+        raise UserError(f"{path} has no sheet {wanted!r}. It has {', '.join(names)}.")
+    return [wanted]
+
+
+def _sheet_with_table(headers: dict[str, sheets.Header], path: Path) -> str:
+    # Two known columns make a table, even where another sheet has further, optional ones.
+    enough = min(2, max(header.known for header in headers.values()))
+    names = [name for name, header in headers.items() if header.known >= enough]
+    if len(names) > 1 and enough > 0:
+        raise UserError(
+            f"{path} has several sheets with such columns: {', '.join(names)}. Name one, "
+            f"as in '{path}#{names[0]}'."
+        )
+    return names[0]
+
+
+class _CellReader(ExcelReader):
     """Reads only a sheet's cells, merged ranges and pictures.
 
     The library's own reader makes an object for each position that a merged range or a link
@@ -89,14 +100,15 @@ class _Reader(ExcelReader):
 
 
 def _open(path: Path) -> tuple[Any, Any]:
-    """The library gives either the results of formulas or the formulas, so it reads twice."""
+    """The workbook twice: with the results of formulas, and with the formulas themselves."""
     try:
         file = io.BytesIO(path.read_bytes())
         if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB")
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
-            values, formulas = _Reader(file, data_only=True, rich_text=True), _Reader(file)
+            values = _CellReader(file, data_only=True, rich_text=True)
             values.read()
+            formulas = _CellReader(file)
             formulas.read()
             return values.wb, formulas.wb
     except Exception as error:  # The zip, XML and workbook readers' errors share no base class.
@@ -106,11 +118,13 @@ def _open(path: Path) -> tuple[Any, Any]:
         ) from error
 
 
-def _lines(values: Any, formulas: Any) -> list[sheets.Line]:
+def _lines(values: Any, formulas: Any) -> list[sheets.SheetLine]:
+    """The lines of a sheet that hold anything, in the columns that do."""
     grid: dict[int, dict[int, Any]] = defaultdict(dict)
     # The public iterators make a cell for every position up to the last formatted one.
     for (row, column), cell in values._cells.items():
-        if not is_blank(value := _value(cell, formulas.cell(row, column))):
+        value = _value(cell, formulas.cell(row, column))
+        if not is_blank(value):
             grid[row][column] = value
     rows = sorted(grid)
     for merged in values.merged_cells.ranges:
@@ -123,10 +137,15 @@ def _lines(values: Any, formulas: Any) -> list[sheets.Line]:
             if value is not None:
                 grid[row][merged.min_col] = value
     used = sorted({column for cells in grid.values() for column in cells})
-    return [(row, [grid[row].get(n, "") for n in used]) for row in sorted(grid) if grid[row]]
+    return [
+        sheets.SheetLine(row, [grid[row].get(n, "") for n in used])
+        for row in sorted(grid)
+        if grid[row]
+    ]
 
 
 def _value(cell: Any, source: Any) -> Any:
+    """What was typed into a cell. `source` is the same cell, read with its formula."""
     value = cell.value
     if value is None:
         # The library also gives None for a formula whose result is the empty text.
@@ -141,7 +160,9 @@ def _value(cell: Any, source: Any) -> Any:
         return value
     if isinstance(value, int | float):
         return _number(value, cell.number_format)
-    text = unescape("".join(map(_run, value)) if isinstance(value, CellRichText) else value)
+    text = unescape(
+        "".join(map(_formatted_text, value)) if isinstance(value, CellRichText) else value
+    )
     if cell.data_type == "e" or sheets.ERROR_VALUE.fullmatch(text):
         return Spoilt(text, sheets.AS_ERROR)
     if sheets.fills_a_cell(text) or sheets.fills_a_cell(str(value)):
@@ -150,7 +171,11 @@ def _value(cell: Any, source: Any) -> Any:
 
 
 def _number(value: float, shown_as: str) -> str:
-    """Typing 50% stores 0.5, and only the format tells. A spreadsheet keeps 15 digits."""
+    """A number as it was typed, to the 15 digits that a spreadsheet keeps.
+
+    Typing 50% stores 0.5, and only the format tells.
+    """
+    # Quoted text, escaped characters and colours are only decoration.
     shown_as = re.sub(r'"[^"]*"|\\.|\[[^\]]*\]', "", shown_as)
     if "%" in shown_as:
         return f"{value * 100:.15g}%"
@@ -163,8 +188,8 @@ def _number(value: float, shown_as: str) -> str:
     return str(value) if isinstance(value, int) else f"{value:.15g}"
 
 
-def _run(run: str | TextBlock) -> str:
-    """Without its formatting, x² would read as x2."""
+def _formatted_text(run: str | TextBlock) -> str:
+    """A run of rich text, with its position as LaTeX. Without that, x² would read as x2."""
     mark = _RAISED.get(run.font.vertAlign or "") if isinstance(run, TextBlock) else None
     return f"{mark}{{{run}}}" if mark else str(run)
 
