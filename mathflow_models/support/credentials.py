@@ -14,7 +14,9 @@ _HARMLESS = re.compile(
     r"|(?:stop|start|end|special|image|think\w*)[_-]?token|token[_-](?:ids?|budget|limit|count)"
 )
 _LIKE_A_KEY = re.compile(r"\w{16}|(?i:bearer) ")
-_SHORTEST_KEY, _TELLING_START = 8, 12
+_SHORTEST_KEY = 8
+# So many characters of a key are recognised as its start.
+_TELLING_START = 12
 
 _Path = tuple[str, ...]
 """A field's name, after those of the fields that hold it."""
@@ -23,9 +25,10 @@ _Path = tuple[str, ...]
 def credential_in(fields: Mapping[str, Any]) -> str | None:
     """What to tell a user whose request fields hold a key."""
     for path, text in _texts(fields):
+        named_as_key = _is_secret(path[-1:])
         # A field such as `headers` also holds plain words.
-        secret = _is_secret(path[-1:]) or (_is_secret(path) and _LIKE_A_KEY.search(text))
-        if secret and not _VARIABLE.search(text):
+        looks_like_key = _is_secret(path) and _LIKE_A_KEY.search(text)
+        if (named_as_key or looks_like_key) and not _VARIABLE.search(text):
             return (
                 f"{'.'.join(path)} would be written to the results file. Put its value in an "
                 'environment variable, and write "${VARIABLE}" in <role>_extra_body'
@@ -34,6 +37,7 @@ def credential_in(fields: Mapping[str, Any]) -> str | None:
 
 
 def variables_in(fields: Mapping[str, Any]) -> list[str]:
+    """The environment variables that fields for a credential name as `${VARIABLE}`."""
     texts = (text for path, text in _texts(fields) if _is_secret(path))
     return [variable for text in texts for variable in _VARIABLE.findall(text)]
 
@@ -61,6 +65,7 @@ def without_keys(text: str, *keys: str) -> str:
 
 
 def _is_secret(path: _Path) -> bool:
+    """Whether any name along the path is that of a credential."""
     names = (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name) for name in path)
     return any(
         (names_a_secret(name) or "credential" in name.lower()) and not _HARMLESS.search(name)
@@ -69,6 +74,7 @@ def _is_secret(path: _Path) -> bool:
 
 
 def _texts(value: Any, path: _Path = ()) -> Iterator[tuple[_Path, str]]:
+    """Every text in a nested value, with its path."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             yield from _texts(inner, (*path, str(key)))

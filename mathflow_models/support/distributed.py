@@ -1,4 +1,7 @@
-"""The processes that torchrun or accelerate started. The harness gives each its own problems."""
+"""Exchange values between the processes that torchrun or accelerate started.
+
+The harness gives each process, or rank, its own problems.
+"""
 
 import atexit
 import os
@@ -9,19 +12,24 @@ from typing import Any, TypeVar
 from mathflow_models.errors import UserError
 
 # A rank whose replies are all cached waits for one that has hours to go.
-_PATIENCE = timedelta(days=14)
+_TIMEOUT = timedelta(days=14)
 _Value = TypeVar("_Value")
 
 
 def process_count() -> int:
+    """How many processes the launcher started; 1 without a launcher."""
     return int(os.environ.get("WORLD_SIZE") or 1)
 
 
 class Ranks:
-    """They exchange only Python objects, so they talk through gloo and leave the GPUs alone."""
+    """The group of a run's processes, as one of them sees it. Without `join` it stands alone.
+
+    They exchange only Python objects, so they talk through gloo and leave the GPUs alone.
+    """
 
     def __init__(self, *, join: bool = True) -> None:
-        self.size, self.rank = process_count() if join else 1, 0
+        self.size = process_count() if join else 1
+        self.rank = 0
         self._group: Any = None
         if self.size == 1:
             return
@@ -33,9 +41,9 @@ class Ranks:
         from torch import distributed
 
         if not distributed.is_initialized():
-            distributed.init_process_group("gloo", timeout=_PATIENCE)
+            distributed.init_process_group("gloo", timeout=_TIMEOUT)
             atexit.register(_leave)
-        self._group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        self._group = distributed.new_group(backend="gloo", timeout=_TIMEOUT)
         self.rank = distributed.get_rank()
 
     def share(self, value: _Value) -> list[_Value]:

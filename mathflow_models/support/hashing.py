@@ -5,6 +5,7 @@ import json
 
 
 def digest(value: object) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its objects' keys."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 

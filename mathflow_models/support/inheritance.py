@@ -10,14 +10,20 @@ _OF_THE_SERVER = (_KEY, "endpoint_id", "price_in", "price_out")
 
 
 def specialised(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    """For a step or a grid's entry, which with its own `base_url` is another server altogether."""
-    return _left_behind(shared, _moved_roles(shared, own), _OF_THE_SERVER) | dict(own)
+    """The shared options, overlaid with those of a perception step or of a grid's entry.
+
+    One with its own `base_url` is another server, and inherits no key, endpoint id or price.
+    """
+    return _inherited(shared, _moved_roles(shared, own), _OF_THE_SERVER) | dict(own)
 
 
 def overridden(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """For arguments over a file. Its server may just have moved, so only the key is dropped."""
+    """The options of a file, overlaid with arguments.
+
+    A new `base_url` may be the same server at another address, so only the key is dropped.
+    """
     moved = [role for role in _moved_roles(stored, given) if f"{role}base_url" in stored]
-    return _left_behind(stored, moved, [_KEY]) | dict(given)
+    return _inherited(stored, moved, [_KEY]) | dict(given)
 
 
 def _moved_roles(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -26,7 +32,7 @@ def _moved_roles(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[st
     return [name.removesuffix("base_url") for name in addresses if after[name] != before.get(name)]
 
 
-def _left_behind(
+def _inherited(
     options: Mapping[str, Any], moved: Collection[str], tied: Collection[str]
 ) -> dict[str, Any]:
     """`options` without the `tied` ones of the roles that have moved, and without their secrets."""
@@ -37,8 +43,11 @@ def _left_behind(
         follows = f"{role}base_url" not in options and role.startswith(tuple(moved))
         return name.endswith(option) and (role in moved or follows)
 
-    kept = {k: v for k, v in options.items() if not any(has_moved(k, option) for option in tied)}
-    for name, body in options.items():
-        if has_moved(name, "extra_body") and isinstance(body, dict):
-            kept[name] = {k: v for k, v in body.items() if not variables_in({k: v})}
+    kept = {}
+    for name, value in options.items():
+        if any(has_moved(name, option) for option in tied):
+            continue
+        if has_moved(name, "extra_body") and isinstance(value, dict):
+            value = {key: field for key, field in value.items() if not variables_in({key: field})}
+        kept[name] = value
     return kept

@@ -6,7 +6,7 @@ from filelock import FileLock, Timeout
 
 
 def is_held(file: Path) -> bool:
-    """A file that nobody holds was left by a killed process, and is removed."""
+    """Whether a live process has locked the file. If none has, the file is removed."""
     try:
         FileLock(file).acquire(blocking=False).lock.release()
     except (Timeout, PermissionError):  # The latter is another user's, in a shared cache.

@@ -16,6 +16,8 @@ _TOKENIZER_TOKEN = re.compile(r"(?<![a-z])(?:(?:[be]os|pad|think_end|max)_token|
 
 
 class Settings(BaseModel):
+    """The base of every group of options: frozen, and with no unknown names."""
+
     # The harness turns `revision=123` into a number before we see it.
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -34,6 +36,7 @@ def names_a_secret(name: str) -> bool:
 
 
 def unknown_option(name: str, known: Iterable[str], advice: str = "") -> UserError:
+    """The error for an option that does not exist, with the likeliest of the `known` ones."""
     if names_a_secret(name) and not name.endswith("_env"):
         return UserError(
             f"{name} is not accepted, because the harness writes options into its results file. "
@@ -56,7 +59,8 @@ def parse_settings(kind: type[_Model], values: Mapping[str, Any], prefix: str = 
 
 def settings_among(kind: type[_Model], values: Mapping[str, Any], prefix: str = "") -> _Model:
     """As `parse_settings`, from only those of `values` that `kind` has."""
-    return parse_settings(kind, {k: v for k, v in values.items() if k in kind.model_fields}, prefix)
+    own = {name: value for name, value in values.items() if name in kind.model_fields}
+    return parse_settings(kind, own, prefix)
 
 
 def with_prefix(values: Mapping[str, Any], prefix: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ def cache_folder() -> Path:
 
 
 def unwritable(path: Path, cause: Exception) -> UserError:
+    """The error for a failed write, with the remedy that suits the place."""
     if not path.absolute().is_relative_to(cache_folder().absolute()):
         return UserError(
             f"Cannot write to {path}: {cause}. Free some space, and run the same command again."
@@ -32,6 +33,7 @@ def unwritable(path: Path, cause: Exception) -> UserError:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn an OSError in the block into the error of `unwritable`."""
     try:
         yield
     except OSError as error:
@@ -66,5 +68,6 @@ def drafted(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that it appears complete or not at all."""
     with writing(path.parent), drafted(path) as draft:
         draft.write_bytes(data)

@@ -20,11 +20,14 @@ QUOTES = "Between double quotes a backslash starts an escape, so use single quot
 def lost_command(text: str) -> str | None:
     """The LaTeX command whose start a parser of YAML, JSON or Python took for an escape."""
     found = _LOST.search(text)
-    return f"\\{_ESCAPES[found[0][0]]}{found[0][1:]}" if found else None
+    if found is None:
+        return None
+    control, rest = found[0][0], found[0][1:]
+    return f"\\{_ESCAPES[control]}{rest}"
 
 
 def parse_yaml(text: str | bytes, name: object) -> Any:
-    """`name` says where the text came from."""
+    """The value of a YAML text. `name` says where it came from, for messages."""
     too_deep = UserError(f"{name} is nested more than {_MAX_DEPTH} levels deep. Flatten it.")
     try:
         value = yaml.safe_load(text)
@@ -43,18 +46,35 @@ def parse_yaml(text: str | bytes, name: object) -> Any:
             f"{name} holds a number that is too long, or a date that does not exist. Put it in "
             "quotes."
         ) from error
-    # What the parser can still read may be too deep for what follows, or may contain itself.
+    if _is_too_deep(value):
+        raise too_deep
+    _check_double_quotes(text, name)
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    """Whether hashing or logging the value could overflow the stack.
+
+    `safe_load` alone accepts a list that contains itself, which fails only far from its file.
+    """
     level = [value]
     for _ in range(_MAX_DEPTH + 1):
-        nested = (entry for entry in level if isinstance(entry, dict | list))
-        inside = (entry.values() if isinstance(entry, dict) else entry for entry in nested)
-        level = list({id(entry): entry for entries in inside for entry in entries}.values())
-    if level:
-        raise too_deep
+        # By identity, since aliases can repeat one value without bound.
+        children: dict[int, Any] = {}
+        for entry in level:
+            if isinstance(entry, dict):
+                children |= {id(child): child for child in entry.values()}
+            elif isinstance(entry, list):
+                children |= {id(child): child for child in entry}
+        level = list(children.values())
+    return bool(level)
+
+
+def _check_double_quotes(text: str | bytes, name: object) -> None:
+    """Refuse a double-quoted string in which the start of a LaTeX command was read as an escape."""
     for token in yaml.scan(text):
         if not isinstance(token, yaml.ScalarToken) or token.style != '"':
             continue
         if command := lost_command(token.value):
             line = token.start_mark.line + 1
             raise UserError(f"{name}, line {line}: {command} became a control character. {QUOTES}")
-    return value

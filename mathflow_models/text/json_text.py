@@ -1,4 +1,7 @@
-"""Read the almost-JSON objects that models write. Nothing here evaluates their text."""
+r"""Read the almost-JSON objects that models write. Nothing here evaluates their text.
+
+Libraries that repair JSON read the `\frac` of unescaped LaTeX as a form feed, so none is used.
+"""
 
 import ast
 import json
@@ -31,9 +34,9 @@ def objects_in(text: str) -> Iterator[str]:
                 closers.append("}" if token[0] == "{" else "]")
             elif token[0] in "}]":
                 closers.pop()
+            if not closers:
+                yield window[: token.end()]
             if not closers or len(closers) > _MAX_DEPTH:
-                if not closers:
-                    yield window[: token.end()]
                 start = text.find("{", start + token.end())
                 break
         else:
@@ -62,25 +65,32 @@ def read_json(source: str, from_pairs: Callable[[Pairs], Any] = dict) -> Any:
             raise fault from None
     if isinstance(tree.body, ast.Dict):
         # Evaluating the whole has already dropped a repeated key, which `from_pairs` must see.
-        entries = zip(tree.body.keys, tree.body.values, strict=True)
-        literal = from_pairs([(ast.literal_eval(k), ast.literal_eval(v)) for k, v in entries if k])
+        literal = from_pairs(_pairs_of(tree.body))
     return _plain(literal)
 
 
+def _pairs_of(node: ast.Dict) -> Pairs:
+    entries = zip(node.keys, node.values, strict=True)
+    return [(ast.literal_eval(key), ast.literal_eval(value)) for key, value in entries if key]
+
+
 def _mend(found: re.Match[str]) -> str:
-    return "" if found[0] == "," else _BACKSLASH.sub(_escape, found[0])
+    """Drop a last comma, or escape the LaTeX in a string."""
+    return "" if found[0] == "," else _BACKSLASH.sub(_json_escape, found[0])
 
 
-def _escape(backslash: re.Match[str]) -> str:
+def _json_escape(backslash: re.Match[str]) -> str:
+    """Keep a true escape, and double any other backslash."""
     return backslash[0] if backslash[1] else r"\\"
 
 
 def _python_escape(backslash: re.Match[str]) -> str:
-    return backslash[0] if backslash.string.startswith("'", backslash.end()) else _escape(backslash)
+    escapes_quote = backslash.string.startswith("'", backslash.end())
+    return backslash[0] if escapes_quote else _json_escape(backslash)
 
 
 def _plain(value: Any) -> Any:
-    """Only what JSON can hold, since it will be hashed and logged."""
+    """The value in only the types that JSON can hold, since it will be hashed and logged."""
     if isinstance(value, dict):
         return {_plain(str(key)): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):

@@ -8,8 +8,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
+# Ranges of letters, for use in a character class.
 HAN = r"\u4e00-\u9fff"
 PERSIAN = r"\u0621-\u064a\u067e-\u06d3"
+
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩"
 
 # Each symbol, the characters that look like it, and the commands that print it.
@@ -105,6 +107,7 @@ _ESCAPE_LIKE = {
     "\v": ("v", "ert|ec|arphi"),
 }
 ESCAPE_LIKE_COMMAND = "|".join(f"{letter}(?:{rest})" for letter, rest in _ESCAPE_LIKE.values())
+"""A pattern for the name of such a command, without its backslash."""
 _SWALLOWED = re.compile("|".join(f"{code}(?={rest})" for code, (_, rest) in _ESCAPE_LIKE.items()))
 
 
@@ -123,7 +126,8 @@ def latex_fractions(text: str) -> str:
 
     def spelt(fraction: re.Match[str]) -> str:
         top, bottom = map(int, _compatible(fraction[2]).split("⁄"))
-        return rf"\frac{{{int(fraction[1] or 0) * bottom + top}}}{{{bottom}}}"
+        whole = int(fraction[1] or 0)
+        return rf"\frac{{{whole * bottom + top}}}{{{bottom}}}"
 
     return _VULGAR_FRACTION.sub(spelt, text)
 
@@ -147,17 +151,20 @@ def _compatible(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _plain_character(character: str) -> str:
-    if (known := _IN_PROSE.get(character, LOOK_ALIKES.get(character))) is not None:
-        return known
+    if character in _IN_PROSE:
+        return _IN_PROSE[character]
+    if character in LOOK_ALIKES:
+        return LOOK_ALIKES[character]
     category = unicodedata.category(character)
-    if category == "Nd":
+    if category == "Nd":  # A digit of any script.
         return str(unicodedata.digit(character))
-    if category in ("Cf", "Mn", "Cs"):
+    if category in ("Cf", "Mn", "Cs"):  # Invisible marks, combining accents and surrogates.
         return ""
-    if category in ("Cc", "Zl", "Zp"):
+    if category in ("Cc", "Zl", "Zp"):  # Control characters and line separators.
         return " "
     plain = _compatible(character)
     # With its accent, "Círculo" would seem to be the label C and then something else.
-    if (bare := unicodedata.normalize("NFD", plain)[0]).isascii() and category in ("Ll", "Lu"):
+    bare = unicodedata.normalize("NFD", plain)[0]
+    if bare.isascii() and category in ("Ll", "Lu"):
         return bare if len(plain) == 1 else plain
     return "".join(LOOK_ALIKES.get(part, part) for part in plain)
