@@ -60,7 +60,8 @@ def main() -> int:
     plot({"expressions": [{"latex": "y=x"}]})
     print(f"{RENDERER}; first plot, with imports: {time.perf_counter() - start:.2f} s")
 
-    wall, cpu, passed = [], [], 0
+    wall, cpu = [], []
+    passed = 0
     for case in cases:
         start, start_cpu = time.perf_counter(), time.process_time()
         result = plot(case["request"])
@@ -69,14 +70,16 @@ def main() -> int:
             wall.append(time.perf_counter() - start)
             cpu.append(time.process_time() - start_cpu)
         found = faults(case, result)
-        passed += not found
+        if not found:
+            passed += 1
         for fault in found:
             print(f"{case['id']} ({case['kind']}): {fault}")
     print(f"passed: {passed} of {len(cases)}")
     for name, times in (("wall", wall), ("CPU", cpu)):
         median = statistics.median(times)
         print(f"{name} time of {len(times)} plots: median {median:.3f} s, most {max(times):.3f} s")
-    return int(passed < len(cases) or statistics.median(wall) > TARGET_SECONDS)
+    succeeded = passed == len(cases) and statistics.median(wall) <= TARGET_SECONDS
+    return 0 if succeeded else 1
 
 
 if __name__ == "__main__":

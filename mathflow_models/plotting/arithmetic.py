@@ -20,6 +20,8 @@ EPSILON = 2.0**-52
 
 
 class Inexact(NamedTuple):
+    """Values, each with a bound on its rounding error."""
+
     value: Array
     error: Array
 

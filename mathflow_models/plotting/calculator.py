@@ -17,12 +17,15 @@ _HALVINGS = 46
 
 
 class Calculator:
+    """Evaluates formulas, and stops with `OutOfWork` when its budget is spent."""
+
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.crowded = False
         """Set when a search met more detail than its samples resolve."""
 
     def values(self, formula: Formula, at: Mapping[str, Array]) -> Array:
+        """As `evaluate`, without the error bounds."""
         return self.evaluate(formula, at).value
 
     def evaluate(self, formula: Formula, at: Mapping[str, Array]) -> Inexact:
@@ -79,10 +82,14 @@ class Calculator:
         edges = np.union1d(edges, np.linspace(edges[0], edges[-1], _PANELS + 1))
         origin = int(np.searchsorted(edges, start))
         index = np.searchsorted(edges, np.where(known, ends, start))
-        value, error = (
-            np.concatenate([-np.cumsum(p[:origin][::-1])[::-1], [0], np.cumsum(p[origin:])])[index]
-            for p in self._panels(body, name, edges[:-1], edges[1:], {})
-        )
+
+        def from_start(panels: Array) -> Array:
+            before = -np.cumsum(panels[:origin][::-1])[::-1]
+            after = np.cumsum(panels[origin:])
+            sums: Array = np.concatenate([before, [0], after])[index]
+            return sums
+
+        value, error = map(from_start, self._panels(body, name, edges[:-1], edges[1:], {}))
         return Inexact(np.where(known, value, np.nan), abs(error))
 
     def _panels(
@@ -94,7 +101,8 @@ class Calculator:
         point counts as zero, and halving shrinks its share to nothing unless it is a true pole.
         """
         nodes, fine_weights, coarse_weights = _nested_rule()
-        total, total_error = np.zeros(low.size), np.zeros(low.size)
+        total = np.zeros(low.size)
+        total_error = np.zeros(low.size)
         owner = np.arange(low.size)
         for halving in range(_HALVINGS + 1):
             self.budget.spend(10 * _OVERHEAD + owner.size * nodes.size * 4)
@@ -115,7 +123,8 @@ class Calculator:
             np.add.at(total_error, owner[done], (doubt + noise)[done])
             if done.all():
                 break
-            low, high, middle = low[~done], high[~done], (low + width / 2)[~done]
+            middle = (low + width / 2)[~done]
+            low, high = low[~done], high[~done]
             low, high = np.concatenate([low, middle]), np.concatenate([middle, high])
             owner = np.tile(owner[~done], 2)
         return Inexact(total, total_error)
@@ -126,7 +135,8 @@ def _nested_rule() -> tuple[Array, Array, Array]:
     """Clenshaw-Curtis on [0, 1]: 13 nodes, their weights, and the weights of every second one."""
 
     def weights(n: int) -> Array:
-        k, j = np.arange(n + 1), np.arange(1, n // 2 + 1)[:, None]
+        k = np.arange(n + 1)
+        j = np.arange(1, n // 2 + 1)[:, None]
         terms = np.where(2 * j == n, 1, 2) / (4 * j**2 - 1) * np.cos(2 * np.pi * j * k / n)
         return np.asarray(np.where(k % n == 0, 0.5, 1.0) * (1 - terms.sum(axis=0)) / n)
 

@@ -101,23 +101,36 @@ def _switches_of(part: Formula) -> list[Formula]:
 
 
 def _plus(a: Formula, b: Formula) -> Formula:
-    return b if a is ZERO else a if b is ZERO else a + b
+    if a is ZERO:
+        return b
+    return a if b is ZERO else a + b
 
 
 def _times(a: Formula, b: Formula) -> Formula:
     if a is ZERO or b is ZERO:
         return ZERO
-    return b if a is ONE else a if b is ONE else a * b
+    if a is ONE:
+        return b
+    return a if b is ONE else a * b
+
+
+def _one_power_lower(base: Formula, exponent: Formula) -> Formula:
+    if exponent is constant(2):
+        return base
+    return ONE if exponent is ONE else base ** (exponent - 1)
 
 
 def _chain_rule(part: Formula, slopes: list[Formula], name: str) -> Formula:
+    """The slope of one operation, given the slopes of its operands."""
     if part.integrand is not None:
-        (low, high), bound = part.operands, variable(part.name)
+        low, high = part.operands
+        bound = variable(part.name)
         at_low, at_high = (substitute(part.integrand, {bound: end}) for end in (low, high))
         inner = slope(part.integrand, name)
         inside = ZERO if inner is ZERO else integral(inner, part.name, low, high)
         return _plus(_plus(_times(at_high, slopes[1]), -_times(at_low, slopes[0])), inside)
-    u, du, v, dv = part.operands[0], slopes[0], part.operands[-1], slopes[-1]
+    u, du = part.operands[0], slopes[0]
+    v, dv = part.operands[-1], slopes[-1]
     match part.operation:
         case "add":
             return _plus(du, dv)
@@ -127,12 +140,15 @@ def _chain_rule(part: Formula, slopes: list[Formula], name: str) -> Formula:
             numerator = _plus(du, -_times(part, dv))
             return ZERO if numerator is ZERO else numerator / v
         case "power":
-            lowered = u if v is constant(2) else ONE if v is ONE else u ** (v - 1)
+            lowered = _one_power_lower(u, v)
             return _plus(_times(_times(v, lowered), du), _times(part * apply("ln", u), dv))
         case "negate":
             return -du
         case "select":
-            return ZERO if slopes[1] is dv is ZERO else apply("select", u, slopes[1], dv)
+            _, if_true, if_false = slopes
+            if if_true is ZERO and if_false is ZERO:
+                return ZERO
+            return apply("select", u, if_true, if_false)
         case "within" | "joined_slope":
             return du
         case "polygamma":

@@ -52,7 +52,7 @@ def _plain_font_settings() -> AbstractContextManager[None]:
 
 @lru_cache(maxsize=1024)
 def outline(text: str, math: bool = False) -> Outline:
-    """Raises ValueError for maths that Matplotlib cannot set."""
+    """The shape of some text. Raises ValueError for maths that Matplotlib cannot set."""
     file = FilePath(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     font = FontProperties(fname=file, math_fontfamily="dejavusans")
     # Without a font of its own, maths would take the one in `mathtext.default`.
@@ -68,6 +68,8 @@ def outline(text: str, math: bool = False) -> Outline:
 
 
 class Canvas:
+    """A white surface to draw on, in pixels. Nothing is drawn outside `clip`."""
+
     def __init__(self, width: int, height: int) -> None:
         # At 72 dots per inch a point is a pixel.
         self._renderer: Any = RendererAgg(width, height, 72)  # type: ignore[no-untyped-call]
@@ -115,7 +117,8 @@ class Canvas:
     def rectangle(self, box: Box, colour: str, alpha: float = 1, border: str | None = None) -> None:
         left, bottom, right, top = box
         place = Affine2D().scale(right - left, top - bottom).translate(left, bottom)
-        edge, width = (border, 1) if border else (colour, 0)
+        edge = border or colour
+        width = 1 if border else 0
         square = Path([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], closed=True)
         self.draw(square, place, fill=colour, alpha=alpha, stroke=edge, width=width, snap=True)
 

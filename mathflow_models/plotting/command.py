@@ -12,6 +12,8 @@ from mathflow_models.plotting.tool import plot
 
 
 class Label(StrEnum):
+    """The kinds of point that `--label` can ask for."""
+
     ZEROS = "zeros"
     EXTREMA = "extrema"
     INTERSECTIONS = "intersections"
@@ -40,7 +42,8 @@ def plot_command(
     for expression in expressions:
         if expression.startswith("--") and expression[2:3].isalpha():
             raise UserError(f"No such option: {expression}. See `mathflow plot --help`.")
-    labels = [name for name in CATEGORIES if {name, Label.ALL} & set(label or [])]
+    asked = set(label or [])
+    labels = [name for name in CATEGORIES if name in asked or Label.ALL in asked]
     arguments: dict[str, Any] = {
         "expressions": [{"latex": expression} for expression in expressions],
         "bounds": _fields("--bounds", bounds, "left", "right", "bottom", "top"),

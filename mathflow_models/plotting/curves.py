@@ -28,9 +28,11 @@ class Path:
     """A formula in x and y that is zero exactly on the path, where one is known."""
 
     def interval(self, calculator: Calculator, *formulas: Formula) -> Interval:
+        """The parameter's range, cut wherever one of the formulas may not be smooth."""
         return Interval(calculator, self.parameter, self.low, self.high, *formulas)
 
     def at(self, calculator: Calculator, parameters: Array) -> Array:
+        """The points for these values of the parameter, as rows of (x, y)."""
         columns = [calculator.values(f, {self.parameter: parameters}) for f in (self.x, self.y)]
         return np.stack(columns, axis=-1)
 
@@ -51,6 +53,8 @@ Curve: TypeAlias = Path | Contour
 
 @dataclass(frozen=True)
 class Trace:
+    """A curve, with the points through which it is drawn."""
+
     curve: Curve
     points: Array
     """Rows of (x, y). A row of NaN lifts the pen."""
@@ -66,15 +70,16 @@ class Trace:
 
 
 def trace(curve: Curve, window: Window, calculator: Calculator, strict: bool = False) -> Trace:
+    """Sample a curve for drawing, with the pen lifted at every pole, jump and gap."""
     if isinstance(curve, Contour):
-        return Trace(
-            curve, _follow_contour(curve.equation, window, calculator), np.empty(0), strict
-        )
+        points = _follow_contour(curve.equation, window, calculator)
+        return Trace(curve, points, np.empty(0), strict)
     at, joined = curve.interval(calculator, curve.x, curve.y).strokes()
     points = curve.at(calculator, at)
     points[~np.isfinite(points).all(axis=1)] = np.nan
     lifts = np.flatnonzero(~joined) + 1
-    points, at = np.insert(points, lifts, np.nan, axis=0), np.insert(at, lifts, np.nan)
+    points = np.insert(points, lifts, np.nan, axis=0)
+    at = np.insert(at, lifts, np.nan)
     return Trace(curve, points, at, strict)
 
 
@@ -89,16 +94,21 @@ def grid(window: Window) -> tuple[Array, Array]:
 
 
 def on_grid(formula: Formula, window: Window, calculator: Calculator) -> Array:
+    """A formula's values at the nodes of `grid`, with a row for each y."""
     xs, ys = grid(window)
     return calculator.values(formula, {"x": xs[None, :], "y": ys[:, None]})
 
 
 def at_points(formula: Formula, points: Array, calculator: Calculator) -> Array:
+    """A formula's values at rows of (x, y)."""
     return calculator.values(formula, {"x": points[..., 0], "y": points[..., 1]})
 
 
 def _follow_contour(equation: Formula, window: Window, calculator: Calculator) -> Array:
-    """Marching squares finds the grid edges that change sign; bisection checks each one."""
+    """The points of a contour.
+
+    Marching squares finds the grid edges that change sign, and bisection checks each one.
+    """
     nodes = np.stack(np.meshgrid(*grid(window)), axis=-1)
     values = on_grid(equation, window, calculator).copy()
     _move_onto_domain_edge(equation, nodes, values, calculator)
@@ -111,7 +121,9 @@ def _follow_contour(equation: Formula, window: Window, calculator: Calculator) -
         return np.empty((0, 2))
     midpoints = np.concatenate(lines)
     calculator.crowded |= len(midpoints) > values.size // 5
-    (i, j), (k, m) = (rounded(midpoints).astype(int).T for rounded in (np.floor, np.ceil))
+    # Each midpoint lies on the edge between the nodes (i, j) and (k, m).
+    i, j = np.floor(midpoints).astype(int).T
+    k, m = np.ceil(midpoints).astype(int).T
     flipped = (values[j, i] > values[m, k])[:, None]
     below = np.where(flipped, nodes[m, k], nodes[j, i])
     above = np.where(flipped, nodes[j, i], nodes[m, k])

@@ -21,6 +21,8 @@ _LONG_RUN = 24
 
 @dataclass(frozen=True)
 class Feature:
+    """A point to mark, such as a zero or a probe."""
+
     category: str
     x: float
     y: float
@@ -28,6 +30,8 @@ class Feature:
 
 @dataclass
 class Findings:
+    """What the search for points of interest found, and what it may have missed."""
+
     features: list[Feature] = field(default_factory=list)
     """In the order of the curves, without repeats in a category."""
     warnings: list[str] = field(default_factory=list)
@@ -36,6 +40,7 @@ class Findings:
 
 
 def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[str]) -> Findings:
+    """The points of the given categories that lie in the window."""
     findings = Findings()
     visible = [trace for trace in traces if not trace.strict and trace.is_visible(window)]
     ranked: list[tuple[int, Feature]] = []
@@ -43,15 +48,10 @@ def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[
     # Intersections go last, because their cost grows with the square of the number of curves.
     for category in sorted(categories, key=lambda name: name == "intersections"):
         search = _Search(window, Calculator(Budget(CATEGORY_WORK, budget)))
-        known = _NONE
         try:
-            for rank, points in search.run(category, visible):
-                points = points[window.contains(points)]
-                for point in points[np.lexsort(points.T[::-1])]:
-                    search.calculator.budget.spend(1000 + len(known))
-                    if not (abs(known - window.unit(point)).max(axis=1) < 2e-7).any():
-                        known = np.vstack([known, window.unit(point)])
-                        ranked.append((rank, Feature(category, *map(float, point + 0.0))))
+            # One at a time, so that those found before the budget ran out are kept.
+            for rank, feature in search.features(category, visible):
+                ranked.append((rank, feature))
             incomplete = search.calculator.crowded
         except PlotError:
             incomplete = True
@@ -73,13 +73,29 @@ def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[
 
 
 class _Search:
+    """The search for one category of point."""
+
     def __init__(self, window: Window, calculator: Calculator) -> None:
         self.window = window
         self.calculator = calculator
         self.overlaps = False
+        """Set when the points sought fill a whole stretch of a curve."""
 
-    def run(self, category: str, traces: Sequence[Trace]) -> Iterator[tuple[int, Array]]:
-        """Batches of points, each with the position of the curve that it belongs to."""
+    def features(self, category: str, traces: Sequence[Trace]) -> Iterator[tuple[int, Feature]]:
+        """Each distinct point in the window, with the position of the curve that it belongs to."""
+        known = _NONE
+        for rank, points in self._batches(category, traces):
+            points = points[self.window.contains(points)]
+            for point in points[np.lexsort(points.T[::-1])]:
+                self.calculator.budget.spend(1000 + len(known))
+                place = self.window.unit(point)
+                is_repeat = (abs(known - place).max(axis=1) < 2e-7).any()
+                if not is_repeat:
+                    known = np.vstack([known, place])
+                    x, y = map(float, point + 0.0)  # Adding zero turns -0.0 into 0.0.
+                    yield rank, Feature(category, x, y)
+
+    def _batches(self, category: str, traces: Sequence[Trace]) -> Iterator[tuple[int, Array]]:
         if category == "intersections":
             for (rank, first), (_, second) in combinations(enumerate(traces), 2):
                 yield rank, self._intersections(first, second)
@@ -107,7 +123,8 @@ class _Search:
             points = self._along(Path(X, ZERO, "x", window.left, window.right), curve.equation)
         else:
             points = self._along(Path(ZERO, Y, "y", window.bottom, window.top), curve.equation)
-        points[:, int(vanishing is Y)] = 0.0
+        column = 1 if vanishing is Y else 0
+        points[:, column] = 0.0
         return points
 
     def _extrema(self, trace: Trace) -> Array:
@@ -120,11 +137,11 @@ class _Search:
         # The top or bottom of a contour is where the slope in x changes sign along it.
         across = slope(curve.equation, "x")
         points = self._along_contour(trace, across, report=False)
-        step = np.array([1e-4 * self.window.width, 0]), np.array([0, 1e-4 * self.window.height])
+        sideways = np.array([1e-4 * self.window.width, 0])
+        upwards = np.array([0, 1e-4 * self.window.height])
         left, right, below, above = (
-            np.sign(at_points(curve.equation, points + side * offset, self.calculator))
-            for offset in step
-            for side in (-1, 1)
+            np.sign(at_points(curve.equation, points + offset, self.calculator))
+            for offset in (-sideways, sideways, -upwards, upwards)
         )
         kept: Array = points[(left * right > 0) & (below * above < 0)]
         return kept
@@ -148,7 +165,8 @@ class _Search:
         padded = np.pad(np.nan_to_num(size, nan=np.inf), 1, constant_values=np.inf)
         dips = (size <= padded[:-2]) & (size <= padded[2:])
         shared = _in_long_run(size <= 1e-8 * np.hypot(by_x * scale[0], by_y * scale[1]))
-        self.overlaps |= report and bool(shared.any())
+        if report and shared.any():
+            self.overlaps = True
         seeds = trace.points[dips & ~shared]
         return common_zeros(
             (trace.curve.equation, other), ("x", "y"), seeds, scale, self.calculator

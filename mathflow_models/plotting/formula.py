@@ -10,7 +10,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -26,6 +26,7 @@ class Formula:
     operation: str
     operands: tuple[Formula, ...]
     free: frozenset[str]
+    """The names of the variables that it depends on."""
     value: float = math.nan
     error: float = 0.0
     name: str = ""
@@ -65,6 +66,7 @@ _known_lock = threading.Lock()
 
 
 def _shared(new: Formula) -> Formula:
+    """The one object for formulas that equal this one."""
     parts = tuple(map(id, (*new.operands, new.integrand)))
     key = (new.operation, parts, new.value.hex(), new.error.hex(), new.name)
     with _known_lock:
@@ -72,6 +74,7 @@ def _shared(new: Formula) -> Formula:
 
 
 def constant(value: float, error: float | None = None) -> Formula:
+    """A number. Unless an error is given, only a whole number is taken to be exact."""
     value = float(value) + 0.0
     if not math.isfinite(value):
         error = 0.0
@@ -89,6 +92,7 @@ def variable(name: str) -> Formula:
 
 
 def apply(operation: str, *arguments: Formula | float) -> Formula:
+    """One of `arithmetic.OPERATIONS` on formulas. On constants it is computed at once."""
     operands = tuple(a if isinstance(a, Formula) else constant(a) for a in arguments)
     if not all(operand.is_constant for operand in operands):
         free = frozenset[str]().union(*(operand.free for operand in operands))
@@ -105,24 +109,38 @@ def apply(operation: str, *arguments: Formula | float) -> Formula:
 
 
 def integral(integrand: Formula, name: str, low: Formula, high: Formula) -> Formula:
+    """The integral over the variable `name`, from `low` to `high`."""
     free = (integrand.free - {name}) | low.free | high.free
     return _shared(Formula("integral", (low, high), free, name=name, integrand=integrand))
 
 
-ZERO, ONE, UNDEFINED = constant(0), constant(1), constant(math.nan)
-PI, E = constant(math.pi), constant(math.e)
-X, Y = variable("x"), variable("y")
+ZERO = constant(0)
+ONE = constant(1)
+UNDEFINED = constant(math.nan)
+PI = constant(math.pi)
+E = constant(math.e)
+X = variable("x")
+Y = variable("y")
 
 
 def all_of(conditions: Iterable[Formula]) -> Formula:
-    return reduce(lambda a, b: b if a is ONE else apply("and", a, b), conditions, ONE)
+    """The condition that all of these hold."""
+    joint = ONE
+    for condition in conditions:
+        joint = condition if joint is ONE else apply("and", joint, condition)
+    return joint
 
 
 def any_of(conditions: Iterable[Formula]) -> Formula:
-    return reduce(lambda a, b: b if a is ZERO else apply("or", a, b), conditions, ZERO)
+    """The condition that at least one of these holds."""
+    either = ZERO
+    for condition in conditions:
+        either = condition if either is ZERO else apply("or", either, condition)
+    return either
 
 
 def restricted(formula: Formula, condition: Formula) -> Formula:
+    """The formula, undefined wherever the condition does not hold."""
     return formula if condition is ONE else apply("select", condition, formula, UNDEFINED)
 
 

@@ -100,17 +100,22 @@ def branches(tree: Syntax) -> list[Syntax]:
 
 def signature(tokens: Sequence[Token]) -> tuple[str, tuple[str, ...]] | None:
     """The name and parameters, if the expression starts like `f(x,y)=`."""
-    shape = "".join(
-        "n" if token.type == "NAME" else token if token in ("(", ")", ",", "=") else "?"
-        for token in tokens
-    )
-    head = re.match(r"n\(n(,n)*\)=", shape)
+    head = re.match(r"n\(n(,n)*\)=", "".join(map(_outline, tokens)))
     if not head:
         return None
-    return str(tokens[0]), tuple(str(token) for token in tokens[2 : head.end() - 2 : 2])
+    inside_brackets = tokens[2 : head.end() - 2]
+    return str(tokens[0]), tuple(str(token) for token in inside_brackets if token.type == "NAME")
+
+
+def _outline(token: Token) -> str:
+    """One character for a token, so that a pattern can be matched against a list of them."""
+    if token.type == "NAME":
+        return "n"
+    return str(token) if token in ("(", ")", ",", "=") else "?"
 
 
 def _explain(tokens: Sequence[Token], found: Token) -> str:
+    """What to tell the model about a token that the grammar did not expect."""
     index = next((i for i, token in enumerate(tokens) if token is found), len(tokens))
     if index == 0:
         return f"The expression cannot start with '{found}'." if tokens else "It is empty."

@@ -25,6 +25,8 @@ _NEAR_ORIGIN = np.geomspace(1e-7, 1e-2, 120)
 
 @dataclass(frozen=True)
 class Zeros:
+    """Where a formula is zero: at single points, and along whole stretches."""
+
     isolated: Array
     stretches: list[tuple[float, float]]
     """Intervals on which the formula is zero throughout. Their ends are not in `isolated`."""
@@ -60,11 +62,13 @@ class Interval:
         return self._calculator.values(formula, {self._name: at})
 
     def zeros(self, formula: Formula) -> Zeros:
-        values, piece = self.values(formula, self.samples), self._piece(self.samples)
+        """Where the formula is zero, inside the pieces and at the cuts."""
+        values = self.values(formula, self.samples)
+        piece = self._piece(self.samples)
         count = self.cuts.size + 1
-        flat = (np.bincount(piece[values == 0], minlength=count) > 0) & (
-            np.bincount(piece[abs(values) > 0], minlength=count) == 0
-        )
+        has_zero = np.bincount(piece[values == 0], minlength=count) > 0
+        has_nonzero = np.bincount(piece[abs(values) > 0], minlength=count) > 0
+        flat = has_zero & ~has_nonzero
         inner = self.cuts[1:-1]
         at_cuts = inner[(self.values(formula, inner) == 0) & ~flat[1:-2] & ~flat[2:-1]]
         stretches = [(float(self.cuts[i - 1]), float(self.cuts[i])) for i in np.flatnonzero(flat)]
@@ -100,6 +104,7 @@ class Interval:
         return kept
 
     def _turns(self, formula: Formula) -> Array:
+        """Where the formula's slope changes sign inside a piece."""
         self._calculator.budget.spend(_SYMBOLIC_WORK * len(formula.steps))
         rate = slope(formula, self._name)
         if not rate.free:
@@ -107,12 +112,16 @@ class Interval:
         return self._crossings(apply("within", rate, formula), self.samples)
 
     def _smooth_zeros(self, formula: Formula) -> Array:
-        """Turning points reveal tangencies, and separate two zeros that share a grid cell."""
+        """The zeros inside the pieces.
+
+        Turning points reveal tangencies, and separate two zeros that share a grid cell.
+        """
         turns = self._turns(formula)
         touches = turns[self.values(formula, turns) == 0]
         return np.union1d(touches, self._crossings(formula, np.union1d(self.samples, turns)))
 
     def _crossings(self, formula: Formula, at: Array) -> Array:
+        """Where the formula changes sign between two of the points `at`."""
         values = self.values(formula, at)
         at, values = at[values != 0], values[values != 0]
         signs = np.sign(values)
@@ -120,6 +129,7 @@ class Interval:
         index = np.flatnonzero(changes)
         if not index.size:
             return np.empty(0)
+        # Five changes within nine samples are more than the samples resolve.
         if (index[4:] - index[:-4] <= 8).any():
             self._calculator.crowded = True
         found = self._narrow(formula, at[index], at[index + 1], signs[index])

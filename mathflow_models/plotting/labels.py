@@ -11,8 +11,8 @@ from mathflow_models.plotting.features import Feature
 from mathflow_models.plotting.notation import LABEL_COLOURS, coordinate
 from mathflow_models.plotting.paper import Paper
 
-_TEXT = 17
-_HEIGHT = 24
+_TEXT_SIZE = 17
+_LABEL_HEIGHT = 24
 _DIRECTIONS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1), (1, 0), (-1, 0)])
 _DISTANCES = (9, 26, 52, 80, 110, 140, 175, 210)
 _DARK_ORANGE = "#b35c00"
@@ -20,6 +20,8 @@ _DARK_ORANGE = "#b35c00"
 
 @dataclass
 class _Mark:
+    """A point in pixels, its label, and the colour of each category that it is in."""
+
     at: Array
     text: str
     colours: list[str]
@@ -33,19 +35,22 @@ def draw_labels(
     numbers: Sequence[Box],
     coordinates: bool,
 ) -> None:
-    """A point in several categories gets one label, and a ring in the colour of each."""
+    """Mark the features, and label them if `coordinates`, clear of `strokes` and `numbers`.
+
+    A point in several categories gets one label, and a ring in the colour of each.
+    """
     marks = _merge(features, paper)
-    placed = (
-        list(zip(marks, _place(marks, paper, strokes, numbers), strict=True)) if coordinates else []
-    )
+    placed = []
+    if coordinates:
+        placed = list(zip(marks, _place(marks, paper, strokes, numbers), strict=True))
     for mark, box in placed:
         nearest = np.clip(mark.at, box[:2], box[2:])
         canvas.line(np.array([mark.at, nearest]), mark.colours[0], 1.3)
     for mark, box in placed:
         colour = mark.colours[0]
         canvas.rectangle(box, "#ffffff", alpha=0.93, border=colour)
-        ink = _DARK_ORANGE if colour == LABEL_COLOURS["zeros"][1] else colour
-        canvas.text(outline(mark.text), box[0] + 3, box[1] + 6, _TEXT, ink)
+        ink = _DARK_ORANGE if colour == LABEL_COLOURS["zeros"].code else colour
+        canvas.text(outline(mark.text), box[0] + 3, box[1] + 6, _TEXT_SIZE, ink)
     for mark in marks:
         x, y = mark.at
         outer = 4 + 2.2 * len(mark.colours)
@@ -61,7 +66,8 @@ def _merge(features: Sequence[Feature], paper: Paper) -> list[_Mark]:
         text = f"({coordinate(feature.x, window.width)}, {coordinate(feature.y, window.height)})"
         at = paper.pixels(np.array([feature.x, feature.y]))
         colours = marks.setdefault(text, _Mark(at, text, [])).colours
-        if (colour := LABEL_COLOURS[feature.category][1]) not in colours:
+        colour = LABEL_COLOURS[feature.category].code
+        if colour not in colours:
             colours.append(colour)
     return list(marks.values())
 
@@ -69,18 +75,17 @@ def _merge(features: Sequence[Feature], paper: Paper) -> list[_Mark]:
 def _place(
     marks: Sequence[_Mark], paper: Paper, strokes: Sequence[Array], numbers: Sequence[Box]
 ) -> list[Box]:
-    """Each label takes its cheapest position, then reconsiders once the others have chosen."""
+    """The box of each mark's label.
+
+    Each takes its cheapest position, then reconsiders once the others have chosen.
+    """
     if not marks:
         return []
     ink = _ink_table(strokes, paper)
     dots = np.array([[*(mark.at - 9), *(mark.at + 9)] for mark in marks])
     options, costs = [], []
     for mark in marks:
-        size = np.array([outline(mark.text).width * _TEXT + 8, _HEIGHT])
-        offsets = np.concatenate([_DIRECTIONS * distance for distance in _DISTANCES])
-        corners = mark.at + offsets + (np.sign(offsets) - 1) * size / 2
-        corners = np.clip(corners, np.add(paper.box[:2], 2), np.subtract(paper.box[2:], size + 2))
-        boxes = np.round(np.hstack([corners, corners + size]))
+        boxes = _possible_boxes(mark, paper)
         reach = np.hypot(*(np.clip(mark.at, boxes[:, :2], boxes[:, 2:]) - mark.at).T)
         left, bottom, right, top = np.clip(boxes, 0, np.tile(paper.box[2:], 2)).astype(int).T
         covered = ink[top, right] - ink[top, left] - ink[bottom, right] + ink[bottom, left]
@@ -103,6 +108,15 @@ def _place(
             best = np.argmin(costs[index] + clash)
             chosen[index], leaders[index] = boxes[best], lines[best]
     return [(left, bottom, right, top) for left, bottom, right, top in chosen.tolist()]
+
+
+def _possible_boxes(mark: _Mark, paper: Paper) -> Array:
+    """The places for a label, in each direction and at each distance, moved onto the paper."""
+    size = np.array([outline(mark.text).width * _TEXT_SIZE + 8, _LABEL_HEIGHT])
+    offsets = np.concatenate([_DIRECTIONS * distance for distance in _DISTANCES])
+    corners = mark.at + offsets + (np.sign(offsets) - 1) * size / 2
+    corners = np.clip(corners, np.add(paper.box[:2], 2), np.subtract(paper.box[2:], size + 2))
+    return np.round(np.hstack([corners, corners + size]))
 
 
 def _overlaps(boxes: Array, others: Array) -> Array:

@@ -37,7 +37,7 @@ class OutOfWork(PlotError):
 
 
 class OutOfTime(Exception):
-    """The backstop. It fails the whole call, because a partial picture would not be repeatable."""
+    """The time ran out. It fails the whole call, since a partial picture is not repeatable."""
 
 
 class Budget:
@@ -49,6 +49,7 @@ class Budget:
         self._deadline = time.thread_time() + MAX_SECONDS
 
     def spend(self, work: int) -> None:
+        """Charge work that is about to be done. Raises `OutOfWork` or `OutOfTime`."""
         if work > self._left:
             raise OutOfWork("This takes too much computation. Simplify it or plot less at once.")
         if self._parent is not None:

@@ -37,6 +37,8 @@ from mathflow_models.plotting.limits import (
 
 
 class Point(NamedTuple):
+    """A pair of coordinates."""
+
     x: Formula
     y: Formula
 
@@ -46,12 +48,19 @@ Value: TypeAlias = Item | list[Item]
 Scope: TypeAlias = Mapping[str, Value]
 
 CONSTANTS = {"pi": PI, "tau": PI * 2, "e": E, "infty": constant(math.inf)}
+_TESTS = {
+    "=": "zero", "!=": "nonzero",
+    "<": "positive", ">": "positive",
+    "<=": "nonnegative", ">=": "nonnegative",
+}  # fmt: skip
 _MAX_DEPTH = 100
 _STEP_WORK = 2000
 
 
 @dataclass(frozen=True)
 class Definition:
+    """The right side of `a=...` or of `f(x)=...`, with any parameters."""
+
     parameters: tuple[str, ...]
     body: Syntax
 
@@ -62,10 +71,14 @@ class Definitions:
 
     usable: dict[str, Definition] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)
+    """The names whose definitions were rejected."""
 
 
 def spread(operation: Callable[..., Item], *values: Value, points: bool = False) -> Value:
-    """Applies an operation to numbers, element by element where some are lists."""
+    """Applies an operation to numbers, element by element where some are lists.
+
+    With `points`, it is also applied to each coordinate of a point.
+    """
     lengths = {len(value) for value in values if isinstance(value, list)}
     if len(lengths) > 1:
         raise PlotError("Lists that are combined must have the same length.")
@@ -75,7 +88,8 @@ def spread(operation: Callable[..., Item], *values: Value, points: bool = False)
         if not any(isinstance(item, Point) for item in items):
             results.append(operation(*items))
         elif points:
-            xs, ys = zip(*(i if isinstance(i, Point) else (i, i) for i in items), strict=True)
+            xs = [item.x if isinstance(item, Point) else item for item in items]
+            ys = [item.y if isinstance(item, Point) else item for item in items]
             results.append(Point(_number(operation(*xs)), _number(operation(*ys))))
         else:
             raise PlotError("A point is used where a number is needed.")
@@ -84,8 +98,8 @@ def spread(operation: Callable[..., Item], *values: Value, points: bool = False)
 
 def comparison(symbol: str, left: Formula, right: Formula) -> Formula:
     """A test on a difference, which is positive on the side where an inequality holds."""
-    test = {"=": "zero", "!=": "nonzero", "<": "positive", ">": "positive"}.get(symbol)
-    return apply(test or "nonnegative", right - left if "<" in symbol else left - right)
+    difference = right - left if "<" in symbol else left - right
+    return apply(_TESTS[symbol], difference)
 
 
 def _number(value: Value) -> Formula:
@@ -113,6 +127,7 @@ class Reader:
         self._serial = count()
 
     def read(self, tree: Syntax, scope: Scope) -> Value:
+        """The value of an expression, in which `scope` binds parameters and indices."""
         self._depth += 1
         if self._depth > _MAX_DEPTH:
             raise PlotError("The expression and the definitions it uses are nested too deeply.")
@@ -122,6 +137,7 @@ class Reader:
         return value
 
     def condition(self, relation: Syntax, scope: Scope) -> Value:
+        """The truth of a comparison, or of a chain of them such as `0<x<1`."""
         symbols = [str(child) for child in relation.children[1::2]]
         if not symbols:
             raise PlotError(r"A condition needs a comparison, as in \{x<0:-x,x\}.")
@@ -150,11 +166,12 @@ class Reader:
             case "integral":
                 return self._integral(tree, scope)
             case "derivative":
-                name, body = str(first)[:1], branches(tree)[0]
+                # The token is the variable's letter, once for each order.
+                name = str(first)[:1]
+                order = len(str(first))
+                body = branches(tree)[0]
                 at = self._name(name, scope)
-                return self._derive(
-                    lambda u: self.read(body, {**scope, name: u}), len(str(first)), at
-                )
+                return self._derive(lambda u: self.read(body, {**scope, name: u}), order, at)
         parts = [self.read(part, scope) for part in branches(tree)]
         match tree.data:
             case "sign":
@@ -177,6 +194,7 @@ class Reader:
         return CONSTANTS.get(name) or variable(name)
 
     def _expand(self, name: str, arguments: Sequence[Value]) -> Value:
+        """The value of a defined name, with the arguments in place of its parameters."""
         if name not in self._definitions.usable:
             raise PlotError(f"It uses {name}, whose definition was rejected.")
         if name in self._expanding:
@@ -190,8 +208,10 @@ class Reader:
         return value
 
     def _chain(self, tree: Syntax, scope: Scope) -> Value:
+        """A sum or a product, from left to right. No symbol stands between adjacent factors."""
         result: Value | None = None
-        symbol, previous = "", tree
+        symbol = ""
+        previous = tree
         for child in tree.children:
             if isinstance(child, Token):
                 symbol = str(child) if child.type == "SIGN" else child.type
@@ -205,7 +225,8 @@ class Reader:
                 raise PlotError(r"A mixed number is ambiguous. Put + or \cdot before the fraction.")
             else:
                 result = _combine(symbol, result, value)
-            symbol, previous = "", child
+            symbol = ""
+            previous = child
         assert result is not None
         return result
 
@@ -227,7 +248,8 @@ class Reader:
         result: Value = UNDEFINED
         for branch in branches(tree):
             relation, *value = branches(branch)
-            if not value and len(relation.children) == 1 and branch is tree.children[-1]:
+            is_otherwise = not value and len(relation.children) == 1 and branch is tree.children[-1]
+            if is_otherwise:
                 result = self.read(branches(relation)[0], scope)
             else:
                 holds = self.condition(relation, scope)
@@ -248,12 +270,15 @@ class Reader:
         low, high = (_whole_number(self.read(e, scope), f"Each limit of {symbol}") for e in limits)
         if high - low >= MAX_TERMS:
             raise PlotError(f"{symbol} may have at most {MAX_TERMS} terms.")
-        step, result = ("+", ZERO) if symbol == r"\sum" else ("TIMES", ONE)
-        terms = (self.read(body, {**scope, index: constant(n)}) for n in range(low, high + 1))
-        start: Value = result
-        return reduce(lambda a, b: _combine(step, a, b), terms, start)
+        is_sum = symbol == r"\sum"
+        result: Value = ZERO if is_sum else ONE
+        for n in range(low, high + 1):
+            term = self.read(body, {**scope, index: constant(n)})
+            result = _combine("+" if is_sum else "TIMES", result, term)
+        return result
 
     def _fresh(self) -> Formula:
+        """A variable that no expression can name."""
         return variable(f"#{next(self._serial)}")
 
     def _integral(self, tree: Syntax, scope: Scope) -> Value:
@@ -288,7 +313,8 @@ class Reader:
 
     def _call(self, tree: Syntax, scope: Scope) -> Value:
         head, argument = branches(tree)
-        name, order = str(head.children[0]), len(branches(head)[0].children)
+        name = str(head.children[0])
+        order = len(branches(head)[0].children)  # The number of primes.
         base, exponent = (
             self.read(part, scope) if isinstance(part, Tree) else None for part in head.children[2:]
         )
@@ -296,12 +322,15 @@ class Reader:
         arguments = [self.read(part, scope) for part in given]
         factor: Value = ONE
         if name in ("asin", "acos", "atan") and ("a" in scope or "a" in self._definitions.usable):
-            name, factor = name[1:], self._name("a", scope)
+            # Where a is defined, asin(x) is a times sin(x).
+            name = name.removeprefix("a")
+            factor = self._name("a", scope)
         name = functions.ALIASES.get(name, name)
         if exponent is constant(-1):
             if f"arc{name}" not in functions.UNARY:
                 raise PlotError(f"{name}^{{-1}} is not supported. Plot the inverse as x={name}(y).")
-            name, exponent = f"arc{name}", None
+            name = f"arc{name}"
+            exponent = None
         if base is not None and name != "log":
             raise PlotError(f"Only log takes a base, not {name}.")
 
@@ -320,10 +349,16 @@ class Reader:
         return result if factor is ONE else _combine("TIMES", factor, result)
 
 
+def _root(*parts: Formula) -> Formula:
+    """The root of the last part. Any part before it is the index."""
+    index = parts[0] if len(parts) == 2 else constant(2)
+    return parts[-1] ** (ONE / index)
+
+
 _OPERATORS: dict[str, Callable[..., Formula]] = {
     "raised": operator.pow,
     "fraction": operator.truediv,
-    "root": lambda *parts: parts[-1] ** (ONE / (parts[0] if len(parts) == 2 else 2)),
+    "root": _root,
     "factorial": functions.factorial,
     "degrees": lambda u: u * PI / 180,
     "percent": lambda u: u / 100,
@@ -340,13 +375,14 @@ def _holds_points(value: Value) -> bool:
 
 
 def _combine(symbol: str, left: Value, right: Value) -> Value:
-    """Points add to points and scale by numbers."""
-    a, b = _holds_points(left), _holds_points(right)
+    """Add, subtract, divide or multiply. Points add to points, and scale by numbers."""
+    left_is_point, right_is_point = _holds_points(left), _holds_points(right)
     if symbol in ("+", "-"):
-        return spread(operator.add if symbol == "+" else operator.sub, left, right, points=a and b)
+        operation = operator.add if symbol == "+" else operator.sub
+        return spread(operation, left, right, points=left_is_point and right_is_point)
     if symbol == "OVER":
-        return spread(operator.truediv, left, right, points=not b)
-    return spread(operator.mul, left, right, points=a != b)
+        return spread(operator.truediv, left, right, points=not right_is_point)
+    return spread(operator.mul, left, right, points=left_is_point != right_is_point)
 
 
 def _built_in(name: str, values: Sequence[Value]) -> Value:
@@ -363,7 +399,7 @@ def _built_in(name: str, values: Sequence[Value]) -> Value:
 
 
 def _range(given: list[float]) -> Value:
-    """[1...5] or [1,3,...,9]."""
+    """The list for [1...5] or [1,3,...,9], from the numbers that are written."""
     start, end = given[0], given[-1]
     step = given[1] - start if len(given) > 2 else math.copysign(1, end - start)
     steps = (end - start) / step if step else math.nan

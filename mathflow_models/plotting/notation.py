@@ -1,18 +1,28 @@
 """How numbers and colours appear in the picture."""
 
 import math
+from typing import NamedTuple
+
+
+class Colour(NamedTuple):
+    """A colour, as a model is told it and as it is drawn."""
+
+    name: str
+    code: str
+
 
 CURVE_COLOURS = ("#c74440", "#2d70b3", "#388c46", "#6042a6", "#000000")
 LABEL_COLOURS = {
-    "intersections": ("blue", "#1c7ed6"),
-    "extrema": ("red", "#e03131"),
-    "intercepts": ("green", "#2b8a3e"),
-    "zeros": ("orange", "#f08c00"),
-    "probes": ("grey", "#495057"),
+    "intersections": Colour("blue", "#1c7ed6"),
+    "extrema": Colour("red", "#e03131"),
+    "intercepts": Colour("green", "#2b8a3e"),
+    "zeros": Colour("orange", "#f08c00"),
+    "probes": Colour("grey", "#495057"),
 }
 
 
 def significant(value: float, digits: int) -> str:
+    """A number to so many significant digits, with a true minus sign and a raised exponent."""
     if math.isnan(value):
         return "undefined"
     if math.isinf(value):

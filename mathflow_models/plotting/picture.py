@@ -23,6 +23,7 @@ _CURVE_WIDTH = 3.4
 
 
 def render(request: Request, rows: Sequence[Row], marks: Sequence[Feature], panel: bool) -> bytes:
+    """The PNG: paper, regions, curves, points and labels, and with `panel` the expressions."""
     width, height = request.size
     panel_width = max(130, round(width * _PANEL_SHARE)) if panel else 0
     canvas = Canvas(width, height)
@@ -55,9 +56,8 @@ def render(request: Request, rows: Sequence[Row], marks: Sequence[Feature], pane
 def _near_view(points: Array, paper: Paper) -> Array:
     """Keeps the segments that may show, and bounds them: Agg works in fixed point."""
     low, high = np.minimum(points[:-1], points[1:]), np.maximum(points[:-1], points[1:])
-    shows = ((high >= np.subtract(paper.box[:2], 9)) & (low <= np.add(paper.box[2:], 9))).all(
-        axis=1
-    )
+    near = (high >= np.subtract(paper.box[:2], 9)) & (low <= np.add(paper.box[2:], 9))
+    shows = near.all(axis=1)
     kept = np.zeros(len(points), dtype=bool)
     kept[:-1] |= shows
     kept[1:] |= shows

@@ -27,6 +27,8 @@ _DEFAULT_BOUNDS = {"left": -10.0, "right": 10.0, "bottom": -10.0, "top": 10.0}
 
 @dataclass(frozen=True)
 class Window:
+    """The part of the plane that is shown."""
+
     left: float
     right: float
     bottom: float
@@ -46,21 +48,27 @@ class Window:
         return scaled
 
     def contains(self, points: Array) -> Array:
+        """For each row of (x, y), whether it lies in the window or on its edge."""
         return np.asarray((abs(self.unit(points) - 0.5) <= 0.5 + 1e-9).all(axis=-1))
 
 
 @dataclass(frozen=True)
 class Request:
+    """The checked arguments of one call."""
+
     expressions: list[str]
     window: Window
     size: tuple[int, int]
     categories: list[str]
+    """The kinds of point to mark."""
     coordinates: bool
+    """Whether marked points are labelled with their coordinates."""
     probes: list[tuple[float, float]]
     warnings: list[str]
 
 
 def read_request(arguments: object) -> Request:
+    """Check the arguments and fill in their defaults. Raises PlotError."""
     if not isinstance(arguments, Mapping):
         raise PlotError("The arguments must be a JSON object.")
     warnings = [
@@ -113,6 +121,7 @@ def _number(given: object, role: str) -> float:
 
 
 def _arithmetic(text: str) -> float:
+    """The value of a text such as `2*pi`, or NaN if it is not one number."""
     try:
         sides = [side for part in branches(parse(tokenise(text))) for side in branches(part)]
         value = Reader(Definitions(), Budget(limits.ROW_WORK // 100)).read(sides[0], {})

@@ -36,6 +36,7 @@ class Row:
     syntax: Syntax | None = None
     """A relation, with any restrictions folded into its last side."""
     defines: str = ""
+    """The name that it defines, if any."""
     parameters: tuple[str, ...] = ()
     shapes: Shapes = field(default_factory=Shapes)
     error: str = ""
@@ -43,6 +44,7 @@ class Row:
 
 
 def read_rows(expressions: Sequence[str], window: Window) -> list[Row]:
+    """A row for each expression, with its shapes or its error."""
     rows = [Row(number, latex) for number, latex in enumerate(expressions, 1)]
     definitions = _parse_rows(rows)
     budget = Budget(DRAWING_WORK)
@@ -51,7 +53,8 @@ def read_rows(expressions: Sequence[str], window: Window) -> list[Row]:
         if row.syntax is None or row.error:
             continue
         allowance = Budget(ROW_WORK, budget)
-        reader, calculator = Reader(definitions, allowance), Calculator(allowance)
+        reader = Reader(definitions, allowance)
+        calculator = Calculator(allowance)
         drafter = Drafter(window, calculator)
         try:
             curves_left -= _draft(row, row.syntax, reader, drafter, curves_left)
@@ -66,6 +69,7 @@ def read_rows(expressions: Sequence[str], window: Window) -> list[Row]:
 
 
 def _parse_rows(rows: Sequence[Row]) -> Definitions:
+    """Give each row its syntax or its error, and collect what the rows define."""
     for row in rows:
         try:
             row.tokens = tokenise(row.latex)
@@ -73,7 +77,7 @@ def _parse_rows(rows: Sequence[Row]) -> Definitions:
             row.error = str(error)
             row.tokens = _left_side(row.latex)
         if signature(row.tokens) == ("y", ("x",)):
-            del row.tokens[1:4]
+            del row.tokens[1:4]  # y(x)=... is read as y=...
     owners = _assign_definitions(rows)
     functions = {name for name, row in owners.items() if row.parameters}
     definitions = Definitions(broken=set(owners))
@@ -103,15 +107,18 @@ def _left_side(latex: str) -> list[Token]:
 
 
 def _assign_definitions(rows: Sequence[Row]) -> dict[str, Row]:
+    """Decide which row defines each name."""
     owners: dict[str, Row] = {}
-    heads = [(row, head) for row in rows if (head := _head(row.tokens))]
     # Beside f(x)=x^2-1, the expression f(x)=0 is an equation, whichever comes first.
-    heads.sort(
-        key=lambda pair: sum(token in pair[1][1] for token in pair[0].tokens) <= len(pair[1][1])
-    )
-    for row, (name, parameters) in heads:
+    for row in sorted(rows, key=lambda row: not _uses_its_parameters(row.tokens)):
+        head = _head(row.tokens)
+        if head is None:
+            continue
+        name, parameters = head
         if name not in owners:
-            owners[name], row.defines, row.parameters = row, name, parameters
+            owners[name] = row
+            row.defines = name
+            row.parameters = parameters
         elif parameters and owners[name].parameters:
             row.warnings.append(
                 f"Expression {owners[name].number} defines {name}, so this was read as an "
@@ -122,11 +129,20 @@ def _assign_definitions(rows: Sequence[Row]) -> dict[str, Row]:
     return owners
 
 
+def _uses_its_parameters(tokens: Sequence[Token]) -> bool:
+    """Whether it defines a function whose parameters appear again after the `=`."""
+    head = _head(tokens)
+    parameters = head[1] if head else ()
+    return sum(token in parameters for token in tokens) > len(parameters)
+
+
 def _head(tokens: Sequence[Token]) -> tuple[str, tuple[str, ...]] | None:
+    """The name and the parameters that an expression seems to define."""
     if len(tokens) < 2 or tokens[0].type != "NAME" or tokens[0] in _RESERVED:
         return None
     if tokens[1] == "=":
-        return None if tokens[0] == "r" and "theta" in tokens else (str(tokens[0]), ())
+        is_polar = tokens[0] == "r" and "theta" in tokens
+        return None if is_polar else (str(tokens[0]), ())
     return signature(tokens)
 
 
@@ -151,17 +167,12 @@ def _draft(row: Row, relation: Syntax, reader: Reader, drafter: Drafter, curves_
     sides = branches(relation)
     is_polar = not row.defines and row.tokens[:2] == ["r", "="] and len(sides) == 2
     if len(row.parameters) > 1:
+        # A function of several variables is checked, but not drawn.
         for item in _items(reader.read(sides[1], dict.fromkeys(row.parameters, X))):
             require_defined(item if isinstance(item, Point) else [item], {"x", "y"})
         return 0
     if symbols and not row.defines and not is_polar:
-        cases: list[Sequence[Formula]] = []
-
-        def collect(*formulas: Formula) -> Formula:
-            cases.append(formulas)
-            return ZERO
-
-        spread(collect, *(reader.read(side, {}) for side in sides))
+        cases = _elementwise([reader.read(side, {}) for side in sides])
         _check_room(len(cases), curves_left)
         for case in cases:
             drafter.relation(symbols, case)
@@ -169,7 +180,7 @@ def _draft(row: Row, relation: Syntax, reader: Reader, drafter: Drafter, curves_
 
     argument, result = (Y, X) if row.parameters == ("y",) else (X, Y)
     items = _items(reader.read(sides[-1], dict.fromkeys(row.parameters, argument)))
-    curves = sum(bool(i.x.free | i.y.free if isinstance(i, Point) else i.free) for i in items)
+    curves = sum(map(_is_curve, items))
     _check_room(curves, curves_left)
     for item in items:
         if isinstance(item, Point):
@@ -185,6 +196,24 @@ def _draft(row: Row, relation: Syntax, reader: Reader, drafter: Drafter, curves_
             require_defined([item], {argument.name})
             drafter.relation(["="], [result, item])
     return curves
+
+
+def _elementwise(sides: Sequence[Value]) -> list[Sequence[Formula]]:
+    """The sides of each relation that one with lists stands for, as `y=[1,2]x` stands for two."""
+    cases: list[Sequence[Formula]] = []
+
+    def collect(*formulas: Formula) -> Formula:
+        cases.append(formulas)
+        return ZERO
+
+    spread(collect, *sides)
+    return cases
+
+
+def _is_curve(item: Item) -> bool:
+    if isinstance(item, Point):
+        return bool(item.x.free or item.y.free)
+    return bool(item.free)
 
 
 def _check_room(curves: int, curves_left: int) -> None:

@@ -55,6 +55,7 @@ class Shapes:
 
 
 def require_defined(formulas: Sequence[Formula], allowed: set[str]) -> None:
+    """Raise PlotError if the formulas have a variable that is not allowed."""
     names = sorted({name for formula in formulas for name in formula.free} - allowed)
     if not names:
         return
@@ -78,14 +79,17 @@ class Drafter:
         self._calculator = calculator
 
     def number(self, formula: Formula) -> None:
+        """Add a value to show in the panel."""
         value, error = map(float, self._calculator.evaluate(formula, {}))
         if math.isfinite(value) and error > 1e-5 * max(1, abs(value)):
             raise PlotError("The numbers are too large for this to be computed accurately.")
         self.shapes.numbers.append((value, error))
 
     def point(self, point: Point) -> None:
-        if point.x.free | point.y.free:
-            if (point.x.free | point.y.free) & {"x", "y"}:
+        """Add a dot, or a parametric curve if the point depends on t."""
+        variables = point.x.free | point.y.free
+        if variables:
+            if variables & {"x", "y"}:
                 raise PlotError("A point cannot use x or y. For a curve use t, as in (t,t^2).")
             require_defined(point, {"t"})
             self._parametric(point, "t", (0, 1))
@@ -95,6 +99,7 @@ class Drafter:
             self.shapes.is_graph = True
 
     def polar(self, radius: Formula) -> None:
+        """Add a polar curve: one turn if it then repeats, and otherwise six."""
         require_defined([radius], {"theta"})
         angle = variable("theta")
         turn = np.linspace(0.1, 6.2, 50)
@@ -106,6 +111,7 @@ class Drafter:
         self._parametric(point, "theta", (0, turns * math.tau))
 
     def relation(self, symbols: Sequence[str], sides: Sequence[Formula]) -> None:
+        """Add the curves of an equation, or the region and the edges of an inequality."""
         require_defined(sides, {"x", "y"})
         if not any(side.free for side in sides):
             raise PlotError("There is no x or y to plot. For a value, give just one side.")
@@ -124,7 +130,8 @@ class Drafter:
         self.shapes.regions.append(on_grid(region, self._window, self._calculator) == 1)
         for index, (symbol, left, right) in enumerate(links):
             others = [comparison(*link) for link in links[:index] + links[index + 1 :]]
-            for curve in self._solve(left, right, all_of([domain, *others]))[0]:
+            edges, _ = self._solve(left, right, all_of([domain, *others]))
+            for curve in edges:
                 self._add(curve, strict="=" not in symbol)
 
     def _add(self, curve: Curve, strict: bool = False) -> None:
@@ -138,7 +145,8 @@ class Drafter:
         if may_fill:
             # floor(x)=2 holds on a whole band. Rows and columns that merely lie on a curve do not.
             holds = on_grid(restricted(left - right, domain), self._window, self._calculator) == 0
-            if (holds[:-1, :-1] & holds[1:, :-1] & holds[:-1, 1:] & holds[1:, 1:]).sum() > 8:
+            whole_cells = holds[:-1, :-1] & holds[1:, :-1] & holds[:-1, 1:] & holds[1:, 1:]
+            if whole_cells.sum() > 8:
                 self.shapes.regions.append(holds)
                 self.warnings.append("The equation holds on a whole region, which is shaded.")
 
@@ -150,18 +158,16 @@ class Drafter:
                 if alone is unknown and unknown.name not in other.free:
                     return [self._graph(unknown, other, domain)], False
         for unknown in (Y, X):
-            if (solution := _solve_linear(difference, unknown)) is not None:
+            solution = _solve_linear(difference, unknown)
+            if solution is not None:
                 return [self._graph(unknown, solution, domain)], False
         if len(difference.free) == 1:
             return self._lines(difference, domain)
         if right is ZERO:
             # An even power touches zero without the change of sign that tracing looks for.
-            while left.operation == "abs" or (
-                left.operation == "power"
-                and left.operands[1].value > 0
-                and left.operands[1].value % 2 == 0
-            ):
-                difference = left = left.operands[0]
+            while _is_abs_or_even_power(left):
+                left = left.operands[0]
+                difference = left
         return [Contour(restricted(difference, domain))], True
 
     def _range(self, axis: Formula) -> tuple[float, float]:
@@ -176,6 +182,7 @@ class Drafter:
         return Path(solution, Y, "y", *self._range(Y), equation)
 
     def _lines(self, difference: Formula, domain: Formula) -> tuple[list[Curve], bool]:
+        """As `_solve`, for an equation in only x or only y: a straight line for each solution."""
         unknown = X if "x" in difference.free else Y
         if domain.free <= difference.free:
             difference, domain = restricted(difference, domain), ONE
@@ -190,17 +197,26 @@ class Drafter:
         return lines, bool(zeros.stretches)
 
     def _parametric(self, point: Point, name: str, default: tuple[float, float]) -> None:
-        low, high = _stated_range(split_restrictions(point.x + point.y)[1], name)
+        _, condition = split_restrictions(point.x + point.y)
+        low, high = _stated_range(condition, name)
         if name == "t" and (low is None or high is None):
             self.warnings.append(
                 r"t runs from 0 to 1 unless both ends are given, as in (t,t^2)\{-2\le t\le2\}."
             )
-        low, high = default[0] if low is None else low, default[1] if high is None else high
+        low = default[0] if low is None else low
+        high = default[1] if high is None else high
         if not 1e-9 * max(1, abs(low)) < high - low < 1e12:
             raise PlotError(rf"Give {name} a range such as \{{0\le {name}\le2\}}.")
         t = variable(name)
         inside = all_of([comparison("<=", constant(low), t), comparison("<=", t, constant(high))])
         self._add(Path(restricted(point.x, inside), restricted(point.y, inside), name, low, high))
+
+
+def _is_abs_or_even_power(formula: Formula) -> bool:
+    if formula.operation == "power":
+        exponent = formula.operands[1].value
+        return exponent > 0 and exponent % 2 == 0
+    return formula.operation == "abs"
 
 
 def _solve_linear(difference: Formula, unknown: Formula) -> Formula | None:
@@ -217,13 +233,19 @@ def _solve_linear(difference: Formula, unknown: Formula) -> Formula | None:
 
 
 def _stated_range(condition: Formula, name: str) -> tuple[float | None, float | None]:
+    """The lower and upper bounds that a condition puts on a variable, where it puts any."""
     lows: list[float] = []
     highs: list[float] = []
-    for test in in_order(
-        [condition], lambda part: part.operands if part.operation == "and" else ()
-    ):
-        if test.operation in ("positive", "nonnegative"):
-            edge = _solve_linear(test.operands[0], variable(name))
-            if edge is not None and math.isfinite(edge.value):
-                (lows if slope(test.operands[0], name).value > 0 else highs).append(edge.value)
+    tests = in_order([condition], lambda part: part.operands if part.operation == "and" else ())
+    for test in tests:
+        if test.operation not in ("positive", "nonnegative"):
+            continue
+        [difference] = test.operands
+        edge = _solve_linear(difference, variable(name))
+        if edge is None or not math.isfinite(edge.value):
+            continue
+        if slope(difference, name).value > 0:
+            lows.append(edge.value)
+        else:
+            highs.append(edge.value)
     return max(lows, default=None), min(highs, default=None)

@@ -108,6 +108,8 @@ class _Bracket:
 
 
 class _Scanner:
+    """One pass over an expression. With `eager_bars`, a bar opens wherever it can."""
+
     def __init__(self, text: str, eager_bars: bool) -> None:
         self.text = text
         self.eager_bars = eager_bars
@@ -132,18 +134,21 @@ class _Scanner:
         self.tokens.append(Token(kind, text))
 
     def _last(self, back: int = 1) -> str:
+        """The type of a token that was emitted, counted from the end; empty before the first."""
         return self.tokens[-back].type if len(self.tokens) >= back else ""
 
     def _read(self, match: re.Match[str]) -> None:
         if match["space"]:
             return
         if match["derivative"]:
-            self._emit("DERIVATIVE", (match["by"] or match["slash_by"]) * int(match["order"] or 1))
+            letter = match["by"] or match["slash_by"]
+            order = int(match["order"] or 1)
+            self._emit("DERIVATIVE", letter * order)
         elif match["degree"]:
             self._emit("_DEGREE", "°")
         elif match["side"]:
             if match["bar"]:
-                (self._open if match["side"] == r"\left" else self._close)("BAR", "|")
+                self._bar(closes=match["side"] == r"\right")
         elif match["number"]:
             self._number(match)
         elif match["logarithm"]:
@@ -157,16 +162,18 @@ class _Scanner:
         text = match[0]
         if self._last() == "_FRACTION" and text[0].isdigit():
             # \frac12 takes one digit for each part.
-            text, self.position = text[0], match.start() + 1
+            text = text[0]
+            self.position = match.start() + 1
         elif self._last() in ("NUMBER", "NAME") and self._is_glued_number():
             before = self.tokens[-1]
             raise PlotError(f"Put an operator such as * or ^ between {before} and {text}.")
         self._emit("NUMBER", text)
 
     def _is_glued_number(self) -> bool:
-        return self._last(2) not in ("_FRACTION", "_POWER", "_BELOW") and (
-            self._last(3) != "_FRACTION" and self.tokens[-1] != "pi"
-        )
+        """Whether a number here would be the 2 of `x2`, which could be a factor or a power."""
+        follows_script = self._last(2) in ("_POWER", "_BELOW")
+        in_fraction = "_FRACTION" in (self._last(2), self._last(3))
+        return not (follows_script or in_fraction or self.tokens[-1] == "pi")
 
     def _symbol(self, text: str) -> None:
         name = text.removeprefix("\\")
@@ -179,14 +186,15 @@ class _Scanner:
         elif text in _MARKS:
             if text == ":":
                 self._mark_condition()
-            self.open_integrals += text == r"\int"
+            elif text == r"\int":
+                self.open_integrals += 1
             self._emit(_MARKS[text], text)
         elif text in _OPENERS:
             self._open(_OPENERS[text], text)
         elif text in _CLOSERS:
             self._close(_CLOSERS[text], text)
         elif text in ("|", r"\vert", r"\mid"):
-            (self._close if self._bar_closes() else self._open)("BAR", "|")
+            self._bar(closes=self._bar_closes())
         elif name in FUNCTION_NAMES:
             self._emit("FUNCTION", name)
         elif name in GREEK or re.fullmatch("[A-Za-z]", text):
@@ -214,6 +222,12 @@ class _Scanner:
             name += "_" + (subscript[1] or subscript[2])
         self._emit("NAME", name)
 
+    def _bar(self, closes: bool) -> None:
+        if closes:
+            self._close("BAR", "|")
+        else:
+            self._open("BAR", "|")
+
     def _bar_closes(self) -> bool:
         if not self.open or self.open[-1].kind != "BAR":
             return False
@@ -224,6 +238,7 @@ class _Scanner:
         return self._last().startswith(_ENDS_OPERAND)
 
     def _mark_condition(self) -> None:
+        """A comparison or a colon shows that the open brace begins a condition, and no group."""
         if self.open and self.open[-1].may_be_condition:
             self.open[-1].token.type = "_OPEN_CASES"
 

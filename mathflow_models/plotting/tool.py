@@ -29,6 +29,8 @@ def _no_points() -> Points:
 
 @dataclass(frozen=True)
 class PlotResult:
+    """The outcome of one call: what a model is shown and told, and the numbers behind it."""
+
     ok: bool
     """There is a picture: the arguments were readable and some expression was valid."""
     feedback: str
@@ -75,7 +77,8 @@ def _plot(request: Request, panel: bool) -> PlotResult:
     probes = [Feature("probes", *p) for p in request.probes if window.contains(np.array(p))]
     graphed = any(row.shapes.is_visible(window) for row in rows)
     warnings = [*request.warnings, *_row_warnings(rows, request, graphed), *findings.warnings]
-    if outside := len(request.probes) - len(probes):
+    outside = len(request.probes) - len(probes)
+    if outside:
         warnings.append(f"{outside} probe point(s) lie outside the bounds and are not shown.")
 
     # Matplotlib takes longer to import than a plot takes to draw.
@@ -86,8 +89,8 @@ def _plot(request: Request, panel: bool) -> PlotResult:
         points[feature.category].append((feature.x, feature.y))
     feedback = [
         f"Accepted {len(rows) - len(errors)} of {len(rows)} expression(s).",
-        *_told([f"Rejected: {error}" for error in errors], _ERRORS_TOLD),
-        *_told([f"Warning: {warning}" for warning in warnings], _WARNINGS_TOLD),
+        *_at_most([f"Rejected: {error}" for error in errors], _ERRORS_TOLD),
+        *_at_most([f"Warning: {warning}" for warning in warnings], _WARNINGS_TOLD),
         *_label_report(request.categories, findings, labelled),
     ]
     return PlotResult(
@@ -108,10 +111,10 @@ def _reading_order(point: tuple[float, float]) -> tuple[float, float]:
 
 
 def _failure(errors: list[str], *heading: str) -> PlotResult:
-    return PlotResult(False, "\n".join([*heading, *_told(errors, _ERRORS_TOLD)]), errors=errors)
+    return PlotResult(False, "\n".join([*heading, *_at_most(errors, _ERRORS_TOLD)]), errors=errors)
 
 
-def _told(lines: Sequence[str], most: int) -> list[str]:
+def _at_most(lines: Sequence[str], most: int) -> list[str]:
     rest = [f"({len(lines) - most} more not shown.)"] if len(lines) > most else []
     return [*lines[:most], *rest]
 
@@ -143,10 +146,11 @@ def _label_report(
     present = {feature.category for feature in findings.features}
     counts = []
     for name in categories:
-        count = f"{shown[name]} ({LABEL_COLOURS[name][0]})" if name in present else "none found"
+        count = f"{shown[name]} ({LABEL_COLOURS[name].name})" if name in present else "none found"
         caveat = ", search incomplete" if name in findings.incomplete else ""
         counts.append(f"{name}: {count}{caveat}")
     lines = [f"Labelled points in the window: {'; '.join(counts)}."]
-    if capped := len(findings.features) - len(labelled):
+    capped = len(findings.features) - len(labelled)
+    if capped:
         lines.append(f"{capped} more exceed the limit of {MAX_LABELS} labels. Zoom in to see them.")
     return lines

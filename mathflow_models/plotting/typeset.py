@@ -5,7 +5,8 @@ from lark import Token, Tree
 from mathflow_models.plotting.grammar import Syntax, branches
 from mathflow_models.plotting.tokens import GREEK
 
-_SYMBOLS = {"<=": r"\leq ", ">=": r"\geq ", "!=": r"\neq "}
+_OPERATORS = {"TIMES": r"\cdot ", "OVER": "/"}
+_COMPARISONS = {"<=": r"\leq ", ">=": r"\geq ", "!=": r"\neq "}
 _FENCES = {"abs": ("|", "|"), "floor": (r"\lfloor ", r"\rfloor "), "ceil": (r"\lceil ", r"\rceil ")}
 _TEMPLATES = {
     "fraction": r"\dfrac{{{}}}{{{}}}",
@@ -15,43 +16,47 @@ _TEMPLATES = {
 }
 
 
-def typeset(relation: Syntax) -> list[str]:
-    """Pieces of mathtext. A line may break between any two."""
-    return _pieces(relation)
-
-
-def _pieces(tree: Syntax) -> list[str]:
+def typeset(tree: Syntax) -> list[str]:
+    """The tree as pieces of mathtext. A line may break between any two."""
     if tree.data == "cases":
-        first, *rest = [_whole(branch) + "," for branch in branches(tree)]
-        *opening, last = r"\{" + first, *rest
-        return [*opening, last[:-1] + r"\}"]
-    if tree.data not in ("relation", "sum", "term"):
-        return [_whole(tree)]
+        pieces = [_whole(branch) + "," for branch in branches(tree)]
+        pieces[0] = r"\{" + pieces[0]
+        pieces[-1] = pieces[-1].removesuffix(",") + r"\}"
+        return pieces
+    if tree.data in ("relation", "sum", "term"):
+        return _chain(tree)
+    return [_whole(tree)]
+
+
+def _chain(tree: Syntax) -> list[str]:
+    """Operands with their symbols. A piece starts at each sign and at each restriction."""
     pieces: list[str] = []
-    symbol, divided = "", False
+    symbol = ""
+    follows_division = False
     for child in tree.children:
         if isinstance(child, Token):
-            symbol = {"TIMES": r"\cdot ", "OVER": "/"}.get(child.type, _SYMBOLS.get(child, child))
+            symbol = _OPERATORS.get(child.type) or _COMPARISONS.get(child, child)
             continue
         # Braces group without showing, so what they grouped gets brackets.
         grouped = tree.data != "relation" and child.data in ("sum", tree.data)
-        first, *rest = [_bracket(_whole(child))] if grouped else _pieces(child)
-        if (
-            pieces
-            and not symbol
-            and child.data != "cases"
-            and (divided or first[0] in "0123456789.")
-        ):
+        first, *rest = [_bracket(_whole(child))] if grouped else typeset(child)
+        if not pieces:
+            pieces.append(first)
+        elif symbol in ("+", "-"):
+            # The empty group gives the sign the spacing of an operator.
+            pieces.append("{}" + symbol + first)
+        elif child.data == "cases":
+            if symbol:
+                pieces[-1] += symbol + "{}"
+            pieces.append(first)
+        elif not symbol and (follows_division or first[0] in "0123456789."):
             # 1/2x is read as (1/2)x, and must not look like 1/(2x).
-            symbol = r"\cdot "
-        if symbol in ("+", "-") or child.data == "cases" or not pieces:
-            if symbol not in ("", "+", "-"):
-                pieces[-1], symbol = pieces[-1] + symbol + "{}", ""
-            pieces.append(("{}" + symbol if symbol else "") + first)
+            pieces[-1] += r"\cdot " + first
         else:
             pieces[-1] += symbol + first
         pieces += rest
-        symbol, divided = "", symbol == "/"
+        follows_division = symbol == "/" and child.data != "cases"
+        symbol = ""
     return pieces
 
 
@@ -78,13 +83,12 @@ def _bracket(text: str, left: str = "(", right: str = ")") -> str:
 
 
 def _whole(tree: Syntax) -> str:
-    parts, first = (
-        branches(tree),
-        str(tree.children[0]) if isinstance(tree.children[0], Token) else "",
-    )
+    """The tree as one piece of mathtext."""
+    parts = branches(tree)
+    first = str(tree.children[0]) if isinstance(tree.children[0], Token) else ""
     match tree.data:
         case "relation" | "sum" | "term" | "cases":
-            return "".join(_pieces(tree))
+            return "".join(typeset(tree))
         case "number":
             mantissa, _, exponent = first.lower().partition("e")
             return _bracket(rf"{mantissa}\times10^{{{exponent}}}") if exponent else first
@@ -125,10 +129,12 @@ def _whole(tree: Syntax) -> str:
 
 
 def _small(tree: Syntax) -> str:
+    """The text of an exponent, an index or a limit."""
     return _inner(tree).replace(r"\dfrac", r"\frac")
 
 
 def _head(head: Syntax) -> str:
+    """A function's name, with its primes, base and exponent."""
     name, _, base, exponent = head.children
     is_built_in = len(str(name)) > 1 and "_" not in str(name) and name not in GREEK
     text = rf"\,\mathrm{{{name}}}" if is_built_in else _name(str(name))

@@ -1,7 +1,8 @@
 """Draw in child processes, since Matplotlib lets only one thread of a process work at a time.
 
-They are plain subprocesses, because `multiprocessing` would import the caller's script again.
-Each ends when its input does, so none outlives a run that is killed.
+They are plain subprocesses, each of which ends when its input does, so none outlives a killed run.
+`multiprocessing` would import the caller's script again. loky does not, but its workers stay after
+a kill until they time out, and its pool starts all of them for the first plot.
 """
 
 import atexit
@@ -21,13 +22,7 @@ _idle: list[subprocess.Popen[bytes]] = []
 
 def plot_apart(arguments: dict[str, Any]) -> PlotResult:
     """As `plot`. There are as many children as threads have ever called this at once."""
-    child = _idle_child() or subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        start_new_session=True,  # Ctrl-C is for the parent.
-    )
+    child = _idle_child() or _new_child()
     assert child.stdin and child.stdout
     try:
         child.stdin.write(json.dumps(arguments).encode() + b"\n")
@@ -43,12 +38,26 @@ def plot_apart(arguments: dict[str, Any]) -> PlotResult:
     return result
 
 
+def _new_child() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        start_new_session=True,  # Ctrl-C is for the parent.
+    )
+
+
 def _idle_child() -> subprocess.Popen[bytes] | None:
-    with suppress(IndexError):
-        while (child := _idle.pop()).poll() is not None:
-            _end(child)
-        return child
-    return None
+    """Take a live child from those that wait."""
+    while True:
+        try:
+            child = _idle.pop()  # Not tested first, since another thread could take the last one.
+        except IndexError:
+            return None
+        if child.poll() is None:
+            return child
+        _end(child)
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
@@ -62,11 +71,16 @@ def _end_all() -> None:
         _end(child)
 
 
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_idle.clear)
-
-if __name__ == "__main__":
+def _serve() -> None:
+    """The child's side: answer each line of JSON with a pickled result."""
     with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as results:
         for line in sys.stdin.buffer:
             pickle.dump(plot(json.loads(line)), results)
             results.flush()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)
+
+if __name__ == "__main__":
+    _serve()
