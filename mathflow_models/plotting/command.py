@@ -11,7 +11,7 @@ from mathflow_models.plotting.request import CATEGORIES
 from mathflow_models.plotting.tool import plot
 
 
-class Label(StrEnum):
+class PointKind(StrEnum):
     """The kinds of point that `--label` can ask for."""
 
     ZEROS = "zeros"
@@ -31,7 +31,7 @@ def plot_command(
         str, typer.Option("--bounds", metavar="LEFT,RIGHT,BOTTOM,TOP", help="The window.")
     ] = "-10,10,-10,10",
     label: Annotated[
-        list[Label] | None, typer.Option("--label", help="Points to label. May be repeated.")
+        list[PointKind] | None, typer.Option("--label", help="Points to label. May be repeated.")
     ] = None,
     probe: Annotated[
         list[str] | None,
@@ -43,7 +43,7 @@ def plot_command(
         if expression.startswith("--") and expression[2:3].isalpha():
             raise UserError(f"No such option: {expression}. See `mathflow plot --help`.")
     asked = set(label or [])
-    labels = [name for name in CATEGORIES if name in asked or Label.ALL in asked]
+    labels = [name for name in CATEGORIES if name in asked or PointKind.ALL in asked]
     arguments: dict[str, Any] = {
         "expressions": [{"latex": expression} for expression in expressions],
         "bounds": _fields("--bounds", bounds, "left", "right", "bottom", "top"),

@@ -9,7 +9,7 @@ from mathflow_models.plotting.arithmetic import Array
 from mathflow_models.plotting.canvas import Box, Canvas, outline
 from mathflow_models.plotting.features import Feature
 from mathflow_models.plotting.notation import LABEL_COLOURS, coordinate
-from mathflow_models.plotting.paper import Paper
+from mathflow_models.plotting.paper import GraphPaper
 
 _TEXT_SIZE = 17
 _LABEL_HEIGHT = 24
@@ -29,7 +29,7 @@ class _Mark:
 
 def draw_labels(
     canvas: Canvas,
-    paper: Paper,
+    paper: GraphPaper,
     features: Sequence[Feature],
     strokes: Sequence[Array],
     numbers: Sequence[Box],
@@ -59,7 +59,7 @@ def draw_labels(
             canvas.dot(x, y, outer * (1 - ring / (len(mark.colours) + 0.4)), colour)
 
 
-def _merge(features: Sequence[Feature], paper: Paper) -> list[_Mark]:
+def _merge(features: Sequence[Feature], paper: GraphPaper) -> list[_Mark]:
     marks: dict[str, _Mark] = {}
     window = paper.window
     for feature in features:
@@ -73,7 +73,7 @@ def _merge(features: Sequence[Feature], paper: Paper) -> list[_Mark]:
 
 
 def _place(
-    marks: Sequence[_Mark], paper: Paper, strokes: Sequence[Array], numbers: Sequence[Box]
+    marks: Sequence[_Mark], paper: GraphPaper, strokes: Sequence[Array], numbers: Sequence[Box]
 ) -> list[Box]:
     """The box of each mark's label.
 
@@ -110,7 +110,7 @@ def _place(
     return [(left, bottom, right, top) for left, bottom, right, top in chosen.tolist()]
 
 
-def _possible_boxes(mark: _Mark, paper: Paper) -> Array:
+def _possible_boxes(mark: _Mark, paper: GraphPaper) -> Array:
     """The places for a label, in each direction and at each distance, moved onto the paper."""
     size = np.array([outline(mark.text).width * _TEXT_SIZE + 8, _LABEL_HEIGHT])
     offsets = np.concatenate([_DIRECTIONS * distance for distance in _DISTANCES])
@@ -126,7 +126,7 @@ def _overlaps(boxes: Array, others: Array) -> Array:
     return np.asarray(np.maximum(high - low, 0).prod(axis=2).sum(axis=1))
 
 
-def _ink_table(strokes: Sequence[Array], paper: Paper) -> Array:
+def _ink_table(strokes: Sequence[Array], paper: GraphPaper) -> Array:
     """Running sums of the pixels that curves and axes pass through."""
     right, top = int(paper.box[2]), int(paper.box[3])
     ink = np.zeros((top + 1, right + 1), dtype=np.int32)

@@ -19,7 +19,7 @@ _GAPS = {_X_AXIS: (48, 62, 90, 130, 190), _Y_AXIS: (48,)}
 
 
 @dataclass(frozen=True)
-class Paper:
+class GraphPaper:
     """A window of the plane, and the box of pixels that shows it."""
 
     window: Window

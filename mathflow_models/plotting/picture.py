@@ -14,20 +14,22 @@ from mathflow_models.plotting.features import Feature
 from mathflow_models.plotting.labels import draw_labels
 from mathflow_models.plotting.notation import CURVE_COLOURS
 from mathflow_models.plotting.panel import draw_panel
-from mathflow_models.plotting.paper import Paper
-from mathflow_models.plotting.request import Request
+from mathflow_models.plotting.paper import GraphPaper
+from mathflow_models.plotting.request import PlotRequest
 from mathflow_models.plotting.rows import Row
 
 _PANEL_SHARE = 0.29
 _CURVE_WIDTH = 3.4
 
 
-def render(request: Request, rows: Sequence[Row], marks: Sequence[Feature], panel: bool) -> bytes:
+def render(
+    request: PlotRequest, rows: Sequence[Row], marks: Sequence[Feature], panel: bool
+) -> bytes:
     """The PNG: paper, regions, curves, points and labels, and with `panel` the expressions."""
     width, height = request.size
     panel_width = max(130, round(width * _PANEL_SHARE)) if panel else 0
     canvas = Canvas(width, height)
-    paper = Paper(request.window, (panel_width, 0, width, height))
+    paper = GraphPaper(request.window, (panel_width, 0, width, height))
     graphs = [row for row in rows if row.shapes.is_graph]
     colours = dict(zip((row.number for row in graphs), cycle(CURVE_COLOURS)))
 
@@ -53,7 +55,7 @@ def render(request: Request, rows: Sequence[Row], marks: Sequence[Feature], pane
     return canvas.png()
 
 
-def _near_view(points: Array, paper: Paper) -> Array:
+def _near_view(points: Array, paper: GraphPaper) -> Array:
     """Keeps the segments that may show, and bounds them: Agg works in fixed point."""
     low, high = np.minimum(points[:-1], points[1:]), np.maximum(points[:-1], points[1:])
     near = (high >= np.subtract(paper.box[:2], 9)) & (low <= np.add(paper.box[2:], 9))
@@ -64,7 +66,7 @@ def _near_view(points: Array, paper: Paper) -> Array:
     return np.where(kept[:, None], np.clip(points, -1e6, 1e6), np.nan)
 
 
-def _shade(canvas: Canvas, paper: Paper, region: Array, colour: str) -> None:
+def _shade(canvas: Canvas, paper: GraphPaper, region: Array, colour: str) -> None:
     nodes = paper.pixels(np.stack(np.meshgrid(*grid(paper.window)), axis=-1))
     generator = contour_generator(
         nodes[..., 0], nodes[..., 1], region.astype(float), fill_type=FillType.OuterCode

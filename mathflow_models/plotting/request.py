@@ -53,7 +53,7 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Request:
+class PlotRequest:
     """The checked arguments of one call."""
 
     expressions: list[str]
@@ -67,7 +67,7 @@ class Request:
     warnings: list[str]
 
 
-def read_request(arguments: object) -> Request:
+def read_request(arguments: object) -> PlotRequest:
     """Check the arguments and fill in their defaults. Raises PlotError."""
     if not isinstance(arguments, Mapping):
         raise PlotError("The arguments must be a JSON object.")
@@ -77,7 +77,7 @@ def read_request(arguments: object) -> Request:
     ]
     width = _pixels(arguments, "width", 1280, limits.MIN_SIZE[0], limits.MAX_SIZE[0])
     height = _pixels(arguments, "height", 720, limits.MIN_SIZE[1], limits.MAX_SIZE[1])
-    return Request(
+    return PlotRequest(
         expressions=_expressions(arguments.get("expressions")),
         window=_window(arguments.get("bounds")),
         size=(width, height),

@@ -11,7 +11,7 @@ import numpy as np
 from mathflow_models.plotting.features import Feature, Findings, find_features
 from mathflow_models.plotting.limits import MAX_LABELS, OutOfTime, PlotError
 from mathflow_models.plotting.notation import LABEL_COLOURS
-from mathflow_models.plotting.request import CATEGORIES, Request, read_request
+from mathflow_models.plotting.request import CATEGORIES, PlotRequest, read_request
 from mathflow_models.plotting.rows import Row, read_rows
 
 RENDERER = "mathflow-plot 1"
@@ -64,7 +64,7 @@ def plot(arguments: dict[str, Any], *, panel: bool = True) -> PlotResult:
         return _failure([f"Internal error ({type(error).__name__}). Try another form."])
 
 
-def _plot(request: Request, panel: bool) -> PlotResult:
+def _plot(request: PlotRequest, panel: bool) -> PlotResult:
     window = request.window
     rows = read_rows(request.expressions, window)
     errors = [f"Expression {row.number} ({_quote(row)}): {row.error}" for row in rows if row.error]
@@ -124,7 +124,7 @@ def _quote(row: Row) -> str:
     return text if len(row.latex) <= 60 else f"{text[:57]}..."
 
 
-def _row_warnings(rows: Sequence[Row], request: Request, graphed: bool) -> list[str]:
+def _row_warnings(rows: Sequence[Row], request: PlotRequest, graphed: bool) -> list[str]:
     warnings = []
     if not any(row.shapes.is_graph for row in rows):
         warnings.append("Nothing is graphed. Numeric results are in the expression panel.")
