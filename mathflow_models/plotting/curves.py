@@ -9,7 +9,7 @@ from contourpy import LineType, contour_generator
 from mathflow_models.plotting.arithmetic import Array
 from mathflow_models.plotting.calculator import Calculator
 from mathflow_models.plotting.formula import Formula, apply
-from mathflow_models.plotting.interval import Interval
+from mathflow_models.plotting.interval import CutInterval
 from mathflow_models.plotting.request import Window
 
 _CELLS = (420, 330)
@@ -27,9 +27,9 @@ class Path:
     equation: Formula | None = None
     """A formula in x and y that is zero exactly on the path, where one is known."""
 
-    def interval(self, calculator: Calculator, *formulas: Formula) -> Interval:
+    def interval(self, calculator: Calculator, *formulas: Formula) -> CutInterval:
         """The parameter's range, cut wherever one of the formulas may not be smooth."""
-        return Interval(calculator, self.parameter, self.low, self.high, *formulas)
+        return CutInterval(calculator, self.parameter, self.low, self.high, *formulas)
 
     def at(self, calculator: Calculator, parameters: Array) -> Array:
         """The points for these values of the parameter, as rows of (x, y)."""

@@ -29,7 +29,7 @@ class Feature:
 
 
 @dataclass
-class Findings:
+class FoundFeatures:
     """What the search for points of interest found, and what it may have missed."""
 
     features: list[Feature] = field(default_factory=list)
@@ -39,9 +39,11 @@ class Findings:
     """The categories in which points may have been missed."""
 
 
-def find_features(traces: Sequence[Trace], window: Window, categories: Sequence[str]) -> Findings:
+def find_features(
+    traces: Sequence[Trace], window: Window, categories: Sequence[str]
+) -> FoundFeatures:
     """The points of the given categories that lie in the window."""
-    findings = Findings()
+    findings = FoundFeatures()
     visible = [trace for trace in traces if not trace.strict and trace.is_visible(window)]
     ranked: list[tuple[int, Feature]] = []
     budget = Budget(LABEL_WORK)

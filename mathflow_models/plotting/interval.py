@@ -32,7 +32,7 @@ class Zeros:
     """Intervals on which the formula is zero throughout. Their ends are not in `isolated`."""
 
 
-class Interval:
+class CutInterval:
     """A range of one variable, cut into pieces on which the given formulas are smooth."""
 
     def __init__(

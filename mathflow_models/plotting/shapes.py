@@ -25,7 +25,7 @@ from mathflow_models.plotting.formula import (
     substitute,
     variable,
 )
-from mathflow_models.plotting.interval import Interval
+from mathflow_models.plotting.interval import CutInterval
 from mathflow_models.plotting.limits import MAX_LINES, PlotError
 from mathflow_models.plotting.meaning import Point, comparison
 from mathflow_models.plotting.request import Window
@@ -187,7 +187,7 @@ class Drafter:
         if domain.free <= difference.free:
             difference, domain = restricted(difference, domain), ONE
         low, high = self._range(unknown)
-        zeros = Interval(self._calculator, unknown.name, low, high, difference).zeros(difference)
+        zeros = CutInterval(self._calculator, unknown.name, low, high, difference).zeros(difference)
         if zeros.isolated.size > MAX_LINES:
             raise PlotError(f"It has more than {MAX_LINES} solutions in the window. Zoom in.")
         lines: list[Curve] = [

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mathflow_models.plotting.features import Feature, Findings, find_features
+from mathflow_models.plotting.features import Feature, FoundFeatures, find_features
 from mathflow_models.plotting.limits import MAX_LABELS, OutOfTime, PlotError
 from mathflow_models.plotting.notation import LABEL_COLOURS
 from mathflow_models.plotting.request import CATEGORIES, PlotRequest, read_request
@@ -138,7 +138,7 @@ def _row_warnings(rows: Sequence[Row], request: PlotRequest, graphed: bool) -> l
 
 
 def _label_report(
-    categories: Sequence[str], findings: Findings, labelled: Sequence[Feature]
+    categories: Sequence[str], findings: FoundFeatures, labelled: Sequence[Feature]
 ) -> list[str]:
     if not categories:
         return []
