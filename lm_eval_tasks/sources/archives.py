@@ -19,6 +19,7 @@ MAX_BYTES = 20 * 2**30
 MAX_FILES = 500_000
 _ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _UTF8_NAMES_FLAG = 0x800
+_MADE_ON_WINDOWS = 0
 
 
 def is_archive(path: Path) -> bool:
@@ -121,12 +122,17 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
 
     The library's `metadata_encoding` takes only one of the two, and garbles or refuses the other.
     """
-    if not entry.flag_bits & _UTF8_NAMES_FLAG:
-        for encoding in ("utf-8", "gb18030"):
-            try:
-                return entry.filename.encode("cp437").decode(encoding)
-            except UnicodeError:
-                continue
+    if entry.flag_bits & _UTF8_NAMES_FLAG:
+        return entry.filename
+    encodings = ["utf-8", "gb18030"]
+    if entry.create_system == _MADE_ON_WINDOWS:
+        # Common Chinese goes first, since the GBK of 图片 is also the UTF-8 of ͼƬ.
+        encodings.insert(0, "gb2312")
+    for encoding in encodings:
+        try:
+            return entry.filename.encode("cp437").decode(encoding)
+        except UnicodeError:
+            continue
     return entry.filename
 
 

@@ -1,12 +1,18 @@
+"""Archives are unpacked once, under their true names, and only inside their folder."""
+
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 from contextlib import contextmanager
 
 import pytest
 
 from lm_eval_tasks.sources.archives import unpack
+from mathflow_models.errors import UserError
+
+WINDOWS, UNIX = 0, 3
 
 
 @pytest.fixture
@@ -52,3 +58,46 @@ def test_an_outdated_copy_goes_once_nobody_uses_it(archive):
         folder = unpack(zipped(archive, "the second"))
         assert {f.read_text() for f in folder.parent.glob("*/a.txt")} == {"first", "the second"}
     assert list(unpack(archive).parent.iterdir()) == [folder]
+
+
+def files_in(folder):
+    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "system"),
+    [
+        ("图片/图1.png", "gbk", WINDOWS),
+        ("這個/1.png", "gbk", WINDOWS),
+        ("图片/1.png", "utf-8", WINDOWS),
+        ("图/1.png", "utf-8", UNIX),
+        ("carré.png", "utf-8", UNIX),
+        ("images\\1.png", "ascii", WINDOWS),
+    ],
+)
+def test_a_zip_need_not_say_how_its_names_are_written(tmp_path, name, encoding, system):
+    stored = name.encode(encoding)
+    placeholder = "~" * len(stored)
+    entry = zipfile.ZipInfo(placeholder)
+    entry.create_system = system
+    with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as file:
+        file.writestr(entry, "picture")
+    archive.write_bytes(archive.read_bytes().replace(placeholder.encode(), stored))
+    assert files_in(unpack(archive)) == [name.replace("\\", "/")]
+
+
+def test_a_zip_cannot_leave_its_folder(tmp_path):
+    with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as file:
+        file.writestr("../a.txt", "outside")
+    with pytest.raises(UserError, match="leaves its folder"):
+        unpack(archive)
+
+
+def test_a_tar_gives_its_files_and_no_links(tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    (folder / "a.txt").write_text("first")
+    (folder / "link.txt").symlink_to(folder / "a.txt")
+    with tarfile.open(archive := tmp_path / "a.tar.gz", "w:gz") as file:
+        file.add(folder, "data")
+    assert files_in(unpack(archive)) == ["data/a.txt"]
+    assert (unpack(archive) / "data" / "a.txt").read_text() == "first"
