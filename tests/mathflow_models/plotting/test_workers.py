@@ -1,4 +1,7 @@
-"""Plots are drawn in a bounded pool of processes, while other jobs go on."""
+"""Plots are drawn in child processes, which end with the run."""
+
+import subprocess
+import sys
 
 import pytest
 
@@ -24,9 +27,27 @@ def test_a_child_that_dies_is_never_taken_for_a_faulty_expression(monkeypatch):
     assert workers.plot_apart({}) == refused
 
 
-def test_a_child_ends_with_its_input():
+def test_a_child_that_died_while_idle_is_replaced():
     workers.plot_apart({})
-    with workers._idle[-1] as child:
-        child.stdin.close()
-        assert child.wait(30) == 0
+    child = workers._idle[-1]
+    child.kill()
+    child.wait()
     assert workers.plot_apart({}) == plot({})
+
+
+def test_a_child_ends_with_a_killed_run_and_never_imports_its_script(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text(
+        "import sys\n"
+        "from mathflow_models.plotting.workers import plot_apart\n"
+        "print('started', file=sys.stderr, flush=True)\n"
+        "print(plot_apart({}).ok, flush=True)\n"
+        "input()\n"
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, script], text=True, **pipes) as run:
+        assert run.stdout.readline() == "False\n"
+        run.kill()
+        # The child shares the run's stderr, which therefore closes only once both have ended.
+        _, errors = run.communicate(timeout=30)
+    assert errors == "started\n"
