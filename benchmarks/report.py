@@ -60,7 +60,8 @@ def own_diagram(digest: str, number: int) -> Image:
 
 def make_run(folder: Path, count: int, characters: int | None) -> None:
     replies = [long_reply(n, characters) for n in range(500)] if characters else real_replies()
-    chance, said = random.Random(0), [Reply(text=text) for text in replies]
+    chance = random.Random(0)
+    said = [Reply(text=text) for text in replies]
     print(f"{len(replies)} replies, of {fmean(map(len, replies)):,.0f} characters on average")
     options = task_options()(flowverse_data="sample")
     benchmarks = [FlowVerse(tasks()[name].variant, options) for name in members_of("flowverse")]
@@ -68,13 +69,16 @@ def make_run(folder: Path, count: int, characters: int | None) -> None:
     asked_as = {"cot_steps": "all", "cot_protocol": "paper"}
     parts = [Imported(f"flowverse_{b.variant}", [], "made up", True, asked_as) for b in benchmarks]
     for number in range(count):
-        problem, diagrams = data.problems[number % len(data.problems)], {}
+        problem = data.problems[number % len(data.problems)]
+        diagrams = {}
         for benchmark, part in zip(benchmarks, parts, strict=True):
-            item, seen = benchmark.pose(problem, data).item, None
+            item = benchmark.pose(problem, data).item
             for digest in set(item.images) - diagrams.keys():
                 diagrams[digest] = own_diagram(digest, number).digest
-            item.images, item.steps = [diagrams[digest] for digest in item.images], REPLIES - 1
+            item.images = [diagrams[digest] for digest in item.images]
+            item.steps = REPLIES - 1
             ei, rp, *hints = (chance.choice(replies)[:300] for _ in range(REPLIES + 1))
+            seen = None
             if item.images:
                 asked = (Message.of("user", *map(Image, item.images), item.question),)
                 calls = [[Exchange.of(asked, Reply(text=text))] for text in (ei, rp)]
@@ -107,7 +111,8 @@ def time_command(*arguments: object) -> str:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"mathflow {arguments[0]} failed.")
-    cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+    cpu = usage.ru_utime + usage.ru_stime
+    memory = usage.ru_maxrss / 1e6
     return f"{time.perf_counter() - start:.1f} s, {cpu:.1f} s of CPU, {memory:.2f} GB of memory"
 
 
@@ -159,7 +164,8 @@ def main() -> None:
     folder, problems, characters = arguments.folder, arguments.problems, arguments.characters
     os.environ["MATHFLOW_CACHE"] = str(folder / "cache")
     run = folder / f"run-{problems}-{characters or 'real'}"
-    report, pack = folder / "report.html", folder / "p.zip"
+    report = folder / "report.html"
+    pack = folder / "p.zip"
     if not run.exists():
         # Elsewhere, since a command's peak memory would start at that of this process.
         with ProcessPoolExecutor(1) as pool:

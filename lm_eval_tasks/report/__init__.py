@@ -1,4 +1,4 @@
-"""Reports: `contents` makes a document of tables and findings, and `output` writes it."""
+"""Reports: `contents` makes a document of tables and findings, and `writers` write it."""
 
 from lm_eval_tasks.report.contents import comparison_of, report_of
 from lm_eval_tasks.report.writers.browser import Browser

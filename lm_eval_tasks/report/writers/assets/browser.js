@@ -20,7 +20,8 @@ class Browser {
   constructor({ runs, tasks, entries }) {
     Object.assign(this, { runs, entries });
     for (const entry of entries) {
-      const task = (entry.task = tasks[entry.task]);
+      const task = tasks[entry.task];
+      entry.task = task;
       entry.facets = { Run: [runs[task.run]], Task: [task.name], ...entry.facets };
       entry.replies = replyFacets(entry);
       entry.link = ["#problem", task.run + 1, encodeURIComponent(task.key), encodeURIComponent(entry.id)].join("/");
@@ -35,13 +36,16 @@ class Browser {
     addEventListener("keydown", (event) => this.press(event));
     addEventListener("hashchange", () => this.follow());
     // A link to the present address changes nothing that the browser would tell of.
-    addEventListener("click", ({ target }) => target.closest("a")?.hash === location.hash && this.follow());
+    addEventListener("click", ({ target }) => {
+      if (target.closest("a")?.hash === location.hash) this.follow();
+    });
     if (!this.follow()) this.filter((first) => this.choose(first, { link: false }));
   }
 
   // `start` is given the first match at once, and again when it has to be waited for.
   async filter(start) {
-    const search = (this.search = this.filters.find());
+    const search = this.filters.find();
+    this.search = search;
     const id = this.filters.words.join(" ");
     // An id such as 12 is also a number in many questions, so its own problem comes first.
     const named = (entry) => Number(entry.id.toLowerCase() === id);
@@ -108,8 +112,9 @@ class Browser {
   }
 
   neighbour(step) {
-    const [position, block] = [this.matches.indexOf(this.place), this.chosen?.block ?? -1];
+    const position = this.matches.indexOf(this.place);
     if (position >= 0) return this.matches[position + step];
+    const block = this.chosen?.block ?? -1;
     return step > 0 ? this.matches.find((e) => e.block > block) : this.matches.findLast((e) => e.block < block);
   }
 
@@ -138,9 +143,13 @@ class Browser {
     const replies = [...this.found.values()].reduce((sum, own) => sum + own.length, 0);
     const [from, to, all] = [start + 1, start + shown, this.matches.length].map(counted);
     const byReply = this.filters.wanted.some(([name]) => OF_REPLIES.includes(name));
-    const searching = this.read < 1 && `${Math.floor(100 * this.read)}% of the replies searched`;
-    byId("count").textContent = shown ? `${from}–${to} of ${all}` : searching ? "None yet" : "No problem matches";
-    byId("replies-found").textContent = searching || (byReply && shown ? `${counted(replies)} ${replies > 1 ? "replies" : "reply"}` : "");
+    const isSearching = this.read < 1;
+    const none = isSearching ? "None yet" : "No problem matches";
+    byId("count").textContent = shown ? `${from}–${to} of ${all}` : none;
+    let detail = "";
+    if (isSearching) detail = `${Math.floor(100 * this.read)}% of the replies searched`;
+    else if (byReply && shown) detail = `${counted(replies)} ${replies > 1 ? "replies" : "reply"}`;
+    byId("replies-found").textContent = detail;
   }
 
   list(focus) {
@@ -159,7 +168,8 @@ class Browser {
     const button = list.children[shown.indexOf(stop)];
     if (!button) return;
     const [row, box] = [button, list].map((node) => node.getBoundingClientRect());
-    list.scrollTop += Math.min(0, row.top - box.top) || Math.max(0, row.bottom - box.bottom);
+    if (row.top < box.top) list.scrollTop += row.top - box.top;
+    else if (row.bottom > box.bottom) list.scrollTop += row.bottom - box.bottom;
     if (focus) button.focus();
   }
 
@@ -208,7 +218,10 @@ class Browser {
     };
     const source = element("input", { id: "source", type: "checkbox", checked: !view.typeset, change });
     const stepper = (step, label) => {
-      const click = () => this.neighbour(step) && this.jump(this.neighbour(step));
+      const click = () => {
+        const next = this.neighbour(step);
+        if (next) this.jump(next);
+      };
       return element("button", { click }, label);
     };
     const steppers = element("span", { class: "steps" }, stepper(-1, "‹ Previous"), stepper(1, "Next ›"));

@@ -1,7 +1,6 @@
 // The menus and the search box: which problems they let through, and which replies of each.
 
 const SEARCH = "Search";
-const HINTS = ["Without a hint", "With a hint"];
 // These choose among a problem's replies, and the other menus among problems.
 const OF_REPLIES = ["Verdict", "Replies"];
 const IN_GIVEN_ORDER = ["Run", "Task", "Replies"];
@@ -10,7 +9,7 @@ const IN_GIVEN_ORDER = ["Run", "Task", "Replies"];
 function replyFacets({ statuses, steps, unlabelled, task }) {
   return statuses.map((status, n) => ({
     Verdict: [STATUSES[status][1], ...(unlabelled.includes(n) ? [STATUSES.unscored[1]] : [])],
-    Replies: task.perception ? [] : [HINTS[Number(steps[n] > 0)]],
+    Replies: task.perception ? [] : [steps[n] > 0 ? "With a hint" : "Without a hint"],
   }));
 }
 
@@ -40,14 +39,18 @@ class Filters {
     const counts = new Map();
     const count = (facets) => {
       for (const [name, values] of Object.entries(facets)) {
-        const tally = counts.get(name) ?? counts.set(name, new Map()).get(name);
+        if (!counts.has(name)) counts.set(name, new Map());
+        const tally = counts.get(name);
         for (const value of values) tally.set(value, (tally.get(value) ?? 0) + 1);
       }
     };
     for (const name of ["Run", "Task", ...OF_REPLIES]) counts.set(name, new Map());
     for (const { facets, replies } of this.entries) [facets, ...replies].forEach(count);
-    const useful = ([name, tally]) =>
-      tally.size > 1 || (!OF_REPLIES.includes(name) && [...tally.values()].some((n) => n < this.entries.length));
+    const useful = ([name, tally]) => {
+      if (tally.size > 1) return true;
+      // A single value still tells problems apart if some of them lack it.
+      return !OF_REPLIES.includes(name) && [...tally.values()].some((n) => n < this.entries.length);
+    };
     const { compare } = new Intl.Collator("en", { numeric: true });
     return [...counts].filter(useful).map(([name, tally]) => {
       const values = [...tally.keys()];
@@ -80,22 +83,29 @@ class Filters {
   // Each entry that the menus let through, with the numbers of the replies that they mean.
   byMenus() {
     const menus = this.wanted.filter(([name]) => name !== SEARCH);
-    const has = (facets, ofReplies) =>
-      menus.every(([name, value]) => OF_REPLIES.includes(name) !== ofReplies || facets[name]?.includes(value));
-    const meant = ({ replies }) => [...replies.keys()].filter((n) => has(replies[n], true));
-    const passed = this.entries.filter(({ facets }) => has(facets, false)).map((entry) => [entry, meant(entry)]);
+    const ofReplies = menus.filter(([name]) => OF_REPLIES.includes(name));
+    const ofProblems = menus.filter(([name]) => !OF_REPLIES.includes(name));
+    const has = (facets, wanted) => wanted.every(([name, value]) => facets[name]?.includes(value));
+    const meant = ({ replies }) => [...replies.keys()].filter((n) => has(replies[n], ofReplies));
+    const passed = this.entries.filter(({ facets }) => has(facets, ofProblems)).map((entry) => [entry, meant(entry)]);
     return passed.filter(([, replies]) => replies.length);
   }
 
   // Yields what is found so far, and the share of the replies that is read. Ids and questions
   // answer at once. Replies are unpacked a block at a time, and are not kept.
   async *find() {
-    const [words, found, unread] = [this.words, new Map(), new Map()];
+    const { words } = this;
+    const found = new Map();
+    const unread = new Map();
     for (const [entry, replies] of this.byMenus()) {
       entry.words ??= `${entry.id} ${entry.question}`.toLowerCase();
       const lacking = words.filter((word) => !entry.words.includes(word));
-      if (!lacking.length) found.set(entry, replies);
-      else (unread.get(entry.block) ?? unread.set(entry.block, []).get(entry.block)).push([entry, replies, lacking]);
+      if (!lacking.length) {
+        found.set(entry, replies);
+        continue;
+      }
+      if (!unread.has(entry.block)) unread.set(entry.block, []);
+      unread.get(entry.block).push([entry, replies, lacking]);
     }
     let read = 0;
     for (const [block, entries] of unread) {

@@ -6,7 +6,7 @@
 // operator for emphasis, so that `2*3*4` shows as 234. It also makes a bullet of the minus in
 // `- 3x = 6`, renumbers steps, and leaves a `\boxed{}` without dollar signs as source.
 
-const FENCE = /^( *)(`{3,}|~{3,}) ?([\w+#-]{0,20})\s*$/;
+const FENCE = /^(?<indent> *)(?<signs>`{3,}|~{3,}) ?(?<language>[\w+#-]{0,20})\s*$/;
 const TITLE = /^ {0,3}#{1,6} +(?=\S)/;
 const RULE = /^ *(?:-{3,}|\*{3,})\s*$/;
 const ITEM = /^(\s*)(?:[-*•]|(\d{1,4})[.)]) +(?=\S)/;
@@ -43,7 +43,8 @@ function table(lines, literals) {
   const cellsOf = (text) => text.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/);
   const width = cellsOf(lines[0]).length;
   const row = (text, number) => {
-    const [tag, cells] = [number ? "td" : "th", cellsOf(text)];
+    const tag = number ? "td" : "th";
+    const cells = cellsOf(text);
     // The bars of a bare |x| cannot be told from those between cells.
     if (cells.length !== width) return element("tr", {}, element(tag, { colspan: width }, inline(text, literals)));
     return element("tr", {}, cells.map((cell) => element(tag, {}, inline(cell.trim(), literals))));
@@ -104,18 +105,22 @@ class Layout {
 
 function markdown(text) {
   const layout = new Layout();
-  let [lines, fence] = [[], null];
+  let lines = [];
+  // The line that opened the block of code that is being read.
+  let fence = null;
   const flush = () => {
     if (!fence) layout.words(lines);
-    else layout.add(element("pre", { dir: "ltr", title: fence[3] }, lines.join("\n")), fence[1].length);
+    else layout.add(element("pre", { dir: "ltr", title: fence.language }, lines.join("\n")), fence.indent.length);
     lines = [];
   };
   for (const words of text.split(/\r?\n/)) {
-    const found = FENCE.exec(words);
-    if (found && (!fence || (found[2].startsWith(fence[2]) && !found[3]))) {
+    const found = FENCE.exec(words)?.groups;
+    const opens = found && !fence;
+    const closes = found && fence && found.signs.startsWith(fence.signs) && !found.language;
+    if (opens || closes) {
       flush();
-      fence = fence ? null : found;
-    } else lines.push(fence && words.startsWith(fence[1]) ? words.slice(fence[1].length) : words);
+      fence = opens ? found : null;
+    } else lines.push(fence && words.startsWith(fence.indent) ? words.slice(fence.indent.length) : words);
   }
   flush();
   return [layout.root];

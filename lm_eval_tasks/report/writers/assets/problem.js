@@ -30,7 +30,9 @@ function mark(status, { spelt } = {}) {
 // Its content is built at the first opening, which keeps stepping through problems quick.
 function fold(summary, content, attributes = {}) {
   const body = element("div", {});
-  const toggle = () => body.hasChildNodes() || fill(body, [content()]);
+  const toggle = () => {
+    if (!body.hasChildNodes()) fill(body, [content()]);
+  };
   if (attributes.open) toggle();
   return element("details", { ...attributes, toggle }, element("summary", {}, summary), body);
 }
@@ -174,7 +176,8 @@ function messages(prompt) {
 
 function attemptTitle({ step, repeat = 0 }, attempts, perception) {
   if (perception) return step ? "RP" : "EI";
-  const title = step ? `With hint ${step}` : attempts.some((other) => other.step) ? "Without a hint" : "Reply";
+  const unhinted = attempts.some((other) => other.step) ? "Without a hint" : "Reply";
+  const title = step ? `With hint ${step}` : unhinted;
   return attempts.at(-1).repeat ? `${title}, draw ${repeat + 1}` : title;
 }
 

@@ -42,6 +42,8 @@ const LITERAL = new RegExp(
   ].join("|"),
   "g",
 );
+// The first so many groups of `LITERAL` are formulas on a line of their own.
+const DISPLAYED_GROUPS = 3;
 // Macros and counts of columns can grow without bound, and phantoms hide what a reply says.
 const REFUSED = /\\(?:[gex]?def|let|futurelet|(?:re)?newcommand|providecommand|[hv]?phantom)(?![a-z])|align(?:ed)?at/i;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
@@ -85,7 +87,8 @@ class Literals {
   given = 0;
 
   takeFrom(text) {
-    let [kept, end] = ["", 0];
+    let kept = "";
+    let end = 0;
     for (const match of text.matchAll(LITERAL)) {
       kept += text.slice(end, match.index) + SLOT;
       end = match.index + match[0].length;
@@ -95,12 +98,13 @@ class Literals {
   }
 
   node(match) {
-    const [source, { code, image }] = [match[0], match.groups];
+    const source = match[0];
+    const { code, image } = match.groups;
     if (source === SLOT || this.nodes.length >= MOST_FORMULAS) return source;
     if (code) return element("code", { dir: "ltr" }, code);
     if (image !== undefined) return element("bdi", { class: "place" }, `image ${image}`.trim());
     const group = match.findIndex((part, index) => index > 0 && part !== undefined);
-    const draw = () => formula(source, match[group], group <= 3);
+    const draw = () => formula(source, match[group], group <= DISPLAYED_GROUPS);
     return this.nodes.length < FORMULAS_AT_ONCE ? draw() : whenSeen(source, draw);
   }
 
