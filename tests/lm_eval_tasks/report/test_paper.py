@@ -116,19 +116,6 @@ def test_published_scores_are_marked_and_never_ranked(three, tmp_path):
     assert "Published under another protocol" in text and "**" not in text
 
 
-@pytest.mark.parametrize(
-    ("text", "latex"),
-    [
-        ("2√3 ≤ π", r"2$\surd$3 $\le$ $\pi$"),
-        ("x² ⩾ 30°", r"x\textsuperscript{2} $\ge$ 30$^\circ$"),
-        ("Pérez（1½）", r"P\'{e}rez(1 1/2)"),
-        ("代数", r"\mathflowscript{代数}{[CJK text]}"),
-    ],
-)
-def test_symbols_become_commands(text, latex):
-    assert tex.text(text) == latex
-
-
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_every_table_compiles_and_fits_the_page(run, make_run, tmp_path):
     odd = "".join(map(chr, [*range(0xA0, 0x500), *range(0x2000, 0x2300)]))

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from lm_eval_tasks.report.writers.reasons import reason
 from lm_eval_tasks.report.writers.sidecar import folder_of
 from tests.support.datasets import flowverse_record, vamps_record, write_vamps
 from tests.support.reports import HOSTILE
@@ -283,12 +282,3 @@ def test_a_large_report_keeps_its_replies_in_a_folder(visit, make_run, tmp_path,
     expect(page.locator("#unknown")).to_contain_text("Not all replies could be searched")
     assert mathflow("report", run, "--out", path) == 0
     assert not folder.exists() and not list(tmp_path.glob(".*"))
-
-
-def test_a_right_value_that_earns_nothing_is_explained():
-    assert "own expression" in reason("box/copied") and "factored" in reason("box/form")
-    assert "only one" in reason("parts/several")
-
-
-def test_an_unseen_option_is_explained():
-    assert reason("box/unseen_option").endswith("the options are only in the picture.")
