@@ -58,8 +58,11 @@ class Browser {
       if (listed !== null && read < 1 && performance.now() - listed < PATIENCE) continue;
       const wasEmpty = listed === null || !this.matches.length;
       const matches = this.entries.filter((entry) => found.has(entry)).sort((a, b) => named(b) - named(a));
+      // An address opens its problem before the search has told which of its replies are meant.
+      const reachedChosen = matches.includes(this.chosen) && !this.matches.includes(this.chosen);
       Object.assign(this, { found, matches, read });
       if (wasEmpty) start(matches[0]);
+      else if (reachedChosen) this.choose(this.chosen, { link: false });
       else this.list();
       listed = performance.now();
     }

@@ -209,6 +209,19 @@ def test_filters_and_search_reach_hinted_replies_and_stay_in_the_address(visit, 
     expect(page.locator("#unknown")).to_contain_text("Colour: red")
 
 
+def test_an_address_opens_the_reply_that_a_slow_search_finds_last(visit, make_run):
+    def script(request):
+        return "I am lost" if "STEP-d" in request.text else "Answer: 42"
+
+    page = visit("report", make_run("m", script, records=3, cot_steps="all"))
+    # A clock that leaps makes the list show after each problem, as it does in a large report.
+    page.add_init_script("{ let time = 0; performance.now = () => (time += 1000); }")
+    page.goto(page.url.partition("#")[0] + "#problem/1/flowverse_raw/3?Search=lost")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("1–3 of 3")
+    expect(page.locator("#detail").get_by_text("I am lost")).to_be_visible()
+
+
 def test_a_phone_keeps_labels_and_puts_the_problem_first(visit, full_report):
     page = visit(full_report, at="#problem/1/flowverse_vision_dense/1", width=390)
     expect(page.locator("#detail h3")).to_be_in_viewport()
