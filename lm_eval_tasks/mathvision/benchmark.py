@@ -44,10 +44,11 @@ class MathVisionOptions(CommonOptions):
     mathvision_prompts: OptionalSource = None
 
 
+# Results files hold this function's source, and a derived task's prompt hash depends on it.
 def question_text(doc: Doc) -> str:
-    """The question, without a lone placeholder that only marks where the picture stood.
+    """Several placeholders name the panels of the one picture, so the text keeps them.
 
-    Several placeholders name the panels of the one picture, so the text keeps them.
+    A lone one on its own line only marks where the picture stood.
     """
     question: str = doc["question"]
     if len(re.findall(r"<image\d+>", " ".join([question, *doc["choices"]]))) == 1:
