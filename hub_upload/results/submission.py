@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from lm_eval_tasks.core.caveats import CaveatKind
 from lm_eval_tasks.grading import Status
-from lm_eval_tasks.sources.rows import json_values
+from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 from mathflow_models.text.terminal import UNPRINTABLE

@@ -8,8 +8,9 @@ from typing import Any
 
 from lm_eval_tasks.dataset import DataSet, Question
 from lm_eval_tasks.sources.discovery import split_rows
+from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError, json_values
+from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 

@@ -28,7 +28,7 @@ from lm_eval_tasks.runs.reruns import Choice, ResultsFile
 from lm_eval_tasks.runs.samples import NotJsonLines, Sample, SampleFile, as_json, briefed
 from lm_eval_tasks.runs.validation import check_row
 from lm_eval_tasks.sources.archives import is_archive, unpack
-from lm_eval_tasks.sources.rows import json_values
+from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.adapter.effective_decoding import roles_with_several_models
 from mathflow_models.errors import UserError, os_errors_as

@@ -13,7 +13,7 @@ from typing import Any, overload
 from lm_eval.utils import handle_non_serializable
 
 from lm_eval_tasks.runs.validation import damaged
-from lm_eval_tasks.sources.rows import json_values
+from lm_eval_tasks.sources.json_files import json_values
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.storage import cache_folder, writing
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, hub_rows, is_hub_id, locate, summary
-from lm_eval_tasks.sources.rows import SUFFIXES, Row
-from lm_eval_tasks.sources.tables import TABLE_SUFFIXES, read_rows
+from lm_eval_tasks.sources.rows import Row
+from lm_eval_tasks.sources.tables import SUFFIXES, TABLE_SUFFIXES, read_rows
 from mathflow_models.errors import UserError, os_errors_as
 
 _SHARD = re.compile(r"-\d+-of-(\d+)(?:-[0-9a-f]+)?")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from lm_eval_tasks.sources.rows import Row, check_depth
+from lm_eval_tasks.sources.json_files import check_depth
+from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.sources.tables import read_rows
 from lm_eval_tasks.sources.text import encoding_of
 from mathflow_models.errors import UserError

@@ -4,10 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 from lm_eval_tasks.sources.arrow_tables import parquet_rows
-from lm_eval_tasks.sources.rows import SUFFIXES, Row, json_rows
+from lm_eval_tasks.sources.json_files import json_rows
+from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.sources.sheets import csv_rows
 from mathflow_models.errors import UserError
 
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
 _DELIMITED = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers", ".et")

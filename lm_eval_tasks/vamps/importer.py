@@ -12,8 +12,9 @@ from lm_eval_tasks.core.records import Attempt, Item, Record, TheirVerdict
 from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, refuse_import
 from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.interop.result_files import mark_in
+from lm_eval_tasks.sources.json_files import read_header
 from lm_eval_tasks.sources.pictures import Pictures
-from lm_eval_tasks.sources.rows import Row, RowError, read_header
+from lm_eval_tasks.sources.rows import Row, RowError
 from lm_eval_tasks.vamps.data import SPLITS, split_named_in, unique_id
 from lm_eval_tasks.vamps.extraction import option_number
 from mathflow_models.chat import Reply, Usage

@@ -11,7 +11,7 @@ from lm_eval_tasks.generated import GENERATOR_VERSION, write_problems
 from lm_eval_tasks.sources.archives import build_once, is_archive, unpack
 from lm_eval_tasks.sources.locations import files_under, is_missing, locate
 from lm_eval_tasks.sources.pictures import Pictures, unwrapped
-from lm_eval_tasks.sources.rows import SUFFIXES
+from lm_eval_tasks.sources.tables import SUFFIXES
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image
 from mathflow_models.support.hashing import fingerprint
