@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.conditions import describe, in_pairs, warnings
 from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import TaskResult
@@ -25,7 +25,7 @@ class Board:
     """A group, or a task that is in none."""
     conditions: dict[str, Mapping[str, str]] = field(default_factory=dict)
     """For each task that some entry has, its conditions in words."""
-    entries: list[Checked] = field(default_factory=list)
+    entries: list[CheckedSubmission] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -89,7 +89,7 @@ class Board:
         return [in_pairs({name: value}) for name, value in options.items()]
 
 
-def arrange(accepted: Sequence[Checked]) -> list[Board]:
+def arrange(accepted: Sequence[CheckedSubmission]) -> list[Board]:
     """The boards in the order of the page. A submission stands on one for each of its families."""
     grouped = {task for group in catalog.groups() for task in members_of(group)}
     families = [*catalog.groups(), *(task for task in catalog.tasks() if task not in grouped)]
@@ -98,11 +98,11 @@ def arrange(accepted: Sequence[Checked]) -> list[Board]:
     return [board for family in families for board in _boards(family, accepted)]
 
 
-def _boards(family: str, accepted: Iterable[Checked]) -> list[Board]:
+def _boards(family: str, accepted: Iterable[CheckedSubmission]) -> list[Board]:
     """A family's boards: the official ones first, and then those with the most entries."""
     members = members_of(family)
 
-    def tasks_of(entry: Checked) -> list[str]:
+    def tasks_of(entry: CheckedSubmission) -> list[str]:
         return [task for task in entry.submission.tasks if task in members]
 
     # Whole groups go first, so that runs of a few versions join them.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub_upload.results.checks import Checked, check
+from hub_upload.results.checks import CheckedSubmission, check
 from hub_upload.results.conditions import roster
 from hub_upload.results.submission import CONTROLS, Faulty, read_submission
 from lm_eval_tasks.sources.locations import files_under, locate
@@ -20,11 +20,11 @@ class Rejection:
     reasons: Sequence[str]
 
 
-def take_in(sources: Sequence[str]) -> tuple[list[Checked], list[Rejection]]:
+def take_in(sources: Sequence[str]) -> tuple[list[CheckedSubmission], list[Rejection]]:
     """The accepted and the rejected submissions in these files, folders or Hub repositories."""
     # A file that two sources name counts once.
     paths = {path.resolve(): path for source in sources for path in _files(source)}
-    sound: dict[Path, Checked] = {}
+    sound: dict[Path, CheckedSubmission] = {}
     faults: dict[Path, list[str]] = defaultdict(list)
     for path in paths.values():
         try:
@@ -56,7 +56,7 @@ def _files(source: str) -> list[Path]:
     return [path for path in files if "submissions" in path.relative_to(place).parts] or files
 
 
-def _outvoted(sound: Mapping[Path, Checked]) -> Iterator[tuple[Path, str]]:
+def _outvoted(sound: Mapping[Path, CheckedSubmission]) -> Iterator[tuple[Path, str]]:
     """The submissions that list other problems than the rest do for the same data, with why.
 
     One fingerprint means one list of problems, so a list that differs has been edited. The list

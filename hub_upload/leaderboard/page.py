@@ -14,7 +14,7 @@ from hub_upload.folder import write_text
 from hub_upload.leaderboard.boards import Board, arrange
 from hub_upload.leaderboard.intake import Rejection
 from hub_upload.leaderboard.rankings import FAULTS, Ranking, rankings_of, sort_value
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.scoring import Tally
 from hub_upload.results.summary import notices
 from lm_eval_tasks.core.caveats import as_text, explained
@@ -38,7 +38,7 @@ class BoardSection:
 
 
 def write_site(
-    folder: Path, title: str, accepted: Sequence[Checked], rejected: Sequence[Rejection]
+    folder: Path, title: str, accepted: Sequence[CheckedSubmission], rejected: Sequence[Rejection]
 ) -> list[BoardSection]:
     """Write `index.html`, `leaderboard.csv` and `README.md`, and return the page's sections."""
     title = " ".join(title.split())

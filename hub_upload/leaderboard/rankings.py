@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hub_upload.leaderboard.boards import Board
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.conditions import decoding_caveats, in_pairs
 from hub_upload.results.models import in_words
 from hub_upload.results.scoring import Tally, benchmark_of
@@ -24,7 +24,7 @@ _Estimates = Mapping[str, Mapping[str, Estimate]]
 class RankedRow(Row):
     """A submission's row. Its one label says which models it used."""
 
-    entry: Checked
+    entry: CheckedSubmission
     details: Sequence[str]
     """Its models' settings, which the page shows on request."""
     responses: int
@@ -100,7 +100,7 @@ def sort_value(estimate: Estimate) -> float:
 
 
 def _row(
-    board: Board, entry: Checked, estimates: _Estimates, columns: Mapping[Column, Metric]
+    board: Board, entry: CheckedSubmission, estimates: _Estimates, columns: Mapping[Column, Metric]
 ) -> RankedRow:
     submission = entry.submission
     tasks = [task for task in members_of(board.family) if task in entry.tallies]
@@ -121,7 +121,7 @@ def _row(
     )
 
 
-def _details(entry: Checked, tasks: Sequence[str]) -> list[str]:
+def _details(entry: CheckedSubmission, tasks: Sequence[str]) -> list[str]:
     submission = entry.submission
     lines = []
     for role, model in submission.system.roles.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub_upload.model.checkpoint import CheckpointCopy
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.from_run import Consent, submission_of
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.files import read_run
@@ -17,7 +17,7 @@ from mathflow_models.errors import UserError
 class Evidence:
     """A run that used a checkpoint, as a submission."""
 
-    checked: Checked
+    checked: CheckedSubmission
     roles: Sequence[str]
     """The roles that the checkpoint played."""
     weights: str

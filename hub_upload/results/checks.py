@@ -36,7 +36,7 @@ _TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedSubmission:
     """A submission that has passed `check`, with the scores that its verdicts give."""
 
     submission: Submission
@@ -59,7 +59,7 @@ class Checked:
         return f"{name}-{self.content}" if name else self.content
 
 
-def check(submission: Submission) -> Checked:
+def check(submission: Submission) -> CheckedSubmission:
     """Work out a submission's scores again. Raises Faulty, with every reason that was found."""
     faults = [
         f"{name}: {fault}"
@@ -73,7 +73,7 @@ def check(submission: Submission) -> Checked:
     _refuse(_group_faults(submission))
     tallied = tallies(submission)
     _refuse(_score_faults(submission, tallied))
-    return Checked(submission, tallied)
+    return CheckedSubmission(submission, tallied)
 
 
 def needs_admission(name: str, task: TaskResult) -> Caveat | None:

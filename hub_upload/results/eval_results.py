@@ -7,7 +7,7 @@ import yaml
 from huggingface_hub import EvalResultEntry, eval_result_entries_to_yaml
 
 from hub_upload.folder import write_text
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.models import in_words
 from hub_upload.results.scoring import provenance_of, release_of
@@ -18,7 +18,7 @@ from lm_eval_tasks.runs.caveats import why_unofficial
 FOLDER = ".eval_results"
 
 
-def write_eval_results(folder: Path, checked: Checked) -> bool:
+def write_eval_results(folder: Path, checked: CheckedSubmission) -> bool:
     """Write the scores that may be filed under a benchmark's name. Returns whether any may."""
     entries = list(_entries(checked))
     if not entries:
@@ -30,7 +30,7 @@ def write_eval_results(folder: Path, checked: Checked) -> bool:
     return True
 
 
-def _entries(checked: Checked) -> Iterator[EvalResultEntry]:
+def _entries(checked: CheckedSubmission) -> Iterator[EvalResultEntry]:
     submission = checked.submission
     for name, tally in checked.tallies.items():
         tasks = {member: submission.tasks[member] for member in members_of(name)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from hub_upload.results.checks import Checked, check, needs_admission
+from hub_upload.results.checks import CheckedSubmission, check, needs_admission
 from hub_upload.results.conditions import task_caveats
 from hub_upload.results.models import decoding_of, default_name, model_of, system_of
 from hub_upload.results.scoring import benchmark_of, tallies
@@ -31,7 +31,7 @@ class Consent:
     unofficial: bool = False
 
 
-def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> Checked:
+def submission_of(runs: Sequence[Run], name: str | None, consent: Consent) -> CheckedSubmission:
     """Make one checked submission of a system's runs. Raises UserError, with every reason."""
     try:
         _refuse(reason for run in runs for reason in _unfinished(run))

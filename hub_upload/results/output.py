@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hub_upload.cards import TAG, write_card
 from hub_upload.folder import write_text
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.eval_results import FOLDER, write_eval_results
 from hub_upload.results.submission import as_text
 from hub_upload.results.summary import ScoreSummary, notices, summarise
@@ -18,7 +18,7 @@ from mathflow_models.errors import UserError
 
 
 def write_results(
-    folder: Path, checked: Checked, runs: Sequence[Run], authors_data: str | None
+    folder: Path, checked: CheckedSubmission, runs: Sequence[Run], authors_data: str | None
 ) -> list[str]:
     """Write a submission with its card and `.eval_results`. Returns what the user should know."""
     submission = checked.submission

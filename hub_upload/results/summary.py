@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hub_upload.results.checks import Checked
+from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.scoring import release_of
 from lm_eval_tasks.catalog import members_of
@@ -29,7 +29,7 @@ class ScoreSummary:
         return as_text(self.caveats)
 
 
-def summarise(checked: Checked) -> list[ScoreSummary]:
+def summarise(checked: CheckedSubmission) -> list[ScoreSummary]:
     """A summary of each complete group, and then of each task."""
     summaries = []
     for name, tally in checked.tallies.items():

@@ -74,7 +74,7 @@ def report(
         _refuse_beside("--paper", {"--problems": has_problems})
     paths = [] if list_names else _checked_paths(out or [], table, figure, paper=paper)
 
-    scored = read_scored(runs, names or (), brief=True)
+    scored = read_scored(runs, names or ())
     if baseline:
         scored = baseline_first(scored, baseline)
     if table and table.endswith(PUBLISHED):
@@ -142,7 +142,7 @@ def compare(
     from lm_eval_tasks.runs.scored import read_scored
 
     check_formats(out or [])
-    scored = read_scored(runs, names or (), brief=True)
+    scored = read_scored(runs, names or ())
     if len(scored) < 2:
         raise UserError("Name two runs or more: mathflow compare BASELINE OTHER.")
     _deliver_with_browser(comparison_of(scored, flips), scored, out or [], problems, tables=True)

@@ -13,7 +13,7 @@ from lm_eval_tasks.report.document import Cell, Chart, Column, Finding, Row, Sec
 from lm_eval_tasks.report.names import scope_name, variant_name
 from lm_eval_tasks.report.tables import headlines, scored_row, version_charts, version_table
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun
 
 _LAST_STEP = 8
 
@@ -126,7 +126,7 @@ def _hinted(run: ScoredRun) -> list[Scope]:
 def _steps(scope: Scope) -> dict[str, Estimate | None]:
     """Accuracy by the number of solution steps that were given as hints."""
 
-    def answers(step: int, problem: Problem) -> list[bool]:
+    def answers(step: int, problem: ScoredProblem) -> list[bool]:
         return [a.correct for a in problem.record.attempts if min(a.step, _LAST_STEP) == step]
 
     steps = {"0": scope.mean("acc")}
@@ -159,7 +159,7 @@ def _without_answers(run: ScoredRun, scope: Scope) -> Row:
     """CoT-E, and what it would be had no hint stated the answer."""
     options = cot_e.CotOptions.stored(scope.tasks[0].provenance.options)
 
-    def score(problem: Problem) -> float | None:
+    def score(problem: ScoredProblem) -> float | None:
         draws = [score for score in map(of_draw, problem.record.draws) if score is not None]
         return fmean(draws) if draws else None
 

@@ -27,7 +27,7 @@ def finish(outcome: GridOutcome, report: Path) -> None:
     """Write and print the report of the cells that are done, and say what the grid has cost."""
     if done := [cell for cell in outcome.cells if cell in outcome.results]:
         places = [outcome.results[cell] for cell in done]
-        runs = read_scored(places, [cell.name for cell in done], brief=True)
+        runs = read_scored(places, [cell.name for cell in done])
         document = report_of(runs)
         document.warnings = [*_missing_cells(outcome), *document.warnings]
         write_document(document, Browser(runs), report)

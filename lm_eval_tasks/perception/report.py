@@ -45,8 +45,8 @@ def _against_controls(run: str, scope: Scope) -> Iterator[Row]:
     # One problem has no others to guess from, and no error.
     if len(problems) < 2:
         return
-    items = {problem.key: problem.record.item for problem in problems}
-    model = {problem.key: problem.scores["ei_f1"] for problem in problems}
+    items = {problem.problem_key: problem.record.item for problem in problems}
+    model = {problem.problem_key: problem.scores["ei_f1"] for problem in problems}
     yield scored_row(run, ["The model's"], _mean(model), [scope])
     for label, replies in _CONTROLS.items():
         scores = {key: controls.ei_f1(items[key], reply) for key, reply in replies(items).items()}

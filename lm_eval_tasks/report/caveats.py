@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained, joined
 from lm_eval_tasks.report.document import points
 from lm_eval_tasks.runs.caveats import caveats_of_metrics
-from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, ScoredTask
 
 UNLIKE = Caveat(CaveatKind.UNLIKE)
 MODEL_LABELLED = Caveat(CaveatKind.MODEL_LABELLED)
@@ -30,7 +30,7 @@ def caveats_of(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[Cav
     return list(dict.fromkeys(caveats))
 
 
-def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
+def common_faults(tasks: Iterable[ScoredTask], least: float) -> dict[str, float]:
     """The share of replies for each of `FAULTS` that touches at least the share `least`."""
     attempts = [a for task in tasks for problem in task.problems for a in problem.record.attempts]
     counts = Counter(attempt.status for attempt in attempts)
@@ -39,7 +39,7 @@ def common_faults(tasks: Iterable[Task], least: float) -> dict[str, float]:
     return {fault: share for fault, share in shares.items() if share >= least}
 
 
-def fault_caveats(tasks: Iterable[Task]) -> list[Caveat]:
+def fault_caveats(tasks: Iterable[ScoredTask]) -> list[Caveat]:
     """The shares of cut-off and undecided replies, for a table that stands without their counts.
 
     A fault in 1% of the replies can move a score by a point, which can decide a rank. Unscored

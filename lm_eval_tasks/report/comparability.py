@@ -6,7 +6,7 @@ from typing import Any
 
 from lm_eval_tasks.options import WAYS_OF_ASKING, CommonOptions
 from lm_eval_tasks.runs.conditions import effective_options
-from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task, pairs
+from lm_eval_tasks.runs.scored import ScoredProblem, ScoredRun, ScoredTask, pairs
 from mathflow_models.errors import counted
 
 _OPTIONS = "Options"
@@ -24,12 +24,12 @@ def differences(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
         yield f"Not like for like: {before.name} and {after.name} differ{where}. {difference}"
 
 
-def is_unlike(before: ScoredRun, after: ScoredRun, tasks: Iterable[Task]) -> bool:
+def is_unlike(before: ScoredRun, after: ScoredRun, tasks: Iterable[ScoredTask]) -> bool:
     """Whether any of these tasks, which both runs have, was not run alike."""
     return any(any(_task_differences(before, after, task.name)) for task in tasks)
 
 
-def options_of(task: Task, *, judge: bool = False) -> dict[str, Any]:
+def options_of(task: ScoredTask, *, judge: bool = False) -> dict[str, Any]:
     """The options that had an effect on a task: either the judge's, or the others."""
     options = effective_options(task.provenance).items()
     return {name: value for name, value in options if ("judge" in name) == judge}
@@ -74,11 +74,11 @@ def _only(settings: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
     return {key: settings.get(key) for key in keys}
 
 
-def _data_difference(old: Task, new: Task) -> str:
-    def source(task: Task) -> str:
+def _data_difference(old: ScoredTask, new: ScoredTask) -> str:
+    def source(task: ScoredTask) -> str:
         return f"{counted(len(task.problems), 'problem')} of {task.provenance.data.source}"
 
-    def content(problem: Problem) -> object:
+    def content(problem: ScoredProblem) -> object:
         item = problem.record.item
         return item.question, item.gold, item.choices, item.images
 
@@ -90,7 +90,7 @@ def _data_difference(old: Task, new: Task) -> str:
     return f"{text}."
 
 
-def _conditions(run: ScoredRun, task: Task) -> dict[str, Any]:
+def _conditions(run: ScoredRun, task: ScoredTask) -> dict[str, Any]:
     """What must be equal in two runs of a task, by the name that a warning gives it."""
     provenance = task.provenance
     judge = provenance.judge

@@ -13,7 +13,7 @@ from lm_eval_tasks.corrections.table import Correction, refuse_corrections
 from lm_eval_tasks.harness.provenance import changes_in, note_changes, note_problems
 from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.runs.files import Run, record_in
-from lm_eval_tasks.runs.samples import Sample, Spool, briefed
+from lm_eval_tasks.runs.samples import Sample, Spool, without_texts
 from mathflow_models.errors import UserError
 
 _Reader = Callable[[], Sample]
@@ -87,7 +87,7 @@ def _correct(run: Run, task: BenchmarkTask) -> None:
         changes += changes_in(record)
         corrected = _with_record(row, record)
         whole[index] = corrected
-        brief.append(briefed(corrected))
+        brief.append(without_texts(corrected))
     note_problems(provenance, items, list(dropped.values()))
     note_changes(provenance, changes)
     run.samples[name], run.on_disk[name] = brief, whole

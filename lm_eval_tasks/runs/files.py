@@ -25,7 +25,7 @@ from lm_eval_tasks.runs.caveats import caveats_of_task
 from lm_eval_tasks.runs.packs import is_pack, restore_images, write_pack
 from lm_eval_tasks.runs.privacy import public_errors, public_results
 from lm_eval_tasks.runs.reruns import Choice, ResultsFile
-from lm_eval_tasks.runs.samples import NotJsonLines, Sample, SampleFile, as_json, briefed
+from lm_eval_tasks.runs.samples import NotJsonLines, Sample, SampleFile, as_json, without_texts
 from lm_eval_tasks.runs.validation import check_row
 from lm_eval_tasks.sources.archives import is_archive, unpack
 from lm_eval_tasks.sources.json_files import json_values
@@ -315,10 +315,10 @@ def _read_samples(path: Path, expected: int) -> _TaskSamples:
     try:
         with os_errors_as(f"Cannot read {path}"):
             whole = SampleFile(path)
-            brief = [briefed(_checked(row, path)) for row in whole.scan()]
+            brief = [without_texts(_checked(row, path)) for row in whole.scan()]
     except NotJsonLines:
         whole = _read_all_rows(path)
-        brief = [briefed(row) for row in whole]
+        brief = [without_texts(row) for row in whole]
     if len(brief) != expected:
         raise UserError(
             f"{path} has {len(brief)} samples, but the run had {expected}. Copy it again."

@@ -22,7 +22,7 @@ from lm_eval_tasks.options import Use
 from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
 from lm_eval_tasks.runs.models import cost_in, with_cost
-from lm_eval_tasks.runs.samples import Sample, Spool, briefed
+from lm_eval_tasks.runs.samples import Sample, Spool, without_texts
 from mathflow_models.adapter.model_args import run_options
 from mathflow_models.context import RunContext
 from mathflow_models.cost.usage import Bill, Sum
@@ -201,7 +201,7 @@ def _rescored_rows(run: Run, task: BenchmarkTask) -> tuple[list[Sample], Spool |
         task.score([record_in(rows[index], name) for index in part])
         for index in part:
             whole[index] = row = _rescored_row(task, rows[index])
-            brief[index] = briefed(row)
+            brief[index] = without_texts(row)
         task.records |= {records[index].id: record_in(brief[index], name) for index in part}
     task.record_effective_decoding()
     return brief, whole

@@ -33,7 +33,7 @@ _TEXTS: Any = {
 }
 
 
-def briefed(row: Sample) -> Sample:
+def without_texts(row: Sample) -> Sample:
     """A copy of a sample without its responses, and with its record's texts left empty."""
     kept = {key: value for key, value in row.items() if key not in ("resps", "filtered_resps")}
     return kept | {"doc": _emptied(row["doc"], _TEXTS)}

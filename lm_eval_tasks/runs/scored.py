@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import declared
@@ -28,11 +28,11 @@ from mathflow_models.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ScoredProblem:
     """One problem of one task, with its value of each metric."""
 
-    key: str
-    """Its `problem_key`, by which it is paired with itself in another run or version."""
+    problem_key: str
+    """By this it is paired with itself in another run or version."""
     cluster: str
     """The unit of the standard error: problems of one cluster may rise and fall together."""
     record: Record
@@ -47,13 +47,13 @@ class Problem:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class ScoredTask:
     """One task of a scored run: its problems, and what produced their scores."""
 
     name: str
     provenance: Provenance
     decoding: Mapping[str, Any]
-    problems: Sequence[Problem]
+    problems: Sequence[ScoredProblem]
     built_in: bool
     """False for a task that a user's own YAML file defined."""
     caveats: Sequence[Caveat] = ()
@@ -76,7 +76,7 @@ class Task:
         return sum(attempt.unscored for attempt in _attempts(self))
 
 
-Measure = str | Callable[[Problem], float | None]
+Measure = str | Callable[[ScoredProblem], float | None]
 """A metric's name, or a function that gives None for a problem that does not count."""
 
 
@@ -85,7 +85,7 @@ class Scope:
     """What one row of the harness's table covers: a task, or a group's tasks."""
 
     name: str
-    tasks: Sequence[Task]
+    tasks: Sequence[ScoredTask]
     by_size: bool = True
     """Whether problems weigh the same, rather than tasks."""
     part: str = ""
@@ -96,7 +96,7 @@ class Scope:
         return self.tasks[0].benchmark
 
     @property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[ScoredProblem]:
         return [problem for task in self.tasks for problem in task.problems]
 
     @property
@@ -104,7 +104,7 @@ class Scope:
         by_name = {metric.name: metric for task in self.tasks for metric in task.headline}
         return list(by_name.values())
 
-    def only(self, kept: Set[Problem], part: str = "") -> "Scope":
+    def only(self, kept: Set[ScoredProblem], part: str = "") -> "Scope":
         """Narrow it to some of its problems. `part` says what kind those are."""
         tasks = [
             replace(task, problems=[problem for problem in task.problems if problem in kept])
@@ -123,7 +123,7 @@ class Scope:
         )
         return intervals.estimate_over_tasks(values, by_size=self.by_size)
 
-    def share(self, flags: Callable[[Problem], Iterable[bool]]) -> Estimate | None:
+    def share(self, flags: Callable[[ScoredProblem], Iterable[bool]]) -> Estimate | None:
         """The share of true flags, where a problem has one for each reply, tool call or such."""
         scores = [
             Score(problem.cluster, flag) for problem in self.problems for flag in flags(problem)
@@ -132,7 +132,7 @@ class Scope:
 
     def count(self, metric: str) -> int:
         """How many problems have this metric. The versions of one count once."""
-        return len({problem.key for problem in self.problems if metric in problem.scores})
+        return len({problem.problem_key for problem in self.problems if metric in problem.scores})
 
     def gain_over(self, before: "Scope", metric: str) -> Difference | None:
         """The change on the problems that both scopes have. Their tasks are paired in order."""
@@ -170,7 +170,7 @@ class ScoredRun:
         return model_name(self.results["config"])
 
     @cached_property
-    def tasks(self) -> dict[str, Task]:
+    def tasks(self) -> dict[str, ScoredTask]:
         return {task.name: task for scope in self.scopes.values() for task in scope.tasks}
 
     @cached_property
@@ -195,15 +195,17 @@ class ScoredRun:
         return pipeline_in(self.results)
 
 
-def pairs(before: Task, after: Task) -> list[tuple[Problem, Problem]]:
+def pairs(before: ScoredTask, after: ScoredTask) -> list[tuple[ScoredProblem, ScoredProblem]]:
     """Each problem that both tasks have, as it is in the one and in the other."""
-    earlier = {problem.key: problem for problem in before.problems}
-    return [(earlier[later.key], later) for later in after.problems if later.key in earlier]
+    earlier = {problem.problem_key: problem for problem in before.problems}
+    return [
+        (earlier[later.problem_key], later)
+        for later in after.problems
+        if later.problem_key in earlier
+    ]
 
 
-def read_scored(
-    places: Sequence[Path], names: Sequence[str] = (), *, brief: Literal[True] = True
-) -> list[ScoredRun]:
+def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[ScoredRun]:
     """Read the runs at some places, with their scores. Prompts and replies stay on disk.
 
     Without `names`, runs are called after their models, and told apart by their places.
@@ -254,7 +256,7 @@ def _scored(run: Run, place: Path) -> ScoredRun:
     return ScoredRun(model_name(results["config"]), results, _scopes(tasks), run.notes)
 
 
-def _scopes(tasks: Mapping[str, Task]) -> dict[str, Scope]:
+def _scopes(tasks: Mapping[str, ScoredTask]) -> dict[str, Scope]:
     """Sorted by benchmark, with each complete group before its tasks."""
     scopes = {}
     for name, group in catalog.groups().items():
@@ -270,11 +272,11 @@ def _scopes(tasks: Mapping[str, Task]) -> dict[str, Scope]:
     return dict(sorted(scopes.items(), key=lambda entry: entry[1].benchmark))
 
 
-def _task(run: Run, name: str) -> Task:
+def _task(run: Run, name: str) -> ScoredTask:
     provenance = run.provenance(name)
     official = catalog.official(provenance.benchmark, provenance.variant)
     is_built_in = official is not None and official.config["task"] == name
-    return Task(
+    return ScoredTask(
         name=name,
         provenance=Provenance.model_validate(public_results(provenance.as_json())),
         decoding=public_results(run.results["configs"][name].get("generation_kwargs") or {}),
@@ -284,7 +286,7 @@ def _task(run: Run, name: str) -> Task:
     )
 
 
-def _problems(run: Run, task: str, *, is_installed: bool) -> Iterator[Problem]:
+def _problems(run: Run, task: str, *, is_installed: bool) -> Iterator[ScoredProblem]:
     """Only an installed benchmark can say which of its problems belong together."""
     provenance, rows = run.provenance(task), run.samples[task]
     kind = declared(provenance.benchmark)
@@ -295,8 +297,8 @@ def _problems(run: Run, task: str, *, is_installed: bool) -> Iterator[Problem]:
     logged = {metric for row in rows for metric in row["metrics"]}
     shares = {metric for metric in logged if find_metric(kind.metrics, metric).kind == "share"}
     for index, (record, row) in enumerate(zip(run.brief_records(task), rows, strict=True)):
-        yield Problem(
-            key=benchmark.problem_key(record) if benchmark else record.id,
+        yield ScoredProblem(
+            problem_key=benchmark.problem_key(record) if benchmark else record.id,
             cluster=cluster_of(benchmark, record) if benchmark else record.id,
             record=record,
             scores={metric: row[metric] for metric in row["metrics"] if metric not in shares},
@@ -304,22 +306,22 @@ def _problems(run: Run, task: str, *, is_installed: bool) -> Iterator[Problem]:
         )
 
 
-def _attempts(task: Task) -> Iterator[Attempt]:
+def _attempts(task: ScoredTask) -> Iterator[Attempt]:
     return (attempt for problem in task.problems for attempt in problem.record.attempts)
 
 
-def _check_problems(task: Task, place: Path) -> None:
+def _check_problems(task: ScoredTask, place: Path) -> None:
     if any(attempt.verdict is None for attempt in _attempts(task)):
         raise UserError(
             f"{place} was run with --predict_only, so it has no scores. "
             f"`mathflow rescore {place}` grades it and writes a run that has."
         )
-    [(key, count)] = Counter(problem.key for problem in task.problems).most_common(1)
+    [(key, count)] = Counter(problem.problem_key for problem in task.problems).most_common(1)
     if count > 1:
         raise UserError(f"{place}: {task.name} has {key!r} twice. Copy the run again.")
 
 
-def _check_against_table(task: Task, table_row: Mapping[str, Any], place: Path) -> None:
+def _check_against_table(task: ScoredTask, table_row: Mapping[str, Any], place: Path) -> None:
     filter_name = "sample" if task.provenance.data.sample else "none"
     for metric in task.metrics:
         values = [problem.scores[metric] for problem in task.problems if metric in problem.scores]

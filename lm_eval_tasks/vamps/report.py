@@ -10,7 +10,7 @@ from lm_eval_tasks.report.names import scope_name, variant_name
 from lm_eval_tasks.report.sections.tool_use import tool_tables
 from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs.intervals import Difference, Estimate, unpaired
-from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task, pairs
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, ScoredTask, pairs
 from lm_eval_tasks.vamps.benchmark import Vamps
 from lm_eval_tasks.vamps.categories import METRICS
 from lm_eval_tasks.vamps.data import SPLITS
@@ -100,8 +100,8 @@ def _languages(run: ScoredRun) -> Iterator[tuple[Row, Finding]]:
 
 def _sides(run: ScoredRun, variants: Sequence[tuple[str, str]]) -> tuple[Scope, Scope]:
     """The first and the second variants as two scopes, of the pairs of which the run has both."""
-    before: list[Task] = []
-    after: list[Task] = []
+    before: list[ScoredTask] = []
+    after: list[ScoredTask] = []
     for first, second in variants:
         if f"vamps_{first}" in run.official and f"vamps_{second}" in run.official:
             before.append(run.tasks[f"vamps_{first}"])

@@ -5,7 +5,7 @@ from functools import partial
 
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
 from lm_eval_tasks.report.tables import score_table, scored_row
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun
 from lm_eval_tasks.wemath.data import members
 from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of
 
@@ -43,7 +43,9 @@ def _classes(run: ScoredRun, scope: Scope) -> Iterator[Row]:
     if not groups:
         return
 
-    def is_of(standard: str, kind: Kind, among: Sequence[Kind], problem: Problem) -> list[bool]:
+    def is_of(
+        standard: str, kind: Kind, among: Sequence[Kind], problem: ScoredProblem
+    ) -> list[bool]:
         found = (kind_of(draw, standard) for draw in groups.get(problem, ()))
         return [own == kind for own in found if own in among]
 

@@ -10,7 +10,7 @@ from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.comparison import answer_of, clipped
-from lm_eval_tasks.runs.scored import Scope, ScoredRun, Task
+from lm_eval_tasks.runs.scored import Scope, ScoredRun, ScoredTask
 
 _SHOWN = 100
 
@@ -60,7 +60,7 @@ def _scores(run: ScoredRun, scope: Scope) -> Iterator[Row]:
             yield Row(run.name, [scope_name(scope), metric.title], cells, caveats)
 
 
-def _sides(task: Task) -> tuple[Task, Task]:
+def _sides(task: ScoredTask) -> tuple[ScoredTask, ScoredTask]:
     """A task's marked problems twice: with the file's scores, and with ours."""
     scores = both_scores(task.provenance, [problem.record for problem in task.problems])
     theirs = []

@@ -27,7 +27,7 @@ def baseline_first(runs: Sequence[ScoredRun], baseline: str) -> list[ScoredRun]:
 
 def _run_at(path: str, runs: Sequence[ScoredRun]) -> ScoredRun:
     """The run at a path, which is one of `runs` if they have it."""
-    found = read_scored([Path(path)], brief=True) if Path(path).exists() else []
+    found = read_scored([Path(path)]) if Path(path).exists() else []
     if len(found) != 1:
         raise UserError(
             f"--baseline {path} is not one run. Give its folder, or one of these names: "

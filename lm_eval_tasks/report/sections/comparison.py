@@ -18,7 +18,7 @@ from lm_eval_tasks.report.tables import (
     scored_row,
 )
 from lm_eval_tasks.runs.models import role_names
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, pairs
+from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun, pairs
 
 COMPARISON = "comparison"
 _LONGEST_ANSWER = 60
@@ -44,7 +44,7 @@ class Comparison:
         outer = {scope.name for scope in b.outer_scopes}
         self.outer_scopes = [(old, new) for old, new in self.scopes if old.name in outer]
 
-    def flips(self, task: str) -> Iterator[tuple[Problem, Problem]]:
+    def flips(self, task: str) -> Iterator[tuple[ScoredProblem, ScoredProblem]]:
         """The problems of a task whose accuracy differs."""
         for a, b in self.pairs[task]:
             if "acc" in a.scores and "acc" in b.scores and a.scores["acc"] != b.scores["acc"]:
@@ -155,7 +155,7 @@ def clipped(text: str) -> str:
     return text if len(text) <= _LONGEST_ANSWER else f"{text[:_LONGEST_ANSWER]}…"
 
 
-def _answers(problem: Problem) -> str:
+def _answers(problem: ScoredProblem) -> str:
     """A problem's answer without a hint, or each answer with its count if it was drawn again."""
     answers = list(map(answer_of, problem.record.unhinted))
     if len(answers) == 1:

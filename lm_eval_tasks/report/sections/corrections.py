@@ -7,7 +7,7 @@ from lm_eval_tasks.report.document import Cell, Column, Row, Section, Table
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.comparison import clipped
 from lm_eval_tasks.runs.privacy import public_text
-from lm_eval_tasks.runs.scored import ScoredRun, Task
+from lm_eval_tasks.runs.scored import ScoredRun, ScoredTask
 
 _HEADINGS = ("Corrected", "Was", "Now", "Reason")
 
@@ -24,7 +24,7 @@ def correction_section(runs: Sequence[ScoredRun]) -> Section:
     return Section("corrections", "Corrections", [table])
 
 
-def _rows(run: ScoredRun, task: Task) -> Iterator[Row]:
+def _rows(run: ScoredRun, task: ScoredTask) -> Iterator[Row]:
     title = scope_name(run.scopes[task.name])
     for problem in task.problems:
         record = problem.record

@@ -13,7 +13,7 @@ from lm_eval_tasks.report.comparability import (
 from lm_eval_tasks.report.document import Row, Section, Table
 from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.privacy import is_rooted, last_part
-from lm_eval_tasks.runs.scored import ScoredRun, Task
+from lm_eval_tasks.runs.scored import ScoredRun, ScoredTask
 
 PROVENANCE = "origin"
 """The key of the section and of its table."""
@@ -57,7 +57,7 @@ def _facts(run: ScoredRun) -> Iterator[tuple[str, str]]:
         yield name, value if everywhere else f"{', '.join(scopes)}: {value}"
 
 
-def _task_facts(task: Task) -> Iterator[tuple[str, str]]:
+def _task_facts(task: ScoredTask) -> Iterator[tuple[str, str]]:
     provenance = task.provenance
     data = provenance.data
     yield "Data", f"{data.evaluated:,} of the {data.problems:,} problems of {data.source}"

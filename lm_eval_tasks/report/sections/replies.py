@@ -12,7 +12,7 @@ from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.sections.costs import cost_table
 from lm_eval_tasks.report.sections.tool_use import tool_tables
 from lm_eval_tasks.report.tables import scored_row
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun, Task
+from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun, ScoredTask
 from lm_eval_tasks.scoring.judge.mistakes import CATEGORIES, METRICS
 from mathflow_models.chat import Reply
 
@@ -55,7 +55,7 @@ def reply_section(runs: Sequence[ScoredRun]) -> Section:
     return Section("replies", "Replies", tables)
 
 
-def _has_error_labels(task: Task) -> bool:
+def _has_error_labels(task: ScoredTask) -> bool:
     can_have_them = METRICS[0] in declared(task.benchmark).metrics
     return can_have_them and bool(task.provenance.options.get("judge_errors"))
 
@@ -79,7 +79,7 @@ def _verdicts(run: ScoredRun, scope: Scope) -> Row:
 
 
 def _errors(run: ScoredRun, scope: Scope) -> Row:
-    def labelled(kind: str | None, problem: Problem) -> list[bool]:
+    def labelled(kind: str | None, problem: ScoredProblem) -> list[bool]:
         wrong = (attempt for attempt in problem.record.unhinted if attempt.status == "wrong")
         return [attempt.judged("error").get("category") == kind for attempt in wrong]
 

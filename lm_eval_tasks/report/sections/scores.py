@@ -62,6 +62,6 @@ def _breakdown_rows(run: ScoredRun, benchmark: str) -> Iterator[Row]:
         splits = [split_by(scope, tag) for scope in scopes]
         for value in sorted({value for split in splits for value in split}):
             parts = [split[value] for split in splits if value in split]
-            count = len({problem.key for part in parts for problem in part.problems})
+            count = len({problem.problem_key for part in parts for problem in part.problems})
             cells = {("", "Problems"): count, **headlines(parts)}
             yield scored_row(run.name, [title, value], cells, parts)

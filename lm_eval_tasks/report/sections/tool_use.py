@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
 from lm_eval_tasks.report.names import scope_name
 from lm_eval_tasks.report.tables import scored_row
-from lm_eval_tasks.runs.scored import Problem, Scope, ScoredRun
+from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun
 from mathflow_models.prompt import ToolTrace
 
 
@@ -20,12 +20,12 @@ def tool_tables(key: str, scopes: Sequence[tuple[ScoredRun, Scope]]) -> list[Tab
     ]
 
 
-def _traces(problem: Problem) -> list[ToolTrace]:
+def _traces(problem: ScoredProblem) -> list[ToolTrace]:
     return [attempt.tool or ToolTrace() for attempt in problem.record.attempts]
 
 
 def _use(run: ScoredRun, scope: Scope) -> Row:
-    def failures(problem: Problem) -> Iterator[bool]:
+    def failures(problem: ScoredProblem) -> Iterator[bool]:
         """A flag for each call, of which as many are true as calls failed."""
         for trace in _traces(problem):
             yield from (call < trace.failed_calls for call in range(trace.tool_calls))

@@ -19,7 +19,7 @@ from lm_eval_tasks.report.sections.comparison import Comparison
 from lm_eval_tasks.report.writers.reasons import reason
 from lm_eval_tasks.runs.files import images_of
 from lm_eval_tasks.runs.privacy import public_errors
-from lm_eval_tasks.runs.scored import Problem, ScoredRun, Task
+from lm_eval_tasks.runs.scored import ScoredProblem, ScoredRun, ScoredTask
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 
@@ -34,8 +34,8 @@ class _Entry(NamedTuple):
     """One problem of one task of one run, which is one line of the browser's list."""
 
     run_number: int
-    task: Task
-    problem: Problem
+    task: ScoredTask
+    problem: ScoredProblem
 
 
 class Browser:
@@ -53,7 +53,9 @@ class Browser:
         for number, run in enumerate(runs):
             for task in run.tasks.values():
                 for problem in task.problems:
-                    groups[task.benchmark][problem.key].append(_Entry(number, task, problem))
+                    groups[task.benchmark][problem.problem_key].append(
+                        _Entry(number, task, problem)
+                    )
         self._groups = [group for own in groups.values() for group in list(own.values())[:most]]
         self.shown = len(self._groups)
         self.total = sum(map(len, groups.values()))
@@ -90,7 +92,7 @@ class Browser:
     def _index(self) -> dict[str, Any]:
         """What the list and the filters need, which the page reads at once."""
         flips = self._flips()
-        tasks: dict[Task, dict[str, Any]] = {
+        tasks: dict[ScoredTask, dict[str, Any]] = {
             task: {
                 "key": name,
                 "name": scope_name(run.scopes[name]),
@@ -124,7 +126,7 @@ class Browser:
         _spell_alike([entry["facets"] for entry in entries])
         return {"runs": [r.name for r in self.runs], "tasks": [*tasks.values()], "entries": entries}
 
-    def _flips(self) -> dict[Problem, str]:
+    def _flips(self) -> dict[ScoredProblem, str]:
         """The problems that a later run gained or lost against the first."""
         flips = {}
         for run in self.runs[1:]:
@@ -137,7 +139,7 @@ class Browser:
         return flips
 
 
-def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]]:
+def _facets(record: Record, task: ScoredTask, flip: str | None) -> dict[str, list[str]]:
     """A problem's values for each menu of the filters."""
     first = record.attempts[0]
     tags = record.item.tags
@@ -155,7 +157,7 @@ def _facets(record: Record, task: Task, flip: str | None) -> dict[str, list[str]
     return facets | {"Flag": _flags(record, task)}
 
 
-def _flags(record: Record, task: Task) -> list[str]:
+def _flags(record: Record, task: ScoredTask) -> list[str]:
     """What is remarkable about a problem's replies."""
     first, *later = record.attempts
     parts = first.verdict.parts if first.verdict else []
@@ -187,7 +189,7 @@ def _spell_alike(facets: Sequence[dict[str, list[str]]]) -> None:
                 own[name] = list(dict.fromkeys(spellings[value.casefold()] for value in own[name]))
 
 
-def _details(task: Task, problem: Problem) -> dict[str, Any]:
+def _details(task: ScoredTask, problem: ScoredProblem) -> dict[str, Any]:
     """All that the page shows of an open problem."""
     record = problem.whole
     parts = {"item", "perception", "attempts", "correction"}
