@@ -23,7 +23,7 @@ from lm_eval_tasks.report.document import (
     shared_caveats,
 )
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.scored import ScoredRun
+from lm_eval_tasks.runs.scored import MetricMean, ScoredRun
 
 
 def for_paper(document: Document, runs: Sequence[ScoredRun]) -> Document:
@@ -65,7 +65,7 @@ def _with_warnings(rows: Iterable[Row], runs: Sequence[ScoredRun]) -> Iterator[R
     owners = {id(task.provenance): run for run in runs for task in run.tasks.values()}
     first_with_task: dict[str, ScoredRun] = {}
     for row in rows:
-        scopes = [c.scope for c in row.cells.values() if isinstance(c, Estimate) and c.scope]
+        scopes = [c.scope for c in row.cells.values() if isinstance(c, MetricMean)]
         whole_tasks = {task for scope in scopes if not scope.part for task in scope.tasks}
         caveats = [*row.caveats, *fault_caveats(whole_tasks)]
         tasks = {task: owners[id(task.provenance)] for scope in scopes for task in scope.tasks}
@@ -104,7 +104,7 @@ def _best(rows: Sequence[Row]) -> list[set[Column]]:
         return best
     contests: dict[tuple[Column, str, str, str], dict[int, float]] = defaultdict(dict)
     for number, column, cell in cells:
-        if not (isinstance(cell, Estimate) and cell.scope and cell.metric):
+        if not isinstance(cell, MetricMean):
             continue
         metric = find_metric(declared(cell.scope.benchmark).metrics, cell.metric)
         if metric.higher_is_better is not None:

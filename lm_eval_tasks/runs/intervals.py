@@ -8,14 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lm_eval_tasks.metrics import Score, weighed
-
-if TYPE_CHECKING:
-    from lm_eval_tasks.runs.scored import Scope
 
 LEVEL = 0.95
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
@@ -32,8 +29,6 @@ class Estimate:
     """How many clusters it rests on. The versions of a problem count once."""
     metric: str | None = field(default=None, kw_only=True, compare=False)
     """Its name, if it is of a task's metric, whose caveats then go with it."""
-    scope: "Scope | None" = field(default=None, kw_only=True, compare=False, repr=False)
-    """What it is the metric's mean over, so that it can be ranked and paired."""
 
 
 @dataclass(frozen=True)

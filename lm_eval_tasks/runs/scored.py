@@ -6,7 +6,7 @@ The scores are checked against the harness's own table as they are read.
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -116,7 +116,16 @@ class Scope:
         """The mean over its problems, or None if none of them counts."""
         if isinstance(measure, str):
             estimate = self.mean(lambda problem: problem.scores.get(measure))
-            return replace(estimate, metric=measure, scope=self) if estimate else None
+            if estimate is None:
+                return None
+            return MetricMean(
+                estimate.value,
+                estimate.low,
+                estimate.high,
+                estimate.problems,
+                metric=measure,
+                scope=self,
+            )
         values = (
             [(problem.cluster, measure(problem)) for problem in task.problems]
             for task in self.tasks
@@ -151,6 +160,14 @@ class Scope:
         seen = {problem.scores.get(metric, 0) for problem in (*before.problems, *self.problems)}
         difference = intervals.paired(changes, binary=is_binary and seen <= {0, 1})
         return replace(difference, metric=metric)
+
+
+@dataclass(frozen=True)
+class MetricMean(Estimate):
+    """A metric's mean that remembers what it is over, so that it can be ranked and paired."""
+
+    metric: str = field(kw_only=True, compare=False)
+    scope: Scope = field(kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from lm_eval_tasks.report.caveats import UNLIKE, caveats_of
 from lm_eval_tasks.report.comparability import is_unlike
 from lm_eval_tasks.report.document import Cell, Column, Row, Table
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.scored import Scope, ScoredRun, read_scored
+from lm_eval_tasks.runs.scored import MetricMean, Scope, ScoredRun, read_scored
 from mathflow_models.errors import UserError
 
 
@@ -68,7 +68,7 @@ def _difference_row(row: Row, baseline: ScoredRun, run: ScoredRun) -> Row | None
     for column, cell in row.cells.items():
         if not isinstance(cell, Estimate):
             continue
-        if not (cell.scope and cell.metric):
+        if not isinstance(cell, MetricMean):
             return None
         if all(task.name in baseline.tasks for task in cell.scope.tasks):
             before = replace(cell.scope, tasks=[baseline.tasks[t.name] for t in cell.scope.tasks])
