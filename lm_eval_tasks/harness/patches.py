@@ -274,6 +274,8 @@ def as_mathflow_run(command_line: list[str]) -> Iterator[None]:
     from lm_eval.config import evaluate_config
 
     class OurTasksOnly(lm_eval.tasks.TaskManager):  # type: ignore[misc]
+        """Indexing the thousands of stock tasks would take longer than a small run."""
+
         def __init__(self, include_path: Any = None, **options: Any) -> None:
             paths = [*task_folders(), *filter(None, [include_path])]
             super().__init__(include_path=paths, include_defaults=False, **options)

@@ -32,6 +32,7 @@ from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.adapter.effective_decoding import roles_with_several_models
 from mathflow_models.errors import UserError, os_errors_as
+from mathflow_models.text.terminal import escape_logs
 
 logger = logging.getLogger(__name__)
 
@@ -144,6 +145,7 @@ def read_runs(place: Path) -> list[Run]:
 
 def results_files(place: Path) -> tuple[Path, list[Path]]:
     """The folder that `place` stands for, and its results files, the newest first."""
+    escape_logs()  # Every reading of runs begins here, and warns with names from their files.
     if not place.exists():
         raise UserError(f"{place} does not exist. Name a results file, or a folder that holds one.")
     root = unpack(place) if place.is_file() and is_archive(place) else place

@@ -366,7 +366,8 @@ def _context_length(value: object) -> int | None:
 
 def _served_adapter(modules: object) -> str | None:
     """The adapter that `--lora-modules` serves under our name, written as NAME=PATH or as JSON."""
-    for module in modules if isinstance(modules, list) else [modules]:
+    listed = modules if isinstance(modules, list) else [modules]
+    for module in listed:
         if isinstance(module, str) and module.lstrip().startswith("{"):
             module = json.loads(module)
         if isinstance(module, dict):
