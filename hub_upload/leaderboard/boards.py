@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hub_upload.results.checks import CheckedSubmission
-from hub_upload.results.conditions import describe, in_pairs, warnings
+from hub_upload.results.conditions import OPTIONS, describe, in_pairs, warnings
 from hub_upload.results.scoring import provenance_of, release_of
 from hub_upload.results.submission import TaskResult
 from lm_eval_tasks import catalog
@@ -12,9 +12,6 @@ from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.runs.caveats import why_unofficial
 from lm_eval_tasks.runs.conditions import effective_options
-
-_OPTIONS = "Options"
-"""The condition of `describe` whose differences are named one by one."""
 
 
 @dataclass
@@ -62,7 +59,7 @@ class Board:
                 if ours.get(label) == theirs.get(label):
                     continue
                 details = []
-                if label == _OPTIONS:
+                if label == OPTIONS:
                     own = self._options(task)
                     details = [option for option in other._options(task) if option not in own]
                 found += details or [label.lower()]

@@ -9,6 +9,8 @@ from lm_eval_tasks.runs.caveats import caveats_of_metrics, caveats_of_task, why_
 from lm_eval_tasks.runs.conditions import effective_options
 from mathflow_models.support.hashing import fingerprint
 
+OPTIONS = "Options"
+"""The label of the task options among the conditions."""
 _PLOTS = {"folder": "the submitter's", "data": "the data's", "drawn": "self-drawn"}
 
 
@@ -24,7 +26,7 @@ def describe(name: str, task: TaskResult) -> dict[str, str]:
         "Task version": conditions.task_version,
         "Grader version": conditions.grader,
         "Judge": _judge(task),
-        "Options": in_pairs(effective_options(provenance)) or None,
+        OPTIONS: in_pairs(effective_options(provenance)) or None,
         "Plots": _PLOTS[conditions.plots] if conditions.plots else None,
         "Plot renderer": conditions.renderer,
         "Wording": "the submitter's" if conditions.own_prompts else "built in",

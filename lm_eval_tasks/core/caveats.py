@@ -65,7 +65,8 @@ _MEANINGS = {
     CaveatKind.OTHER_SIZE: "the data does not have the published number of problems.",
     CaveatKind.CORRECTED: "the user mended golds or verdicts, or dropped problems, so the scores "
     "are not the benchmark's.",
-    CaveatKind.COPY: "the run did not name the Hub release, so its problems may be others.",
+    CaveatKind.COPY: "its data was not recognised as the official release, so its problems may be "
+    "others.",
     CaveatKind.PARTIAL_RUN: "only some of the data's problems were evaluated.",
     CaveatKind.OWN_PROMPTS: "a file replaced the built-in wording, or a system instruction was "
     "added.",

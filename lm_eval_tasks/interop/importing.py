@@ -12,6 +12,7 @@ from lm_eval_tasks.core.provenance import Data, Provenance, stored_notes
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.interop.formats import Imported
 from lm_eval_tasks.runs.files import Run
+from lm_eval_tasks.runs.models import IMPORTED
 from lm_eval_tasks.runs.rescoring import rescore
 from mathflow_models.errors import UserError
 
@@ -36,7 +37,7 @@ def as_run(parts: Sequence[Imported], source: str, changes: Mapping[str, Any]) -
     results = {
         "configs": configs,
         "n-samples": counts,
-        "config": {"model": "imported", "model_args": {"model": model}},
+        "config": {"model": IMPORTED, "model_args": {"model": model}},
         "model_name": model,
         "date": time.time(),
     }

@@ -58,9 +58,12 @@ def warnings(runs: Sequence[ScoredRun]) -> Iterator[str]:
     yield from dict.fromkeys(note for run in runs for note in run.notes)
     for run in runs:
         if unscored := sum(task.unscored for task in run.tasks.values()):
+            remedy = "Running it again retries those."
+            if run.is_imported:
+                remedy = "Rescoring retries a judge's calls, and the other tool must redo its own."
             yield (
                 f"Unscored: a model or judge call failed for {unscored:,} of the replies of "
-                f"{run.name}, so its scores may be too low. Running it again retries those."
+                f"{run.name}, so its scores may be too low. {remedy}"
             )
         if others := sorted(run.results["configs"].keys() - run.tasks.keys()):
             yield f"Left out: {run.name} also has {', '.join(others)}, not of lm-eval-mathflow."

@@ -15,7 +15,7 @@ def describe_changes(before: Run, after: Run) -> str:
     changes = Counter((old, new) for old, new in pairs if old != new)
     gained = sum(count for (_, new), count in changes.items() if new == "correct")
     lost = sum(count for (old, _), count in changes.items() if old == "correct")
-    total = f"{changes.total()} of {len(pairs)} verdicts changed"
+    total = f"{changes.total():,} of {len(pairs):,} verdicts changed"
     if not changes:
         return f"{total}."
     lines = (f"  {old} -> {new}: {count}" for (old, new), count in changes.most_common())

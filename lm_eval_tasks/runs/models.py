@@ -8,6 +8,9 @@ from lm_eval.utils import simple_parse_args_string
 from mathflow_models.cost.usage import Bill
 from mathflow_models.engines.weights import NAMING_ARGUMENTS
 
+IMPORTED = "imported"
+"""What a results file has as its model's type, if another tool collected the responses."""
+
 NAMING = (*NAMING_ARGUMENTS, "path")
 """The entries of `--model_args` that may name the model, in the order in which they count."""
 

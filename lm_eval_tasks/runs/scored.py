@@ -20,7 +20,7 @@ from lm_eval_tasks.metrics import Metric, Score, find_metric, headline_metrics, 
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.models import model_name, pipeline_in
+from lm_eval_tasks.runs.models import IMPORTED, model_name, pipeline_in
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.validation import damaged
 from lm_eval_tasks.scoring.scores import cluster_of
@@ -181,10 +181,17 @@ class ScoredRun:
     """By the harness's names, with each group before its tasks."""
     notes: Sequence[str] = ()
     """How it was chosen among the results in its folder."""
+    has_own_name: bool = False
+    """Whether the user named it, and other than after its model."""
 
     @property
     def model(self) -> str:
         return model_name(self.results["config"])
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether another tool collected its responses."""
+        return bool(self.results["config"]["model"] == IMPORTED)
 
     @cached_property
     def tasks(self) -> dict[str, ScoredTask]:
@@ -238,10 +245,14 @@ def read_scored(places: Sequence[Path], names: Sequence[str] = ()) -> list[Score
         home = run.path if run.notes or runs_at[place] > 1 else place
         runs.append(_scored(run, home))
         hints.append([place.resolve().name, *_subfolder_and_file(place, home), f"run {number}"])
-    if not names:
-        names = [run.name for run in runs]
-        for suffixes in zip(*hints, strict=True):
-            names = _told_apart(names, suffixes)
+    if names:
+        return [
+            replace(run, name=name, has_own_name=name != run.model)
+            for run, name in zip(runs, names, strict=True)
+        ]
+    names = [run.name for run in runs]
+    for suffixes in zip(*hints, strict=True):
+        names = _told_apart(names, suffixes)
     return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
 
 

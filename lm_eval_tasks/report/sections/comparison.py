@@ -185,7 +185,7 @@ def _models(run: ScoredRun) -> list[str]:
     roles = run.pipeline.get("roles")
     if not roles:
         # Of an imported run's pipeline, nothing is known.
-        absent = "unknown" if run.results["config"]["model"] == "imported" else "none"
+        absent = "unknown" if run.is_imported else "none"
         return [absent, absent, run.model]
     ei, rp, inference = (
         "+".join(role_names(roles[role])) if role in roles else "none" for role in ROLES

@@ -6,6 +6,7 @@ from dataclasses import replace
 from lm_eval_tasks.report.document import Table
 from lm_eval_tasks.report.sections.baseline import pair_with_first
 from lm_eval_tasks.report.tables import headlines, outer_scopes, scored_row
+from lm_eval_tasks.runs.models import IMPORTED
 from lm_eval_tasks.runs.scored import ScoredRun
 
 OVERVIEW = "benchmarks"
@@ -44,8 +45,7 @@ def _model(run: ScoredRun) -> object:
 
     A run that the user named is a model of its own, and so is one whose model has no name.
     """
-    is_named_after_model = run.name == run.model or run.name.startswith(f"{run.model} (")
-    if run.model == "imported" or not is_named_after_model:
+    if run.has_own_name or run.model == IMPORTED:
         return run.name
     roles = run.pipeline.get("roles") or {}
     identities = {name: role["identity"] for name, role in roles.items()}

@@ -16,7 +16,7 @@ from lm_eval_tasks.runs.scored import Scope, ScoredRun
 def pipeline_section(runs: Sequence[ScoredRun]) -> Section:
     """Findings and charts for each pipeline whose inference model also ran by itself."""
     # Of an imported run's pipeline, nothing is known.
-    places = {run: place_of(run) for run in runs if run.results["config"]["model"] != "imported"}
+    places = {run: place_of(run) for run in runs if not run.is_imported}
     pairs = [
         Comparison(direct, run)
         for run, (_, solver) in places.items()

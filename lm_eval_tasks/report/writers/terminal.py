@@ -66,16 +66,20 @@ def _print_rows(console: Console, table: Table, rows: Sequence[Row], run: str) -
     if common or run:
         console.print(Text.assemble((_line(run) or "All runs", "bold"), _beside(common)))
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
-    for label in table.labels:
+    # Without labels, nothing else would tell the rows of several runs apart.
+    names_runs = not run and not table.labels
+    headings = ["Run"] if names_runs else table.labels
+    for label in headings:
         grid.add_column(Text(_line(label)), overflow="fold")
     for column in table.columns:
         name = Text("\n".join(map(_line, filter(None, column))))
         grid.add_column(name, justify="left" if table.is_text(column) else "right", overflow="fold")
     notes: dict[str, int] = {}
     for row in rows:
-        cells = [Text(_line(label)) for label in row.labels]
+        labels = [row.run] if names_runs else row.labels
+        cells = [Text(_line(label)) for label in labels]
         cells += [Text(_cell(row.cells.get(column))) for column in table.columns]
-        own = [] if run else [row.run]
+        own = [] if run or names_runs else [row.run]
         own += [str(caveat) for caveat in row.caveats if caveat not in common]
         if own:
             number = notes.setdefault("; ".join(own), len(notes) + 1)

@@ -271,3 +271,21 @@ def test_the_demo_ends_with_the_report_of_its_own_run(make_run, tmp_path, monkey
         assert mathflow("demo", "--out", tmp_path / "runs") == 0
         page = (tmp_path / "runs/demo-report.html").read_text(encoding="utf-8")
         assert f"<title>Evaluation report: {name}<" in page
+
+
+def test_the_terminal_names_the_runs_of_a_table_without_labels(make_run, capsys):
+    runs = [make_run("right"), make_run("wrong", "Answer: 7")]
+    capsys.readouterr()
+    assert mathflow("report", *runs, "--table", "benchmarks") == 0
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["right", "100.0"] in lines and ["wrong", "0.0"] in lines
+
+
+def test_an_imported_failure_is_not_said_to_be_retried_by_another_run(tmp_path, capsys):
+    failed = {"index": 1, "question": "1 + 1?", "answer": "2", "choices": "[]", "category": "sums"}
+    failed |= {"level": 1, "prediction": "Failed to obtain answer via API."}
+    file = write(tmp_path / "m_MathVision.jsonl", json.dumps(failed))
+    assert mathflow("import", file, "--task", "mathvision_test", "--out", tmp_path / "run") == 0
+    assert mathflow("report", tmp_path / "run", "--out", tmp_path / "r.md") == 0
+    printed = capsys.readouterr().out
+    assert "the other tool must redo its own" in printed and "Running it again" not in printed
