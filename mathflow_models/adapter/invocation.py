@@ -31,7 +31,14 @@ class Invocation:
     @property
     def run_seed(self) -> int:
         """What tells one run's samples from another's: the second value of `--seed`."""
-        seed = self.arguments.get("numpy_random_seed")
+        if not self.arguments:
+            # A script that imported `simple_evaluate` before `plugin.install` calls the unpatched
+            # one, which tells us nothing but has just given that seed to NumPy.
+            import numpy as np
+
+            state: Any = np.random.get_state(legacy=False)
+            return int(state["state"]["key"][0])
+        seed = self.arguments["numpy_random_seed"]
         return _UNSEEDED if seed is None else int(seed)
 
     @contextmanager

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from lm_eval import evaluator
 
+from lm_eval_tasks import catalog, plugin
 from mathflow_models.cache.store import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Request
 from tests.support.asking import role_at
@@ -38,3 +40,26 @@ def test_samples_are_stored_under_the_seed_for_numpy(server, tmp_path, flag, see
         assert cache.get(
             cache_key(role_at(server.url, "solver", endpoint_id="mine").engine, request)
         )
+
+
+def test_the_seed_holds_where_simple_evaluate_was_imported_before_our_patch(server, tmp_path):
+    plugin.require()
+    model = solver(server, inference_temperature=0.7)
+    data = {"flowverse_data": str(write_flowverse(tmp_path)), "cot_steps": "none"}
+
+    def new_calls(simple_evaluate, seed):
+        before = len(server.requests)
+        manager = catalog.task_manager(data)
+        simple_evaluate(
+            model="mathflow",
+            model_args=dict(model),
+            tasks=[TASK],
+            task_manager=manager,
+            numpy_random_seed=seed,
+        )
+        return len(server.requests) - before
+
+    patched = evaluator.simple_evaluate
+    assert new_calls(patched, 7) > 0
+    assert new_calls(patched.__wrapped__, 7) == 0
+    assert new_calls(patched.__wrapped__, 8) > 0
