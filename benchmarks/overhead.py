@@ -30,7 +30,7 @@ from lm_eval.loggers.utils import add_env_info
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import task_manager
 from mathflow_models.chat import Reply, Request
-from mathflow_models.engines.openai.engine import OpenAIEngine
+from mathflow_models.engines.openai import OpenAIEngine
 
 REASONING = (
     "The angles of a triangle add up to 180°, so the third one follows from the others. " * 6

@@ -14,7 +14,7 @@ from hub_upload.push import push as push_folder
 from lm_eval_tasks.cli.data import BenchmarkName, Images
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 app = typer.Typer(
     help="Build data sets, models, results and leaderboards for the Hub.", no_args_is_help=True
@@ -119,10 +119,8 @@ def model(
 ) -> None:
     """A checkpoint, with a card that holds its recipe and results."""
     target = _Target([repo], push, public, pr)
-    from hub_upload.model.card import write_model_card
-    from hub_upload.model.checkpoint import REPLACED, copy_checkpoint
-    from hub_upload.model.evidence import read_evidence
-    from hub_upload.results.from_run import Consent
+    from hub_upload.model import REPLACED, copy_checkpoint, read_evidence, write_model_card
+    from hub_upload.results import Consent
 
     with building("model", out, checkpoint, *(run or ())) as folder:
         copy = copy_checkpoint(checkpoint, folder)
@@ -159,9 +157,7 @@ def results(
 ) -> None:
     """A leaderboard submission, with scores, each item's verdicts and their provenance."""
     target = _Target([repo, model_repo], push, public, pr)
-    from hub_upload.results.eval_results import FOLDER
-    from hub_upload.results.from_run import Consent, submission_of
-    from hub_upload.results.output import write_results
+    from hub_upload.results import FOLDER, Consent, submission_of, write_results
     from lm_eval_tasks.runs.files import read_run
 
     with building("results", out, *runs) as folder:
@@ -199,8 +195,7 @@ def leaderboard(
 ) -> None:
     """Check submissions against their items, and build a static page for a Space."""
     target = _Target([repo], push, public, pr)
-    from hub_upload.leaderboard.intake import take_in
-    from hub_upload.leaderboard.page import write_site
+    from hub_upload.leaderboard import take_in, write_site
 
     with building("leaderboard", out) as folder:
         accepted, rejected = take_in(sources)

@@ -10,7 +10,7 @@ import huggingface_hub as hub  # It loads its parts at their first use.
 
 from hub_upload.folder import built_files, matches
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 
 @dataclass(frozen=True)

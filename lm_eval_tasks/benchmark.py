@@ -16,8 +16,8 @@ from lm_eval_tasks.core.templates import Doc, Rendered, Templates
 from lm_eval_tasks.dataset import DataSet, Problem, Question
 from lm_eval_tasks.metrics import ACC, Metric
 from lm_eval_tasks.options import CommonOptions
+from lm_eval_tasks.scoring import Scorer
 from lm_eval_tasks.scoring.judge import mistakes
-from lm_eval_tasks.scoring.scorer import Scorer
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Prompt
 

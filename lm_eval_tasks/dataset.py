@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from lm_eval_tasks.sources.pictures import Pictures
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError, counted
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 
 class HasId(Protocol):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 from pydantic import Field, field_validator
 
 from lm_eval_tasks.core.provenance import Provenance
-from mathflow_models.engines.registry import option_names
+from mathflow_models.engines import option_names
 from mathflow_models.errors import UserError
 from mathflow_models.support.settings import (
     Settings,

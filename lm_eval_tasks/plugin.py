@@ -49,7 +49,7 @@ def install() -> None:
 def require() -> None:
     """Raise UserError unless every patch is in place, as our tasks need to be scored rightly."""
     from mathflow_models.errors import UserError
-    from mathflow_models.text.terminal import escape_logs
+    from mathflow_models.text import escape_logs
 
     escape_logs()
     install()

@@ -8,11 +8,26 @@ from mathflow_models.errors import UserError
 if TYPE_CHECKING:
     from mathflow_models.solving import Solution, solve, unload
 
-__all__ = ["Solution", "UserError", "solve", "unload"]
+__all__ = [
+    "Solution",
+    "UserError",
+    "chat",
+    "context",
+    "errors",
+    "images",
+    "padding",
+    "perception",
+    "pipeline",
+    "prompt",
+    "reasoning",
+    "solve",
+    "solving",
+    "unload",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Every command imports this package, so the engines wait until they are asked for."""
-    if name not in __all__:
+    if name not in ("Solution", "solve", "unload"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("mathflow_models.solving"), name)

@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NoReturn, Self
 
-from mathflow_models.cost.budget import Budget
-from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.engines.base import OwnServer
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.cost import Budget, Forecast, Ledger, in_words
+from mathflow_models.engines import EnginePool, OwnServer
 from mathflow_models.support.distributed import Ranks
 
 

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 
 from mathflow_models.chat import Message, Part, Reply
-from mathflow_models.engines.roles import Role, only_tool_calls
+from mathflow_models.engines import Role, only_tool_calls
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, Perception
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 from mathflow_models.support.hashing import fingerprint
 
 WORDING = {

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from mathflow_models.chat import Decoding, Message, Reply
-from mathflow_models.engines.roles import Role
+from mathflow_models.engines import Role
 from mathflow_models.perception import as_text, describe_screenshot, perceive
 from mathflow_models.prompt import Perception, Prompt, Trace
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 from mathflow_models.tool_loop import ScreenshotDescriber, converse
 
 

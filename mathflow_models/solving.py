@@ -13,7 +13,7 @@ import PIL.Image
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.adapter.model_args import run_options, with_config_file
 from mathflow_models.context import RunContext
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception, Prompt, Trace, TracedText

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.support.hashing import fingerprint
 from mathflow_models.support.manifest import MANIFEST, StageResult, Stored, read_stored
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
 from training.loop import last_checkpoint

@@ -8,7 +8,7 @@ from lm_eval_tasks.sources.archives import is_unpacked
 from mathflow_models.errors import UserError
 from mathflow_models.perception import wording_hash
 from mathflow_models.support.hashing import fingerprint
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 from training.data.corpus import FORMAT, Corpus, build_corpus
 from training.data.files import image_roots, place_of
 from training.data.overlap import overlap_with

@@ -9,13 +9,13 @@ from transformers import AutoModelForImageTextToText
 
 from lm_eval_tasks.sources.archives import build_once
 from mathflow_models import sign_reader
+from mathflow_models.engines import folder_fingerprint, hub_commit, local_name
 from mathflow_models.engines.hf.loading import (
     check_weights,
     load_config,
     load_network,
     load_processor,
 )
-from mathflow_models.engines.weights import folder_fingerprint, hub_commit, local_name
 from mathflow_models.support.storage import cache_folder
 from training.loop import in_bfloat16, on_gpu
 from training.parts import check_family, is_smol

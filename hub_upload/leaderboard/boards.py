@@ -3,10 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hub_upload.results.checks import CheckedSubmission
-from hub_upload.results.conditions import OPTIONS, describe, in_pairs, warnings
-from hub_upload.results.scoring import provenance_of, release_of
-from hub_upload.results.submission import TaskResult
+from hub_upload.results import (
+    OPTIONS,
+    CheckedSubmission,
+    TaskResult,
+    describe,
+    in_pairs,
+    provenance_of,
+    release_of,
+    warnings,
+)
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.core.caveats import Caveat

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub_upload.results.checks import CheckedSubmission, check
-from hub_upload.results.conditions import roster
-from hub_upload.results.submission import CONTROLS, Faulty, read_submission
+from hub_upload.results import CONTROLS, CheckedSubmission, Faulty, check, read_submission, roster
 from lm_eval_tasks.sources.locations import files_under, locate
 from mathflow_models.errors import UserError
 

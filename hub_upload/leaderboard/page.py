@@ -14,9 +14,7 @@ from hub_upload.folder import write_text
 from hub_upload.leaderboard.boards import Board, arrange
 from hub_upload.leaderboard.intake import Rejection
 from hub_upload.leaderboard.rankings import FAULTS, Ranking, rankings_of, sort_value
-from hub_upload.results.checks import CheckedSubmission
-from hub_upload.results.scoring import Tally
-from hub_upload.results.summary import notices
+from hub_upload.results import CheckedSubmission, Tally, notices
 from lm_eval_tasks.core.caveats import as_text, explained
 from lm_eval_tasks.runs.escaping import BYTE_ORDER_MARK, cell_text, csv_text
 from lm_eval_tasks.runs.intervals import Estimate

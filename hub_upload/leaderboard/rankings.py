@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hub_upload.leaderboard.boards import Board
-from hub_upload.results.checks import CheckedSubmission
-from hub_upload.results.conditions import decoding_caveats, in_pairs
-from hub_upload.results.models import in_words
-from hub_upload.results.scoring import Tally, benchmark_of
+from hub_upload.results import (
+    CheckedSubmission,
+    Tally,
+    benchmark_of,
+    decoding_caveats,
+    in_pairs,
+    in_words,
+)
 from lm_eval_tasks import catalog
 from lm_eval_tasks.catalog import members_of
 from lm_eval_tasks.metrics import TRUST, Metric, headline_metrics
-from lm_eval_tasks.report.document import Cell, Column, Row, Table
+from lm_eval_tasks.report import Cell, Column, Row, Table
 from lm_eval_tasks.runs.intervals import Estimate
 
 FAULTS: Mapping[Column, Metric] = {("", metric.title): metric for metric in TRUST}

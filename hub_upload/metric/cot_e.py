@@ -7,8 +7,7 @@ from lm_eval_tasks import cot_e
 from lm_eval_tasks.core.records import Attempt, Item, Record
 from lm_eval_tasks.grading import GRADER_VERSION, resolve_gold
 from lm_eval_tasks.metrics import averaged
-from lm_eval_tasks.scoring.scorer import Scorer
-from lm_eval_tasks.scoring.scores import score_records
+from lm_eval_tasks.scoring import Scorer, score_records
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
 from mathflow_models.support.settings import parse_settings

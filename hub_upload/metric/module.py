@@ -6,7 +6,7 @@ from pathlib import Path
 from hub_upload.cards import TAG, render, write_card
 from hub_upload.folder import write_text
 from lm_eval_tasks import catalog
-from lm_eval_tasks.cot_e.score import COT_E
+from lm_eval_tasks.cot_e import COT_E
 from mathflow_models.errors import UserError
 
 

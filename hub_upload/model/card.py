@@ -8,14 +8,12 @@ import yaml
 from hub_upload.cards import TAG, licence_id, read_header, write_card
 from hub_upload.model.checkpoint import CheckpointCopy
 from hub_upload.model.evidence import Evidence
-from hub_upload.results.eval_results import write_eval_results
-from hub_upload.results.models import in_words
-from hub_upload.results.summary import ScoreSummary, notices, summarise
+from hub_upload.results import ScoreSummary, in_words, notices, summarise, write_eval_results
 from lm_eval_tasks import catalog
 from lm_eval_tasks.core.caveats import explained
 from lm_eval_tasks.sources.locations import HUB_ID
 from mathflow_models import sign_reader
-from mathflow_models.engines.weights import read_config
+from mathflow_models.engines import read_config
 from mathflow_models.errors import UserError
 
 

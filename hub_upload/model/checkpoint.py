@@ -10,9 +10,9 @@ from typing import Any
 
 from hub_upload.folder import matches, write_json
 from hub_upload.model.training import read_training
-from hub_upload.results.eval_results import FOLDER
+from hub_upload.results import FOLDER
 from lm_eval_tasks.runs.privacy import is_rooted, last_part
-from mathflow_models.engines.weights import folder_fingerprint
+from mathflow_models.engines import folder_fingerprint
 from mathflow_models.errors import UserError
 from mathflow_models.support.manifest import MANIFEST, Manifest
 

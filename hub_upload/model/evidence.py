@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub_upload.model.checkpoint import CheckpointCopy
-from hub_upload.results.checks import CheckedSubmission
-from hub_upload.results.from_run import Consent, submission_of
+from hub_upload.results import CheckedSubmission, Consent, submission_of
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.files import read_run
 from lm_eval_tasks.runs.models import pipeline_in

@@ -21,16 +21,9 @@ from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core import records
 from lm_eval_tasks.core.caveats import Caveat, as_text
 from lm_eval_tasks.core.provenance import Corrections, Data, Dropped, Plots, Provenance
-from lm_eval_tasks.metrics import (
-    Metric,
-    Share,
-    headline_metrics,
-    pooled,
-    trust_metrics,
-)
+from lm_eval_tasks.metrics import Metric, Share, headline_metrics, pooled, trust_metrics
 from lm_eval_tasks.runs.intervals import Estimate, estimate_over_tasks
-from lm_eval_tasks.scoring.scorer import Scorer
-from lm_eval_tasks.scoring.scores import cluster_of, mean_scores, with_bundle_scores
+from lm_eval_tasks.scoring import Scorer, cluster_of, mean_scores, with_bundle_scores
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import ToolTrace
 

@@ -12,7 +12,7 @@ from lm_eval_tasks.grading import Status
 from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import UNPRINTABLE
+from mathflow_models.text import UNPRINTABLE
 
 FORMAT = 5
 """Format 2 adds `skipped`; 3 `caveats`, `scores` and repeats; 4 `odd`; and 5 `corrections`."""

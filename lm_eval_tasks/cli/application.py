@@ -8,7 +8,7 @@ from importlib.metadata import entry_points, version
 import typer
 
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import escape_logs, printable
+from mathflow_models.text import escape_logs, printable
 
 # Their arguments are another program's options, or formulas that may start with a minus sign.
 _FREE_ARGUMENTS = ("run", "plot")

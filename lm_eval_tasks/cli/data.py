@@ -8,7 +8,7 @@ import typer
 from lm_eval_tasks.cli.settings import Metadata, MoreMetadata, read_metadata
 from lm_eval_tasks.generated.command import generate_command
 from mathflow_models.errors import UserError, counted
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 if TYPE_CHECKING:
     from lm_eval_tasks.dataset import DataSet

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
-from lm_eval_tasks.scoring.scores import score_records
+from lm_eval_tasks.scoring import score_records
 from mathflow_models.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def grade_file(
     from lm_eval_tasks.interop.loose_responses import KeyedScorer, read_responses
     from lm_eval_tasks.options import CommonOptions
     from lm_eval_tasks.runs.replacing import check_replaceable, replacing
-    from lm_eval_tasks.scoring.judge.judge import Judge
+    from lm_eval_tasks.scoring.judge import Judge
     from mathflow_models.context import RunContext
 
     chosen = read_metadata(metadata, more, judge=judge)

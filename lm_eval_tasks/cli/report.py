@@ -9,10 +9,10 @@ import typer
 
 from lm_eval_tasks.cli.runs import RUN_HELP
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 if TYPE_CHECKING:
-    from lm_eval_tasks.report.document import Document
+    from lm_eval_tasks.report import Document
     from lm_eval_tasks.runs.scored import ScoredRun
 
 _Out = Annotated[
@@ -55,8 +55,7 @@ def report(
     ] = False,
 ) -> None:
     """Write findings, tables, figures and a problem browser, by default to report.html."""
-    from lm_eval_tasks.report import choosing, report_of
-    from lm_eval_tasks.report.paper import for_paper
+    from lm_eval_tasks.report import choosing, for_paper, report_of
     from lm_eval_tasks.report.sections.baseline import baseline_first
     from lm_eval_tasks.report.sections.published import PUBLISHED
     from lm_eval_tasks.report.writers import output

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from lm_eval_tasks.catalog import task_options
 from mathflow_models.adapter.model_args import ROLES, RunOptions
 from mathflow_models.chat import Decoding
-from mathflow_models.engines.registry import KINDS, RoleOptions, option_names
+from mathflow_models.engines import KINDS, RoleOptions, option_names
 
 _KINDS_OF_VALUE = {bool: "true|false", int: "INTEGER", float: "NUMBER", dict: "MAPPING"}
 

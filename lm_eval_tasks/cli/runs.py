@@ -9,7 +9,7 @@ import typer
 
 from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 if TYPE_CHECKING:
     from lm_eval_tasks.runs.files import Run

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mathflow_models.errors import UserError
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 
 def solve(

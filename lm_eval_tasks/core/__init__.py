@@ -1,1 +1,17 @@
 """What benchmarks are made of: records, provenance, templates, prompts and options to choose."""
+
+__all__ = [
+    "caveats",
+    "choices",
+    "hub_layout",
+    "lm_eval_private",
+    "parts",
+    "prompts",
+    "provenance",
+    "records",
+    "release",
+    "task_configs",
+    "task_hooks",
+    "templates",
+    "training_samples",
+]

@@ -19,7 +19,7 @@ from lm_eval_tasks.corrections.verdicts import attempts_meant
 from lm_eval_tasks.grading import resolve_gold
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError, suggestion
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.corrections.table import Correction, refuse_corrections
 from mathflow_models.support.hashing import fingerprint
 from mathflow_models.support.storage import cache_folder, write_whole
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 logger = logging.getLogger(__name__)
 

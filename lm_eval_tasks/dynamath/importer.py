@@ -9,7 +9,7 @@ from lm_eval_tasks.dynamath.data import VARIANTS, DynaMathProblem, read_problem
 from lm_eval_tasks.interop.formats import ExternalFile, Format, Imported
 from lm_eval_tasks.interop.matching import Matcher
 from lm_eval_tasks.interop.result_files import LMMS_EVAL, VLMEVALKIT, EvalTool
-from lm_eval_tasks.scoring.scores import with_bundle_scores
+from lm_eval_tasks.scoring import with_bundle_scores
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError
 

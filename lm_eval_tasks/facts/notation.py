@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from lm_eval_tasks.facts.names import POINT
-from mathflow_models.text.spellings import COMMANDS, LOOK_ALIKES, latex_fractions
+from mathflow_models.text import COMMANDS, LOOK_ALIKES, latex_fractions
 
 MAX_CHARACTERS = 50_000
 _MAX_NESTING = 8

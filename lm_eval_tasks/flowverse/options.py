@@ -1,6 +1,6 @@
 """FlowVerse's task options."""
 
-from lm_eval_tasks.cot_e.score import CotOptions
+from lm_eval_tasks.cot_e import CotOptions
 from lm_eval_tasks.flowverse.release import HUB_ID
 from lm_eval_tasks.options import OptionalSource, Source
 

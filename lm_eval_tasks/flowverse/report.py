@@ -7,11 +7,25 @@ from typing import NamedTuple
 
 from lm_eval_tasks import cot_e
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.report.caveats import caveats_of
-from lm_eval_tasks.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.report.document import Cell, Chart, Column, Finding, Row, Section, Series, Table
-from lm_eval_tasks.report.names import scope_name, variant_name
-from lm_eval_tasks.report.tables import headlines, scored_row, version_charts, version_table
+from lm_eval_tasks.report import (
+    Cell,
+    Chart,
+    Column,
+    Finding,
+    Row,
+    Section,
+    Series,
+    Table,
+    caveats_of,
+    flip_cells,
+    headlines,
+    scope_name,
+    scored_row,
+    sentence,
+    variant_name,
+    version_charts,
+    version_table,
+)
 from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun
 

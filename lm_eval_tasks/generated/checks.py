@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from lm_eval_tasks.facts.expressions import parse
+from lm_eval_tasks.facts import parse
 from lm_eval_tasks.generated.draft import Draft
 from lm_eval_tasks.generated.figure import Figure, cross
 from lm_eval_tasks.generated.language import statement

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import pi, sqrt
 
-from lm_eval_tasks.facts.algebra import square_root
+from lm_eval_tasks.facts import square_root
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ from typing import Literal
 from lm_eval_tasks.generated.catalog import all_families
 from lm_eval_tasks.generated.checks import verify
 from lm_eval_tasks.generated.draft import Draft, Unsuitable, Variant
-from lm_eval_tasks.generated.drawing.layout import lay_out
-from lm_eval_tasks.generated.drawing.scene import Crowded, Scene
+from lm_eval_tasks.generated.drawing import Crowded, Scene, lay_out
 from lm_eval_tasks.generated.exact import Exact
 from lm_eval_tasks.generated.language import Language, statement
 from lm_eval_tasks.generated.options import options

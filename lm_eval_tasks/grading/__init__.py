@@ -23,7 +23,7 @@ from lm_eval_tasks.grading.golds import gold_parts, needs_judge
 from lm_eval_tasks.grading.grader import grade
 from lm_eval_tasks.grading.hints import states_answer
 from lm_eval_tasks.grading.options import resolve_gold, split_choices
-from lm_eval_tasks.grading.rewards.trainers import compute_score, reward
+from lm_eval_tasks.grading.rewards import compute_score, reward
 from lm_eval_tasks.grading.verdict import (
     GRADER_VERSION,
     UNCHECKED_PROOF,
@@ -44,10 +44,15 @@ __all__ = [
     "asks_for_proof",
     "compute_score",
     "gold_parts",
+    "golds",
     "grade",
+    "keys",
     "needs_judge",
+    "notation",
+    "options",
     "resolve_gold",
     "reward",
     "split_choices",
     "states_answer",
+    "voting",
 ]

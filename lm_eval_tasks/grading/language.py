@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from mathflow_models.text.spellings import HAN, PERSIAN
+from mathflow_models.text import HAN, PERSIAN
 
 
 def either(*fragments: str) -> str:

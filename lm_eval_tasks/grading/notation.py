@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import lru_cache
 
-from mathflow_models.text.spellings import CIRCLED, COMMANDS, HAN
+from mathflow_models.text import CIRCLED, COMMANDS, HAN
 
 CACHE_SIZE = 32
 """Readings to cache: enough for one problem's gold and options, which each of its replies needs."""

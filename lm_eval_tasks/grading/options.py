@@ -15,7 +15,7 @@ from lm_eval_tasks.grading.reading.reader import gold_texts, read
 from lm_eval_tasks.grading.reading.values import is_read
 from lm_eval_tasks.grading.verdict import Labels
 from mathflow_models.errors import UserError
-from mathflow_models.text.spellings import plain_characters
+from mathflow_models.text import plain_characters
 
 # The look-ahead is there for speed, and must admit the first character of every style of label.
 _INLINE = re.compile(

@@ -8,8 +8,8 @@ from pathlib import Path
 from lm_eval_tasks.grids.running import GridOutcome
 from lm_eval_tasks.report import Browser, print_document, report_of, write_document
 from lm_eval_tasks.runs.scored import read_scored
-from mathflow_models.cost.usage import sum_of
-from mathflow_models.engines.prices import dollars, of_which_estimated
+from mathflow_models.cost import sum_of
+from mathflow_models.engines import dollars, of_which_estimated
 
 
 def report_path(out: Path, limit: int | None) -> Path:

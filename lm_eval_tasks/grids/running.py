@@ -17,8 +17,7 @@ from lm_eval.defaults import DEFAULT_OTHER_SEED
 from lm_eval.loggers import EvaluationTracker
 
 from lm_eval_tasks import catalog, plugin
-from lm_eval_tasks.corrections.table import read_corrections
-from lm_eval_tasks.corrections.verdicts import require_reply_codes
+from lm_eval_tasks.corrections import read_corrections, require_reply_codes
 from lm_eval_tasks.grids.requests import GridRequests, build_requests, find_tasks
 from lm_eval_tasks.grids.spec import Cell, Grid, cells_of
 from lm_eval_tasks.harness.evaluation import check_before_generating, judges_of
@@ -26,14 +25,11 @@ from lm_eval_tasks.harness.output import check_writable
 from lm_eval_tasks.harness.task import share
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.context import DryRunOver, RunContext
-from mathflow_models.cost.budget import Budget, CapReached
-from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.engines.base import Engine, OwnServer
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.cost import Budget, CapReached, Forecast, Ledger, in_words
+from mathflow_models.engines import Engine, EnginePool, OwnServer
 from mathflow_models.errors import UserError
 from mathflow_models.support.distributed import process_count
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 
 @dataclass

@@ -1,1 +1,14 @@
 """The glue between benchmarks and lm-evaluation-harness."""
+
+__all__ = [
+    "aggregates",
+    "check_arguments",
+    "check_data",
+    "evaluation",
+    "loading",
+    "output",
+    "patches",
+    "provenance",
+    "task",
+    "task_files",
+]

@@ -7,19 +7,19 @@ from typing import Any
 from lm_eval import utils
 
 from lm_eval_tasks.core.lm_eval_private import groups_and_tasks, uneven_metrics
-from lm_eval_tasks.corrections.verdicts import require_reply_codes
+from lm_eval_tasks.corrections import require_reply_codes
 from lm_eval_tasks.harness import patches
 from lm_eval_tasks.harness.aggregates import correct_bundles, correct_groups
 from lm_eval_tasks.harness.backend import StockBackend
 from lm_eval_tasks.harness.check_arguments import check_arguments, check_token_limits
 from lm_eval_tasks.harness.output import guard_output
 from lm_eval_tasks.harness.task import BenchmarkTask, share
-from lm_eval_tasks.scoring.judge.judge import Judge
-from lm_eval_tasks.scoring.scores import check_judge
+from lm_eval_tasks.scoring import check_judge
+from lm_eval_tasks.scoring.judge import Judge
 from mathflow_models.adapter.invocation import Invocation
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.context import RunContext
-from mathflow_models.cost.usage import Bill
+from mathflow_models.cost import Bill
 
 
 def evaluate_with_ours(

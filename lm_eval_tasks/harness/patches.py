@@ -22,7 +22,7 @@ from lm_eval_tasks.plugin import task_folders
 from mathflow_models.adapter.invocation import Invocation, current_invocation
 from mathflow_models.errors import UserError
 from mathflow_models.support.patching import replaced
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 JUDGE_COST = "mathflow_cost"
 """Where `evaluate` leaves a judge's cost beside a stock model, as it writes no `config`."""

@@ -17,7 +17,7 @@ from lm_eval_tasks.core.provenance import (
 )
 from lm_eval_tasks.core.records import Item, Record
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.judge import Judge
 from mathflow_models.adapter.effective_decoding import EffectiveDecoding, roles_with_several_models
 from mathflow_models.support.hashing import fingerprint
 from mathflow_models.tool_loop import OFFER_WORDING

@@ -18,7 +18,7 @@ from lm_eval_tasks.core import caveats
 from lm_eval_tasks.core.caveats import as_text, in_harness_table
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.corrections.applying import Corrector
+from lm_eval_tasks.corrections import Corrector
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness import provenance, selection
 from lm_eval_tasks.harness.config import read_config
@@ -26,8 +26,8 @@ from lm_eval_tasks.harness.requests import pose, record_of, requests_for, with_s
 from lm_eval_tasks.harness.task_data import TaskData
 from lm_eval_tasks.metrics import Share, find_metric, pooled
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.scoring.judge.judge import Judge
-from lm_eval_tasks.scoring.scores import cluster_of, rehearse_judge, score_records
+from lm_eval_tasks.scoring import cluster_of, rehearse_judge, score_records
+from lm_eval_tasks.scoring.judge import Judge
 from lm_eval_tasks.sources.pictures import Pictures
 from mathflow_models.adapter.effective_decoding import EffectiveDecoding
 from mathflow_models.adapter.requests import one_limit, read_decoding

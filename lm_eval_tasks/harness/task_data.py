@@ -6,12 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from lm_eval_tasks.benchmark import Benchmark
-from lm_eval_tasks.corrections.applying import Corrector
-from lm_eval_tasks.corrections.table import Correction, by_task, read_corrections
+from lm_eval_tasks.corrections import Correction, Corrector, by_task, read_corrections
 from lm_eval_tasks.dataset import DataSet, refuse, try_each
 from lm_eval_tasks.harness.loading import load_whole
 from lm_eval_tasks.harness.skipping import Screen, screened
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record, StoredVerdict
 from lm_eval_tasks.metrics import headline_metrics
 from lm_eval_tasks.runs.files import Run
-from lm_eval_tasks.scoring.scores import with_bundle_scores
+from lm_eval_tasks.scoring import with_bundle_scores
 
 
 def _is_marked(record: Record) -> bool:

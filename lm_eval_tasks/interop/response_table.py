@@ -1,6 +1,6 @@
 """Import a table that has only ids and responses, for any task. `--data` holds the problems."""
 
-from lm_eval_tasks.cot_e.hinted import Hinted
+from lm_eval_tasks.cot_e import Hinted
 from lm_eval_tasks.dataset import Notes
 from lm_eval_tasks.interop.formats import ExternalFile, Imported
 from lm_eval_tasks.interop.matching import Matcher

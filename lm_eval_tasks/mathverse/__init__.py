@@ -1,1 +1,3 @@
 """MathVerse: six versions of each problem, with accuracy and judged step scores."""
+
+__all__ = ["benchmark"]

@@ -12,13 +12,12 @@ from lm_eval_tasks.mathverse import steps
 from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.scoring.judge import evidence
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.judge import Judge, evidence
 from lm_eval_tasks.sources.known import KnownContent
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Perception, Prompt
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 HUB_ID = "AI4Math/MathVerse"
 REVISION = "3bc86196678bad115a923d2851c6821dbe235939"

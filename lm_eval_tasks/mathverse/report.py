@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.report.document import Chart, Table
-from lm_eval_tasks.report.tables import version_charts, version_table
+from lm_eval_tasks.report import Chart, Table, version_charts, version_table
 from lm_eval_tasks.runs.scored import ScoredRun
 
 

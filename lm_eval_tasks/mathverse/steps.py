@@ -6,11 +6,10 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from lm_eval_tasks.core.records import Attempt, Item
-from lm_eval_tasks.scoring.judge import evidence
-from lm_eval_tasks.scoring.judge.judge import Judge, quoted
+from lm_eval_tasks.scoring.judge import Judge, evidence, quoted
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 STEPS_WEIGHT = 0.7
 WORDING = {

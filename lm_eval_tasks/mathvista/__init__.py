@@ -1,1 +1,3 @@
 """MathVista: mathematics in charts, diagrams and photographs."""
+
+__all__ = ["benchmark"]

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from lm_eval_tasks.report.document import Table
-from lm_eval_tasks.report.tables import tag_row
+from lm_eval_tasks.report import Table, tag_row
 from lm_eval_tasks.runs.scored import ScoredRun
 
 

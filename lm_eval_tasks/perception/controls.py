@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from lm_eval_tasks.core.records import Item
-from lm_eval_tasks.facts.names import POINT, points
+from lm_eval_tasks.facts import POINT, points
 from lm_eval_tasks.perception.benchmark import score_stage
 
 CONSTANT_FACTS = 4

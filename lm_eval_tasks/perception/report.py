@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lm_eval_tasks.metrics import Score, clustered_stderr
 from lm_eval_tasks.perception import controls
-from lm_eval_tasks.report.document import Cell, Column, Quoted, Row, Section, Table
-from lm_eval_tasks.report.tables import scored_row
+from lm_eval_tasks.report import Cell, Column, Quoted, Row, Section, Table, scored_row
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 

@@ -1,15 +1,63 @@
 """Reports: `contents` makes a document of tables and findings, and `writers` write it."""
 
+from lm_eval_tasks.report.caveats import MODEL_LABELLED, caveats_of
 from lm_eval_tasks.report.contents import comparison_of, report_of
+from lm_eval_tasks.report.contrasts import flip_cells, sentence
+from lm_eval_tasks.report.document import (
+    Cell,
+    Chart,
+    Column,
+    Document,
+    Finding,
+    Quoted,
+    Row,
+    Section,
+    Series,
+    Table,
+)
+from lm_eval_tasks.report.names import scope_name, variant_name
+from lm_eval_tasks.report.paper import for_paper
+from lm_eval_tasks.report.tables import (
+    headlines,
+    score_table,
+    scored_row,
+    tag_row,
+    version_charts,
+    version_table,
+)
 from lm_eval_tasks.report.writers.browser import Browser
 from lm_eval_tasks.report.writers.output import check_formats, write_document
 from lm_eval_tasks.report.writers.terminal import print_document
 
 __all__ = [
+    "MODEL_LABELLED",
     "Browser",
+    "Cell",
+    "Chart",
+    "Column",
+    "Document",
+    "Finding",
+    "Quoted",
+    "Row",
+    "Section",
+    "Series",
+    "Table",
+    "caveats_of",
     "check_formats",
+    "choosing",
     "comparison_of",
+    "flip_cells",
+    "for_paper",
+    "headlines",
     "print_document",
     "report_of",
+    "scope_name",
+    "score_table",
+    "scored_row",
+    "sentence",
+    "tag_row",
+    "variant_name",
+    "version_charts",
+    "version_table",
     "write_document",
 ]

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeVar
 from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from mathflow_models.engines.prices import dollars
+from mathflow_models.engines import dollars
 
 SIGNATURE = "Written by lm-eval-mathflow, which replaces this file when asked to write it again."
 SIGNIFICANT = "*"

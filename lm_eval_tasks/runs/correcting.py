@@ -8,8 +8,7 @@ from functools import partial
 from lm_eval.utils import hash_string
 
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.corrections.applying import take_off
-from lm_eval_tasks.corrections.table import Correction, refuse_corrections
+from lm_eval_tasks.corrections import Correction, refuse_corrections, take_off
 from lm_eval_tasks.harness.provenance import changes_in, note_changes, note_problems
 from lm_eval_tasks.harness.task import BenchmarkTask
 from lm_eval_tasks.runs.files import Run, record_in

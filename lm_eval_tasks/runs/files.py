@@ -32,7 +32,7 @@ from lm_eval_tasks.sources.json_files import json_values
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.adapter.effective_decoding import roles_with_several_models
 from mathflow_models.errors import UserError, os_errors_as
-from mathflow_models.text.terminal import escape_logs
+from mathflow_models.text import escape_logs
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from lm_eval.utils import simple_parse_args_string
 
-from mathflow_models.cost.usage import Bill
-from mathflow_models.engines.weights import NAMING_ARGUMENTS
+from mathflow_models.cost import Bill
+from mathflow_models.engines import NAMING_ARGUMENTS
 
 IMPORTED = "imported"
 """What a results file has as its model's type, if another tool collected the responses."""

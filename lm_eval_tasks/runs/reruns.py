@@ -11,7 +11,7 @@ from typing import Any
 
 from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, pipeline_in, with_cost
 from lm_eval_tasks.runs.validation import provenances_in
-from mathflow_models.cost.usage import Bill
+from mathflow_models.cost import Bill
 
 # The parts of a results file that have an entry for each task or group.
 _BY_TASK = (

@@ -25,7 +25,7 @@ from lm_eval_tasks.runs.models import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, without_texts
 from mathflow_models.adapter.model_args import run_options
 from mathflow_models.context import RunContext
-from mathflow_models.cost.usage import Bill, Sum
+from mathflow_models.cost import Bill, Sum
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.support.settings import is_off

@@ -23,7 +23,7 @@ from lm_eval_tasks.runs.intervals import Difference, Estimate
 from lm_eval_tasks.runs.models import IMPORTED, model_name, pipeline_in
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.validation import damaged
-from lm_eval_tasks.scoring.scores import cluster_of
+from lm_eval_tasks.scoring import cluster_of
 from mathflow_models.errors import UserError
 
 

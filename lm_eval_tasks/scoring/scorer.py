@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.grading import GRADER_VERSION, Precision
 from lm_eval_tasks.options import CommonOptions
-from lm_eval_tasks.scoring.judge import answers, evidence, mistakes
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.judge import Judge, answers, evidence, mistakes
 from mathflow_models.prompt import Perception
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 
 class Scorer:

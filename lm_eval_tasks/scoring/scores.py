@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.grading import Status, voting
 from lm_eval_tasks.metrics import averaged, repeat_metrics, trust_metrics
-from lm_eval_tasks.scoring.judge.check import run_check
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.judge import Judge, run_check
 from lm_eval_tasks.scoring.scorer import Scorer
 from mathflow_models.perception import fault_in
-from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
+from mathflow_models.scheduler import NOT_YET_ASKED, Job
 from mathflow_models.support.hashing import fingerprint
 
 

@@ -12,9 +12,7 @@ from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.metrics import ACC, Metric
-from lm_eval_tasks.scoring.judge import evidence
-from lm_eval_tasks.scoring.judge.answers import mark_by_rules
-from lm_eval_tasks.scoring.judge.judge import Judge
+from lm_eval_tasks.scoring.judge import Judge, evidence, mark_by_rules
 from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.vamps import categories, extraction
 from lm_eval_tasks.vamps.data import SPLITS, VampsProblem, load_vamps
@@ -24,7 +22,7 @@ from lm_eval_tasks.vamps.visualizations import Visualizations
 from mathflow_models.chat import Message, Part
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception, Prompt, ToolRules
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 logger = logging.getLogger(__name__)
 

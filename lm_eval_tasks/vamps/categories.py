@@ -5,12 +5,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from lm_eval_tasks.core.records import Attempt, Item, Judgement
-from lm_eval_tasks.scoring.judge import evidence
-from lm_eval_tasks.scoring.judge.judge import Judge, quoted
+from lm_eval_tasks.scoring.judge import Judge, evidence, quoted
 from mathflow_models.chat import Part
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 VISUAL = "visual_evidence_based"
 METRICS = {

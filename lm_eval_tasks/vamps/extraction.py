@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from mathflow_models.text.json_text import objects_in, read_json
+from mathflow_models.text import objects_in, read_json
 
 _KEYS = ("answer", "final_answer", "choice", "option", "selected_option")
 _MOST_CANDIDATES = 200

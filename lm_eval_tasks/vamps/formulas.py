@@ -13,7 +13,7 @@ from mathflow_models.plotting.limits import MAX_EXPRESSIONS
 from mathflow_models.plotting.request import Window
 from mathflow_models.plotting.rows import Row, read_rows
 from mathflow_models.plotting.spelling import inline_cases, plain_symbols
-from mathflow_models.text.spellings import restore_commands
+from mathflow_models.text import restore_commands
 
 _MAX_CANDIDATES = 16
 _SEARCH = Window(-30, 30, -30, 30)

@@ -20,7 +20,7 @@ from lm_eval_tasks.vamps.extraction import option_number
 from mathflow_models.chat import Reply, Usage
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import ToolTrace, Turn
-from mathflow_models.tool_loop.protocol import read_move
+from mathflow_models.tool_loop import read_move
 
 REGIMES = {"no_visualization": "direct", "with_visualization": "provided", "desmos_agent": "tool"}
 _NOT_FOUND = Note("with an image that is not beside the file")

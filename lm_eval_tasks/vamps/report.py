@@ -3,12 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from lm_eval_tasks.metrics import find_metric, headline_metrics
-from lm_eval_tasks.report.caveats import MODEL_LABELLED, caveats_of
-from lm_eval_tasks.report.contrasts import flip_cells, sentence
-from lm_eval_tasks.report.document import Chart, Finding, Row, Section, Series, Table
-from lm_eval_tasks.report.names import scope_name, variant_name
+from lm_eval_tasks.report import (
+    MODEL_LABELLED,
+    Chart,
+    Finding,
+    Row,
+    Section,
+    Series,
+    Table,
+    caveats_of,
+    flip_cells,
+    scope_name,
+    scored_row,
+    sentence,
+    variant_name,
+)
 from lm_eval_tasks.report.sections.tool_use import tool_tables
-from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs.intervals import Difference, Estimate, unpaired
 from lm_eval_tasks.runs.scored import Scope, ScoredRun, ScoredTask, pairs
 from lm_eval_tasks.vamps.benchmark import Vamps

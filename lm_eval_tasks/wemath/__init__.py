@@ -1,1 +1,3 @@
-"""We-Math: problems that are also asked step by step, and scored as groups."""
+"""We-Math: problems that are also asked step by step, and scored together."""
+
+__all__ = ["benchmark"]

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from lm_eval_tasks.report.document import Cell, Column, Row, Table
-from lm_eval_tasks.report.tables import score_table, scored_row
+from lm_eval_tasks.report import Cell, Column, Row, Table, score_table, scored_row
 from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun
 from lm_eval_tasks.wemath.data import members
 from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of

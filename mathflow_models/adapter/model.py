@@ -16,21 +16,18 @@ from mathflow_models.adapter.effective_decoding import EffectiveDecoding, roles_
 from mathflow_models.adapter.invocation import current_invocation
 from mathflow_models.adapter.model_args import build_pipeline, run_options, with_config_file
 from mathflow_models.adapter.requests import ChatText, greedy_repeats, read_decoding, read_prompt
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Decoding
 from mathflow_models.context import RunContext
-from mathflow_models.cost.usage import Bill
-from mathflow_models.engines.pool import EnginePool
-from mathflow_models.engines.roles import Role
+from mathflow_models.cost import Bill
+from mathflow_models.engines import EnginePool, Role
 from mathflow_models.errors import UserError
 from mathflow_models.perception import wording_hash
 from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
-from mathflow_models.scheduler.event_loop import run
-from mathflow_models.scheduler.planning import Job, plan
-from mathflow_models.scheduler.progress import Demand
-from mathflow_models.scheduler.server_weights.identify import weights_checked
+from mathflow_models.scheduler import Demand, Job, plan, run
+from mathflow_models.scheduler.server_weights import weights_checked
 from mathflow_models.support.distributed import Ranks
-from mathflow_models.text.terminal import escape_logs
+from mathflow_models.text import escape_logs
 
 logger = logging.getLogger(__name__)
 

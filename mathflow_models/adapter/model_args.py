@@ -8,9 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from mathflow_models.engines.pool import EnginePool
-from mathflow_models.engines.registry import option_names
-from mathflow_models.engines.weights import local_name, read_json
+from mathflow_models.engines import EnginePool, local_name, option_names, read_json
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.pipeline import Pipeline
 from mathflow_models.support.inheritance import overridden, specialised

@@ -9,7 +9,7 @@ import typer
 
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.support.storage import cache_folder
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 if TYPE_CHECKING:
     from mathflow_models.cache.contents import Holding

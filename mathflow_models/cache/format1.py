@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS, Decoding, Reply
+from mathflow_models.engines import Call
 from mathflow_models.engines.format1 import amend, was_taken_to_think
-from mathflow_models.engines.roles import Call
 
 # A reply's limit is hidden in its key. It was a round number, or the length of a cut-off reply.
 _ROUND_LIMITS = {

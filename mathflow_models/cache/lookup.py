@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mathflow_models.cache import format1
 from mathflow_models.cache.store import ReplyCache, ReplyLabel, keys_under
 from mathflow_models.chat import Reply
-from mathflow_models.engines.roles import Call
+from mathflow_models.engines import Call
 
 
 class Lookup(NamedTuple):

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from mathflow_models.cache import format1
 from mathflow_models.cache.leases import Lease
 from mathflow_models.chat import Reply, Request
-from mathflow_models.engines.base import Engine
+from mathflow_models.engines import Engine
 from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest
 from mathflow_models.support.storage import cache_folder, unwritable, writing

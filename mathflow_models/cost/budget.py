@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mathflow_models.engines.prices import dollars, of_which_estimated
+from mathflow_models.engines import dollars, of_which_estimated
 from mathflow_models.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from mathflow_models.chat import Reply, Usage, images_in
 from mathflow_models.cost.reservations import Reservation
 from mathflow_models.cost.tokens import CHARACTERS_PER_TOKEN, Range, of_size, prompt_tokens
-from mathflow_models.engines.prices import Unbounded, dollars
-from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines import Call, Role, Unbounded, dollars
 from mathflow_models.errors import counted
 
 _KEY = re.compile("[0-9a-f]{64}")

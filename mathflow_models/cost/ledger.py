@@ -8,8 +8,7 @@ from mathflow_models.cost.budget import Budget
 from mathflow_models.cost.estimate import Forecast
 from mathflow_models.cost.reservations import Reservation
 from mathflow_models.cost.usage import Bill, Sum
-from mathflow_models.engines.prices import Unbounded, dollars, of_which_estimated
-from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines import Call, Role, Unbounded, dollars, of_which_estimated
 from mathflow_models.errors import UserError
 
 

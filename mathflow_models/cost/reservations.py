@@ -7,8 +7,7 @@ from typing import Any
 
 from mathflow_models.chat import Usage
 from mathflow_models.cost.tokens import most_prompt_tokens
-from mathflow_models.engines.prices import Unbounded
-from mathflow_models.engines.roles import Call
+from mathflow_models.engines import Call, Unbounded
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mathflow_models.chat import images_in
-from mathflow_models.engines.roles import Call
+from mathflow_models.engines import Call
 from mathflow_models.images import Image
 
 CHARACTERS_PER_TOKEN = (5, 2)

@@ -9,12 +9,11 @@ from dataclasses import replace
 from mathflow_models.chat import Reply, Request, images_in
 from mathflow_models.engines.base import Engine
 from mathflow_models.engines.chat_template import Thinking
-from mathflow_models.engines.harness.engine import HarnessEngine
-from mathflow_models.engines.hf.engine import HFEngine
+from mathflow_models.engines.harness import HarnessEngine
+from mathflow_models.engines.hf import HFEngine
 from mathflow_models.engines.hf.pixels import counts_like_qwen
-from mathflow_models.engines.openai import model_traits
-from mathflow_models.engines.openai.engine import OpenAIEngine
-from mathflow_models.engines.vllm.engine import VLLMEngine
+from mathflow_models.engines.openai import OpenAIEngine, model_traits
+from mathflow_models.engines.vllm import VLLMEngine
 from mathflow_models.reasoning import part_reasoning
 
 

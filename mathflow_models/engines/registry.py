@@ -7,11 +7,10 @@ from pydantic import Field
 
 from mathflow_models.chat import Decoding
 from mathflow_models.engines.base import Engine
-from mathflow_models.engines.harness.engine import HarnessEngine, HarnessOptions
-from mathflow_models.engines.hf.engine import HFEngine, HFOptions
-from mathflow_models.engines.openai.engine import OpenAIEngine
-from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.vllm.engine import VLLMEngine, VLLMOptions
+from mathflow_models.engines.harness import HarnessEngine, HarnessOptions
+from mathflow_models.engines.hf import HFEngine, HFOptions
+from mathflow_models.engines.openai import OpenAIEngine, OpenAIOptions
+from mathflow_models.engines.vllm import VLLMEngine, VLLMOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.support.settings import Settings
 

@@ -7,4 +7,16 @@ ever evaluated as code.
 
 from mathflow_models.plotting.tool import RENDERER, PlotResult, plot
 
-__all__ = ["RENDERER", "PlotResult", "plot"]
+__all__ = [
+    "RENDERER",
+    "PlotResult",
+    "curves",
+    "features",
+    "functions",
+    "limits",
+    "plot",
+    "request",
+    "rows",
+    "spelling",
+    "workers",
+]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from mathflow_models.text.spellings import (
+from mathflow_models.text import (
     LOOK_ALIKES,
     commands_for,
     latex_fractions,

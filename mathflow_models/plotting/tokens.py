@@ -13,7 +13,7 @@ from mathflow_models.errors import suggestion
 from mathflow_models.plotting.functions import FUNCTION_NAMES
 from mathflow_models.plotting.limits import MAX_CHARACTERS, MAX_NESTING, PlotError
 from mathflow_models.plotting.spelling import normalise
-from mathflow_models.text.spellings import commands_for
+from mathflow_models.text import commands_for
 
 GREEK = frozenset(
     {"pi", "tau", "theta", "alpha", "beta", "gamma", "delta", "lambda", "mu", "sigma", "phi"}

@@ -9,13 +9,10 @@ from math import inf
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from mathflow_models.cache.batches import BatchRecord, BatchStore
+from mathflow_models.cache import BatchRecord, BatchStore
 from mathflow_models.chat import Reply
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.cost.reservations import Reservation
-from mathflow_models.cost.tokens import prompt_tokens
-from mathflow_models.engines.batch_engine import BatchEngine, BatchError, BatchState
-from mathflow_models.engines.roles import Role
+from mathflow_models.cost import Ledger, Reservation, prompt_tokens
+from mathflow_models.engines import BatchEngine, BatchError, BatchState, Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.dispatch import Delay, PendingCall
 from mathflow_models.scheduler.progress import Progress

@@ -8,16 +8,10 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from mathflow_models.cache.batches import BatchRecord, BatchStore
-from mathflow_models.cache.lookup import label_of, stored_reply
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import BatchRecord, BatchStore, ReplyCache, label_of, stored_reply
 from mathflow_models.chat import Reply, Request
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.cost.reservations import Reservation
-from mathflow_models.engines.base import RollingBatch
-from mathflow_models.engines.call_context import AttemptCost, CallContext
-from mathflow_models.engines.cancellation import CancelScope
-from mathflow_models.engines.roles import Call
+from mathflow_models.cost import Ledger, Reservation
+from mathflow_models.engines import AttemptCost, Call, CallContext, CancelScope, RollingBatch
 
 
 @dataclass(order=True)

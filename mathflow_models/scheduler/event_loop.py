@@ -22,15 +22,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from mathflow_models.cache.batches import BatchRecord
-from mathflow_models.cache.lookup import look_up
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import BatchRecord, ReplyCache, cache_key, look_up
 from mathflow_models.chat import Reply, images_in
 from mathflow_models.context import RunContext
-from mathflow_models.cost.budget import Need
-from mathflow_models.engines.base import Engine
-from mathflow_models.engines.cancellation import Cancelled, CancelScope
-from mathflow_models.engines.roles import Role
+from mathflow_models.cost import Need
+from mathflow_models.engines import Cancelled, CancelScope, Engine, Role
 from mathflow_models.scheduler.api_batches import ApiBatches
 from mathflow_models.scheduler.dispatch import Delay, Dispatcher, Outcome, PendingCall, RollingCalls
 from mathflow_models.scheduler.planning import BackgroundWork, Job

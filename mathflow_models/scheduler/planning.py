@@ -6,12 +6,10 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from mathflow_models.cache.batches import BatchStore
-from mathflow_models.cache.lookup import look_up
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import BatchStore, ReplyCache, cache_key, look_up
 from mathflow_models.chat import Reply, images_in
 from mathflow_models.context import RunContext
-from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines import Call, Role
 from mathflow_models.scheduler.progress import Demand
 
 _Result = TypeVar("_Result")

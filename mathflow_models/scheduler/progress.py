@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from mathflow_models.chat import Reply
-from mathflow_models.engines.roles import Role
+from mathflow_models.engines import Role
 
 logger = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import ReplyCache, cache_key
 from mathflow_models.chat import Message, Reply
 from mathflow_models.context import RunContext
-from mathflow_models.engines.roles import Call, Role
+from mathflow_models.engines import Call, Role
 from mathflow_models.scheduler.event_loop import run
 from mathflow_models.scheduler.planning import Job, plan
-from mathflow_models.scheduler.server_weights.identify import weights_checked
+from mathflow_models.scheduler.server_weights import weights_checked
 
 _Answer = TypeVar("_Answer")
 

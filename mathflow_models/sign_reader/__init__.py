@@ -25,3 +25,5 @@ CHARACTERS = f" {digits}+-√./{ascii_lowercase}"
 MOST_POINTS, MOST_LABELS, MOST_MARKS = 14, 8, 8
 SPECIAL_TOKENS = PAD, END, UNKNOWN, IMAGE = "<pad>", "</s>", "<unk>", "<image>"
 TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥")
+
+__all__ = ["model", "network", "reading", "spotting", "statements"]

@@ -3,6 +3,7 @@
 from mathflow_models.tool_loop.loop import ScreenshotDescriber, converse
 from mathflow_models.tool_loop.messages import ARGUMENTS, WORDING
 from mathflow_models.tool_loop.offering import OFFER_WORDING, with_plot_tool
+from mathflow_models.tool_loop.protocol import read_move
 
 __all__ = [
     "ARGUMENTS",
@@ -10,5 +11,7 @@ __all__ = [
     "WORDING",
     "ScreenshotDescriber",
     "converse",
+    "read_move",
+    "screenshots",
     "with_plot_tool",
 ]

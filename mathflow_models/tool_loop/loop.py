@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Decoding, Message, Part, Reply
-from mathflow_models.engines.roles import Role
+from mathflow_models.engines import Role
 from mathflow_models.images import Image
 from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
-from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job, in_background
+from mathflow_models.scheduler import NOT_YET_ASKED, Job, in_background
 from mathflow_models.tool_loop.messages import next_steps, tool_error
 from mathflow_models.tool_loop.protocol import FINAL, TOOL, Move, read_move
 from mathflow_models.tool_loop.screenshots import take_screenshot

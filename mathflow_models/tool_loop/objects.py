@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from mathflow_models.text.json_text import STRING, Pairs, read_json
+from mathflow_models.text import STRING, Pairs, read_json
 
 _NUMERIC_FIELD = r'("(?:left|right|bottom|top|x|y|width|height)"\s*:\s*+)([^\s"{\[,}\]][^",}\]\n]*)'
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|null|true|false")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mathflow_models.text.json_text import objects_in
+from mathflow_models.text import objects_in
 from mathflow_models.tool_loop.objects import parse_object
 
 TOOL = "<<TOOL>>"

@@ -5,7 +5,7 @@ import yaml
 
 from hub_upload.cards import read_header
 from hub_upload.folder import built_files
-from mathflow_models.engines.weights import folder_fingerprint
+from mathflow_models.engines import folder_fingerprint
 from tests.support import datasets as made
 from tests.support.hub_folders import build, everything_in, read, refusal, run_in, write_checkpoint
 from tests.support.running import pipeline

@@ -6,9 +6,8 @@ import pytest
 import yaml
 from huggingface_hub import parse_eval_result_entries
 
-from hub_upload.results.checks import check
+from hub_upload.results import check, read_submission
 from hub_upload.results.models import model_of, system_of
-from hub_upload.results.submission import read_submission
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.runs.scored import read_scored
 from tests.support import datasets as made

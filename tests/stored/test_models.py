@@ -8,7 +8,7 @@ import pytest
 
 from mathflow_models import solve, unload
 from mathflow_models.chat import images_in
-from mathflow_models.engines.weights import folder_fingerprint
+from mathflow_models.engines import folder_fingerprint
 from tests.support.running import mathflow
 from training.data.corpus import Corpus
 from training.data.mixing import Mix

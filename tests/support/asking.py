@@ -4,12 +4,12 @@ import json
 import sqlite3
 from contextlib import closing
 
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Request
 from mathflow_models.context import RunContext
-from mathflow_models.engines.pool import EnginePool
-from mathflow_models.scheduler.event_loop import run
-from mathflow_models.scheduler.server_weights.identify import weights_checked
+from mathflow_models.engines import EnginePool
+from mathflow_models.scheduler import run
+from mathflow_models.scheduler.server_weights import weights_checked
 from mathflow_models.support.storage import cache_folder
 
 

@@ -8,7 +8,7 @@ import pytest
 from lm_eval_tasks.facts import read_facts
 from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.perception import ei_message

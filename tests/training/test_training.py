@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import png, write

@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from lm_eval_tasks.generated.textbook.diagrams import VERSION as DRAWING_VERSION
+from lm_eval_tasks.generated.textbook import VERSION as DRAWING_VERSION
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image
 from mathflow_models.support.hashing import digest, fingerprint

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from lm_eval_tasks.facts import read_facts
-from lm_eval_tasks.generated.textbook.diagrams import DiagramLayout
+from lm_eval_tasks.generated.textbook import DiagramLayout
 from mathflow_models.chat import Message, images_in
 from mathflow_models.errors import UserError
 from mathflow_models.images import FileImage, Image, ImageTooLarge

@@ -9,9 +9,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from mathflow_models.chat import Message, Reply
 from mathflow_models.context import RunContext
-from mathflow_models.scheduler.planning import Job
-from mathflow_models.scheduler.reask import Reasking, Unusable
-from mathflow_models.text.json_text import read_json
+from mathflow_models.scheduler import Job, Reasking, Unusable
+from mathflow_models.text import read_json
 from training.data.samples import Dropped, Entry, step_samples
 
 FAILED_CALL = "failed splitter call"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import PIL.Image
 
-from lm_eval_tasks.generated.textbook.diagrams import QUESTION, VERSION, draw_diagram
+from lm_eval_tasks.generated.textbook import QUESTION, VERSION, draw_diagram
 from mathflow_models.images import Image
 from mathflow_models.perception import ei_message
 from mathflow_models.support.hashing import digest

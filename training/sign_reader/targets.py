@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lm_eval_tasks.generated.textbook.diagrams import DiagramLayout
+from lm_eval_tasks.generated.textbook import DiagramLayout
 from mathflow_models.engines.hf.prompts import PromptEncoder
 from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS
 from mathflow_models.sign_reader.statements import spelling_of

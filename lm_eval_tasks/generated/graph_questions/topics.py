@@ -5,12 +5,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from random import Random
 
-from lm_eval_tasks.generated.graph_questions.question import (
-    Graph,
-    GraphQuestion,
-    plus,
-    polynomial,
-)
+from lm_eval_tasks.generated.graph_questions.question import Graph, GraphQuestion, plus, polynomial
 
 _SHOWN = "The figure shows the graph of $y=f(x)$. "
 _SHOWN_FA = "شکل زیر نمودار $y=f(x)$ را نشان می‌دهد. "

@@ -1,1 +1,5 @@
 """Freely shaped diagrams in the style of school textbooks, with every drawn fact known."""
+
+from lm_eval_tasks.generated.textbook.diagrams import QUESTION, VERSION, DiagramLayout, draw_diagram
+
+__all__ = ["QUESTION", "VERSION", "DiagramLayout", "diagrams", "draw_diagram"]

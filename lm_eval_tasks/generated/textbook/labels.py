@@ -8,7 +8,7 @@ from math import radians, tau
 from operator import itemgetter
 from random import Random
 
-from lm_eval_tasks.generated.drawing.scene import beside, unit
+from lm_eval_tasks.generated.drawing import beside, unit
 from lm_eval_tasks.generated.textbook.page import Box
 from lm_eval_tasks.generated.textbook.signs import Annotations, Sign
 from lm_eval_tasks.generated.textbook.sketch import Corner, Edge

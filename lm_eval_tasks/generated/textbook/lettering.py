@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
-from lm_eval_tasks.generated.drawing.typesetting import bundled
+from lm_eval_tasks.generated.drawing import bundled
 
 _STIX = "STIXGeneral.ttf"
 _PILLOW = ""  # Pillow's own font, which has no file.

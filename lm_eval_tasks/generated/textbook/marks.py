@@ -7,7 +7,7 @@ from math import pi, radians
 from random import Random
 from typing import TypeVar
 
-from lm_eval_tasks.generated.drawing.scene import unit
+from lm_eval_tasks.generated.drawing import unit
 from lm_eval_tasks.generated.textbook.page import Box
 from lm_eval_tasks.generated.textbook.signs import Annotations, Sign
 from lm_eval_tasks.generated.textbook.sketch import Corner, Edge

@@ -8,7 +8,7 @@ from typing import Self
 
 from PIL import Image
 
-from lm_eval_tasks.generated.drawing.scene import beside, unit
+from lm_eval_tasks.generated.drawing import beside, unit
 from lm_eval_tasks.generated.textbook.lettering import Typeface, set_label
 from lm_eval_tasks.generated.textbook.page import Box, Colour, Page
 from lm_eval_tasks.generated.textbook.sketch import Sketch

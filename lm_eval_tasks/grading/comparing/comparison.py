@@ -49,7 +49,7 @@ from lm_eval_tasks.grading.verdict import (
     any_true,
     best,
 )
-from mathflow_models.text.spellings import HAN
+from mathflow_models.text import HAN
 
 QUICK = Context(thorough=False)
 _ROUNDING = Context(ParsedQuestion("round"), thorough=False)

@@ -13,7 +13,7 @@ from lm_eval_tasks.grading.reading.numerals import with_digits
 from lm_eval_tasks.grading.reading.reader import read
 from lm_eval_tasks.grading.reading.units import read_unit
 from lm_eval_tasks.grading.reading.values import Value, left_side
-from mathflow_models.text.spellings import CIRCLED, HAN
+from mathflow_models.text import CIRCLED, HAN
 
 
 class Force(IntEnum):

@@ -18,8 +18,7 @@ from lm_eval_tasks.grading.language import (
 )
 from lm_eval_tasks.grading.notation import flatten
 from lm_eval_tasks.grading.reading.units import read_unit
-from mathflow_models.text.json_text import objects_in, read_json
-from mathflow_models.text.spellings import plain_characters
+from mathflow_models.text import objects_in, plain_characters, read_json
 
 
 class Commitment(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 
 from lm_eval_tasks.grading.notation import with_distributions
-from mathflow_models.text.spellings import plain_characters
+from mathflow_models.text import plain_characters
 
 _KEPT_AT_EACH_END = 30_000
 _BOX_TOKEN = re.compile(r"<\|?(begin|end)_of_box\|?>")

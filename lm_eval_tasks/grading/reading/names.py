@@ -7,7 +7,7 @@ from functools import lru_cache
 from lm_eval_tasks.grading.notation import compact
 from lm_eval_tasks.grading.reading.expressions import parse
 from lm_eval_tasks.grading.reading.values import Value
-from mathflow_models.text.spellings import HAN
+from mathflow_models.text import HAN
 
 _LETTERS = r"(?:[A-Z](?:'|_?\d|_\{\d\})? ?)+|[a-zα-ω]\d?|(?<=[∠ ])\d"
 _SUBSCRIPT = r"_ ?(?:\{(?:[^{}]|\{[^{}]*\})*\}|\w+)|△ ?[A-Z]{3}|max|min|\^\{?-1\}?"

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from lm_eval_tasks.grading.language import AND, THEREFORE, either
 from lm_eval_tasks.grading.notation import trim
-from mathflow_models.text.spellings import CIRCLED
+from mathflow_models.text import CIRCLED
 
 #: A part's place among the parts, and then among its sub-parts: (2)(i) is `(2, 1)`.
 PartNumber = tuple[int, ...]

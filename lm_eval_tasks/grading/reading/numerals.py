@@ -3,7 +3,7 @@
 import re
 
 from lm_eval_tasks.grading.language import either
-from mathflow_models.text.spellings import HAN
+from mathflow_models.text import HAN
 
 
 def _numbered(names: str, start: int, step: int = 1) -> dict[str, int]:

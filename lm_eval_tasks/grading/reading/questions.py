@@ -10,7 +10,7 @@ from lm_eval_tasks.grading.language import either, words, words_in
 from lm_eval_tasks.grading.notation import CACHE_SIZE, compact, flatten, split, trim
 from lm_eval_tasks.grading.reading.names import spelling, terms, topics, topics_clash
 from lm_eval_tasks.grading.reading.units import Unit, read_unit
-from mathflow_models.text.spellings import HAN, plain_characters
+from mathflow_models.text import HAN, plain_characters
 
 #: Degrees of `AskedValue.likeness`. From `SAME_NOUN` up, a value is taken for the thing asked for.
 SHARED_WORDS = 1

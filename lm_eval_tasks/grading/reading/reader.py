@@ -41,7 +41,7 @@ from lm_eval_tasks.grading.reading.values import (
     members,
     variables_of,
 )
-from mathflow_models.text.spellings import HAN, plain_characters, restore_commands
+from mathflow_models.text import HAN, plain_characters, restore_commands
 
 _MAX_LENGTH = 600
 _MAX_MARKS = 60

@@ -8,7 +8,7 @@ from lm_eval_tasks.grading import language
 from lm_eval_tasks.grading.language import either, words
 from lm_eval_tasks.grading.reading.expressions import POINT, figure_name
 from lm_eval_tasks.grading.reading.values import Statement
-from mathflow_models.text.spellings import CIRCLED
+from mathflow_models.text import CIRCLED
 
 _SPELLINGS = {
     "∥": "//|平行于?|is parallel to",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lm_eval_tasks.grading.language import OPERATES, words_in
-from mathflow_models.text.spellings import HAN, PERSIAN
+from mathflow_models.text import HAN, PERSIAN
 
 ANGLE = (("angle", 1),)
 

@@ -17,7 +17,7 @@ from lm_eval_tasks.grading.reading.families import answers_in, family_of
 from lm_eval_tasks.grading.reading.names import stem, terms
 from lm_eval_tasks.grading.reading.questions import ParsedQuestion
 from lm_eval_tasks.grading.reading.reader import read
-from mathflow_models.text.spellings import HAN
+from mathflow_models.text import HAN
 
 _MOST_DECLARATIONS = 12
 _MOST_CANDIDATES = 60

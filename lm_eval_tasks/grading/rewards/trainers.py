@@ -19,7 +19,7 @@ from lm_eval_tasks.grading.rewards.hedging import Accepted, hedges
 from lm_eval_tasks.grading.verdict import Verdict
 from mathflow_models.errors import UserError
 from mathflow_models.reasoning import part_reasoning
-from mathflow_models.text.spellings import restore_commands
+from mathflow_models.text import restore_commands
 
 logger = logging.getLogger(__name__)
 

@@ -1,1 +1,18 @@
 """What a report says: each module makes the tables and findings of one section."""
+
+__all__ = [
+    "audit",
+    "baseline",
+    "comparison",
+    "corrections",
+    "costs",
+    "matrix",
+    "overview",
+    "pipelines",
+    "provenance",
+    "published",
+    "replies",
+    "scores",
+    "summary",
+    "tool_use",
+]

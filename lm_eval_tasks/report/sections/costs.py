@@ -8,8 +8,8 @@ from lm_eval_tasks.report.document import Cell, Chart, Column, Dollars, Row, Ser
 from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.models import cost_in
 from lm_eval_tasks.runs.scored import ScoredRun
-from mathflow_models.cost.usage import estimated_in
-from mathflow_models.engines.prices import dollars
+from mathflow_models.cost import estimated_in
+from mathflow_models.engines import dollars
 
 _SIDES = {"spent": "Spent by its command", "total": "Total"}
 _COUNTS = {"calls": "Calls", "prompt_tokens": "Tokens in", "completion_tokens": "Tokens out"}

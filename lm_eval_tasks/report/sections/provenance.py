@@ -5,11 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from lm_eval_tasks.report.comparability import (
-    in_words,
-    options_of,
-    settings_of,
-)
+from lm_eval_tasks.report.comparability import in_words, options_of, settings_of
 from lm_eval_tasks.report.document import Row, Section, Table
 from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.runs.privacy import is_rooted, last_part

@@ -13,7 +13,7 @@ from lm_eval_tasks.report.sections.costs import cost_table
 from lm_eval_tasks.report.sections.tool_use import tool_tables
 from lm_eval_tasks.report.tables import scored_row
 from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun, ScoredTask
-from lm_eval_tasks.scoring.judge.mistakes import CATEGORIES, METRICS
+from lm_eval_tasks.scoring.judge import CATEGORIES, METRICS
 from mathflow_models.chat import Reply
 
 _ROLES = ("EI", "RP", "Screenshot descriptions", "Inference", "Judge")

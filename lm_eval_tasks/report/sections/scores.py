@@ -7,13 +7,7 @@ from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.report.document import Chart, Row, Section, Table
 from lm_eval_tasks.report.names import tag_titles
-from lm_eval_tasks.report.tables import (
-    benchmarks_in,
-    headlines,
-    means,
-    scored_row,
-    split_by,
-)
+from lm_eval_tasks.report.tables import benchmarks_in, headlines, means, scored_row, split_by
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 

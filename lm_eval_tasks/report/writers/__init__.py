@@ -1,1 +1,3 @@
 """How a report looks: each module writes a document in one format."""
+
+__all__ = ["browser", "output", "terminal"]

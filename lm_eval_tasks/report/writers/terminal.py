@@ -21,7 +21,7 @@ from lm_eval_tasks.report.document import (
 from lm_eval_tasks.report.sections.provenance import PROVENANCE
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Difference
-from mathflow_models.text.terminal import printable
+from mathflow_models.text import printable
 
 # Lines that go to a file or a pipe should not wrap.
 _PIPED_WIDTH = 1000

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lm_eval_tasks.runs.escaping import one_line
-from mathflow_models.text.spellings import LOOK_ALIKES
+from mathflow_models.text import LOOK_ALIKES
 
 OTHER_SCRIPT = r"\mathflowscript"
 PREAMBLE = (

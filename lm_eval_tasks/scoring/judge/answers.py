@@ -18,7 +18,7 @@ from lm_eval_tasks.grading import (
 from lm_eval_tasks.scoring.judge import evidence
 from lm_eval_tasks.scoring.judge.judge import Judge, quoted
 from mathflow_models.chat import Reply
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 WORDING = {
     "task": (

@@ -12,7 +12,7 @@ from lm_eval_tasks.scoring.judge.judge import Examinee, Judge
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 Consult = Callable[[Judge, Item, Attempt], Job[None]]
 

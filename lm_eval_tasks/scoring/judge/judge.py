@@ -9,15 +9,14 @@ from pydantic import BaseModel, ValidationError
 from lm_eval_tasks.core.prompts import fill
 from lm_eval_tasks.core.records import Judgement
 from lm_eval_tasks.options import CommonOptions
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Message, Part, Reply
 from mathflow_models.context import RunContext
-from mathflow_models.engines.roles import Call, Role
-from mathflow_models.scheduler.planning import NOT_YET_ASKED, Job
-from mathflow_models.scheduler.reask import Reasking, Unusable
-from mathflow_models.scheduler.server_weights.identify import identify_weights
+from mathflow_models.engines import Call, Role
+from mathflow_models.scheduler import NOT_YET_ASKED, Job, Reasking, Unusable
+from mathflow_models.scheduler.server_weights import identify_weights
 from mathflow_models.support.hashing import fingerprint
-from mathflow_models.text.json_text import Pairs, read_json
+from mathflow_models.text import Pairs, read_json
 
 WORDING = {
     "data": (

@@ -10,7 +10,7 @@ from lm_eval_tasks.scoring.judge import evidence
 from lm_eval_tasks.scoring.judge.judge import Judge, quoted
 from mathflow_models.images import Image
 from mathflow_models.prompt import Perception
-from mathflow_models.scheduler.planning import Job
+from mathflow_models.scheduler import Job
 
 CATEGORIES = ("perception", "reasoning", "knowledge")
 METRICS = tuple(

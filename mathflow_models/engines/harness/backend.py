@@ -11,10 +11,13 @@ from typing import Any
 
 from mathflow_models.chat import Decoding, Message, Reply, images_in, seed_of_draw
 from mathflow_models.engines.hf.replies import ReplyReader
-from mathflow_models.engines.openai.chat_completions import from_wire, to_wire
-from mathflow_models.engines.openai.model_traits import ignored_fields
-from mathflow_models.engines.openai.options import OpenAIOptions
-from mathflow_models.engines.openai.pictures import changed_pictures
+from mathflow_models.engines.openai import (
+    OpenAIOptions,
+    changed_pictures,
+    from_wire,
+    ignored_fields,
+    to_wire,
+)
 from mathflow_models.prompt import PLACEHOLDER, Trace, TracedText
 from mathflow_models.reasoning import open_block, tags_in
 from mathflow_models.support.patching import replaced

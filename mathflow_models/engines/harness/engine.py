@@ -14,9 +14,7 @@ from mathflow_models.engines.base import Engine
 from mathflow_models.engines.call_context import NO_CONTEXT, CallContext
 from mathflow_models.engines.chat_template import Thinking
 from mathflow_models.engines.harness.backend import StockModel, takes_images
-from mathflow_models.engines.openai.engine import OpenAIServer
-from mathflow_models.engines.openai.keys import check_key, key_for
-from mathflow_models.engines.openai.options import OpenAIOptions
+from mathflow_models.engines.openai import OpenAIOptions, OpenAIServer, check_key, key_for
 from mathflow_models.engines.weights import (
     NAMING_ARGUMENTS,
     local_contents,

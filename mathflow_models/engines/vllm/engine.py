@@ -32,8 +32,7 @@ from mathflow_models.engines.chat_template import (
     ran_out_of_context,
     warn_if_context_ended,
 )
-from mathflow_models.engines.openai.engine import OpenAIEngine
-from mathflow_models.engines.openai.options import OpenAIOptions
+from mathflow_models.engines.openai import OpenAIEngine, OpenAIOptions
 from mathflow_models.engines.prices import Price
 from mathflow_models.engines.vllm import watchdog
 from mathflow_models.engines.vllm.model_traits import reasoning_parser, takes_pixel_budget

@@ -15,11 +15,10 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.context import RunContext
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.engines.base import OwnServer
-from mathflow_models.engines.roles import Role
+from mathflow_models.cost import Ledger
+from mathflow_models.engines import OwnServer, Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.server_weights import probes
 from mathflow_models.scheduler.server_weights.prober import Prober

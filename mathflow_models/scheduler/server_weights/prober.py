@@ -5,9 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from mathflow_models.chat import Decoding, Reply
-from mathflow_models.cost.ledger import Ledger
-from mathflow_models.engines.base import Engine, OwnServer
-from mathflow_models.engines.roles import Role
+from mathflow_models.cost import Ledger
+from mathflow_models.engines import Engine, OwnServer, Role
 from mathflow_models.errors import UserError
 from mathflow_models.scheduler.dispatch import ask_uncached
 from mathflow_models.scheduler.server_weights import probes

@@ -2,9 +2,9 @@
 
 import pytest
 
+from hub_upload.leaderboard import take_in
 from hub_upload.leaderboard.boards import arrange
-from hub_upload.leaderboard.intake import take_in
-from hub_upload.results.checks import check
+from hub_upload.results import check
 from hub_upload.results.submission import parse
 from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from tests.support import datasets as made

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hub_upload.leaderboard.intake import take_in
-from hub_upload.results.checks import check
-from hub_upload.results.submission import Faulty, parse, read_submission
+from hub_upload.leaderboard import take_in
+from hub_upload.results import Faulty, check, read_submission
+from hub_upload.results.submission import parse
 from tests.support.hub_folders import build, everything_in, refusal
 from tests.support.leaderboards import CONDITIONS_PATH, ITEMS_PATH, TASK, TASK_PATH, only, put, save
 

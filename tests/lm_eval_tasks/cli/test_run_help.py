@@ -2,7 +2,7 @@ import pytest
 
 from lm_eval_tasks.catalog import task_options
 from mathflow_models.adapter.model_args import RunOptions
-from mathflow_models.engines.registry import option_names
+from mathflow_models.engines import option_names
 from tests.support.running import mathflow
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lm_eval_tasks.core.records import Record
-from lm_eval_tasks.scoring.judge.judge import quoted
+from lm_eval_tasks.scoring.judge import quoted
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.corrections import CHOICES, TASK, table, write_problems

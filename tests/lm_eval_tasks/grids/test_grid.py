@@ -6,9 +6,8 @@ import yaml
 
 from lm_eval_tasks.grids import spec
 from mathflow_models.chat import Reply
-from mathflow_models.engines.base import Engine
-from mathflow_models.engines.hf.engine import HFOptions
-from mathflow_models.engines.registry import KINDS
+from mathflow_models.engines import KINDS, Engine
+from mathflow_models.engines.hf import HFOptions
 from tests.support.datasets import flowverse_record, write, write_flowverse
 from tests.support.reports import Figures
 from tests.support.running import Killer, evaluate, load_run, mathflow, pipeline

@@ -5,11 +5,7 @@ import pytest
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.judging import is_check, passing, verdict, with_judge
-from tests.support.running import (
-    evaluate,
-    judged,
-    solver,
-)
+from tests.support.running import evaluate, judged, solver
 from tests.support.server import failure
 from tests.support.two_problems import RIGHT, TASK, shares, write_two_problems
 

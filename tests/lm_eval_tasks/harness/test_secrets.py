@@ -4,12 +4,7 @@ import pytest
 
 from mathflow_models.errors import UserError
 from tests.support.hub_folders import everything_in
-from tests.support.running import (
-    evaluate,
-    judged,
-    save_run,
-    solver,
-)
+from tests.support.running import evaluate, judged, save_run, solver
 from tests.support.server import failure
 from tests.support.two_problems import TASK, first_gets, write_two_problems
 

@@ -3,13 +3,7 @@ import json
 import pytest
 
 from mathflow_models.errors import UserError
-from tests.support.datasets import (
-    MATHVERSE_SHADES,
-    mathverse_record,
-    png,
-    write,
-    write_mathverse,
-)
+from tests.support.datasets import MATHVERSE_SHADES, mathverse_record, png, write, write_mathverse
 from tests.support.hub import serve_splits
 from tests.support.judging import judgements, with_judge
 from tests.support.running import docs, evaluate, judged, pipeline, scores, solver

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from lm_eval_tasks.catalog import benchmarks
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.metrics import headline_metrics
-from lm_eval_tasks.report.names import scope_name, variant_name
+from lm_eval_tasks.report import scope_name, variant_name
 from lm_eval_tasks.runs.scored import read_scored
 from tests.support.datasets import flowverse_record, vamps_record, write, write_vamps
 from tests.support.reports import HOSTILE, SCRIPT, Figures

@@ -10,7 +10,7 @@ from statsmodels.stats.contingency_tables import mcnemar as their_mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from lm_eval_tasks.metrics import clustered_stderr
-from lm_eval_tasks.report.contrasts import sentence
+from lm_eval_tasks.report import sentence
 from lm_eval_tasks.runs.intervals import Score, estimate, mcnemar, paired, unpaired
 
 pytestmark = pytest.mark.usefixtures("any_data_is_official")

@@ -7,7 +7,7 @@ import pytest
 
 from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.runs.files import read_run
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply
 from tests.support.asking import ask, role_at
 from tests.support.datasets import flowverse_record, write_flowverse

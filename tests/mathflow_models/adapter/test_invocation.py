@@ -5,7 +5,7 @@ import pytest
 from lm_eval import evaluator
 
 from lm_eval_tasks import catalog, plugin
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Request
 from tests.support.asking import role_at
 from tests.support.datasets import write_flowverse

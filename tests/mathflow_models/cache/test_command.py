@@ -8,8 +8,8 @@ import pytest
 
 from lm_eval_tasks.generated.cached import sample_graph_questions, sample_problems
 from lm_eval_tasks.sources.archives import unpack
+from mathflow_models.cache import ReplyCache
 from mathflow_models.cache.contents import FILE_KINDS
-from mathflow_models.cache.store import ReplyCache
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.tool_loop.screenshots import take_screenshot

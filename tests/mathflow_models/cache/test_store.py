@@ -2,10 +2,9 @@ import sqlite3
 
 import pytest
 
-from mathflow_models.cache.store import ReplyCache, cache_key
+from mathflow_models.cache import ReplyCache, cache_key
 from mathflow_models.chat import Decoding, Message, Reply, Request
-from mathflow_models.engines.pool import EnginePool
-from mathflow_models.engines.weights import folder_fingerprint
+from mathflow_models.engines import EnginePool, folder_fingerprint
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import write

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Decoding, Message
 from mathflow_models.context import RunContext
 from mathflow_models.errors import UserError
-from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler import run
 from tests.support import billing
 from tests.support.asking import ask, role_at
 from tests.support.server import failure

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from mathflow_models.chat import Message, Usage
-from mathflow_models.cost.estimate import Forecast, in_words
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.cost import Forecast, in_words
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.judging import GOLD, UNDECIDED, judgements, verdict, with_judge

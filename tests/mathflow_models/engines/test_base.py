@@ -1,7 +1,6 @@
 from mathflow_models import solve
 from mathflow_models.chat import Reply
-from mathflow_models.engines.base import Engine
-from mathflow_models.engines.registry import KINDS
+from mathflow_models.engines import KINDS, Engine
 from mathflow_models.support.settings import Settings
 
 

@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Request
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import flowverse_record, write_flowverse

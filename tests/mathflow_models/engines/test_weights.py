@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from mathflow_models.engines.pool import EnginePool
-from mathflow_models.engines.weights import folder_fingerprint, weights_identity
+from mathflow_models.engines import EnginePool, folder_fingerprint
+from mathflow_models.engines.weights import weights_identity
 from mathflow_models.errors import UserError
 from mathflow_models.support.hashing import digest
 from tests.support.datasets import write

@@ -2,12 +2,10 @@
 
 import threading
 
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Message
 from mathflow_models.context import RunContext
-from mathflow_models.scheduler import event_loop
-from mathflow_models.scheduler.event_loop import run
-from mathflow_models.scheduler.planning import in_background
+from mathflow_models.scheduler import event_loop, in_background, run
 from tests.support.asking import role_at
 
 

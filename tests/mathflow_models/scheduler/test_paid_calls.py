@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Decoding
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mathflow_models.text.json_text import objects_in, read_json
+from mathflow_models.text import objects_in, read_json
 
 
 @pytest.mark.parametrize(

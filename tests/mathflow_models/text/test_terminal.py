@@ -3,7 +3,7 @@ import logging
 import subprocess
 import sys
 
-from mathflow_models.text.terminal import escape_logs, printable
+from mathflow_models.text import escape_logs, printable
 from tests.support.server import Raw
 
 ANSI, SHOWN = "\x1b[2J\x9b", "\\x1b[2J\\u009b"

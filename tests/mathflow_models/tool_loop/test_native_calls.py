@@ -5,12 +5,7 @@ import json
 import pytest
 
 from tests.support import datasets as made
-from tests.support.running import (
-    docs,
-    evaluate,
-    scores,
-    solver,
-)
+from tests.support.running import docs, evaluate, scores, solver
 from tests.support.server import completion
 from tests.support.vamps import final
 

@@ -8,11 +8,9 @@ from lm_eval_tasks.vamps import extraction
 from mathflow_models.chat import Decoding, Message, Reply
 from mathflow_models.prompt import ToolRules
 from mathflow_models.scheduler.planning import BackgroundWork
-from mathflow_models.text.json_text import objects_in
-from mathflow_models.text.spellings import restore_commands
-from mathflow_models.tool_loop import WORDING, converse
+from mathflow_models.text import objects_in, restore_commands
+from mathflow_models.tool_loop import WORDING, converse, read_move
 from mathflow_models.tool_loop.objects import parse_object
-from mathflow_models.tool_loop.protocol import read_move
 from tests.support.asking import role_at
 from tests.support.vamps import final, tool
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from lm_eval_tasks.core.caveats import Caveat, CaveatKind
-from lm_eval_tasks.report.document import Chart, Series
+from lm_eval_tasks.report import Chart, Series
 from lm_eval_tasks.report.writers.figures import draw, figure_of
 from lm_eval_tasks.runs.intervals import Estimate
 from tests.support.reports import HOSTILE

@@ -1,6 +1,6 @@
 import pytest
 
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import write, write_flowverse
 from tests.support.running import evaluate, scores

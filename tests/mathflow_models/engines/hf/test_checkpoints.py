@@ -10,9 +10,9 @@ from hub_upload.results.models import model_of
 from hub_upload.results.submission import Model
 from mathflow_models.adapter.model import MathFlow
 from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.engines import EnginePool
 from mathflow_models.engines.format1 import amend
 from mathflow_models.engines.hf.prompts import ImageOptions, set_image_options
-from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.datasets import write

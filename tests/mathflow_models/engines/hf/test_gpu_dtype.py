@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from tests.support.datasets import write
 
 

@@ -5,13 +5,13 @@ import json
 import PIL.Image
 import pytest
 
-from mathflow_models.cache.store import ReplyCache
+from mathflow_models.cache import ReplyCache
 from mathflow_models.chat import Decoding, Message, Request
 from mathflow_models.context import RunContext
-from mathflow_models.engines.pool import EnginePool
+from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
-from mathflow_models.scheduler.event_loop import run
+from mathflow_models.scheduler import run
 from tests.support.tiny_models import NEWER_QWEN, QWEN_VL, SMOL, TEXT_ONLY, write_tiny_model
 
 pytestmark = pytest.mark.slow

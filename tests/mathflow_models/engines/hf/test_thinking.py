@@ -3,9 +3,9 @@
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.engines import EnginePool
 from mathflow_models.engines.chat_template import Thinking
 from mathflow_models.engines.format1 import amend
-from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.datasets import write, write_flowverse
 from tests.support.running import docs, evaluate, scores, solver

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from mathflow_models.chat import Decoding
+from mathflow_models.engines import EnginePool
 from mathflow_models.engines.openai.responses import read_response, with_limit_seen
-from mathflow_models.engines.pool import EnginePool
 from mathflow_models.errors import UserError
 from tests.support.asking import ask
 from tests.support.server import Raw, ScriptedServer, completion, failure

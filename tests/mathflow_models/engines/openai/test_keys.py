@@ -4,8 +4,7 @@ import pytest
 
 from lm_eval_tasks.grids.spec import cells_of, read_grid
 from mathflow_models.adapter.model_args import build_pipeline, with_config_file
-from mathflow_models.engines.openai.keys import key_for
-from mathflow_models.engines.openai.options import OpenAIOptions
+from mathflow_models.engines.openai import OpenAIOptions, key_for
 from mathflow_models.errors import UserError
 from tests.support.asking import ask, role_at
 from tests.support.datasets import write, write_flowverse

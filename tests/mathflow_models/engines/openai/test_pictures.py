@@ -7,7 +7,8 @@ import PIL.Image
 import pytest
 
 from mathflow_models.chat import Message
-from mathflow_models.engines.openai.pictures import changed_pictures, encode
+from mathflow_models.engines.openai import changed_pictures
+from mathflow_models.engines.openai.pictures import encode
 from mathflow_models.images import Image
 from tests.support.asking import ask
 from tests.support.batches import BatchServer

@@ -10,16 +10,7 @@ from mathflow_models.chat import Decoding, Usage
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from tests.support.asking import ask, texts_of
-from tests.support.server import (
-    DONE,
-    Raw,
-    Stream,
-    completion,
-    delta,
-    failure,
-    response,
-    streamed,
-)
+from tests.support.server import DONE, Raw, Stream, completion, delta, failure, response, streamed
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
 

@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 import pytest
 
 from mathflow_models.chat import Decoding, Message, Reply, Request
+from mathflow_models.engines import EnginePool
 from mathflow_models.engines.format1 import amend
-from mathflow_models.engines.pool import EnginePool
 from mathflow_models.engines.vllm import engine as vllm_server
 from mathflow_models.engines.vllm.server_log import explain_failure
 from mathflow_models.errors import UserError
