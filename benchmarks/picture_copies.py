@@ -16,8 +16,7 @@ from random import Random
 import PIL.Image
 from PIL import ImageOps
 
-from mathflow_models.images import FileImage
-from mathflow_models.padding import paper_colour
+from mathflow_models.images import FileImage, paper_colour
 from training.data.likeness import closest, is_copy, sketch
 from training.data.overlap import CANDIDATES
 from training.data.screening import pixel_key

@@ -15,7 +15,6 @@ __all__ = [
     "context",
     "errors",
     "images",
-    "padding",
     "perception",
     "pipeline",
     "prompt",

@@ -188,3 +188,21 @@ def as_png(picture: PIL.Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
+
+
+def paper_colour(picture: PIL.Image.Image) -> tuple[int, ...]:
+    """The colour of a picture's background, judged by its rim."""
+    import numpy as np
+
+    grid = np.asarray(picture.resize((32, 32), PIL.Image.Resampling.NEAREST))
+    rim = np.concatenate([grid[0], grid[-1], grid[:, 0], grid[:, -1]])
+    return tuple(int(level) for level in np.median(rim, axis=0))
+
+
+def squared(picture: PIL.Image.Image, side: int) -> PIL.Image.Image:
+    """The picture as large as fits, in the middle of a square of its own background."""
+    width, height = (max(1, round(length * side / max(picture.size))) for length in picture.size)
+    sheet = PIL.Image.new("RGB", (side, side), paper_colour(picture))
+    fitted = picture.resize((width, height), PIL.Image.Resampling.BILINEAR)
+    sheet.paste(fitted, ((side - width) // 2, (side - height) // 2))
+    return sheet

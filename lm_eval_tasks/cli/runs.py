@@ -36,7 +36,6 @@ def rescore(
 ) -> None:
     """Grade a finished run again, with today's grader or another judge or alpha."""
     from lm_eval_tasks.runs import files, rescoring
-    from lm_eval_tasks.runs.changes import describe_changes
 
     changes = read_metadata(metadata, more, judge=judge, cot_alpha=alpha, max_cost=max_cost)
     before = files.read_run(run, brief=True)
@@ -48,7 +47,7 @@ def rescore(
     rescored = rescoring.rescore(before, changes)
     rescored.results["rescored_from"] = source.name
     _save(rescored, folder)
-    print(describe_changes(before, rescored))
+    print(rescoring.describe_changes(before, rescored))
 
 
 def import_results(

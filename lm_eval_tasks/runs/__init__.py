@@ -8,7 +8,6 @@ if TYPE_CHECKING:
 
 __all__ = [
     "caveats",
-    "changes",
     "conditions",
     "escaping",
     "files",

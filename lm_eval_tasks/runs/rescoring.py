@@ -1,7 +1,7 @@
 """Score a run's responses again, without generating."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -212,3 +212,32 @@ def _rescored_row(task: BenchmarkTask, row: Mapping[str, Any]) -> dict[str, Any]
     metrics = task.process_results(doc, [])
     kept = {key: value for key, value in row.items() if key not in row["metrics"]}
     return kept | {"doc": doc, "filter": task.filter_name, "metrics": list(metrics), **metrics}
+
+
+def describe_changes(before: Run, after: Run) -> str:
+    """How many verdicts changed, and from what to what. Hinted responses count too."""
+    earlier, later = _statuses(before), _statuses(after)
+    # Corrections may have dropped a problem from one of the two.
+    pairs = [(old, later[key]) for key, old in earlier.items() if old and key in later]
+    if not pairs:
+        return "The run had no verdicts before."
+    changes = Counter((old, new) for old, new in pairs if old != new)
+    gained = sum(count for (_, new), count in changes.items() if new == "correct")
+    lost = sum(count for (old, _), count in changes.items() if old == "correct")
+    total = f"{changes.total():,} of {len(pairs):,} verdicts changed"
+    if not changes:
+        return f"{total}."
+    lines = (f"  {old} -> {new}: {count}" for (old, new), count in changes.most_common())
+    return "\n".join(
+        [f"{total}: {gained} became correct and {lost} stopped being correct.", *lines]
+    )
+
+
+def _statuses(run: Run) -> dict[tuple[str, str, int], str | None]:
+    """Each response's status, by task, problem and the number of the attempt."""
+    return {
+        (task, record.id, number): attempt.status
+        for task in sorted(run.samples)
+        for record in run.brief_records(task)
+        for number, attempt in enumerate(record.attempts)
+    }

@@ -9,8 +9,7 @@ import numpy as np
 import PIL.Image
 from PIL import ImageChops, ImageFilter
 
-from mathflow_models.images import Image
-from mathflow_models.padding import paper_colour
+from mathflow_models.images import Image, paper_colour
 from mathflow_models.support.hashing import digest
 from training.data.samples import Sample
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import ImageChops
 from scipy import ndimage
 
-from mathflow_models.padding import paper_colour
+from mathflow_models.images import paper_colour
 
 _GRID = 16
 _VIEWS = 2

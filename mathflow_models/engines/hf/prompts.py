@@ -11,8 +11,7 @@ from pydantic import Field
 from mathflow_models.chat import Message, images_in
 from mathflow_models.engines.hf.pixels import set_pixel_budget
 from mathflow_models.errors import UserError
-from mathflow_models.images import Image
-from mathflow_models.padding import squared
+from mathflow_models.images import Image, squared
 from mathflow_models.support.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from lm_eval_tasks.facts import read_facts, score_facts
 from lm_eval_tasks.generated.textbook import draw_diagram
 from lm_eval_tasks.generated.textbook.values import can_be_equal
 from lm_eval_tasks.perception.data import load_diagrams
-from mathflow_models.padding import paper_colour
+from mathflow_models.images import paper_colour
 from tests.support.running import mathflow
 
 

@@ -10,7 +10,7 @@ from mathflow_models.prompt import ToolRules
 from mathflow_models.scheduler.planning import BackgroundWork
 from mathflow_models.text import objects_in, restore_commands
 from mathflow_models.tool_loop import WORDING, converse, read_move
-from mathflow_models.tool_loop.objects import parse_object
+from mathflow_models.tool_loop.protocol import parse_object
 from tests.support.asking import role_at
 from tests.support.vamps import final, tool
 
