@@ -8,7 +8,7 @@ from hub_upload.model.checkpoint import CheckpointCopy
 from hub_upload.results import CheckedSubmission, Consent, submission_of
 from lm_eval_tasks.catalog import declared
 from lm_eval_tasks.runs.files import read_run
-from lm_eval_tasks.runs.models import pipeline_in
+from lm_eval_tasks.runs.model_names import pipeline_in
 from mathflow_models.errors import UserError
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hub_upload.results.submission import System
-from lm_eval_tasks.runs.models import (
+from lm_eval_tasks.runs.model_names import (
     arguments_of,
     checkpoint_of,
     model_name,

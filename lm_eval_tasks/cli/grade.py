@@ -31,7 +31,7 @@ def grade_file(
     """
     from lm_eval_tasks.interop.loose_responses import KeyedScorer, read_responses
     from lm_eval_tasks.options import CommonOptions
-    from lm_eval_tasks.runs.replacing import check_replaceable, replacing
+    from lm_eval_tasks.runs.overwriting import check_replaceable, replacing
     from lm_eval_tasks.scoring.judge import Judge
     from mathflow_models.context import RunContext
 

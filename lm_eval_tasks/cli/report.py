@@ -55,7 +55,7 @@ def report(
     ] = False,
 ) -> None:
     """Write findings, tables, figures and a problem browser, by default to report.html."""
-    from lm_eval_tasks.report import choosing, for_paper, report_of
+    from lm_eval_tasks.report import for_paper, report_of, selection
     from lm_eval_tasks.report.sections.baseline import baseline_first
     from lm_eval_tasks.report.sections.published import PUBLISHED
     from lm_eval_tasks.report.writers import output
@@ -81,19 +81,19 @@ def report(
     document = report_of(scored, published=published, paired=bool(baseline), wanted=table or "")
 
     if list_names:
-        tables = choosing.listing(document.tables)
-        figures = choosing.listing(document.charts)
+        tables = selection.listing(document.tables)
+        figures = selection.listing(document.charts)
         print(printable(f"Tables:{tables}\nFigures:{figures}"))
         return
     if figure:
-        chart = choosing.named(document.charts, figure, "figure")
-        _deliver(choosing.with_only(document, []), paths, partial(output.write_figure, chart))
+        chart = selection.named(document.charts, figure, "figure")
+        _deliver(selection.with_only(document, []), paths, partial(output.write_figure, chart))
         return
     if table:
-        document = choosing.one_table(document, table, published=published, paired=bool(baseline))
-        document = choosing.with_fault_notes(document, scored)
+        document = selection.one_table(document, table, published=published, paired=bool(baseline))
+        document = selection.with_fault_notes(document, scored)
     elif paper:
-        document = choosing.main_tables(document)
+        document = selection.main_tables(document)
     if paper:
         write = partial(output.write_as_text, for_paper(document, scored))
         _deliver(document, paths, write, tables=bool(table))
@@ -153,8 +153,8 @@ def pack(
 ) -> None:
     """Put a run and its images in one file that other machines can read."""
     from lm_eval_tasks.runs.files import is_spare_pack, pack_run, read_run
+    from lm_eval_tasks.runs.overwriting import check_replaceable, replacing
     from lm_eval_tasks.runs.packs import is_pack
-    from lm_eval_tasks.runs.replacing import check_replaceable, replacing
 
     source = read_run(run, brief=True)
     if out is None:

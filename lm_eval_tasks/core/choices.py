@@ -11,7 +11,12 @@ from lm_eval_tasks.core.prompts import ANSWER_FORMATS, fill
 from lm_eval_tasks.core.templates import Rendered
 from lm_eval_tasks.grading import split_choices
 from lm_eval_tasks.grading.golds import MISSING_VALUES
-from lm_eval_tasks.grading.keys import LIST_COLUMNS, KeyedOptions, keyed_columns, read_keyed
+from lm_eval_tasks.grading.keyed_options import (
+    LIST_COLUMNS,
+    KeyedOptions,
+    keyed_columns,
+    read_keyed,
+)
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent, is_blank, unpacked
 from mathflow_models.errors import UserError
 

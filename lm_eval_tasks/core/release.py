@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from lm_eval_tasks.sources.locations import is_hub_id, split_revision
 from lm_eval_tasks.sources.revisions import at_commit, at_pin
 from mathflow_models.errors import UserError

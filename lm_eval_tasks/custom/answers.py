@@ -8,7 +8,7 @@ from lm_eval_tasks.core.choices import Offer, gold_in, offer, options_in
 from lm_eval_tasks.core.templates import is_shuffled_in
 from lm_eval_tasks.custom.columns import ANSWERS, FIRST_OPTION, IMAGE_FILE, Columns
 from lm_eval_tasks.grading import split_choices
-from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
+from lm_eval_tasks.grading.keyed_options import AmbiguousGold, KeyedOptions
 from lm_eval_tasks.grading.options import options_named_in, read_options
 from lm_eval_tasks.sources.rows import Row, RowError
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lm_eval_tasks.core.choices import option_columns
-from lm_eval_tasks.grading.keys import LIST_COLUMNS
+from lm_eval_tasks.grading.keyed_options import LIST_COLUMNS
 from lm_eval_tasks.sources.discovery import NoRecords
 from lm_eval_tasks.sources.pictures import IN_BASE64
 from lm_eval_tasks.sources.rows import Embedded, Row, field_name

@@ -12,7 +12,7 @@ from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.metrics import ACC, Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.scoring.judge import mistakes
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "DynaMath/DynaMath_Sample"

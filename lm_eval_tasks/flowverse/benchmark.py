@@ -13,7 +13,7 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.flowverse.data import FlowVerseProblem, load_flowverse
 from lm_eval_tasks.flowverse.options import FlowVerseOptions
 from lm_eval_tasks.flowverse.release import HUB_ID, RECORDS_BLOB, SIZE
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from mathflow_models.images import Image
 
 WORDING = {"options": "Options:", "hint": cot_e.HINT, **ANSWER_FORMATS}

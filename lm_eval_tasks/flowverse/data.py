@@ -10,7 +10,7 @@ from lm_eval_tasks.core.choices import NO_OPTIONS, offer, options_in
 from lm_eval_tasks.dataset import NO_ANSWER, DataSet, Note, Notes, note_those_that_apply
 from lm_eval_tasks.flowverse import finding
 from lm_eval_tasks.flowverse.finding import IMAGE_FIELDS, RAW_IMAGE_FIELDS, TEXT_FIELDS
-from lm_eval_tasks.grading.keys import AmbiguousGold, KeyedOptions
+from lm_eval_tasks.grading.keyed_options import AmbiguousGold, KeyedOptions
 from lm_eval_tasks.sources.rows import Row, RowError, as_text, is_absent
 
 _READ = {*TEXT_FIELDS, *IMAGE_FIELDS, "choices", "answer", "solution", "analyse"}

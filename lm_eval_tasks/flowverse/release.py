@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lm_eval_tasks.sources.known import blob_id
+from lm_eval_tasks.sources.known_releases import blob_id
 from mathflow_models.errors import UserError
 from mathflow_models.support.storage import cache_folder, write_whole
 

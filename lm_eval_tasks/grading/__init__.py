@@ -13,8 +13,8 @@ the step that went wrong, which a verdict's `extracted` and `rule` show:
    on when a doubt leaves a reply `undecided` go here.
 
 All four share the words of `language`, and the LaTeX and Unicode spellings of `notation`. `golds`,
-`options` and `keys` read a data set's side of a problem. `rewards`, `voting` and `hints` are built
-on the steps. Increase `GRADER_VERSION` with any change that can alter a verdict.
+`options` and `keyed_options` read a data set's side of a problem. `rewards`, `voting` and `hints`
+are built on the steps. Raise `GRADER_VERSION` with any change that can alter a verdict.
 """
 
 from lm_eval_tasks.grading.comparing.precision import Precision
@@ -46,7 +46,7 @@ __all__ = [
     "gold_parts",
     "golds",
     "grade",
-    "keys",
+    "keyed_options",
     "needs_judge",
     "notation",
     "options",

@@ -29,7 +29,7 @@ from lm_eval_tasks.grading.finding.declarations import find_value
 from lm_eval_tasks.grading.finding.findings import Finding, Found
 from lm_eval_tasks.grading.finding.replies import plain_reply
 from lm_eval_tasks.grading.golds import Gold, written
-from lm_eval_tasks.grading.keys import read_keyed
+from lm_eval_tasks.grading.keyed_options import read_keyed
 from lm_eval_tasks.grading.notation import flatten, trim
 from lm_eval_tasks.grading.options import (
     Options,

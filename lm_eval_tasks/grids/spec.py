@@ -16,7 +16,7 @@ from lm_eval_tasks.sources.text import read_text
 from mathflow_models.adapter.model_args import ROLES, RunOptions
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.support.hashing import fingerprint
-from mathflow_models.support.inheritance import overridden, specialised
+from mathflow_models.support.option_overrides import overridden, specialised
 from mathflow_models.support.settings import Settings, is_off, parse_settings, unknown_option
 from mathflow_models.support.yaml_files import parse_yaml
 

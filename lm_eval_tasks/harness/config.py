@@ -16,7 +16,7 @@ from lm_eval_tasks.metrics import OF_REPEATS, TRUST, find_metric, with_common_me
 from mathflow_models.adapter.requests import one_limit
 from mathflow_models.errors import UserError, suggestion
 from mathflow_models.support.hashing import fingerprint
-from mathflow_models.support.inheritance import overridden
+from mathflow_models.support.option_overrides import overridden
 
 _OURS = ("class", "benchmark", "variant")
 _HONOURED = (

@@ -17,9 +17,9 @@ from lm_eval_tasks.core.parts import Part
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.core.records import Attempt, Record
 from lm_eval_tasks.runs.files import Run
-from lm_eval_tasks.runs.models import model_name
+from lm_eval_tasks.runs.model_names import model_name
+from lm_eval_tasks.runs.overwriting import replacing
 from lm_eval_tasks.runs.privacy import public_results
-from lm_eval_tasks.runs.replacing import replacing
 from lm_eval_tasks.sources.locations import split_revision
 from lm_eval_tasks.sources.rows import Row, RowError
 from mathflow_models.errors import UserError

@@ -12,7 +12,7 @@ from lm_eval_tasks.core.provenance import Data, Provenance, stored_notes
 from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.interop.formats import Imported
 from lm_eval_tasks.runs.files import Run
-from lm_eval_tasks.runs.models import IMPORTED
+from lm_eval_tasks.runs.model_names import IMPORTED
 from lm_eval_tasks.runs.rescoring import rescore
 from mathflow_models.errors import UserError
 

@@ -7,7 +7,7 @@ from lm_eval_tasks.core.choices import gold_in, option_columns, options_in
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dataset import try_each
 from lm_eval_tasks.grading import Labels, Verdict
-from lm_eval_tasks.grading.keys import LIST_COLUMNS, AmbiguousGold, KeyedOptions
+from lm_eval_tasks.grading.keyed_options import LIST_COLUMNS, AmbiguousGold, KeyedOptions
 from lm_eval_tasks.scoring import Scorer
 from lm_eval_tasks.sources.discovery import read_table
 from lm_eval_tasks.sources.rows import Row, RowError, field_name, whole_latex

@@ -13,7 +13,7 @@ from lm_eval_tasks.mathverse.data import MathVerseProblem, load_mathverse
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
 from lm_eval_tasks.scoring.judge import Judge, evidence
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
 from mathflow_models.prompt import Perception, Prompt

@@ -10,7 +10,7 @@ from lm_eval_tasks.core.templates import Doc
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.mathvision.data import MathVisionProblem, load_mathvision
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "MathLLMs/MathVision"

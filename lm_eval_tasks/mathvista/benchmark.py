@@ -10,7 +10,7 @@ from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.grading import Precision
 from lm_eval_tasks.mathvista.data import MathVistaProblem, load_mathvista
 from lm_eval_tasks.options import CommonOptions, Source
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from mathflow_models.prompt import Prompt
 
 HUB_ID = "AI4Math/MathVista"

@@ -13,7 +13,7 @@ def contents(runs: Sequence[ScoredRun]) -> list[Table]:
         "nearest one, which lifts the published scores of weak models."
     )
     overlap = "A problem counts under each of its skills."
-    scopes = [(run, scope) for run in runs for scope in run.official_of("mathvista")]
+    scopes = [(run, scope) for run in runs for scope in run.official_scopes("mathvista")]
     tasks = [tag_row(run, scope, "task") for run, scope in scopes]
     skills = [tag_row(run, scope, "skills", overall=False) for run, scope in scopes]
     return [

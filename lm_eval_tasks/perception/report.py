@@ -25,7 +25,7 @@ _ABOUT_CONTROLS = (
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table | Section]:
     """What the perception task adds to a report."""
-    scopes = [(run.name, scope) for run in runs for scope in run.official_of("perception")]
+    scopes = [(run.name, scope) for run in runs for scope in run.official_scopes("perception")]
     rows = [
         scored_row(name, [], {c: scope.mean(m) for m, c in _COLUMNS.items()}, [scope])
         for name, scope in scopes

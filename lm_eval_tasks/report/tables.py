@@ -73,7 +73,7 @@ def score_table(runs: Sequence[ScoredRun], benchmark: str, note: str) -> Table:
     rows = [
         scored_row(run.name, [], means(scope), [scope])
         for run in runs
-        for scope in run.official_of(benchmark)
+        for scope in run.official_scopes(benchmark)
     ]
     return Table(benchmark, release(benchmark).title, [], rows, note)
 
@@ -104,4 +104,4 @@ def version_charts(runs: Sequence[ScoredRun], benchmark: str, without: str = "")
 def _versions(
     runs: Sequence[ScoredRun], benchmark: str, without: str
 ) -> dict[ScoredRun, list[Scope]]:
-    return {run: [s for s in run.official_of(benchmark) if s.name != without] for run in runs}
+    return {run: [s for s in run.official_scopes(benchmark) if s.name != without] for run in runs}

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.runs.models import NAMING, arguments_of, cost_in, pipeline_in, with_cost
+from lm_eval_tasks.runs.model_names import NAMING, arguments_of, cost_in, pipeline_in, with_cost
 from lm_eval_tasks.runs.validation import provenances_in
 from mathflow_models.cost import Bill
 

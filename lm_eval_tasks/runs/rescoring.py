@@ -21,7 +21,7 @@ from lm_eval_tasks.harness.task import BenchmarkTask, share
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
-from lm_eval_tasks.runs.models import cost_in, with_cost
+from lm_eval_tasks.runs.model_names import cost_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, without_texts
 from mathflow_models.adapter.model_args import run_options
 from mathflow_models.context import RunContext

@@ -20,7 +20,7 @@ from lm_eval_tasks.metrics import Metric, Score, find_metric, headline_metrics, 
 from lm_eval_tasks.runs import intervals
 from lm_eval_tasks.runs.files import Run, read_runs
 from lm_eval_tasks.runs.intervals import Difference, Estimate
-from lm_eval_tasks.runs.models import IMPORTED, model_name, pipeline_in
+from lm_eval_tasks.runs.model_names import IMPORTED, model_name, pipeline_in
 from lm_eval_tasks.runs.privacy import public_results
 from lm_eval_tasks.runs.validation import damaged
 from lm_eval_tasks.scoring import cluster_of
@@ -202,7 +202,7 @@ class ScoredRun:
         """The scopes that may stand in a benchmark's own tables."""
         return {name: scope for name, scope in self.scopes.items() if scope.tasks[0].built_in}
 
-    def official_of(self, benchmark: str) -> list[Scope]:
+    def official_scopes(self, benchmark: str) -> list[Scope]:
         """The official scopes of one benchmark."""
         return [scope for scope in self.official.values() if scope.benchmark == benchmark]
 

@@ -4,7 +4,7 @@ __all__ = [
     "archives",
     "discovery",
     "json_files",
-    "known",
+    "known_releases",
     "locations",
     "pictures",
     "revisions",

@@ -9,7 +9,7 @@ from lm_eval_tasks.core.records import Record
 from lm_eval_tasks.dataset import DataSet
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, OptionalSource, Source
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from lm_eval_tasks.wemath import mastery
 from lm_eval_tasks.wemath.data import WeMathProblem, load_wemath, members
 from mathflow_models.prompt import Prompt

@@ -11,7 +11,7 @@ from lm_eval_tasks.wemath.mastery import CREDIT, STANDARDS, Kind, kind_of
 
 def contents(runs: Sequence[ScoredRun]) -> list[Table]:
     """What We-Math adds to a report."""
-    rows = [row for run in runs for s in run.official_of("wemath") for row in _classes(run, s)]
+    rows = [row for run in runs for s in run.official_scopes("wemath") for row in _classes(run, s)]
     return [
         score_table(
             runs,

@@ -11,8 +11,8 @@ from pydantic import Field
 from mathflow_models.engines import EnginePool, local_name, option_names, read_json
 from mathflow_models.errors import UserError, os_errors_as
 from mathflow_models.pipeline import Pipeline
-from mathflow_models.support.inheritance import overridden, specialised
 from mathflow_models.support.manifest import EI_ONLY
+from mathflow_models.support.option_overrides import overridden, specialised
 from mathflow_models.support.settings import (
     Settings,
     is_off,

@@ -11,7 +11,7 @@ from lm_eval_tasks.grading.comparing.comparison import restates
 from lm_eval_tasks.grading.finding.commitments import find_commitments, find_field
 from lm_eval_tasks.grading.golds import MISSING_VALUES, Gold, gold_parts, needs_judge, written
 from lm_eval_tasks.grading.grader import AnswerKey, grade, read_answer_key
-from lm_eval_tasks.grading.keys import LIST_COLUMNS, keyed_columns, read_keyed
+from lm_eval_tasks.grading.keyed_options import LIST_COLUMNS, keyed_columns, read_keyed
 from lm_eval_tasks.grading.reading.families import answers_in
 from lm_eval_tasks.grading.reading.questions import read_question
 from lm_eval_tasks.grading.reading.reader import read

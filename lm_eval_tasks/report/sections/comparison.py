@@ -13,7 +13,7 @@ from lm_eval_tasks.report.contrasts import flip_cells, sentence
 from lm_eval_tasks.report.document import Cell, Column, Finding, Row, Section, Table
 from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.report.tables import benchmarks_in, headlines, scored_row
-from lm_eval_tasks.runs.models import role_names
+from lm_eval_tasks.runs.model_names import role_names
 from lm_eval_tasks.runs.scored import Scope, ScoredProblem, ScoredRun, pairs
 
 COMPARISON = "comparison"

@@ -6,7 +6,7 @@ from typing import Any
 from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.document import Cell, Chart, Column, Dollars, Row, Series, Table
 from lm_eval_tasks.report.names import ROLES, scope_name
-from lm_eval_tasks.runs.models import cost_in
+from lm_eval_tasks.runs.model_names import cost_in
 from lm_eval_tasks.runs.scored import ScoredRun
 from mathflow_models.cost import estimated_in
 from mathflow_models.engines import dollars

@@ -8,7 +8,7 @@ from lm_eval_tasks.report.document import Cell, Chart, Column, Row, Section, Ser
 from lm_eval_tasks.report.names import ROLES, scope_name
 from lm_eval_tasks.report.sections.comparison import Comparison
 from lm_eval_tasks.report.tables import means
-from lm_eval_tasks.runs.models import role_names
+from lm_eval_tasks.runs.model_names import role_names
 from lm_eval_tasks.runs.scored import Scope, ScoredRun
 
 DIRECT = "direct"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lm_eval_tasks.report.document import Table
 from lm_eval_tasks.report.sections.baseline import pair_with_first
 from lm_eval_tasks.report.tables import headlines, outer_scopes, scored_row
-from lm_eval_tasks.runs.models import IMPORTED
+from lm_eval_tasks.runs.model_names import IMPORTED
 from lm_eval_tasks.runs.scored import ScoredRun
 
 OVERVIEW = "benchmarks"

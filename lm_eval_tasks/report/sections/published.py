@@ -53,7 +53,7 @@ def published_section(runs: Sequence[ScoredRun]) -> tuple[Section, list[str]]:
     for benchmark in benchmarks_in(runs):
         title = catalog.release(benchmark).title
         on_record = declared(benchmark).part(Part.PUBLISHED)
-        ran = {scope.name for run in runs for scope in run.official_of(benchmark)}
+        ran = {scope.name for run in runs for scope in run.official_scopes(benchmark)}
         if not (on_record and ran):
             why = "none are on record" if ran else "its tasks here are not the official ones"
             warnings.append(f"No published scores: for {title}, {why}.")
@@ -100,7 +100,7 @@ def _own_row(run: ScoredRun, benchmark: str, quoted: Published) -> Row:
     tasks = {task for task, _ in quoted.columns}
     names = dict.fromkeys(metric for _, metric in quoted.columns)
     metrics = [find_metric(declared(benchmark).metrics, name) for name in names]
-    official = run.official_of(benchmark)
+    official = run.official_scopes(benchmark)
     scopes = [scope for scope in official if scope.name in tasks] or official
     cells: dict[Column, Cell] = {}
     is_model_labelled = False

@@ -33,7 +33,7 @@ def _contents(runs: Sequence[ScoredRun], benchmark: str) -> Iterator[Table | Cha
     if contents := declared(benchmark).part(Part.REPORT):
         yield from contents(runs)
     else:
-        scopes = [(run, scope) for run in runs for scope in run.official_of(benchmark)]
+        scopes = [(run, scope) for run in runs for scope in run.official_scopes(benchmark)]
         yield _plain_table(benchmark, catalog.release(benchmark).title, scopes)
 
 

@@ -11,7 +11,7 @@ from lm_eval_tasks.report.writers.markdown import markdown
 from lm_eval_tasks.report.writers.page import write_page
 from lm_eval_tasks.report.writers.spreadsheet import is_our_spreadsheet, spreadsheet
 from lm_eval_tasks.report.writers.tex import OTHER_SCRIPT
-from lm_eval_tasks.runs.replacing import check_replaceable, replacing
+from lm_eval_tasks.runs.overwriting import check_replaceable, replacing
 from mathflow_models.errors import UserError
 
 logger = logging.getLogger(__name__)

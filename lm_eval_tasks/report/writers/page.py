@@ -16,7 +16,7 @@ from lm_eval_tasks.report.writers.browser import Browser
 from lm_eval_tasks.report.writers.sidecar import BlockStore, stored_blocks
 from lm_eval_tasks.runs.escaping import one_line
 from lm_eval_tasks.runs.intervals import Estimate
-from lm_eval_tasks.runs.replacing import replacing
+from lm_eval_tasks.runs.overwriting import replacing
 
 _SCRIPTS = (
     *("katex.min.js", "text.js", "markdown.js", "store.js"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lm_eval_tasks.sources.known import KnownContent
+from lm_eval_tasks.sources.known_releases import KnownContent
 from tests.support import datasets
 from tests.support.datasets import write
 from tests.support.running import docs, load_run, mathflow, provenance, scores

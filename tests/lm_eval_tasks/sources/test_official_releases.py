@@ -11,7 +11,7 @@ from lm_eval_tasks import catalog
 from lm_eval_tasks.core.provenance import Provenance
 from lm_eval_tasks.harness.loading import load_whole
 from lm_eval_tasks.runs.caveats import caveats_of_task
-from lm_eval_tasks.sources.known import blob_id, pictures_digest
+from lm_eval_tasks.sources.known_releases import blob_id, pictures_digest
 from mathflow_models.errors import UserError
 from tests.support import datasets as made
 from tests.support.hub import serve_splits
