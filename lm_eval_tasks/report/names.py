@@ -54,7 +54,7 @@ def short_name(task: str, benchmark: str) -> str:
 
 
 def scope_name(scope: Scope) -> str:
-    """A scope's whole name: FlowVerse Text Centric, DynaMath."""
+    """A scope's whole name: its benchmark's title, and its variant if there are several."""
     release = catalog.release(scope.benchmark)
     if scope.tasks[0].built_in:
         if scope.name in release.task_titles:
