@@ -1,11 +1,10 @@
-import datasets
-import PIL.Image
 import pytest
 
 from mathflow_models.errors import UserError
 from tests.support.datasets import write_flowverse
 from tests.support.running import docs, evaluate, pipeline, scores, solver
 from tests.support.server import completion, failure
+from tests.support.stock_tasks import stock_task
 
 TASK = "flowverse_vision_primary"
 
@@ -62,22 +61,6 @@ def test_a_system_instruction_goes_to_inference_only(server, data):
     evaluate(pipeline(server), TASK, data, system_instruction="BE CAREFUL")
     assert ["BE CAREFUL" in request.text for request in server.requests] == [False, False, True]
     assert server.requests[-1].body["messages"][0] == {"role": "system", "content": "BE CAREFUL"}
-
-
-def stock_task(**changes):
-    """An ordinary task of someone else's, with two images."""
-    rows = datasets.Dataset.from_list([{"q": "Compare <image> with <image>.", "a": "same"}])
-    return {
-        "task": "theirs",
-        "custom_dataset": lambda **_: {"test": rows},
-        "test_split": "test",
-        "output_type": "generate_until",
-        "doc_to_text": "q",
-        "doc_to_target": "a",
-        "doc_to_image": lambda doc: [PIL.Image.new("RGB", (8, 8), (s, 0, 0)) for s in (1, 2)],
-        "generation_kwargs": {"until": ["."], "max_gen_toks": 9},
-        "metric_list": [{"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}],
-    } | changes
 
 
 @pytest.mark.parametrize("chat", [False, True])

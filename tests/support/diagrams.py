@@ -9,6 +9,22 @@ import PIL.ImageFont
 
 from tests.support.datasets import write
 
+DRAWN = [
+    "Equal(LengthOfLine(QP),2*sqrt(8))",
+    "Equal(LengthOfLine(QP),2*sqrt(8))",
+    "Equal(MeasureOfArc(KRP),3*x+4)",
+    "Equal(Add(LengthOfLine(PR),LengthOfLine(QR)),17)",
+    "IsTangentOfCircle(QP,K)",
+    "Wobbly(PQR)",
+]
+ROW = {
+    "problem_img": "7.png",
+    "construction_cdl": ["Collinear(QRK)", "Cocircular(K,RP)"],
+    "image_cdl": DRAWN,
+    "text_cdl": [*DRAWN, "Equal(LengthOfLine(PQ),sqrt(32))", "IsCentreOfCircle(K,K)"],
+    "goal_cdl": "Value(LengthOfArc(KRP))",
+}
+
 
 def diagram(n, label="35"):
     """A zigzag that is unlike that of any other `n`."""

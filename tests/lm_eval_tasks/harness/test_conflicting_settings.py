@@ -9,9 +9,9 @@ from lm_eval_tasks.grids.spec import Grid, cells_of
 from mathflow_models import solve
 from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.errors import UserError
-from tests.mathflow_models.test_pipeline import stock_task
 from tests.support.datasets import png, write, write_flowverse
 from tests.support.running import evaluate, mathflow, pairs, pipeline, solver
+from tests.support.stock_tasks import stock_task
 
 TASK = "flowverse_vision_dense"
 TWO_LIMITS = {"max_new_tokens": 9, "max_tokens": 77}

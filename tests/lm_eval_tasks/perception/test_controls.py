@@ -7,7 +7,7 @@ import pytest
 from lm_eval_tasks.core.records import Item
 from lm_eval_tasks.perception import controls
 from lm_eval_tasks.perception.formalgeo import read_formalgeo
-from tests.lm_eval_tasks.perception.test_formalgeo import ROW
+from tests.support.diagrams import ROW
 from tests.support.paths import ROOT
 
 

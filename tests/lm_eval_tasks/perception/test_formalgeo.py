@@ -5,22 +5,7 @@ import pytest
 from lm_eval_tasks.facts import number_recall, score_facts
 from lm_eval_tasks.perception.formalgeo import read_formalgeo
 from mathflow_models.errors import UserError
-
-DRAWN = [
-    "Equal(LengthOfLine(QP),2*sqrt(8))",
-    "Equal(LengthOfLine(QP),2*sqrt(8))",
-    "Equal(MeasureOfArc(KRP),3*x+4)",
-    "Equal(Add(LengthOfLine(PR),LengthOfLine(QR)),17)",
-    "IsTangentOfCircle(QP,K)",
-    "Wobbly(PQR)",
-]
-ROW = {
-    "problem_img": "7.png",
-    "construction_cdl": ["Collinear(QRK)", "Cocircular(K,RP)"],
-    "image_cdl": DRAWN,
-    "text_cdl": [*DRAWN, "Equal(LengthOfLine(PQ),sqrt(32))", "IsCentreOfCircle(K,K)"],
-    "goal_cdl": "Value(LengthOfArc(KRP))",
-}
+from tests.support.diagrams import ROW
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The tool regime against a scripted model."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,11 +20,12 @@ from tests.support.running import (
     scores,
     solver,
 )
-from tests.support.server import completion, failure
+from tests.support.server import ScriptedServer, completion, failure
 from tests.support.vamps import final, report, tool
 
 TASK = "vamps_tool_konkour_en"
 PLOT, RIGHT = tool("y=x^2-4", label_zeros=True), final("2")
+METRICS = ("acc", "acc_gated", "acc_filtered")
 VISUAL, ANALYTIC = "visual_evidence_based", "solved_analytically"
 
 # What the model says; the judge's category; the error codes that it gets; how it ends; and
@@ -115,55 +117,89 @@ def case_of(request):
     return re.search(r"\[([\w-]+)\] Where", request.text)[1]
 
 
-def test_every_rule_through_the_real_command(server, tmp_path):
-    server.script = with_judge(
-        lambda request: CASES[case_of(request)][0][request.turn],
-        lambda request: report(CASES[case_of(request)][1]),
-    )
-    folder = write_vamps(tmp_path / "data", list(map(vamps_record, CASES)))
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    """Every case, in one run of the real command."""
+    out = tmp_path_factory.mktemp("cases")
+    folder = write_vamps(out / "data", list(map(vamps_record, CASES)))
     limits = {"vamps_max_screenshots": 2, "vamps_max_tokens": 100, "vamps_max_turns": 9}
-    command(
-        *("lm_eval", "--model", "mathflow", "--model_args", pairs(solver(server)), "--tasks", TASK),
-        *("--metadata", pairs(judged(server, vamps_data=folder, **limits))),
-        *("--gen_kwargs", "temperature=0.3,top_p=0.9", "--output_path", tmp_path, "--log_samples"),
-    )
-    results = load_run(tmp_path)
+    with pytest.MonkeyPatch.context() as patch, ScriptedServer() as server:
+        patch.setenv("MATHFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+            patch.delenv(name, raising=False)
+        server.script = with_judge(
+            lambda request: CASES[case_of(request)][0][request.turn],
+            lambda request: report(CASES[case_of(request)][1]),
+        )
+        command(
+            *("lm_eval", "--model", "mathflow", "--model_args", pairs(solver(server))),
+            *("--tasks", TASK, "--metadata", pairs(judged(server, vamps_data=folder, **limits))),
+            *("--gen_kwargs", "temperature=0.3,top_p=0.9", "--output_path", out, "--log_samples"),
+        )
+    results = load_run(out)
     rows = {row["doc"]["id"]: row for row in results["samples"][TASK]}
-    asked = {name: [r for r in server.asked("solver") if case_of(r) == name] for name in CASES}
-    traces = {name: row["doc"]["attempts"][0]["tool"] for name, row in rows.items()}
-    metrics = ("acc", "acc_gated", "acc_filtered")
-    for name, (messages, _, codes, ending, counts) in CASES.items():
-        trace = traces[name]
-        assert len(asked[name]) == len(trace["turns"]) == len(messages), name
-        assert re.findall(r"Tool ERROR \[code=(\w+)\]", asked[name][-1].text) == codes, name
-        assert trace["failed_calls"] == len(codes), name
-        assert (trace["error"] and trace["error"].split(":")[0]) == ending, name
-        assert "".join(str(int(rows[name][metric])) for metric in metrics) == counts, name
-        assert len(asked[name][-1].images) == trace["screenshots"], name
-    expected = dict(zip(metrics, (12 / 18, 9 / 18, 8 / 18), strict=True))
+    return SimpleNamespace(
+        results=results,
+        rows=rows,
+        traces={name: row["doc"]["attempts"][0]["tool"] for name, row in rows.items()},
+        asked={name: [r for r in server.asked("solver") if case_of(r) == name] for name in CASES},
+        judged=judgements(server),
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_conversation_goes_and_counts_as_the_rules_say(cases, name):
+    messages, _, codes, ending, counts = CASES[name]
+    trace, asked = cases.traces[name], cases.asked[name]
+    assert len(asked) == len(trace["turns"]) == len(messages)
+    assert re.findall(r"Tool ERROR \[code=(\w+)\]", asked[-1].text) == codes
+    assert trace["failed_calls"] == len(codes)
+    assert (trace["error"] and trace["error"].split(":")[0]) == ending
+    assert "".join(str(int(cases.rows[name][metric])) for metric in METRICS) == counts
+    assert len(asked[-1].images) == trace["screenshots"]
+
+
+def test_the_scores_add_up_and_name_the_renderer(cases):
+    expected = dict(zip(METRICS, (12 / 18, 9 / 18, 8 / 18), strict=True))
     expected |= {"cat_visual": 12 / 18, "cat_analytic": 1 / 18, "cat_no_answer": 1 / 18}
     expected |= {"cat_other": 3 / 18, "unscored": 1 / 18, "undecided": 0, "truncated": 0}
-    assert scores(results, TASK) == pytest.approx(expected)
+    assert scores(cases.results, TASK) == pytest.approx(expected)
+    assert "not Desmos" in provenance(cases.results, TASK)["renderer"]
 
-    assert [request.body["max_tokens"] for request in asked["plain"]] == [100, 93]
-    assert all((r.body["temperature"], r.body["top_p"]) == (0.3, 0.9) for r in asked["nudged"])
-    roles = [message["role"] for message in asked["plain"][1].body["messages"]]
+
+def test_every_turn_has_the_decoding_and_what_is_left_of_the_budget(cases):
+    assert [request.body["max_tokens"] for request in cases.asked["plain"]] == [100, 93]
+    for request in cases.asked["nudged"]:
+        assert (request.body["temperature"], request.body["top_p"]) == (0.3, 0.9)
+
+
+def test_the_model_is_told_of_its_plot_but_no_coordinates(cases):
+    request = cases.asked["plain"][1]
+    roles = [message["role"] for message in request.body["messages"]]
     assert roles == ["system", "user", "assistant", "user"]
-    told = asked["plain"][1].messages[-1]
+    told = request.messages[-1]
     assert "zeros: 2" in told and "Screenshots left: 1" in told and told.endswith("<IMG>")
-    assert "-2" not in told, "coordinates belong in the picture only"
-    nudge = asked["nudged"][1].messages[-1]
+    assert "-2" not in told
+
+
+def test_a_reminder_offers_only_the_moves_that_are_left(cases):
+    nudge = cases.asked["nudged"][1].messages[-1]
     assert all(word in nudge for word in ("<<TOOL>>", "<<FINAL>>", "successful plot", "left: 93"))
-    for request in asked["screenshot-limit"][2:]:
+    for request in cases.asked["screenshot-limit"][2:]:
         assert "<<TOOL>>" not in request.messages[-1] and "select N/A" in request.messages[-1]
+
+
+def test_the_trace_records_repairs_estimates_and_screenshots_without_a_plot(cases):
+    traces = cases.traces
     repaired = traces["repaired"]["turns"][0]["arguments"]
     assert repaired["expressions"] == [{"latex": "y=\\sqrt{x}"}, {"latex": "y=\\frac{1}{x}"}]
     assert repaired["bounds"] == {"left": "-2*pi"}
     assert traces["no-usage"]["tokens_estimated"]
     assert (traces["numbers-only"]["screenshots"], traces["numbers-only"]["plots"]) == (1, 0)
-    assert "not Desmos" in provenance(results, TASK)["renderer"]
 
-    [seen] = [request for request in judgements(server) if case_of(request) == "nudged"]
+
+def test_the_judge_sees_the_plot_but_neither_reminders_nor_the_gold(cases):
+    [seen] = [request for request in cases.judged if case_of(request) == "nudged"]
     assert len(seen.images) == 1 and "zeros: 2" in seen.text
     assert "exactly one marker" not in seen.text and "BEGIN reference" not in seen.text
 
