@@ -73,8 +73,11 @@ class EnginePool:
 
     def release(self, engine: Engine) -> None:
         """Close an engine, unless a later run may need it. It then stays until another's turn."""
-        if not (self._outlasts_runs and engine.holds_memory):
-            engine.close()
+        if self._outlasts_runs and engine.holds_memory:
+            return
+        engine.close()
+        if engine is self.loaded:
+            self.loaded = None
 
     def close(self) -> None:
         for engine in self._engines.values():

@@ -1,8 +1,14 @@
-"""The order of calls, which decides what a server's prefix cache can reuse."""
+"""The order of calls, which decides what a prefix cache can reuse and how often a model loads."""
 
 import threading
 from itertools import groupby
 
+from mathflow_models.adapter.model import MathFlow
+from mathflow_models.chat import Reply
+from mathflow_models.engines import KINDS, Engine
+from mathflow_models.images import Image
+from mathflow_models.prompt import Prompt
+from mathflow_models.support.settings import Settings
 from tests.support.datasets import flowverse_record, write_flowverse
 from tests.support.running import evaluate, pipeline, scores, solver
 
@@ -27,3 +33,28 @@ def test_inference_does_not_wait_for_the_slowest_description(server, tmp_path):
     server.script, task = script, "flowverse_vision_primary"
     data = write_flowverse(tmp_path, [flowverse_record(n) for n in (1, 2)])
     assert scores(evaluate(pipeline(server), task, {"flowverse_data": data}), task)["acc"] == 1
+
+
+def test_a_model_that_is_used_again_begins_with_its_first_stage(monkeypatch):
+    asked = []
+
+    class Local(Engine):
+        holds_memory = True
+
+        def __init__(self, model, options):
+            super().__init__(model)
+
+        @property
+        def identity(self):
+            return {"model": self.display_name}
+
+        def generate(self, requests, context=None):
+            asked.append(self.display_name)
+            return [Reply(text="A square.") for _ in requests]
+
+    monkeypatch.setitem(KINDS, "local", (Settings, Local))
+    model = MathFlow(perception_ei="local:eyes", inference="local:solver")
+    for question in ("Find x.", "Find y."):
+        prompts = [Prompt((question,)), Prompt((Image.blank(), question))]
+        model.run_jobs(lambda prompts=prompts: map(model.pipeline.solve, prompts))
+    assert asked == ["eyes", "solver", "solver"] * 2
