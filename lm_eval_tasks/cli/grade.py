@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lm_eval_tasks.cli.settings import JudgeOption, Metadata, MoreMetadata, read_metadata
-from lm_eval_tasks.scoring import score_records
 from mathflow_models.errors import UserError
 
 if TYPE_CHECKING:
@@ -32,6 +31,7 @@ def grade_file(
     from lm_eval_tasks.interop.loose_responses import KeyedScorer, read_responses
     from lm_eval_tasks.options import CommonOptions
     from lm_eval_tasks.runs.overwriting import check_replaceable, replacing
+    from lm_eval_tasks.scoring import score_records
     from lm_eval_tasks.scoring.judge import Judge
     from mathflow_models.context import RunContext
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 import yaml
 
-from lm_eval_tasks.metrics import headline_metrics
 from mathflow_models.errors import UserError, suggestion
 
 _FIRST_KEYS = (
@@ -43,6 +42,7 @@ def tasks(
 
 def _print_list() -> None:
     from lm_eval_tasks import catalog
+    from lm_eval_tasks.metrics import headline_metrics
 
     group_of = {task: name for name, group in catalog.groups().items() for task in group.members}
     rows = [("Task", "Group", "Metrics")]
