@@ -21,7 +21,7 @@ from lm_eval_tasks.harness.task import BenchmarkTask, share
 from lm_eval_tasks.options import Use
 from lm_eval_tasks.runs.correcting import with_corrections
 from lm_eval_tasks.runs.files import Run, images_of, record_in
-from lm_eval_tasks.runs.model_names import cost_in, with_cost
+from lm_eval_tasks.runs.model_names import cost_in, pipeline_in, with_cost
 from lm_eval_tasks.runs.samples import Sample, Spool, without_texts
 from mathflow_models.adapter.model_args import run_options
 from mathflow_models.context import RunContext
@@ -53,7 +53,7 @@ def _cost_of_responses(run: Run) -> dict[str, Sum]:
     """What each role of the earlier run cost, but for its judge, whose replies no longer count."""
     if cost := cost_in(run.results):
         return {role: total for role, total in Bill.of([cost]).total.items() if role != "judge"}
-    is_of_our_model = "roles" in (run.results["config"].get("mathflow") or {})
+    is_of_our_model = "roles" in pipeline_in(run.results)
     return {"inference": Sum(dollars=None)} if is_of_our_model else {}
 
 
