@@ -24,7 +24,12 @@ class _ObjectWithRepeats(dict[str, Any]):
         super().__init__(pairs)
         self.pairs = pairs
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        self.fault = f"the key {key!r} appears twice in one object. Rename one"
+        self.fault = repeat_fault(key)
+
+
+def repeat_fault(key: str) -> str:
+    """What to tell a user whose JSON has this key twice in one object."""
+    return f"the key {key!r} appears twice in one object. Rename one"
 
 
 def json_values(text: str, path: Path, *, keep_repeats: bool = False) -> Iterator[tuple[int, Any]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from lm_eval_tasks.sources.json_files import check_depth
+from lm_eval_tasks.sources.json_files import check_depth, repeat_fault
 from lm_eval_tasks.sources.rows import Row
 from lm_eval_tasks.sources.tables import read_rows
 from lm_eval_tasks.sources.text import encoding_of
@@ -50,9 +50,12 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
 
     with path.open("rb") as file:
         encoding = encoding_of(file.read(_START_BYTES), path, whole=False)
+    repeats: list[str] = []
     try:
         with path.open(encoding=encoding) as text:
-            for key, entry in _json_entries(text):
+            for key, entry in _json_entries(text, repeats):
+                if repeats:
+                    raise UserError(f"{path}: {repeat_fault(repeats[0])}.")
                 check_depth(entry)
                 yield key, entry
     except ijson.JSONError as error:
@@ -64,22 +67,35 @@ def _json(path: Path) -> Iterator[tuple[str | None, Any]]:
         raise UserError(f"{path} does not stay {encoding} to its end. Save it as UTF-8.") from error
 
 
-def _json_entries(text: TextIO) -> Iterator[tuple[str | None, Any]]:
-    """Each record with its key, if it has one. The start of the text tells its layout."""
+def _json_entries(text: TextIO, repeats: list[str]) -> Iterator[tuple[str | None, Any]]:
+    """Each record with its key, if it has one. The start of the text tells its layout.
+
+    A key that an object has twice is added to `repeats`. The parser cannot pass on an error there.
+    """
     import ijson
 
+    class NotingRepeats(dict[str, Any]):
+        def __setitem__(self, key: str, value: Any) -> None:
+            if key in self:
+                repeats.append(key)
+            super().__setitem__(key, value)
+
+    options = {"use_float": True, "map_type": NotingRepeats}
     start = text.read(_START_BYTES).lstrip()
     text.seek(0)
     source = _Utf8Reader(text)
     first_line, _, rest = start.partition("\n")
     if start.startswith("["):
-        for entry in ijson.items(source, "item", use_float=True):
+        for entry in ijson.items(source, "item", **options):
             yield None, entry
     elif first_line.rstrip().endswith("}") and rest.lstrip().startswith("{"):
-        for entry in ijson.items(source, "", multiple_values=True, use_float=True):
+        for entry in ijson.items(source, "", multiple_values=True, **options):
             yield None, entry
     else:
-        yield from ijson.kvitems(source, "", use_float=True)
+        keys = NotingRepeats()  # The parser never builds the outermost object.
+        for key, entry in ijson.kvitems(source, "", **options):
+            keys[key] = None
+            yield key, entry
 
 
 class _Utf8Reader:

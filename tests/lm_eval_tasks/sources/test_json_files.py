@@ -30,3 +30,20 @@ def test_a_repeated_key_may_be_the_fault_of_one_record(tmp_path):
     assert "'b' appears twice" in rows[1].fault and "'1' appears twice" in rows[2].fault
     with pytest.raises(UserError, match="'b' appears twice"):
         read_rows(file)
+
+
+@pytest.mark.parametrize("small", [0, 2**20])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"b": 1}, {"b": 1, "b": 2}]',
+        '[{"a": [{"b": 1, "b": 2}]}]',
+        '{"b": 1}\n{"b": 1, "b": 2}',
+        '{"1": {"b": 1}, "2": {"b": 1, "b": 2}}',
+        '{"b": {"a": 1}, "b": {"a": 2}}',
+    ],
+)
+def test_a_repeated_key_is_refused_in_a_file_of_any_size(tmp_path, monkeypatch, text, small):
+    monkeypatch.setattr(streaming, "SMALL_FILE_BYTES", small)
+    with pytest.raises(UserError, match=r"a\.json: the key 'b' appears twice in one object"):
+        list(streaming.stream_rows(write(tmp_path / "a.json", text)))
