@@ -166,9 +166,14 @@ class Record(BaseModel):
         return [attempt for attempt in self.attempts if not attempt.step]
 
     @property
+    def is_repeated(self) -> bool:
+        """Whether the problem was drawn more than once."""
+        return bool(self.attempts) and self.attempts[-1].repeat > 0
+
+    @property
     def draws(self) -> list["Record"]:
         """The record as each draw alone would have left it."""
-        if not (self.attempts and self.attempts[-1].repeat):
+        if not self.is_repeated:
             return [self]
         runs = groupby(self.attempts, key=lambda attempt: attempt.repeat)
         return [self.model_copy(update={"attempts": list(own)}) for _, own in runs]

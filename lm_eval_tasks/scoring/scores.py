@@ -22,8 +22,9 @@ def score_records(
         attempt.rule_verdict = None
         attempt.judgements = {}
         attempt.verdict = _verdict(scorer, item, attempt)
-    for record in filter(_is_repeated, records):
-        _vote(scorer, record)
+    for record in records:
+        if record.is_repeated:
+            _vote(scorer, record)
     if judge:
         if judge.has_new_calls(_consultations(scorer, judge, map(_scratch_copy, records))):
             check_judge(scorer, judge)
@@ -34,7 +35,7 @@ def score_records(
 
 def mean_scores(scorer: Scorer, record: Record) -> dict[str, float]:
     """Return a problem's metrics over all of its draws."""
-    if not _is_repeated(record):
+    if not record.is_repeated:
         return scorer.scores(record)
     return averaged([scorer.scores(draw) for draw in record.draws]) | repeat_metrics(record)
 
@@ -83,10 +84,6 @@ def rehearse_judge(scorer: Scorer, records: Sequence[Record], judge: Judge) -> N
         for (_, attempt), verdict in zip(_attempts(records), known, strict=True):
             attempt.verdict = verdict or StoredVerdict(status=supposed, rule="supposed")
         judge.rehearse(_consultations(scorer, judge, records), certain=supposed == "correct")
-
-
-def _is_repeated(record: Record) -> bool:
-    return record.attempts[-1].repeat > 0
 
 
 def _verdict(scorer: Scorer, item: Item, attempt: Attempt) -> StoredVerdict:

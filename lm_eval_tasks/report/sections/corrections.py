@@ -45,7 +45,7 @@ def _changes(record: Record) -> Iterator[dict[Column, Cell]]:
             which = f"verdict on {correction.reply}"
             if attempt.step:
                 which += f", hint {attempt.step}"
-            if record.attempts[-1].repeat:
+            if record.is_repeated:
                 which += f", draw {attempt.repeat + 1}"
             original = correction.original_verdict
             was = original.status.replace("_", " ") if original else ""
