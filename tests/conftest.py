@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.environment import isolate
+
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,9 +27,7 @@ def corpora():
 def private_cache(tmp_path_factory, monkeypatch):
     """No test sees the user's cache, keys or endpoint, or another test's replies."""
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setenv("MATHFLOW_CACHE", str(folder))
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
+    isolate(monkeypatch, folder)
     return folder
 
 

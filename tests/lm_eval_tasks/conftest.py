@@ -4,6 +4,7 @@ import pytest
 
 from lm_eval_tasks import catalog
 from tests.support import datasets
+from tests.support.environment import isolate
 from tests.support.reports import PERSIAN, SCRIPT
 from tests.support.running import evaluate, judged, pipeline, save_run, solver
 from tests.support.server import ScriptedServer
@@ -32,9 +33,7 @@ def everything(tmp_path_factory):
     }
     names = ["flowverse_*", "vamps_*", "mathverse_*", "mathvision_testmini"]
     with pytest.MonkeyPatch.context() as patch, ScriptedServer() as server:
-        patch.setenv("MATHFLOW_CACHE", str(folder / "cache"))
-        for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-            patch.delenv(name, raising=False)
+        isolate(patch, folder / "cache")
         server.script = SCRIPT
         options = data | judged(server, judge_errors=True)
         results = evaluate(pipeline(server), catalog.task_manager().match_tasks(names), options)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.datasets import write_flowverse
+from tests.support.environment import isolate
 from tests.support.running import command, docs, load_run, pairs, pipeline, provenance, scores
 from tests.support.server import ScriptedServer
 
@@ -36,9 +37,7 @@ def first_run(tmp_path_factory):
     """One run of the pipeline on every version, with its server still up."""
     folder = tmp_path_factory.mktemp("first-run")
     with pytest.MonkeyPatch.context() as patch, ScriptedServer() as server:
-        patch.setenv("MATHFLOW_CACHE", str(folder / "cache"))
-        for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-            patch.delenv(name, raising=False)
+        isolate(patch, folder / "cache")
         server.script = worked_example
         data = write_flowverse(folder / "数 据")
         arguments = [

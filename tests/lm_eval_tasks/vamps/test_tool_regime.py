@@ -7,6 +7,7 @@ import pytest
 
 from mathflow_models.errors import UserError
 from tests.support.datasets import vamps_record, write_vamps
+from tests.support.environment import isolate
 from tests.support.judging import judgements, with_judge
 from tests.support.running import (
     command,
@@ -124,9 +125,7 @@ def cases(tmp_path_factory):
     folder = write_vamps(out / "data", list(map(vamps_record, CASES)))
     limits = {"vamps_max_screenshots": 2, "vamps_max_tokens": 100, "vamps_max_turns": 9}
     with pytest.MonkeyPatch.context() as patch, ScriptedServer() as server:
-        patch.setenv("MATHFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
-        for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
-            patch.delenv(name, raising=False)
+        isolate(patch, tmp_path_factory.mktemp("cache"))
         server.script = with_judge(
             lambda request: CASES[case_of(request)][0][request.turn],
             lambda request: report(CASES[case_of(request)][1]),
