@@ -10,6 +10,10 @@ from string import ascii_lowercase, ascii_uppercase, digits, printable
 MODEL_TYPE = "mathflow_sign_reader"
 UNTRAINED = "new:sign-reader"
 """What a recipe names as its model, to start from random weights."""
+ABSTAINS = "No description."
+"""Its whole reply to a picture that it cannot read. An empty one would count as a failed call."""
+FOUND_NOTHING = "No value or mark was found."
+"""What a reader of format 1 says instead."""
 
 # Checkpoints and their cached replies depend on everything below, on the layers, and on the rules
 # in describing.py. A change needs a new FORMAT.
