@@ -1,6 +1,7 @@
 """Read the facts in a description of a diagram, and score them against known ones."""
 
 from lm_eval_tasks.facts.algebra import square_root
+from lm_eval_tasks.facts.drawing_scores import StructureScore, score_structure
 from lm_eval_tasks.facts.expressions import parse
 from lm_eval_tasks.facts.names import POINT, points
 from lm_eval_tasks.facts.reader import read_facts
@@ -13,10 +14,12 @@ __all__ = [
     "FACTS_VERSION",
     "POINT",
     "FactScore",
+    "StructureScore",
     "number_recall",
     "parse",
     "points",
     "read_facts",
     "score_facts",
+    "score_structure",
     "square_root",
 ]

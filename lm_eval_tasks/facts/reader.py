@@ -11,7 +11,8 @@ from lm_eval_tasks.facts.equations import is_quantity, perpendicular, spell_equa
 from lm_eval_tasks.facts.expressions import Token, parse, parse_tokens, runs
 from lm_eval_tasks.facts.names import END, LINE, POINT, POLYGON, START
 from lm_eval_tasks.facts.notation import plain
-from lm_eval_tasks.facts.wording import SHAPES, in_symbols
+from lm_eval_tasks.facts.patterns import SHAPES
+from lm_eval_tasks.facts.wording import in_symbols
 
 MAX_SIDES = 8
 

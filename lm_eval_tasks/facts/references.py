@@ -1,7 +1,7 @@
 """Find the segment or angle that a value belongs to, where the two do not stand side by side.
 
 "AJ is a diameter with length 15" becomes "AJ is a diameter; AJ = 15". These are rules of
-`wording`, in its notation. They run once angles, arcs and triangles have their signs.
+`wording`, which run once angles, arcs and triangles have their signs.
 """
 
 import re

@@ -1,64 +1,21 @@
 """Rewrite English and Chinese statements as symbols: "AB is parallel to CD" as `AB ∥ CD`.
 
-The rules run in order: first the names of things, then lists, then verbs. In a pattern a space
-stands for an optional space, `<word|word>` for words that may be capitalised (but LEG and ARC
-are triangles), and `{NAME}` for a fragment.
+The rules run in order: first the names of things, then lists, then verbs. They are written
+in the notation of `patterns`.
 """
 
 import re
 from functools import cache
 
 from lm_eval_tasks.facts import names
-from lm_eval_tasks.facts.expressions import QUANTITY
+from lm_eval_tasks.facts.patterns import SHAPES, compiled, items, listed
 from lm_eval_tasks.facts.references import REFERENCES, Replacement, Rule
-
-SHAPES = {
-    "parallelogram": "平行四边形|▱",
-    "rectangle": "矩形|长方形",
-    "rhombus": "菱形",
-    "square": "正方形",
-    "trapezoid": "trapezium|梯形",
-    "kite": "筝形",
-    "equilateral": "等边|正(?=△|三角形)",
-    "isosceles": "等腰",
-}
-_SHAPE = "|".join(f"{name}|{others}" for name, others in SHAPES.items())
-_KIND = "the|shaded|quadrilateral|polygon|right|四边形|△"
-_NUMBER = r"-?(?:\d{1,9}(?:\.\d{1,9})?|√\d{1,6})(?:[√/]\d{1,6})?°?"
-_FRAGMENTS = {
-    "POINT": rf"{names.START}{names.POINT}{names.END}",
-    "SEGMENT": names.START + names.SEGMENT,
-    "POLYGON": names.START + names.POLYGON,
-    "NAME": rf"{names.START}(?:{names.POINT}){{1,8}}{names.END}",
-    "LINE": names.START + names.LINE,
-    "ANGLE": names.ANGLE,
-    "QUANTITY": QUANTITY,
-    "THING": rf"(?>{QUANTITY}|△{names.POLYGON}|{names.START}{names.LINE})",
-    "TERM": rf"(?:{QUANTITY}|{_NUMBER})",
-    "NUMBER": _NUMBER,
-    "FIGURE": rf"(?:(?![A-Z]{{2}})(?i:{_KIND}|{_SHAPE}) ?){{0,3}}",
-    "SHAPE": f"(?i:{_SHAPE})",
-    # What can start a value. The article "a" cannot.
-    "VALUE": r"(?=[-+(]{0,3}(?:[\d√π]|[b-zα-ω](?![A-Za-z'])|a(?! ?[A-Za-z\d])))",
-    "IS": r"(?:\b(?:is|are)\b(?: (?:also|therefore|thus|both|all|each))?|[都均]?[是为])",
-    "AND": r"(?:, ?and\b|,|\band\b|[和与及])",
-    "CIRCLE": r"(?:(?:the )?circle|⊙|圆)",
-}
-
-
-def _list(item: str) -> str:
-    """The pattern of two to eight items, joined by commas or "and"."""
-    return rf"{item}(?: {{AND}} {item}){{1,7}}"
-
-
-def _items(text: str) -> list[str]:
-    return re.split(r" ?(?:, ?and\b|,|\band\b|[和与及]) ?", text.strip())
 
 
 def _each(template: str) -> Replacement:
     """State the template of every item in the list that is the first group."""
     return lambda match: "".join(
-        f"; {template.format(item, *match.groups()[1:])}" for item in _items(match[1])
+        f"; {template.format(item, *match.groups()[1:])}" for item in items(match[1])
     )
 
 
@@ -66,7 +23,7 @@ def _respectively(template: str) -> Replacement:
     """State the template of each item in the first group with its match in the second."""
 
     def pair(match: re.Match[str]) -> str:
-        left, right = _items(match[1]), _items(match[2])
+        left, right = items(match[1]), items(match[2])
         if len(left) != len(right):
             return match[0]
         return "".join(f"; {template.format(*both)}" for both in zip(left, right, strict=True))
@@ -76,12 +33,12 @@ def _respectively(template: str) -> Replacement:
 
 def _joined(sign: str) -> Replacement:
     """Join the items of the first group with a sign: "AB and CD" as `AB ∥ CD`."""
-    return lambda match: "; " + f" {sign} ".join(_items(match[1])) + " "
+    return lambda match: "; " + f" {sign} ".join(items(match[1])) + " "
 
 
 def _plural(sign: str) -> Replacement:
     """Put a sign before each item of the first group: "angles A and B" as `∠A and ∠B`."""
-    return lambda match: " and ".join(sign + item for item in _items(match[1]))
+    return lambda match: " and ".join(sign + item for item in items(match[1]))
 
 
 def _halves(point: str, whole: str) -> str:
@@ -91,7 +48,7 @@ def _halves(point: str, whole: str) -> str:
 
 
 def _midpoints(match: re.Match[str]) -> str:
-    middles, wholes = _items(match[1]), _items(match[2])
+    middles, wholes = items(match[1]), items(match[2])
     if len(middles) == 1:
         middles *= len(wholes)
     return "".join(map(_halves, middles[-len(wholes) :], wholes))
@@ -113,7 +70,7 @@ def _bisector(ray: str, angle: str) -> str:
 
 def _on_segment(match: re.Match[str]) -> str:
     start, end = names.points(match[2])
-    return "".join(f"; collinear({start}{point}{end});" for point in _items(match[1]))
+    return "".join(f"; collinear({start}{point}{end});" for point in items(match[1]))
 
 
 def _shape(word: str, polygon: str) -> str:
@@ -161,8 +118,8 @@ _NOUNS: list[Rule] = [
     (r"(?<![A-Za-z])[xy](?:[-\s]ax[ie]s|轴|-coordinate|-intercept)", "¦"),
     (r"\b<there are> (\d{1,9}) [a-z]{1,20} in <group|class|category> ({POINT})", r"\2 = \1;"),
     (r"\b(arc|angle)(?=[A-Z])", r"\1 "),
-    (r"\b<angles> (" + _list(r"(?:{NAME}|[1-9]\b)") + ")", _plural("∠")),
-    (r"\b<triangles> (" + _list("{POLYGON}") + ")", _plural("△")),
+    (r"\b<angles> (" + listed(r"(?:{NAME}|[1-9]\b)") + ")", _plural("∠")),
+    (r"\b<triangles> (" + listed("{POLYGON}") + ")", _plural("△")),
     (r"(?:\b<triangle>|三角形) △?(?={POLYGON})", "△"),
     (
         r"(?:\b<right[- ]angled?(?: (?:is )?(?:mark|symbol|square|sign)\w{0,2})?(?: is)? at>"
@@ -228,7 +185,7 @@ _NOUNS: list[Rule] = [
     (r"(?<![a-z])\(({QUANTITY})\)(?= (?:[=:]|is\b))", r" \1"),
 ]
 
-_THINGS = "(" + _list("{THING}") + ")"
+_THINGS = "(" + listed("{THING}") + ")"
 _POINTS = "({POINT}(?: {AND} {POINT}){0,7})"
 _SEGMENTS = "({SEGMENT}(?: {AND} {SEGMENT}){0,7})"
 # A list of objects ends where the next statement begins: "the midpoint of AB and CD = 5".
@@ -239,14 +196,14 @@ _MARKED = r"(?:<marked|shown|drawn|labell?ed|given> (?:<as|to be> )?)?"
 
 _STATEMENTS: list[Rule] = [
     (
-        _FRESH + "(" + _list("{QUANTITY}") + r") (?:\bare\b|\bmeasure\b|分别[是为]|分别等于) "
-        "(" + _list("{NUMBER}") + ")",
+        _FRESH + "(" + listed("{QUANTITY}") + r") (?:\bare\b|\bmeasure\b|分别[是为]|分别等于) "
+        "(" + listed("{NUMBER}") + ")",
         _respectively("{} = {}"),
     ),
     (
-        _FRESH + "(" + _list("{QUANTITY}") + r") (?:\b(?:are|(?:both|each) (?:measure|equal)s?)\b"
+        _FRESH + "(" + listed("{QUANTITY}") + r") (?:\b(?:are|(?:both|each) (?:measure|equal)s?)\b"
         r"(?: both| each| all)?(?: equal to)?|[都均](?:[是为]|等于)) {VALUE}",
-        lambda match: "; " + " = ".join(_items(match[1])) + " = ",
+        lambda match: "; " + " = ".join(items(match[1])) + " = ",
     ),
     (_FRESH + _THINGS + " {IS} (?:<right angles>|直角)", _each("{} = 90°")),
     (
@@ -271,7 +228,7 @@ _STATEMENTS: list[Rule] = [
     (r"\b<sum of> " + _THINGS, _joined("+")),
     (
         _THINGS + r" (?:<(?:add up|sum) to>|[之的]和[是为])",
-        lambda m: " + ".join(_items(m[1])) + " = ",
+        lambda m: " + ".join(items(m[1])) + " = ",
     ),
     (_POINTS + r" {IS} (?:the |a )?mid-?points? of " + _OBJECTS, _midpoints),
     (_POINTS + r" (?:分别)?[是为] " + _SEGMENTS + " 边?上?的?中点", _midpoints),
@@ -313,16 +270,16 @@ _STATEMENTS: list[Rule] = [
         _on_segment,
     ),
     (
-        "(" + _list("{POINT}") + r") (?:are collinear|三?点?共线)",
-        lambda match: f"; collinear({''.join(_items(match[1]))});",
+        "(" + listed("{POINT}") + r") (?:are collinear|三?点?共线)",
+        lambda match: f"; collinear({''.join(items(match[1]))});",
     ),
     (
         r"({POLYGON}) (?:is|forms|[是为]) (?:an? |一个)?({SHAPE})",
         lambda m: _shape(m[2], m[1]) + ";",
     ),
     (
-        "(" + _list("{POLYGON}") + r") {IS} ({SHAPE})",
-        lambda match: "".join(_shape(match[2], name) + ";" for name in _items(match[1])),
+        "(" + listed("{POLYGON}") + r") {IS} ({SHAPE})",
+        lambda match: "".join(_shape(match[2], name) + ";" for name in items(match[1])),
     ),
     (r"(?<![A-Za-z])({SHAPE}) △?({POLYGON})", lambda match: _shape(match[1], match[2])),
 ]
@@ -389,22 +346,7 @@ _VERBS: list[Rule] = [
 @cache
 def _rules() -> list[tuple[re.Pattern[str], Replacement]]:
     """All the rules in order, compiled on first use because that is slower than the import."""
-    return [(_compile(pattern), result) for pattern, result in (*_NOUNS, *_STATEMENTS, *_VERBS)]
-
-
-def _compile(pattern: str) -> re.Pattern[str]:
-    """Compile a pattern that is written in this module's notation."""
-    # ␣ stands in for the spaces that must stay, while all others become optional.
-    pattern = re.sub(
-        r"(?<!\(\?)(?<!\[)<([^<>]+)>",
-        lambda m: f"(?:(?![A-Z]{{2}})(?i:{m[1].replace(' ', '␣')}))",
-        pattern,
-    )
-    pattern = pattern.replace("[ ]", "␣").replace(" -]", "␣-]")
-    pattern = pattern.replace(" ", " ?").replace("␣", " ")
-    pattern = re.sub(r"\{([A-Z]+)\}", lambda match: f"(?:{_FRAGMENTS[match[1]]})", pattern)
-    # ASCII word boundaries, since Chinese text puts no space around a Latin word.
-    return re.compile(pattern, re.ASCII)
+    return [(compiled(pattern), result) for pattern, result in (*_NOUNS, *_STATEMENTS, *_VERBS)]
 
 
 def in_symbols(text: str) -> str:
