@@ -75,6 +75,7 @@ def diagram_record(
 
     diagram = textbook.draw_diagram(seed, split, number)
     name = f"{split}-{seed}-{number:05}"
+    structure = diagram.layout.structure
     made = {"generator": textbook.VERSION, "style": "textbook", "seed": seed, "split": split}
     fields = {
         "id": name,
@@ -83,6 +84,8 @@ def diagram_record(
         "language": "en",
         "generated": {"format": FORMAT, **made},
         "facts": diagram.facts,
+        "drawn_lines": structure.drawn_lines(),
+        "drawn_circles": [{"centre": c, "points": on} for c, on in structure.drawn_circles()],
     }
     return fields, {"img_5": diagram.picture}
 

@@ -11,7 +11,6 @@ from lm_eval_tasks.generated.draft import Draft
 from lm_eval_tasks.generated.drawing.frames import Paths, draw_frame
 from lm_eval_tasks.generated.drawing.marks import MarkPlanner
 from lm_eval_tasks.generated.drawing.scene import SIZE, Layer, PlacedText, Scene, SceneStyle
-from lm_eval_tasks.generated.drawing.typesetting import FACES
 from lm_eval_tasks.generated.figure import Figure
 from lm_eval_tasks.generated.language import Language, reletter, statement
 
@@ -86,7 +85,7 @@ def _plan_facts(draft: Draft, marks: MarkPlanner, language: Language) -> _Writte
 
 def _style(rng: Random) -> SceneStyle:
     return SceneStyle(
-        face=rng.choice(list(FACES)),
+        face=rng.choice(("sans", "oblique", "serif", "times")),
         size=rng.randint(20, 24),
         width=rng.choice((2.0, 2.4, 3.0)),
         inks=rng.choice(_INKS),

@@ -1,4 +1,4 @@
-"""Freely shaped diagrams in the style of school textbooks, with every drawn fact known."""
+"""Freely shaped diagrams in the styles of many publishers, with every drawn fact known."""
 
 from lm_eval_tasks.generated.textbook.diagrams import QUESTION, VERSION, DiagramLayout, draw_diagram
 

@@ -1,95 +1,93 @@
 """Draw one diagram, and say what is in it and where."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
-from string import ascii_uppercase
 from typing import NamedTuple
 
 from PIL import Image
 
 from lm_eval_tasks.facts import read_facts
+from lm_eval_tasks.generated.textbook.clutter import add_clutter
+from lm_eval_tasks.generated.textbook.composing import compose
 from lm_eval_tasks.generated.textbook.labels import Labeller
+from lm_eval_tasks.generated.textbook.letters import choose_letters, draw_letters
 from lm_eval_tasks.generated.textbook.marks import MarkDrawer
+from lm_eval_tasks.generated.textbook.outline import draw_outline, draw_shading
 from lm_eval_tasks.generated.textbook.page import Box, Page
-from lm_eval_tasks.generated.textbook.shapes import draw_sketch
-from lm_eval_tasks.generated.textbook.signs import Annotations, Sign
-from lm_eval_tasks.generated.textbook.sketch import Sketch
-from lm_eval_tasks.generated.textbook.style import TextbookStyle, draw_figure, draw_letters
+from lm_eval_tasks.generated.textbook.placing import Placer
+from lm_eval_tasks.generated.textbook.printing import print_page
+from lm_eval_tasks.generated.textbook.signs import Annotations, DrawnSign
+from lm_eval_tasks.generated.textbook.sketch import Circle
+from lm_eval_tasks.generated.textbook.style import TextbookStyle
+from mathflow_models.sign_reader.statements import Structure
 
-VERSION = 1
+VERSION = 2
 QUESTION = "Look at the diagram."
 
 
 class DiagramLayout(NamedTuple):
-    """Where a diagram's points and signs are, in the picture's pixels."""
+    """Where a diagram's points, circles and signs are, in the picture's pixels."""
 
-    size: tuple[int, int]
-    points: dict[str, tuple[complex, Box]]
-    """Where each point is, and its letter."""
-    signs: list[Sign]
+    points: list[complex]
+    circles: list[Circle]
+    signs: list[DrawnSign]
+    structure: Structure
 
 
 @dataclass(frozen=True)
 class TextbookDiagram:
-    """A picture, what its labels and marks state, and what its bare figure shows."""
+    """A picture, what its labels and marks state, and how it is laid out."""
 
     picture: Image.Image
     statements: list[str]
-    structure: list[str]
     layout: DiagramLayout
 
     @property
     def facts(self) -> dict[str, list[str]]:
-        """The statements and the structure, in the form in which a record holds them."""
-        ei, neutral = (read_facts("\n".join(lines)) for lines in (self.statements, self.structure))
+        """The statements and the figure's make-up, in the form in which a record holds them."""
+        structure = self.layout.structure
+        make_up = [f"collinear({line})" for line in structure.drawn_lines() if line[2:]]
+        circles = structure.drawn_circles()
+        make_up += (f"{point} ∈ ⊙{centre}" for centre, on in circles if centre for point in on)
+        ei, neutral = (read_facts("\n".join(lines)) for lines in (self.statements, make_up))
         return {"ei": sorted(ei), "rp": [], "neutral": sorted(neutral)}
 
 
-def draw_diagram(seed: int, split: str, number: int) -> TextbookDiagram:
-    """Draw the diagram that these arguments stand for. It has at least one value."""
+def draw_diagram(seed: int, split: str, number: int, *, with_facts: bool = True) -> TextbookDiagram:
+    """Draw the diagram that these arguments stand for.
+
+    It states at least one fact. Without `with_facts` it may state none, as many real ones do.
+    """
     rng = Random(f"textbook/{seed}/{split}/{number}")
-    while True:
-        sketch = draw_sketch(rng)
-        names = _names(rng, len(sketch.points))
-        style = TextbookStyle.draw(rng, sketch)
-        page = Page(style.paper)
-        annotations = Annotations(page, sketch, names, style)
-        draw_figure(page, sketch, style, rng)
-        MarkDrawer(annotations, rng).mark()
-        letters = draw_letters(page, sketch, names, style, rng)
-        Labeller(annotations, rng).label()
-        if any(sign.value for sign in annotations.signs):
-            break
-    margins = [complex(rng.uniform(4, 26), rng.uniform(4, 26)) for _ in range(2)]
-    picture, origin = page.paint(*margins)
-    points = {
-        name: (place - origin, box.moved(-origin))
-        for name, place, box in zip(names, sketch.points, letters, strict=True)
-    }
-    signs = [replace(sign, box=sign.box.moved(-origin)) for sign in annotations.signs]
-    layout = DiagramLayout(picture.size, points, signs)
-    return TextbookDiagram(picture, annotations.statements(), _structure(sketch, names), layout)
+    annotations = _annotated(rng)
+    while with_facts and not annotations.statements():
+        annotations = _annotated(rng)
+    printed = print_page(annotations.page, rng)
+    place, scale = printed.place, printed.scale
+    layout = DiagramLayout(
+        points=list(map(place, annotations.figure.points)),
+        circles=[
+            circle._replace(centre=place(circle.centre), radius=circle.radius * scale)
+            for circle in annotations.figure.circles
+        ],
+        signs=[
+            DrawnSign(sign, Box(place(box.centre), box.half * scale, box.turn), place(anchor))
+            for sign, box, anchor in annotations.drawn
+        ],
+        structure=annotations.structure(),
+    )
+    return TextbookDiagram(printed.picture, annotations.statements(), layout)
 
 
-def _names(rng: Random, count: int) -> str:
-    """A run of the alphabet, often in no order, and often with a stray letter."""
-    alphabet = ascii_uppercase
-    if rng.random() >= 0.3:
-        alphabet = alphabet.replace("I", "").replace("O", "")
-    last = len(alphabet) - count
-    anywhere = rng.randint(0, last)
-    customary = rng.choice((9, 15, last, last))  # About J, about P, or the alphabet's end.
-    start = min(last, rng.choice((0, anywhere, customary)))
-    names = list(alphabet[start : start + count])
-    for _ in range(rng.choice((0, 0, 1, 2))):
-        names[rng.randrange(count)] = rng.choice(sorted(set(ascii_uppercase) - set(names)))
-    if rng.random() < 0.85:
-        rng.shuffle(names)
-    return "".join(names)
-
-
-def _structure(sketch: Sketch, names: str) -> list[str]:
-    """Which points share a line, and which lie on a circle."""
-    lines = ["".join(names[point] for point in line) for line in sketch.lines() if len(line) > 2]
-    on = [f"{names[p]} ∈ ⊙{names[c]}" for c in sketch.circles for p in sketch.on_circle(c)]
-    return [*(f"collinear({line})" for line in lines), *on]
+def _annotated(rng: Random) -> Annotations:
+    figure = compose(rng)
+    style = TextbookStyle.draw(rng, largest_text=min(40, 8 + figure.closest * 0.42))
+    annotations = Annotations(Page(style.paper), figure, choose_letters(figure, style, rng), style)
+    marks, placer = MarkDrawer(annotations, rng), Placer(annotations, rng)
+    draw_outline(annotations, rng)
+    marks.mark()
+    draw_letters(annotations, rng)
+    Labeller(annotations, marks, placer, rng).label()
+    add_clutter(annotations, placer, rng)
+    draw_shading(annotations, rng)
+    return annotations

@@ -1,36 +1,26 @@
-"""Set a label as a mask of ink, in fonts that ship with Matplotlib or Pillow."""
+"""Set a label as a mask of ink, which can then be printed at any size."""
 
 import re
-import unicodedata
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from lm_eval_tasks.generated.drawing import bundled
+from lm_eval_tasks.generated.drawing.typesetting import FACES, Glyph, typeset, write
 
-_STIX = "STIXGeneral.ttf"
-_PILLOW = ""  # Pillow's own font, which has no file.
-# The upright and the italic file. Without an italic one, the upright letters are slanted.
-_FILES = {
-    "grotesque": (_PILLOW, None),
-    "humanist": (_STIX, None),
-    "sans": ("DejaVuSans.ttf", "DejaVuSans-Oblique.ttf"),
-    "modern sans": ("cmss10.ttf", None),
-    "times": (_STIX, "STIXGeneralItalic.ttf"),
-    "modern": ("cmr10.ttf", "cmti10.ttf"),
-    "serif": ("DejaVuSerif.ttf", "DejaVuSerif-Italic.ttf"),
-}
-# Glyphs are set at this size, in pixels, and whole labels are then scaled.
-_CAPITAL = 40
-_BASELINE = 52
-_HEIGHT = 68
-_INDENT = 8
+# Masks are set at this size, in pixels.
+_EM, _CAPITAL = 44, 32
+_BASELINE, _HEIGHT = 54, 84
+_INDENT = 14
 _SLANT = 0.21
+# A stacked fraction, a subscript, a unit, a space, or a run of anything else.
+_UNIT = r"(?:(?<=\d)|(?<= )|(?<=\}))(?:[cmdk]?m|in\.?|ft|yd|mi)[²³]?$"
+_PIECE = re.compile(rf"\{{(\w+)/(\w+)\}}|_(\w+)|({_UNIT})|( )|((?:(?!{_UNIT})[^{{_ ])+)")
 
 
 class Typeface(NamedTuple):
-    """How labels are set: a font, its size, and its distortions."""
+    """How labels are set: a face, its size, and its distortions."""
 
     face: str
     height: float
@@ -40,51 +30,63 @@ class Typeface(NamedTuple):
     italic: bool = True
     spacing: float = 1
     """How wide a space is."""
+    italic_units: bool = False
 
 
-def set_label(text: str, typeface: Typeface) -> Image.Image:
-    """A label as a mask of ink. Digits and units are always upright."""
-    unit = re.search(r"(?<=\d) [a-z]+\.?$", text)
-    unit_start = unit.start() if unit else len(text)
-    mask = Image.new("L", (60 * len(text) + 40, _HEIGHT))
-    left = 0
-    for index, character in enumerate(text.replace("-", "−")):
-        italic = typeface.italic and character.isalpha() and index < unit_start
-        glyph, width = _glyph(character, typeface.face, italic, typeface.bold)
-        mask.paste(255, (left, 0), glyph)
-        left += round(width * typeface.spacing) if character == " " else width
-        if character == "√":
-            ImageDraw.Draw(mask).line((left + _INDENT, 4, left + 40, 4), 255, 3)
-    mask = mask.crop(mask.getbbox())
-    scale = typeface.height / _CAPITAL
-    size = max(2, round(mask.width * scale * typeface.narrow)), max(2, round(mask.height * scale))
-    return mask.resize(size, Image.Resampling.BILINEAR)
+class Lettering(NamedTuple):
+    """A label's ink, and half of the width and height at which it is to be printed."""
+
+    mask: Image.Image
+    half: complex
 
 
-@cache
-def _glyph(character: str, face: str, italic: bool, bold: float) -> tuple[Image.Image, int]:
-    """A character's mask, at the size `_CAPITAL`, and its width."""
-    mask = Image.new("L", (96, _HEIGHT))
+def set_label(text: str, typeface: Typeface) -> Lettering:
+    """Set a label, in which `{1/2}` is a stacked fraction and `_1` a subscript."""
+    spacing = typeface.spacing if " " in text else 1
+    mask = _mask(text, typeface._replace(height=0, narrow=1, spacing=spacing))
+    size = complex(mask.width * typeface.narrow, mask.height)
+    return Lettering(mask, size * typeface.height / _CAPITAL / 2)
+
+
+@lru_cache(maxsize=8192)
+def _mask(text: str, typeface: Typeface) -> Image.Image:
+    mask = Image.new("L", (50 * len(text) + 2 * _INDENT, _HEIGHT))
     pen = ImageDraw.Draw(mask)
-    if character == "√":
-        pen.line((8, 36, 15, 32, 25, 56, 42, 4), 255, 4)
-        return mask, 34
-    upright, slanted = _FILES[face]
-    file = slanted if italic and slanted else upright
-    font = _font(file if character.isascii() else _STIX)
-    if face == "humanist" and character.isalnum():
-        # STIX keeps its sans-serif alphabet among the mathematical symbols.
-        name = unicodedata.name(character).replace("LATIN ", "").replace("LETTER ", "")
-        character = unicodedata.lookup(f"MATHEMATICAL SANS-SERIF {name}")
-    pen.text((_INDENT, _BASELINE), character, 255, font, "ls", stroke_width=bold)
-    if italic and not slanted:
-        shear = 1, _SLANT, -_SLANT * (_BASELINE - 10), 0, 1, 0
-        mask = mask.transform(mask.size, Image.Transform.AFFINE, shear, Image.Resampling.BILINEAR)
-    return mask, round(font.getlength(character) + bold)
+    left: float = _INDENT
+
+    def put(run: str, em: int, baseline: int, italic: bool, start: float) -> float:
+        """Write a run of characters, and return where it ends."""
+        glyphs = typeset(run, typeface.face, em, italics=italic)
+        face = FACES[typeface.face]
+        lacks_italics = italic and face.italic == face.upright
+        slanted = [glyph for glyph in glyphs if lacks_italics and glyph.character.isalpha()]
+        if slanted:
+            _write_slanted(mask, slanted, (start, baseline), typeface.bold)
+        upright = [glyph for glyph in glyphs if glyph not in slanted]
+        write(pen, upright, (start, baseline), 255, typeface.bold)
+        return start + glyphs[-1].right + typeface.bold
+
+    for above, below, subscript, unit, space, run in _PIECE.findall(text):
+        if above:
+            ends = [put(part, 34, y, False, left + 3) for part, y in ((above, 36), (below, 74))]
+            pen.line((left + 1, 43, max(ends) + 2, 43), 255, 2)
+            left = max(ends) + 4
+        elif subscript:
+            left = put(subscript, 28, _BASELINE + 8, False, left)
+        elif space:
+            left += 10 * typeface.spacing
+        else:
+            italic = typeface.italic_units if unit else typeface.italic
+            left = put(unit or run, _EM, _BASELINE, italic, left)
+    return mask.crop(mask.getbbox())
 
 
-@cache
-def _font(name: str) -> Any:
-    font: Any = ImageFont.truetype(bundled(name), 100) if name else ImageFont.load_default(100)
-    size = 100 * _CAPITAL / -font.getbbox("H", anchor="ls")[1]
-    return font.font_variant(size=size, layout_engine=ImageFont.Layout.BASIC)
+def _write_slanted(
+    mask: Image.Image, glyphs: Sequence[Glyph], start: tuple[float, int], bold: float
+) -> None:
+    """Make italics for a face that has none."""
+    upright = Image.new("L", mask.size)
+    write(ImageDraw.Draw(upright), glyphs, start, 255, bold)
+    shear = 1, _SLANT, -_SLANT * (start[1] - 8), 0, 1, 0
+    slanted = upright.transform(mask.size, Image.Transform.AFFINE, shear, Image.Resampling.BILINEAR)
+    mask.paste(255, mask=slanted)

@@ -1,27 +1,27 @@
-"""The figures that textbooks draw, each with freely chosen proportions."""
+"""The figures of straight lines that textbooks draw, each with freely chosen proportions."""
 
-from cmath import phase, rect
+from cmath import rect
 from collections.abc import Callable
-from itertools import accumulate, combinations
-from math import acos, radians, tau
+from itertools import accumulate
+from math import radians, tau
 from random import Random
 
 from lm_eval_tasks.generated.textbook.sketch import Sketch
 
-_SIZE = 300
+Shape = Callable[[Sketch, Random], object]
 
 
 def _triangle(sketch: Sketch, rng: Random) -> list[int]:
     """The base's ends, and then the apex."""
     x = rng.choice((0.5, rng.uniform(0.1, 0.9), rng.uniform(-0.3, 1.3)))
-    return sketch.polygon(0, 1, complex(x, -rng.uniform(0.35, 1.2)))
+    return sketch.polygon(0, 1, complex(x, -rng.uniform(0.25, 1.25)))
 
 
 def _right_triangle(sketch: Sketch, rng: Random) -> list[int]:
     """The hypotenuse's ends, and then the right angle."""
     if rng.random() < 0.4:
         return sketch.polygon(0, 1, 0.5 + rect(0.5, -radians(rng.uniform(48, 132))))
-    return sketch.polygon(-1j * rng.choice((1, *[rng.uniform(0.4, 1)] * 4)), 1, 0)
+    return sketch.polygon(-1j * rng.choice((1, *[rng.uniform(0.3, 1)] * 4)), 1, 0)
 
 
 def _any_triangle(sketch: Sketch, rng: Random) -> list[int]:
@@ -29,7 +29,7 @@ def _any_triangle(sketch: Sketch, rng: Random) -> list[int]:
 
 
 def _quadrilateral(sketch: Sketch, rng: Random) -> list[int]:
-    up = -1j * rng.uniform(0.4, 0.95)
+    up = -1j * rng.uniform(0.3, 0.95)
     lean = rng.uniform(0.12, 0.5)
     inset = rng.uniform(0.12, 0.33)
     side = rect(1, -radians(rng.uniform(50, 80)))
@@ -39,9 +39,9 @@ def _quadrilateral(sketch: Sketch, rng: Random) -> list[int]:
     irregular = tuple(corner + rect(0.2, rng.uniform(0, tau)) for corner in rectangle)
     weights = {
         (0, 1, 1 + lean + up, lean + up): 7,  # A parallelogram
-        rectangle: 2,
-        (0, 1, 1 - 1j, -1j): 0.6,  # A square
-        (0, 1, 1 + side, side): 1,  # A rhombus
+        rectangle: 4,
+        (0, 1, 1 - 1j, -1j): 2,  # A square
+        (0, 1, 1 + side, side): 1.5,  # A rhombus
         (0, 1, 1 - inset + up, left_inset + up): 3,  # A trapezoid
         (0, waist - up / 2, 1, waist + up / 2): 2,  # A kite
         irregular: 2.5,
@@ -50,7 +50,7 @@ def _quadrilateral(sketch: Sketch, rng: Random) -> list[int]:
     return sketch.polygon(*corners)
 
 
-def _turns(rng: Random, count: int, least: float = 0.45) -> list[float]:
+def turns_around(rng: Random, count: int, least: float = 0.45) -> list[float]:
     """Directions all round, no two of them very close."""
     gaps = [rng.uniform(least, 1.6) for _ in range(count)]
     start = rng.uniform(0, tau)
@@ -58,23 +58,17 @@ def _turns(rng: Random, count: int, least: float = 0.45) -> list[float]:
 
 
 def _polygon(sketch: Sketch, rng: Random) -> list[int]:
-    flat = rng.uniform(0.65, 1)
-    corners = (rect(1, turn) for turn in _turns(rng, rng.choice((5, 5, 6)), 1))
+    flat = rng.choice((1, rng.uniform(0.65, 1)))
+    count = rng.choice((5, 5, 6, 6, 8))
+    corners = [rect(1, turn) for turn in turns_around(rng, count, rng.choice((1, 1.6)))]
+    if rng.random() < 0.25:  # One corner points inwards.
+        corners[0] *= rng.uniform(-0.2, 0.2)
     return sketch.polygon(*(complex(z.real, z.imag * flat) for z in corners))
-
-
-def _height(sketch: Sketch, apex: int, a: int, b: int, dashed: bool) -> None:
-    """Drop the height on ab, and extend ab if its foot lies outside."""
-    foot = sketch.foot(apex, a, b)
-    sketch.join(apex, foot, dashed=dashed)
-    nearer, farther = sorted((a, b), key=lambda end: abs(sketch.span((end, foot))))
-    if abs(sketch.span((farther, foot))) > abs(sketch.span((a, b))):
-        sketch.join(nearer, foot, dashed=dashed)
 
 
 def _triangle_with_height(sketch: Sketch, rng: Random) -> None:
     a, b, c = rng.choice((_triangle, _right_triangle))(sketch, rng)
-    _height(sketch, c, a, b, dashed=rng.random() < 0.2)
+    sketch.height(c, a, b, dashed=rng.random() < 0.2)
 
 
 def _divided_triangle(sketch: Sketch, rng: Random) -> None:
@@ -95,9 +89,8 @@ def _cut_triangle(sketch: Sketch, rng: Random) -> None:
 
 def _outer_angles(sketch: Sketch, rng: Random) -> None:
     corners = rng.choice((_triangle, _triangle, _triangle, _quadrilateral))(sketch, rng)
-    arrow = rng.random() < 0.8
     for n in range(rng.choice((1, 1, 2, len(corners)))):
-        sketch.ray(corners[n], corners[(n + 1) % len(corners)], rng.uniform(0.3, 0.6), arrow=arrow)
+        sketch.ray(corners[n], corners[(n + 1) % len(corners)], rng.uniform(0.3, 0.6))
 
 
 def _diagonals(sketch: Sketch, rng: Random) -> None:
@@ -117,7 +110,7 @@ def _quadrilateral_with_height(sketch: Sketch, rng: Random) -> None:
     if rng.random() < 0.2:
         sketch.join(sketch.along(a, d, 0.5), sketch.along(b, c, 0.5))
     else:
-        _height(sketch, rng.choice((c, d, d)), a, b, dashed=True)
+        sketch.height(rng.choice((c, d, d)), a, b, dashed=rng.random() < 0.6)
 
 
 def _bow_tie(sketch: Sketch, rng: Random) -> None:
@@ -128,7 +121,7 @@ def _bow_tie(sketch: Sketch, rng: Random) -> None:
     sketch.join(middle, *far, middle)
 
 
-def _two_figures(sketch: Sketch, rng: Random) -> None:
+def two_figures(sketch: Sketch, rng: Random) -> None:
     shape = rng.choice((_any_triangle, _any_triangle, _quadrilateral))
     places = [sketch.points[point] for point in shape(sketch, rng)]
     size = rng.uniform(0.6, 1)
@@ -173,116 +166,90 @@ def _parallels(sketch: Sketch, rng: Random) -> None:
             sketch.tips[tip] = row
 
 
-def _circle(sketch: Sketch, rng: Random, count: int) -> list[int]:
-    """Points on a circle whose centre is point 0."""
-    sketch.circles[sketch.add(0)] = 1
-    return [sketch.add(rect(1, turn)) for turn in _turns(rng, count)]
+def _stepped(sketch: Sketch, rng: Random) -> None:
+    """An L, a T, an arrow or a house, or two squares side by side."""
+    tall, x, y = -1j * rng.uniform(0.5, 1), rng.uniform(0.25, 0.45), rng.uniform(0.3, 0.7)
+    step = tall * y
+    outlines = (
+        [(0, 1, 1 + step, x + step, x + tall, tall)],
+        [(0, 1, 1 + step, 1 - x + step, 1 - x + tall, x + tall, x + step, step)],
+        [
+            (
+                0,
+                x + tall / 2,
+                x + step / 2.5,
+                1 + step / 2.5,
+                1 - step / 2.5,
+                x - step / 2.5,
+                x - tall / 2,
+            )
+        ],
+        [(0, 1, 1 + step, y + tall * 1.2, step)],
+        [(0, 1, 1 - 1j, -1j), (1, 1 + y, 1 + y - 1j * y, 1 - 1j * y)],
+    )
+    for outline in rng.choice(outlines):
+        sketch.polygon(*outline)
 
 
-def _radii(sketch: Sketch, rng: Random) -> None:
-    on = _circle(sketch, rng, rng.randint(2, 4))
-    on += [sketch.add(-sketch.points[point]) for point in on[: rng.choice((0, 0, 1, 2))]]
-    if rng.random() < 0.25:
-        on.append(sketch.add(sketch.points[on[0]] * 1j))
-    for point in on:
-        sketch.join(0, point)
-    if rng.random() < 0.2:
-        sketch.join(*on[:2])
+def _star(sketch: Sketch, rng: Random) -> None:
+    corners = [sketch.add(rect(rng.uniform(0.8, 1), turn)) for turn in turns_around(rng, 5, 1.1)]
+    sketch.join(*corners[::2], *corners[1::2], corners[0])
 
 
-def _chords(sketch: Sketch, rng: Random) -> None:
-    a, b, c, d = _circle(sketch, rng, 4)
-    if rng.random() < 0.3:
-        sketch.join(a, b)
-        sketch.join(c, d)
-        return
-    sketch.join(a, c)
-    sketch.join(b, d)
-    sketch.crossing(a, c, b, d)
-    if rng.choice((False, False, False, True)):
-        sketch.join(a, b)
-        sketch.join(c, d)
+def _on_a_line(sketch: Sketch, rng: Random) -> None:
+    """A figure that stands on a long line, and may reach up to another."""
+    corners = rng.choice((_quadrilateral, _any_triangle))(sketch, rng)
+    for a, b in (corners[:2], corners[2:])[: len(corners) // rng.choice((2, 3))]:
+        sketch.ray(a, b, rng.uniform(0.25, 1))
+        sketch.ray(b, a, rng.uniform(0.25, 1))
 
 
-def _inscribed(sketch: Sketch, rng: Random) -> None:
-    on = _circle(sketch, rng, rng.choice((3, 3, 4)))
-    if rng.random() < 0.3:
-        sketch.points[on[2]] = -sketch.points[on[0]]
-    sketch.join(*on)
-    is_closed = rng.choice((False, True, True))
-    if is_closed:
-        sketch.join(on[-1], on[0])
+def _path(sketch: Sketch, rng: Random) -> None:
+    """A zigzag, which often runs between two parallels."""
+    count = rng.randint(2, 4)
+    turns = [sketch.add(complex((-1) ** n * rng.uniform(0.1, 0.4), n * 0.3)) for n in range(count)]
+    sketch.join(*turns)
+    for end in (turns[0], turns[-1]):
+        side = rng.choice((1, -1))
+        other = sketch.add(sketch.points[end] + side * rng.uniform(0.5, 1))
+        sketch.join(end, other)
+        if rng.random() < 0.5:
+            sketch.ray(other, end, rng.uniform(0.4, 1))
 
 
-def _secants(sketch: Sketch, rng: Random) -> None:
-    _circle(sketch, rng, 0)
-    far = rng.uniform(1.6, 2.6)
-    outer = sketch.add(rect(far, rng.choice((0, rng.uniform(0, tau)))))
-    towards = phase(sketch.points[outer])
-    arrows = rng.random() < 0.35
-    for side in (1, -1):
-        # A share of 1 makes a tangent, and 0 a line through the centre.
-        share = rng.choice((1, 1, rng.uniform(0.2, 0.65), rng.uniform(0.2, 0.65), 0))
-        end = near = sketch.add(rect(1, towards + side * share * acos(1 / far)))
-        sketch.join(outer, near)
-        if share < 1:  # The power of the outer point gives the second crossing.
-            end = sketch.along(outer, near, (far**2 - 1) / abs(sketch.span((outer, near))) ** 2)
-            sketch.join(near, end)
-        elif rng.random() < 0.4:
-            sketch.join(0, near)
-        if arrows:
-            sketch.ray(outer, end, 0.3)
+def _bearing(sketch: Sketch, rng: Random) -> None:
+    """A course from a point at which the four directions cross."""
+    start = sketch.add(0)
+    for direction in (-1j, 1, 1j, -1)[: rng.choice((1, 2, 4, 4))]:
+        tip = sketch.add(direction * rng.uniform(0.6, 1.1))
+        sketch.join(start, tip, dashed=rng.random() < 0.1)
+        sketch.tips[tip] = start
+    goal = sketch.add(rect(rng.uniform(0.6, 1), rng.uniform(0, tau)))
+    sketch.join(start, goal)
+    if rng.random() < 0.5:
+        sketch.height(goal, start, 1, dashed=rng.random() < 0.5)
 
 
 # How often each is drawn.
-SHAPES: dict[Callable[[Sketch, Random], object], float] = {
-    _right_triangle: 13,
-    _triangle: 12,
-    _quadrilateral: 13,
-    _radii: 6,
+STRAIGHT_SHAPES: dict[Shape, float] = {
+    _right_triangle: 11,
+    _triangle: 13,
+    _quadrilateral: 15,
     _divided_triangle: 6,
-    _triangle_with_height: 7,
-    _diagonals: 8,
-    _quadrilateral_with_height: 5,
+    _triangle_with_height: 6,
+    _diagonals: 7,
+    _quadrilateral_with_height: 4,
     _cut_triangle: 5,
-    _chords: 4,
-    _outer_angles: 3,
-    _inscribed: 3,
+    _outer_angles: 2.5,
     _bow_tie: 3,
-    _secants: 5,
-    _two_figures: 4,
-    _polygon: 1.5,
-    _rays: 1.5,
-    _bisector: 1.5,
-    _parallels: 4,
+    two_figures: 3,
+    _polygon: 2.5,
+    _rays: 2,
+    _bisector: 1,
+    _parallels: 3,
+    _stepped: 2.5,
+    _star: 0.6,
+    _on_a_line: 2,
+    _path: 1.5,
+    _bearing: 1.5,
 }
-
-
-def draw_sketch(rng: Random) -> Sketch:
-    """Choose a shape, and draw it until it has room for labels. The result is in pixels."""
-    [shape] = rng.choices(list(SHAPES), list(SHAPES.values()))
-    while True:
-        sketch = Sketch()
-        try:
-            shape(sketch, rng)
-        except ZeroDivisionError:  # Two points fell together.
-            continue
-        [turn] = rng.choices((1, -1, 1j, rect(1, rng.uniform(0, tau))), (6, 1, 1, 2.5))
-        if shape is _two_figures:  # They stay side by side.
-            turn = 1
-        _pose(sketch, turn, flip=rng.choice((1, -1)))
-        roomy = all(abs(a - b) > 0.115 * _SIZE for a, b in combinations(sketch.points, 2))
-        if roomy and all(sketch.opening(corner) > 15 for corner in sketch.corners()):
-            return sketch
-
-
-def _pose(sketch: Sketch, turn: complex, flip: int) -> None:
-    """Mirror and turn a figure, centre it on 0, and scale it to `_SIZE` pixels."""
-    places = [complex(z.real * flip, z.imag) * turn for z in map(complex, sketch.points)]
-    rims = [places[c] + r * d for c, r in sketch.circles.items() for d in (1 + 1j, -1 - 1j)]
-    xs, ys = [z.real for z in places + rims], [z.imag for z in places + rims]
-    pixel = max(max(xs) - min(xs), max(ys) - min(ys)) / _SIZE
-    middle = complex(max(xs) + min(xs), max(ys) + min(ys)) / 2
-    sketch.size = _SIZE
-    sketch.points = [(z - middle) / pixel for z in places]
-    sketch.circles = {centre: radius / pixel for centre, radius in sketch.circles.items()}

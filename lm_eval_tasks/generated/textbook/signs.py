@@ -1,62 +1,79 @@
-"""The record of a diagram's signs. A fact enters it only once it has been drawn."""
+"""The record of all that is written or marked on a diagram. A sign enters it once it is drawn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
+from lm_eval_tasks.generated.textbook.figure import Edge, Figure
 from lm_eval_tasks.generated.textbook.page import Box, Page
-from lm_eval_tasks.generated.textbook.sketch import Sketch
 from lm_eval_tasks.generated.textbook.style import TextbookStyle
-from mathflow_models.sign_reader.statements import label_statement, mark_statement, spelling_of
+from mathflow_models.sign_reader.statements import Sign, Structure
+
+# Signs of these kinds state nothing. A `name` is a numbered angle, a question mark or a line's
+# small letter, and a `plain arc` only shows which angle a label is in.
+_SILENT = ("letter", "name", "plain arc", "clutter")
 
 
-@dataclass(frozen=True)
-class Sign:
-    """A label or mark, and the segment, angle or arc that it is on."""
+class DrawnSign(NamedTuple):
+    """A sign, where it is, and the place that it points to."""
 
-    kind: str
-    letters: str
+    sign: Sign
     box: Box
-    value: str = ""
+    anchor: complex
 
 
 @dataclass
 class Annotations:
-    """A diagram that is being drawn, with the labels and marks that it has so far."""
+    """A diagram that is being drawn, with the letters, labels and marks that it has so far."""
 
     page: Page
-    sketch: Sketch
-    names: str
+    figure: Figure
+    letters: dict[int, str]
     style: TextbookStyle
-    groups: list[list[Sign]] = field(default_factory=list)
-    """The signs of each statement."""
+    drawn: list[DrawnSign] = field(default_factory=list)
 
-    @property
-    def signs(self) -> list[Sign]:
-        return [sign for group in self.groups for sign in group]
+    def add(
+        self,
+        kind: str,
+        points: Sequence[int],
+        box: Box,
+        spelling: str = "",
+        anchor: complex | None = None,
+    ) -> None:
+        sign = Sign(kind, tuple(points), spelling)
+        self.drawn.append(DrawnSign(sign, box, box.centre if anchor is None else anchor))
 
-    def name(self, points: Iterable[int]) -> str:
-        return "".join(self.names[point] for point in points)
+    @cached_property
+    def stops(self) -> list[list[int]]:
+        """The points of each line at which a measured part may end."""
+        passed = self.figure.tips.keys() | self.figure.crossings - self.letters.keys()
+        return [[point for point in line if point not in passed] for line in self.figure.lines]
+
+    @cached_property
+    def sides(self) -> list[Edge]:
+        """The segments from each stop to the next."""
+        return [side for line in self.stops for side in pairwise(line)]
+
+    def signs_on(self, points: Sequence[int]) -> list[Sign]:
+        """The signs that a segment or an angle has."""
+        either_way = tuple(points), tuple(points)[::-1]
+        return [sign for sign, _, _ in self.drawn if sign.points in either_way]
 
     def kinds_on(self, points: Sequence[int]) -> set[str]:
-        """The kinds of the signs that a segment or an angle has."""
-        name = self.name(points)
-        return {sign.kind for sign in self.signs if sign.letters in (name, name[::-1])}
+        return {sign.kind for sign in self.signs_on(points)}
 
-    def marked_equal_to(self, points: Sequence[int]) -> set[str]:
-        """The names, read either way, of the parts that share ticks or arcs with this one."""
-        for group in self.groups:
-            names = {name for sign in group for name in (sign.letters, sign.letters[::-1])}
-            if group[0].kind.startswith(("ticks", "arcs")) and self.name(points) in names:
-                return names
-        return set()
+    def values_equal_to(self, points: Sequence[int]) -> list[str]:
+        """The values of the parts that share ticks or arcs with this one."""
+        kinds = {kind for kind in self.kinds_on(points) if kind.startswith(("ticks", "arcs"))}
+        equal = [sign.points for sign, _, _ in self.drawn if sign.kind in kinds]
+        return [sign.spelling for part in equal for sign in self.signs_on(part) if sign.spelling]
+
+    def structure(self) -> Structure:
+        figure = self.figure
+        return Structure(self.letters, figure.lines, list(map(figure.ring, figure.circles)))
 
     def statements(self) -> list[str]:
-        return sorted(map(_statement, self.groups))
-
-
-def _statement(signs: Sequence[Sign]) -> str:
-    kind = signs[0].kind
-    parts = sorted(min(s.letters, s.letters[::-1]) for s in signs)
-    if signs[0].value:
-        return label_statement(kind, parts[0], spelling_of(signs[0].value))
-    return mark_statement(kind, parts)
+        signs = (sign for sign, _, _ in self.drawn if sign.kind not in _SILENT)
+        return self.structure().facts(signs)

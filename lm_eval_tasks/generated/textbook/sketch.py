@@ -1,17 +1,16 @@
-"""A bare figure: points as complex numbers, with y growing downwards, strokes and circles."""
+"""A figure under construction: points as complex numbers, with y growing downwards."""
 
-from cmath import phase
+from cmath import phase, rect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, pairwise
-from math import degrees, tau
+from itertools import combinations, pairwise, product
+from math import acos, sqrt, tau
 from typing import NamedTuple
 
-Edge = tuple[int, int]
-_EXACT = 1e-6
+EXACT = 1e-6
 
 
-class Segment(NamedTuple):
+class Stroke(NamedTuple):
     """A drawn line between two points."""
 
     start: int
@@ -19,12 +18,24 @@ class Segment(NamedTuple):
     dashed: bool = False
 
 
-class Corner(NamedTuple):
-    """The angle at `vertex` that opens clockwise from `first` to `last`."""
+class Circle(NamedTuple):
+    """A circle, or the arc of it that runs clockwise from `start`."""
 
-    first: int
-    vertex: int
-    last: int
+    centre: complex
+    radius: float
+    start: float = 0
+    sweep: float = tau
+
+    def progress(self, place: complex) -> float:
+        """How far round from `start` a place is."""
+        return (phase(place - self.centre) - self.start + EXACT) % tau - EXACT
+
+    def holds(self, place: complex) -> bool:
+        is_on_rim = abs(abs(place - self.centre) / self.radius - 1) < EXACT
+        return is_on_rim and self.progress(place) < self.sweep + EXACT
+
+    def at(self, progress: float) -> complex:
+        return self.centre + rect(self.radius, self.start + progress)
 
 
 @dataclass
@@ -32,22 +43,27 @@ class Sketch:
     """A figure whose points are known by their index. Their places tell what lies on what."""
 
     points: list[complex] = field(default_factory=list)
-    strokes: list[Segment] = field(default_factory=list)
-    circles: dict[int, float] = field(default_factory=dict)
-    """The radius of the circle about each centre."""
+    strokes: list[Stroke] = field(default_factory=list)
+    circles: list[Circle] = field(default_factory=list)
     faces: list[list[int]] = field(default_factory=list)
     tips: dict[int, int] = field(default_factory=dict)
-    """The points that have an arrowhead, and where each arrow comes from."""
-    size: float = 1
-    """The longer side of the figure."""
+    """The points at which a line merely ends, and where each line comes from."""
+    crossings: set[int] = field(default_factory=set)
+    """The points at which lines merely happen to cross."""
+
+    def copy(self) -> "Sketch":
+        return Sketch(**{name: part.copy() for name, part in vars(self).items()})
 
     def add(self, place: complex) -> int:
-        """Add a point, and return its index."""
-        self.points.append(place)
+        """The index of the point at this place, which is added if it is new."""
+        for index, point in enumerate(self.points):
+            if abs(point - place) < EXACT:
+                return index
+        self.points.append(complex(place))
         return len(self.points) - 1
 
     def join(self, *points: int, dashed: bool = False) -> None:
-        self.strokes += [Segment(a, b, dashed) for a, b in pairwise(points)]
+        self.strokes += [Stroke(a, b, dashed) for a, b in pairwise(points) if a != b]
 
     def polygon(self, *places: complex) -> list[int]:
         corners = list(map(self.add, places))
@@ -57,77 +73,73 @@ class Sketch:
 
     def along(self, a: int, b: int, share: float) -> int:
         """Add the point that lies this share of the way from `a` to `b`."""
-        return self.add(self.points[a] + (self.points[b] - self.points[a]) * share)
+        return self.add(self.points[a] + self.span((a, b)) * share)
 
-    def ray(self, a: int, b: int, share: float, *, arrow: bool = True) -> int:
+    def ray(self, a: int, b: int, share: float) -> int:
         """Go on past `b`, by a share of the way from `a`."""
         tip = self.along(a, b, 1 + share)
         self.join(b, tip)
-        if arrow:
-            self.tips[tip] = b
+        self.tips[tip] = b
         return tip
 
     def foot(self, point: int, a: int, b: int) -> int:
         """Add the foot of the perpendicular from a point to the line ab."""
-        return self.along(a, b, self._relative(point, a, b).real)
+        return self.along(a, b, self.relative(self.points[point], a, b).real)
 
     def crossing(self, a: int, b: int, c: int, d: int) -> int:
         """Add the point where the lines ab and cd cross."""
-        one, other = self._relative(c, a, b).imag, self._relative(d, a, b).imag
+        one, other = (self.relative(self.points[end], a, b).imag for end in (c, d))
         return self.along(c, d, one / (one - other))
 
-    def span(self, edge: Edge) -> complex:
+    def height(self, apex: int, a: int, b: int, dashed: bool) -> None:
+        """Drop the height on ab, and extend ab if its foot lies outside."""
+        foot = self.foot(apex, a, b)
+        self.join(apex, foot, dashed=dashed)
+        share = self.relative(self.points[foot], a, b).real
+        if not -EXACT < share < 1 + EXACT:
+            self.join(a if share < 0 else b, foot, dashed=dashed)
+
+    def span(self, edge: tuple[int, int]) -> complex:
         """The vector from an edge's first point to its second."""
         return self.points[edge[1]] - self.points[edge[0]]
 
-    def opening(self, corner: Corner) -> float:
-        """A corner's angle, in degrees."""
-        first, vertex, last = corner
-        return degrees(phase(self.span((vertex, last)) / self.span((vertex, first))) % tau)
+    def relative(self, place: complex, a: int, b: int) -> complex:
+        """Where a place is, if `a` is 0 and `b` is 1."""
+        return (place - self.points[a]) / self.span((a, b))
 
-    def edges(self) -> list[Edge]:
-        """The pieces of the strokes, from each point to the next."""
-        pieces = (pairwise(self._on(stroke.start, stroke.end)) for stroke in self.strokes)
-        return sorted({(min(edge), max(edge)) for stroke in pieces for edge in stroke})
+    def bounds(self) -> tuple[complex, complex]:
+        """The top left and bottom right of the figure."""
+        rims = [circle.at(circle.sweep * n / 16) for circle in self.circles for n in range(17)]
+        xs, ys = zip(*((z.real, z.imag) for z in self.points + rims), strict=True)
+        return complex(min(xs), min(ys)), complex(max(xs), max(ys))
 
-    def sides(self) -> list[Edge]:
-        """The edges that have a length, since they end in no arrow."""
-        return [edge for edge in self.edges() if not self.tips.keys() & edge]
+    def add_crossings(self) -> None:
+        """Add a point wherever two strokes or circles meet."""
+        known = len(self.points)
+        for place in list(self._meetings()):
+            self.add(place)
+        self.crossings.update(range(known, len(self.points)))
 
-    def distance(self, place: complex, edge: Edge) -> float:
-        relative = (place - self.points[edge[0]]) / self.span(edge)
-        return abs((relative - min(1, max(0, relative.real))) * self.span(edge))
-
-    def lines(self) -> list[list[int]]:
-        """Each straight run of edges, at its full length."""
-        edges = set(self.edges())
-        runs = [self._on(a, b) for a, b in combinations(range(len(self.points)), 2)]
-        drawn = [run for run in runs if all((min(e), max(e)) in edges for e in pairwise(run))]
-        return [run for run in drawn if not any(set(run) < set(other) for other in drawn)]
-
-    def corners(self) -> Iterator[Corner]:
-        """The angles below 180° that no edge divides."""
-        edges = self.edges()
-        for vertex in range(len(self.points)):
-            ends = [b if a == vertex else a for a, b in edges if vertex in (a, b)]
-            ends.sort(key=lambda end: phase(self.span((vertex, end))))
-            for first, last in zip(ends, [*ends[1:], *ends[:1]], strict=True):
-                corner = Corner(first, vertex, last)
-                if 1 < self.opening(corner) < 175:
-                    yield corner
-
-    def on_circle(self, centre: int) -> list[int]:
-        """The points on the circle about a centre, clockwise."""
-        spans = {point: self.span((centre, point)) for point in range(len(self.points))}
-        on = [p for p, span in spans.items() if abs(abs(span) / self.circles[centre] - 1) < _EXACT]
-        return sorted(on, key=lambda point: phase(spans[point]))
-
-    def _relative(self, point: int, a: int, b: int) -> complex:
-        """Where a point is, if `a` is 0 and `b` is 1."""
-        return self.span((a, point)) / self.span((a, b))
-
-    def _on(self, a: int, b: int) -> list[int]:
-        """The points on the segment ab, in order from `a`."""
-        places = {point: self._relative(point, a, b) for point in range(len(self.points))}
-        on = [p for p, z in places.items() if abs(z.imag) < _EXACT and abs(z.real - 0.5) < 0.501]
-        return sorted(on, key=lambda point: places[point].real)
+    def _meetings(self) -> Iterator[complex]:
+        for (a, b, _), (c, d, _) in combinations(self.strokes, 2):
+            one, other = (self.relative(self.points[end], a, b) for end in (c, d))
+            if one.imag * other.imag < -(EXACT**2) and abs(one.imag - other.imag) > EXACT:
+                share = (one + (other - one) * one.imag / (one - other).imag).real
+                if 0 < share < 1:
+                    yield self.points[a] + self.span((a, b)) * share
+        for (a, b, _), circle in product(self.strokes, self.circles):
+            centre = self.relative(circle.centre, a, b)
+            square = (circle.radius / abs(self.span((a, b)))) ** 2 - centre.imag**2
+            for side in (1, -1) if square > EXACT else ():
+                share = centre.real + side * sqrt(square)
+                place = self.points[a] + self.span((a, b)) * share
+                if 0 < share < 1 and circle.holds(place):
+                    yield place
+        for circle, second in combinations(self.circles, 2):
+            if apart := second.centre - circle.centre:
+                excess = abs(apart) ** 2 + circle.radius**2 - second.radius**2
+                cosine = excess / (2 * abs(apart) * circle.radius)
+                for side in (1, -1) if abs(cosine) < 1 - EXACT else ():
+                    place = circle.centre + rect(circle.radius, phase(apart) + side * acos(cosine))
+                    if circle.holds(place) and second.holds(place):
+                        yield place

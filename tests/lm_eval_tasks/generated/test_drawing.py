@@ -47,7 +47,7 @@ def test_each_diagram_adds_to_the_one_before(family):
 
 @pytest.mark.parametrize("face", FACES)
 def test_a_missing_glyph_is_an_error_and_never_a_box(face):
-    assert {glyph.font.name for glyph in typeset("平均数", face, 20)} == {"chinese-subset.otf"}
+    assert {glyph.font for glyph in typeset("平均数", face, 20)} == {"chinese-subset.otf"}
     with pytest.raises(LookupError, match="龘"):
         typeset("龘", face, 20)
 
