@@ -42,7 +42,7 @@ OF_REPEATS = (
 )
 TRUST = tuple(
     Metric(name, name.title(), kind="share", higher_is_better=False)
-    for name in ("unscored", "undecided", "truncated")
+    for name in ("unscored", "undecided", "truncated", "undescribed")
 )
 
 
@@ -148,6 +148,7 @@ def trust_metrics(record: Record) -> dict[str, float]:
         "unscored": Share.of(attempt.unscored for attempt in record.attempts),
         "undecided": Share.of(attempt.status == "undecided" for attempt in record.attempts),
         "truncated": Share.of(attempt.reply.truncated for attempt in record.attempts),
+        "undescribed": Share.of(attempt.undescribed for attempt in record.attempts),
     }
 
 

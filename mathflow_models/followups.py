@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from mathflow_models.chat import Decoding, Message, Part, Reply
 from mathflow_models.engines import Call, Role
-from mathflow_models.perception import failure_of
+from mathflow_models.perception import abstains, failure_of
 from mathflow_models.prompt import Exchange, ToolTrace, Turn
 from mathflow_models.scheduler import NOT_YET_ASKED, Job
+from mathflow_models.sign_reader import ABSTAINS
 
 WORDING = {
     "offer": (
@@ -127,7 +128,9 @@ def _answer(
     if failure := failure_of(witness.role, [turn.description]):
         trace.error = f"question_failed: {failure}"
         return failure
-    turn.result = f"{WORDING['answered']}\n{reply.spoken}"
+    # The older way to abstain reads as a claim about the picture.
+    answer = ABSTAINS if abstains(reply.spoken) else reply.spoken
+    turn.result = f"{WORDING['answered']}\n{answer}"
     return None
 
 

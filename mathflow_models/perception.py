@@ -9,6 +9,12 @@ from mathflow_models.images import Image
 from mathflow_models.perception_styles import PerceptionPrompts
 from mathflow_models.prompt import Exchange, Perception
 from mathflow_models.scheduler import Job
+from mathflow_models.sign_reader import ABSTAINS, FOUND_NOTHING
+
+UNDESCRIBED = (
+    "The perception model abstained from describing a picture, so the solver was not asked. With "
+    "inference_sees_images=true, a solver that can see reads such pictures itself."
+)
 
 # A short reply that opens by declining, and holds no figure or relation.
 _DECLINES = re.compile(
@@ -45,16 +51,30 @@ def perceive(
         if error := failure_of(ei_role, seen.ei_calls):
             seen.error = error
             return seen
-        seen.ei = "\n\n".join(
+        descriptions = [
             f"[{name}]\n{call.reply.spoken}" if name else call.reply.spoken
             for name, call in zip(names, seen.ei_calls, strict=True)
-        )
-    if rp_role:
+            if not abstains(call.reply.spoken)
+        ]
+        seen.ei = "\n\n".join(descriptions) or None
+    # The second step is about all the images together, and builds on each description.
+    if rp_role and not leaves_undescribed(seen):
         ask = prompts.rp_message(labelled(images, labels), problem, seen.ei)
         seen.rp_calls = yield from _ask(rp_role, [ask], repeat)
         seen.error = failure_of(rp_role, seen.rp_calls)
-        seen.rp = None if seen.error else seen.rp_calls[0].reply.spoken
+        derived = seen.rp_calls[0].reply.spoken
+        seen.rp = None if seen.error or abstains(derived) else derived
     return seen
+
+
+def abstains(description: str) -> bool:
+    """Whether a model says that the picture is not one that it can read. That is no failure."""
+    return description.strip() in (ABSTAINS, FOUND_NOTHING)
+
+
+def leaves_undescribed(seen: Perception) -> bool:
+    """Whether the first step abstained on any of a problem's images."""
+    return any(abstains(call.reply.spoken) for call in seen.ei_calls or seen.rp_calls)
 
 
 def labelled(images: Sequence[Image], labels: Sequence[str]) -> list[Part]:

@@ -7,7 +7,13 @@ from mathflow_models.chat import Decoding, Message, Reply
 from mathflow_models.engines import Role
 from mathflow_models.followups import WORDING as FOLLOWUP_WORDING
 from mathflow_models.followups import Witness, converse_with_witness, offer
-from mathflow_models.perception import describe_screenshot, labelled, perceive
+from mathflow_models.perception import (
+    abstains,
+    describe_screenshot,
+    labelled,
+    leaves_undescribed,
+    perceive,
+)
 from mathflow_models.perception_styles import FACTS, PerceptionPrompts
 from mathflow_models.prompt import Perception, Prompt, Trace
 from mathflow_models.scheduler import Job
@@ -57,12 +63,15 @@ class Pipeline:
             seen = yield from self.describe(prompt, repeat)
             if seen.error:
                 return Trace(prompt=[], reply=Reply(error=seen.error), perception=seen)
-            body = prompt.body if self.inference_sees_images else prompt.blind_body()
-            offered = offer(self.followups) if witness else ""
-            question = Message.of(
-                "user", *body, self.prompts.as_text(seen), prompt.closing, offered
-            )
-            messages = (*prompt.history, question)
+            if self.leaves_blind(seen):
+                return Trace(prompt=[], reply=Reply(), perception=seen, undescribed=True)
+            if description := self.prompts.as_text(seen):
+                body = prompt.body if self.inference_sees_images else prompt.blind_body()
+                offered = offer(self.followups) if witness else ""
+                question = Message.of("user", *body, description, prompt.closing, offered)
+                messages = (*prompt.history, question)
+            else:  # It is asked as in a direct run, whose cached reply then serves.
+                witness = None
         decoding = self.inference.decoding(wanted)
         if prompt.api_fields:
             decoding = decoding.model_copy(update={"api_fields": dict(prompt.api_fields)})
@@ -80,7 +89,14 @@ class Pipeline:
         else:
             [reply] = yield [self.inference.call(messages, decoding, draw)]
         logged = [message.to_json() for message in messages]
-        return Trace(prompt=logged, reply=reply, perception=seen, tool=tool)
+        undescribed = bool(tool and tool.undescribed)
+        return Trace(
+            prompt=logged, reply=reply, perception=seen, tool=tool, undescribed=undescribed
+        )
+
+    def leaves_blind(self, seen: Perception) -> bool:
+        """Whether the solver would have to guess at a picture, and so is not asked."""
+        return leaves_undescribed(seen) and not self.inference_sees_images
 
     def _witness(self, prompt: Prompt, repeat: int) -> Witness | None:
         """Who answers follow-up questions about this problem, if it can have any."""
@@ -103,7 +119,7 @@ class Pipeline:
         if not role:
             return None
         describe = partial(describe_screenshot, self.prompts, role, prompt.problem_text, repeat)
-        return ScreenshotDescriber(describe, self.inference_sees_images)
+        return ScreenshotDescriber(describe, abstains, self.inference_sees_images)
 
     def describes(self, prompt: Prompt) -> bool:
         return bool(prompt.images and prompt.perceive and self.describer)

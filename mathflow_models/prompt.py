@@ -21,6 +21,8 @@ from mathflow_models.images import Image
 from mathflow_models.reasoning import part_reasoning
 
 PLACEHOLDER = "<image>"
+UNDESCRIBED_SCREENSHOT = "screenshot_undescribed"
+"""How a conversation ends if the solver can neither see a plot nor get a description of it."""
 Style = Literal["facts", "caption", "tikz", "attempt"]
 
 
@@ -100,7 +102,10 @@ class Exchange(BaseModel):
 
 
 class Perception(BaseModel):
-    """What the perception models made of a problem's images. A step that is off is None."""
+    """What the perception models made of a problem's images.
+
+    A step is None if it is off, or if its model abstained.
+    """
 
     style: Style = Field("facts", exclude_if=lambda value: value == "facts")
     """What was asked for. `ei` may thus be a caption or TikZ code, and `rp` an attempt."""
@@ -148,12 +153,18 @@ class ToolTrace(BaseModel):
     error: str | None = None
     """Why the conversation ended, if not with an accepted final answer."""
 
+    @property
+    def undescribed(self) -> bool:
+        return self.error == UNDESCRIBED_SCREENSHOT
+
 
 class Trace(Exchange):
     """The inference model's prompt and last reply, and all that led to them."""
 
     perception: Perception | None = None
     tool: ToolTrace | None = None
+    undescribed: bool = Field(False, exclude_if=lambda value: not value)
+    """True if there is no reply because perception abstained, and the solver cannot see."""
 
 
 class PromptText(str):

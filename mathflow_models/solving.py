@@ -16,6 +16,7 @@ from mathflow_models.context import RunContext
 from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
+from mathflow_models.perception import UNDESCRIBED
 from mathflow_models.prompt import Perception, Prompt, Trace, TracedText
 
 Picture = str | os.PathLike[str] | bytes | PIL.Image.Image
@@ -62,7 +63,8 @@ def solve(
         **model_options: Those of `--model_args`, such as `inference_max_tokens=512`.
 
     Raises:
-        UserError: If an argument is wrong, a call fails or `max_cost` is reached.
+        UserError: If an argument is wrong, a call fails, `max_cost` is reached, or the
+            perception model abstains and the solver does not see the diagram.
     """
     if not isinstance(question, str):
         raise UserError("The question must be text. The order is solve(image, question).")
@@ -83,6 +85,8 @@ def solve(
         trace = _trace(model, images, question)
     if trace.reply.error:
         raise UserError(trace.reply.error)
+    if trace.undescribed:
+        raise UserError(UNDESCRIBED)
     seen = trace.perception or Perception()
     return Solution(TracedText.of(trace).strip(), seen.ei, seen.rp, trace.reply.truncated, trace)
 

@@ -21,7 +21,7 @@ from lm_eval_tasks.runs.intervals import Estimate
 from lm_eval_tasks.runs.model_names import natural_order
 
 FAULTS: Mapping[Column, Metric] = {("", metric.title): metric for metric in TRUST}
-"""The columns that count an entry's unscored, undecided and truncated responses."""
+"""The columns that count an entry's unscored, undecided, truncated and undescribed responses."""
 _Estimates = Mapping[str, Mapping[str, Estimate]]
 """An entry's scores, by task or group and then by metric."""
 

@@ -18,6 +18,7 @@ from hub_upload.results.scoring import (
     tallies,
 )
 from hub_upload.results.submission import (
+    FROM_TEXT,
     Faulty,
     Submission,
     SubmittedAnswer,
@@ -50,7 +51,10 @@ class CheckedSubmission:
         conditions = dict.fromkeys(("caveats", "corrections", "departures"), True) | {
             "data": {"skipped", "odd"}
         }
-        item = {"scores": True, "answers": {"__all__": {"repeat", "vote", "corrected"}}}
+        answer = dict.fromkeys(("repeat", "vote", "corrected", "undescribed"), True) | {
+            "facts": set(FROM_TEXT) - {"number_recall"}
+        }
+        item = {"scores": True, "answers": {"__all__": answer}}
         later: Any = {"tasks": {"__all__": {"conditions": conditions, "items": {"__all__": item}}}}
         later["system"] = {"perception_style", "followups"}
         return fingerprint(self.submission.model_dump(include={"system", "tasks"}, exclude=later))
@@ -166,12 +170,14 @@ def _item_fault(item: SubmittedItem, benchmark: Benchmark[Any]) -> str | None:
 
 def _is_coherent(answer: SubmittedAnswer, marks_facts: bool) -> bool:
     """Whether an answer has fact scores just where it should, and they fit its status."""
+    if answer.undescribed and answer.status != "no_answer":
+        return False
     facts = answer.facts
     if facts is None:
         return not marks_facts or answer.status == "unscored"
     if not marks_facts:
         return False
-    if answer.status == "unscored" and (facts.f1 or facts.number_recall):
+    if answer.status == "unscored" and any(facts.model_dump(include={"f1", *FROM_TEXT}).values()):
         return False
     if (facts.f1 == 1) != (answer.status == "correct"):
         return False

@@ -45,6 +45,7 @@ def _entries(checked: CheckedSubmission) -> Iterator[EvalResultEntry]:
             in_words(submission.system),
             marking(first, tasks[first]),
             f"{tally.count('unscored')} of {tally.responses} responses unscored",
+            *(f"{count} undescribed" for count in [tally.count("undescribed")] if count),
             *map(str, warnings(tasks)),
             *map(str, decoding_caveats(tasks.values())),
         ]

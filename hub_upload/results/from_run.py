@@ -9,7 +9,14 @@ from hub_upload.results.checks import CheckedSubmission, check, needs_admission
 from hub_upload.results.conditions import task_caveats
 from hub_upload.results.models import decoding_of, default_name, model_of, system_of
 from hub_upload.results.scoring import benchmark_of, tallies
-from hub_upload.results.submission import DECODING_FLAGS, FORMAT, Faulty, Submission, parse
+from hub_upload.results.submission import (
+    DECODING_FLAGS,
+    FORMAT,
+    FROM_TEXT,
+    Faulty,
+    Submission,
+    parse,
+)
 from lm_eval_tasks import catalog
 from lm_eval_tasks.benchmark import Benchmark
 from lm_eval_tasks.core.caveats import Caveat, CaveatKind, of_control
@@ -132,9 +139,9 @@ def _task(run: Run, task: str) -> dict[str, Any]:
     stated, carried = _metrics(benchmark, rows)
     items = []
     for row in rows:
-        number_recall = row.get("number_recall") if benchmark.marks_facts else None
+        from_text = {name: row[name] for name in FROM_TEXT if benchmark.marks_facts and name in row}
         scores = {metric: row[metric] for metric in carried if metric in row["metrics"]}
-        items.append(_item(records[row["doc"]["id"]], number_recall) | {"scores": scores})
+        items.append(_item(records[row["doc"]["id"]], from_text) | {"scores": scores})
     table = {key.partition(",")[0]: value for key, value in run.results["results"][task].items()}
     return {
         "conditions": _conditions(run, task, rows),
@@ -214,13 +221,12 @@ def _decoding(run: Run, task: str) -> dict[str, Any]:
     return decoding | {flag: True for flag, kind in DECODING_FLAGS.items() if kind.value in counts}
 
 
-def _item(record: Record, number_recall: float | None) -> dict[str, Any]:
+def _item(record: Record, from_text: Mapping[str, float]) -> dict[str, Any]:
     answers = [_answer(attempt) for attempt in record.attempts]
-    if answers[0]["facts"]:
-        answers[0]["facts"]["number_recall"] = number_recall
-    elif number_recall is not None:
-        # A failed request found no number, and still counts.
-        answers[0]["facts"] = dict.fromkeys(("precision", "recall", "f1", "number_recall"), 0.0)
+    if from_text:
+        # A failed request found nothing, and still counts.
+        found = answers[0]["facts"] or dict.fromkeys(("precision", "recall", "f1"), 0.0)
+        answers[0]["facts"] = {**found, **from_text}
     steps = len(answers) - 1 if record.item.facts else record.item.steps
     return {"id": record.id, "steps": steps, "answers": answers}
 
@@ -234,6 +240,7 @@ def _answer(attempt: Attempt) -> dict[str, Any]:
         "status": attempt.status,
         "corrected": attempt.correction is not None,
         "truncated": attempt.reply.truncated,
+        "undescribed": attempt.undescribed,
         "judge_failed": any(judgement.error for judgement in attempt.judgements.values()),
         "error": attempt.judged("error").get("category"),
         "category": attempt.judged("category").get("category"),

@@ -10,6 +10,8 @@ from typing import Any
 
 from hub_upload.results.submission import (
     DECODING_FLAGS,
+    FROM_TEXT,
+    SINCE_FORMAT_7,
     Conditions,
     Submission,
     SubmittedAnswer,
@@ -64,7 +66,7 @@ class Tally:
         return [metric for metric in declared if metric.name in present]
 
     def count(self, flag: str) -> int:
-        """How many responses were unscored, undecided or truncated."""
+        """How many responses were unscored, undecided, truncated or undescribed."""
         return sum(round(share * share.total) for share in self._shares(flag))
 
     def value(self, metric: str) -> float:
@@ -169,6 +171,10 @@ def _tally(name: str, task: TaskResult) -> Tally:
     has_marks = any(answer.step_marks for item in task.items for answer in item.answers)
     if benchmark.options.judge_steps and not (has_marks or "step_score" in task.scores):
         benchmark.options = benchmark.options.model_copy(update={"judge_steps": False})
+    # A run of an earlier release lacks them, whichever release submits it.
+    unknown = set(SINCE_FORMAT_7) - task.scores.keys()
+    if any(answer.undescribed for item in task.items for answer in item.answers):
+        unknown.clear()
     rows = []
     for item, record in zip(task.items, stand_ins, strict=True):
         if benchmark.scores_follow_verdicts:
@@ -177,11 +183,9 @@ def _tally(name: str, task: TaskResult) -> Tally:
             common = mean_scores(Scorer(benchmark.options), record)
             metrics = item.scores | {k: v for k, v in common.items() if k in task.scores}
         metrics |= trust_metrics(record)
-        # It is counted in the response's text, which a submission does not hold.
-        facts = item.answers[0].facts
-        if facts and facts.number_recall is not None:
-            metrics["number_recall"] = facts.number_recall
-        rows.append(metrics)
+        if facts := item.answers[0].facts:
+            metrics |= facts.model_dump(include=set(FROM_TEXT), exclude_none=True)
+        rows.append({metric: value for metric, value in metrics.items() if metric not in unknown})
     if benchmark.scores_follow_verdicts:
         rows = with_bundle_scores(benchmark, stand_ins, rows)
     clusters = [cluster_of(benchmark, record) for record in stand_ins]
@@ -205,6 +209,7 @@ def _attempt(answer: SubmittedAnswer) -> records.Attempt:
         vote=answer.vote,
         reply=_CUT if answer.truncated else _WHOLE,
         tool=ToolTrace(plots=answer.plots) if answer.plots else None,
+        undescribed=answer.undescribed,
         facts=answer.facts.model_dump() if answer.facts else None,
         verdict=records.StoredVerdict(status=answer.status, rule="submitted"),
         judgements=_judgements(answer),

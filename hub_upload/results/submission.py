@@ -15,9 +15,13 @@ from mathflow_models.errors import UserError
 from mathflow_models.prompt import Style
 from mathflow_models.text import UNPRINTABLE
 
-FORMAT = 6
-"""Format 2 adds `skipped`; 3 `caveats`, `scores` and repeats; 4 `odd`; 5 `corrections`; and 6
-protocols, perception styles and follow-up questions."""
+FORMAT = 7
+"""Format 2 adds `skipped`; 3 `caveats`, `scores` and repeats; 4 `odd`; 5 `corrections`; 6
+protocols, perception styles and follow-up questions; and 7 abstentions and a figure's structure."""
+SINCE_FORMAT_7 = ("undescribed", "abstained", "wholly_right")
+"""Metrics that any verdicts give, but that earlier submissions neither state nor show."""
+FROM_TEXT = ("number_recall", "joined_f1", "collinear_f1", "circles_f1", "abstained")
+"""Metrics of a description that are counted in its text, which a submission does not hold."""
 MAX_BYTES = 64 * 2**20
 DECODING_FLAGS = {
     "sampled": CaveatKind.SAMPLED,
@@ -54,6 +58,10 @@ class FactScores(_Part):
     recall: Fraction
     f1: Fraction
     number_recall: Fraction | None = None
+    joined_f1: Fraction | None = None
+    collinear_f1: Fraction | None = None
+    circles_f1: Fraction | None = None
+    abstained: Fraction | None = None
 
 
 class SubmittedAnswer(_Part):
@@ -67,6 +75,7 @@ class SubmittedAnswer(_Part):
     corrected: bool = False
     """Whether the submitter gave this verdict."""
     truncated: bool = False
+    undescribed: bool = False
     judge_failed: bool = False
     error: Word | None = None
     category: Word | None = None
@@ -171,7 +180,7 @@ class TaskResult(_Part):
 class Submission(_Part):
     """One system's results, as a leaderboard takes them."""
 
-    format: Literal[1, 2, 3, 4, 5, 6]
+    format: Literal[1, 2, 3, 4, 5, 6, 7]
     name: Name
     date: Annotated[str, Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
     release: Word

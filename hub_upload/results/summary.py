@@ -7,7 +7,7 @@ from hub_upload.results.checks import CheckedSubmission
 from hub_upload.results.conditions import decoding_caveats, marking, warnings
 from hub_upload.results.scoring import release_of
 from lm_eval_tasks.catalog import members_of
-from lm_eval_tasks.core.caveats import Caveat, as_text
+from lm_eval_tasks.core.caveats import Caveat, CaveatKind, as_text
 from lm_eval_tasks.metrics import find_metric
 from lm_eval_tasks.runs.intervals import Estimate
 
@@ -35,6 +35,8 @@ def summarise(checked: CheckedSubmission) -> list[ScoreSummary]:
     for name, tally in checked.tallies.items():
         members = members_of(name)
         tasks = {member: checked.submission.tasks[member] for member in members}
+        count = tally.count("undescribed")
+        undescribed = [Caveat(CaveatKind.UNDESCRIBED, count=count)] if count else []
         summary = ScoreSummary(
             name=name,
             estimates={
@@ -42,7 +44,7 @@ def summarise(checked: CheckedSubmission) -> list[ScoreSummary]:
                 for metric, estimate in tally.estimates().items()
             },
             unscored=tally.count("unscored"),
-            caveats=[*warnings(tasks), *decoding_caveats(tasks.values())],
+            caveats=[*warnings(tasks), *decoding_caveats(tasks.values()), *undescribed],
             marking=marking(members[0], tasks[members[0]]),
         )
         summaries.append(summary)

@@ -24,11 +24,13 @@ def solve(
     from lm_eval.utils import simple_parse_args_string
 
     from mathflow_models.images import Image
+    from mathflow_models.perception import UNDESCRIBED
     from mathflow_models.solving import trace_of
 
     engines = {"inference": inference, "perception": perception}
     arguments = simple_parse_args_string(model_args) | {k: v for k, v in engines.items() if v}
     trace = trace_of(list(map(Image.from_file, images)), question, arguments)
+    fault = UNDESCRIBED if trace.undescribed else trace.reply.error
     if as_json:
         print(printable(json.dumps(trace.model_dump(), ensure_ascii=False, indent=2)))
     else:
@@ -36,10 +38,10 @@ def solve(
         sections = {
             "EI (read from the diagram)": seen.ei if seen else None,
             "RP (derived from it)": seen.rp if seen else None,
-            "Answer": None if trace.reply.error else trace.reply.text.strip(),
+            "Answer": None if fault else trace.reply.text.strip(),
         }
         for title, text in sections.items():
             if text is not None:
                 print(f"== {title}\n{printable(text)}\n")
-    if trace.reply.error:
-        raise UserError(trace.reply.error)
+    if fault:
+        raise UserError(fault)

@@ -3,6 +3,7 @@
 __all__ = [
     "caveats",
     "choices",
+    "drawn",
     "formalgeo",
     "hub_layout",
     "lm_eval_private",

@@ -51,6 +51,7 @@ class CaveatKind(Enum):
     CUT_OFF_DESCRIPTIONS = effective_decoding.CUT_OFF_DESCRIPTIONS
     SELF_DRAWN_PLOTS = "self-drawn plots"
     UNSCORED = "unscored"
+    UNDESCRIBED = "undescribed"
     MODEL_LABELLED = "model-labelled"
     UNLIKE = "not like for like"
     NOT_AS_PUBLISHED = "not on the published problems"
@@ -115,6 +116,8 @@ _MEANINGS = {
     CaveatKind.CUT_OFF_DESCRIPTIONS: "some ended at the token limit.",
     CaveatKind.SELF_DRAWN_PLOTS: "the provided plots are our drawings, not those of the "
     "benchmark's authors.",
+    CaveatKind.UNDESCRIBED: "the perception model abstained on a picture that the solver cannot "
+    "see, so these replies are missing and earn 0.",
     CaveatKind.UNLIKE: "the problems, prompts or grading differ between the runs.",
 }
 _EXPLAINED_BY_THEIR_DETAIL = {
@@ -128,7 +131,10 @@ _WHOSE = {
     "authors": "the benchmark's authors",
     "vlmevalkit": "VLMEvalKit",
 }
-_ADVICE = {CaveatKind.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens."}
+_ADVICE = {
+    CaveatKind.CUT_OFF_DESCRIPTIONS: " Raise perception_max_tokens.",
+    CaveatKind.UNDESCRIBED: " A solver that can see gets them with inference_sees_images=true.",
+}
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lm_eval_tasks.facts import read_facts
+from lm_eval_tasks.core.drawn import Drawn, DrawnCircle
+from lm_eval_tasks.facts import POINT, points, read_facts
 from lm_eval_tasks.grading.notation import split
+from lm_eval_tasks.sources.rows import RowError
 from lm_eval_tasks.sources.text import read_text
 from mathflow_models.errors import UserError
 
@@ -73,6 +75,7 @@ class DiagramProblem:
     model that is trained on it.
     To solve it, `has_goal` says whether the question asks for anything, `answer` is the gold or
     empty, and `layout` says in sentences which lines and circles are drawn.
+    `drawn` is the gold structure, or None where the file does not say which points are joined.
     """
 
     id: str
@@ -86,6 +89,7 @@ class DiagramProblem:
     has_goal: bool = False
     answer: str = ""
     layout: tuple[str, ...] = ()
+    drawn: Drawn | None = None
 
 
 def formalgeo_folder(place: Path) -> Path | None:
@@ -136,6 +140,10 @@ def _problem(path: Path, diagrams: Path) -> DiagramProblem:
     wanted = _term(arguments[0]) if goal == "Value" and len(arguments) == 1 else None
     opening = "".join(f", {_sentence(annotation)}" for annotation in stated)
     answer = row.get("problem_answer")
+    try:
+        structure = Drawn.in_row(row.get) or _constructed(row)
+    except RowError as error:
+        raise UserError(f"{path}: {error}.") from error
     return DiagramProblem(
         id=path.stem,
         image=image,
@@ -148,6 +156,7 @@ def _problem(path: Path, diagrams: Path) -> DiagramProblem:
         has_goal=bool(wanted),
         answer=str(answer) if isinstance(answer, str | int | float) else "",
         layout=_layout(row),
+        drawn=structure,
     )
 
 
@@ -216,6 +225,27 @@ def _layout(row: dict[str, Any]) -> tuple[str, ...]:
             sentences.append(f"Circle {arguments[0]} passes through {', '.join(points)}{order}.")
     drawn = [f"The segments are {', '.join(sorted(segments))}."] if segments else []
     return (*drawn, *sentences)
+
+
+def _constructed(row: dict[str, Any]) -> Drawn | None:
+    """The structure in `construction_cdl`. Without a `Shape`, it leaves plain segments out."""
+    calls = list(map(_call, row["construction_cdl"]))
+    if not any(name == "Shape" for name, _ in calls):
+        return None
+    lines, circles = [], []
+    for name, arguments in calls:
+        # Some annotators put a full stop for a comma.
+        names = [points(text) for text in re.findall(f"(?:{POINT})+", ",".join(arguments))]
+        if name == "Shape":  # An edge of three letters is an arc.
+            lines += ["".join(sorted(edge)) for edge in names if len(edge) == 2]
+        elif name == "Collinear":
+            lines += ["".join(line) for line in names if len(line) > 1]
+        elif name == "Cocircular" and len(names) == 2:
+            # A circle goes by the letter at its centre.
+            circles.append(DrawnCircle(centre=names[0][0], points="".join(names[1])))
+    return (
+        Drawn(drawn_lines=sorted(set(lines)), drawn_circles=circles) if lines or circles else None
+    )
 
 
 def _structure(row: dict[str, Any]) -> frozenset[str]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from lm_eval_tasks.core.drawn import Drawn
 from lm_eval_tasks.grading import Labels, PartVerdict, Status
 from mathflow_models.chat import Reply
 from mathflow_models.prompt import Perception, ToolTrace
@@ -42,6 +43,8 @@ class Item(BaseModel):
     """How many steps the reference solution has."""
     facts: dict[str, list[str]] = {}
     """For perception: the gold `ei` and `rp`, and what is `given` and so earns nothing."""
+    drawn: Drawn | None = Field(None, exclude_if=lambda value: value is None)
+    """For perception: the gold structure, where the data has it."""
     tags: dict[str, Any] = {}
     """What results can be broken down by: subject, language and so on."""
 
@@ -123,6 +126,8 @@ class Attempt(BaseModel):
     prompt: list[dict[str, Any]] = []
     reply: Reply = Reply()
     tool: ToolTrace | None = None
+    undescribed: bool = Field(False, exclude_if=lambda value: not value)
+    """True if there is no reply because perception abstained, and the solver cannot see."""
     facts: dict[str, Any] | None = None
     """For perception: the facts that were matched, missed and extra."""
     verdict: StoredVerdict | None = None
@@ -156,6 +161,11 @@ class Attempt(BaseModel):
         return self.status == "unscored" or any(j.error for j in self.judgements.values())
 
     @property
+    def has_reply(self) -> bool:
+        """False if a call failed, or if the solver could not answer for want of a description."""
+        return self.reply.error is None and not self.undescribed
+
+    @property
     def ended_on_tool_request(self) -> bool:
         return bool(self.tool and self.tool.turns and self.tool.turns[-1].kind == "tool")
 
@@ -168,7 +178,7 @@ class Attempt(BaseModel):
     def solver_replies(self) -> list[Reply]:
         """Each message of the inference model. A conversation's `reply` is only its last."""
         turns = self.tool.turns if self.tool else []
-        return [turn.reply for turn in turns] or [self.reply]
+        return [turn.reply for turn in turns] or ([] if self.undescribed else [self.reply])
 
     @property
     def perception_replies(self) -> list[Reply]:

@@ -19,7 +19,7 @@ def attempts_meant(row: Correction, record: Record) -> list[Attempt]:
     A row without a reply's code means the one reply without a hint. From then on it means that
     very reply, so a table that is given to several runs cannot mark all of them.
     """
-    answered = [attempt for attempt in record.attempts if attempt.reply.error is None]
+    answered = [attempt for attempt in record.attempts if attempt.has_reply]
     if row.reply:
         return [attempt for attempt in answered if attempt.reply_code == row.reply]
     [attempt, *other_draws] = record.unhinted
@@ -32,6 +32,10 @@ def attempts_meant(row: Correction, record: Record) -> list[Attempt]:
         raise row.refused(
             f"the request for problem {row.id} failed, so it has no reply to mark. Remove the "
             "row, and run the evaluation again"
+        )
+    if attempt.undescribed:
+        raise row.refused(
+            f"problem {row.id} is undescribed, so it has no reply to mark. Remove the row"
         )
     first = _first_reply(row)
     if not first:

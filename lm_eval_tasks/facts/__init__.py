@@ -7,7 +7,7 @@ from lm_eval_tasks.facts.names import POINT, points
 from lm_eval_tasks.facts.reader import read_facts
 from lm_eval_tasks.facts.scoring import FactScore, number_recall, score_facts
 
-FACTS_VERSION = 3
+FACTS_VERSION = 4
 """Raised whenever a change to the reader or the scorer can change a score."""
 
 __all__ = [

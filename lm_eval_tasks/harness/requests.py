@@ -104,6 +104,7 @@ def record_of(posed: Posed, repeats: int, requests: Sequence[Instance]) -> Recor
                 prompt=trace.prompt,
                 reply=trace.reply,
                 tool=trace.tool,
+                undescribed=trace.undescribed,
             )
         )
     return record

@@ -12,12 +12,20 @@ from lm_eval_tasks.core.caveats import Caveat, CaveatKind
 from lm_eval_tasks.core.formalgeo import formalgeo_folder
 from lm_eval_tasks.core.records import Attempt, Item, Record, StoredVerdict
 from lm_eval_tasks.dataset import DataSet
-from lm_eval_tasks.facts import FACTS_VERSION, FactScore, number_recall, read_facts, score_facts
+from lm_eval_tasks.facts import (
+    FACTS_VERSION,
+    FactScore,
+    number_recall,
+    read_facts,
+    score_facts,
+    score_structure,
+)
 from lm_eval_tasks.metrics import Metric
 from lm_eval_tasks.options import CommonOptions, Source
 from lm_eval_tasks.perception.data import Diagram, load_diagrams
 from lm_eval_tasks.sources.rows import RowError
 from mathflow_models.errors import UserError
+from mathflow_models.perception import abstains
 from mathflow_models.perception_styles import FACTS, PerceptionPrompts
 from mathflow_models.prompt import Prompt
 
@@ -33,6 +41,15 @@ def score_stage(
     """True facts of the other stage are beside the point, but not mistakes."""
     others = {fact for own in facts.values() for fact in own} - set(facts[stage])
     return score_facts(text, facts[stage], others | read_facts(question))
+
+
+def structure_scores(item: Item, text: str) -> dict[str, float]:
+    """The F1 of each kind of structure that the diagram or the text has, if the data gives it."""
+    if not item.drawn:
+        return {}
+    circles = [circle.model_dump() for circle in item.drawn.drawn_circles]
+    score = score_structure(text, item.drawn.drawn_lines, circles, item.question)
+    return {f"{kind}_f1": f1 for kind, f1 in asdict(score).items() if f1 is not None}
 
 
 class FactsOptions(CommonOptions):
@@ -52,7 +69,7 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
     """A test of perception: a model describes diagrams, and is scored on the facts it states."""
 
     name = "perception"
-    version = 3
+    version = 4
     release = Release(
         "Perception", "facts_data", leaves_out=True, rank=50, claims_source=_is_formalgeo
     )
@@ -66,6 +83,11 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
             for measure in ("precision", "recall")
         ),
         Metric("number_recall", "Number recall"),
+        Metric("wholly_right", "Wholly right", binary=True, about="needs an EI F1 of 1."),
+        Metric("joined_f1", "Joined F1", about="is of the pairs of points on one stroke."),
+        Metric("collinear_f1", "Collinear F1", "detail"),
+        Metric("circles_f1", "Circles F1", "detail"),
+        Metric("abstained", "Abstained", "detail", higher_is_better=None, binary=True),
     )
     prompts = FACTS.wording
     marks_facts = scores_follow_verdicts = True
@@ -107,6 +129,7 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
             gold="; ".join(problem.facts["ei"]),
             images=[image.digest],
             facts=problem.facts,
+            drawn=problem.drawn,
             tags=problem.tags,
         )
         asks = [Ask(Prompt(m.parts, perceive=False), step) for step, m in enumerate(messages)]
@@ -131,7 +154,11 @@ class DiagramFacts(Benchmark[Diagram], parts_beside=True):
             for attempt in record.attempts
             for measure in ("f1", "precision", "recall")
         }
-        numbers = number_recall(record.attempts[0].reply.spoken, item.facts["ei"], item.question)
+        description = record.attempts[0].reply.spoken
+        scores["wholly_right"] = float(scores["ei_f1"] == 1)
+        scores["abstained"] = float(abstains(description))
+        scores |= structure_scores(item, description)
+        numbers = number_recall(description, item.facts["ei"], item.question)
         return scores if numbers is None else scores | {"number_recall": numbers}
 
     def describe_marking(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import combinations
 
 from lm_eval_tasks.core.records import Item
 from lm_eval_tasks.facts import POINT, points
@@ -30,6 +31,12 @@ def constant_replies(items: Mapping[str, Item]) -> dict[str, str]:
 def shuffled_replies(items: Mapping[str, Item]) -> dict[str, str]:
     """Each problem's own EI facts, with their letters dealt at random, seeded by its id."""
     return {name: _shuffled("; ".join(item.facts["ei"]), name) for name, item in items.items()}
+
+
+def all_pairs_reply(item: Item) -> str:
+    """Joins every two letters of the figure's strokes, which needs only the letters to be read."""
+    letters = sorted(set(points("".join(item.drawn.drawn_lines if item.drawn else ()))))
+    return "Segments drawn: " + ", ".join(map("".join, combinations(letters, 2)))
 
 
 def _shuffled(text: str, seed: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lm_eval_tasks.core.drawn import Drawn
 from lm_eval_tasks.core.formalgeo import formalgeo_folder, read_formalgeo
 from lm_eval_tasks.dataset import DataSet, Note
 from lm_eval_tasks.generated.cached import sample_problems
@@ -25,6 +26,7 @@ class Diagram:
     question: str
     facts: dict[str, list[str]]
     tags: dict[str, Any]
+    drawn: Drawn | None
 
 
 def load_diagrams(source: str) -> DataSet[Diagram]:
@@ -48,6 +50,7 @@ def _generated(row: Row) -> Diagram:
         question=row.text("only_question"),
         facts={"ei": facts.texts("ei"), "rp": facts.texts("rp"), "given": facts.texts("neutral")},
         tags={key: row.text(key) for key in ("language", "subject", "subfield") if row.get(key)},
+        drawn=Drawn.in_row(row.get),
     )
 
 
@@ -62,6 +65,6 @@ def _formalgeo(source: str, folder: Path) -> DataSet[Diagram]:
         facts = {"ei": list(problem.ei), "rp": [], "given": list(problem.given)}
         image = problem.image.relative_to(folder).as_posix()
         data.problems.append(
-            Diagram(problem.id, image, problem.question, facts, {"language": "en"})
+            Diagram(problem.id, image, problem.question, facts, {"language": "en"}, problem.drawn)
         )
     return data

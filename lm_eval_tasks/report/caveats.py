@@ -28,6 +28,8 @@ def caveats_of(scopes: Iterable[Scope], metrics: Sequence[str] = ()) -> list[Cav
         caveats += caveats_of_metrics(task.provenance, measured)
     if unscored := sum(task.unscored for task in tasks):
         caveats.append(Caveat(CaveatKind.UNSCORED, count=unscored))
+    if undescribed := sum(task.undescribed for task in tasks):
+        caveats.append(Caveat(CaveatKind.UNDESCRIBED, count=undescribed))
     return list(dict.fromkeys(caveats))
 
 

@@ -84,7 +84,7 @@ def _is_strong(task: ScoredTask) -> bool:
         (attempt.correct, 1 / len(choices) if (choices := problem.record.item.choices) else 0)
         for problem in task.problems
         for attempt in problem.record.unhinted
-        if attempt.status != "unscored"
+        if attempt.status != "unscored" and not attempt.undescribed
     ]
     if not replies:
         return False

@@ -18,6 +18,7 @@ from mathflow_models.adapter.model_args import run_options, with_config_file
 from mathflow_models.chat import Reply
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
+from mathflow_models.perception import abstains
 from mathflow_models.perception_styles import PerceptionPrompts
 from mathflow_models.prompt import PLACEHOLDER, Perception, Prompt
 from mathflow_models.reasoning import part_reasoning
@@ -179,7 +180,7 @@ def _instruction_in(prompt: object, problem: str) -> str:
 def _refusal(rollout: Rollout, facts: Any) -> _Outcome | None:
     """Why a description earns nothing whatever the solver would say, if it does."""
     read = read_gold(rollout.gold, rollout.name, rollout.choices)
-    if not rollout.response:
+    if not rollout.response or abstains(rollout.response):
         return "empty"
     is_drawn = partial(_is_among, facts)
     leak = leak_in(rollout.response, rollout.question, read.lettered_gold, read.options, is_drawn)

@@ -22,7 +22,8 @@ def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.Dat
 
     The columns are `run`, `task`, `id`, `step` (the last solution step given as a hint, or 0),
     `repeat` (the draw, from 0), `response`, `extracted` (the answer that was found), `status`,
-    `correct`, `gold`, `tokens` (those generated, missing if unknown), `tags` (a dict), `question`,
+    `correct`, `undescribed` (whether perception abstained, so that a blind solver gave no answer),
+    `gold`, `tokens` (those generated, missing if unknown), `tags` (a dict), `question`,
     `images` (the paths of the problem's pictures in the cache), `prompt` (all that the solver
     read, with `<image>` for each picture), `reasoning`, `ei` and `rp` (the perception model's
     descriptions), `seconds` (the time of all calls behind the response, missing if unknown) and
@@ -68,6 +69,7 @@ def _rows(run: ScoredRun) -> Iterator[dict[str, object]]:
                     "extracted": attempt.verdict.extracted if attempt.verdict else None,
                     "status": attempt.status,
                     "correct": attempt.correct,
+                    "undescribed": attempt.undescribed,
                     "gold": record.item.gold,
                     "tokens": (attempt.tool or attempt.reply.usage).completion_tokens,
                     "tags": dict(record.item.tags),
@@ -83,6 +85,6 @@ def _rows(run: ScoredRun) -> Iterator[dict[str, object]]:
 
 
 def _prompt_text(attempt: Attempt) -> str | None:
-    """None for a response that was imported, or whose perception failed."""
+    """None for a response that was imported, or whose perception failed or abstained."""
     messages = map(Message.from_json, attempt.prompt)
     return "\n\n".join(message.text(PLACEHOLDER) for message in messages) or None

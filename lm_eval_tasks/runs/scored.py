@@ -75,6 +75,11 @@ class ScoredTask:
         """How many of its responses have no score."""
         return sum(attempt.unscored for attempt in _attempts(self))
 
+    @cached_property
+    def undescribed(self) -> int:
+        """How many of its responses are missing because perception abstained."""
+        return sum(attempt.undescribed for attempt in _attempts(self))
+
 
 Measure = str | Callable[[ScoredProblem], float | None]
 """A metric's name, or a function that gives None for a problem that does not count."""

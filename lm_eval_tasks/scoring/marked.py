@@ -8,6 +8,8 @@ from lm_eval_tasks.scoring.marking import Case, Marking
 from mathflow_models.chat import Decoding, Message
 from mathflow_models.scheduler import NOT_YET_ASKED, Job
 
+UNDESCRIBED = StoredVerdict(status="no_answer", rule="undescribed")
+"""Under every marking, since some would guess an option for a reply that says nothing."""
 _OPEN = StoredVerdict(status="undecided", rule="left to the judge")
 _CHECK = "What is half of 14? Reply with the number alone."
 
@@ -75,6 +77,8 @@ def check_reachable(marking: Marking, judge: Judge) -> None:
 
 
 def _by_rules(marking: Marking, case: Case) -> StoredVerdict | None:
+    if case.attempt.undescribed:
+        return UNDESCRIBED
     if case.attempt.reply.error is None:
         return marking.by_rules(case)
     return marking.of_failure(case) or StoredVerdict(status="unscored", rule="request failed")

@@ -115,6 +115,8 @@ def _verdict(scorer: Scorer, item: Item, attempt: Attempt) -> StoredVerdict:
 def _without_answer(attempt: Attempt) -> StoredVerdict | None:
     if attempt.reply.error is not None:
         return StoredVerdict(status="unscored", rule="request failed")
+    if attempt.undescribed:
+        return marked.UNDESCRIBED
     if attempt.ended_on_tool_request:
         return StoredVerdict(status="no_answer", rule="ended on a tool request")
     return None
@@ -123,7 +125,7 @@ def _without_answer(attempt: Attempt) -> StoredVerdict | None:
 def _consultations(scorer: Scorer, judge: Judge, records: Iterable[Record]) -> Iterator[Job[None]]:
     for record in records:
         for case in marked.cases_of(record):
-            if case.attempt.reply.error is None:
+            if case.attempt.has_reply:
                 yield _consultation(scorer, judge, case, record.perception)
 
 

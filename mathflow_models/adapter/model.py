@@ -27,6 +27,7 @@ from mathflow_models.context import RunContext
 from mathflow_models.cost import Bill
 from mathflow_models.engines import EnginePool, Role
 from mathflow_models.errors import UserError
+from mathflow_models.perception import UNDESCRIBED
 from mathflow_models.perception_styles import PerceptionPrompts
 from mathflow_models.pipeline import variant_suffix
 from mathflow_models.prompt import Prompt, PromptText, Trace, response_to
@@ -127,6 +128,8 @@ class MathFlow(LM):  # type: ignore[misc]
         self._effective = EffectiveDecoding.merged([self._effective, *of_each_rank])
         for role, models in roles_with_several_models(self._effective.served_models()).items():
             logger.warning("The %s replies come from several models: %s", role, ", ".join(models))
+        if any(trace.undescribed for trace in traces):  # Other tasks have no metric for these.
+            logger.warning("Some problems are undescribed, and earn 0. %s", UNDESCRIBED)
         responses = []
         for request, trace in zip(requests, traces, strict=True):
             text, _, *media = request.args

@@ -10,7 +10,7 @@ from mathflow_models.errors import UserError
 from mathflow_models.pipeline import Pipeline
 from mathflow_models.prompt import Prompt, Trace
 from mathflow_models.scheduler import Job
-from mathflow_models.serving.faults import bad_field, failed_call
+from mathflow_models.serving.faults import bad_field, failed_call, undescribed
 from mathflow_models.serving.requests import unsupported
 
 _ONLY_FOR_SAMPLING = ("top_p", "top_k", "seed")
@@ -89,6 +89,8 @@ class Answerer:
         replies += _replies_in(trace)
         if trace.reply.error:
             raise failed_call(trace.reply.error, replies)
+        if trace.undescribed:
+            raise undescribed()
         # Some models show only in their first reply that they take no such setting.
         _check_applied(settings, trace.reply.sent or {}, _MUST_BE_APPLIED)
         reasoning = "\n\n".join(filter(None, self._thoughts(trace)))
@@ -105,6 +107,8 @@ class Answerer:
         replies += seen.replies
         if seen.error:
             raise failed_call(seen.error, replies)
+        if self._pipeline.leaves_blind(seen):
+            raise undescribed()
         body = prompt.body if self._solver_sees else prompt.blind_body()
         return Message.of("user", *body, self._pipeline.prompts.as_text(seen))
 

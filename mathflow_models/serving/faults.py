@@ -11,6 +11,7 @@ from typing import Any
 from mathflow_models.chat import Reply
 from mathflow_models.cost import CapReached
 from mathflow_models.errors import UserError
+from mathflow_models.perception import UNDESCRIBED
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +40,10 @@ class Fault(Exception):
 
 def bad_field(param: str, message: str, code: str = "invalid_value") -> Fault:
     return Fault(400, code, f"{param}: {message}", param)
+
+
+def undescribed() -> Fault:
+    return Fault(400, "image_undescribed", UNDESCRIBED, "messages")
 
 
 def fault_of(error: Exception) -> Fault:

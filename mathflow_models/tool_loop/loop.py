@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from mathflow_models.chat import DEFAULT_MAX_TOKENS, Decoding, Message, Part, Reply
 from mathflow_models.engines import Role
 from mathflow_models.images import Image
-from mathflow_models.prompt import Exchange, ToolRules, ToolTrace, Turn
+from mathflow_models.prompt import UNDESCRIBED_SCREENSHOT, Exchange, ToolRules, ToolTrace, Turn
 from mathflow_models.scheduler import NOT_YET_ASKED, Job, in_background
 from mathflow_models.tool_loop.messages import next_steps, tool_error
 from mathflow_models.tool_loop.protocol import FINAL, TOOL, Move, read_move
@@ -19,6 +19,7 @@ class ScreenshotDescriber:
     """How screenshots reach a model that does not read them itself, or not only itself."""
 
     describe: Callable[[Image], Job[Exchange]]
+    abstains: Callable[[str], bool]
     also_show: bool
 
 
@@ -62,7 +63,12 @@ def converse(
             if error := turn.description.reply.error:
                 trace.error = f"question_failed: {error}"
                 return Reply(error=error), trace
-            parts.append(f"{rules.wording['described']}\n{turn.description.reply.spoken}")
+            description = turn.description.reply.spoken
+            if not describer.abstains(description):
+                parts.append(f"{rules.wording['described']}\n{description}")
+            elif not describer.also_show:
+                trace.error = UNDESCRIBED_SCREENSHOT
+                return Reply(), trace
         if turn.screenshot and (not describer or describer.also_show):
             parts.append(Image(turn.screenshot))
         # Some servers reject an empty message.

@@ -20,6 +20,7 @@ REBUILD = ("hub", "results", "pack-1.zip", "--unofficial", "--out", "hub-folder-
         (4, "sample"),
         (5, "corrected: 1"),
         (6, "marking authors; not as theirs: the judge"),
+        (7, "sample"),
     ],
 )
 def test_a_submission_reaches_the_leaderboard_with_its_scores(version, caveat):
@@ -35,7 +36,7 @@ def test_a_submission_reaches_the_leaderboard_with_its_scores(version, caveat):
         (task, metric): value
         for task, result in submission["tasks"].items()
         for metric, value in result["scores"].items()
-        if metric not in ("unscored", "undecided", "truncated")
+        if metric not in ("unscored", "undecided", "truncated", "undescribed")
     }
     assert found == pytest.approx(stated, abs=1e-6)
     assert all(caveat in row["caveat"] for row in rows)

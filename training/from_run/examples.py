@@ -10,7 +10,7 @@ from lm_eval_tasks.core.records import OURS, Attempt, Item, Record
 from lm_eval_tasks.grading import reward
 from mathflow_models.chat import Message, Reply
 from mathflow_models.errors import UserError
-from mathflow_models.perception import fault_in
+from mathflow_models.perception import abstains, fault_in
 from mathflow_models.prompt import Exchange, Perception
 from mathflow_models.reasoning import part_reasoning
 from training.data.descriptions import FORMAT
@@ -92,6 +92,8 @@ def _description(record: Record, kind: str, call: Exchange) -> Example | Dropped
     fault = _fault_of_reply(call.reply)
     if not fault and fault_in(Perception(ei_calls=[call])):
         fault = "a refusal to describe"
+    if not fault and abstains(call.reply.spoken):
+        fault = "an abstention"
     if fault:
         return Dropped(fault, record.id)
     # The pipeline passes on only what was said aloud.
@@ -115,6 +117,8 @@ def _fault_of_asking(attempt: Attempt) -> str | None:
     """Why a response shows nothing of how the model answers one prompt, if so."""
     if _status(attempt) == "unscored":
         return "a failed call"
+    if attempt.undescribed:
+        return "an undescribed picture"
     if attempt.tool:
         return "a conversation of several turns"
     return None if attempt.prompt else "no stored prompt, as in an import"

@@ -19,3 +19,4 @@ aggregate_metric_list:
   - {metric: unscored, weight_by_size: false}
   - {metric: undecided, weight_by_size: false}
   - {metric: truncated, weight_by_size: false}
+  - {metric: undescribed, weight_by_size: false}

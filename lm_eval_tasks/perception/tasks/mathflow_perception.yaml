@@ -16,3 +16,8 @@ metric_list:
   - {metric: rp_precision}
   - {metric: rp_recall}
   - {metric: number_recall}
+  - {metric: wholly_right}
+  - {metric: joined_f1}
+  - {metric: collinear_f1}
+  - {metric: circles_f1}
+  - {metric: abstained}

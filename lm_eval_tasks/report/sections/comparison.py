@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lm_eval_tasks import catalog
-from lm_eval_tasks.core.caveats import Caveat, CaveatKind
+from lm_eval_tasks.core.caveats import Caveat
 from lm_eval_tasks.core.records import Attempt
 from lm_eval_tasks.report.caveats import UNLIKE, caveats_of
 from lm_eval_tasks.report.comparability import is_unlike
@@ -106,8 +106,8 @@ class Comparison:
     def _caveats_by_side(self, before: Scope, after: Scope, *metrics: str) -> list[Caveat]:
         of_a = caveats_of([before], metrics)
         of_b = caveats_of([after], metrics)
-        # Unscored replies are one run's own, even if the other has as many.
-        shared = [c for c in of_a if c in of_b and c.kind is not CaveatKind.UNSCORED]
+        # Counted replies are one run's own, even if the other has as many.
+        shared = [c for c in of_a if c in of_b and c.count is None]
         caveats = [
             *shared,
             *(replace(caveat, side="A") for caveat in of_a if caveat not in shared),

@@ -57,8 +57,8 @@ def miss_section(runs: Sequence[ScoredRun], wanted: str = "") -> Section:
             "Problems that every run misses",
             ["Problem"],
             misses,
-            "No reply without a hint is right. A problem that a run lacks, or left unscored, is "
-            "not listed.",
+            "No reply without a hint is right. A problem that a run lacks, or left unscored or "
+            "undescribed, is not listed.",
             max_rows=None if wanted == MISSES else _SHOWN,
             of_models=False,
         ),
@@ -86,12 +86,13 @@ def _shared_tasks(runs: Sequence[ScoredRun]) -> Iterator[dict[ScoredRun, Scope]]
 
 
 def _scored_in_all(scopes: dict[ScoredRun, Scope]) -> list[list[Sitting]]:
-    """The problems of which every run has replies without a hint, none of them unscored."""
+    """The problems of which every run has replies without a hint, all of them marked."""
     first, *others = (
         {
             sameness(problem): Sitting(run, scope.tasks[0], problem)
             for problem in scope.problems
-            if (replies := problem.record.unhinted) and all(r.status != "unscored" for r in replies)
+            if (replies := problem.record.unhinted)
+            and not any(r.status == "unscored" or r.undescribed for r in replies)
         }
         for run, scope in scopes.items()
     )

@@ -59,6 +59,7 @@ def _verdicts(run: ScoredRun, scope: Scope) -> Row:
         "Undecided": statuses["undecided"],
         "Unscored": sum(attempt.unscored for attempt in attempts),
         "Truncated": sum(attempt.reply.truncated for attempt in attempts),
+        "Undescribed": sum(attempt.undescribed for attempt in attempts),
         "Decided by the judge": judged if scope.tasks[0].provenance.judge else None,
     }
     cells: dict[Column, Cell] = {("", name): count for name, count in counts.items()}

@@ -240,6 +240,7 @@ def _flags(record: Record, task: ScoredTask) -> list[str]:
         "Truncated reply": any(attempt.reply.truncated for attempt in record.attempts),
         "Unscored reply": any(attempt.unscored for attempt in record.attempts),
         "Undecided reply": any(attempt.status == "undecided" for attempt in record.attempts),
+        "Undescribed picture": any(attempt.undescribed for attempt in record.attempts),
         "Decided by the judge": any(attempt.rule_verdict for attempt in record.attempts),
         "Corrected": bool(record.correction or any(a.correction for a in record.attempts)),
         "Right in some parts": not first.correct and any(p.status == "correct" for p in parts),

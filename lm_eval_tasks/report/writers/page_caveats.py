@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from lm_eval_tasks.core.caveats import Caveat, CaveatKind, explained
+from lm_eval_tasks.core.caveats import Caveat, explained
 from lm_eval_tasks.report.caveats import caveats_of
 from lm_eval_tasks.report.document import Chart, Document, Table, shared_caveats
 from lm_eval_tasks.runs.files import images_of
@@ -26,7 +26,7 @@ class Notices(NamedTuple):
 
 
 def common_to(runs: Sequence[ScoredRun]) -> list[Caveat]:
-    """The caveats of every score of these runs. A count of unscored replies stays by its score."""
+    """The caveats of every score of these runs. A count of replies stays by its score."""
     first, *others = (caveats_of([scope]) for run in runs for scope in run.scopes.values())
     return [c for c in first if c.count is None and all(c in other for other in others)]
 
@@ -59,7 +59,7 @@ def said_by_title(table: Table) -> list[Caveat]:
     """The caveats that all runs in a table share, which its title says for them."""
     if len({row.run for row in table.shown}) < 2:
         return []
-    return [c for c in shared_caveats(table.shown) if c.kind is not CaveatKind.UNSCORED]
+    return [c for c in shared_caveats(table.shown) if c.count is None]
 
 
 def _what_an_import_lacks(run: ScoredRun) -> Iterator[str]:

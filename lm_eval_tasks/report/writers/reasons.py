@@ -13,6 +13,7 @@ _WHOLE = {
     "refusal": "The reply declines to answer.",
     "unresolved_gold": "The reference answer names none of the options.",
     "ended on a tool request": "The conversation ended on a tool request.",
+    "undescribed": "The perception model abstained on a picture that the solver cannot see.",
     "parts/proof": "It depends on a proof, which the rules cannot find or check.",
     "parts/unchecked_proof": "Its values are right. Its proof is there, and was not checked.",
     "parts/several": "The reply answers several parts, and the reference has only one.",

@@ -15,3 +15,4 @@ aggregate_metric_list:
   - {metric: unscored, weight_by_size: true}
   - {metric: undecided, weight_by_size: true}
   - {metric: truncated, weight_by_size: true}
+  - {metric: undescribed, weight_by_size: true}

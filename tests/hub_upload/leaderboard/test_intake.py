@@ -38,7 +38,7 @@ EDITS = [
     (f"{CONDITIONS_PATH}.task_version", 999, "upgrade"),
     ("tasks", lambda tasks: {"other": tasks[TASK]}, "no such task"),
     ("system.roles", lambda roles: {"perception_ei": roles["inference"]}, "no inference model"),
-    ("format", 7, "later release"),
+    ("format", 8, "later release"),
     ("base_url", "x", "Extra inputs"),
     ("name", "two\nlines", "one line"),
     ("name", "\u202ereversed", "one line"),

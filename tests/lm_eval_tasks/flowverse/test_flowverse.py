@@ -89,6 +89,7 @@ def test_shares_count_responses_and_failures_stay_in_the_denominator(server, tmp
     folder = write_flowverse(tmp_path, [flowverse_record(1), flowverse_record(2, solution="None")])
     results = evaluate(solver(server), "flowverse", {"flowverse_data": folder})
     expected = {"acc": 1, "cot_e": 0.8, "unscored": 1 / 6, "truncated": 1 / 6, "undecided": 0}
+    expected["undescribed"] = 0
     assert scores(results, TASK) == pytest.approx(expected)
     assert scores(results, "flowverse") == pytest.approx(expected)
 

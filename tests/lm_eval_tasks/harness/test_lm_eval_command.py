@@ -58,7 +58,14 @@ def first_run(tmp_path_factory):
 def test_every_version_and_the_group_are_scored(first_run):
     results = first_run.results
     assert re.search(r"flowverse \(All\).*acc.*\n.*cot_e *\|↑ *\| *0\.60*\|", first_run.table)
-    expected = {"acc": 0, "cot_e": 0.6, "unscored": 0, "undecided": 0, "truncated": 0}
+    expected = {
+        "acc": 0,
+        "cot_e": 0.6,
+        "unscored": 0,
+        "undecided": 0,
+        "truncated": 0,
+        "undescribed": 0,
+    }
     for task in ["flowverse", *(f"flowverse_{version}" for version in SENT)]:
         assert scores(results, task) == pytest.approx(expected)
     assert "flowverse_raw" not in results["group_subtasks"]["flowverse"]

@@ -39,6 +39,7 @@ def test_direct_results(tmp_path):
         "unscored": 0.25,
         "undecided": 0,
         "truncated": 0.25,
+        "undescribed": 0,
     }
     assert results["results"][task]["alias"].endswith("(imported)")
     assert results["model_name"] == "their/model"

@@ -50,7 +50,13 @@ def test_failed_and_cut_predictions(tmp_path, ending):
     rows = [{"index": n, **common, "prediction": text} for n, text in enumerate(replies, 1)]
     results = imported(tmp_path, sheet(tmp_path / f"My-VL_MathVision_MINI.{ending}", rows))
     found = scores(results, "mathvision_testmini")
-    assert found == {"acc": 0.4, "unscored": 0.4, "truncated": 0.2, "undecided": 0}
+    assert found == {
+        "acc": 0.4,
+        "unscored": 0.4,
+        "truncated": 0.2,
+        "undecided": 0,
+        "undescribed": 0,
+    }
     assert results["model_name"] == "My-VL"
 
 

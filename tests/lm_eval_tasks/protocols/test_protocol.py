@@ -57,7 +57,13 @@ def test_a_protocol_asks_and_marks_as_they_do_and_keeps_our_verdicts(server, the
     assert (asked.body["temperature"], asked.body["max_tokens"]) == (0.25, 77)
     assert statuses(results) == ["correct", "correct", "correct", "unscored"]
     assert statuses(results, "mathflow") == ["correct", "correct", "wrong", "correct"]
-    assert scores(results, TASK) == {"acc": 0.75, "unscored": 0.25, "undecided": 0, "truncated": 0}
+    assert scores(results, TASK) == {
+        "acc": 0.75,
+        "unscored": 0.25,
+        "undecided": 0,
+        "truncated": 0,
+        "undescribed": 0,
+    }
     assert "protocol authors; not as theirs: the font" in alias(results)
     assert {doc["record_format"] for doc in docs(results, TASK)} == {4}
 

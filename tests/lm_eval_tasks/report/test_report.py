@@ -58,7 +58,7 @@ def test_every_figure_of_the_harness_is_in_the_report(run, figures):
     for name, scope in scored.scopes.items():
         replies = figures("verdicts", scope_name(scope), "Replies")
         for metric, expected in scores(results, name).items():
-            if metric in ("unscored", "undecided", "truncated"):
+            if metric in ("unscored", "undecided", "truncated", "undescribed"):
                 found = figures("verdicts", scope_name(scope), metric.title()) / replies
             elif metric.startswith("err_") and not figures("errors", scope_name(scope), "Wrong"):
                 found = 0

@@ -9,6 +9,7 @@ import pytest
 
 from lm_eval_tasks.rewards import description_reward
 from mathflow_models.errors import UserError
+from mathflow_models.sign_reader import ABSTAINS, FOUND_NOTHING
 from tests.support.datasets import mathvision_record, write_mathvision
 from tests.support.running import evaluate, mathflow, pipeline, save_run, solver
 from tests.support.server import completion, failure
@@ -110,6 +111,11 @@ def test_max_cost_holds_across_calls_and_copies(copied, processes, calls, server
 def test_an_idle_option_is_refused(options, fault, server):
     with pytest.raises(UserError, match=fault):
         description_reward(**solver(server), **options)
+
+
+def test_an_abstention_earns_nothing_and_costs_no_call(reward, server):
+    assert reward([ABSTAINS, FOUND_NOTHING], answer=["12"] * 2, problem=[QUESTION] * 2) == [0, 0]
+    assert not server.requests
 
 
 def test_bad_data_is_refused_before_any_call(reward, server):

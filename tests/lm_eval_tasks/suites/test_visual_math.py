@@ -89,7 +89,7 @@ def test_a_stock_backend_and_the_judge(server, data, task):
     overruled = scores(
         evaluate(backend, task, data | judged(server, judge_scope="all"), **how), task
     )
-    headline = ours.keys() - {"unscored", "undecided", "truncated"}
+    headline = ours.keys() - {"unscored", "undecided", "truncated", "undescribed"}
     assert judgements(server) and {overruled[metric] for metric in headline} == {0}
     assert ours["acc"] > 0.5
 

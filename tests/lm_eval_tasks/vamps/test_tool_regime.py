@@ -161,7 +161,13 @@ def test_each_conversation_goes_and_counts_as_the_rules_say(cases, name):
 def test_the_scores_add_up_and_name_the_renderer(cases):
     expected = dict(zip(METRICS, (12 / 18, 9 / 18, 8 / 18), strict=True))
     expected |= {"cat_visual": 12 / 18, "cat_analytic": 1 / 18, "cat_no_answer": 1 / 18}
-    expected |= {"cat_other": 3 / 18, "unscored": 1 / 18, "undecided": 0, "truncated": 0}
+    expected |= {
+        "cat_other": 3 / 18,
+        "unscored": 1 / 18,
+        "undecided": 0,
+        "truncated": 0,
+        "undescribed": 0,
+    }
     assert scores(cases.results, TASK) == pytest.approx(expected)
     assert "not Desmos" in provenance(cases.results, TASK)["renderer"]
 

@@ -37,7 +37,13 @@ def test_each_image_is_sent_in_its_place(server, data, backend):
     results = evaluate(solver(server) if backend == "mathflow" else stock, DIRECT, data, backend)
     assert layout(server.requests[0]) == IN_PLACE
     assert "<<FINAL>>" in server.requests[0].messages[0]
-    assert scores(results, DIRECT) == {"acc": 1, "unscored": 0, "undecided": 0, "truncated": 0}
+    assert scores(results, DIRECT) == {
+        "acc": 1,
+        "unscored": 0,
+        "undecided": 0,
+        "truncated": 0,
+        "undescribed": 0,
+    }
 
 
 def test_the_question_image_can_be_left_out(server, data):

@@ -14,6 +14,7 @@ from lm_eval_tasks.core.records import Attempt, Item, Record
 from lm_eval_tasks.generated import write_problems
 from lm_eval_tasks.grading import compute_score, reward
 from mathflow_models.chat import Message, Reply, Usage
+from mathflow_models.sign_reader import ABSTAINS
 from tests.support import datasets as made
 from tests.support.diagrams import diagram, encoded
 from tests.support.running import evaluate, mathflow, pipeline, save_run, solver
@@ -192,6 +193,18 @@ def test_a_teachers_descriptions_are_trained_on_under_its_prompts(sampled, serve
     asked = {request.text for request in server.asked("eyes") if "Q0" in request.text}
     assert {sample.messages[0].text("<IMG>") for sample in taught} == asked
     assert not data_origins([corpus])
+
+
+def test_an_abstention_teaches_nothing(sampled, server, tmp_path):
+    def script(request):
+        if request.model == "eyes":
+            return "AB = 3" if "Q0" in request.text else ABSTAINS
+        return "Answer: 42"
+
+    server.script = script
+    run = sampled(pictured(tmp_path, 2), model=pipeline(server))
+    assert [row["kind"] for row in written(run, "descriptions")] == ["ei", "rp"]
+    assert "1 left out for an abstention" in (tmp_path / "descriptions/README.md").read_text()
 
 
 def test_a_benchmark_needs_insisting_which_both_cards_then_say(server, tmp_path):

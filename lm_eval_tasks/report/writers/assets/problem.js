@@ -251,13 +251,14 @@ function attemptOf(item, attempt, open, attempts, perception) {
     element("b", {}, attemptTitle(attempt, attempts, perception)),
     mark(attempt.verdict.status, { spelt: true }),
     attempt.their_mark?.correct === (attempt.verdict.status !== "correct") && caveat("the file marks it otherwise"),
+    attempt.undescribed && caveat("undescribed"),
     attempt.hint_states_answer && caveat("the hint states the answer"),
     attempt.reply.finish_reason === "length" && caveat("truncated"),
     changedPictures(attempt.reply),
   ];
   const content = () => [
     !perception && attempt.hint && [heading("Hint"), prose(attempt.hint), heading("Reply")],
-    attempt.tool?.turns.length ? conversation(attempt.tool) : reply(attempt.reply),
+    attempt.tool?.turns.length ? conversation(attempt.tool) : !attempt.undescribed && reply(attempt.reply),
     attempt.markings.length
       ? attempt.markings.map((own) => verdict(`Verdict of the ${own.marking} marking`, own, item))
       : verdict("Verdict", attempt.verdict, item),
@@ -272,7 +273,7 @@ function attemptOf(item, attempt, open, attempts, perception) {
     Object.entries(attempt.their_judgements ?? {}).map(importedJudgement),
     attempt.facts && facts(attempt.facts),
     attempt.prompt.length > 0 && fold("The prompt as sent", () => messages(attempt.prompt)),
-    !perception && !attempt.reply.error && note("Reply code, for corrections: ", element("code", {}, attempt.code)),
+    !perception && !attempt.reply.error && !attempt.undescribed && note("Reply code, for corrections: ", element("code", {}, attempt.code)),
   ];
   return fold(summary, content, { class: "attempt", open });
 }
