@@ -31,7 +31,7 @@ STABLE = {
         "hub_upload.metric.cot_e": "compute_cot_e",
     },
     "[Perception](perception.md), [plots](plot-tool.md) and [generated problems](generated.md)": {
-        "lm_eval_tasks.facts": "read_facts score_facts number_recall FACTS_VERSION",
+        "lm_eval_tasks.facts": "read_facts score_facts score_structure number_recall FACTS_VERSION",
         "lm_eval_tasks.perception.formalgeo": "read_formalgeo",
         "mathflow_models.sign_reader": "model",
         "mathflow_models.plotting": "plot RENDERER",
