@@ -22,12 +22,12 @@ def to_frame(*runs: str | os.PathLike[str], names: Sequence[str] = ()) -> pd.Dat
 
     The columns are `run`, `task`, `id`, `step` (the last solution step given as a hint, or 0),
     `repeat` (the draw, from 0), `response`, `extracted` (the answer that was found), `status`,
-    `correct`, `undescribed` (whether perception abstained, so that a blind solver gave no answer),
-    `gold`, `tokens` (those generated, missing if unknown), `tags` (a dict), `question`,
+    `correct`, `gold`, `tokens` (those generated, missing if unknown), `tags` (a dict), `question`,
     `images` (the paths of the problem's pictures in the cache), `prompt` (all that the solver
     read, with `<image>` for each picture), `reasoning`, `ei` and `rp` (the perception model's
-    descriptions), `seconds` (the time of all calls behind the response, missing if unknown) and
-    `reply` (the code by which a table of corrections names the response).
+    descriptions), `seconds` (the time of all calls behind the response, missing if unknown),
+    `reply` (the code by which a table of corrections names the response) and `undescribed`
+    (whether perception abstained, so that a blind solver gave no answer).
 
     A task's accuracy is the mean of `correct` where `step` is 0. `frame.attrs["caveats"]` says,
     by run and task, what must stand beside a score.
@@ -69,7 +69,6 @@ def _rows(run: ScoredRun) -> Iterator[dict[str, object]]:
                     "extracted": attempt.verdict.extracted if attempt.verdict else None,
                     "status": attempt.status,
                     "correct": attempt.correct,
-                    "undescribed": attempt.undescribed,
                     "gold": record.item.gold,
                     "tokens": (attempt.tool or attempt.reply.usage).completion_tokens,
                     "tags": dict(record.item.tags),
@@ -81,6 +80,7 @@ def _rows(run: ScoredRun) -> Iterator[dict[str, object]]:
                     "rp": seen.rp,
                     "seconds": record.seconds_of(attempt),
                     "reply": attempt.reply_code,
+                    "undescribed": attempt.undescribed,
                 }
 
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("any_data_is_official")
 def test_a_frame_has_every_response_and_gives_the_runs_scores(run):
     frame, results = to_frame(str(run)), load_run(run)
     names = "run task id step repeat response extracted status correct gold tokens tags"
-    names += " question images prompt reasoning ei rp seconds reply"
+    names += " question images prompt reasoning ei rp seconds reply undescribed"
     assert list(frame.columns) == names.split()
     logged = [a for rows in results["samples"].values() for r in rows for a in r["doc"]["attempts"]]
     assert sorted(frame.response) == sorted(attempt["reply"]["text"] for attempt in logged)
