@@ -21,10 +21,8 @@ from mathflow_models.support.storage import unwritable, write_whole
 from training.batches import Collator, target_loss
 from training.data.mixing import HeldOut, Mix
 from training.data.samples import Sample
-from training.parts import is_sign_reader, part_of
+from training.parts import part_of
 from training.recipe import ModelPart, Recipe, Stage
-from training.sign_reader.losses import sign_loss
-from training.sign_reader.targets import SignCollator
 
 _WEIGHTS = "trained.safetensors"
 BEST = "best.safetensors"
@@ -104,16 +102,25 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         self._rates: Mapping[ModelPart, float] = stage.train
         self._processor = processor
         self._best = Path(arguments.output_dir, BEST)
-        reads_signs = is_sign_reader(model.config)
         super().__init__(
             model=model,
             args=arguments,
-            data_collator=SignCollator(processor) if reads_signs else Collator(processor),
             train_dataset=mix,
             eval_dataset=held_out or None,
-            compute_loss_func=sign_loss if reads_signs else target_loss,
             callbacks=[_Guard()],
+            **self._teaching(),
         )
+
+    def _teaching(self) -> dict[str, Any]:
+        """How samples become batches, and outputs a loss."""
+        return {"data_collator": Collator(self._processor), "compute_loss_func": target_loss}
+
+    def _optimizer_class(self) -> tuple[Any, dict[str, Any]]:
+        kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
+        return kind, settings
+
+    def _ei_scores(self, samples: Sequence[Sample]) -> list[float]:
+        return ei_scores(self.model, self._processor, samples)
 
     def create_optimizer(self, model: Any = None) -> Any:
         if self.optimizer is None:
@@ -122,7 +129,7 @@ class StageTrainer(Trainer):  # type: ignore[misc]
                 if weight.requires_grad:
                     decay = self.args.weight_decay if weight.ndim > 1 else 0.0
                     groups[self._rates[part_of(self.model, name)], decay].append(weight)
-            kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
+            kind, settings = self._optimizer_class()
             # The log shows the first group's rate, so the highest comes first.
             ordered = [
                 {"params": groups[rate, decay], "lr": rate, "weight_decay": decay}
@@ -139,7 +146,7 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         scores: list[float] = []
         with self.accelerator.autocast():
             for start in range(0, len(mine), size):
-                scores += ei_scores(self.model, self._processor, mine[start : start + size])
+                scores += self._ei_scores(mine[start : start + size])
         if scores := gather_object(scores):
             output.metrics["eval_ei_f1"] = sum(scores) / len(scores)
             if self.args.should_save:

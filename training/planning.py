@@ -6,6 +6,7 @@ The output folder has the finished model at its top, and each stage's work under
 import math
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,8 +17,9 @@ from mathflow_models.support.manifest import MANIFEST, StageResult, Stored, read
 from mathflow_models.text import printable
 from training.data.corpus import Corpus
 from training.data.mixing import HeldOut, Mix
+from training.data.textbook import drawn_sample, reader_sample
 from training.loop import last_checkpoint
-from training.parts import count_weights, set_trainable
+from training.parts import count_weights, is_sign_reader, set_trainable
 from training.preparation import corpus_path, describe_sources, prepare
 from training.recipe import ModelPart, Recipe, Stage
 from training.starting_model import StartingModel
@@ -79,6 +81,8 @@ def plan_stages(
     """Prepare each stage's data. A stage that was begun with other settings is refused."""
     plans = []
     starting_weights = base.revision
+    for_reader = is_sign_reader(base.config)
+    draw = reader_sample if for_reader else partial(drawn_sample, prompts=base.prompts)
     for stage in recipe.stages:
         folder = output / "stages" / stage.name
         earlier = read_stored(StageState, folder / "state.json")
@@ -104,7 +108,7 @@ def plan_stages(
             state = StageState(settings=settings)
             if earlier and earlier.settings != settings and processes.is_main_process:
                 shutil.rmtree(folder / "encoder", ignore_errors=True)
-        mix = Mix(corpus, stage.mix, stage.epochs, recipe.seed, base.prompts)
+        mix = Mix(corpus, stage.mix, stage.epochs, recipe.seed, draw)
         held_out = HeldOut(corpus, recipe.max_validation_samples)
         plans.append(StagePlan(stage, folder, corpus, mix, held_out, state))
         starting_weights = fingerprint(state.settings)

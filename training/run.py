@@ -23,6 +23,7 @@ from training.parts import count_weights, is_sign_reader, set_trainable
 from training.planning import StagePlan, claim, plan_stages, show_plan
 from training.preparation import check_overlap, data_origins
 from training.recipe import ModelPart, Recipe
+from training.sign_reader.trainer import SignTrainer
 from training.starting_model import StartingModel
 
 # The other processes wait while the first reads the data.
@@ -137,7 +138,8 @@ def _train_stage(
     set_seed(recipe.seed)
     model = set_trainable(network, stage)
     trainable = count_weights(model, trainable=True)
-    trainer = StageTrainer(model, processor, arguments, stage, plan.mix, plan.held_out)
+    trainer_class = SignTrainer if is_sign_reader(base.config) else StageTrainer
+    trainer = trainer_class(model, processor, arguments, stage, plan.mix, plan.held_out)
     with ExitStack() as stack:
         if stage.cache_encoder:
             stack.enter_context(cached_encoder(network.model.vision_model, folder / "encoder"))

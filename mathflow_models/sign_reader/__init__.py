@@ -1,8 +1,8 @@
 """The sign reader: a perception model for geometry diagrams, small enough to train on a CPU.
 
-It finds a diagram's points, labels and marks, reads each letter and label from an enlarged crop,
-and points from each sign to the points that it is about. It has no language model: fixed rules
-write the signs down as facts. Importing `model` lets transformers load it.
+It finds a diagram's points and signs, works out which points are joined, reads each sign and each
+corner from an enlarged crop, and links each sign to the part that it is about. It has no language
+model: fixed rules write all this down. Importing `model` lets transformers load it.
 """
 
 from string import ascii_lowercase, ascii_uppercase, digits, printable
@@ -16,18 +16,20 @@ FOUND_NOTHING = "No value or mark was found."
 """What a reader of format 1 says instead."""
 
 # Checkpoints and their cached replies depend on everything below, on the layers, and on the rules
-# in describing.py. A change needs a new FORMAT.
-FORMAT = 1
-SIDE = 384
+# that frame a picture and describe it. A change needs a new FORMAT.
+FORMAT = 2
+SIDE = 480
 """Of the square picture that it reads, in pixels."""
-LABELS = ("length", "angle", "arc")
-MARKS = ("right", "ticks 1", "ticks 2", "arcs 1", "arcs 2", "arrows 1", "arrows 2")
-KINDS = ("nothing", "point", *LABELS, *MARKS)
 LETTERS = ascii_uppercase
-CHARACTERS = f" {digits}+-√./{ascii_lowercase}"
-"""A label is spelt without its spaces, brackets and degree sign. The first stands for a gap."""
-MOST_POINTS, MOST_LABELS, MOST_MARKS = 14, 8, 8
+LINE_MARKS = ("ticks 1", "ticks 2", "ticks 3", "arrows 1", "arrows 2")
+GLYPHS = (*LETTERS, *LINE_MARKS, "label", "clutter")
+"""What a sign can be."""
+CORNER_MARKS = ("nothing", "right", "plain arc", "arcs 1", "arcs 2")
+CHARACTERS = f" {digits}+-√./=°?αβγθ{ascii_lowercase}{ascii_uppercase}"
+"""A label is spelt without its spaces, brackets and unit. The first stands for a gap."""
+MOST_POINTS, MOST_SIGNS = 20, 40
 SPECIAL_TOKENS = PAD, END, UNKNOWN, IMAGE = "<pad>", "</s>", "<unk>", "<image>"
-TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥")
+TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥αβγθ")
+"""Those of format 1 are the first of these."""
 
-__all__ = ["model", "network", "reading", "spotting", "statements"]
+__all__ = ["framing", "joining", "layers", "linking", "model", "network", "spotting", "statements"]

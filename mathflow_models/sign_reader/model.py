@@ -10,20 +10,20 @@ from torch.nn.utils.rnn import pad_sequence
 from mathflow_models.errors import UserError
 from mathflow_models.sign_reader import END, FORMAT, IMAGE, MODEL_TYPE, PAD, TOKENS
 from mathflow_models.sign_reader.describing import describe
-from mathflow_models.sign_reader.network import Finder, Predictions
+from mathflow_models.sign_reader.format_1 import describing as first_describing
+from mathflow_models.sign_reader.format_1 import network as first_network
+from mathflow_models.sign_reader.network import Finder, Guide, Predictions
 
 _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 _HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteria", "use_cache"}
 
 
 class SignReaderConfig(hf.PreTrainedConfig):
-    """The size of a sign reader, and the version of its format."""
+    """The version of a sign reader's format. One of format 1 also has `width` and `layers`."""
 
     model_type = MODEL_TYPE
     format: int = FORMAT
-    width: int = 128
-    layers: int = 3
-    max_position_embeddings: int = 1024
+    max_position_embeddings: int = 2048
 
 
 class SignReader(hf.PreTrainedModel):
@@ -37,18 +37,33 @@ class SignReader(hf.PreTrainedModel):
 
     def __init__(self, config: SignReaderConfig) -> None:
         super().__init__(config)
-        self.finder = Finder(config.width, config.layers)
+        self.finder: Any = (
+            first_network.Finder(config.width, config.layers) if config.format == 1 else Finder()
+        )
         self.generation_config = hf.GenerationConfig(eos_token_id=TOKENS.index(END))
         self.post_init()
 
     def _init_weights(self, module: Any) -> None:
         """Torch's own first weights are kept."""
 
-    def forward(self, pixel_values: Tensor) -> Predictions:
-        ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
+    def forward(self, pixel_values: Tensor, guide: Guide | None = None) -> Predictions:
+        """`pixel_values` are levels from 0 to 255, which every type of number holds exactly."""
+        ink = (255 - pixel_values).contiguous(memory_format=torch.channels_last).float().div_(255)
         with torch.autocast(ink.device.type, enabled=False):
-            found: Predictions = self.finder(ink)
+            found: Predictions = self.finder(ink, guide)
         return found
+
+    @torch.no_grad()
+    def descriptions(self, pixel_values: Tensor) -> list[str]:
+        """The reply to each picture."""
+        pictures = range(len(pixel_values))
+        if self.config.format == 1:  # Its processor gives levels from 0 to 1.
+            ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
+            with torch.autocast(ink.device.type, enabled=False):
+                spots = self.finder(ink)
+            return [first_describing.describe(spots, picture) for picture in pictures]
+        # One at a time, so that not even rounding depends on the rest of the batch.
+        return [describe(self(pixel_values[n : n + 1]), 0) for n in pictures]
 
     def generate(
         self,
@@ -57,7 +72,7 @@ class SignReader(hf.PreTrainedModel):
         max_new_tokens: int | None = None,
         **settings: Any,
     ) -> Tensor:
-        """Each prompt, followed by the facts of its picture."""
+        """Each prompt, followed by the description of its picture."""
         if pixel_values is None or ((input_ids == TOKENS.index(IMAGE)).sum(1) != 1).any():
             raise UserError(
                 "A sign reader lists the facts of one diagram, and does nothing else. Use it as "
@@ -73,11 +88,9 @@ class SignReader(hf.PreTrainedModel):
                 f"A sign reader has one reply to a picture, so it cannot use {', '.join(unfit)}. "
                 "Set its temperature to 0, and remove its other decoding options."
             )
-        with torch.no_grad():
-            found = self(pixel_values)
         replies = []
-        for picture in range(len(input_ids)):
-            tokens = [*describe(found, picture), END][:max_new_tokens]
+        for description in self.descriptions(pixel_values):
+            tokens = [*description, END][:max_new_tokens]
             replies.append(input_ids.new_tensor([TOKENS.index(token) for token in tokens]))
         padded = pad_sequence(replies, batch_first=True, padding_value=TOKENS.index(PAD))
         return torch.cat([input_ids, padded], 1)

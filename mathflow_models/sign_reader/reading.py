@@ -1,80 +1,51 @@
-"""Read letters and labels from crops, so that small type is as legible as large."""
+"""Read each sign from an upright crop, so that small or turned type is as legible as any."""
 
 import torch
 from torch import Tensor, nn
 
-from mathflow_models.sign_reader import CHARACTERS, LETTERS
-from mathflow_models.sign_reader.spotting import Residual, convolution, sample
+from mathflow_models.sign_reader import CHARACTERS, GLYPHS
+from mathflow_models.sign_reader.layers import Residual, convolution, lattice, perceptron, probe
+from mathflow_models.sign_reader.spotting import SPOT, Boxes
 
-_HEIGHT, _LABEL_WIDTH = 24, 96
+READING = 112
+"""How many features describe what a sign looks like."""
+_HEIGHT, _WIDTH = 24, 72
 
 
-class LetterReader(nn.Module):
-    """Classifies the letter in a square crop around each point's box."""
+class CropReader(nn.Module):
+    """Tells a sign's glyph, and spells it from the crop's columns in case it is a label."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            convolution(3, 16, stride=2, kernel=4),
-            convolution(16, 32),
-            convolution(32, 48, stride=2),
-            convolution(48, 64, stride=2),
-            nn.Flatten(),
-            nn.Linear(64 * 9, 128),
-            nn.GELU(),
-            nn.Linear(128, len(LETTERS)),
-        )
-
-    def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> Tensor:
-        """Logits for the boxes that are wanted, and zeros for the rest."""
-        squares = boxes[..., [0, 1, 3, 3]]  # The height serves as the width too.
-        return _scatter(self.layers(_crops(ink, squares, _HEIGHT)[wanted]), wanted)
-
-
-class LabelReader(nn.Module):
-    """Reads a label's characters from the columns of a wide crop."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
         self.columns = nn.Sequential(
-            convolution(3, 16, stride=2, kernel=4),
-            convolution(16, 32, stride=2),
-            convolution(32, 48, stride=(2, 1)),
-            convolution(48, 96, padding=(0, 1)),
-            Residual(96, kernel=(1, 5), padding=(0, 2)),
+            convolution(3, 24, stride=2, kernel=4),
+            convolution(24, 48, stride=2, kernel=4),
+            Residual(48),
+            convolution(48, 64, stride=(2, 1)),
+            convolution(64, READING, padding=(0, 1)),
+            Residual(READING, kernel=(1, 5), padding=(0, 2)),
         )
-        self.character = nn.Linear(96, len(CHARACTERS))
-        self.whole = nn.Linear(96, width)
+        self.character = nn.Linear(READING, len(CHARACTERS))
+        self.glyph = perceptron(2 * READING + SPOT, 128, len(GLYPHS))
 
-    def forward(self, ink: Tensor, boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits for each column of each label, and what each label looks like as a whole."""
-        crops = _crops(ink, boxes, _LABEL_WIDTH)[wanted]
-        columns = self.columns(crops)[:, :, 0].transpose(1, 2)
-        whole = self.whole(columns.amax(1))
-        return _scatter(self.character(columns), wanted), _scatter(whole, wanted)
-
-
-def ctc_loss(logits: Tensor, spellings: Tensor) -> Tensor:
-    """Each row's CTC loss, which sums over all ways to lay its characters along the columns."""
-    lengths = (spellings > 0).sum(1)
-    if not len(logits):
-        return logits.sum((1, 2))
-    columns = torch.full_like(lengths, logits.shape[1])
-    log_chances = logits.log_softmax(-1).transpose(0, 1)
-    return nn.functional.ctc_loss(
-        log_chances, spellings.clamp(min=0), columns, lengths, reduction="none"
-    )
+    def forward(
+        self, ink: Tensor, pictures: Tensor, boxes: Boxes, features: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits of each sign's glyph and of its columns' characters, and how it looks."""
+        columns = self.columns(_crops(ink, pictures, boxes))[:, :, 0].transpose(1, 2)
+        middle = columns.shape[1] // 2
+        look = columns.amax(1)
+        seen = [look, columns[:, middle - 1 : middle + 1].mean(1), features]
+        return self.glyph(torch.cat(seen, -1)), self.character(columns), look
 
 
-def _crops(ink: Tensor, boxes: Tensor, width: int) -> Tensor:
-    """Each box with a margin, stretched to one size."""
-    across, down = (torch.linspace(-1, 1, n, device=ink.device) for n in (width, _HEIGHT))
-    half = boxes[..., None, 2:].exp()
-    grid = torch.cartesian_prod(down, across).flip(-1) * (half + half[..., 1:] / 2)
-    crops = sample(ink, boxes[..., None, :2] + grid)
-    return crops.unflatten(2, (_HEIGHT, width)).permute(0, 1, 4, 2, 3)
-
-
-def _scatter(rows: Tensor, wanted: Tensor) -> Tensor:
-    """Put the rows back where `wanted` is true, with zeros between them."""
-    return rows.new_zeros(*wanted.shape, *rows.shape[1:]).index_put((wanted,), rows)
+def _crops(ink: Tensor, pictures: Tensor, boxes: Boxes) -> Tensor:
+    """Each box with a margin, at one height. Only text that is too long for it is squeezed."""
+    half_width, half_height = boxes.size.exp()[:, None, None].unbind(-1)
+    reach_down = half_height * 1.35 + 1.5
+    reach_across = half_width * 1.1 + half_height * 0.7 + 2
+    grid = lattice(*(torch.linspace(-1, 1, n, device=ink.device) for n in (_WIDTH, _HEIGHT)))
+    across = grid.real * torch.maximum(reach_across, reach_down * _WIDTH / _HEIGHT)
+    offsets = torch.complex(across, grid.imag * reach_down) * (boxes.turn * 1j).exp()[:, None, None]
+    crops = probe(ink, pictures, boxes.centre[:, None, None] + offsets)
+    return (crops * (across.abs() < reach_across)[..., None]).permute(0, 3, 1, 2)

@@ -1,4 +1,4 @@
-"""Find where a diagram's points, labels and marks are. Places are shares of the picture's side."""
+"""Find where a diagram's points, signs and curves are, and whether it is a diagram at all."""
 
 from typing import NamedTuple
 
@@ -6,94 +6,119 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mathflow_models.sign_reader import MOST_LABELS, MOST_MARKS, MOST_POINTS, SIDE
+from mathflow_models.sign_reader import SIDE
+from mathflow_models.sign_reader.layers import Residual, convolution, lattice, perceptron, probe
 
-GRID = 32
-_COUNTS = (MOST_POINTS, MOST_LABELS, MOST_MARKS)
-GROUPS = [group for group, count in enumerate(_COUNTS) for _ in range(count)]
-"""For each spot: 0 for a point, 1 for a label and 2 for a mark."""
-_Size = int | tuple[int, int]
-
-
-def convolution(
-    inputs: int, outputs: int, stride: _Size = 1, kernel: _Size = 3, padding: _Size = 1
-) -> nn.Module:
-    """A convolution with batch normalisation and a ReLU."""
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+CELL, CURVE_CELL = 10, 5
+"""The pixels to a cell of a heat map, and to one of the map of curves."""
+CONTEXT, SPOT = 16, 128
+"""How many features describe any place, and how many a point or a sign."""
+_PATCH = 12
 
 
-class Residual(nn.Module):
-    """A convolution whose output is added to its input."""
+class Maps(NamedTuple):
+    """What the convolutions make of a batch of pictures."""
 
-    def __init__(self, width: int, kernel: _Size = 3, padding: _Size = 1) -> None:
-        super().__init__()
-        self.change = convolution(width, width, 1, kernel, padding)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features + self.change(features)
-
-
-class Spots(NamedTuple):
-    """The places in each picture that most likely hold a point, a label or a mark."""
-
+    ink: Tensor
+    fine: Tensor
+    coarse: Tensor
+    context: Tensor
     heat: Tensor
-    """A map of logits for each group. The spots are its highest peaks."""
-    places: Tensor
-    confidence: Tensor
-    features: Tensor
-    boxes: Tensor
-    """Of a label or a point's letter: its centre, and the logarithms of its half sides."""
+    """Logits for points, for text, and for ticks and arrows on lines."""
+    curves: Tensor
+    """Logits for a circle or an arc passing through each cell."""
+    in_scope: Tensor
+    """The logit for each picture being a plane geometry diagram."""
 
 
 class Spotter(nn.Module):
-    """A convolutional detector, which takes the peaks of a heat map for each group of spots."""
+    """A small U-Net over the whole picture."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        patch = SIDE // GRID // 2
         self.fine = nn.Sequential(
-            convolution(3, 24, stride=patch, kernel=patch, padding=0),
-            convolution(24, 48, stride=2),
+            convolution(3, 24, stride=CURVE_CELL, kernel=CURVE_CELL, padding=0),
+            convolution(24, 48, stride=2, kernel=4),
             Residual(48),
         )
-        self.coarse = nn.Sequential(convolution(48, 96, stride=2), Residual(96), Residual(96))
-        self.enlarge = nn.Sequential(nn.Conv2d(96, 48 * 4, 1), nn.PixelShuffle(2))
-        self.blend = convolution(48, 48)
-        self.heat = nn.Conv2d(48, len(_COUNTS), 1)
-        self.describe = nn.Linear(48 * 9 + 96, width)
-        self.group = nn.Embedding(len(_COUNTS), width)
-        self.standing = nn.Linear(3, width)
-        self.box = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, 4)
-        )
+        self.coarse = nn.Sequential(convolution(48, 80, stride=2), Residual(80))
+        self.whole = nn.Sequential(convolution(80, 128, stride=2), Residual(128), Residual(128))
+        self.to_coarse = nn.Conv2d(128, 80, 1)
+        self.blend_coarse = Residual(80)
+        self.to_fine = nn.Conv2d(80, 48, 1)
+        self.blend_fine = convolution(48, 48)
+        self.outputs = nn.Conv2d(48, CONTEXT + 3 + 4, 1)
+        self.outline = nn.Sequential(convolution(128, 128, stride=2), Residual(128))
+        self.in_scope = perceptron(2 * 128, 64, 1)
 
-    def forward(self, ink: Tensor) -> Spots:
+    def forward(self, ink: Tensor) -> Maps:
         fine = self.fine(ink)
         coarse = self.coarse(fine)
-        fine = self.blend(fine + self.enlarge(coarse))
-        # The offsets here and in `boxes` make an untrained model's guesses typical ones.
-        heat = self.heat(fine) - 4
-        below_a_neighbour = heat < functional.max_pool2d(heat, 3, 1, 1)
-        peaks = heat.detach().masked_fill(below_a_neighbour, -20)
-        tops = [peaks[:, group].flatten(1).topk(count) for group, count in enumerate(_COUNTS)]
-        cells = torch.cat([top.indices for top in tops], 1)
-        confidence = torch.cat([top.values for top in tops], 1).sigmoid()
-        places = (torch.stack([cells % GRID, cells // GRID], -1) + 0.5) / GRID
+        whole = self.whole(coarse)
+        coarse = self.blend_coarse(coarse + _doubled(self.to_coarse(whole)))
+        fine = self.blend_fine(fine + _doubled(self.to_fine(coarse)))
+        context, heat, curves = self.outputs(fine).split((CONTEXT, 3, 4), 1)
+        context = context.contiguous(memory_format=torch.channels_last)
+        outline = self.outline(whole)
+        in_scope = self.in_scope(torch.cat([outline.mean((2, 3)), outline.amax((2, 3))], 1))
+        # The offsets make an untrained model's guesses typical ones.
+        curves = functional.pixel_shuffle(curves, 2)[:, 0] - 4
+        return Maps(ink, fine, coarse, context, heat - 4, curves, in_scope[:, 0])
 
-        steps = torch.tensor([-1, 0, 1], device=ink.device) / GRID
-        around = sample(fine, places[:, :, None] + torch.cartesian_prod(steps, steps))
-        seen = [around.flatten(2), sample(coarse, places[:, :, None]).flatten(2)]
-        features = (
-            self.describe(torch.cat(seen, -1))
-            + self.group(torch.tensor(GROUPS, device=ink.device))
-            + self.standing(torch.cat([confidence[..., None] * 4, places * 2 - 1], -1))
+
+def _doubled(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, scale_factor=2)
+
+
+def peaks(heat: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The places and the chances of the highest peaks in each picture's map of logits."""
+    heat = heat.detach()
+    is_peak = heat == functional.max_pool2d(heat[:, None], 3, 1, 1)[:, 0]
+    logits, cells = heat.masked_fill(~is_peak, -20).flatten(1).topk(count)
+    side = SIDE // CELL
+    return torch.complex(cells % side + 0.5, cells // side + 0.5) * CELL, logits.sigmoid()
+
+
+class Boxes(NamedTuple):
+    """Where some signs are, in pixels."""
+
+    centre: Tensor
+    size: Tensor
+    """The logarithms of half the width and half the height."""
+    turn: Tensor
+    anchor: Tensor
+    """The place that each points to."""
+
+    def at(self, *rows: Tensor) -> "Boxes":
+        return Boxes(*(part[rows] for part in self))
+
+
+class Locator(nn.Module):
+    """Describes the surroundings of a rough place, and tells where exactly its point or sign is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.describe = nn.Sequential(
+            nn.Linear(48 * 9 + 80 * 3 + _PATCH**2, SPOT), nn.LayerNorm(SPOT), nn.SiLU()
         )
-        shift, size = self.box(features).chunk(2, -1)
-        boxes = torch.cat([places + shift / 20, size / 2 - 3.5], -1)
-        return Spots(heat, places, confidence, features, boxes)
+        self.point = perceptron(SPOT, SPOT, 2)
+        self.box = perceptron(SPOT, SPOT, 7)
+
+    def forward(self, maps: Maps, pictures: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Boxes]:
+        """The features at each place, where a point would be, and where a sign would be."""
+        steps = torch.linspace(-1, 1, 3, device=places.device)
+        pixels = torch.linspace(-9, 9, _PATCH, device=places.device)
+        seen = [
+            probe(maps.fine, pictures, places[:, None, None] + lattice(steps, steps) * CELL),
+            probe(maps.coarse, pictures, places[:, None] + steps * 3 * CELL),
+            probe(maps.ink, pictures, places[:, None, None] + lattice(pixels, pixels)).amax(-1) * 3,
+        ]
+        features = self.describe(torch.cat([part.flatten(1) for part in seen], 1))
+        shift, size, turn, anchor = self.box(features).split((2, 2, 1, 2), -1)
+        centre = places + _complex(shift) * 8
+        boxes = Boxes(centre, size / 2 + 2.4, turn[:, 0] / 2, places + _complex(anchor) * 40)
+        return features, places + _complex(self.point(features)) * 5, boxes
 
 
-def sample(maps: Tensor, places: Tensor) -> Tensor:
-    """The channels at each of a table of places."""
-    return functional.grid_sample(maps, places * 2 - 1, align_corners=False).permute(0, 2, 3, 1)
+def _complex(pairs: Tensor) -> Tensor:
+    return torch.complex(*pairs.unbind(-1))

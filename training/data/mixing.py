@@ -1,13 +1,12 @@
 """The order in which a stage meets its samples: a function of the position, so it can resume."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from random import Random
 
-from mathflow_models.perception_styles import FACTS, PerceptionPrompts
 from training.data.augmenting import augmented
 from training.data.corpus import VALIDATION, Corpus, source_pool
 from training.data.samples import Sample
@@ -48,13 +47,13 @@ class Mix:
         weights: Mapping[SampleKind, int],
         epochs: float,
         seed: int,
-        prompts: PerceptionPrompts = FACTS,
+        draw: Callable[[Textbook, int], Sample] = drawn_sample,
     ) -> None:
-        """`prompts` are for the samples that are drawn as needed. Stored ones have theirs."""
+        """`draw` makes the samples of a textbook source, which are not stored."""
         self._corpus = corpus
         self._weights = weights
         self._seed = seed
-        self._prompts = prompts
+        self._draw = draw
         # In one round each kind has as many turns as its weight, evenly spaced.
         turns = [
             ((n + 0.5) / weight, kind, n) for kind, weight in weights.items() for n in range(weight)
@@ -84,7 +83,7 @@ class Mix:
             start, stride = _walk(f"{self._seed}/{stream.pool}/{lap}", stream.size)
             place = (start + place * stride) % stream.size
         if stream.textbook:
-            return drawn_sample(stream.textbook, place, self._prompts)
+            return self._draw(stream.textbook, place)
         sample = self._corpus.sample(stream.pool, place)
         if self._corpus.summary.sources[sample.source].augment:
             return augmented(sample, f"{self._seed}/{position}")

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from random import Random
 
 import PIL.Image
 
+from lm_eval_tasks.generated.other_pictures import draw_other_picture
 from lm_eval_tasks.generated.textbook import QUESTION, VERSION, draw_diagram
 from mathflow_models.images import Image
 from mathflow_models.perception_styles import FACTS, PerceptionPrompts
+from mathflow_models.sign_reader import ABSTAINS
 from mathflow_models.support.hashing import digest
 from training.data.samples import Entry, Sample, fact_sample
 from training.recipe import Textbook
 
+_SHARE_OF_OTHER_KINDS = 0.12
 _MOST_HELD_OUT = 200
 _ALWAYS_HELD_OUT = "00000000"  # The groups with the smallest hashes go to validation.
 
@@ -28,11 +32,26 @@ class _DrawnImage(Image):
 
 
 def drawn_sample(wanted: Textbook, number: int, prompts: PerceptionPrompts = FACTS) -> Sample:
-    """Draw a source's training diagram of this number, with its layout."""
+    """Draw a source's training diagram of this number."""
     diagram = draw_diagram(wanted.seed, "train", number)
     image = _DrawnImage(digest([VERSION, wanted.seed, number]), diagram.picture)
     target = "\n".join(diagram.statements)
-    return Sample("ei", (prompts.ei_message(image, QUESTION),), target, layout=diagram.layout)
+    return Sample("ei", (prompts.ei_message(image, QUESTION),), target)
+
+
+def reader_sample(wanted: Textbook, number: int) -> Sample:
+    """Draw a sample for a sign reader, which also learns from pictures that state nothing.
+
+    Those are diagrams without a fact, and pictures of other kinds, on which it is to abstain.
+    """
+    rng = Random(f"other/{wanted.seed}/{number}")
+    if rng.random() < _SHARE_OF_OTHER_KINDS:
+        picture, target, layout = draw_other_picture(rng), ABSTAINS, None
+    else:
+        diagram = draw_diagram(wanted.seed, "train", number, with_facts=False)
+        picture, target, layout = diagram.picture, "\n".join(diagram.statements), diagram.layout
+    image = _DrawnImage(digest([VERSION, "reader", wanted.seed, number]), picture)
+    return Sample("ei", (FACTS.ei_message(image, QUESTION),), target, layout=layout)
 
 
 def held_out_entries(wanted: Textbook, share: float, prompts: PerceptionPrompts) -> Iterator[Entry]:

@@ -1,3 +1,3 @@
 """What training a sign reader needs beyond the common loop."""
 
-__all__ = ["losses", "targets", "untrained"]
+__all__ = ["trainer", "untrained"]

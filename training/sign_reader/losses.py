@@ -1,117 +1,125 @@
 """The loss of a sign reader, which teaches where things are, what they say, and of what."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mathflow_models.sign_reader import KINDS, MARKS, MOST_LABELS, MOST_MARKS
-from mathflow_models.sign_reader.network import LABEL_SPOTS, POINT_SPOTS, SIGN_SPOTS, Predictions
-from mathflow_models.sign_reader.reading import ctc_loss
-from mathflow_models.sign_reader.spotting import GRID, GROUPS
+from mathflow_models.sign_reader import GLYPHS
+from mathflow_models.sign_reader.layers import ctc_loss
+from mathflow_models.sign_reader.network import Predictions
 from training.batches import IGNORED
-from training.sign_reader.targets import Targets
+from training.sign_reader.targets import ABOUT, Targets
 
-_NEAR = 2.2 / GRID  # A spot within this distance of a target is matched with it.
-_FAR = 9  # Further than any two places in a picture.
-# In nats. Beyond these, the annotation is more likely wrong than the model.
-_DOUBTFUL_PART, _DOUBTFUL_FACT = 9, 16
-
-
-def sign_loss(found: Predictions, labels: Tensor, num_items_in_batch: Any = None) -> Tensor:
-    """The mean loss over all that is known of a whole step's samples."""
-    targets = Targets.of(labels)
-    drawn = targets.places[:, 0, 0] != IGNORED
-    total = _drawn_loss(found, targets, drawn) + _stated_loss(found, targets, ~drawn)
-    known = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
-    return total / known.clamp(min=1)
+# In nats. Beyond this, the annotation of a real diagram is more likely wrong than the model.
+_DOUBTFUL = 10
+_LEAST = 1e-9
 
 
-def _drawn_loss(found: Predictions, targets: Targets, drawn: Tensor) -> Tensor:
-    """The loss of the samples with a layout. Each target is matched with the nearest spot."""
-    spots = found.spots
-    kinds = targets.kinds.masked_fill(~drawn[:, None], IGNORED)
-    first_kinds = kinds.new_tensor([0, KINDS.index("point") + 1, KINDS.index(MARKS[0])])
-    target_groups = torch.bucketize(kinds, first_kinds, right=True) - 1
-    spot_groups = kinds.new_tensor(GROUPS)
-
-    # These are tables of samples by targets by spots.
-    distances = (targets.places[:, :, None] - spots.places[:, None]).norm(dim=-1)
-    cannot_match = (target_groups[..., None] != spot_groups) | ~found.read[:, None]
-    distances = distances.masked_fill(cannot_match, _FAR)
-    distance, nearest_spot = distances.min(2)
-    is_near = distance < _NEAR
-    claims = functional.one_hot(nearest_spot, len(GROUPS)).bool() & is_near[..., None]
-    matched = claims.any(1)
-    nearest_target = distances.masked_fill(~claims, _FAR).argmin(1)
-
-    def for_spots(table: Tensor) -> Tensor:
-        """A table of targets, rearranged so that each spot has the row of its own."""
-        rows = table.take_along_dim(nearest_target[..., None], 1)
-        return rows.masked_fill(~matched[..., None], IGNORED)
-
-    point_rows = for_spots(targets.points)[:, SIGN_SPOTS]
-    spot_of_row = nearest_spot.masked_fill(~is_near, IGNORED)
-    pointers = spot_of_row.gather(1, point_rows.clamp(min=0).flatten(1)).view_as(point_rows)
-    pointers = pointers.masked_fill(point_rows < 0, IGNORED)
-    boxed = matched & (spot_groups < 2)  # Marks have no box.
-    labelled = matched[:, LABEL_SPOTS]
-    spellings = for_spots(targets.labels)[:, LABEL_SPOTS]
-    return (
-        _heat_loss(spots.heat[drawn], targets.places[drawn], target_groups[drawn]) / 2
-        + _box_loss(spots.boxes[boxed], for_spots(targets.boxes)[boxed])
-        + _cross_entropy(found.kinds[drawn], for_spots(kinds[..., None])[drawn].clamp(min=0))
-        + _cross_entropy(found.letters, for_spots(targets.names)[:, POINT_SPOTS, 1])
-        + ctc_loss(found.labels[labelled], spellings[labelled]).sum()
-        + _cross_entropy(found.pointers, pointers) * 2
+def sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
+    """The parts of the loss, each as a mean over the batch's pictures."""
+    in_scope = functional.binary_cross_entropy_with_logits(
+        found.maps.in_scope, targets.in_scope.float(), reduction="sum"
     )
+    losses = {
+        "scope": in_scope * 2,
+        **_figure_losses(found, targets),
+        **_sign_losses(found, targets),
+        "stated": _stated_loss(found, targets),
+    }
+    return {name: loss / len(targets.in_scope) for name, loss in losses.items()}
 
 
-def _heat_loss(heat: Tensor, places: Tensor, groups: Tensor) -> Tensor:
-    """The heat map's loss against a Gaussian blob at each target's place."""
-    cells = torch.arange(GRID, device=heat.device) + 0.5
-    across, down = (-((places[..., None] * GRID - cells) ** 2)).exp().unbind(2)
-    members = groups[..., None] == torch.arange(heat.shape[1], device=heat.device)
-    wanted = torch.einsum("bng,bny,bnx->bgyx", members.float(), down, across).clamp(max=1)
-    return functional.binary_cross_entropy_with_logits(heat, wanted, reduction="sum")
+def _figure_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
+    drawn, is_point = targets.is_drawn, targets.is_point
+    misplaced = (found.located[0] - targets.guide().points)[is_point]
+    pairs = (is_point[:, None] & is_point[..., None]).triu(1)
+    joins = functional.binary_cross_entropy_with_logits(
+        found.joins[pairs], targets.joined[pairs].float(), reduction="sum"
+    )
+    corners = found.graph.corners
+    marks = targets.corner_marks[corners.unbind(1)].long().masked_fill(~drawn[corners[:, 0]], IGNORED)
+    return {
+        "heat": _focal_loss(found.maps.heat[drawn], targets.heat[drawn]) * 2,
+        "curves": _focal_loss(found.maps.curves[drawn], targets.curves[drawn]) / 10,
+        "points": torch.view_as_real(misplaced).abs().sum() / 5,
+        "joins": joins,
+        "corner marks": functional.cross_entropy(found.corner_marks, marks, reduction="sum") * 2,
+    }
 
 
-def _box_loss(boxes: Tensor, corners: Tensor) -> Tensor:
-    low, high = corners.chunk(2, -1)
-    centres, sizes = boxes.chunk(2, -1)
-    off = (centres - (low + high) / 2).abs().sum()
-    return off * 40 + (sizes - ((high - low) / 2 + 1e-3).log()).abs().sum() * 2
+def _focal_loss(logits: Tensor, wanted: Tensor) -> Tensor:
+    """The quality focal loss, in which the many easy cells count for little."""
+    loss = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    return (loss * (logits.sigmoid() - wanted) ** 2).sum()
 
 
-def _cross_entropy(logits: Tensor, wanted: Tensor) -> Tensor:
-    return functional.cross_entropy(logits.flatten(0, -2), wanted.flatten(), reduction="sum")
+def _sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
+    rows = targets.is_drawn[found.signs.pictures].nonzero()[:, 0]
+    slots = found.signs.pictures[rows], found.signs.slots[rows]
+    boxes, wanted = found.located[1].at(rows), targets.guide().boxes.at(*slots)
+    off, pointing = (
+        torch.view_as_real(error).abs().sum(-1)
+        for error in (boxes.centre - wanted.centre, boxes.anchor - wanted.anchor)
+    )
+    box_loss = (
+        off / (wanted.size[:, 1].exp() + 2)
+        + (boxes.size - wanted.size).abs().sum(-1) * 2
+        + (boxes.turn - wanted.turn).abs() * 2
+        + (pointing / 20).asinh() / 2
+    )
+    spellings, about, subjects = targets.spellings[slots], targets.about[slots], targets.subjects[slots]
+    is_spelt = spellings[:, 0] != IGNORED
+    owners = subjects[:, 0].masked_fill(about != ABOUT.index("point"), IGNORED)
+    named = torch.cat([slots[0][:, None], subjects], 1)[:, None]
+    is_part = torch.cat(
+        [
+            _is_about(about, "nothing"),
+            _is_about(about, "arc"),
+            _is_about(about, "segment") & (named[..., :3] == found.graph.segments).all(-1),
+            _is_about(about, "corner") & (named == found.graph.corners).all(-1),
+        ],
+        1,
+    )
+    return {
+        "boxes": box_loss.sum(),
+        "glyphs": functional.cross_entropy(found.glyphs[rows], targets.glyphs[slots], reduction="sum"),
+        "spellings": ctc_loss(found.spellings[rows[is_spelt]], spellings[is_spelt]).sum(),
+        "owners": functional.cross_entropy(found.owners[rows], owners, reduction="sum"),
+        "parts": -found.parts[rows].log_softmax(-1)[is_part].sum() * 1.5,
+    }
 
 
-def _stated_loss(found: Predictions, targets: Targets, stated: Tensor) -> Tensor:
-    """The loss of the samples with facts alone. Each fact is matched with its best sign."""
+def _is_about(about: Tensor, kind: str) -> Tensor:
+    return (about == ABOUT.index(kind))[:, None]
 
-    def cross_entropy(log_chances: Tensor, wanted: Tensor) -> Tensor:
-        """The loss of each fact at each sign."""
-        wanted = wanted[stated][:, :, None, :, None]
-        picked = log_chances[stated][:, None].take_along_dim(wanted.clamp(min=0), -1)
-        return -(picked * (wanted != IGNORED)).sum((-1, -2))
 
-    kinds = found.kinds[:, SIGN_SPOTS, None].log_softmax(-1)
-    kind_loss = cross_entropy(kinds, targets.kinds[..., None])
+def _stated_loss(found: Predictions, targets: Targets) -> Tensor:
+    """The loss of the pictures with facts alone. Each fact is matched with its best sign."""
+    is_fact = (targets.glyphs != IGNORED) & ~targets.is_drawn[:, None]
+    pictures, facts = is_fact.nonzero().unbind(1)
+    about, subjects = targets.about[pictures, facts], targets.subjects[pictures, facts].clamp(min=0)
+    letters = found.letter_chances().clamp(max=1)
 
-    # A segment or an angle may be named in either direction.
-    names = (found.pointers.softmax(-1) @ found.letters.softmax(-1)[:, None] + 1e-9).log()
-    forwards = cross_entropy(names, targets.names)
-    name_loss = forwards.minimum(cross_entropy(names, targets.names.flip(-1)))
+    def is_named(rows: Tensor, column: int, position: int) -> Tensor:
+        """For each fact and row, the chance that this point has that letter of the fact."""
+        return letters[rows[:, 0], rows[:, column]][:, subjects[:, position]].T
 
-    spellings = targets.labels[stated]
-    has_value = (spellings[..., :1] != IGNORED).expand(-1, -1, MOST_LABELS)
-    sample, fact, label = has_value.nonzero().unbind(1)
-    spelt = ctc_loss(found.labels[stated][sample, label], spellings[sample, fact])
-    label_loss = spelt.new_zeros(has_value.shape).index_put((sample, fact, label), spelt)
-
-    parts = torch.stack([kind_loss, name_loss, functional.pad(label_loss, (0, MOST_MARKS))])
-    capped = parts.clamp(max=_DOUBTFUL_PART).sum(0)
-    best = capped.masked_fill(~found.read[stated][:, None, SIGN_SPOTS], torch.inf).amin(-1)
-    return best.clamp(max=_DOUBTFUL_FACT).sum()
+    segments, corners = found.graph.segments, found.graph.corners
+    forwards = is_named(segments, 1, 0) * is_named(segments, 2, 1)
+    backwards = is_named(segments, 1, 1) * is_named(segments, 2, 0)
+    fits = torch.cat(
+        [
+            _is_about(about, "nothing"),
+            _is_about(about, "arc"),
+            _is_about(about, "segment") * (forwards + backwards),
+            _is_about(about, "corner") * is_named(corners, 2, 0),
+        ],
+        1,
+    )
+    is_label = found.glyphs.softmax(-1)[:, GLYPHS.index("label")]
+    linked = -((fits @ found.parts.softmax(-1).T) * is_label + _LEAST).log()
+    could_be = (pictures[:, None] == found.signs.pictures) & (is_label > 0.1)
+    fact, sign = could_be.nonzero().unbind(1)
+    spelt = ctc_loss(found.spellings[sign], targets.spellings[pictures[fact], facts[fact]])
+    losses = torch.full_like(linked, _DOUBTFUL).index_put((fact, sign), linked[fact, sign] + spelt)
+    return functional.pad(losses, (0, 1), value=_DOUBTFUL).amin(1).sum()

@@ -2,112 +2,189 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lm_eval_tasks.generated.textbook import DiagramLayout
-from mathflow_models.engines.hf.prompts import PromptEncoder
-from mathflow_models.sign_reader import CHARACTERS, KINDS, LETTERS
-from mathflow_models.sign_reader.statements import spelling_of
+from mathflow_models.chat import images_in
+from mathflow_models.sign_reader import (
+    ABSTAINS,
+    CHARACTERS,
+    CORNER_MARKS,
+    GLYPHS,
+    LETTERS,
+    LINE_MARKS,
+    MOST_POINTS,
+    MOST_SIGNS,
+    SIDE,
+)
+from mathflow_models.sign_reader.framing import Framed, framed
+from mathflow_models.sign_reader.network import Guide
+from mathflow_models.sign_reader.spotting import CELL, CURVE_CELL, Boxes
+from mathflow_models.sign_reader.statements import Sign, spelling_of
 from training.batches import IGNORED
 from training.data.samples import Sample
 
-_ROWS = 36
-_LONGEST = 10  # Of a label, in characters.
-# The columns that each field of `Targets` takes.
-_WIDTHS = (1, 3, _LONGEST, 3, 2, 4)
+ABOUT = ("nothing", "arc", "point", "segment", "corner")
+"""What a sign can be about."""
+_LONGEST = 11  # Of a label, in characters.
 _MEASURE = re.compile(r"(∠(?=[A-Z]{3} )|arc\(|)([A-Z]{2,3})\)? = ([^A-Z]+)")
-_RIGHT_ANGLE = re.compile(r"([A-Z]{2}) ⊥ ([A-Z]{2})")
-_KIND_OF = {"∠": "angle", "arc(": "arc", "": "length"}
-_UNKNOWN = IGNORED, IGNORED, IGNORED
+_ABOUT_PREFIX = {"∠": "corner", "arc(": "arc", "": "segment"}
+_Arrays = dict[str, np.ndarray]
 
 
 class Targets(NamedTuple):
-    """A row for each point and sign of each sample. IGNORED stands for all that is not known."""
+    """All that is known of each picture of a batch. IGNORED stands for what is not.
 
-    kinds: Tensor
-    names: Tensor
-    """The letters of a sign's first point, vertex and last point. A point's own is its vertex."""
-    labels: Tensor
+    A picture is drawn, with its whole layout, or is of another kind, or has only stated facts. The
+    rows of the last are its facts, and hold letters in place of points.
+    """
+
+    is_drawn: Tensor
+    in_scope: Tensor
+    heat: Tensor
+    curves: Tensor
     points: Tensor
-    """The rows of those three points."""
-    places: Tensor
+    is_point: Tensor
+    is_lettered: Tensor
+    joined: Tensor
+    corner_marks: Tensor
+    """By first point, vertex and last point."""
+    glyphs: Tensor
+    spellings: Tensor
+    about: Tensor
+    subjects: Tensor
+    """The points of what each sign is about."""
     boxes: Tensor
-    """Left, top, right and bottom."""
+    """The fields of `Boxes`, side by side."""
 
-    @classmethod
-    def of(cls, table: Tensor) -> Self:
-        """Split the table that `SignCollator` makes."""
-        kinds, names, labels, points, places, boxes = table.split(_WIDTHS, -1)
-        return cls(kinds[..., 0].long(), names.long(), labels.long(), points.long(), places, boxes)
-
-
-class SignCollator:
-    """Makes a batch for a sign reader. Its `labels` are `Targets`, side by side in one table."""
-
-    def __init__(self, processor: Any) -> None:
-        self._encoder = PromptEncoder(processor, None, {})
-
-    def __call__(self, samples: Sequence[Sample]) -> dict[str, Tensor]:
-        table = np.full((len(samples), _ROWS, sum(_WIDTHS)), IGNORED, np.float32)
-        for rows, sample in zip(table, samples, strict=True):
-            known = _drawn(sample.layout) if sample.layout else _stated(sample.gold)
-            for row, values in zip(rows, known, strict=False):
-                row[: len(values)] = values
-        pixels = self._encoder.encode([sample.messages for sample in samples])["pixel_values"]
-        return {"pixel_values": pixels, "labels": torch.from_numpy(table)}
+    def guide(self) -> Guide:
+        centre, size, turn, anchor = self.boxes.split((2, 2, 1, 2), -1)
+        points, centre, anchor = (torch.complex(*xy.unbind(-1)) for xy in (self.points, centre, anchor))
+        is_sign = (self.glyphs != IGNORED) & self.is_drawn[:, None]
+        return Guide(
+            known=self.is_drawn | ~self.in_scope,
+            points=points,
+            is_point=self.is_point,
+            is_lettered=self.is_lettered,
+            joined=self.joined,
+            boxes=Boxes(centre, size, turn[..., 0], anchor),
+            is_sign=is_sign,
+            is_letter=is_sign & (self.glyphs < len(LETTERS)),
+        )
 
 
-def _drawn(layout: DiagramLayout) -> Iterator[Sequence[float]]:
-    """The rows of a diagram whose layout is known."""
-    names = list(layout.points)
-    side = max(layout.size)
-    corner = (complex(side, side) - complex(*layout.size)) / 2
-
-    def placed(*places: complex) -> list[float]:
-        """The x and y of each place, as shares of the picture once it is padded to a square."""
-        return [share / side for z in places for share in ((z + corner).real, (z + corner).imag)]
-
-    for name, (place, box) in layout.points.items():
-        yield [*_row("point", name, ""), *_UNKNOWN, *placed(place, *box.corners())]
-    for sign in layout.signs:
-        points = _three([names.index(name) for name in sign.letters])
-        places = placed(sign.box.centre, *sign.box.corners())
-        yield [*_row(sign.kind, sign.letters, sign.value), *points, *places]
+def collate(samples: Sequence[Sample]) -> dict[str, Tensor | dict[str, Tensor]]:
+    """A batch for a sign reader. Its `labels` are the fields of `Targets`."""
+    frames = [framed(images_in(sample.messages)[0].open()) for sample in samples]
+    rows = [_targets(sample, frame) for sample, frame in zip(samples, frames, strict=True)]
+    pixels = torch.from_numpy(np.stack([np.asarray(frame.picture) for frame in frames]))
+    labels = {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
+    return {"pixel_values": pixels.permute(0, 3, 1, 2), "labels": labels}
 
 
-def _stated(facts: Sequence[str]) -> Iterator[Sequence[float]]:
-    """The rows of a diagram of which only the facts are known.
+def _targets(sample: Sample, frame: Framed) -> _Arrays:
+    arrays: _Arrays = {
+        "is_drawn": np.array(sample.layout is not None),
+        "in_scope": np.array(sample.target != ABSTAINS),
+        "heat": np.zeros((3, SIDE // CELL, SIDE // CELL), np.float32),
+        "curves": np.zeros((SIDE // CURVE_CELL,) * 2, np.float32),
+        "points": np.zeros((MOST_POINTS, 2), np.float32),
+        "is_point": np.zeros(MOST_POINTS, bool),
+        "is_lettered": np.zeros(MOST_POINTS, bool),
+        "joined": np.zeros((MOST_POINTS,) * 2, bool),
+        "corner_marks": np.zeros((MOST_POINTS,) * 3, np.int8),
+        "glyphs": np.full(MOST_SIGNS, IGNORED),
+        "spellings": np.full((MOST_SIGNS, _LONGEST), IGNORED),
+        "about": np.full(MOST_SIGNS, IGNORED),
+        "subjects": np.full((MOST_SIGNS, 3), IGNORED),
+        "boxes": np.zeros((MOST_SIGNS, 7), np.float32),
+    }
+    if sample.layout:
+        _add_figure(arrays, sample.layout, frame)
+        _add_signs(arrays, sample.layout, frame)
+    else:
+        for row, (about, letters, spelling) in zip(range(MOST_SIGNS), _stated(sample.gold), strict=False):
+            _set_row(arrays, row, "label", spelling, about, list(map(LETTERS.index, letters)))
+    return arrays
+
+
+def _add_figure(arrays: _Arrays, layout: DiagramLayout, frame: Framed) -> None:
+    for point, place in enumerate(map(frame.place, layout.points)):
+        arrays["points"][point] = place.real, place.imag
+        arrays["is_point"][point] = True
+        arrays["is_lettered"][point] = point in layout.structure.letters
+        _add_peak(arrays["heat"][0], place, 0)
+    for line in layout.structure.lines:
+        for pair in permutations(line, 2):
+            arrays["joined"][pair] = True
+    steps = (np.arange(SIDE // CURVE_CELL) + 0.5) * CURVE_CELL
+    for centre, radius, start, sweep in layout.circles:
+        offsets = steps + steps[:, None] * 1j - frame.place(centre)
+        nearness = 1.5 - abs(abs(offsets) - radius * frame.scale) / (0.7 * CURVE_CELL)
+        is_drawn = (np.angle(offsets) - start) % (2 * np.pi) <= sweep
+        np.maximum(arrays["curves"], nearness.clip(0, 1) * is_drawn, out=arrays["curves"])
+
+
+def _add_signs(arrays: _Arrays, layout: DiagramLayout, frame: Framed) -> None:
+    rows = iter(range(MOST_SIGNS))
+    for sign, box, anchor in layout.signs:
+        if sign.kind in CORNER_MARKS:
+            arrays["corner_marks"][sign.points] = CORNER_MARKS.index(sign.kind)
+        elif (row := next(rows, None)) is not None:
+            centre, pointed, half = frame.place(box.centre), frame.place(anchor), box.half * frame.scale
+            size = np.log([half.real, half.imag])
+            arrays["boxes"][row] = centre.real, centre.imag, *size, box.turn, pointed.real, pointed.imag
+            _add_peak(arrays["heat"][2 if sign.kind in LINE_MARKS else 1], centre, box.reach() * frame.scale)
+            _set_row(arrays, row, *_meaning(sign))
+
+
+def _meaning(sign: Sign) -> tuple[str, str, str | None, Sequence[int]]:
+    """A sign's glyph and spelling, what it is about, and the points of that."""
+    if sign.kind == "letter":
+        return sign.spelling, "", "point", sign.points
+    if sign.kind == "clutter":
+        return sign.kind, "", None, ()
+    glyph = sign.kind if sign.kind in LINE_MARKS else "label"
+    if sign.kind in ("arc", "equation") or not sign.points:
+        return glyph, sign.spelling, "arc" if sign.kind == "arc" else "nothing", ()
+    if len(sign.points) == 2:
+        return glyph, sign.spelling, "segment", sorted(sign.points)
+    return glyph, sign.spelling, "corner", sign.points
+
+
+def _set_row(
+    arrays: _Arrays, row: int, glyph: str, spelling: str, about: str | None, of: Sequence[int]
+) -> None:
+    arrays["glyphs"][row] = GLYPHS.index(glyph)
+    arrays["about"][row] = ABOUT.index(about) if about else IGNORED
+    arrays["subjects"][row, : len(of)] = of
+    if len(spelling) <= _LONGEST:
+        arrays["spellings"][row, : len(spelling)] = list(map(CHARACTERS.index, spelling))
+
+
+def _add_peak(heat: np.ndarray, place: complex, half: complex) -> None:
+    """Add a Gaussian blob, as wide as suits a sign of this size, whose nearest cell is 1."""
+    cells = (np.arange(len(heat)) + 0.5) * CELL
+    across, down = (
+        np.exp(-(((cells - at) / max(0.75 * CELL, 0.4 * reach)) ** 2))
+        for at, reach in ((place.real, half.real), (place.imag, half.imag))
+    )
+    blob = down[:, None] * across
+    np.maximum(heat, blob / max(blob.max(), 1e-3), out=heat)
+
+
+def _stated(facts: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    """What each stated value is about, the letters of that, and its spelling.
 
     An arm may be named by any point on it, so only the vertex of an angle is certain.
     """
-    for fact in facts:
-        if (match := _MEASURE.fullmatch(fact)) and _spelt(match[3]):
-            prefix, name, value = match.groups()
-            letters = name[1] if prefix == "∠" else name[0] + name[-1]
-            yield _row(_KIND_OF[prefix], letters, value)
-        elif (match := _RIGHT_ANGLE.fullmatch(fact)) and (vertex := {*match[1]} & {*match[2]}):
-            yield _row("right", vertex.pop(), "")
-
-
-def _row(kind: str, letters: str, value: str) -> list[int]:
-    names = _three([LETTERS.index(letter) for letter in letters])
-    return [KINDS.index(kind), *names, *(_spelt(value) or [IGNORED] * _LONGEST)]
-
-
-def _three(values: Sequence[int]) -> Sequence[int]:
-    """One, two or three points in the roles of first point, vertex and last point."""
-    if len(values) == 1:
-        return IGNORED, values[0], IGNORED
-    return (values[0], IGNORED, values[1]) if len(values) == 2 else values
-
-
-def _spelt(value: str) -> list[int] | None:
-    """A value's characters as numbers, or None if the network cannot spell it."""
-    text = spelling_of(value)
-    if not 0 < len(text) <= _LONGEST or set(text) - set(CHARACTERS):
-        return None
-    return [*map(CHARACTERS.index, text), *[IGNORED] * (_LONGEST - len(text))]
+    for match in filter(None, map(_MEASURE.fullmatch, facts)):
+        prefix, name, value = match.groups()
+        spelling = spelling_of(value).removesuffix("°") + ("°" if prefix else "")
+        if len(spelling) <= _LONGEST and set(spelling) <= set(CHARACTERS):
+            yield _ABOUT_PREFIX[prefix], name[1] if prefix == "∠" else name[0] + name[-1], spelling

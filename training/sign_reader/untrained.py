@@ -6,7 +6,7 @@ import tokenizers
 import torch
 import transformers as hf
 
-from mathflow_models.engines.hf.prompts import SQUARE
+from mathflow_models.engines.hf.prompts import FRAMED
 from mathflow_models.sign_reader import END, IMAGE, PAD, SIDE, SPECIAL_TOKENS, TOKENS, UNKNOWN
 from mathflow_models.sign_reader.model import SignReader, SignReaderConfig
 
@@ -30,7 +30,7 @@ def write_untrained(folder: Path, seed: int) -> None:
     )
     size = {"height": SIDE, "width": SIDE}
     images = hf.LlavaImageProcessor(
-        size=size, do_center_crop=False, do_normalize=False, **{SQUARE: SIDE}
+        size=size, do_center_crop=False, do_rescale=False, do_normalize=False, **{FRAMED: True}
     )
     processor = hf.LlavaProcessor(images, tokenizer, patch_size=SIDE, chat_template=_TEMPLATE)
     processor.save_pretrained(folder)

@@ -12,12 +12,15 @@ from mathflow_models.chat import Message, images_in
 from mathflow_models.engines.hf.pixels import set_pixel_budget
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image, squared
+from mathflow_models.sign_reader.framing import framed
 from mathflow_models.support.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 SQUARE = "mathflow_square"
 """In a saved image processor: the side of the square that pictures are padded to."""
+FRAMED = "mathflow_framed"
+"""In a saved image processor: whether pictures are framed for a sign reader."""
 
 
 class ImageOptions(Settings):
@@ -79,6 +82,8 @@ class PromptEncoder:
 
     def _open(self, image: Image) -> Any:
         picture = image.open(self._max_side)
+        if getattr(self._processor.image_processor, FRAMED, False):
+            return framed(picture).picture
         side = getattr(self._processor.image_processor, SQUARE, None)
         return squared(picture, side) if side else picture
 
