@@ -51,6 +51,11 @@ def check_family(config: Any, name: str, stage: Stage) -> None:
             "SmolVLM."
         )
     if is_sign_reader(config):
+        if config.format < sign_reader.FORMAT:
+            raise UserError(
+                f"{name} is a sign reader of an earlier release. It still describes diagrams, but "
+                f"cannot learn more. Start from model: {sign_reader.UNTRAINED}."
+            )
         _check_for_sign_reader(stage)
     elif stage.vision_layers and stage.vision_layers > _encoder_depth(config):
         raise UserError(

@@ -32,4 +32,4 @@ SPECIAL_TOKENS = PAD, END, UNKNOWN, IMAGE = "<pad>", "</s>", "<unk>", "<image>"
 TOKENS = (*SPECIAL_TOKENS, *printable, *"∠°√⊥∥αβγθ")
 """Those of format 1 are the first of these."""
 
-__all__ = ["framing", "joining", "layers", "linking", "model", "network", "spotting", "statements"]
+__all__ = ["framing", "guiding", "layers", "model", "network", "spotting", "statements"]

@@ -60,16 +60,12 @@ class _Reading:
 
     def signs(self) -> list[Sign]:
         """The labels and marks. Each part has one label at most, and the likelier comes first."""
-        signs: dict[tuple[bool, bool, tuple[int, ...], str], Sign] = {}
-        placed: list[int] = []
+        taken: dict[int, Sign] = {}
         for _, row, sign in sorted(self._candidates(), reverse=True):
-            part = bool(sign.spelling), sign.kind == "arc", sign.points, sign.spelling[:2] * (sign.kind == "equation")
-            if part not in signs and not any(self._coincide(row, other) for other in placed):
-                signs[part] = sign
-                placed.append(row)
-        labelled = {sign.points for sign in signs.values()}
-        stated = [sign for sign in signs.values() if sign.kind != "name"]
-        return [*stated, *self._corner_marks(labelled)]
+            if not any(self._coincide(row, n) or _compete(sign, taken[n]) for n in taken):
+                taken[row] = sign
+        stated = [sign for sign in taken.values() if sign.kind != "name"]
+        return [*stated, *self._corner_marks({sign.points for sign in taken.values()})]
 
     def _own(self, rows: Tensor) -> dict[int, tuple[int, ...]]:
         """The points of this picture's segments or corners, by their row."""
@@ -78,7 +74,7 @@ class _Reading:
 
     def _letters(self) -> dict[int, str]:
         """The likeliest letters, of which no two are the same."""
-        chances = self._found.letter_chances()[self._picture].cpu().numpy()
+        chances = self._found.letters[self._picture].cpu().numpy()
         points, letters = linear_sum_assignment(np.sqrt(chances), maximize=True)
         return {
             point: LETTERS[letter]
@@ -99,7 +95,7 @@ class _Reading:
         for row in (found.signs.pictures == self._picture).nonzero()[:, 0].tolist():
             glyphs = dict(zip(GLYPHS, found.glyphs[row].softmax(-1).tolist(), strict=True))
             glyph = max(("label", *LINE_MARKS), key=glyphs.__getitem__)
-            chance = glyphs[glyph] * min(1, 2 * float(found.confidence[row]))
+            chance = glyphs[glyph] * float(found.confidence[row])
             spelling = ""
             if glyph == "label":
                 spelling, spelling_chance = _spelling(found.spellings[row])
@@ -115,7 +111,7 @@ class _Reading:
     def _meanings(self, row: int, glyph: str, spelling: str) -> Iterator[tuple[float, Sign]]:
         chances = self._found.parts[row].softmax(-1).tolist()
         is_value = bool(_VALUE.fullmatch(spelling))
-        yield chances[NO_PART], Sign("name", (row,), "?")
+        yield chances[NO_PART], Sign("name", (), spelling)
         if glyph != "label" or (is_value and not spelling.endswith("°")):
             kind = "length" if spelling else glyph
             for column, ends in self._segments.items():
@@ -136,7 +132,9 @@ class _Reading:
         on = [p for p in curve.ring(self._places).points if p in self.structure.letters]
         for first, last in pairwise([*on, *on[:1]]):
             start = self._places[first] - curve.centre
-            label, end = (phase((z - curve.centre) / start) % tau for z in (place, self._places[last]))
+            label, end = (
+                phase((z - curve.centre) / start) % tau for z in (place, self._places[last])
+            )
             if label < end < tau * 0.53:
                 yield first, last
 
@@ -160,8 +158,17 @@ class _Reading:
         for corner in corners:
             first, vertex, last = (self._places[point] for point in corner)
             openings[corner] = phase((last - vertex) / (first - vertex))
-        groups = [[c for c in corners if abs(openings[c] - own) < 0.25] for own in openings.values()]
+        groups = [
+            [c for c in corners if abs(openings[c] - own) < 0.25] for own in openings.values()
+        ]
         return max(groups, key=len, default=[])
+
+
+def _compete(one: Sign, other: Sign) -> bool:
+    """Whether two signs say the same sort of thing about one part, so that only one can hold."""
+    kinds = {one.kind, other.kind}
+    is_same_sort = len(kinds) == 1 or kinds == {"angle", "name"}
+    return is_same_sort and bool(one.points) and one.points == other.points
 
 
 def _spelling(logits: Tensor) -> tuple[str, float]:

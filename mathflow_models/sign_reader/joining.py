@@ -67,7 +67,12 @@ class Joiner(nn.Module):
         taps = torch.linspace(-5, 5, _TAPS, device=places.device) * 1j
         across = probe(maps.ink, pictures, stations[..., None] + heading[..., None] * taps).amax(-1)
         to_an_end = torch.minimum(shares, 1 - shares) * span.abs()
-        geometry = [(heading**2).real, (heading**2).imag, span.abs() / 200, (to_an_end / 10).asinh()]
+        geometry = [
+            (heading**2).real,
+            (heading**2).imag,
+            span.abs() / 200,
+            (to_an_end / 10).asinh(),
+        ]
         seen = [
             across * 3,
             probe(maps.context, pictures, stations),
@@ -104,11 +109,15 @@ class CornerReader(nn.Module):
         vertex, first, last = arms_of(places, corners)
         opening = (last / first).angle()
         steps = torch.linspace(0, 1, 40, device=places.device)
-        polar = lattice(2 + steps * (36 + steps * 42), torch.linspace(-0.2, 1.2, 12).to(steps))
+        polar = lattice(2 + steps * (36 + steps * 54), torch.linspace(-0.2, 1.2, 12).to(steps))
         rays = first.sgn()[:, None, None] * (polar.imag * opening[:, None, None] * 1j).exp()
         crops = probe(maps.ink, pictures, vertex[:, None, None] + rays * polar.real)
         bisector = (first.sgn() + last.sgn()).sgn()[:, None]
-        context = probe(maps.context, pictures, vertex[:, None] + bisector * steps.new_tensor([10, 30, 60]))
+        context = probe(
+            maps.context, pictures, vertex[:, None] + bisector * steps.new_tensor([10, 30, 60])
+        )
+        if self.training:  # Real figures are not drawn as exactly as generated ones.
+            opening = opening * (1 + torch.randn_like(opening) * 0.04)
         is_right = (-(((opening - pi / 2) * 8) ** 2)).exp()
         lengths = [(arm.abs() / 50).log() for arm in (first, last)]
         geometry = torch.stack([opening, opening.log(), is_right * 3, *lengths], -1)

@@ -43,7 +43,9 @@ class _Scorer(nn.Module):
     def forward(self, signs: Tensor, measures: Sequence[Tensor], seen: Tensor) -> Tensor:
         # Small distances matter to the pixel, and large ones hardly at all.
         measured = torch.stack(list(measures), -1).asinh() * 2
-        scores: Tensor = self.score(self.sign(signs) + self.measures(measured) + self.seen(seen) / 2)
+        scores: Tensor = self.score(
+            self.sign(signs) + self.measures(measured) + self.seen(seen) / 2
+        )
         return scores[:, 0] * 3
 
 
@@ -91,7 +93,7 @@ class Linker(nn.Module):
         graph: Graph,
         corner_features: Tensor,
     ) -> Tensor:
-        """Logits for the part that each wanted sign is about, in the columns that are named above."""
+        """Logits for the part that each wanted sign is about. See `FIRST_SEGMENT`."""
         tables = [self._alone(signs)[:, :2]]
         for candidates in (graph.segments, graph.corners):
             pairs = (signs.pictures[:, None] == candidates[:, 0]) & wanted[:, None]

@@ -12,7 +12,8 @@ from mathflow_models.sign_reader import END, FORMAT, IMAGE, MODEL_TYPE, PAD, TOK
 from mathflow_models.sign_reader.describing import describe
 from mathflow_models.sign_reader.format_1 import describing as first_describing
 from mathflow_models.sign_reader.format_1 import network as first_network
-from mathflow_models.sign_reader.network import Finder, Guide, Predictions
+from mathflow_models.sign_reader.guiding import Guide
+from mathflow_models.sign_reader.network import Finder, Predictions
 
 _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 _HARMLESS = {"attention_mask", "eos_token_id", "pad_token_id", "stopping_criteria", "use_cache"}

@@ -70,13 +70,20 @@ def _doubled(maps: Tensor) -> Tensor:
     return functional.interpolate(maps, scale_factor=2)
 
 
-def peaks(heat: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The places and the chances of the highest peaks in each picture's map of logits."""
+class Peaks(NamedTuple):
+    """The rough places of a fixed number of finds in each picture."""
+
+    places: Tensor
+    chances: Tensor
+
+
+def peaks(heat: Tensor, count: int) -> Peaks:
+    """The highest peaks in each picture's map of logits, from the highest down."""
     heat = heat.detach()
     is_peak = heat == functional.max_pool2d(heat[:, None], 3, 1, 1)[:, 0]
     logits, cells = heat.masked_fill(~is_peak, -20).flatten(1).topk(count)
     side = SIDE // CELL
-    return torch.complex(cells % side + 0.5, cells // side + 0.5) * CELL, logits.sigmoid()
+    return Peaks(torch.complex(cells % side + 0.5, cells // side + 0.5) * CELL, logits.sigmoid())
 
 
 class Boxes(NamedTuple):
@@ -89,8 +96,28 @@ class Boxes(NamedTuple):
     anchor: Tensor
     """The place that each points to."""
 
-    def at(self, *rows: Tensor) -> "Boxes":
+    def at(self, *rows: Tensor | slice) -> "Boxes":
         return Boxes(*(part[rows] for part in self))
+
+    def detached(self) -> "Boxes":
+        return Boxes(*(part.detach() for part in self))
+
+
+class Located(NamedTuple):
+    """What a close look at some peaks shows, with a row for each."""
+
+    pictures: Tensor
+    slots: Tensor
+    features: Tensor
+    is_point: Tensor
+    """A logit."""
+    point: Tensor
+    """Where exactly it is if it is a point, and below, if it is a sign."""
+    boxes: Boxes
+
+    def at(self, rows: slice) -> "Located":
+        pictures, slots, features, is_point, point = (part[rows] for part in self[:-1])
+        return Located(pictures, slots, features, is_point, point, self.boxes.at(rows))
 
 
 class Locator(nn.Module):
@@ -99,25 +126,27 @@ class Locator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.describe = nn.Sequential(
-            nn.Linear(48 * 9 + 80 * 3 + _PATCH**2, SPOT), nn.LayerNorm(SPOT), nn.SiLU()
+            nn.Linear((48 + 80) * 9 + _PATCH**2, SPOT), nn.LayerNorm(SPOT), nn.SiLU()
         )
-        self.point = perceptron(SPOT, SPOT, 2)
+        self.point = perceptron(SPOT, SPOT, 3)
         self.box = perceptron(SPOT, SPOT, 7)
 
-    def forward(self, maps: Maps, pictures: Tensor, places: Tensor) -> tuple[Tensor, Tensor, Boxes]:
-        """The features at each place, where a point would be, and where a sign would be."""
+    def forward(self, maps: Maps, pictures: Tensor, slots: Tensor, places: Tensor) -> Located:
         steps = torch.linspace(-1, 1, 3, device=places.device)
         pixels = torch.linspace(-9, 9, _PATCH, device=places.device)
         seen = [
             probe(maps.fine, pictures, places[:, None, None] + lattice(steps, steps) * CELL),
-            probe(maps.coarse, pictures, places[:, None] + steps * 3 * CELL),
+            probe(maps.coarse, pictures, places[:, None, None] + lattice(steps, steps) * 4 * CELL),
             probe(maps.ink, pictures, places[:, None, None] + lattice(pixels, pixels)).amax(-1) * 3,
         ]
         features = self.describe(torch.cat([part.flatten(1) for part in seen], 1))
         shift, size, turn, anchor = self.box(features).split((2, 2, 1, 2), -1)
         centre = places + _complex(shift) * 8
         boxes = Boxes(centre, size / 2 + 2.4, turn[:, 0] / 2, places + _complex(anchor) * 40)
-        return features, places + _complex(self.point(features)) * 5, boxes
+        point = self.point(features)
+        return Located(
+            pictures, slots, features, point[:, 2], places + _complex(point[:, :2]) * 5, boxes
+        )
 
 
 def _complex(pairs: Tensor) -> Tensor:

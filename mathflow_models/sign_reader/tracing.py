@@ -42,7 +42,9 @@ class Curve(NamedTuple):
         return abs(abs(place - self.centre) - self.radius)
 
 
-def trace_lines(places: Mapping[int, complex], pairs: Collection[tuple[int, int]]) -> list[list[int]]:
+def trace_lines(
+    places: Mapping[int, complex], pairs: Collection[tuple[int, int]]
+) -> list[list[int]]:
     """The points of each straight stroke, in order. Pairs that continue each other are one."""
 
     def length(pair: tuple[int, int]) -> float:
@@ -51,7 +53,9 @@ def trace_lines(places: Mapping[int, complex], pairs: Collection[tuple[int, int]
     def straightened(points: set[int]) -> list[int] | None:
         start, end = max(combinations(sorted(points), 2), key=length)
         heading = (places[end] - places[start]) / max(length((start, end)), 1e-3)
-        relative = {point: (places[point] - places[start]) * heading.conjugate() for point in points}
+        relative = {
+            point: (places[point] - places[start]) * heading.conjugate() for point in points
+        }
         if all(abs(z.imag) < ON_LINE for z in relative.values()):
             return sorted(points, key=lambda point: relative[point].real)
         return None

@@ -1,6 +1,7 @@
 """A recipe's prompts: the samples that they make, and the checkpoint that carries them."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.running import mathflow
 from tests.support.training import train
 from tests.support.training_data import captions, drawing, llava, recipe_of, samples
 from training.data.mixing import Mix
+from training.data.textbook import drawn_sample
 from training.preparation import corpus_path, prepare
 from training.prompts import prompts_of
 
@@ -71,7 +73,7 @@ def test_every_source_is_asked_in_the_users_wording(tmp_path):
     mix = {"ei": 1, "rp": 1, "caption": 1}
     corpus = prepared(tmp_path, sources, mix, REWORDED)
     assert corpus.summary.pools["ei"] == 4
-    for sample in Mix(corpus, mix, 1, 0, REWORDED):
+    for sample in Mix(corpus, mix, 1, 0, partial(drawn_sample, prompts=REWORDED)):
         assert sample.messages[0].text().endswith(OWN["rp" if sample.kind == "rp" else "ei"])
     recipe = recipe_of(sources, mix)
     assert corpus.path != corpus_path(recipe, recipe.stages[0], tmp_path / "work")

@@ -1,20 +1,23 @@
 """The sign reader: what it is taught, what it writes, and its way through training and a run."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
-from lm_eval_tasks.facts import read_facts
+from lm_eval_tasks.facts import read_facts, score_structure
 from mathflow_models.adapter.model_args import build_pipeline
 from mathflow_models.chat import Decoding, Message, Request
 from mathflow_models.engines import EnginePool
 from mathflow_models.errors import UserError
 from mathflow_models.images import Image
 from mathflow_models.perception_styles import FACTS
+from mathflow_models.sign_reader import ABSTAINS
 from tests.support.running import evaluate, mathflow, scores
 from tests.support.training import same, train, weights
-from training.data.textbook import drawn_sample
+from training.data.samples import Sample
+from training.data.textbook import drawn_sample, reader_sample
 from training.recipe import Textbook, load_recipe
 
 pytestmark = pytest.mark.slow
@@ -39,83 +42,165 @@ def trained(tmp_path_factory):
     return folder
 
 
+def diagrams(count):
+    samples = (reader_sample(Textbook(count=count), number) for number in range(count))
+    return [sample for sample in samples if sample.layout]
+
+
+def batch_of(samples):
+    from training.sign_reader.targets import Targets, collate
+
+    batch = collate(samples)
+    return batch["pixel_values"], Targets(**batch["labels"])
+
+
 @pytest.fixture(scope="module")
-def collate(trained):
-    from transformers import AutoProcessor
-
-    from training.sign_reader.targets import SignCollator
-
-    return SignCollator(AutoProcessor.from_pretrained(trained))
-
-
-def perfect(labels):
-    """What a faultless network would find in one sample."""
+def perfect():
+    """What a faultless network would find in one drawn sample."""
     import torch
-    from torch.nn.functional import one_hot
+    from torch.nn.functional import one_hot, pad
 
-    from mathflow_models import sign_reader as sizes
-    from mathflow_models.sign_reader.network import Predictions
-    from mathflow_models.sign_reader.spotting import GRID, GROUPS, Spots
-    from training.sign_reader.targets import Targets
+    from mathflow_models.sign_reader import LETTERS
+    from mathflow_models.sign_reader.model import SignReader, SignReaderConfig
+    from training.sign_reader.targets import ABOUT
 
-    def sure(wanted, among):
-        return 30.0 * one_hot(wanted.clamp(min=0), among)[None]
+    torch.manual_seed(0)
+    untrained = SignReader(SignReaderConfig()).eval()
 
-    targets = Targets(*(table[0] for table in Targets.of(labels)))
-    kinds = [sizes.KINDS[kind] if kind > 0 else "" for kind in targets.kinds]
-    groups = [("point",), sizes.LABELS, sizes.MARKS]
-    waiting = [[row for row, kind in enumerate(kinds) if kind in group] for group in groups]
-    rows = [waiting[group].pop(0) if waiting[group] else -1 for group in GROUPS]
-    kinds, names, texts, points, places, boxes = (table[rows] for table in targets)
-    with_gaps = torch.stack([texts, texts * 0], -1).flatten(1)
-    low, high = boxes.chunk(2, -1)
-    boxes = torch.cat([(low + high) / 2, ((high - low) / 2 + 1e-3).log()], -1)
-    heat, first = torch.zeros(1, 3, GRID, GRID), sizes.MOST_POINTS
-    return Predictions(
-        Spots(heat, places[None], (kinds > 0).float()[None], None, boxes[None]),
-        (kinds > 0)[None],
-        sure(kinds, len(sizes.KINDS)),
-        sure(names[:first, 1], len(sizes.LETTERS)),
-        sure(with_gaps[first : first + sizes.MOST_LABELS], len(sizes.CHARACTERS)),
-        sure(points[first:], first),
-    )
+    def sure(wanted, like):
+        return 30.0 * one_hot(wanted.clamp(min=0).long(), like.shape[-1])
+
+    def find(sample):
+        pixels, targets = batch_of([sample])
+        guide = targets.guide()
+        with torch.no_grad():
+            found = untrained(pixels, guide)
+        slots = found.signs.pictures, found.signs.slots
+        glyphs, about, subjects = (
+            t[slots] for t in (targets.glyphs, targets.about, targets.subjects)
+        )
+        columns = [(ABOUT.index("nothing"), []), (ABOUT.index("arc"), [])]
+        columns += [(ABOUT.index("segment"), row[1:]) for row in found.graph.segments.tolist()]
+        columns += [(ABOUT.index("corner"), row[1:]) for row in found.graph.corners.tolist()]
+        parts, letters = [], torch.zeros_like(found.letters)
+        for glyph, kind, points in zip(glyphs, about.tolist(), subjects.tolist(), strict=True):
+            subject = kind, [point for point in points if point >= 0]
+            parts.append(0 if kind < 0 or glyph < len(LETTERS) else columns.index(subject))
+            if glyph < len(LETTERS):
+                letters[0, points[0], glyph] = 1
+        with_gaps = torch.stack([targets.spellings[slots], targets.spellings[slots] * 0], -1)
+        return found._replace(
+            maps=found.maps._replace(
+                in_scope=torch.tensor([30.0]), curves=targets.curves * 30 - 15
+            ),
+            places=guide.points,
+            letters=letters,
+            joins=targets.joined * 60.0 - 30,
+            corner_marks=sure(
+                targets.corner_marks[found.graph.corners.unbind(1)], found.corner_marks
+            ),
+            signs=found.signs._replace(boxes=guide.boxes.at(*slots)),
+            glyphs=sure(glyphs, found.glyphs),
+            spellings=sure(pad(with_gaps.flatten(1), (0, 1)), found.spellings),
+            owners=sure(subjects[:, 0], found.owners),
+            parts=sure(torch.tensor(parts), found.parts),
+        )
+
+    return find
 
 
-def test_faultless_findings_are_written_as_the_diagrams_facts(collate):
+def test_faultless_findings_are_written_as_the_diagrams_facts_and_structure(perfect):
     from mathflow_models.sign_reader.describing import describe
 
-    for number in range(60):
-        sample = drawn_sample(Textbook(count=60), number)
-        written = describe(perfect(collate([sample])["labels"]), 0)
-        assert read_facts(written) == read_facts(sample.target)
+    on_circles = []
+    for sample in diagrams(80):
+        written, structure = describe(perfect(sample), 0), sample.layout.structure
+        lines = structure.drawn_lines()
+        circles = [{"centre": centre, "points": on} for centre, on in structure.drawn_circles()]
+        score = score_structure(written, lines, circles)
+        assert {score.joined, score.collinear} <= {1, None}
+        on_circles += [score.circles] if circles else []
+        facts = [line for line in written.splitlines() if re.search("[=⊥∥]", line)]
+        assert facts == sample.target.splitlines()
+    assert len(on_circles) > 10 and set(on_circles) == {1}
 
 
-def test_targets_lie_on_the_ink_of_the_padded_picture(collate):
-    from training.sign_reader.targets import Targets
+def test_it_abstains_on_other_kinds_of_picture_and_on_figures_without_letters(perfect):
+    from mathflow_models.sign_reader.describing import describe
 
-    batch = collate([drawn_sample(Textbook(count=20), number) for number in range(20)])
-    for pixels, kinds, places in zip(
-        batch["pixel_values"], *Targets.of(batch["labels"])[::4], strict=True
-    ):
-        for x, y in (places[kinds == 1] * 384).round().int().tolist():
-            assert pixels[:, y - 2 : y + 3, x - 2 : x + 3].min() < 0.75
-
-
-@pytest.mark.parametrize("with_layout", [True, False])
-@pytest.mark.parametrize("part", ["kinds", "letters", "labels", "pointers"])
-def test_a_fault_in_any_part_costs(collate, part, with_layout):
-    from training.sign_reader.losses import sign_loss
-
-    sample = drawn_sample(Textbook(count=1), 0)
-    found = perfect(collate([sample])["labels"])
-    stated = replace(sample, layout=None, gold=tuple(read_facts(sample.target)))
-    labels = collate([sample if with_layout else stated])["labels"]
-    unsure = found._replace(**{part: getattr(found, part) / 10})
+    found = perfect(next(sample for sample in diagrams(9) if sample.target))
+    assert describe(found, 0) != ABSTAINS
+    foreign = found._replace(maps=found.maps._replace(in_scope=-found.maps.in_scope))
     assert (
-        sign_loss(unsure, labels, labels.new_ones(()))
-        > sign_loss(found, labels, labels.new_ones(())) + 0.2
+        describe(foreign, 0) == describe(found._replace(letters=found.letters * 0), 0) == ABSTAINS
     )
-    assert with_layout or sign_loss(found, labels) < 1e-4
+
+
+def test_it_is_shown_pictures_of_other_kinds_and_a_language_model_is_not():
+    samples = [reader_sample(Textbook(count=60), number) for number in range(60)]
+    _, targets = batch_of(samples)
+    assert targets.in_scope.tolist() == [sample.layout is not None for sample in samples]
+    assert 2 < (~targets.in_scope).sum() < 20
+    assert all(read_facts(drawn_sample(Textbook(count=60), n).target) for n in range(60))
+
+
+def test_targets_lie_on_the_ink_of_the_framed_picture():
+    pixels, targets = batch_of(diagrams(30))
+    for picture, places, is_point in zip(pixels, targets.points, targets.is_point, strict=True):
+        for x, y in places[is_point].round().int().tolist():
+            assert picture[:, y - 5 : y + 6, x - 5 : x + 6].min() < 225
+
+
+@pytest.mark.parametrize(
+    ("part", "loss"),
+    [
+        ("joins", "joins"),
+        ("corner_marks", "corner marks"),
+        ("glyphs", "glyphs"),
+        ("spellings", "spellings"),
+        ("owners", "owners"),
+        ("parts", "parts"),
+        ("letters", "stated"),
+        ("spellings", "stated"),
+        ("parts", "stated"),
+    ],
+)
+def test_a_fault_in_any_part_costs(perfect, part, loss):
+    from training.sign_reader.losses import sign_losses
+
+    sample = next(s for s in diagrams(20) if re.match(r"[A-Z]{2} = \d+\n", s.target))
+    found = perfect(sample)
+    if loss == "stated":
+        sample = replace(sample, layout=None, gold=(sample.target.splitlines()[0],))
+    _, targets = batch_of([sample])
+    unsure = found._replace(**{part: getattr(found, part) / 30})
+    assert sign_losses(found, targets)[loss] < 1e-3 < 0.2 < sign_losses(unsure, targets)[loss]
+
+
+def test_a_batch_with_nothing_to_find_still_has_a_loss():
+    from mathflow_models.sign_reader.model import SignReader, SignReaderConfig
+    from training.sign_reader.losses import sign_losses
+
+    blank = Sample("ei", (FACTS.ei_message(Image.blank(), ""),), ABSTAINS)
+    pixels, targets = batch_of([blank, blank])
+    model = SignReader(SignReaderConfig()).train()
+    sum(sign_losses(model(pixels, targets.guide()), targets).values()).backward()
+    assert all(weight.grad.isfinite().all() for weight in model.parameters())
+    assert all(buffer.isfinite().all() for buffer in model.buffers())
+
+
+def test_muon_moves_a_matrix_about_equally_far_in_every_direction():
+    import torch
+
+    from training.sign_reader.optimizer import Muon
+
+    torch.manual_seed(0)
+    weight = torch.nn.Parameter(torch.zeros(16, 8, 3, 3))
+    weight.grad = torch.randn_like(weight) * torch.logspace(0, 1.5, 16)[:, None, None, None]
+    gradient = weight.grad.clone()
+    Muon([weight], lr=0.1).step()
+    lengths = torch.linalg.svdvals(weight.detach().flatten(1))
+    assert lengths.max() < 2 * lengths.min() and (weight * gradient).sum() < 0
 
 
 def test_every_weight_learns_and_a_resumed_run_matches(trained, tmp_path, monkeypatch):
@@ -170,14 +255,6 @@ def test_what_it_cannot_do_is_refused(trained):
         engine.generate([Request((ask,), Decoding(max_tokens=9, temperature=1))])
     with pytest.raises(UserError, match="another model for inference"):
         engine.generate([Request((Message.of("user", "1 + 1?"),), Decoding(max_tokens=9))])
-
-
-def test_finding_nothing_scores_zero_and_is_no_failed_call(collate):
-    from mathflow_models.sign_reader.describing import describe
-
-    found = perfect(collate([drawn_sample(Textbook(count=1), 0)])["labels"])
-    written = describe(found._replace(read=found.read & False), 0)
-    assert written and not read_facts(written)
 
 
 def test_a_later_format_is_refused(trained, tmp_path):

@@ -31,17 +31,24 @@ def sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
 
 def _figure_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
     drawn, is_point = targets.is_drawn, targets.is_point
-    misplaced = (found.located[0] - targets.guide().points)[is_point]
+    located = found.located_points
+    is_real, is_drawn = is_point[located.pictures, located.slots], drawn[located.pictures]
+    misplaced = (located.point - targets.guide().points[located.pictures, located.slots])[is_real]
+    doubts = functional.binary_cross_entropy_with_logits(
+        located.is_point[is_drawn], is_real[is_drawn].float(), reduction="sum"
+    )
     pairs = (is_point[:, None] & is_point[..., None]).triu(1)
     joins = functional.binary_cross_entropy_with_logits(
         found.joins[pairs], targets.joined[pairs].float(), reduction="sum"
     )
     corners = found.graph.corners
-    marks = targets.corner_marks[corners.unbind(1)].long().masked_fill(~drawn[corners[:, 0]], IGNORED)
+    marks = (
+        targets.corner_marks[corners.unbind(1)].long().masked_fill(~drawn[corners[:, 0]], IGNORED)
+    )
     return {
         "heat": _focal_loss(found.maps.heat[drawn], targets.heat[drawn]) * 2,
-        "curves": _focal_loss(found.maps.curves[drawn], targets.curves[drawn]) / 10,
-        "points": torch.view_as_real(misplaced).abs().sum() / 5,
+        "curves": _focal_loss(found.maps.curves[drawn], targets.curves[drawn]) / 4,
+        "points": torch.view_as_real(misplaced).abs().sum() / 3 + doubts,
         "joins": joins,
         "corner marks": functional.cross_entropy(found.corner_marks, marks, reduction="sum") * 2,
     }
@@ -56,7 +63,7 @@ def _focal_loss(logits: Tensor, wanted: Tensor) -> Tensor:
 def _sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
     rows = targets.is_drawn[found.signs.pictures].nonzero()[:, 0]
     slots = found.signs.pictures[rows], found.signs.slots[rows]
-    boxes, wanted = found.located[1].at(rows), targets.guide().boxes.at(*slots)
+    boxes, wanted = found.located_signs.boxes.at(rows), targets.guide().boxes.at(*slots)
     off, pointing = (
         torch.view_as_real(error).abs().sum(-1)
         for error in (boxes.centre - wanted.centre, boxes.anchor - wanted.anchor)
@@ -67,7 +74,11 @@ def _sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
         + (boxes.turn - wanted.turn).abs() * 2
         + (pointing / 20).asinh() / 2
     )
-    spellings, about, subjects = targets.spellings[slots], targets.about[slots], targets.subjects[slots]
+    spellings, about, subjects = (
+        targets.spellings[slots],
+        targets.about[slots],
+        targets.subjects[slots],
+    )
     is_spelt = spellings[:, 0] != IGNORED
     owners = subjects[:, 0].masked_fill(about != ABOUT.index("point"), IGNORED)
     named = torch.cat([slots[0][:, None], subjects], 1)[:, None]
@@ -80,9 +91,11 @@ def _sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
         ],
         1,
     )
+    is_decoy = targets.glyphs[slots] == IGNORED
+    glyphs = targets.glyphs[slots].masked_fill(is_decoy, GLYPHS.index("clutter"))
     return {
-        "boxes": box_loss.sum(),
-        "glyphs": functional.cross_entropy(found.glyphs[rows], targets.glyphs[slots], reduction="sum"),
+        "boxes": box_loss[~is_decoy].sum(),
+        "glyphs": functional.cross_entropy(found.glyphs[rows], glyphs, reduction="sum"),
         "spellings": ctc_loss(found.spellings[rows[is_spelt]], spellings[is_spelt]).sum(),
         "owners": functional.cross_entropy(found.owners[rows], owners, reduction="sum"),
         "parts": -found.parts[rows].log_softmax(-1)[is_part].sum() * 1.5,
@@ -98,7 +111,7 @@ def _stated_loss(found: Predictions, targets: Targets) -> Tensor:
     is_fact = (targets.glyphs != IGNORED) & ~targets.is_drawn[:, None]
     pictures, facts = is_fact.nonzero().unbind(1)
     about, subjects = targets.about[pictures, facts], targets.subjects[pictures, facts].clamp(min=0)
-    letters = found.letter_chances().clamp(max=1)
+    letters = found.letters.clamp(max=1)
 
     def is_named(rows: Tensor, column: int, position: int) -> Tensor:
         """For each fact and row, the chance that this point has that letter of the fact."""

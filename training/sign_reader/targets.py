@@ -23,7 +23,7 @@ from mathflow_models.sign_reader import (
     SIDE,
 )
 from mathflow_models.sign_reader.framing import Framed, framed
-from mathflow_models.sign_reader.network import Guide
+from mathflow_models.sign_reader.guiding import DECOYS, Guide
 from mathflow_models.sign_reader.spotting import CELL, CURVE_CELL, Boxes
 from mathflow_models.sign_reader.statements import Sign, spelling_of
 from training.batches import IGNORED
@@ -64,7 +64,9 @@ class Targets(NamedTuple):
 
     def guide(self) -> Guide:
         centre, size, turn, anchor = self.boxes.split((2, 2, 1, 2), -1)
-        points, centre, anchor = (torch.complex(*xy.unbind(-1)) for xy in (self.points, centre, anchor))
+        points, centre, anchor = (
+            torch.complex(*xy.unbind(-1)) for xy in (self.points, centre, anchor)
+        )
         is_sign = (self.glyphs != IGNORED) & self.is_drawn[:, None]
         return Guide(
             known=self.is_drawn | ~self.in_scope,
@@ -108,7 +110,9 @@ def _targets(sample: Sample, frame: Framed) -> _Arrays:
         _add_figure(arrays, sample.layout, frame)
         _add_signs(arrays, sample.layout, frame)
     else:
-        for row, (about, letters, spelling) in zip(range(MOST_SIGNS), _stated(sample.gold), strict=False):
+        for row, (about, letters, spelling) in zip(
+            range(MOST_SIGNS), _stated(sample.gold), strict=False
+        ):
             _set_row(arrays, row, "label", spelling, about, list(map(LETTERS.index, letters)))
     return arrays
 
@@ -131,15 +135,30 @@ def _add_figure(arrays: _Arrays, layout: DiagramLayout, frame: Framed) -> None:
 
 
 def _add_signs(arrays: _Arrays, layout: DiagramLayout, frame: Framed) -> None:
-    rows = iter(range(MOST_SIGNS))
+    rows = iter(range(MOST_SIGNS - DECOYS))
     for sign, box, anchor in layout.signs:
         if sign.kind in CORNER_MARKS:
             arrays["corner_marks"][sign.points] = CORNER_MARKS.index(sign.kind)
         elif (row := next(rows, None)) is not None:
-            centre, pointed, half = frame.place(box.centre), frame.place(anchor), box.half * frame.scale
+            centre, pointed, half = (
+                frame.place(box.centre),
+                frame.place(anchor),
+                box.half * frame.scale,
+            )
             size = np.log([half.real, half.imag])
-            arrays["boxes"][row] = centre.real, centre.imag, *size, box.turn, pointed.real, pointed.imag
-            _add_peak(arrays["heat"][2 if sign.kind in LINE_MARKS else 1], centre, box.reach() * frame.scale)
+            arrays["boxes"][row] = (
+                centre.real,
+                centre.imag,
+                *size,
+                box.turn,
+                pointed.real,
+                pointed.imag,
+            )
+            _add_peak(
+                arrays["heat"][2 if sign.kind in LINE_MARKS else 1],
+                centre,
+                box.reach() * frame.scale,
+            )
             _set_row(arrays, row, *_meaning(sign))
 
 

@@ -2,4 +2,14 @@
 
 from lm_eval_tasks.generated.textbook.diagrams import QUESTION, VERSION, DiagramLayout, draw_diagram
 
-__all__ = ["QUESTION", "VERSION", "DiagramLayout", "diagrams", "draw_diagram"]
+__all__ = [
+    "QUESTION",
+    "VERSION",
+    "DiagramLayout",
+    "diagrams",
+    "draw_diagram",
+    "lettering",
+    "page",
+    "printing",
+    "style",
+]

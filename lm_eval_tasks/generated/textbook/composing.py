@@ -2,6 +2,7 @@
 
 from cmath import phase, rect
 from contextlib import suppress
+from itertools import combinations
 from math import tau
 from random import Random
 
@@ -42,6 +43,10 @@ def _extended(sketch: Sketch, step: Shape, rng: Random) -> Sketch | None:
         if (
             2 < len(figure.points) <= _MOST_POINTS
             and _draws_more(figure, Figure(**vars(sketch)))
+            and all(
+                abs(a.centre - b.centre) + abs(a.radius - b.radius) > 0.1 * size
+                for a, b in combinations(figure.circles, 2)
+            )
             and figure.closest > 0.075 * size
             and not any(True for _ in figure.near_misses(0.03 * size))
             and all(12 < figure.opening(corner) < 170 for corner in figure.angles)
@@ -51,9 +56,10 @@ def _extended(sketch: Sketch, step: Shape, rng: Random) -> Sketch | None:
 
 
 def _draws_more(after: Figure, before: Figure) -> bool:
-    """Whether a step drew a line or touched a circle, and did not just divide a line."""
+    """Whether a step drew something or put a point on a circle, and did not just divide a line."""
     ends = {frozenset((line[0], line[-1])) for line in before.lines}
     is_new = any(frozenset((line[0], line[-1])) not in ends for line in after.lines)
+    is_new |= len(after.circles) > len(before.circles)
     return is_new or (bool(after.circles) and len(after.edges) == len(before.edges) > 0)
 
 

@@ -86,10 +86,17 @@ def _inner_point(sketch: Sketch, rng: Random) -> None:
 
 
 def _compass_stroke(sketch: Sketch, rng: Random) -> None:
-    """A circle about one end of a stroke, or on the stroke as its diameter."""
+    """A circle or a quadrant about one end of a stroke, or a circle with it as the diameter."""
     a, b = _a_stroke(sketch, rng)
     length = abs(sketch.span((a, b)))
-    if not sketch.circles and a not in sketch.tips:
+    if len(sketch.circles) > 2 or sketch.tips.keys() & {a, b}:
+        return
+    if rng.random() < 0.4:
+        side = rng.choice((1j, -1j))
+        sketch.join(a, sketch.add(sketch.points[a] + sketch.span((a, b)) * side))
+        start = phase(sketch.span((a, b))) - pi / 2 * (side == -1j)
+        sketch.circles.append(Circle(sketch.points[a], length, start, pi / 2))
+    else:
         centre = sketch.along(a, b, rng.choice((0, 0.5)))
         radius = length * (rng.choice((1, rng.uniform(0.35, 0.7))) if centre == a else 0.5)
         sketch.circles.append(Circle(sketch.points[centre], radius))
@@ -113,6 +120,6 @@ CONSTRUCTIONS: dict[Shape, float] = {
     _extension: 2,
     _annex: 3,
     _inner_point: 0.8,
-    _compass_stroke: 0.6,
+    _compass_stroke: 1.2,
     _chord: 3,
 }

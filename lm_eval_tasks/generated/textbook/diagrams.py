@@ -81,7 +81,7 @@ def draw_diagram(seed: int, split: str, number: int, *, with_facts: bool = True)
 
 def _annotated(rng: Random) -> Annotations:
     figure = compose(rng)
-    style = TextbookStyle.draw(rng, largest_text=min(40, 8 + figure.closest * 0.42))
+    style = TextbookStyle.draw(rng, largest_text=min(54, 13 + figure.closest * 0.42))
     annotations = Annotations(Page(style.paper), figure, choose_letters(figure, style, rng), style)
     marks, placer = MarkDrawer(annotations, rng), Placer(annotations, rng)
     draw_outline(annotations, rng)

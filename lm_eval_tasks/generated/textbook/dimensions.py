@@ -50,9 +50,12 @@ def write_dimension(
 
     if not (box := placer.write(text, places, turn)):
         return None
-    width = style.width * rng.uniform(0.5, 0.5 if style.stamps else 1)
+    width = style.width * rng.uniform(0.5, 0.5 if style.stamps else 1.3)
     has_arrows, has_bars = rng.choices(((True, True), (True, False), (False, True)), (7, 2, 1))[0]
-    reach = rng.choice((style.text / 2 + overhang * 0.6, gap - style.text * rng.uniform(0, 1.3)))
+    reach = rng.choice(
+        (style.text / 2 + overhang * 0.6, gap - style.text * rng.uniform(0, 1.3), gap)
+    )
+    overshoot = rng.choice((0.4, rng.uniform(0, 1)))
     for end, heading in ((start, -along), (start + span, along)):
         tip = end + out * gap
         if manner == "brace":
@@ -64,9 +67,11 @@ def write_dimension(
             [middle + heading * (clearance + 4) * (manner == "in a gap"), tip], style.ink, width
         )
         if has_bars:
-            page.line([tip - out * max(reach, 4), tip + out * style.text * 0.4], style.ink, width)
+            page.line(
+                [tip - out * max(reach, 4), tip + out * style.text * overshoot], style.ink, width
+            )
         if has_arrows:
-            arrowhead(page, tip, heading, max(6, style.text * 0.6), style.ink)
+            arrowhead(page, tip, heading, max(6, style.text * 0.6, width * 4), style.ink)
     return box
 
 

@@ -45,14 +45,15 @@ class Labeller:
         divided = [c for c in figure.angles if c not in figure.corners and self._has_arcs]
         segments = [pair for line in annotations.stops for pair in combinations(line, 2)]
         wholes = [segment for segment in segments if segment not in annotations.sides]
-        dimensions = rng.choice((0.02, 0.02, 0.02, 0.02, 1))
+        dimensions = rng.choice((0.02, 0.02, 0.02, 1))
+        equations = 1 if not self._is_annotated and rng.random() < 0.04 else 0.003
         arcs = [(circle, pair) for circle in figure.circles for pair in self._arcs_of(circle)]
         candidates: list[tuple[float, Callable[[], None]]] = [
             *((lengths, partial(self._length, side)) for side in annotations.sides),
-            *((lengths * 0.2, partial(self._whole, segment)) for segment in wholes),
+            *((lengths * self._weight_of_whole(s), partial(self._whole, s)) for s in wholes),
             *((lengths * dimensions, partial(self._dimension, side)) for side in annotations.sides),
             *((lengths * max(dimensions, 0.2), partial(self._dimension, s)) for s in wholes),
-            *((lengths * 0.012, partial(self._equation, segment)) for segment in segments),
+            *((lengths * equations, partial(self._equation, segment)) for segment in segments),
             *((angles, partial(self._angle, corner)) for corner in corners),
             *((angles * 0.15, partial(self._angle, corner)) for corner in divided),
             *(
@@ -70,6 +71,12 @@ class Labeller:
                 write()
         if rng.random() < (0.2 if angles else 0.04):
             self._name_angles(corners)
+
+    def _weight_of_whole(self, segment: Edge) -> float:
+        """A divided segment is more often measured whole if its parts cannot be named."""
+        places = [self._figure.points[point] for point in self._annotations.letters]
+        on_it = sum(self._figure.distance(place, segment) < 1e-3 for place in places)
+        return 1.5 if on_it == 2 and set(segment) <= self._annotations.letters.keys() else 0.25
 
     def _arcs_of(self, circle: Circle) -> list[Edge]:
         on = [p for p in self._figure.ring(circle).points if p in self._annotations.letters]
@@ -119,10 +126,10 @@ class Labeller:
         middle = self._middle(segment)
         parts = [side for side in self._annotations.sides if figure.distance(middle, side) < 1e-3]
         is_clear = all(abs(self._middle(p) - middle) > 0.2 * abs(figure.span(p)) for p in parts)
-        if is_clear and not any(map(self._annotations.kinds_on, parts)):
-            if value := self._value_of(segment):
-                box = self._placer.beside_side(value.shown, segment)
-                self._state("length", segment, value, box, middle)
+        is_free = not any(map(self._annotations.kinds_on, parts))
+        if is_clear and is_free and (value := self._value_of(segment)):
+            box = self._placer.beside_side(value.shown, segment)
+            self._state("length", segment, value, box, middle)
 
     def _dimension(self, segment: Edge) -> None:
         if value := self._value_of(segment):
@@ -130,22 +137,23 @@ class Labeller:
             self._state("length", segment, value, box, self._middle(segment))
 
     def _equation(self, segment: Edge) -> None:
-        """Write such a line as `HD=5cm` above or below the figure."""
+        """Write such a line as `HD=5cm` beside its segment, or above or below the figure."""
         name = "".join(self._annotations.letters.get(point, "") for point in segment)
         if len(name) == 2 and not self._annotations.kinds_on(segment):
             value = self._values.length(abs(self._figure.span(segment)) / SIZE)
             text = name + self._rng.choice(("=", " = ")) + value.shown
-            if box := self._placer.outside(text):
+            box = self._placer.beside_side(text, segment) if self._rng.random() < 0.6 else None
+            if box := box or self._placer.outside(text):
                 self._annotations.add("equation", segment, box, f"{name}={value.spelling}")
+                self._written += 1
 
     def _angle(self, corner: Corner) -> None:
         opening = self._figure.opening(corner)
-        if abs(opening - 90) < 1 and self._annotations.kinds_on(corner):
+        # Other publishers' arcs no longer say that angles are equal once they have a value.
+        if self._annotations.kinds_on(corner) and (abs(opening - 90) < 1 or not self._is_annotated):
             return
-        # Elsewhere, an arc beside a value would no longer say that two angles are equal.
-        if self._is_annotated or not self._annotations.kinds_on(corner):
-            if value := self._agreeing(corner, self._values.angle(opening)):
-                self._in_angle("angle", corner, value)
+        if value := self._agreeing(corner, self._values.angle(opening)):
+            self._in_angle("angle", corner, value)
 
     def _in_angle(self, kind: str, corner: Corner, value: ValueText) -> None:
         rng, placer = self._rng, self._placer

@@ -14,7 +14,7 @@ from lm_eval_tasks.generated.textbook.style import TextbookStyle
 
 
 def choose_letters(figure: Figure, style: TextbookStyle, rng: Random) -> dict[int, str]:
-    """The letters of the points that get one. Annotators letter nearly all, and publishers fewer."""
+    """The letters of the points that get one. Annotators letter more than publishers do."""
     if style.stamps:
         vertices, crossings, tips = rng.choice(((1, 1, 1), (1, 1, 1), (0.9, 0.7, 0.6)))
     else:

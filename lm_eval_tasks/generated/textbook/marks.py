@@ -28,9 +28,9 @@ class MarkDrawer:
         style = annotations.style
         self._is_annotated = bool(style.stamps)
         self._size = max(8, style.text * rng.uniform(0.75, 1.25))
-        share = rng.uniform(0.65, 1) if self._is_annotated else rng.triangular(0.35, 1.5, 0.6)
-        self._square = max(4.5, style.width * 2.4, min(style.text * share, 28))
-        self._width = style.width * rng.uniform(0.55, 0.8 if self._is_annotated else 1.1)
+        share = rng.uniform(0.65, 1) if self._is_annotated else rng.triangular(0.35, 1.7, 0.65)
+        self._square = max(4.5, style.width * 2.4, min(style.text * share, 36))
+        self._width = style.width * rng.uniform(0.55, 0.8 if self._is_annotated else 1.35)
         self._wedge = shade(rng) if not self._is_annotated and rng.random() < 0.2 else None
         self._has_dots = not self._is_annotated and rng.random() < 0.06
         self._open_arrows = not self._is_annotated and rng.random() < 0.6
@@ -40,7 +40,7 @@ class MarkDrawer:
         rng, figure = self._rng, self._figure
         right = [angle for angle in figure.angles if abs(figure.opening(angle) - 90) < 1e-3]
         by_vertex = {corner.vertex: corner for corner in rng.sample(right, len(right))}
-        [most] = rng.choices((0, 1, 2, 6), (2.2, 3, 1, 5 if len(by_vertex) < 3 else 1))
+        [most] = rng.choices((0, 1, 2, 6), (1.8, 3, 1, 5 if len(by_vertex) < 3 else 1))
         for corner in list(by_vertex.values())[:most]:
             self._right_angle(corner)
         often = 1 if self._is_annotated else 0.5

@@ -14,9 +14,9 @@ from lm_eval_tasks.generated.textbook.style import shade
 def draw_outline(annotations: Annotations, rng: Random) -> None:
     page, figure, style = annotations.page, annotations.figure, annotations.style
     at = figure.points
-    dash = max(style.width * 1.5, rng.choice((rng.uniform(4, 13), rng.uniform(2, 5))))
+    dash = max(style.width * 1.5, rng.choice((rng.uniform(4, 18), rng.uniform(2, 6))))
     # Some publishers dash any line, and draw some lines more heavily than others.
-    stray_dashes = rng.choice((0.25, *[0] * 11)) if not style.stamps else 0
+    stray_dashes = rng.choice((0.25, *[0] * 8)) if not style.stamps else 0
     uneven = rng.choice((0, 0, 0, 0.35))
     for circle in figure.circles:
         dashed = rng.random() < stray_dashes
@@ -44,6 +44,7 @@ def _draw_dots(annotations: Annotations, rng: Random) -> None:
     radius = max(1.6, style.width * rng.uniform(1.1, 1.6), style.text * rng.uniform(0.1, 0.26))
     dots_all = not style.stamps and rng.random() < 0.2
     centres = {figure.ring(circle).centre for circle in figure.circles}
+    core = shade(rng) if radius > 3 and rng.random() < 0.2 else None
     dots_centres = rng.random() < 0.75
     for point, place in enumerate(figure.points):
         curves = sum(point in line for line in figure.lines)
@@ -54,6 +55,8 @@ def _draw_dots(annotations: Annotations, rng: Random) -> None:
         )
         if is_unseen or is_dotted:
             annotations.page.fill(arc(place, radius, 0, tau), style.line)
+            if core:
+                annotations.page.fill(arc(place, radius * 0.7, 0, tau), core)
 
 
 def draw_shading(annotations: Annotations, rng: Random) -> None:
@@ -74,7 +77,7 @@ def draw_shading(annotations: Annotations, rng: Random) -> None:
     ]
     regions = faces + triangles + _sectors(annotations, rng)
     colour, is_hatched = shade(rng), rng.random() < 0.25
-    darkness = rng.choice((rng.randint(60, 140), 255))
+    darkness = rng.choice((rng.randint(10, 140), 255))
     for region in rng.sample(regions, min(len(regions), rng.randint(1, 2))):
         if is_hatched:
             for stroke in hatching(region, rect(1, rng.choice((0.8, -0.8))), rng.uniform(7, 13)):

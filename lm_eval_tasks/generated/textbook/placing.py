@@ -34,7 +34,7 @@ class Placer:
         self._centroid = sum(self._figure.points) / len(self._figure.points)
         self._gap = 0.3 if self._style.stamps else rng.triangular(0.08, 1, 0.25)
         self._may_touch = not self._style.stamps and rng.random() < 0.35
-        self.turns_text = not self._style.stamps and rng.random() < 0.12
+        self.turns_text = not self._style.stamps and rng.random() < 0.18
 
     def write(self, text: str, places: Places, turn: float = 0) -> Box | None:
         """Write at the first of the places that is clear."""

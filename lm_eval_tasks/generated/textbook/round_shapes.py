@@ -134,7 +134,7 @@ ROUND_SHAPES: dict[Shape, float] = {
     _inscribed: 4,
     _secants: 5,
     _diameter_and_chord: 3,
-    _sector: 4,
+    _sector: 5.5,
     _two_circles: 2,
     _circumscribed: 1.5,
 }

@@ -204,6 +204,14 @@ def _on_a_line(sketch: Sketch, rng: Random) -> None:
         sketch.ray(b, a, rng.uniform(0.25, 1))
 
 
+def _points_in_a_row(sketch: Sketch, rng: Random) -> None:
+    row = [sketch.add(z) for z in accumulate(rng.uniform(0.3, 1) for _ in range(rng.randint(3, 5)))]
+    sketch.join(*row)
+    if rng.random() < 0.4:
+        sketch.ray(row[1], row[0], 0.6)
+        sketch.ray(row[-2], row[-1], 0.6)
+
+
 def _path(sketch: Sketch, rng: Random) -> None:
     """A zigzag, which often runs between two parallels."""
     count = rng.randint(2, 4)
@@ -248,8 +256,9 @@ STRAIGHT_SHAPES: dict[Shape, float] = {
     _bisector: 1,
     _parallels: 3,
     _stepped: 2.5,
-    _star: 0.6,
+    _star: 0.9,
     _on_a_line: 2,
+    _points_in_a_row: 0.6,
     _path: 1.5,
     _bearing: 1.5,
 }

@@ -65,7 +65,8 @@ class TextbookStyle:
         lines = [(0, 114, 188), (0, 92, 155), _PRINT_BLACK, (170, 40, 40)]
         [line] = rng.choices(lines, (60, 25, 13, 2))
         fill, line = rng.choice(_FILLS) if rng.random() < 0.17 else (None, line)
-        text = rng.triangular(min(8, largest_text), largest_text, largest_text * 0.6)
+        largest_text = min(40, largest_text * 0.9)
+        text = rng.triangular(8, largest_text, largest_text * 0.6)
         [face] = rng.choices(list(_TEXTBOOK_FACES), list(_TEXTBOOK_FACES.values()))
         typeface = Typeface(face, text, rng.uniform(0.9, 1.1), rng.choice((0, 0, 0.4, 0.8)))
         is_printed = rng.random() < 0.55
@@ -92,7 +93,7 @@ class TextbookStyle:
     def _published(cls, rng: Random, largest_text: float) -> Self:
         black = _grey(rng.choice((0, 0, rng.randint(0, 50))))
         [line] = rng.choices((black, _grey(rng.randint(60, 140)), _hue(rng, 0, 190)), (78, 10, 12))
-        text = rng.triangular(min(6.5, largest_text), largest_text, largest_text * 0.5)
+        text = rng.triangular(6, largest_text, largest_text * 0.4)
         faces = rng.choices(list(_FACES), list(_FACES.values()), k=2)
         bold = rng.choice((0, 0, 0, 0.4, 0.8))
         letters = Typeface(faces[0], text, rng.uniform(0.85, 1.15), bold, rng.random() < 0.55)
@@ -109,7 +110,7 @@ class TextbookStyle:
             mark=_hue(rng, 0, 220) if rng.random() < 0.15 else line,
             ink=_hue(rng, 0, 150) if rng.random() < 0.06 else black,
             fill=_hue(rng, 170, 255) if rng.random() < 0.08 else None,
-            width=min(text * 0.2, exp(rng.uniform(log(0.45), log(4.2)))),
+            width=min(text * 0.2, exp(rng.uniform(log(0.45), log(5.5)))),
             text=text,
             values=values,
             letters=letters,

@@ -10,7 +10,14 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from mathflow_models.sign_reader import FOUND_NOTHING
-from mathflow_models.sign_reader.format_1 import CHARACTERS, KINDS, LABELS, LETTERS, MARKS, MOST_LABELS
+from mathflow_models.sign_reader.format_1 import (
+    CHARACTERS,
+    KINDS,
+    LABELS,
+    LETTERS,
+    MARKS,
+    MOST_LABELS,
+)
 from mathflow_models.sign_reader.format_1.network import POINT_SPOTS, SIGN_SPOTS, Predictions
 from mathflow_models.sign_reader.layers import ctc_loss
 from mathflow_models.sign_reader.statements import label_statement, mark_statement
