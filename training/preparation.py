@@ -46,7 +46,8 @@ def prepare(
     # Failed calls are tried again, but not once training has begun on the data without them.
     if path.is_file():
         found = Corpus(path)
-        if started or (found.format == FORMAT and not found.summary.has_failed_calls):
+        is_dated = any(source.is_drawn_otherwise_now for source in found.summary.sources)
+        if started or not (found.format < FORMAT or is_dated or found.summary.has_failed_calls):
             return found
     splitter = Splitter(recipe.splitter) if recipe.splitter else None
     try:
@@ -60,6 +61,8 @@ def describe_sources(corpus: Corpus) -> Iterator[str]:
     """Lines that say how many records each source gave, and why others were left out."""
     for source in corpus.summary.sources:
         yield f"{source.name}: {source.read:,} records read, {source.kept:,} kept"
+        if source.is_drawn_otherwise_now:
+            yield "  It began with an earlier generator. Any further diagrams are drawn by today's."
         for reason, count in source.dropped.items():
             yield f"  {count:,} left out for {reason}, such as {source.examples[reason]}"
 

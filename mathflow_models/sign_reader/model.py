@@ -54,17 +54,15 @@ class SignReader(hf.PreTrainedModel):
             found: Predictions = self.finder(ink, guide)
         return found
 
-    @torch.no_grad()
     def descriptions(self, pixel_values: Tensor) -> list[str]:
         """The reply to each picture."""
-        pictures = range(len(pixel_values))
-        if self.config.format == 1:  # Its processor gives levels from 0 to 1.
-            ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
-            with torch.autocast(ink.device.type, enabled=False):
-                spots = self.finder(ink)
-            return [first_describing.describe(spots, picture) for picture in pictures]
-        # One at a time, so that not even rounding depends on the rest of the batch.
-        return [describe(self(pixel_values[n : n + 1]), 0) for n in pictures]
+        with torch.no_grad(), torch.autocast(pixel_values.device.type, enabled=False):
+            if self.config.format == 1:  # Its processor gives levels from 0 to 1.
+                ink = (1 - pixel_values.float()).contiguous(memory_format=torch.channels_last)
+                found = self.finder(ink)
+                return [first_describing.describe(found, n) for n in range(len(ink))]
+            # One at a time, so that not even rounding depends on the rest of the batch.
+            return [describe(self(picture), 0) for picture in pixel_values.split(1)]
 
     def generate(
         self,

@@ -13,6 +13,7 @@ from mathflow_models.engines import folder_fingerprint
 from tests.support.running import mathflow
 from training.data.corpus import Corpus
 from training.data.mixing import Mix
+from training.preparation import prepare
 from training.recipe import load_recipe
 
 STAGE = Path("trained/stages/tuning")
@@ -29,7 +30,7 @@ def version(request):
     return request.param
 
 
-def test_a_finished_training_is_not_done_again(version, base):
+def test_a_finished_training_is_not_done_again(version, base, capsys):
     shutil.copytree(base("idefics3"), "tiny")
     state = read_json(STAGE / "state.json")
     state["settings"]["starting weights"] = folder_fingerprint(Path("tiny"))
@@ -39,6 +40,7 @@ def test_a_finished_training_is_not_done_again(version, base):
 
     assert mathflow("train", "recipe.yaml") == 0
 
+    assert ("began with an earlier generator" in capsys.readouterr().out) == (version == 2)
     assert {path: path.read_bytes() for path in STAGE.iterdir()} == files
     after = read_json("trained/mathflow_training.json")
     assert after["recipe"] == before["recipe"]
@@ -53,10 +55,23 @@ def test_prepared_data_gives_its_samples_in_the_same_order(version):
     [stage] = recipe.stages
     samples = list(Mix(corpus, stage.mix, stage.epochs, recipe.seed))
     found = [{"kind": s.kind, "prompt": s.messages[0].text(), "target": s.target} for s in samples]
-    assert found == read_json(f"expected/training-{version}.json")
-    for sample in samples:
+    expected = read_json(f"expected/training-{version}.json")
+    # Textbook diagrams are not stored. They keep their turns, and today's generator draws them.
+    turns = list(Mix(corpus, stage.mix, stage.epochs, recipe.seed, draw=lambda *_: None))
+    assert turns.count(None) < len(turns) and (None in turns) == (version == 2)
+    for turn, now, then in zip(turns, found, expected, strict=True):
+        assert now == (then if turn else then | {"target": now["target"]})
+    for sample in filter(None, turns):
         [image] = images_in(sample.messages)
         assert min(image.open().size) > 100
+
+
+def test_data_of_an_earlier_generator_is_prepared_again_unless_training_has_begun():
+    shutil.copytree("training-2", ".", dirs_exist_ok=True)
+    recipe = load_recipe("recipe.yaml")
+    for started in (True, False):
+        sources = prepare(recipe, recipe.stages[0], STAGE, started).summary.sources
+        assert any(source.is_drawn_otherwise_now for source in sources) == started
 
 
 def test_a_model_card_is_made_from_a_manifest(version, base):
@@ -73,17 +88,17 @@ def test_a_checkpoint_is_asked_with_its_stored_prompts():
     assert prompts.wording == read_json("prompts-1/config.json")["mathflow_prompts"]["wording"]
 
 
-@pytest.fixture
-def sign_reader():
+@pytest.fixture(params=["sign-reader-1", "sign-reader-2"])
+def sign_reader(request):
     """Its stored settings, with random weights under the stored names and shapes."""
     import safetensors.torch
     import torch
 
     generator = torch.Generator().manual_seed(0)
-    shapes = read_json("expected/sign-reader-1.json")
+    shapes = read_json(f"expected/{request.param}.json")
     weights = {name: torch.rand(shape, generator=generator) / 100 for name, shape in shapes.items()}
-    safetensors.torch.save_file(weights, "sign-reader-1/model.safetensors")
-    return "sign-reader-1"
+    safetensors.torch.save_file(weights, f"{request.param}/model.safetensors")
+    return request.param
 
 
 def test_a_sign_reader_finds_a_place_for_every_weight(sign_reader):
@@ -99,4 +114,11 @@ def test_a_sign_reader_reads_a_diagram(sign_reader):
         solution = solve(diagram, "What is given?", inference=f"hf:{sign_reader}")
     finally:
         unload()
-    assert solution.text == "No value or mark was found."
+    first = sign_reader == "sign-reader-1"
+    assert solution.text == ("No value or mark was found." if first else "No description.")
+
+
+def test_the_first_sign_reader_is_not_trained_further():
+    changes = ("--set", "model=sign-reader-1", "--set", "stages.0.data=[{textbook: {count: 9}}]")
+    complaint = mathflow("train", "textbook", *changes, "--output", "more")
+    assert "Start from model: new:sign-reader" in complaint and not Path("more").exists()

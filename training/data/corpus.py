@@ -70,6 +70,12 @@ class SourceCounts(BaseModel):
     augment: bool = False
     textbook: Textbook | None = None
     """Its training samples are not stored."""
+    drawing_version: int = 1
+    """That of the textbook generator when the data was prepared."""
+
+    @property
+    def is_drawn_otherwise_now(self) -> bool:
+        return bool(self.textbook) and self.drawing_version != DRAWING_VERSION
 
     def drop(self, dropped: Dropped) -> None:
         self.dropped[dropped.reason] = self.dropped.get(dropped.reason, 0) + 1
@@ -222,7 +228,7 @@ class _Builder:
     def add(self, number: int) -> SourceCounts:
         source = self._stage.data[number]
         sampling = source.model_dump(include={"weight", "in_order", "augment", "textbook"})
-        counts = SourceCounts(name=source.name, **sampling)
+        counts = SourceCounts(name=source.name, drawing_version=DRAWING_VERSION, **sampling)
         if sampling:
             self.fingerprint = fingerprint([self.fingerprint, sampling])
         if source.textbook:

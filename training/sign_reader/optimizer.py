@@ -9,19 +9,19 @@ _MOMENTUM = 0.95
 _FEWEST_ROWS = 16  # A layer with fewer outputs is a head, and is left to AdamW.
 
 
-class Muon(torch.optim.AdamW):
+class Muon(torch.optim.AdamW):  # type: ignore[misc]
     """AdamW, except that a matrix moves along its momentum with all singular values made equal.
 
     The method is Jordan et al.'s, scaled as by Liu et al. (arXiv:2502.16982) so that one rate
     serves both. Torch's own takes no convolutions, and works in bfloat16, which is slow on a CPU.
     """
 
-    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and len(weight) >= _FEWEST_ROWS:
-                    self._move(weight, weight.grad, group["lr"], group["weight_decay"])
+                    with torch.no_grad():
+                        self._move(weight, weight.grad, group["lr"], group["weight_decay"])
                     weight.grad = None  # So AdamW passes it by.
         return super().step(closure)
 

@@ -19,7 +19,7 @@ class Canvas:
         self._pen.polygon(self._enlarged(polygon), colour)
 
     def dot(self, centre: complex, radius: float, colour: Colour) -> None:
-        self._disc(*self._enlarged([centre]), radius * self._oversample, colour)
+        self._disc(self._enlarged([centre])[0], radius * self._oversample, colour)
 
     def line(self, path: Sequence[complex], colour: Colour, width: float) -> None:
         """Draw a line with round ends and joints."""

@@ -142,9 +142,8 @@ class Page:
 def _evenly(places: Sequence[complex], step: float) -> np.ndarray:
     """Places along a path, about `step` apart."""
     travelled = np.concatenate([[0], abs(np.diff(places)).cumsum()])
-    return np.interp(
-        np.linspace(0, travelled[-1], 2 + int(travelled[-1] / step)), travelled, places
-    )
+    stations = np.linspace(0, travelled[-1], 2 + int(travelled[-1] / step))
+    return np.asarray(np.interp(stations, travelled, places))
 
 
 def arc(centre: complex, radius: float, start: float, sweep: float) -> list[complex]:

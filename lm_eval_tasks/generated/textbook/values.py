@@ -78,8 +78,8 @@ class ValueChooser:
         """A value for an angle that is drawn with this many degrees. A number is near that."""
         rng = self._rng
         if self._greek and rng.random() < 0.7:
-            text = f"{rng.choice(('', '', '', rng.randint(2, 5)))}{self._greek.pop(0)}"
-            return ValueText(text, text)
+            greek = f"{rng.choice(('', '', '', rng.randint(2, 5)))}{self._greek.pop(0)}"
+            return ValueText(greek, greek)
         if text := self._algebra(60):
             if self._has_bare_angles:
                 return ValueText(text, spelling_of(text))
