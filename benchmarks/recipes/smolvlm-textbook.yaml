@@ -1,4 +1,4 @@
-# SmolVLM on the data of the `textbook` recipe, for the comparison in docs/training.md.
+# SmolVLM on generated and real diagrams, for the comparison in docs/training.md.
 format: 1
 model: HuggingFaceTB/SmolVLM-256M-Instruct
 output: models/smolvlm-textbook
