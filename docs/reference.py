@@ -33,7 +33,7 @@ STABLE = {
     "[Perception](perception.md), [plots](plot-tool.md) and [generated problems](generated.md)": {
         "lm_eval_tasks.facts": "read_facts score_facts score_structure number_recall FACTS_VERSION",
         "lm_eval_tasks.perception.formalgeo": "read_formalgeo",
-        "mathflow_models.sign_reader": "model",
+        "mathflow_models.sign_reader": "framing model",
         "mathflow_models.plotting": "plot RENDERER",
         "lm_eval_tasks.vamps.figures": "draw_question",
         "lm_eval_tasks.generated": "write_problems write_diagrams",

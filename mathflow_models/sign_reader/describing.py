@@ -24,8 +24,9 @@ from mathflow_models.sign_reader.network import Predictions
 from mathflow_models.sign_reader.statements import Sign, Structure
 from mathflow_models.sign_reader.tracing import Curve, trace_curves, trace_lines
 
-_IN_SCOPE = 0.5
-_LIKELY_LETTER, _LIKELY_SIGN, _LIKELY_CORNER = 0.2, 0.1, 0.5
+# Most other pictures have no lettered points, and so give nothing to state even if they pass this.
+_IN_SCOPE = 0.15
+_LIKELY_LETTER, _LIKELY_LABEL, _LIKELY_MARK, _LIKELY_CORNER = 0.3, 0.2, 0.4, 0.5
 _TERM = r"(?:(?:\d+(?:\.\d+)?)?(?:√\d+|[a-zαβγθ])|\d+(?:\.\d+)?)(?:/\d+)?"
 _VALUE = re.compile(rf"{_TERM}(?:[+-]{_TERM})?°?")
 _EQUATION = re.compile(rf"([A-Z])(?!\1)[A-Z]={_TERM}(?:[+-]{_TERM})?")
@@ -62,7 +63,10 @@ class _Reading:
         """The labels and marks. Each part has one label at most, and the likelier comes first."""
         taken: dict[int, Sign] = {}
         for _, row, sign in sorted(self._candidates(), reverse=True):
-            if not any(self._coincide(row, n) or _compete(sign, taken[n]) for n in taken):
+            # Ticks and an arrow may overlap, and still be two signs.
+            alike = [n for n, other in taken.items() if _family(other) == _family(sign)]
+            rivals = (self._coincide(row, n) or _on_one_part(sign, taken[n]) for n in alike)
+            if row not in taken and not any(rivals):
                 taken[row] = sign
         stated = [sign for sign in taken.values() if sign.kind != "name"]
         return [*stated, *self._corner_marks({sign.points for sign in taken.values()})]
@@ -105,7 +109,7 @@ class _Reading:
             else:
                 meanings = list(self._meanings(row, glyph, spelling))
             for share, sign in meanings:
-                if chance * share > _LIKELY_SIGN:
+                if chance * share > (_LIKELY_LABEL if glyph == "label" else _LIKELY_MARK):
                     yield chance * share, row, sign
 
     def _meanings(self, row: int, glyph: str, spelling: str) -> Iterator[tuple[float, Sign]]:
@@ -164,11 +168,14 @@ class _Reading:
         return max(groups, key=len, default=[])
 
 
-def _compete(one: Sign, other: Sign) -> bool:
-    """Whether two signs say the same sort of thing about one part, so that only one can hold."""
-    kinds = {one.kind, other.kind}
-    is_same_sort = len(kinds) == 1 or kinds == {"angle", "name"}
-    return is_same_sort and bool(one.points) and one.points == other.points
+def _family(sign: Sign) -> str:
+    return "label" if sign.spelling else sign.kind.split()[0]
+
+
+def _on_one_part(one: Sign, other: Sign) -> bool:
+    """A chord and its arc have the same points, but are two parts."""
+    is_one_an_arc = (one.kind == "arc") != (other.kind == "arc")
+    return bool(one.points) and one.points == other.points and not is_one_an_arc
 
 
 def _spelling(logits: Tensor) -> tuple[str, float]:

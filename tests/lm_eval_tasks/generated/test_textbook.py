@@ -74,9 +74,11 @@ def test_every_letter_and_sign_is_in_the_picture_and_has_ink(diagrams):
             assert (
                 min(low.real, low.imag, picture.width - high.real, picture.height - high.imag) > 0
             )
-            crop = picture.crop((low.real, low.imag, high.real, high.imag)).convert("L")
+            # A sans-serif I fills its box, so some paper is taken in on either side.
+            left, right = max(0, low.real - 2), min(picture.width, high.real + 2)
+            crop = picture.crop((left, low.imag, right, high.imag)).convert("L")
             darkest, lightest = crop.getextrema()
-            assert darkest < lightest - 20
+            assert darkest < lightest - 40
 
 
 def test_each_drawn_line_and_circle_passes_through_its_points_in_order(diagrams):
