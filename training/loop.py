@@ -115,10 +115,6 @@ class StageTrainer(Trainer):  # type: ignore[misc]
         """How samples become batches, and outputs a loss."""
         return {"data_collator": Collator(self._processor), "compute_loss_func": target_loss}
 
-    def _optimizer_class(self) -> tuple[Any, dict[str, Any]]:
-        kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
-        return kind, settings
-
     def _ei_scores(self, samples: Sequence[Sample]) -> list[float]:
         return ei_scores(self.model, self._processor, samples)
 
@@ -129,7 +125,7 @@ class StageTrainer(Trainer):  # type: ignore[misc]
                 if weight.requires_grad:
                     decay = self.args.weight_decay if weight.ndim > 1 else 0.0
                     groups[self._rates[part_of(self.model, name)], decay].append(weight)
-            kind, settings = self._optimizer_class()
+            kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
             # The log shows the first group's rate, so the highest comes first.
             ordered = [
                 {"params": groups[rate, decay], "lr": rate, "weight_decay": decay}

@@ -7,6 +7,7 @@ from torch.nn import functional
 from mathflow_models.sign_reader import GLYPHS
 from mathflow_models.sign_reader.layers import ctc_loss
 from mathflow_models.sign_reader.network import Predictions
+from mathflow_models.sign_reader.spotting import Boxes
 from training.batches import IGNORED
 from training.sign_reader.targets import ABOUT, Targets
 
@@ -20,20 +21,21 @@ def sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
     in_scope = functional.binary_cross_entropy_with_logits(
         found.maps.in_scope, targets.in_scope.float(), reduction="sum"
     )
+    guide = targets.guide()
     losses = {
         "scope": in_scope * 2,
-        **_figure_losses(found, targets),
-        **_sign_losses(found, targets),
+        **_figure_losses(found, targets, guide.points),
+        **_sign_losses(found, targets, guide.boxes),
         "stated": _stated_loss(found, targets),
     }
     return {name: loss / len(targets.in_scope) for name, loss in losses.items()}
 
 
-def _figure_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
+def _figure_losses(found: Predictions, targets: Targets, points: Tensor) -> dict[str, Tensor]:
     drawn, is_point = targets.is_drawn, targets.is_point
     located = found.located_points
     is_real, is_drawn = is_point[located.pictures, located.slots], drawn[located.pictures]
-    misplaced = (located.point - targets.guide().points[located.pictures, located.slots])[is_real]
+    misplaced = (located.point - points[located.pictures, located.slots])[is_real]
     doubts = functional.binary_cross_entropy_with_logits(
         located.is_point[is_drawn], is_real[is_drawn].float(), reduction="sum"
     )
@@ -60,10 +62,10 @@ def _focal_loss(logits: Tensor, wanted: Tensor) -> Tensor:
     return (loss * (logits.sigmoid() - wanted) ** 2).sum()
 
 
-def _sign_losses(found: Predictions, targets: Targets) -> dict[str, Tensor]:
+def _sign_losses(found: Predictions, targets: Targets, true_boxes: Boxes) -> dict[str, Tensor]:
     rows = targets.is_drawn[found.signs.pictures].nonzero()[:, 0]
     slots = found.signs.pictures[rows], found.signs.slots[rows]
-    boxes, wanted = found.located_signs.boxes.at(rows), targets.guide().boxes.at(*slots)
+    boxes, wanted = found.located_signs.boxes.at(rows), true_boxes.at(*slots)
     off, pointing = (
         torch.view_as_real(error).abs().sum(-1)
         for error in (boxes.centre - wanted.centre, boxes.anchor - wanted.anchor)

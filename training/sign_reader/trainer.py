@@ -17,8 +17,9 @@ class SignTrainer(StageTrainer):
     def _teaching(self) -> dict[str, Any]:
         return {"data_collator": collate}
 
-    def _optimizer_class(self) -> tuple[Any, dict[str, Any]]:
-        _, settings = super()._optimizer_class()
+    @staticmethod
+    def get_optimizer_cls_and_kwargs(args: Any, model: Any = None) -> tuple[Any, dict[str, Any]]:
+        _, settings = StageTrainer.get_optimizer_cls_and_kwargs(args, model)
         return Muon, settings
 
     def compute_loss(

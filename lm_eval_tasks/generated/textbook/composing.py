@@ -48,7 +48,7 @@ def _extended(sketch: Sketch, step: Shape, rng: Random) -> Sketch | None:
                 for a, b in combinations(figure.circles, 2)
             )
             and figure.closest > 0.075 * size
-            and not any(True for _ in figure.near_misses(0.03 * size))
+            and not figure.has_near_miss(0.03 * size)
             and all(12 < figure.opening(corner) < 170 for corner in figure.angles)
         ):
             return extended

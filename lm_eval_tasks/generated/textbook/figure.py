@@ -1,7 +1,6 @@
 """A finished figure, and the lines, corners and arcs that its strokes make."""
 
 from cmath import phase
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations, pairwise, permutations
 from math import degrees, tau
@@ -87,13 +86,14 @@ class Figure(Sketch):
         on = [point for point, z in numbered if circle.holds(z)]
         return Ring(centre, sorted(on, key=lambda point: circle.progress(self.points[point])))
 
-    def near_misses(self, gap: float) -> Iterator[int]:
-        """The points that lie within `gap` of a line or circle, but not on it."""
-        for point, place in enumerate(self.points):
+    def has_near_miss(self, gap: float) -> bool:
+        """Whether a point lies within `gap` of a line or circle, but not on it."""
+        for place in self.points:
             gaps = [self.distance(place, (a, b)) for a, b, _ in self.strokes]
             gaps += (abs(abs(place - circle.centre) - circle.radius) for circle in self.circles)
             if any(gap * 1e-4 < apart < gap for apart in gaps):
-                yield point
+                return True
+        return False
 
     def _in_order(self, points: list[int]) -> list[int]:
         return sorted(points, key=lambda point: self.relative(self.points[point], *points[:2]).real)
